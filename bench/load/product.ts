@@ -21,7 +21,8 @@ const pssMb = (pid: number | undefined) =>
 export const quantile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))] as number;
 
-export async function startProduct(defaults = {}, patches: Patch[] = []) {
+/** `sections` are further top-level settings, such as `tools`. */
+export async function startProduct(defaults = {}, patches: Patch[] = [], sections = {}) {
   const home = mkdtempSync(join(tmpdir(), "besom-bench-"));
   const [telegram, anthropic] = await Promise.all([
     startTelegram(),
@@ -30,6 +31,7 @@ export async function startProduct(defaults = {}, patches: Patch[] = []) {
   const settings = {
     agents: { defaults: { budget: { dailyUsd: 100_000 }, ...defaults } },
     channels: { telegram: { apiRoot: telegram.url, owners: USERS, sendsPerSecond: 0 } },
+    ...sections,
   };
   writeFileSync(join(home, "config.json5"), JSON.stringify(settings));
   const env = {
@@ -64,11 +66,11 @@ export async function startProduct(defaults = {}, patches: Patch[] = []) {
     }),
 
     /** Resolves to the milliseconds until a matching message reached the platform. */
-    async ask(user: number, text: string, pattern = /Done/): Promise<number> {
+    async ask(user: number, text: string | undefined, pattern = /Done/, extra = {}): Promise<number> {
       const began = performance.now();
       await new Promise<void>((resolve) => {
         waiting.set(user, { pattern, resolve });
-        telegram.say(user, text);
+        telegram.say(user, text, extra);
       });
       return performance.now() - began;
     },
