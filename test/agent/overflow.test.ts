@@ -19,7 +19,7 @@ async function filledWorld() {
 async function startWaitingCommand(world) {
   const command = `${COUNT}; until [ -e go ]; do sleep 0.02; done; echo finished`;
   world.telegram.press(OWNER, await askUntilQuestion(world, [use("exec", { command })]), "Approve");
-  await until(() => existsSync(join(world.workspace, "ran.txt")));
+  await until(() => existsSync(join(world.workspace, "ran.txt")) && world.read("ran.txt"));
 }
 
 test("after an approved command has run, the turn goes on from its result, and neither asks nor runs again", async () => {
