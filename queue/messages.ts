@@ -25,6 +25,9 @@ export type Role = "owner" | "guest" | "member";
 const TRUST: Record<Role, number> = { member: 0, guest: 1, owner: 2 };
 export const isAtLeast = (role: Role, needed: Role): boolean => TRUST[role] >= TRUST[needed];
 
+/** Completes "… is only for". */
+export const holdersOf = (role: Role): string => (role === "owner" ? "owners" : "users on the allow list");
+
 export type Sender = {
   /** `<platform>:<the platform's user id>`. */
   id: string;

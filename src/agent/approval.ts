@@ -1,7 +1,9 @@
 // A turn that waits for an approval is only stored state: it holds no worker, and outlasts a restart.
+
 import { randomUUID } from "node:crypto";
 import type { Held } from "../../queue/hold.js";
 import { type Address, type Inbound, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
+import { MINUTE_MS } from "../context/dates.js";
 import { newestStep } from "../context/view.js";
 import type { ToolCall } from "../model/port.js";
 import { plain } from "../session/batch.js";
@@ -13,7 +15,7 @@ import { closeApproval, endTurn, refuseCall } from "./close.js";
 import type { Desk } from "./desk.js";
 import type { ReadyCall } from "./tool-call.js";
 
-const EXPIRES_AFTER_MS = 15 * 60_000;
+const EXPIRES_AFTER_MS = 15 * MINUTE_MS;
 const WAITS = "⏳ That comes next. A question above is waiting for its button; /stop withdraws it.";
 
 /** An approval covers the very question that was shown: if the call would now do something else, it is asked anew. */

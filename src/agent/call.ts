@@ -1,6 +1,7 @@
 // Every model call goes through here: the budget, the retries and the books.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import { AccountError, ModelError, RetryLaterError } from "../model/errors.js";
+import { AccountError, ModelError, OverflowError, RetryLaterError } from "../model/errors.js";
 import { type Model, type ModelReply, type ModelRequest, promptSize, type Usage } from "../model/port.js";
 import { dollars } from "../model/prices.js";
 import type { Account, Booking } from "../usage/port.js";
@@ -69,6 +70,7 @@ export async function callModel(runtime: Runtime, call: Call): Promise<Answer> {
     try {
       const answer = await attemptCall(runtime, call);
       void runtime.alerts.clear(topic);
+      if (answer.reply.stop === "window") throw new OverflowError("The model's window filled up while it wrote.");
       return answer;
     } catch (error) {
       signal.throwIfAborted();

@@ -1,6 +1,8 @@
 // The ways in which a turn ends. Each leaves every call with a result.
+
 import { applyCandidate } from "../compaction/apply.js";
 import { answerCommands, dropUpkeep } from "../compaction/start.js";
+import { HOUR_MS } from "../context/dates.js";
 import { enclose } from "../context/text.js";
 import { newestStep } from "../context/view.js";
 import type { ToolCall } from "../model/port.js";
@@ -50,7 +52,7 @@ export function leaveRequest({ chat }: Desk, why: string): void {
 function missedRun({ chat: { state } }: Desk, { text, runOf }: NonNullable<Turn["task"]>, sentence: string): Post {
   const notice = `⏰ Due now: ${text}\n\nI could not work on it. ${sentence}`;
   if (runOf === undefined) return plain(notice);
-  const recent = Object.entries(state.missedRuns ?? {}).filter(([, at]) => Date.now() - at < QUIET_HOURS * 3_600_000);
+  const recent = Object.entries(state.missedRuns ?? {}).filter(([, at]) => Date.now() - at < QUIET_HOURS * HOUR_MS);
   if (recent.some(([id]) => id === runOf)) return { kind: "nothing" };
   state.missedRuns = Object.fromEntries([...recent, [runOf, Date.now()]]);
   return plain(`${notice} While this lasts, I will bring this task up at most every ${QUIET_HOURS} hours.`);

@@ -1,4 +1,5 @@
 // The periodic check of HEARTBEAT.md, in a small context of its own.
+
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { SetupError } from "../../queue/errors.js";
@@ -6,7 +7,8 @@ import type { Hold } from "../../queue/hold.js";
 import { chatKey, key } from "../../queue/keys.js";
 import type { Sender } from "../../queue/messages.js";
 import type { AgentSettings } from "../config/agent.js";
-import { localTime } from "../context/dates.js";
+import { HOUR_MS, localTime } from "../context/dates.js";
+import { isSilent } from "../context/silence.js";
 import { clip, enclose, frame } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { callsOf, textOf } from "../context/view.js";
@@ -20,11 +22,10 @@ import { BudgetError } from "../usage/port.js";
 import { inboxOf, type Runtime } from "../worker/runtime.js";
 import { callModel } from "./call.js";
 import { type Profile, profileOf } from "./profile.js";
-import { isSilent } from "./silence.js";
 import { failure, prepareCall } from "./tool-call.js";
 
 /** A chat that nobody has written to for this long costs nothing more until somebody does. */
-const IDLE_AFTER_MS = 36 * 3_600_000;
+const IDLE_AFTER_MS = 36 * HOUR_MS;
 const MAX_STEPS = 5;
 const MAX_TEXT_TOKENS = 2000;
 const MAX_OUTPUT_TOKENS = 4000;

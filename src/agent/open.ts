@@ -71,7 +71,7 @@ async function refreshPrefix(desk: Desk, profile: Profile): Promise<void> {
     state.upkeep?.readyTokens && profile.settings.compaction.enabled && situationOf(profile, state, chat.view);
   if (situation && shouldApply(state.rhythm, situation)) return applyCandidate(desk);
   const isCold = Date.now() >= cacheExpiresAt(state.rhythm);
-  if (isCold && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(runtime, profile, chat);
+  if (isCold && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(desk);
 }
 
 function shorten(desk: Desk, { pruning, limits, settings }: Profile): void {

@@ -1,6 +1,8 @@
 // What follows from the settings and a chat's model.
+
 import { SetupError } from "../../queue/errors.js";
 import { type AgentSettings, SMALLEST_WINDOW } from "../config/agent.js";
+import { MINUTE_MS } from "../context/dates.js";
 import { type Limits, limitsOf, windowOf } from "../context/limits.js";
 import type { Prompt } from "../context/prompt.js";
 import { type PruningRoute, pruningRoute, serverClearing } from "../context/prune.js";
@@ -9,8 +11,6 @@ import type { View } from "../context/view.js";
 import type { CacheTtl, Model, ModelRequest } from "../model/port.js";
 import type { ChatState } from "../session/state.js";
 import type { Runtime } from "../worker/runtime.js";
-
-const MINUTE_MS = 60_000;
 
 export type Profile = {
   settings: AgentSettings;

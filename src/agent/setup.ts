@@ -8,7 +8,8 @@ import { readStartupNotes } from "../memory/notes.js";
 import type { ChatState } from "../session/state.js";
 import { listSkills } from "../tools/skills.js";
 import type { Runtime, WrittenChat } from "../worker/runtime.js";
-import type { Profile } from "./profile.js";
+import type { Desk } from "./desk.js";
+import { type Profile, profileOf } from "./profile.js";
 
 const MAX_NOTES_CHARS = 20_000;
 const CHARS_PER_TOKEN = 4;
@@ -65,8 +66,8 @@ export function edit(chat: WrittenChat, entry: EntryBody): void {
   chat.state.rhythm = observe(chat.state.rhythm, { kind: "edit" });
 }
 
-export async function renewSetup(runtime: Runtime, profile: Profile, chat: WrittenChat): Promise<void> {
-  edit(chat, await makeSetup(runtime, profile, chat.state));
+export async function renewSetup({ runtime, chat }: Pick<Desk, "runtime" | "chat">): Promise<void> {
+  edit(chat, await makeSetup(runtime, await profileOf(runtime, chat.state), chat.state));
 }
 
 /** Whether an upgrade, a setting or an MCP server has changed the system prompt or the tools. */

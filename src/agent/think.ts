@@ -4,6 +4,7 @@ import { considerCompaction } from "../compaction/start.js";
 import { chooseTtl, observe } from "../context/economy.js";
 import type { CallRecord } from "../context/entries.js";
 import { toPrompt } from "../context/prompt.js";
+import { isSilent } from "../context/silence.js";
 import { callsOf, textOf } from "../context/view.js";
 import {
   AccountError,
@@ -22,7 +23,6 @@ import type { Desk } from "./desk.js";
 import { noteCacheMiss } from "./misses.js";
 import { chatModel, chatProfileFor, type Profile, requestFor } from "./profile.js";
 import { makeRoom, needsRoom, repair } from "./room.js";
-import { isSilent } from "./silence.js";
 import { situationOf } from "./situation.js";
 
 const MAX_STEPS = 200;
@@ -66,7 +66,6 @@ async function ask(desk: Desk, { model }: Profile, request: ModelRequest): Promi
     });
     const { reply } = answer;
     content.push(...reply.content);
-    if (reply.stop === "window") throw new OverflowError("The model's window filled up while it wrote.");
     if (reply.stop !== "pause") return { ...answer, reply: { ...reply, content, measured: reply.measured && !pauses } };
     if (pauses === MAX_PAUSES) throw new ModelError("The provider's web search did not come to an end.");
   }

@@ -1,5 +1,5 @@
 // Checks and runs one tool call. Whatever goes wrong becomes a result that the model can read.
-import { isAtLeast } from "../../queue/messages.js";
+import { holdersOf, isAtLeast } from "../../queue/messages.js";
 import { clip } from "../context/text.js";
 import type { ToolCall } from "../model/port.js";
 import { type PreparedCall, says, type Tool, type ToolContext, type ToolOutcome } from "../tools/port.js";
@@ -21,7 +21,7 @@ export async function prepareCall(toolbox: Toolbox, call: ToolCall, context: Too
     if (!tool) throw new Error(`There is no tool named ${call.name} at present.`);
     const { needs, repeatable } = tool;
     if (!isAtLeast(context.asker.role, needs)) {
-      throw new Error(`Not run: ${call.name} is only for ${needs === "owner" ? "owners" : "users on the allow list"}.`);
+      throw new Error(`Not run: ${call.name} is only for ${holdersOf(needs)}.`);
     }
     const prepared = await tool.prepare(call.input, context);
     return { ...prepared, call, needs, repeatable, run: async () => prepared.run().catch(failed) };

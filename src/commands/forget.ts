@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { InboundPress } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import { profileOf } from "../agent/profile.js";
 import { edit, renewSetup } from "../agent/setup.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { projection } from "../context/edits.js";
@@ -75,7 +74,7 @@ export async function confirmForgetting(desk: Desk, { action, sender }: InboundP
   const findings = await runtime.memory.forget({ chatId: chat.id, workspace, words: forgetting.words });
   raiseEpoch(desk);
   await forgetInContext(desk);
-  if (session.lastSeq) await renewSetup(runtime, await profileOf(runtime, chat.state), chat);
+  if (session.lastSeq) await renewSetup(desk);
   const { hides } = await runtime.memory.forgotten(workspace, chat.id);
   const pinned = pins.some(hides) ? " A pin holds it too: see /pins and /unpin." : "";
   const text = `Forgotten: ${counted(findings.lines.length, "line")} removed from the notes. ${whatStays(findings, chat.id)}${pinned}`;

@@ -46,7 +46,7 @@ export const model: WriterCommand = {
       return undefined;
     }
     await chooseModel(runtime, state, ref);
-    if (state.session.lastSeq && ref !== present.model.ref) await renewSetup(runtime, target, chat);
+    if (state.session.lastSeq && ref !== present.model.ref) await renewSetup(desk);
     return `🧠 The model is now ${ref}.`;
   },
 };

@@ -60,12 +60,12 @@ export const unpin: WriterCommand = {
   description: "Remove a pin",
   lane: "inbox",
   needs: "guest",
-  async run({ chat, runtime }, { argument, quote }) {
-    const { state } = chat;
+  async run(desk, { argument, quote }) {
+    const { state } = desk.chat;
     if (!state.pins.length) return "Nothing is pinned.";
     const gone = chosen(state.pins, argument || (quote?.text.trim() ?? ""));
     state.pins = state.pins.filter((each) => !gone.includes(each));
-    if (state.session.lastSeq) await renewSetup(runtime, await profileOf(runtime, state), chat);
+    if (state.session.lastSeq) await renewSetup(desk);
     return gone.map((each) => `Unpinned: ${clip(each, 200)}`).join("\n");
   },
 };

@@ -1,14 +1,15 @@
 // What is the same for every command: who may use it, and how its answer is sent.
-import { isStorageFull, SetupError } from "../../queue/errors.js";
-import { FenceLostError, type Held, type Hold } from "../../queue/hold.js";
-import { type InboundCommand, type InboundPress, isAtLeast } from "../../queue/messages.js";
+
+import { SetupError } from "../../queue/errors.js";
+import type { Held, Hold } from "../../queue/hold.js";
+import { holdersOf, type InboundCommand, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { nearest } from "../config/suggest.js";
 import { clip } from "../context/text.js";
 import { Batch, type Post, plain } from "../session/batch.js";
 import { newChatState } from "../session/state.js";
 import { queueDelay } from "../worker/meter.js";
-import { onProbation } from "../worker/probation.js";
+import { isBlameless, onProbation } from "../worker/probation.js";
 import { lookupOf, type Runtime } from "../worker/runtime.js";
 import { type Answer, type Command, CommandError } from "./command.js";
 import { confirmForgetting } from "./forget.js";
@@ -26,14 +27,14 @@ function permitted({ commands }: Runtime, { name, sender }: InboundCommand): Com
     );
   }
   if (isAtLeast(sender.role, command.needs)) return command;
-  throw new CommandError(`/${name} is only for ${command.needs === "owner" ? "owners" : "users on the allow list"}.`);
+  throw new CommandError(`/${name} is only for ${holdersOf(command.needs)}.`);
 }
 
 /** A fault of the command itself is answered at once: trying it again would hold up all that waits behind it. */
-function refusal(error: unknown, { log }: Runtime, { chatId, signal }: Pick<Hold<never>, "chatId" | "signal">): string {
+function refusal<Item>(error: unknown, { log }: Runtime, hold: Hold<Item>): string {
   if (error instanceof CommandError || error instanceof SetupError) return error.message;
-  if (error instanceof FenceLostError || signal.aborted || isStorageFull(error)) throw error;
-  log.error({ err: error, chat: chatId }, "command failed");
+  if (isBlameless(hold, error)) throw error;
+  log.error({ err: error, chat: hold.chatId }, "command failed");
   return "⚠️ That failed. The log says why.";
 }
 

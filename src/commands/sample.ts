@@ -1,4 +1,3 @@
-import { profileOf } from "../agent/profile.js";
 import { renewSetup } from "../agent/setup.js";
 import { contextTokens } from "../context/size.js";
 import { frameMessage } from "../intake/intake.js";
@@ -12,12 +11,13 @@ export const sample: WriterCommand = {
   description: "Load a long sample conversation",
   lane: "inbox",
   needs: "guest",
-  async run({ chat, runtime }, { sender, at }) {
-    const profile = await profileOf(runtime, chat.state);
-    if (!chat.state.session.lastSeq) await renewSetup(runtime, profile, chat);
+  async run(desk, { sender, at }) {
+    const { chat, runtime } = desk;
+    const timeZone = runtime.settings.agents.defaults.userTimezone;
+    if (!chat.state.session.lastSeq) await renewSetup(desk);
     const exchanges = sampleConversation();
     for (const { user: text, assistant } of exchanges) {
-      const shown = frameMessage({ sender, text, at }, { timeZone: profile.settings.userTimezone, group: false });
+      const shown = frameMessage({ sender, text, at }, { timeZone, group: false });
       chat.append({ kind: "user", sender, text, parts: [{ type: "text", text: shown }] }, at);
       chat.append({ kind: "assistant", content: [{ type: "text", text: assistant }] }, at);
     }

@@ -5,7 +5,6 @@ import { profileOf } from "../agent/profile.js";
 import { renewSetup } from "../agent/setup.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { localTime } from "../context/dates.js";
-import { observe } from "../context/economy.js";
 import { FORGOTTEN } from "../memory/passages.js";
 import { newSession, type Session } from "../session/state.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
@@ -16,13 +15,10 @@ const LISTED = 30;
 
 async function goOnWith(desk: Desk, session: Session, payer: Sender): Promise<void> {
   const { chat, runtime } = desk;
-  const { state } = chat;
-  startFlush(desk, await profileOf(runtime, state), payer);
+  startFlush(desk, await profileOf(runtime, chat.state), payer);
   const entries = await runtime.store.read(chat.id, session.number, session.activeFrom, session.lastSeq);
   raiseEpoch(desk);
   chat.switchTo(session, entries);
-  state.rhythm = observe(state.rhythm, { kind: "edit" });
-  state.overheard.joinedSeq = state.overheard.lastSeq;
 }
 
 export const fresh: WriterCommand = {
@@ -84,7 +80,7 @@ export const resume: WriterCommand = {
       throw new CommandError(`There is no ${argument ? "such" : "earlier"} session. /sessions lists them by number.`);
     await goOnWith(desk, session, sender);
     await forgetInContext(desk);
-    await renewSetup(runtime, await profileOf(runtime, chat.state), chat);
+    await renewSetup(desk);
     return `↩️ Back in session ${session.number}${session.title ? `: ${session.title}` : "."}`;
   },
 };

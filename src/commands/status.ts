@@ -1,6 +1,7 @@
 import { type Profile, profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
 import { readFlushRecord } from "../compaction/upkeep.js";
+import { MINUTE_MS } from "../context/dates.js";
 import { cacheExpiresAt } from "../context/economy.js";
 import { prunedCounts } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
@@ -25,7 +26,7 @@ function prunedLine(view: View, { pruning }: Profile): string {
 
 function cacheLine({ rhythm }: ChatState, { model }: Profile, session: Totals): string {
   if (model.traits.cache === "none") return "♨️ Cache: none on this model";
-  const minutes = Math.ceil((cacheExpiresAt(rhythm) - Date.now()) / 60_000);
+  const minutes = Math.ceil((cacheExpiresAt(rhythm) - Date.now()) / MINUTE_MS);
   const hits = session.calls ? `, ${percent(session.cacheHitShare)} hits this session` : "";
   return `♨️ Cache: ${minutes > 0 ? `warm for ${minutes} min` : "cold"}${hits}`;
 }

@@ -1,6 +1,6 @@
 import { isAtLeast } from "../../queue/messages.js";
 import { formatTask, formatTasks } from "../schedule/format.js";
-import { CommandError, type ControlCommand } from "./command.js";
+import { CommandError, type ControlCommand, refused } from "./command.js";
 
 export const tasks: ControlCommand = {
   name: "tasks",
@@ -17,10 +17,8 @@ export const tasks: ControlCommand = {
     const id = argument.match(/^(?:cancel|delete|remove)\s+(\S+)$/i)?.[1];
     if (!id) throw new CommandError("Send /tasks, or /tasks cancel <id>.");
     if (!isAtLeast(sender.role, "guest")) throw new CommandError("Only users on the allow list can cancel a task.");
-    const task = await schedules.find(chat.id, id);
+    const task = await schedules.cancel(chat.id, id, sender).catch(refused);
     if (!task) throw new CommandError("This chat has no task with that id. /tasks lists them.");
-    if (!isAtLeast(sender.role, task.sender.role)) throw new CommandError("Only an owner can cancel an owner's task.");
-    await schedules.cancel(chat.id, id);
     return `Cancelled ${formatTask(task, timeZone)}`;
   },
 };

@@ -22,7 +22,7 @@ export const uncompact: WriterCommand = {
     chat.activateFrom(last.previousFrom, earlier);
     edit(chat, { kind: "undo", compaction: last.seq });
     await forgetInContext(desk);
-    await renewSetup(runtime, profile, chat);
+    await renewSetup(desk);
     const after = contextTokens(chat.view);
     if (after > profile.limits.fits) {
       const sizes = `${formatTokens(after)} tokens, and at most ${formatTokens(profile.limits.fits)} fit`;

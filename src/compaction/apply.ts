@@ -1,9 +1,11 @@
 // The writer's side: what to do with what upkeep reports.
+
 import type { Desk } from "../agent/desk.js";
-import { chooseModel, profileOf } from "../agent/profile.js";
+import { chooseModel } from "../agent/profile.js";
 import { edit, renewSetup } from "../agent/setup.js";
 import { sizeAfter } from "../agent/situation.js";
 import { formatTokens } from "../commands/format.js";
+import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
 import { observe } from "../context/economy.js";
 import { contextTokens } from "../context/size.js";
 import { blockTokens, sum, textTokens } from "../context/tokens.js";
@@ -13,8 +15,8 @@ import type { Upkeep } from "../session/state.js";
 import type { Candidate, UpkeepReport } from "./jobs.js";
 import { answerCommands, dropUpkeep } from "./start.js";
 
-const FIRST_BACKOFF_MS = 5 * 60_000;
-const LONGEST_BACKOFF_MS = 6 * 3_600_000;
+const FIRST_BACKOFF_MS = 5 * MINUTE_MS;
+const LONGEST_BACKOFF_MS = 6 * HOUR_MS;
 
 /** Returns the message with which the open turn must end, if it waited for a compaction that has failed. */
 export function takeReport(desk: Desk, { epoch, touches, outcome }: UpkeepReport): string | undefined {
@@ -80,7 +82,7 @@ export async function applyCandidate(desk: Desk): Promise<void> {
   });
   chat.activateFrom(keepFrom);
   if (switchTo) await chooseModel(runtime, state, switchTo);
-  await renewSetup(runtime, await profileOf(runtime, state), chat);
+  await renewSetup(desk);
   session.compactions++;
   session.uncompacted = undefined;
   state.failed = undefined;

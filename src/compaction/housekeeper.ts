@@ -120,7 +120,6 @@ export class Housekeeper {
     const { chat, session, payer } = this.job;
     const account = { chatId: chat.id, session: session.number, purpose, payer };
     const answer = await callModel(this.runtime, { model, request, account, signal, attempts });
-    if (answer.reply.stop === "window") throw new OverflowError("The model's window filled up while it wrote.");
     if (answer.reply.stop === "refusal") throw new UpkeepError(`The model refused to write the ${purpose}.`);
     return answer;
   }

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { DAY_MS } from "../context/dates.js";
 import { byteSize, duration, section } from "./values.js";
 
 const httpUrl = z.url({ protocol: /^https?$/ });
-const timeLimit = duration.refine((ms) => ms > 0 && ms <= 86_400_000, "must be more than 0 and at most a day");
+const timeLimit = duration.refine((ms) => ms > 0 && ms <= DAY_MS, "must be more than 0 and at most a day");
 
 const mcpServer = z
   .strictObject({

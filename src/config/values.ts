@@ -20,7 +20,7 @@ const NOT_A_DURATION = 'must be a duration with a unit, such as "30m" or "1h"';
 
 /** In several parts too, as in "1h30m". */
 function readDuration(text: string): number | undefined {
-  const parts = text.split(/(?<=[a-z])\s*(?=\d)/i);
+  const parts = text.split(/(?<=[a-z])[\s,]*(?=\d)/i);
   if (!/[a-z]$/i.test(text)) return text === "0" ? 0 : undefined;
   return parts.reduce((sum, part) => sum + ms(part as ms.StringValue), 0);
 }

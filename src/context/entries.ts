@@ -51,6 +51,9 @@ export type CallRecord = {
   cleared?: { toolUses: number; tokens: number };
 };
 
+/** Its results only repeat the transcript. */
+export const RECALL_TOOL = "recall";
+
 export type ToolOutput = {
   kind: "result";
   callId: string;

@@ -1,5 +1,7 @@
 // Opaque ids are carried through compactions by code, since a model may garble or drop them.
+
 import type { Entry, Identifier } from "./entries.js";
+import { RECALL_TOOL } from "./entries.js";
 import { tail, withoutTags } from "./text.js";
 import { textTokens } from "./tokens.js";
 import { callsOf, textOf } from "./view.js";
@@ -109,7 +111,7 @@ export function* identifiersOf(entry: Entry): Generator<Identifier[]> {
     }
     // Recall only repeats the transcript, and would make old ids look fresh.
     case "result":
-      if (entry.tool !== "recall") yield* search(textOf(entry.parts), "tool");
+      if (entry.tool !== RECALL_TOOL) yield* search(textOf(entry.parts), "tool");
       return;
     case "aside":
       if (entry.topic === "overheard") yield* search(withoutTags(entry.text), "tool");

@@ -1,6 +1,8 @@
 // Pruning shortens old tool results, and never conversation text.
+
 import type { PruningSettings } from "../config/agent.js";
 import type { ModelRequest, ModelTraits, Part } from "../model/port.js";
+import { MINUTE_MS } from "./dates.js";
 import type { Replacement } from "./entries.js";
 import { calibration, contextTokens } from "./size.js";
 import { head, tail } from "./text.js";
@@ -13,7 +15,6 @@ const CLEAR_FROM_SHARE = 0.5;
 const TRIM_OVER_CHARS = 4000;
 const TRIM_KEEPS_CHARS = 1500;
 const CLEAR_NEEDS_CHARS = 50_000;
-const MINUTE_MS = 60_000;
 const TOOL_NAME = /^[\w-]{1,64}$/;
 
 export type PruningRoute = { side: "off" } | { side: "server" } | { side: "client"; ttlMs: number };

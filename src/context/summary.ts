@@ -1,7 +1,9 @@
 // The stored summary: the model's part, cut to its budget, and what code carries beside it.
+
 import type { Part } from "../model/port.js";
 import type { Compaction } from "./entries.js";
 import { identifierLine } from "./identifiers.js";
+import { shareOut } from "./share.js";
 import { clip, enclose, frame } from "./text.js";
 import { abridge, blockTokens, headTokens, sum, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "./view.js";
@@ -70,30 +72,23 @@ const written = (sections: Section[]): string =>
     .filter(Boolean)
     .join("\n\n");
 
-/** Short sections stay whole, and the long ones share what is left. */
-function shareOut(
+function within(
   sections: Section[],
   budget: number,
   size: (text: string) => number,
   shorten: (text: string, room: number) => string,
 ): Section[] {
-  let room = budget - sum(sections, ({ heading }) => size(`${heading}\n\n\n`));
-  const bySize = sections.toSorted((a, b) => size(a.body) - size(b.body));
-  const bodies = new Map<Section, string>();
-  for (const [index, section] of bySize.entries()) {
-    const share = Math.max(0, Math.floor(room / (bySize.length - index)));
-    const body = size(section.body) <= share ? section.body : shorten(section.body, share);
-    bodies.set(section, body);
-    room -= size(body);
-  }
-  return sections.map((section) => ({ heading: section.heading, body: bodies.get(section) ?? "" }));
+  const room = budget - sum(sections, ({ heading }) => size(`${heading}\n\n\n`));
+  const texts = sections.map(({ body }) => ({ text: body }));
+  const bodies = shareOut(texts, room, size, ({ text }, share) => (size(text) <= share ? text : shorten(text, share)));
+  return sections.map(({ heading }, index) => ({ heading, body: bodies[index] ?? "" }));
 }
 
 /** Cuts within sections, so that the last heading survives a long first one. */
 export function fitSummary(summary: string, tokens: number): string {
   const sections = sectionsOf(summary.toWellFormed().replaceAll("\r\n", "\n"));
-  const byChars = shareOut(sections, MAX_SUMMARY_CHARS, (text) => text.length, clip);
-  const byTokens = shareOut(byChars, tokens, textTokens, (text, room) => `${headTokens(text, room - 2)}…`);
+  const byChars = within(sections, MAX_SUMMARY_CHARS, (text) => text.length, clip);
+  const byTokens = within(byChars, tokens, textTokens, (text, room) => `${headTokens(text, room - 2)}…`);
   return headTokens(clip(written(byTokens), MAX_SUMMARY_CHARS), tokens);
 }
 

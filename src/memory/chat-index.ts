@@ -1,15 +1,15 @@
 // One chat's index. It holds no text: hits are read from the transcript.
-import { localDay } from "../context/dates.js";
+import { DAY_MS, HOUR_MS, localDay } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
+import { entriesOf } from "../session/pages.js";
 import type { SessionLog, Transcripts } from "../session/port.js";
 import { pacer } from "./pace.js";
-import { entriesOf, type Place, passagesOf, type Said, type Span, saidIn } from "./passages.js";
-import { DAY_MS } from "./period.js";
+import { type Place, passagesOf, type Said, type Span, saidIn } from "./passages.js";
 import { TermIndex } from "./term-index.js";
 import { words } from "./words.js";
 
 /** After a longer pause, the next message is taken to be about something else. */
-const PAUSE_MS = 3 * 3_600_000;
+const PAUSE_MS = 3 * HOUR_MS;
 /** Every time zone's days begin on a quarter of an hour. */
 const QUARTER_MS = 900_000;
 

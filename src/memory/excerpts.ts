@@ -1,7 +1,8 @@
 // Lays hits out for a reader who pays for every character.
+
+import { DAY_MS } from "../context/dates.js";
 import { clip, defuse, head, oneLine, tail } from "../context/text.js";
 import { OVERLAP_CHARS, type Place, refOf, type Span } from "./passages.js";
-import { DAY_MS } from "./period.js";
 
 const MAX_NAME_CHARS = 32;
 const MAX_COPIES = 3;

@@ -1,15 +1,12 @@
 // The indexes that are in memory: built on first use, kept up to date, and dropped when idle or crowded out.
+
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { Transcripts } from "../session/port.js";
 import { ChatIndex } from "./chat-index.js";
+import { DEFAULT_INDEX_BYTES, INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./index-limits.js";
 import { indexNotes, type NoteLine, type NotesIndex } from "./notes-index.js";
 import type { TermIndex } from "./term-index.js";
-
-const LARGE_BUILD_ENTRIES = 2000;
-/** Outlasts a night and a long weekend: the first message after a drop may have to go without unasked recall. */
-const IDLE_MS = 4 * 24 * 3_600_000;
-const DEFAULT_BYTES = 96 * 1024 * 1024;
 
 export type IndexOptions = { transcripts: Transcripts; timeZone: string; maxIndexBytes?: number };
 
@@ -17,7 +14,7 @@ const cacheOf = <Index extends { terms: { bytes: number } }>(maxSize: number): L
   new LRUCache<string, Index>({
     maxSize: Math.ceil(maxSize),
     sizeCalculation: ({ terms }) => Math.min(Math.ceil(maxSize), terms.bytes + 1000),
-    ttl: IDLE_MS,
+    ttl: INDEX_IDLE_MS,
     ttlAutopurge: true,
     updateAgeOnGet: true,
   });
@@ -31,9 +28,14 @@ export class Indexes {
   readonly #bytes: number;
 
   constructor(readonly options: IndexOptions) {
-    this.#bytes = options.maxIndexBytes ?? DEFAULT_BYTES;
+    this.#bytes = options.maxIndexBytes ?? DEFAULT_INDEX_BYTES;
     this.#chats = cacheOf(this.#bytes * (5 / 6));
     this.#notes = cacheOf(this.#bytes / 6);
+  }
+
+  /** Whether another chat's index is likely to fit without crowding one out. */
+  get hasRoom(): boolean {
+    return this.#chats.calculatedSize < this.#chats.maxSize / 2;
   }
 
   /** For how long the chat's index has been busy catching up. */

@@ -1,11 +1,14 @@
 // Notes, recall and forgetting, as the rest of besom uses them.
+
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { localDay } from "../context/dates.js";
+import { sum } from "../context/tokens.js";
 import type { Transcripts } from "../session/port.js";
 import { around, type RefRequest } from "./around.js";
 import { type Findings, type ForgetRequest, survey } from "./forget.js";
 import type { Forgotten } from "./forgotten.js";
+import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./index-limits.js";
 import { withLock } from "./lock.js";
 import { appendToDay } from "./notes.js";
 import type { Attachment, NewMessage, Query, Recall } from "./recall.js";
@@ -25,7 +28,6 @@ export type NewNotes = {
   workspace: string;
   notes: string[];
   at: number;
-  timeZone?: string;
   /** Where they come from. What its users have said again since a forgetting may be noted again. */
   chatId?: string;
 };
@@ -41,7 +43,7 @@ export class Memory {
   }
 
   /** Returns how many were added. Those that the day's file holds, or that hold something forgotten, are not. */
-  async appendNotes({ workspace, notes, at, timeZone = this.#options.timeZone, chatId }: NewNotes): Promise<number> {
+  async appendNotes({ workspace, notes, at, chatId }: NewNotes): Promise<number> {
     if (notes.length === 0) return 0;
     await this.forgotten(workspace, chatId);
     return this.#asOnlyWriter(workspace, async () => {
@@ -54,7 +56,7 @@ export class Memory {
       );
       return appendToDay(
         workspace,
-        localDay(at, timeZone),
+        localDay(at, this.#options.timeZone),
         allowed.filter((note) => !hides(note)),
       );
     });
@@ -77,7 +79,7 @@ export class Memory {
     try {
       return await (await this.#recall()).attach(message, () => this.#tombstones.stored(message.workspace));
     } catch (err) {
-      this.#options.log.warn({ err, chatId: message.chatId }, "unasked recall failed");
+      this.#options.log.warn({ err, chat: message.chatId }, "unasked recall failed");
       return undefined;
     }
   }
@@ -87,7 +89,19 @@ export class Memory {
     try {
       await (await this.#recall()).indexes.withChat(chatId, () => {});
     } catch (err) {
-      this.#options.log.warn({ err, chatId }, "the recall index could not be built");
+      const { redis, log } = this.#options;
+      if (redis.status !== "end") log.warn({ err, chat: chatId }, "the recall index could not be built");
+    }
+  }
+
+  /** After a start, builds the indexes that a reply would not wait for. `chats` are the most recently active first. */
+  async warmLarge(chats: readonly { chatId: string; activeAt: number }[], signal: AbortSignal): Promise<void> {
+    for (const { chatId, activeAt } of chats) {
+      if (signal.aborted || Date.now() - activeAt > INDEX_IDLE_MS) return;
+      const { logs } = await this.#options.transcripts.logs(chatId);
+      if (sum(logs, ({ lastSeq }) => lastSeq) <= LARGE_BUILD_ENTRIES) continue;
+      if (!(await this.#recall()).indexes.hasRoom) return;
+      await this.warm(chatId);
     }
   }
 

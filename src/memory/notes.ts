@@ -1,8 +1,10 @@
 // The notes in a workspace: adding to them, and showing them to the model and the user.
+
 import { constants } from "node:fs";
 import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { syncFolder } from "../../queue/durable.js";
+import { shareOut } from "../context/share.js";
 import { clip, defuse, frame, head, oneLine, tail } from "../context/text.js";
 import { resolveInside } from "../tools/workspace.js";
 import { isDaily, NOTES_FOLDER, noteFiles, readNoteFile, STARTUP_FILES } from "./note-files.js";
@@ -63,19 +65,16 @@ function shorten({ name, text }: Note, maxChars: number): string {
     : `${head(text, room).replace(/\n.{0,200}$/u, "")}\n${notice}`;
 }
 
-/** Gives each note an equal share, and what a short one leaves to the longer ones. */
-function shareOut(notes: Note[], maxChars: number, wrap: (note: Note) => string): string {
-  const written = new Map<Note, string>();
-  let left = maxChars + 2;
-  for (const [done, note] of notes.toSorted((a, b) => a.text.length - b.text.length).entries()) {
-    const share = Math.floor(left / (notes.length - done));
-    const text = shorten(note, share - wrap({ ...note, text: "" }).length - 2);
-    if (!text) continue;
-    const wrapped = wrap({ ...note, text });
-    written.set(note, wrapped);
-    left -= wrapped.length + 2;
+/** The notes as paragraphs, in at most `maxChars` characters. */
+function layOut(notes: Note[], maxChars: number, wrap: (note: Note) => string): string {
+  const paragraph = (note: Note): string => `${wrap(note)}\n\n`;
+  function shortened(note: Note, share: number): string {
+    const text = shorten(note, share - paragraph({ ...note, text: "" }).length);
+    return text && paragraph({ ...note, text });
   }
-  return notes.flatMap((note) => written.get(note) ?? []).join("\n\n");
+  return shareOut(notes, maxChars + 2, (text) => text.length, shortened)
+    .join("")
+    .slice(0, -2);
 }
 
 /** The start-up files and the newest notes, framed, in at most `maxChars` characters. Unverified notes are framed as data. */
@@ -91,7 +90,7 @@ export async function readStartupNotes(workspace: string, maxChars: number): Pro
       return { name, text: defuse(lines.join("\n")), isData };
     }),
   );
-  return shareOut(
+  return layOut(
     safe.filter(({ text }) => text),
     maxChars,
     ({ name, text, isData }) => (isData ? frame("data", text, { source: name }) : frame("file", text, { name })),
@@ -102,6 +101,6 @@ export async function readStartupNotes(workspace: string, maxChars: number): Pro
 export async function describeNotes(workspace: string): Promise<string> {
   const { notes, others } = await newestNotes(workspace, DESCRIBED.days);
   const more = others > 0 ? `\n\nMore files in ${NOTES_FOLDER}/: ${others}. /search looks through all of them.` : "";
-  const text = shareOut(notes, DESCRIBED.chars - more.length, ({ name, text }) => `${clip(name, 60)}\n${text}`);
+  const text = layOut(notes, DESCRIBED.chars - more.length, ({ name, text }) => `${clip(name, 60)}\n${text}`);
   return (text + more).trim() || "There are no notes yet. Ask me to remember something.";
 }

@@ -1,9 +1,11 @@
 // What of a transcript can be recalled, and the pieces in which it is searched.
-import type { Entry } from "../context/entries.js";
-import { head } from "../context/text.js";
-import type { Transcripts } from "../session/port.js";
 
-export const RECALL_TOOL = "recall";
+import type { Entry } from "../context/entries.js";
+import { RECALL_TOOL } from "../context/entries.js";
+import { isSilent } from "../context/silence.js";
+import { head } from "../context/text.js";
+import { textOf } from "../context/view.js";
+
 export const FORGOTTEN = "[forgotten]";
 /** How far to look past either end of a passage, in case the cut parted a fact. */
 export const OVERLAP_CHARS = 60;
@@ -12,7 +14,6 @@ export const OVERLAP_CHARS = 60;
 const ORDINARY_CHARS = 700;
 const PASSAGE_CHARS = 500;
 const SEARCHED_RESULT_CHARS = 50_000;
-const PAGE = 100;
 const BREAKS = [/^.*(?:[.!?]\s|[。！？])/s, /^.*\n/s, /^.*[\s、，]/s];
 
 export type Place = { session: number; seq: number };
@@ -26,9 +27,6 @@ export function placeOf(ref: string): Place | undefined {
   return session && seq ? { session: Number(session), seq: Number(seq) } : undefined;
 }
 
-const textOf = (blocks: { type: string; text?: string }[]): string =>
-  blocks.flatMap(({ type, text }) => (type === "text" && text ? [text] : [])).join("\n");
-
 export function saidIn(entry: Entry): Said | undefined {
   let said: Said | undefined;
   if (entry.kind === "user") said = { by: "user", speaker: entry.sender.name, text: entry.text };
@@ -36,7 +34,7 @@ export function saidIn(entry: Entry): Said | undefined {
   if (entry.kind === "result" && entry.tool !== RECALL_TOOL) {
     said = { by: "tool", speaker: `${entry.tool} result`, text: textOf(entry.parts) };
   }
-  return said && !/^\s*(?:NO_REPLY\s*)?$/.test(said.text) ? said : undefined;
+  return said?.text.trim() && !isSilent(said.text) ? said : undefined;
 }
 
 export const isFromOutside = (entry: Entry): boolean => entry.kind === "result" && Boolean(entry.taints);
@@ -57,14 +55,3 @@ export function split(text: string): Span[] {
 
 export const passagesOf = ({ by, text }: Said): Span[] =>
   split(by === "tool" ? head(text, SEARCHED_RESULT_CHARS) : text);
-
-/** Entries `from` to `to` of one log, read a page at a time. */
-export async function* entriesOf(
-  transcripts: Transcripts,
-  chatId: string,
-  { session, from, to }: { session: number; from: number; to: number },
-): AsyncGenerator<Entry> {
-  for (let first = from; first <= to; first += PAGE) {
-    yield* await transcripts.read(chatId, session, first, Math.min(to, first + PAGE - 1));
-  }
-}

@@ -1,7 +1,7 @@
 // The day or month that a query names. Days are counted from 1970-01-01 in the user's time zone.
+import { DAY_MS } from "../context/dates.js";
 import { fold } from "./words.js";
 
-export const DAY_MS = 86_400_000;
 export type Period = { year?: number; month: number; day?: number };
 
 const MONTHS = [

@@ -1,7 +1,9 @@
 // The messages worth reading when something is to be forgotten, found through the index.
+
+import { entriesOf } from "../session/pages.js";
 import type { SessionLog, Transcripts } from "../session/port.js";
 import type { Passage } from "./chat-index.js";
-import { entriesOf, type Place, refOf, type Said, saidIn } from "./passages.js";
+import { type Place, refOf, type Said, saidIn } from "./passages.js";
 import type { TermIndex } from "./term-index.js";
 import type { Traces } from "./traces.js";
 import { wordOf, words } from "./words.js";
@@ -51,7 +53,7 @@ export async function* saidAt(
     for (const from of wanted) {
       if (from <= readTo) continue;
       let isAnswered = false;
-      for await (const entry of entriesOf(transcripts, chatId, { session, from, to: lastSeq })) {
+      for await (const entry of entriesOf(transcripts, chatId, { session, from, to: lastSeq }, 2 * NEARBY)) {
         if (isAnswered && entry.seq > readTo + NEARBY) break;
         const said = saidIn(entry);
         if (!said || (isAnswered && !wanted.has(entry.seq))) continue;

@@ -2,7 +2,7 @@
 // plain arrays of numbers: at 100,000 messages, MiniSearch's engine takes four times the memory and three times as long.
 import SearchableMap from "minisearch/SearchableMap";
 import { pacer } from "./pace.js";
-import { termsOf, type Word } from "./words.js";
+import type { Word } from "./words.js";
 
 const NONE = -1;
 const MAX_RELATED = 8;
@@ -38,7 +38,7 @@ export class TermIndex<Passage> {
     if (previous !== NONE) this.next[previous] = id;
     this.#words += words.length;
     this.bytes += BYTES.passage;
-    for (const word of words) for (const term of termsOf(word)) this.#post(term, id);
+    for (const word of words) for (const term of word.terms) this.#post(term, id);
     return id;
   }
 

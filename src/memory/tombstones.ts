@@ -4,11 +4,11 @@ import { basename, dirname, resolve } from "node:path";
 import type { Redis } from "ioredis";
 import { chatKey, key } from "../../queue/keys.js";
 import { PLATFORMS } from "../../queue/messages.js";
+import { entriesOf } from "../session/pages.js";
 import type { ChatLogs, Transcripts } from "../session/port.js";
 import { afterHearing, Forgotten, type Tombstone } from "./forgotten.js";
 import { withLock } from "./lock.js";
 import { pacer } from "./pace.js";
-import { entriesOf } from "./passages.js";
 
 /** `heard` says how far each chat has been read for what its users said afterwards. */
 type Kept = { tombstone: Tombstone; heard: Record<string, ChatLogs> };

@@ -1,7 +1,7 @@
 // What gives a forgotten fact away: its topic's words, its values, and the words that were said with it.
 import { OVERLAP_CHARS, split } from "./passages.js";
 import { periodIn } from "./period.js";
-import { distinct, fold, isChatter, termsOf, tokens, type Word, wordOf, words } from "./words.js";
+import { distinct, fold, isChatter, tokens, type Word, wordOf, words } from "./words.js";
 
 /** Addresses, links, paths, and anything with a digit in it. */
 const LITERAL = /[a-z0-9][\w.%+~:/?=&#@-]{0,200}/g;
@@ -29,7 +29,7 @@ export class Reading {
 
   constructor(text: string) {
     this.#text = text;
-    for (const token of tokens(text)) for (const term of termsOf(wordOf(token))) this.#terms.add(term);
+    for (const token of tokens(text)) for (const term of wordOf(token).terms) this.#terms.add(term);
   }
 
   get #folded(): string {

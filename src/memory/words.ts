@@ -9,6 +9,10 @@ export type Word = {
   roots: string[];
   /** Characters and pairs of them, which match where a Chinese, Japanese or Korean word was cut differently. */
   pieces: string[];
+  /** All of these. */
+  terms: string[];
+  /** It says nothing about a topic, and is neither indexed nor looked for. */
+  isFunctionWord: boolean;
 };
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
@@ -63,10 +67,13 @@ function indonesianRoots(token: string): string[] {
 }
 
 function analyse(token: string): Word {
-  const word = (stem: string, roots: string[], pieces: string[]): Word => {
+  function word(stem: string, allRoots: string[], allPieces: string[]): Word {
     const others = (terms: string[]) => [...new Set(terms)].filter((term) => term !== stem);
-    return { stem, roots: others(roots), pieces: others(pieces) };
-  };
+    const [roots, pieces] = [others(allRoots), others(allPieces)];
+    const isFunctionWord =
+      FUNCTION_WORDS.has(token) || /^\p{sc=Hiragana}$/u.test(token) || (stem >= "가" && FUNCTION_WORDS.has(stem));
+    return { stem, roots, pieces, terms: [stem, ...roots, ...pieces], isFunctionWord };
+  }
   if (/^[a-z]+$/.test(token)) return word(stemmer(BASE_FORMS.get(token) ?? token), indonesianRoots(token), []);
   if (/^\p{sc=Hangul}/u.test(token)) {
     const stem = token.replace(KOREAN_ENDING, "").replace(KOREAN_LIGHT_VERB, "");
@@ -93,18 +100,13 @@ export function wordOf(token: string): Word {
   return word;
 }
 
-const isFunctionWord = (token: string): boolean => FUNCTION_WORDS.has(token) || /^\p{sc=Hiragana}$/u.test(token);
-
 /** The words that carry meaning, in order. */
 export const words = (text: string): Word[] =>
   tokens(text)
-    .filter((token) => !isFunctionWord(token))
     .map(wordOf)
-    .filter(({ stem }) => !(stem >= "가" && FUNCTION_WORDS.has(stem)));
+    .filter((word) => !word.isFunctionWord);
 
 export const distinct = (all: Word[]): Word[] => [...new Map(all.map((word) => [word.stem, word])).values()];
-
-export const termsOf = ({ stem, roots, pieces }: Word): string[] => [stem, ...roots, ...pieces];
 
 /** Short runs of kana are endings that the segmenter cut loose; bare Korean letters are laughter and tears. */
 const NOISE = /^(?:\p{sc=Hiragana}{1,2}|[\u1100-\u11ff]+)$/u;

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
+import { ifMissing } from "../session/maintenance.js";
 import { BadMediaError } from "./errors.js";
 
 // Each step of a turn sends the same files again. A media file is never rewritten, so its path is enough of a key.
@@ -12,14 +13,9 @@ const encoded = new LRUCache<string, string>({
 });
 
 async function read(path: string): Promise<string> {
-  const data = encoded.get(path) ?? (await readFile(path, "base64").catch(emptyIfMissing));
+  const data = encoded.get(path) ?? (await readFile(path, "base64").catch(ifMissing("")));
   if (data) encoded.set(path, data);
   return data;
-}
-
-function emptyIfMissing(error: NodeJS.ErrnoException): string {
-  if (error.code === "ENOENT") return "";
-  throw error;
 }
 
 /** Fills in each part's `data`, in base64. */

@@ -1,18 +1,15 @@
 // A wall time is what a local clock shows, counted as if it were UTC. A clock change skips or repeats some.
-import { localTime } from "../context/dates.js";
-
-const MINUTE = 60_000;
-export const DAY = 24 * 60 * MINUTE;
+import { DAY_MS, localTime, MINUTE_MS } from "../context/dates.js";
 
 function offsetAt(at: number, timeZone: string): number {
   const wall = Date.parse(`${localTime(at, timeZone).slice(4).replace(" ", "T")}Z`);
-  return wall - Math.floor(at / MINUTE) * MINUTE;
+  return wall - Math.floor(at / MINUTE_MS) * MINUTE_MS;
 }
 
 /** The offsets from UTC a day before and a day after. They differ only near a clock change. */
 export const offsetsAround = (at: number, timeZone: string): [before: number, after: number] => [
-  offsetAt(at - DAY, timeZone),
-  offsetAt(at + DAY, timeZone),
+  offsetAt(at - DAY_MS, timeZone),
+  offsetAt(at + DAY_MS, timeZone),
 ];
 
 /** When the clock shows `wall`, earliest first: twice in a repeated hour. A skipped 02:30 counts as 03:30. */

@@ -78,13 +78,11 @@ export class Schedules {
     return this.#store.get(chatId, id.toLowerCase().replace(/^[\s#]+|[\s:.]+$/g, ""));
   }
 
-  /** Resolves to the task, if the chat had it. Given `by`, it refuses a task that someone more trusted has set. */
+  /** Resolves to the task, if the chat had it. Given `by`, a `RangeError` refuses a task that someone more trusted has set. */
   async cancel(chatId: string, id: string, by?: Sender): Promise<Task | undefined> {
     const task = await this.find(chatId, id);
     if (!task) return undefined;
-    if (by && !isAtLeast(by.role, task.sender.role)) {
-      throw new Error(`A ${by.role} cannot cancel a task that a more trusted user has set.`);
-    }
+    if (by && !isAtLeast(by.role, task.sender.role)) throw new RangeError("Only an owner can cancel an owner's task.");
     await this.#drop(task);
     return task;
   }

@@ -1,7 +1,7 @@
 import { duration } from "../config/values.js";
-import { localDay, localTime } from "../context/dates.js";
+import { DAY_MS, localDay, localTime } from "../context/dates.js";
 import { oneLine } from "../context/text.js";
-import { DAY, instantsOf } from "./clock.js";
+import { instantsOf } from "./clock.js";
 import { firstRun } from "./cron.js";
 
 const MAX_YEARS_AHEAD = 10;
@@ -25,15 +25,13 @@ function parseTime(text: string, now: number, timeZone: string): number {
     throw new Error(`${day} is a ${realWeekday}, not a ${weekday}.`);
   }
   if (offset) return Date.parse(written + offset);
-  const instants = (date ? [wall] : [wall, wall + DAY]).flatMap((each) => instantsOf(each, timeZone));
+  const instants = (date ? [wall] : [wall, wall + DAY_MS]).flatMap((each) => instantsOf(each, timeZone));
   return instants.find((at) => at > now) ?? now;
 }
 
-/** Adds up its pieces, as in `1h 30m`. */
 function parseDelay(text: string): number {
-  const pieces = text.split(/(?<=[a-z])[\s,]*(?=\d)/i).map((piece) => duration.safeParse(piece).data ?? Number.NaN);
-  const delay = Math.round(pieces.reduce((sum, piece) => sum + piece));
-  if (!(delay > 0)) throw new Error(`"${text}" is not a delay, such as "20m", "1h 30m" or "3 days".`);
+  const delay = Math.round(duration.safeParse(text).data ?? 0);
+  if (delay === 0) throw new Error(`"${text}" is not a delay, such as "20m", "1h 30m" or "3 days".`);
   return delay;
 }
 
@@ -42,6 +40,6 @@ export function resolveWhen(when: When, now: number, timeZone: string): { next: 
   if ("cron" in when) return firstRun(when.cron, now, timeZone);
   const next = "at" in when ? parseTime(when.at, now, timeZone) : now + parseDelay(when.in);
   if (next <= now) throw new Error(`That time has passed: it is now ${localTime(now, timeZone)} in ${timeZone}.`);
-  if (next > now + MAX_YEARS_AHEAD * 366 * DAY) throw new Error(`That is more than ${MAX_YEARS_AHEAD} years ahead.`);
+  if (next > now + MAX_YEARS_AHEAD * 366 * DAY_MS) throw new Error(`That is more than ${MAX_YEARS_AHEAD} years ahead.`);
   return { next };
 }

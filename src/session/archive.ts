@@ -1,8 +1,10 @@
 // Entries that no view needs any more, as `<session>/<first>-<last>.jsonl`. Files may overlap, and then they agree.
+
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { writeDurably } from "../../queue/durable.js";
 import type { Entry } from "../context/entries.js";
+import { pacer } from "../memory/pace.js";
 import { namesIn } from "./maintenance.js";
 
 /** An entry that is neither in Redis nor in a file. */
@@ -21,7 +23,14 @@ export async function writeArchive(archive: string, session: number, entries: re
 
 /** The entries from `from` on, up to `to` or to the first that is missing. */
 export async function readArchive(archive: string, session: number, from: number, to: number): Promise<Entry[]> {
-  return (await readArchiveLines(archive, session, from, to)).map((line) => JSON.parse(line.toString()));
+  const lines = await readArchiveLines(archive, session, from, to);
+  const pace = pacer();
+  const entries: Entry[] = [];
+  for (const line of lines) {
+    entries.push(JSON.parse(line.toString()));
+    await pace();
+  }
+  return entries;
 }
 
 /** The same as bytes. Decoding is most of the cost, so only what is wanted should be decoded. */

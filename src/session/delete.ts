@@ -9,7 +9,6 @@ import { FenceLostError, Hold } from "../../queue/hold.js";
 import { chatKey, type Write } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
 import { raiseEpoch } from "../compaction/start.js";
-import { observe } from "../context/economy.js";
 import type { Entry } from "../context/entries.js";
 import { filesIn } from "../context/media.js";
 import { Tombstones } from "../memory/tombstones.js";
@@ -128,8 +127,6 @@ function removeSession(chat: WrittenChat, interrupts: Interrupts, number: number
       chat.say(turn.address, { kind: "edit", key: `approval-${turn.approval.id}`, text: "Withdrawn." });
     if (turn) chat.say(turn.address, { ...plain(DROPPED), settles: turn.settles });
     state.turn = state.forgetting = undefined;
-    state.rhythm = observe(state.rhythm, { kind: "edit" });
-    state.overheard.joinedSeq = state.overheard.lastSeq;
     chat.switchTo(newSession(state.sessions + 1, Date.now()), []);
   }
   state.unarchived = state.unarchived.filter((each) => each !== number);

@@ -1,6 +1,7 @@
 import type { Bus } from "../../queue/bus.js";
 import type { Guard, Hold } from "../../queue/hold.js";
 import type { Address } from "../../queue/messages.js";
+import { observe } from "../context/economy.js";
 import type { Entry, EntryBody, UserMessage } from "../context/entries.js";
 import { buildView, type View } from "../context/view.js";
 import { Batch, type Post } from "./batch.js";
@@ -72,6 +73,8 @@ export class OpenChat<Item = unknown> extends Batch<Item> {
     if (closed.archivedSeq < closed.lastSeq) state.unarchived.push(closed.number);
     state.sessions = Math.max(state.sessions, session.number);
     state.session = session;
+    state.rhythm = observe(state.rhythm, { kind: "edit" });
+    state.overheard.joinedSeq = state.overheard.lastSeq;
     this.#show(entries);
   }
 

@@ -1,11 +1,11 @@
 // Keeps Redis to the active contexts: what no view needs moves to files.
+
 import { writeArchive } from "./archive.js";
 import { logKey, sessionsKey } from "./keys.js";
 import type { OpenChat } from "./open-chat.js";
+import { FILE_ENTRIES } from "./pages.js";
 import { OVERHEARD } from "./port.js";
 import type { ChatState, Log, Session } from "./state.js";
-
-const FILE_ENTRIES = 500;
 
 const hasCompactedPart = ({ session }: ChatState): boolean => session.archivedSeq < session.activeFrom - 1;
 const hasOverheardPile = ({ overheard }: ChatState): boolean =>

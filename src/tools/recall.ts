@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { RECALL_TOOL } from "../context/entries.js";
 import type { Memory } from "../memory/memory.js";
-import { RECALL_TOOL } from "../memory/passages.js";
 import { defineTool, says, type Tool } from "./port.js";
 
 /** 6,000, less the frame that the turn puts around it. */

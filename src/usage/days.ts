@@ -1,7 +1,4 @@
-import { localDay } from "../context/dates.js";
-
-const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
+import { DAY_MS, localDay, MINUTE_MS } from "../context/dates.js";
 
 /** The `count` calendar days that end with `day`, newest first. */
 export const daysUpTo = (day: string, count: number): string[] =>

@@ -76,8 +76,8 @@ export class Ledger {
       if (answer[0] === "go") return;
       if (answer[0] === "spent") {
         const { timeZone } = this.options;
-        const liftsAt = nextDayAt(now, timeZone);
-        throw new BudgetError(capNotice(answer[1], toDollars(answer[2]), liftsAt - now, timeZone), liftsAt);
+        const liftsInMs = nextDayAt(now, timeZone) - now;
+        throw new BudgetError(capNotice(answer[1], toDollars(answer[2]), liftsInMs, timeZone));
       }
       await sleep(RECHECK_MS);
     }

@@ -1,5 +1,7 @@
 // What the budget says to users and owners.
+
 import type { Sender } from "../../queue/messages.js";
+import { MINUTE_MS } from "../context/dates.js";
 import { clip, oneLine } from "../context/text.js";
 import { formatDollars } from "./format.js";
 import type { Scope } from "./scripts.js";
@@ -10,7 +12,7 @@ export function capNotice(scope: Scope, cap: number, liftsInMs: number, timeZone
   const budget = scope === "all" ? "Today's budget" : "Your budget for today";
   const mend = `An owner can raise it for today with ${COMMANDS[scope]}.`;
   if (cap === 0) return `${budget} is $0, so no paid model is called until that changes. ${mend}`;
-  const minutes = Math.ceil(liftsInMs / 60_000);
+  const minutes = Math.ceil(liftsInMs / MINUTE_MS);
   const wait = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
   return `${budget} (${formatDollars(cap)}) is spent. The cap lifts at midnight (${timeZone}), in ${wait}. ${mend}`;
 }

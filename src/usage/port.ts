@@ -17,10 +17,4 @@ export type Booking = Account & {
 /** Today's budget is spent. The message is fit for the chat: it says when the cap lifts, and how an owner raises it. */
 export class BudgetError extends Error {
   override readonly name = "BudgetError";
-  /** When the next day's budget begins. */
-  readonly liftsAt: number | undefined;
-  constructor(message: string, liftsAt?: number) {
-    super(message);
-    this.liftsAt = liftsAt;
-  }
 }

@@ -2,7 +2,6 @@
 import type { Hold } from "../../queue/hold.js";
 import type { Desk } from "../agent/desk.js";
 import { raiseEpoch } from "../compaction/start.js";
-import { observe } from "../context/economy.js";
 import { plain } from "../session/batch.js";
 import { OpenChat } from "../session/open-chat.js";
 import { newSession } from "../session/state.js";
@@ -41,7 +40,6 @@ async function leaveSession(runtime: Runtime, hold: Hold<WriterItem>): Promise<v
   raiseEpoch({ chat, runtime });
   chat.switchTo(newSession(state.sessions + 1, Date.now()), []);
   state.turn = undefined;
-  state.rhythm = observe(state.rhythm, { kind: "edit" });
   const text =
     "⚠️ I cannot read this conversation's history, so I have started a new session. Nothing was deleted: " +
     `once the owner has mended it, /resume ${session.number} returns there.${turn ? " Please send your last message again." : ""}`;

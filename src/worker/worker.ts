@@ -19,6 +19,11 @@ const STORAGE_ALERT =
 
 export type RunningWorker = { close(graceMs: number): Promise<void> };
 
+async function warmIndexes({ store, memory }: Runtime, signal: AbortSignal): Promise<void> {
+  const chats = (await store.states()).map(({ chat, activeAt }) => ({ chatId: chat.id, activeAt }));
+  await memory.warmLarge(chats, signal);
+}
+
 export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: number } = {}): Promise<RunningWorker> {
   const { bus, alerts, interrupts, schedules, toolbox } = runtime;
 
@@ -51,9 +56,12 @@ export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: numbe
     serve(heartbeatOf(bus), (hold) => beat(runtime, hold), CONCURRENCY.heartbeat),
   ];
   const alarms = schedules.serve();
+  const closing = new AbortController();
+  warmIndexes(runtime, closing.signal).catch((err) => runtime.log.debug({ err }, "recall indexes not warmed"));
 
   return {
     async close(graceMs) {
+      closing.abort();
       await Promise.all([alarms.close(), ...drainers.map((drainer) => drainer.close(graceMs))]);
       stopListening();
       await Promise.all([schedules.close(), toolbox.close()]);

@@ -150,7 +150,20 @@ describe("the index", () => {
     await chat.memory.warm("c");
     expect(read).not.toHaveBeenCalled();
     await chat.memory.warm("a");
-    expect(read).toHaveBeenCalledWith("a", 1, 1, 100);
+    expect(read).toHaveBeenCalledWith("a", 1, 1, 120);
+  });
+
+  test("a start builds the large indexes of recent chats, until half the room is taken", async () => {
+    async function built(options, ages) {
+      const { archive, memory } = newChat(options);
+      for (const id of Object.keys(ages)) fill(archive.log(id), id === "small" ? 50 : 1100);
+      const read = vi.spyOn(archive, "read");
+      const chats = Object.entries(ages).map(([chatId, days]) => ({ chatId, activeAt: Date.now() - days * DAY }));
+      await memory.warmLarge(chats, new AbortController().signal);
+      return [...new Set(read.mock.calls.map(([chatId]) => chatId))];
+    }
+    expect(await built({}, { small: 0, large: 1, other: 3, idle: 5 })).toEqual(["large", "other"]);
+    expect(await built({ maxIndexBytes: 800_000 }, { large: 1, other: 3 })).toEqual(["large"]);
   });
 });
 

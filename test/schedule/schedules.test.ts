@@ -188,7 +188,7 @@ describe("the tool", () => {
   test("a guest cannot cancel an owner's task, but an owner can cancel a guest's", async () => {
     const owners = await add({ in: "1h" });
     const guests = await add({ in: "1h" }, { callId: "second", sender: guest });
-    await expect(use({ action: "cancel", id: owners.id }, { asker: guest })).rejects.toThrow("guest cannot cancel");
+    await expect(use({ action: "cancel", id: owners.id }, { asker: guest })).rejects.toThrow("Only an owner");
     await use({ action: "cancel", id: guests.id });
     expect(await schedules.list(chat.id)).toMatchObject([{ id: owners.id }]);
   });

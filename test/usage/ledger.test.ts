@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { chatKey } from "../../queue/keys.js";
+import { nextDayAt } from "../../src/usage/days.js";
 import { Ledger } from "../../src/usage/ledger.js";
 import { BudgetError } from "../../src/usage/port.js";
 import { startRedis } from "../support/redis.js";
@@ -127,9 +128,10 @@ describe("the budget", () => {
     const error = await refusal(open());
     expect(error).toBeInstanceOf(BudgetError);
     expect(error.message).toMatch(/\$20\.00.*midnight \(Asia\/Seoul\), in 2 h 30 min.*\/budget <dollars>/);
-    vi.setSystemTime(error.liftsAt - 1);
+    const midnight = Date.now() + 150 * 60_000;
+    vi.setSystemTime(midnight - 1);
     expect(await refusal(open())).toBeInstanceOf(BudgetError);
-    vi.setSystemTime(error.liftsAt);
+    vi.setSystemTime(midnight);
     expect(await refusal(open())).toBeUndefined();
   });
 
@@ -137,9 +139,8 @@ describe("the budget", () => {
     ["America/New_York", "2027-03-14T05:00:00Z", "2027-03-15T04:00:00Z"],
     ["America/New_York", "2027-11-07T04:00:00Z", "2027-11-08T05:00:00Z"],
     ["Asia/Kathmandu", "2027-01-02T18:14:59Z", "2027-01-02T18:15:00Z"],
-  ])("lifts at midnight in %s after %s", async (timeZone, now, midnight) => {
-    vi.setSystemTime(new Date(now));
-    expect((await refusal(open({ dailyUsd: 0 }, timeZone))).liftsAt).toBe(Date.parse(midnight));
+  ])("lifts at midnight in %s after %s", (timeZone, now, midnight) => {
+    expect(nextDayAt(Date.parse(now), timeZone)).toBe(Date.parse(midnight));
   });
 
   test("gives each user who is no owner a cap of their own, in all their chats", async () => {

@@ -1,7 +1,8 @@
 import { type CacheTtl, promptSize, type Usage } from "../../model/port.js";
+import { HOUR_MS, MINUTE_MS } from "../dates.js";
 import { type Pauses, tally, USUAL_PAUSES, withPause } from "./pauses.js";
 
-export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 300_000, "1h": 3_600_000 };
+export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 5 * MINUTE_MS, "1h": HOUR_MS };
 
 /** A chat's own history, as plain JSON. It outlasts `/new`. */
 export type Rhythm = {
