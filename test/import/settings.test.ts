@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/load.js";
 import { tempFolder } from "../support/folder.js";
 import { useCommandLine } from "../support/verbs.js";
-import { answers, asks, contentsOf, moveIn, openClawHome } from "./home.js";
+import { contentsOf, moveIn, openClawHome } from "./home.js";
+import { answers, asks } from "./openclaw.js";
 
 const besom = useCommandLine();
 const configOf = (root) => loadConfig({ BESOM_HOME: root });
