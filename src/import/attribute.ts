@@ -1,8 +1,9 @@
 // Decides whose chat each message belongs to. By default OpenClaw keeps all private chats in one transcript, so this
 // goes turn by turn, and whatever cannot be placed for certain is left out.
 import type { BotPlatform } from "../config/channels.js";
+import { FILE_ENTRIES } from "../session/pages.js";
 import { isPlatform } from "./access.js";
-import type { Conversation, Event, Message, Transcript } from "./transcripts.js";
+import type { Conversation, Events, Message } from "./transcripts.js";
 
 /** `id` is a user's in private, and else the group's or channel's. "terminal" is the owner at OpenClaw's own screens. */
 export type Venue =
@@ -27,8 +28,8 @@ export const OMISSIONS = {
 type Omission = keyof typeof OMISSIONS;
 
 export type Said = Message & { at: number; storedAt: number };
-/** What was said in one place, between two resets. */
-export type Stretch = { venue: Venue; messages: Said[] };
+/** Some of what was said in one place. `resets` counts those before it in its transcript. */
+export type Page = { venue: Venue; resets: number; messages: Said[] };
 
 export type Clues = {
   conversations: Map<string, Conversation>;
@@ -87,11 +88,11 @@ function venueOfMessage(message: Message, key: string | undefined, clues: Clues)
   return soleUser && isMain && (senderIsOwner || (senderId ?? soleUser.id) === soleUser.id) ? soleUser : "unknown";
 }
 
-export function attribute({ key }: Transcript, events: (Event | undefined)[], clues: Clues) {
-  const stretches: Stretch[] = [];
-  const omitted: Omission[] = [];
+/** Gives each place's pages in order, and the reason for each message that is left out. */
+export function* attribute(key: string | undefined, events: Events, clues: Clues): Generator<Page | Omission> {
   const ofKey = venueOfKey(key);
-  let open = new Map<string, Stretch>();
+  const open = new Map<string, Page>();
+  let resets = 0;
   /** Who waits for the answer that is under way. */
   let askers: (Venue | Omission)[] = [];
   let storedAt = 0;
@@ -105,12 +106,17 @@ export function attribute({ key }: Transcript, events: (Event | undefined)[], cl
 
   for (const event of events) {
     if (!event) {
-      omitted.push("unreadable");
+      yield "unreadable";
       // It may have been someone else's question.
       if (!ofKey) askers.push("unknown");
       continue;
     }
-    if (event.type === "reset") [open, askers] = [new Map(), []];
+    if (event.type === "reset") {
+      yield* open.values();
+      open.clear();
+      askers = [];
+      resets++;
+    }
     const { message } = event;
     if (!message || !["user", "assistant", "toolResult"].includes(message.role)) continue;
     storedAt = Math.max(storedAt, event.timestamp ?? message.timestamp ?? 0);
@@ -126,14 +132,16 @@ export function attribute({ key }: Transcript, events: (Event | undefined)[], cl
     const identity = event.id && `${event.id} ${event.timestamp}`;
     if (identity && clues.seen.has(identity)) continue;
     if (typeof venue === "string") {
-      if (message.role !== "toolResult") omitted.push(venue);
+      if (message.role !== "toolResult") yield venue;
       continue;
     }
     if (identity) clues.seen.add(identity);
-    const stretch = open.get(nameOf(venue)) ?? { venue, messages: [] };
-    if (stretch.messages.length === 0) stretches.push(stretch);
-    open.set(nameOf(venue), stretch);
-    stretch.messages.push({ ...message, at: message.timestamp ?? storedAt, storedAt });
+    const name = nameOf(venue);
+    const page = open.get(name) ?? { venue, resets, messages: [] };
+    open.set(name, page);
+    if (page.messages.push({ at: message.timestamp ?? storedAt, storedAt, ...message }) < FILE_ENTRIES) continue;
+    open.delete(name);
+    yield page;
   }
-  return { stretches, omitted };
+  yield* open.values();
 }

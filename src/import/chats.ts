@@ -5,13 +5,15 @@ import type { Place } from "../../bots/port.js";
 import { placeOf as telegramPlace } from "../../bots/telegram/address.js";
 import { TERMINAL_ACCESS } from "../../bots/terminal/adapter.js";
 import { TERMINAL_PLACE } from "../../bots/terminal/conversation.js";
-import type { Bus } from "../../queue/bus.js";
 import type { Chat } from "../../queue/messages.js";
 import type { Settings } from "../config/schema.js";
 import type { Venue } from "./attribute.js";
+import type { Stores } from "./sessions.js";
 
 /** Discord knows a private chat by its channel, which only Discord can name for certain. */
 export type DirectChannelOf = (userId: string) => Promise<string | undefined>;
+
+export type Destination = Stores & { settings: Settings; directChannelOf: DirectChannelOf };
 
 async function placeOf(venue: Venue, title: string, directChannelOf: DirectChannelOf): Promise<Place | undefined> {
   if (venue.platform === "terminal") return TERMINAL_PLACE;
@@ -31,7 +33,7 @@ async function placeOf(venue: Venue, title: string, directChannelOf: DirectChann
 export async function chatOf(
   venue: Venue,
   title: string,
-  { bus, settings, directChannelOf }: { bus: Bus; settings: Settings; directChannelOf: DirectChannelOf },
+  { bus, settings, directChannelOf }: Destination,
 ): Promise<{ chat: Chat; access: Access } | undefined> {
   const { platform, id } = venue;
   const access = platform === "terminal" ? TERMINAL_ACCESS : settings.channels[platform];

@@ -1,21 +1,16 @@
-// Brings the conversations over, one transcript at a time.
-
-import type { Bus } from "../../queue/bus.js";
+// Brings the conversations over, a page at a time.
 import { counted } from "../commands/format.js";
 import { BOT_PLATFORMS } from "../config/channels.js";
-import type { Settings } from "../config/schema.js";
 import { plainName } from "../intake/frames.js";
-import type { ChatStore } from "../session/store.js";
+import { pacer } from "../memory/pace.js";
 import type { Admission } from "./access.js";
-import { attribute, type Clues, nameOf, OMISSIONS, type Stretch, TERMINAL, type Venue } from "./attribute.js";
-import { chatOf, type DirectChannelOf } from "./chats.js";
-import { entriesOf, isVisible } from "./entries.js";
+import { attribute, type Clues, nameOf, OMISSIONS, type Page, TERMINAL, type Venue } from "./attribute.js";
+import { chatOf, type Destination } from "./chats.js";
+import { isVisible } from "./entries.js";
 import type { Report } from "./report.js";
-import { addSessions, importedUpTo } from "./sessions.js";
+import { Arrival, importedUpTo } from "./sessions.js";
 import type { Source } from "./source.js";
-import { conversationsOf, findTranscripts } from "./transcripts.js";
-
-type Destination = { bus: Bus; store: ChatStore; settings: Settings; directChannelOf: DirectChannelOf };
+import { conversationsOf, type Events, findTranscripts, type Transcript } from "./transcripts.js";
 
 const NO_CHANNEL = "Private chats that Discord could not be asked about: set DISCORD_BOT_TOKEN, and run this again";
 const BUSY = "Chats that were busy for a whole minute: run this again";
@@ -28,28 +23,17 @@ function soleUserOf({ isSingleUser, channels }: Admission): Venue | undefined {
   return isSingleUser ? (owners[0] ?? TERMINAL) : undefined;
 }
 
-function titleOf({ venue, messages }: Stretch): string {
+function titleOf({ venue, messages }: Page): string {
   const person = messages.find((said) => said.__openclaw?.senderName)?.__openclaw?.senderName;
   return plainName((venue.kind === "group" ? venue.title : person) || venue.id);
 }
 
-/** Resolves to what is new to the chat, or to why it was left out. */
-async function store(
-  destination: Destination,
-  source: string,
-  stretches: [Stretch, ...Stretch[]],
-): Promise<Stretch[] | string> {
-  const found = await chatOf(stretches[0].venue, titleOf(stretches[0]), destination);
-  if (!found) return NO_CHANNEL;
-  const after = await importedUpTo(destination.store, found.chat, source);
-  const fresh = stretches
-    .map(({ venue, messages }) => ({ venue, messages: messages.filter(({ storedAt }) => storedAt > after) }))
-    .filter(({ messages }) => messages.some(isVisible));
-  const upTo = fresh.at(-1)?.messages.at(-1)?.storedAt;
-  if (upTo === undefined) return [];
-  const timeZone = destination.settings.agents.defaults.userTimezone;
-  const logs = fresh.map((stretch) => entriesOf(stretch, { ...found, timeZone }));
-  return (await addSessions(destination, found.chat, logs, { source, upTo })) ? fresh : BUSY;
+function* upToDamage(transcript: Transcript, report: Report): Events {
+  try {
+    yield* transcript.events();
+  } catch {
+    report.leave(transcript.id, "Transcripts that are missing, or what follows the damage in them");
+  }
 }
 
 /** Without a destination it only counts. */
@@ -63,28 +47,45 @@ export async function copyConversations(
   const { transcripts, deleted } = await findTranscripts(source);
   const totals = new Map<string, { sessions: number; messages: number }>();
   const omissions = new Map<string, number>();
+  const known = new Map<string, Map<string, number>>();
+  // The maintenance lock is renewed by a timer.
+  const pace = pacer();
+
+  async function arrive(at: Destination, { id: source }: Transcript, page: Page): Promise<Arrival | undefined> {
+    const found = await chatOf(page.venue, titleOf(page), at);
+    if (!found) return undefined;
+    const upTo = known.get(found.chat.id) ?? (await importedUpTo(at.store, found.chat));
+    known.set(found.chat.id, upTo);
+    const setting = { ...found, venue: page.venue, timeZone: at.settings.agents.defaults.userTimezone };
+    return new Arrival(at, setting, { source, upTo: upTo.get(source) ?? -1 });
+  }
 
   for (const transcript of transcripts) {
-    const events = await transcript.events().catch(() => undefined);
-    if (!events) report.leave(transcript.id, "Transcripts that are missing or damaged");
-    const { stretches, omitted } = attribute(transcript, events ?? [], clues);
-    for (const why of omitted) omissions.set(OMISSIONS[why], (omissions.get(OMISSIONS[why]) ?? 0) + 1);
-
-    const byVenue = new Map<string, [Stretch, ...Stretch[]]>();
-    for (const stretch of stretches.filter(({ messages }) => messages.some(isVisible)))
-      byVenue.set(nameOf(stretch.venue), [...(byVenue.get(nameOf(stretch.venue)) ?? []), stretch] as [Stretch]);
-    for (const [name, own] of byVenue) {
-      const added = destination ? await store(destination, transcript.id, own) : own;
-      if (typeof added === "string") report.leave(name, added);
-      else
-        for (const { messages } of added) {
-          const total = totals.get(name) ?? { sessions: 0, messages: 0 };
-          totals.set(name, {
-            sessions: total.sessions + 1,
-            messages: total.messages + messages.filter(isVisible).length,
-          });
-        }
+    /** `resets` is that of the pages in the place's newest session. */
+    const places = new Map<string, { arrival: Arrival | undefined; resets?: number }>();
+    for (const page of attribute(transcript.key, upToDamage(transcript, report), clues)) {
+      await pace();
+      if (typeof page === "string") {
+        omissions.set(OMISSIONS[page], (omissions.get(OMISSIONS[page]) ?? 0) + 1);
+        continue;
+      }
+      const name = nameOf(page.venue);
+      const place = places.get(name) ?? { arrival: destination && (await arrive(destination, transcript, page)) };
+      places.set(name, place);
+      const { arrival } = place;
+      const fresh = page.messages.filter(({ storedAt }) => storedAt > (arrival?.imported.upTo ?? -1));
+      const visible = fresh.filter(isVisible).length;
+      const opensSession = place.resets !== page.resets;
+      if (opensSession && !visible) continue;
+      if (destination && !(await arrival?.add(fresh, opensSession))) {
+        report.leave(name, arrival ? BUSY : NO_CHANNEL);
+        continue;
+      }
+      place.resets = page.resets;
+      const { sessions = 0, messages = 0 } = totals.get(name) ?? {};
+      totals.set(name, { sessions: sessions + Number(opensSession), messages: messages + visible });
     }
+    for (const { arrival } of places.values()) await arrival?.finish();
   }
 
   for (const [name, { sessions, messages }] of totals)

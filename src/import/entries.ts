@@ -1,17 +1,19 @@
 // Turns OpenClaw's messages into a session's entries.
+import { LRUCache } from "lru-cache";
 import type { Access } from "../../bots/admissions.js";
 import type { Chat, Sender } from "../../queue/messages.js";
 import type { Entry, EntryBody } from "../context/entries.js";
 import { clip } from "../context/text.js";
 import { frameMessage } from "../intake/frames.js";
 import type { AssistantBlock } from "../model/port.js";
-import type { Said, Stretch } from "./attribute.js";
+import type { Said, Venue } from "./attribute.js";
 
 const RESULT_CHARS = 50_000;
+const OPEN_CALLS = 500;
 /** These read other people's conversations. */
 const PRYING_TOOLS = /^(sessions?_|memory_search|conversations?_)/;
 
-type Setting = { chat: Chat; access: Access; timeZone: string };
+export type Setting = { venue: Venue; chat: Chat; access: Access; timeZone: string };
 
 const wordsOf = ({ content }: Said): string =>
   content
@@ -23,23 +25,26 @@ const wordsOf = ({ content }: Said): string =>
 export const isVisible = (said: Said): boolean =>
   said.role !== "toolResult" && !/^\s*(NO_REPLY|HEARTBEAT_OK)?\s*$/.test(wordsOf(said));
 
-function senderOf({ __openclaw: facts }: Said, { venue }: Stretch, { chat, access }: Setting): Sender {
+function senderOf({ __openclaw: facts }: Said, { venue, chat, access }: Setting): Sender {
   const id = chat.kind === "private" ? venue.id : (facts?.senderId ?? "unknown");
   const isGuest = chat.kind === "private" || access.allowFrom.includes(id);
   const role = chat.home || access.owners.includes(id) ? "owner" : isGuest ? "guest" : "member";
   return { id: `${chat.platform}:${id}`, name: facts?.senderName?.toWellFormed() ?? "User", role };
 }
 
-/** OpenClaw's tools worked in the owner's workspace for everyone, so what they returned goes to the owner's chats alone. */
-export function entriesOf(stretch: Stretch, setting: Setting): Entry[] {
+/**
+ * Gives a function that turns one session's messages into entries, a page at a time. OpenClaw's tools worked in the
+ * owner's workspace for everyone, so what they returned goes to the owner's chats alone.
+ */
+export function converter(setting: Setting): (messages: Said[]) => Entry[] {
   const { chat, timeZone } = setting;
-  const entries: Entry[] = [];
-  const calls = new Map<string | undefined, { callId: string; tool: string }>();
+  const calls = new LRUCache<string, { callId: string; tool: string }>({ max: OPEN_CALLS });
   let callCount = 0;
+  let seq = 0;
 
   function fromAssistant(said: Said): AssistantBlock[] {
     const content: AssistantBlock[] = isVisible(said) ? [{ type: "text", text: wordsOf(said) }] : [];
-    for (const { type, id, name = "tool", arguments: input } of chat.home ? said.content : []) {
+    for (const { type, id = "", name = "tool", arguments: input = {} } of chat.home ? said.content : []) {
       if (type !== "toolCall" || PRYING_TOOLS.test(name)) continue;
       // Other providers' ids and names need not suit the chat's model.
       const call = { callId: `imported_${++callCount}`, tool: name.replace(/[^\w-]/g, "_").slice(0, 64) };
@@ -53,24 +58,25 @@ export function entriesOf(stretch: Stretch, setting: Setting): Entry[] {
   }
 
   function bodyOf(said: Said): EntryBody | undefined {
-    const text = wordsOf(said);
-    if (said.role === "user") {
-      const sender = senderOf(said, stretch, setting);
-      const framed = frameMessage({ sender, text, at: said.at }, { timeZone, group: chat.kind === "group" });
-      return text ? { kind: "user", sender, text, parts: [{ type: "text", text: framed }] } : undefined;
-    }
     if (said.role === "assistant") {
       const content = fromAssistant(said);
       return content.length > 0 ? { kind: "assistant", content } : undefined;
     }
-    const call = calls.get(said.toolCallId);
+    const text = wordsOf(said);
+    if (said.role === "user") {
+      const sender = senderOf(said, setting);
+      const framed = frameMessage({ sender, text, at: said.at }, { timeZone, group: chat.kind === "group" });
+      return text ? { kind: "user", sender, text, parts: [{ type: "text", text: framed }] } : undefined;
+    }
+    const call = calls.get(said.toolCallId ?? "");
     const parts = [{ type: "text" as const, text: clip(text, RESULT_CHARS) || "(no output)" }];
-    return call && { kind: "result", ...call, parts, isError: said.isError, source: call.tool };
+    return call && { kind: "result", ...call, parts, isError: said.isError ?? false, source: call.tool };
   }
 
-  for (const said of stretch.messages) {
-    const body = bodyOf(said);
-    if (body) entries.push({ ...body, seq: entries.length + 1, at: said.at });
-  }
-  return entries;
+  return (messages) =>
+    messages.flatMap((said) => {
+      const body = bodyOf(said);
+      // V8 is many times slower at adding to a spread copy.
+      return body ? Object.assign(body, { seq: ++seq, at: said.at }) : [];
+    });
 }

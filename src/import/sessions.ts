@@ -11,15 +11,18 @@ import { isServed } from "../session/maintenance.js";
 import { OpenChat } from "../session/open-chat.js";
 import { newChatState, newSession, type Session } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
+import type { Said } from "./attribute.js";
+import { converter, type Setting } from "./entries.js";
 
 const PATIENCE_MS = 60_000;
-const FILE_ENTRIES = 500;
 const TITLE_LENGTH = 60;
 /** `/resume` shows the model about this much of a long session's end. The rest is there for `recall`. */
 const ACTIVE_CHARS = 100_000;
 
-/** Resolves to the first of `count` numbers, or to undefined if the chat stays busy. It never cuts a turn short. */
-async function reserve(store: ChatStore, bus: Bus, chat: Chat, count: number): Promise<number | undefined> {
+export type Stores = { store: ChatStore; bus: Bus };
+
+/** Resolves to a new number, or to undefined if the chat stays busy. It never cuts a turn short. */
+async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
   const { inbox, redis } = bus;
   for (const patience = AbortSignal.timeout(PATIENCE_MS); !patience.aborted; await sleep(50)) {
     if ((await redis.exists(`${inbox.streamKey(chat.id)}:fence`)) && (await isServed(redis))) continue;
@@ -29,8 +32,8 @@ async function reserve(store: ChatStore, bus: Bus, chat: Chat, count: number): P
     const open = new OpenChat(store, bus, hold, { state, entries: await store.activePart(state) });
     // A session in which nothing has been said yet moves up, so that the numbers follow time.
     const isUnused = state.session.lastSeq === 0 && state.session.number === state.sessions;
-    const first = state.sessions + (isUnused ? 0 : 1);
-    state.sessions += count;
+    const number = state.sessions + (isUnused ? 0 : 1);
+    state.sessions++;
     if (isUnused) state.session.number = state.sessions;
     try {
       await open.commit();
@@ -39,50 +42,93 @@ async function reserve(store: ChatStore, bus: Bus, chat: Chat, count: number): P
       throw error;
     }
     await hold.release(Date.now());
-    return first;
+    return number;
   }
   return undefined;
 }
 
-function sessionOf(number: number, entries: Entry[]): Session {
-  const asks = entries.filter((entry) => entry.kind === "user");
-  let size = 0;
-  const tooOld = entries.findLast((entry) => {
-    size += JSON.stringify(entry).length;
-    return size > ACTIVE_CHARS;
-  });
-  return {
-    ...newSession(number, entries[0]?.at ?? 0),
-    title: clip(oneLine(`OpenClaw: ${asks[0]?.text ?? ""}`), TITLE_LENGTH),
-    updatedAt: entries.at(-1)?.at ?? 0,
-    lastSeq: entries.length,
-    archivedSeq: entries.length,
-    activeFrom: (asks.find(({ seq }) => seq > (tooOld?.seq ?? 0)) ?? asks.at(-1))?.seq ?? entries.length + 1,
-  };
-}
+/** A closed session in the making, whose entries go straight to files. */
+class Draft {
+  readonly #convert: (messages: Said[]) => Entry[];
+  /** The newest asks, each with the size of all before it. Only the last may lie further back than `ACTIVE_CHARS`. */
+  #asks: { seq: number; start: number }[] = [];
+  #chars = 0;
+  #first: Entry | undefined;
+  #title: string | undefined;
+  #last: Entry | undefined;
 
-/** The time of the last event that the chat has from this transcript. */
-export async function importedUpTo(store: ChatStore, chat: Chat, source: string): Promise<number> {
-  const sessions = (await store.sessions(chat.id))?.sessions ?? [];
-  return Math.max(-1, ...sessions.flatMap(({ imported }) => (imported?.source === source ? imported.upTo : [])));
-}
-
-/** All or none of them are added. False means that the chat was too busy. */
-export async function addSessions(
-  { store, bus }: { store: ChatStore; bus: Bus },
-  chat: Chat,
-  logs: Entry[][],
-  imported: Session["imported"],
-): Promise<boolean> {
-  const first = await reserve(store, bus, chat, logs.length);
-  if (first === undefined) return false;
-  const sessions = new Map<number, string>();
-  for (const [index, entries] of logs.entries()) {
-    const number = first + index;
-    for (let from = 0; from < entries.length; from += FILE_ENTRIES)
-      await writeArchive(store.home.archive(chat.id), number, entries.slice(from, from + FILE_ENTRIES));
-    sessions.set(number, JSON.stringify({ ...sessionOf(number, entries), imported }));
+  constructor(
+    readonly number: number,
+    private readonly archive: string,
+    setting: Setting,
+  ) {
+    this.#convert = converter(setting);
   }
-  await bus.redis.hset(sessionsKey(chat.id), sessions);
-  return true;
+
+  async append(messages: Said[]): Promise<void> {
+    const entries = this.#convert(messages);
+    if (entries.length > 0) await writeArchive(this.archive, this.number, entries);
+    for (const entry of entries) {
+      if (entry.kind === "user") {
+        this.#title ??= entry.text;
+        this.#asks.push({ seq: entry.seq, start: this.#chars });
+      }
+      this.#chars += JSON.stringify(entry).length;
+      this.#first ??= entry;
+      this.#last = entry;
+    }
+    this.#asks = this.#asks.slice(this.#asks.findIndex(({ start }) => this.#chars - start <= ACTIVE_CHARS));
+  }
+
+  get session(): Session {
+    const { seq = 0, at = 0 } = this.#last ?? {};
+    return {
+      ...newSession(this.number, this.#first?.at ?? 0),
+      title: clip(oneLine(`OpenClaw: ${this.#title ?? ""}`), TITLE_LENGTH),
+      updatedAt: at,
+      lastSeq: seq,
+      archivedSeq: seq,
+      activeFrom: this.#asks[0]?.seq ?? seq + 1,
+    };
+  }
+}
+
+/** For each transcript, the time of the last event that the chat has from it. */
+export async function importedUpTo(store: ChatStore, chat: Chat): Promise<Map<string, number>> {
+  const marks = ((await store.sessions(chat.id))?.sessions ?? []).flatMap(({ imported }) => imported ?? []);
+  return new Map(marks.sort((a, b) => a.upTo - b.upTo).map(({ source, upTo }) => [source, upTo]));
+}
+
+/** The sessions that one transcript adds to one chat. They appear together, at `finish`. */
+export class Arrival {
+  readonly #drafts: Draft[] = [];
+  #upTo: number | undefined;
+  #isStopped = false;
+
+  /** `imported` says how much of the transcript the chat had before. */
+  constructor(
+    private readonly stores: Stores,
+    private readonly setting: Setting,
+    readonly imported: NonNullable<Session["imported"]>,
+  ) {}
+
+  /** False means that the chat was too busy. Nothing more is taken then, so that a repeat goes on from there. */
+  async add(messages: Said[], opensSession: boolean): Promise<boolean> {
+    const { stores, setting } = this;
+    if (opensSession && !this.#isStopped) {
+      const number = await reserve(stores, setting.chat);
+      if (number === undefined) this.#isStopped = true;
+      else this.#drafts.push(new Draft(number, stores.store.home.archive(setting.chat.id), setting));
+    }
+    if (this.#isStopped) return false;
+    await this.#drafts.at(-1)?.append(messages);
+    this.#upTo = messages.at(-1)?.storedAt;
+    return true;
+  }
+
+  async finish(): Promise<void> {
+    const imported = { ...this.imported, upTo: this.#upTo };
+    const rows = this.#drafts.flatMap(({ session }) => [session.number, JSON.stringify({ ...session, imported })]);
+    if (rows.length > 0) await this.stores.bus.redis.hset(sessionsKey(this.setting.chat.id), ...rows);
+  }
 }

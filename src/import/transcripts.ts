@@ -1,14 +1,16 @@
 // Finds OpenClaw's transcripts: in its database, in its archives, and in the files of its older versions.
-import { readdir, readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { decompress } from "fzstd";
 import { z } from "zod";
 import { blockAt, readJson5, type Source, textAt } from "./source.js";
 
+// A mismatch costs zod many times more than a match, so nothing usual may need `catch` or a union's second try.
 const text = z.string().optional().catch(undefined);
+const flag = z.boolean().optional().catch(undefined);
 const time = z
-  .union([z.number(), z.string().transform(Date.parse).pipe(z.number())])
-  .optional()
+  .preprocess((value) => (typeof value === "string" ? Date.parse(value) : value), z.number().optional())
   .catch(undefined);
 
 const block = z.object({
@@ -16,24 +18,24 @@ const block = z.object({
   text,
   id: text,
   name: text,
-  arguments: z.record(z.string(), z.unknown()).catch({}),
+  arguments: z.record(z.string(), z.unknown()).optional().catch(undefined),
 });
 
 const message = z.object({
   role: z.string(),
   content: z
-    .union([z.string().transform((words) => [block.parse({ type: "text", text: words })]), z.array(block)])
+    .preprocess((value) => (typeof value === "string" ? [{ type: "text", text: value }] : value), z.array(block))
     .catch([]),
   timestamp: time,
   stopReason: text,
   toolCallId: text,
-  isError: z.boolean().catch(false),
+  isError: flag,
   provenance: z.object({ kind: text }).optional().catch(undefined),
   __openclaw: z
     .object({
       senderId: text,
       senderName: text,
-      senderIsOwner: z.boolean().catch(false),
+      senderIsOwner: flag,
       transport: z.object({ channel: text, conversationRef: text }).optional().catch(undefined),
     })
     .optional()
@@ -43,14 +45,16 @@ const message = z.object({
 const event = z.object({ type: z.string(), id: text, timestamp: time, message: message.optional().catch(undefined) });
 
 export type Message = z.output<typeof message>;
-export type Event = z.output<typeof event>;
+type Event = z.output<typeof event>;
+/** Undefined stands for an event that cannot be read. */
+export type Events = Generator<Event | undefined>;
 
 export type Transcript = {
   id: string;
   /** Such as `agent:main:telegram:group:-100123`. Unset for a file that no index names. */
   key: string | undefined;
-  /** Undefined stands for an event that cannot be read. */
-  events(): Promise<(Event | undefined)[]>;
+  /** Throws where the transcript is missing or damaged. */
+  events(): Events;
 };
 
 /** A row of the table `conversations`: a private chat, group or channel on some platform. */
@@ -66,11 +70,22 @@ export type Conversation = {
 type Blob = Uint8Array | null;
 type EventRow = { event_json: string | null; event_zstd?: Blob };
 type ColdRow = { archive_name: string; archive_blob: Blob };
-type ArchiveRow = { session_id: string; session_key: string; reason: string };
+type SessionRow = { session_id: string; session_key: string };
+type ArchiveRow = SessionRow & { reason: string; encoding: string; archive_blob: Uint8Array };
 
-const decode = (bytes: Uint8Array, isPacked: boolean): string =>
-  new TextDecoder().decode(isPacked ? decompress(bytes) : bytes);
-const linesOf = (file: string): string[] => file.split("\n").filter((line) => line.trim());
+const ARCHIVES = "session_transcript_archives";
+const OLDEST_FIRST = "ORDER BY created_at";
+const NEWLINE = 0x0a;
+const utf8 = new TextDecoder();
+
+function* linesOf(file: Uint8Array, isPacked: boolean): Generator<string> {
+  const bytes = isPacked ? decompress(file) : file;
+  for (let start = 0, end = 0; start < bytes.length; start = end) {
+    end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+    const line = utf8.decode(bytes.subarray(start, end));
+    if (line.trim()) yield line;
+  }
+}
 
 function read(json: () => string): Event | undefined {
   try {
@@ -80,21 +95,26 @@ function read(json: () => string): Event | undefined {
   }
 }
 
-const eventsIn = (file: string) => linesOf(file).map((line) => read(() => line));
+function* eventsIn(file: Uint8Array, isPacked: boolean): Events {
+  for (const line of linesOf(file, isPacked)) yield read(() => line);
+}
 
-async function storedEvents({ tables, sessions }: Source["agent"], id: string) {
+function* storedEvents({ tables, sessions }: Source["agent"], id: string): Events {
   const [cold] = tables.rows<ColdRow>("session_transcript_cold_archives", "WHERE session_id = ?", id);
-  const packed = cold && (cold.archive_blob ?? (await readFile(join(sessions, "cold", basename(cold.archive_name)))));
-  const events = linesOf(packed ? decode(packed, true) : "")
-    .map((line): { kind: string; row: EventRow } => JSON.parse(line))
-    .flatMap(({ kind, row }) => (kind === "event" ? [read(() => row.event_json ?? "")] : []));
-  for (const { event_json, event_zstd } of tables.rows<EventRow>(
-    "transcript_events",
-    "WHERE session_id = ? ORDER BY seq",
-    id,
-  ))
-    events.push(read(() => (event_zstd ? decode(event_zstd, true) : (event_json ?? ""))));
-  return events;
+  const packed = cold && (cold.archive_blob ?? readFileSync(join(sessions, "cold", basename(cold.archive_name))));
+  for (const line of packed ? linesOf(packed, true) : []) {
+    const { kind, row }: { kind: string; row: EventRow } = JSON.parse(line);
+    if (kind === "event") yield read(() => row.event_json ?? "");
+  }
+  for (const row of tables.rows<EventRow>("transcript_events", "WHERE session_id = ? ORDER BY seq", id))
+    yield read(() => (row.event_zstd ? utf8.decode(decompress(row.event_zstd)) : (row.event_json ?? "")));
+}
+
+function* archivedEvents(agent: Source["agent"], id: string): Events {
+  const clause = "WHERE session_id = ? AND reason = 'reset' ORDER BY created_at";
+  for (const { archive_blob, encoding } of agent.tables.rows<ArchiveRow>(ARCHIVES, clause, id))
+    yield* eventsIn(archive_blob, encoding === "zstd");
+  yield* storedEvents(agent, id);
 }
 
 /** `deleted` counts those that were deleted in OpenClaw, which stay so. */
@@ -107,35 +127,19 @@ export async function findTranscripts({ agent }: Source): Promise<{ transcripts:
   const keys = new Map(index.map(([key, entry]) => [textAt(entry, "sessionId"), key]));
   for (const name of (await readdir(sessions).catch(() => [])).sort()) {
     const [, id, ending] = /^([\w-]+?)(?:-topic-\w+)?\.jsonl(?:\.(reset|deleted)\..*)?$/.exec(name) ?? [];
-    const events = async () => eventsIn(decode(await readFile(join(sessions, name)), name.endsWith(".zst")));
+    const events = () => eventsIn(readFileSync(join(sessions, name)), name.endsWith(".zst"));
     if (id && ending === "deleted") deleted.add(id);
     else if (id) found.set(id, { id, key: keys.get(id), events });
   }
 
-  for (const { session_id: id, session_key: key, reason } of tables.rows<ArchiveRow>(
-    "session_transcript_archives",
-    "ORDER BY created_at",
-  )) {
-    async function events() {
-      const rows = tables.rows<{ archive_blob: Uint8Array; encoding: string }>(
-        "session_transcript_archives",
-        "WHERE session_id = ? AND reason = 'reset' ORDER BY created_at",
-        id,
-      );
-      const archived = [...rows].flatMap((row) => eventsIn(decode(row.archive_blob, row.encoding === "zstd")));
-      return [...archived, ...(await storedEvents(agent, id))];
-    }
+  for (const { session_id: id, session_key: key, reason } of tables.rows<ArchiveRow>(ARCHIVES, OLDEST_FIRST)) {
     if (reason === "deleted") deleted.add(id);
-    else found.set(`archive ${id}`, { id, key, events });
+    else found.set(`archive ${id}`, { id, key, events: () => archivedEvents(agent, id) });
     found.delete(id);
   }
 
-  for (const { session_id: id, session_key: key } of tables.rows<ArchiveRow>(
-    "session_windows",
-    "ORDER BY created_at",
-  )) {
+  for (const { session_id: id, session_key: key } of tables.rows<SessionRow>("session_windows", OLDEST_FIRST))
     if (!found.has(`archive ${id}`)) found.set(id, { id, key, events: () => storedEvents(agent, id) });
-  }
   return { transcripts: [...found.values()], deleted: deleted.size };
 }
 

@@ -1,9 +1,10 @@
 // Copies the workspace and the skills. A file of besom's is never replaced: OpenClaw's version is put beside it.
-import { createHash, randomUUID } from "node:crypto";
-import { constants, createReadStream, existsSync } from "node:fs";
-import { chmod, copyFile, mkdir, readdir, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, extname, join } from "node:path";
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
+import { chmod, open, readdir, realpath, stat } from "node:fs/promises";
+import { extname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { writeDurably } from "../../queue/durable.js";
 import { counted } from "../commands/format.js";
 import type { Home } from "../config/home.js";
 import { isInside, resolveInside } from "../tools/workspace.js";
@@ -33,7 +34,8 @@ async function findFiles(source: Source, home: Home, report: Report): Promise<Ma
     if (found.isFile()) return void files.set(name, real);
     if (!found.isDirectory()) return report.leave(name, "What is neither a file nor a folder");
     if (homes.includes(real)) return report.leave(name || path, "Folders that hold a program's own secrets");
-    for (const entry of (await readdir(real)).sort()) {
+    const entries = await readdir(real).catch(() => report.leave(name || path, "Folders that cannot be read"));
+    for (const entry of entries?.sort() ?? []) {
       if (NOT_CONTENT.includes(entry)) report.leave(join(name, entry), "History, state and installed packages");
       else await walk(top, join(real, entry), join(name, entry), [...above, real]);
     }
@@ -68,17 +70,15 @@ async function freeName(workspace: string, name: string, hash: string): Promise<
   }
 }
 
-/** It appears whole or not at all, since a besom that is running may read it at any moment. */
+/** A besom that is running may read it at any moment, and once it has a receipt no repeat would mend it. */
 async function place(from: string, workspace: string, name: string): Promise<void> {
   const path = await resolveInside(workspace, name);
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  const file = await open(from);
   try {
-    await copyFile(from, draft, constants.COPYFILE_FICLONE);
-    await chmod(draft, ((await stat(from)).mode & 0o100) | 0o600);
-    await rename(draft, path);
+    await writeDurably(path, file.createReadStream({ autoClose: false }));
+    if ((await file.stat()).mode & 0o100) await chmod(path, 0o700);
   } finally {
-    await rm(draft, { force: true });
+    await file.close();
   }
 }
 

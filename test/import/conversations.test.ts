@@ -8,7 +8,8 @@ import { gate, toolResults, use, wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";
 import { openHome } from "../support/verbs.js";
 import { GROUP, GUEST, OWNER, startWorld } from "../support/world.js";
-import { answers, asks, event, jsonl, moveIn, openClawHome, usesTool, zstd } from "./home.js";
+import { moveIn, openClawHome } from "./home.js";
+import { answers, asks, event, jsonl, usesTool, zstd } from "./openclaw.js";
 
 const MAIN = "agent:main:main";
 const people = (...allowFrom) => ({
@@ -150,4 +151,36 @@ test("on Discord a private chat is found by asking for its channel, and a thread
   from.log("agent:main:discord:channel:70:thread:71", [asks("in a thread")]);
   await moveIn(from, home.root);
   expect(await storedIn(home)).toEqual({ [dmOf("55")]: [["private"]], 71: [["in a thread"]] });
+});
+
+test("a conversation of many pages stays one session, whose end is what a resume shows", async () => {
+  const home = await openHome();
+  const from = openClawHome(people(OWNER));
+  const owner = from.conversation("telegram", "direct", String(OWNER));
+  // Seven events to a turn, so that some page ends between a call and its result.
+  const turn = (_, index) => [
+    asks(`question ${index}`, owner),
+    ...["a", "b"].flatMap((result) => usesTool("read", result)),
+    ...[asks("and?", owner), answers("so")],
+  ];
+  from.log(MAIN, Array.from({ length: 300 }, turn).flat());
+  expect(await moveIn(from, home.root)).toContain("900 messages in 1 session");
+
+  const [id] = await home.store.chatIds();
+  const [session] = (await home.store.sessions(id)).sessions;
+  expect(session).toMatchObject({ title: "OpenClaw: question 0", lastSeq: 2100 });
+  const entries = await home.store.read(id, 1, 1, 2100);
+  expect(entries.every(({ seq }, index) => seq === index + 1)).toBe(true);
+  const active = entries.slice(session.activeFrom - 1);
+  expect(active[0].kind).toBe("user");
+  expect(JSON.stringify(active).length / 100_000).toBeCloseTo(1, 1);
+});
+
+test("what comes before the damage in a transcript is brought over, and the damage is reported", async () => {
+  const home = await openHome();
+  const from = openClawHome(people(OWNER));
+  from.agent("session_transcript_archives", "s", MAIN, "reset", "zstd", zstd(jsonl([asks("whole")])), 1);
+  from.agent("session_transcript_archives", "s", MAIN, "reset", "zstd", Buffer.from("not Zstandard"), 2);
+  expect(await moveIn(from, home.root)).toMatch(/the damage in them:\n +s$/m);
+  expect(await storedIn(home)).toEqual({ [OWNER]: [["whole"]] });
 });
