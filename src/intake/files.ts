@@ -1,6 +1,7 @@
 // Files are named for their content, so that storing one again after a crash changes nothing.
 import { createHash } from "node:crypto";
-import { readFile, stat } from "node:fs/promises";
+import type { Stats } from "node:fs";
+import type { FileHandle } from "node:fs/promises";
 import { join } from "node:path";
 import { writeDurably } from "../../queue/durable.js";
 import { tail } from "../context/text.js";
@@ -15,11 +16,14 @@ type Content = Uint8Array | string;
 const digest = (content: Content, length: number): string =>
   createHash("sha256").update(content).digest("hex").slice(0, length);
 
-export async function readWhole(path: string): Promise<Buffer> {
-  const { size } = await stat(path);
+export function checkSize(size: number): void {
   if (size > MAX_FILE_BYTES) throw new UnreadableError(`It is larger than ${MAX_FILE_BYTES / MEGABYTE} MB.`);
   if (size === 0) throw new UnreadableError("It is empty.");
-  return readFile(path);
+}
+
+export function readWhole(file: FileHandle, { size }: Stats): Promise<Buffer> {
+  checkSize(size);
+  return file.readFile();
 }
 
 /** Resolves to the file's name in the media folder. */

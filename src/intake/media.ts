@@ -1,12 +1,10 @@
-import { open, stat } from "node:fs/promises";
-import { basename } from "node:path";
 import type { Part } from "../model/port.js";
 import { UnreadableError } from "./errors.js";
-import { readWhole } from "./files.js";
-import { readPdf, storeDocument, whyNoDocument } from "./pdf.js";
+import { checkSize } from "./files.js";
+import { openPdf, storeDocument, whyNoDocument } from "./pdf.js";
 import { storePicture } from "./picture.js";
 
-const SIGNATURE_BYTES = 16;
+export const SIGNATURE_BYTES = 16;
 /** JPEG, PNG, GIF, WebP, TIFF, AVIF and HEIC. SVG is left out: it is text, and can name other files. */
 const PICTURE = /^(\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftyp(avi[fs]|hei[cx]|mif1))/s;
 const PDF = /^(\xef\xbb\xbf)?\s*%PDF-/;
@@ -18,26 +16,17 @@ export function mediaKind(bytes: Buffer): "picture" | "pdf" | undefined {
   return PDF.test(start) ? "pdf" : undefined;
 }
 
-async function firstBytes(path: string): Promise<Buffer> {
-  const file = await open(path);
-  try {
-    return (await file.read(Buffer.alloc(SIGNATURE_BYTES))).buffer;
-  } finally {
-    await file.close();
-  }
-}
-
 /**
- * Stores a picture or PDF in the form that every provider takes. Any other file gives undefined.
+ * Stores a picture or PDF in the form that every provider takes. Anything else gives undefined.
  * One that is corrupt or too large throws an error whose message is the reason, fit to show.
  */
-export async function importMedia(sourcePath: string, mediaFolder: string): Promise<Part | undefined> {
-  const kind = (await stat(sourcePath)).isFile() ? mediaKind(await firstBytes(sourcePath)) : undefined;
+export async function importMedia(bytes: Buffer, mediaFolder: string, name = "download"): Promise<Part | undefined> {
+  const kind = mediaKind(bytes);
   if (kind === undefined) return undefined;
-  const bytes = await readWhole(sourcePath);
+  checkSize(bytes.length);
   if (kind === "picture") return storePicture(bytes, mediaFolder);
-  const pdf = await readPdf(bytes, { withText: false });
+  const pdf = await openPdf(bytes);
   const reason = whyNoDocument(pdf);
   if (reason !== undefined) throw new UnreadableError(reason);
-  return storeDocument(pdf, basename(sourcePath), mediaFolder);
+  return storeDocument(pdf, name, mediaFolder);
 }

@@ -3,20 +3,22 @@ import { extractText, getDocumentProxy, getMeta } from "unpdf";
 
 export type PdfFacts = { pages: number; encrypted: boolean; text: string };
 export type PdfOutcome = PdfFacts | { failure: "locked" | "damaged" };
-type Input = { bytes: Uint8Array; textUpToPages: number };
+type Input = { bytes: Uint8Array; withText: boolean; checkUpToPages: number };
 
-async function read({ bytes, textUpToPages }: Input): Promise<PdfOutcome> {
+export default async function parse({ bytes, withText, checkUpToPages }: Input): Promise<PdfOutcome> {
+  let pdf: Awaited<ReturnType<typeof getDocumentProxy>> | undefined;
   try {
-    const pdf = await getDocumentProxy(bytes, { verbosity: 0 });
-    if (pdf.numPages === 0) return { failure: "damaged" };
+    pdf = await getDocumentProxy(bytes, { verbosity: 0 });
+    const pages = pdf.numPages;
+    if (pages === 0) return { failure: "damaged" };
+    // One that may go to a provider as it is must have all its pages.
+    if (pages <= checkUpToPages) for (let page = 1; page <= pages; page++) await pdf.getPage(page);
     const { info } = await getMeta(pdf);
-    const texts = pdf.numPages <= textUpToPages ? (await extractText(pdf)).text : [];
-    return { pages: pdf.numPages, encrypted: Boolean(info.EncryptFilterName), text: texts.join("\n\n").trim() };
+    const text = withText ? (await extractText(pdf)).text.join("\n\n").trim() : "";
+    return { pages, encrypted: Boolean(info.EncryptFilterName), text };
   } catch (error) {
     return { failure: (error as Error).name === "PasswordException" ? "locked" : "damaged" };
+  } finally {
+    await pdf?.loadingTask.destroy();
   }
-}
-
-export default async function readAsJson(input: Input): Promise<string> {
-  return JSON.stringify(await read(input));
 }

@@ -3,7 +3,7 @@ import type { DocumentPart } from "../model/port.js";
 import { inThread } from "../tools/thread.js";
 import { UnreadableError } from "./errors.js";
 import { MEGABYTE, storeMedia } from "./files.js";
-import type readAsJson from "./pdf-thread.js";
+import type parse from "./pdf-thread.js";
 import type { PdfFacts, PdfOutcome } from "./pdf-thread.js";
 
 /** What a provider is sent as a PDF. */
@@ -14,21 +14,20 @@ const MAX_PAGES = 1000;
 const MAX_MEMORY_BYTES = 512 * MEGABYTE;
 const FAILURES = { locked: "The PDF is locked with a password.", damaged: "The PDF is damaged." };
 
-export type Pdf = PdfFacts & { bytes: Buffer };
-type PdfOptions = { withText: boolean; signal?: AbortSignal };
+type Pdf = { bytes: Buffer; pages: number; encrypted: boolean };
 
 const inTurn = pLimit(1);
 
-async function readWatched(bytes: Buffer, { withText, signal }: PdfOptions): Promise<PdfOutcome> {
+async function readWatched(bytes: Buffer, withText: boolean, signal?: AbortSignal): Promise<PdfOutcome> {
   // A thread's heap limit does not cover buffers, which is where a small PDF can unpack to gigabytes.
   const swollen = new AbortController();
   const ceiling = process.memoryUsage.rss() + MAX_MEMORY_BYTES;
   const watch = setInterval(() => process.memoryUsage.rss() > ceiling && swollen.abort(), 50);
   try {
     const module = new URL("./pdf-thread.js", import.meta.url);
-    const input = { bytes, textUpToPages: withText ? MAX_PAGES : 0 };
+    const input = { bytes, withText, checkUpToPages: MAX_DOCUMENT_PAGES };
     const limits = { what: "The PDF", signal: signal ? AbortSignal.any([signal, swollen.signal]) : swollen.signal };
-    return JSON.parse(await inThread<typeof readAsJson>(module, input, limits));
+    return await inThread<typeof parse>(module, input, limits);
   } catch (cause) {
     throw new UnreadableError("The PDF takes too much time or memory to read.", { cause });
   } finally {
@@ -36,15 +35,21 @@ async function readWatched(bytes: Buffer, { withText, signal }: PdfOptions): Pro
   }
 }
 
-/** `text` is empty unless it is asked for. */
-export async function readPdf(bytes: Buffer, options: PdfOptions): Promise<Pdf> {
-  const outcome = await inTurn(() => readWatched(bytes, options));
+async function read(bytes: Buffer, withText: boolean, signal?: AbortSignal): Promise<PdfFacts> {
+  const outcome = await inTurn(() => readWatched(bytes, withText, signal));
   if ("failure" in outcome) throw new UnreadableError(FAILURES[outcome.failure]);
-  if (outcome.pages > MAX_PAGES) {
-    throw new UnreadableError(`The PDF has ${outcome.pages} pages, and the limit is ${MAX_PAGES}.`);
-  }
-  return { ...outcome, bytes };
+  return outcome;
 }
+
+export async function openPdf(bytes: Buffer, signal?: AbortSignal): Promise<Pdf> {
+  const { pages, encrypted } = await read(bytes, false, signal);
+  if (pages > MAX_PAGES) throw new UnreadableError(`The PDF has ${pages} pages, and the limit is ${MAX_PAGES}.`);
+  return { bytes, pages, encrypted };
+}
+
+/** Takes far longer than opening it. */
+export const pdfText = async ({ bytes }: Pdf, signal: AbortSignal): Promise<string> =>
+  (await read(bytes, true, signal)).text;
 
 /** Why a provider would refuse this PDF, if it would. */
 export function whyNoDocument({ encrypted, pages, bytes }: Pdf): string | undefined {

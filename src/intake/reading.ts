@@ -6,13 +6,13 @@ import type { Attachment } from "../../queue/messages.js";
 import { clip, frame, head, oneLine, tail } from "../context/text.js";
 import type { ModelTraits, Part } from "../model/port.js";
 import { unlessAborted } from "../tools/deadline.js";
-import { writtenText } from "../tools/files/open.js";
+import { withFile, writtenText } from "../tools/files/open.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../tools/files/quota.js";
 import { UnreadableError } from "./errors.js";
 import { readWhole, saveToInbox } from "./files.js";
 import { plainName } from "./frames.js";
 import { mediaKind } from "./media.js";
-import { readPdf, storeDocument, whyNoDocument } from "./pdf.js";
+import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
 import { storePicture } from "./picture.js";
 import type { Transcribe } from "./transcribe.js";
 
@@ -85,7 +85,8 @@ export class Reading {
   async #read(attachment: Attachment, name: string): Promise<void> {
     if (attachment.kind === "unreadable") throw new UnreadableError(attachment.reason);
     const { mediaFolder, traits, signal } = this.options;
-    const bytes = await readWhole(join(mediaFolder, basename(attachment.file)));
+    const file = basename(attachment.file);
+    const bytes = await withFile(join(mediaFolder, file), file, readWhole);
     if (attachment.kind === "voice") {
       const transcript = await this.transcribe({ bytes, name, mediaType: attachment.mediaType }, signal);
       this.transcripts.push(transcript);
@@ -106,7 +107,7 @@ export class Reading {
 
   async #readPdf(bytes: Buffer, name: string): Promise<void> {
     const { mediaFolder, traits, signal } = this.options;
-    const pdf = await readPdf(bytes, { withText: true, signal });
+    const pdf = await openPdf(bytes, signal);
     const cost = pdf.pages * PAGE_CHARS;
     const obstacle = traits.documents
       ? (whyNoDocument(pdf) ?? (cost > this.#room ? "It has too many pages to be looked at." : undefined))
@@ -114,7 +115,10 @@ export class Reading {
     if (obstacle === undefined) {
       this.#used += cost;
       this.parts.push(await storeDocument(pdf, name, mediaFolder));
-    } else if (pdf.text) await this.#show("file", pdf.text, `${name}.txt`, { name, shown: "text only" });
+      return;
+    }
+    const text = await pdfText(pdf, signal);
+    if (text) await this.#show("file", text, `${name}.txt`, { name, shown: "text only" });
     else await this.#setAside(bytes, name, `It holds no text, so it may be a scan. ${obstacle}`);
   }
 

@@ -1,10 +1,5 @@
 // What the web tools and MCP share: all that comes from there is framed as data, and taints the turn.
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { clip } from "../context/text.js";
-import { importMedia, mediaKind } from "../intake/media.js";
-import type { Part } from "../model/port.js";
 import { says, type ToolOutcome } from "./port.js";
 
 /** `fetch` says only that it failed, and keeps the reason in `cause`. */
@@ -25,16 +20,4 @@ export async function fromOutside(
     return says(clip(reasonOf(error), 2000), { isError: true });
   });
   return { source, ...outcome, taints: true };
-}
-
-/** A picture or PDF that arrived as bytes. Anything else gives undefined. */
-export async function importBytes(content: Buffer, mediaFolder: string): Promise<Part | undefined> {
-  if (!mediaKind(content)) return undefined;
-  const folder = await mkdtemp(join(tmpdir(), "besom-"));
-  try {
-    await writeFile(join(folder, "download"), content);
-    return await importMedia(join(folder, "download"), mediaFolder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
 }

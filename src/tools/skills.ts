@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { z } from "zod";
 import { clip, frame, oneLine } from "../context/text.js";
-import { textOf, withFile } from "./files/open.js";
+import { textInPieces, withFile } from "./files/open.js";
 import { resolveInside } from "./workspace.js";
 
 const MAX_FOLDERS = 200;
@@ -13,7 +13,7 @@ const frontMatter = z.object({ name: z.string().optional(), description: z.strin
 
 async function startOf(workspace: string, path: string): Promise<string> {
   return withFile(await resolveInside(workspace, path), path, async (file) => {
-    for await (const piece of await textOf(file)) return piece.slice(0, MAX_FRONT_MATTER);
+    for await (const piece of await textInPieces(file)) return piece.slice(0, MAX_FRONT_MATTER);
     return "";
   });
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { expect, test } from "vitest";
@@ -6,15 +6,9 @@ import { importMedia } from "../../src/intake/media.js";
 import { tempFolder } from "../support/folder.js";
 import { noise, pdf, plain } from "./samples.js";
 
-function source(content, name = "upload.bin") {
-  const path = join(tempFolder(), name);
-  writeFileSync(path, content);
-  return path;
-}
-
 async function imported(content) {
   const folder = tempFolder();
-  const part = await importMedia(source(content), folder);
+  const part = await importMedia(Buffer.from(content), folder, "upload.bin");
   return { part, stored: readFileSync(join(folder, part.file)) };
 }
 
@@ -59,14 +53,14 @@ test.each([
 
 test("the same picture is stored once", async () => {
   const [folder, picture] = [tempFolder(), await plain(9, 9).png().toBuffer()];
-  const first = await importMedia(source(picture, "a.png"), folder);
-  expect(await importMedia(source(picture, "b.txt"), folder)).toEqual(first);
+  const first = await importMedia(picture, folder);
+  expect(await importMedia(picture, folder)).toEqual(first);
   expect(readdirSync(folder)).toEqual([first.file]);
 });
 
 test.each(["jpeg", "png", "webp"])("a %s that is cut short is refused, and nothing is stored", async (format) => {
   const [folder, whole] = [tempFolder(), await noise(200, 200).toFormat(format).toBuffer()];
-  await expect(importMedia(source(whole.subarray(0, whole.length / 2)), folder)).rejects.toThrow("picture is damaged");
+  await expect(importMedia(whole.subarray(0, whole.length / 2), folder)).rejects.toThrow("picture is damaged");
   expect(readdirSync(folder)).toEqual([]);
 });
 
@@ -76,15 +70,14 @@ test("a small file that claims a vast size is refused before it is decoded", asy
   await expect(imported(bomb)).rejects.toThrow("30000 by 30000 pixels");
 });
 
-test("an oversized picture is refused unread", async () => {
-  const path = source(await plain(8, 8).png().toBuffer());
-  truncateSync(path, 60e6);
-  await expect(importMedia(path, tempFolder())).rejects.toThrow("larger than 50 MB");
+test("an oversized picture is refused before it is decoded", async () => {
+  const padded = Buffer.concat([await plain(8, 8).png().toBuffer()], 60e6);
+  await expect(importMedia(padded, tempFolder())).rejects.toThrow("larger than 50 MB");
 });
 
 test.each(["", "GIFT IDEAS", "A PDF starts with %PDF-", '<svg xmlns="http://www.w3.org/2000/svg"/>'])(
-  "a file that holds %j is no media, whatever its name",
-  async (text) => expect(await importMedia(source(text, "a.png"), tempFolder())).toBeUndefined(),
+  "a file that holds %j is no media",
+  async (text) => expect(await importMedia(Buffer.from(text), tempFolder())).toBeUndefined(),
 );
 
 test("a PDF is stored whole, with its page count", async () => {
@@ -96,6 +89,10 @@ test("a PDF is stored whole, with its page count", async () => {
 
 test.each([
   ["The PDF is damaged.", () => "%PDF-1.4\nnothing more"],
+  [
+    "The PDF is damaged.",
+    () => Buffer.from(pdf(["1", "2", "3"]).toString("latin1").replace("R 7 0 R", "R 0 0 R"), "latin1"),
+  ],
   ["The PDF is locked with a password.", () => pdf(["one"], "sesame")],
   ["The PDF is encrypted.", () => pdf(["one"], "")],
   ["The PDF has 101 pages, and the limit is 100.", () => pdf(Array(101).fill("page"))],

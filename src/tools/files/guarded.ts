@@ -19,7 +19,7 @@ export async function isGuarded(root: string, path: string): Promise<boolean> {
     const real = await resolveInside(root, place).catch(() => undefined);
     if (real === undefined) continue;
     if (isInside(fold(real), fold(path))) return true;
-    for await (const found of walk(real)) if (found.stats.isSymbolicLink()) places.add(found.path);
+    for await (const found of walk(real)) if (found.kind.isSymbolicLink()) places.add(found.path);
   }
   return false;
 }

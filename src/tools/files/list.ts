@@ -1,18 +1,31 @@
-import { stat } from "node:fs/promises";
 import { relative } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { defineTool, says } from "../port.js";
 import { resolveInside } from "../workspace.js";
 import { explain } from "./open.js";
-import { type Found, isClutter, walk } from "./walk.js";
+import { entriesAt, type Found, sizeOf } from "./walk.js";
 
 const MAX_ENTRIES = 300;
 
-function describe(root: string, { path, stats }: Found): string {
-  const name = relative(root, path);
-  if (stats.isDirectory()) return `${name}/`;
-  return `${name} (${stats.isFile() ? bytes(stats.size) : stats.isSymbolicLink() ? "link" : "special file"})`;
+async function describe(root: string, found: Found): Promise<string> {
+  const name = relative(root, found.path);
+  if (found.kind.isDirectory()) return `${name}/`;
+  if (found.kind.isFile()) return `${name} (${bytes(await sizeOf(found))})`;
+  return `${name} (${found.kind.isSymbolicLink() ? "link" : "special file"})`;
+}
+
+async function listing(root: string, start: string): Promise<string> {
+  const lines: Promise<string>[] = [];
+  let more = "";
+  for await (const found of entriesAt(start)) {
+    if (lines.length === MAX_ENTRIES) {
+      more = `\n[Only the nearest ${MAX_ENTRIES} are shown. List a subfolder, or search for a name.]`;
+      break;
+    }
+    lines.push(describe(root, found));
+  }
+  return (await Promise.all(lines)).sort().join("\n") + more;
 }
 
 export const list = defineTool({
@@ -25,19 +38,8 @@ export const list = defineTool({
     progress: "Listing files",
     async run() {
       const root = await resolveInside(workspace, ".");
-      const start = await resolveInside(root, path);
-      const stats = await stat(start).catch(explain(path));
-      const lines = stats.isDirectory() ? [] : [describe(root, { path: start, stats })];
-      let more = "";
-      for await (const found of walk(start, isClutter)) {
-        if (lines.length === MAX_ENTRIES) {
-          more = `\n[Only the nearest ${MAX_ENTRIES} are shown. List a subfolder, or search for a name.]`;
-          break;
-        }
-        lines.push(describe(root, found));
-      }
-      if (lines.length === 0) return says("The folder is empty.");
-      return says(lines.sort().join("\n") + more, { source: `folder ${path}` });
+      const text = await listing(root, await resolveInside(root, path)).catch(explain(path));
+      return text ? says(text, { source: `folder ${path}` }) : says("The folder is empty.");
     },
   }),
 });

@@ -1,12 +1,14 @@
 // Runs in a thread, since a pattern may never finish.
-import { lstat } from "node:fs/promises";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { relative } from "node:path";
+import { decodeBuffer } from "encoding-sniffer";
 import { clip, tail } from "../../context/text.js";
-import { isBinary, textOf, withFile } from "./open.js";
-import { type Found, isClutter, walk } from "./walk.js";
+import { FILE_ENCODING, isBinary, READ_SAFELY } from "./open.js";
+import { entriesAt } from "./walk.js";
 
 const MAX_MATCHES = 100;
 const MAX_FILE_MB = 20;
+const START_BYTES = 64 * 1024;
 const LINE_CHARACTERS = 240;
 const LEAD_CHARACTERS = 80;
 
@@ -15,19 +17,27 @@ function around(line: string, index: number): string {
   return clip(`…${tail(line, line.length - index + LEAD_CHARACTERS)}`, LINE_CHARACTERS);
 }
 
-const linesOf = (path: string): Promise<string[]> =>
-  withFile(path, path, async (file) => {
-    let text = "";
-    for await (const piece of await textOf(file)) {
-      if (!text && isBinary(piece)) return [];
-      text += piece;
-    }
-    return text.split(/\r?\n/);
-  });
+function firstText(file: number, length: number): string {
+  const bytes = Buffer.allocUnsafe(length);
+  return decodeBuffer(bytes.subarray(0, readSync(file, bytes, 0, length, 0)), FILE_ENCODING);
+}
 
-async function* entriesAt(start: string): AsyncGenerator<Found> {
-  const stats = await lstat(start);
-  yield* stats.isDirectory() ? walk(start, isClutter) : [{ path: start, stats }];
+/** Undefined if it is unreadable or too large. The calls block, since awaiting them takes several times as long. */
+function linesOf(path: string): string[] | undefined {
+  let file: number | undefined;
+  try {
+    file = openSync(path, READ_SAFELY);
+    const stats = fstatSync(file);
+    const { size } = stats;
+    if (!stats.isFile() || size > MAX_FILE_MB * 2 ** 20) return undefined;
+    const start = firstText(file, Math.min(size, START_BYTES));
+    if (isBinary(start)) return [];
+    return (size > START_BYTES ? firstText(file, size) : start).split(/\r?\n/);
+  } catch {
+    return undefined;
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
 }
 
 type Query = { root: string; start: string; pattern: RegExp };
@@ -35,11 +45,11 @@ type Query = { root: string; start: string; pattern: RegExp };
 export default async function findMatches({ root, start, pattern }: Query): Promise<string> {
   const matches: string[] = [];
   let unread = 0;
-  for await (const { path, stats } of entriesAt(start)) {
+  for await (const { path, kind } of entriesAt(start)) {
     const name = relative(root, path);
     if (pattern.test(name)) matches.push(name);
-    if (stats.isFile()) {
-      const lines = stats.size > MAX_FILE_MB * 2 ** 20 ? undefined : await linesOf(path).catch(() => undefined);
+    if (kind.isFile()) {
+      const lines = linesOf(path);
       if (!lines) unread++;
       for (const [index, line] of lines?.entries() ?? []) {
         const at = line.search(pattern);

@@ -20,13 +20,18 @@ export const explain =
     throw new Error(`${name} ${REASONS[cause.code ?? ""] ?? `cannot be used (${cause.code})`}.`, { cause });
   };
 
-/** Opens a resolved path for as long as `use` takes. It never waits on a FIFO, nor follows a link made since. */
+/** Never waits on a FIFO, nor follows a link that was made since the path was resolved. */
+export const READ_SAFELY = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
+/** UTF-8, or whatever a byte-order mark says. */
+export const FILE_ENCODING = { defaultEncoding: "utf-8", maxBytes: 3 };
+
+/** Opens a resolved path for as long as `use` takes. */
 export async function withFile<Result>(
   path: string,
   name: string,
   use: (file: FileHandle, stats: Stats) => Promise<Result>,
 ): Promise<Result> {
-  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW).catch(explain(name));
+  const file = await open(path, READ_SAFELY).catch(explain(name));
   try {
     const stats = await file.stat();
     if (!stats.isFile()) throw new Error(`${name} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
@@ -36,12 +41,10 @@ export async function withFile<Result>(
   }
 }
 
-/** The file's text in pieces: UTF-8, or whatever its byte-order mark says. */
-export async function textOf(file: FileHandle): Promise<AsyncIterable<string>> {
+export async function textInPieces(file: FileHandle): Promise<AsyncIterable<string>> {
   const { DecodeStream } = await import("encoding-sniffer");
-  const decoder = new DecodeStream({ defaultEncoding: "utf-8", maxBytes: 3 });
   // A failure reaches whoever iterates, so the callback has nothing to do.
-  return pipeline(file.createReadStream({ start: 0, autoClose: false }), decoder, () => {});
+  return pipeline(file.createReadStream({ start: 0, autoClose: false }), new DecodeStream(FILE_ENCODING), () => {});
 }
 
 /** A whole file that a user wrote, with plain line ends. UTF-16 would read as noise, so it gives a sentence instead. */

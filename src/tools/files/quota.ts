@@ -1,10 +1,11 @@
 import bytes from "bytes";
 import { LRUCache } from "lru-cache";
-import { walk } from "./walk.js";
+import { sizeOf, walk } from "./walk.js";
 
 /** The least that a file or folder counts for, which bounds their number too. */
 export const BLOCK_BYTES = 4096;
 const REMEASURE_MS = 60_000;
+const SIZES_AT_ONCE = 64;
 
 /** Bounds the size of each folder of a kind, without walking it at every write. */
 export class Quota {
@@ -27,11 +28,15 @@ export class Quota {
 
   async #measure(root: string): Promise<number> {
     let used = 0;
-    for await (const { stats } of walk(root)) {
-      used += Math.max(BLOCK_BYTES, stats.size);
-      if (used > this.maxBytes) break;
+    const sizes: Promise<number>[] = [];
+    const addUp = async () => {
+      for (const size of await Promise.all(sizes.splice(0))) used += Math.max(BLOCK_BYTES, size);
+      return used;
+    };
+    for await (const found of walk(root)) {
+      if (sizes.push(sizeOf(found)) === SIZES_AT_ONCE && (await addUp()) > this.maxBytes) break;
     }
-    return used;
+    return addUp();
   }
 }
 

@@ -1,10 +1,12 @@
+import { basename } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { head, tail } from "../../context/text.js";
-import { importMedia } from "../../intake/media.js";
+import { readWhole } from "../../intake/files.js";
+import { importMedia, mediaKind, SIGNATURE_BYTES } from "../../intake/media.js";
 import { defineTool, says, type ToolContext, type ToolOutcome } from "../port.js";
 import { resolveInside } from "../workspace.js";
-import { isBinary, textOf, withFile } from "./open.js";
+import { isBinary, textInPieces, withFile } from "./open.js";
 
 const MAX_CHARACTERS = 50_000;
 
@@ -46,10 +48,12 @@ async function excerpt(pieces: AsyncIterable<string>, range: Input, signal: Abor
 async function readFile(range: Input, { workspace, mediaFolder, signal }: ToolContext): Promise<ToolOutcome> {
   const path = await resolveInside(workspace, range.path);
   const source = `file ${range.path}`;
-  return withFile(path, range.path, async (file, { size }) => {
-    const part = await importMedia(path, mediaFolder);
+  return withFile(path, range.path, async (file, stats) => {
+    const { size } = stats;
+    const { buffer: start } = await file.read({ buffer: Buffer.alloc(SIGNATURE_BYTES), position: 0 });
+    const part = mediaKind(start) && (await importMedia(await readWhole(file, stats), mediaFolder, basename(path)));
     if (part) return { parts: [part], source };
-    const found = await excerpt(await textOf(file), range, signal);
+    const found = await excerpt(await textInPieces(file), range, signal);
     if (!found) {
       throw new Error(`${range.path} is a binary file (${bytes(size)}). Only text, pictures and PDFs can be read.`);
     }

@@ -1,28 +1,32 @@
-import type { Stats } from "node:fs";
+import type { Dirent } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 
 export const HISTORY = ".history";
-const STATS_AT_ONCE = 32;
 
-export type Found = { path: string; stats: Stats };
+export type Found = { path: string; kind: Pick<Dirent, "isFile" | "isDirectory" | "isSymbolicLink"> };
 
 /** Folders that a listing or a search enters only when it starts there. */
-export const isClutter = (folder: string): boolean => [HISTORY, ".git", "node_modules"].includes(basename(folder));
+const isClutter = (folder: string): boolean => [HISTORY, ".git", "node_modules"].includes(basename(folder));
 
 /** All that lies under a folder, the nearest first. It follows no link, and passes over what it cannot read. */
 export async function* walk(start: string, skip?: (folder: string) => boolean): AsyncGenerator<Found> {
   const folders = [start];
   for (const folder of folders) {
-    const names = (await readdir(folder).catch(() => [])).sort();
-    for (let from = 0; from < names.length; from += STATS_AT_ONCE) {
-      const paths = names.slice(from, from + STATS_AT_ONCE).map((name) => join(folder, name));
-      const batch = await Promise.all(paths.map(async (path) => ({ path, stats: await lstat(path).catch(() => {}) })));
-      for (const { path, stats } of batch) {
-        if (!stats) continue;
-        if (stats.isDirectory() && !skip?.(path)) folders.push(path);
-        yield { path, stats };
-      }
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory() && !skip?.(path)) folders.push(path);
+      yield { path, kind: entry };
     }
   }
 }
+
+/** What a listing or a search of `start` covers: a folder's contents, or else the file itself. */
+export async function* entriesAt(start: string): AsyncGenerator<Found> {
+  const kind = await lstat(start);
+  yield* kind.isDirectory() ? walk(start, isClutter) : [{ path: start, kind }];
+}
+
+/** 0 for what has gone since it was found. */
+export const sizeOf = async ({ path }: Found): Promise<number> => (await lstat(path).catch(() => {}))?.size ?? 0;

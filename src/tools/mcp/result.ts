@@ -1,7 +1,8 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { head } from "../../context/text.js";
+import { importMedia } from "../../intake/media.js";
 import type { Part } from "../../model/port.js";
-import { importBytes, reasonOf } from "../outside.js";
+import { reasonOf } from "../outside.js";
 import type { ToolOutcome } from "../port.js";
 
 const MAX_CHARACTERS = 2_000_000;
@@ -31,7 +32,7 @@ export async function toOutcome(result: CallToolResult, mediaFolder: string): Pr
     }
     try {
       if (media.length === MAX_ATTACHMENTS) throw new Error(`A result may hold ${MAX_ATTACHMENTS}.`);
-      const part = await importBytes(Buffer.from(content.data, "base64"), mediaFolder);
+      const part = await importMedia(Buffer.from(content.data, "base64"), mediaFolder);
       if (!part) throw new Error("Only pictures and PDFs can be read.");
       media.push(part);
     } catch (error) {

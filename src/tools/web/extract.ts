@@ -1,6 +1,7 @@
 // Runs in a thread, since a page may take seconds.
 import { Readability } from "@mozilla/readability";
-import { parseHTML } from "linkedom";
+// The same library as one file, which loads in a third of the time.
+import { parseHTML } from "linkedom/worker";
 import TurndownService from "turndown";
 import { oneLine } from "../../context/text.js";
 
@@ -38,6 +39,8 @@ export default function extract({ html, url }: { html: string; url: string }): s
   const title = oneLine(document.querySelector("title")?.textContent ?? "");
   const base = absolute(document.querySelector("base")?.getAttribute("href"), url) ?? url;
   for (const element of document.querySelectorAll(NOT_TEXT)) element.remove();
+  // Colouring makes an element of each word, and Readability's time goes by their number.
+  for (const code of document.querySelectorAll("pre > code")) code.replaceChildren(code.textContent);
   const text = toMarkdown(new Readability(document).parse()?.content ?? "", base);
   return [title && `# ${title}`, text || "The page has no readable text. It may need JavaScript."].join("\n\n").trim();
 }

@@ -2,9 +2,10 @@ import { lookup } from "node:dns/promises";
 import { z } from "zod";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip } from "../../context/text.js";
+import { importMedia } from "../../intake/media.js";
 import { withDeadline } from "../deadline.js";
 import { isBinary } from "../files/open.js";
-import { fromOutside, importBytes } from "../outside.js";
+import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
 import { inThread } from "../thread.js";
 import type { download, Resolver } from "./download.js";
@@ -23,7 +24,7 @@ function parseUrl(typed: string): URL {
 
 async function readable({ url, contentType, body }: Page, { mediaFolder, signal }: ToolContext): Promise<ToolOutcome> {
   const source = sourceOf(url);
-  const part = await importBytes(body, mediaFolder);
+  const part = await importMedia(body, mediaFolder);
   if (part) return { parts: [part], source };
   const { decodeBuffer } = await import("encoding-sniffer");
   const charset = /charset="?([\w.:-]+)/i.exec(contentType)?.[1];
