@@ -21,9 +21,8 @@ test("a thread serves the next job, but not after a pause or a long job", async 
   expect([await run(), await run()]).toEqual([1, 2]);
   vi.advanceTimersByTime(10_000);
   expect(await run()).toBe(1);
-  const long = run();
-  await vi.advanceTimersByTimeAsync(0).then(() => vi.advanceTimersByTime(2000));
-  await long;
+  vi.spyOn(Date, "now").mockReturnValueOnce(Date.now() - 2000);
+  expect(await run()).toBe(2);
   expect(await run()).toBe(1);
 });
 
