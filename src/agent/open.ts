@@ -9,7 +9,7 @@ import { filesIn, planImageCleanup } from "../context/media.js";
 import { planPrune } from "../context/prune.js";
 import { clip, enclose, oneLine } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
-import { frameMessage, overheardText } from "../intake/intake.js";
+import { frameMessage, overheardText } from "../intake/frames.js";
 import { plain } from "../session/batch.js";
 import { OVERHEARD } from "../session/port.js";
 import { queueDelay } from "../worker/meter.js";

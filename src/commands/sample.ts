@@ -1,6 +1,6 @@
 import { renewSetup } from "../agent/setup.js";
 import { contextTokens } from "../context/size.js";
-import { frameMessage } from "../intake/intake.js";
+import { frameMessage } from "../intake/frames.js";
 import { sampleConversation } from "../model/offline/index.js";
 import type { WriterCommand } from "./command.js";
 import { formatTokens } from "./format.js";

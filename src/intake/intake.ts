@@ -7,8 +7,6 @@ import { captionOf, frameMessage, frameTask, overheardText } from "./frames.js";
 import { Reading, type TakeOptions } from "./reading.js";
 import { transcriber } from "./transcribe.js";
 
-export { frameMessage, overheardText };
-
 export type Taken = {
   /** What the sender wrote or said, with captions and the names of attachments. */
   text: string;
