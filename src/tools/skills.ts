@@ -41,9 +41,12 @@ export async function listSkills(workspace: string): Promise<string> {
   const lines: string[] = [];
   let room = MAX_CHARACTERS;
   let more = folders.length > MAX_FOLDERS;
-  for (const folder of folders.sort().slice(0, MAX_FOLDERS)) {
-    // A folder with no readable SKILL.md inside the workspace is not a skill.
-    const line = await describe(workspace, folder).catch(() => undefined);
+  // A folder with no readable SKILL.md inside the workspace is not a skill.
+  const described = folders
+    .sort()
+    .slice(0, MAX_FOLDERS)
+    .map((folder) => describe(workspace, folder).catch(() => undefined));
+  for (const line of await Promise.all(described)) {
     if (line === undefined) continue;
     room -= line.length + 1;
     if (room < 0) {

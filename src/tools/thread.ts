@@ -42,6 +42,15 @@ function start(file: string): Worker {
   return worker.on("error", () => idle.get(file)?.worker === worker && takeIdle(file));
 }
 
+function leaveIdle(file: string, worker: Worker): void {
+  idle.set(file, { worker, timer: setTimeout(() => takeIdle(file)?.terminate(), LINGER_MS).unref() });
+}
+
+/** Starts the thread for a job whose input is still on its way. */
+export function expectJob({ href: file }: URL): void {
+  leaveIdle(file, takeIdle(file) ?? start(file));
+}
+
 /** Calls the default export of `module`. `what` opens the sentence that says why it was given up. */
 export function inThread<Job extends (input: never) => unknown>(
   { href: file }: URL,
@@ -55,7 +64,7 @@ export function inThread<Job extends (input: never) => unknown>(
       worker.postMessage(input);
       const [output] = await once(worker, "message", { signal: limited });
       if (idle.has(file) || Date.now() - began > LIGHT_JOB_MS) void worker.terminate();
-      else idle.set(file, { worker, timer: setTimeout(() => takeIdle(file)?.terminate(), LINGER_MS).unref() });
+      else leaveIdle(file, worker);
       return output;
     } catch (error) {
       await worker.terminate();

@@ -142,6 +142,17 @@ describe("search", () => {
     expect(found.source).toBeDefined();
   });
 
+  test("reads UTF-16 and the whole of a long file, and counts a file that is too large", async () => {
+    const { put, text, workspace } = openToolbox();
+    put("a.txt", Buffer.from("\uFEFFżółw", "utf16le"));
+    put("b.txt", `${"é\n".repeat(50_000)}żółw`);
+    put("c.txt", "żółw");
+    truncateSync(join(workspace, "c.txt"), 21 * 2 ** 20);
+    expect(await text("search", { pattern: "ŻÓŁW" })).toMatch(
+      /^a\.txt:1: żółw\nb\.txt:50001: żółw\n.*: 1 of the files/,
+    );
+  });
+
   test("stops at 100 matches", async () => {
     const { put, text } = openToolbox();
     put("a.txt", "hit\n".repeat(500));

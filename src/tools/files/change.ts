@@ -28,7 +28,9 @@ export function checkFileSize(size: number): void {
   if (size > MAX_FILE_BYTES) throw new Error(`write and edit handle files of up to ${bytes(MAX_FILE_BYTES)}.`);
 }
 
-async function plan(change: Change, workspace: string) {
+type Plan = { root: string; path: string; name: string; before?: Buffer; after: Buffer; guarded: boolean };
+
+async function plan(change: Change, workspace: string, earlier?: Plan): Promise<Plan> {
   const root = await resolveInside(workspace, ".");
   const path = await resolveInside(root, change.path);
   if (await isHistory(root, path)) throw new Error("Earlier versions can be read, but not changed.");
@@ -38,11 +40,10 @@ async function plan(change: Change, workspace: string) {
         return file.readFile();
       })
     : undefined;
-  const after = Buffer.from(change.apply(before));
+  const after = before && earlier?.before?.equals(before) ? earlier.after : Buffer.from(change.apply(before));
   checkFileSize(after.length);
   return { root, path, name: relative(root, path), before, after, guarded: await isGuarded(root, path) };
 }
-type Plan = Awaited<ReturnType<typeof plan>>;
 
 async function askAbout({ name, before, after }: Plan): Promise<Approval> {
   const { structuredPatch } = await import("diff");
@@ -110,7 +111,7 @@ export async function prepareChange(change: Change, context: ToolContext, quota:
     approval: (tainted || exposure) && planned.guarded ? await askAbout(planned) : undefined,
     run: () =>
       inTurn(workspace, async () => {
-        const current = await plan(change, workspace);
+        const current = await plan(change, workspace, planned);
         if (current.path !== planned.path || current.guarded !== planned.guarded) {
           throw new Error(`Nothing was written: a link changed where ${change.path} leads.`);
         }

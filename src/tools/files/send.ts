@@ -1,18 +1,18 @@
-import { createHash, randomUUID } from "node:crypto";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
 import { basename, extname, join } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
+import { writeDurably } from "../../../queue/durable.js";
 import type { Platform } from "../../../queue/messages.js";
+import { MEGABYTE } from "../../intake/files.js";
 import { defineTool, says } from "../port.js";
 import { resolveInside } from "../workspace.js";
 import { explain, withFile } from "./open.js";
 
-const MEBIBYTE = 1024 * 1024;
 const MAX_BYTES: Record<Platform, number> = {
-  telegram: 50 * MEBIBYTE,
-  discord: 10 * MEBIBYTE,
-  terminal: 50 * MEBIBYTE,
+  telegram: 50 * MEGABYTE,
+  discord: 10 * MEGABYTE,
+  terminal: 50 * MEGABYTE,
 };
 
 export const sendFile = defineTool({
@@ -33,14 +33,8 @@ export const sendFile = defineTool({
         // Sending the same version again takes no more room.
         const version = createHash("sha256").update(`${real} ${size} ${ctimeMs}`).digest("hex").slice(0, 24);
         const copy = `sent-${version}${extname(real).match(/^\.\w{1,10}$/)?.[0] ?? ""}`;
-        const partial = join(mediaFolder, `${randomUUID()}.partial`);
-        try {
-          await mkdir(mediaFolder, { recursive: true, mode: 0o700 });
-          await writeFile(partial, source.createReadStream({ end: size - 1, autoClose: false }), { signal });
-          await rename(partial, join(mediaFolder, copy));
-        } finally {
-          await rm(partial, { force: true });
-        }
+        const content = source.createReadStream({ end: size - 1, highWaterMark: MEGABYTE, autoClose: false });
+        await writeDurably(join(mediaFolder, copy), content, signal);
         return copy;
       }).catch(explain(path));
       const name = basename(path);

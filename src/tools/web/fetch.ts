@@ -7,11 +7,13 @@ import { withDeadline } from "../deadline.js";
 import { isBinary } from "../files/open.js";
 import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
-import { inThread } from "../thread.js";
+import { expectJob, inThread } from "../thread.js";
 import type { download, Resolver } from "./download.js";
 import type extract from "./extract.js";
 
 type Page = Awaited<ReturnType<typeof download>>;
+
+const EXTRACT = new URL("./extract.js", import.meta.url);
 
 const sourceOf = (url: URL): string => `web page ${clip(url.href, 300)}`;
 
@@ -31,9 +33,8 @@ async function readable({ url, contentType, body }: Page, { mediaFolder, signal 
   const text = decodeBuffer(body, { transportLayerEncodingLabel: charset, defaultEncoding: "utf-8" });
   if (isBinary(text.slice(0, 1024))) throw new Error("It is a binary file. Only text, pictures and PDFs can be read.");
   if (!/html/i.test(contentType)) return says(text.trim() ? text : "The page is empty.", { source });
-  const job = new URL("./extract.js", import.meta.url);
   const page = { html: text, url: url.href };
-  return says(await inThread<typeof extract>(job, page, { what: "Reading the page", signal }), { source });
+  return says(await inThread<typeof extract>(EXTRACT, page, { what: "Reading the page", signal }), { source });
 }
 
 export const createWebFetch = (
@@ -53,6 +54,7 @@ export const createWebFetch = (
         progress: `Fetching ${url.hostname}`,
         run: () =>
           fromOutside(sourceOf(url), signal, async () => {
+            expectJob(EXTRACT);
             const { download } = await import("./download.js");
             const page = await withDeadline({ what: "The download", ms: timeout, signal }, (limited) =>
               download(url, { resolve, allowPrivate }, limited),
