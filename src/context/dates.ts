@@ -4,7 +4,8 @@ export const DAY_MS = 24 * HOUR_MS;
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
-function localFields(at: number, timeZone: string): Record<string, string> {
+/** `Sat 2027-01-02 09:30`. */
+export function localTime(at: number, timeZone: string): string {
   const format =
     formats.get(timeZone) ??
     new Intl.DateTimeFormat("en-US", {
@@ -18,14 +19,10 @@ function localFields(at: number, timeZone: string): Record<string, string> {
       hourCycle: "h23",
     });
   formats.set(timeZone, format);
-  return Object.fromEntries(format.formatToParts(at).map(({ type, value }) => [type, value]));
+  // Several times faster than `formatToParts`, which an export or import would call for every message.
+  const [weekday, month, day, year, hour, minute] = format.format(at).match(/\w+/g) ?? [];
+  return `${weekday} ${year}-${month}-${day} ${hour}:${minute}`;
 }
 
 /** `2027-01-02`. */
 export const localDay = (at: number, timeZone: string): string => localTime(at, timeZone).slice(4, 14);
-
-/** `Sat 2027-01-02 09:30`. */
-export function localTime(at: number, timeZone: string): string {
-  const { weekday, year, month, day, hour, minute } = localFields(at, timeZone);
-  return `${weekday} ${year}-${month}-${day} ${hour}:${minute}`;
-}
