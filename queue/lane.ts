@@ -1,5 +1,6 @@
 // Open-source BullMQ keeps no order within a group. A lane adds it: a Redis stream for each chat, and one drain job.
-import { Queue } from "bullmq";
+import { createRequire } from "node:module";
+import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { FenceLostError, type Guard } from "./hold.js";
@@ -27,7 +28,9 @@ export class Lane<Item> {
   ) {
     defineLaneScripts(redis);
     this.dueKey = key("due", name);
-    this.queue = new Queue(name, {
+    // Loaded here, since BullMQ is a third of the start of a command that opens no lane.
+    const bullmq: typeof import("bullmq") = createRequire(import.meta.url)("bullmq");
+    this.queue = new bullmq.Queue(name, {
       connection: redis,
       prefix: PREFIX,
       streams: { events: { maxLen: 100 } },
