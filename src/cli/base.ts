@@ -2,7 +2,9 @@
 import type { Logger } from "pino";
 import { Bus } from "../../queue/bus.js";
 import { connectRedis } from "../../queue/connect.js";
+import { Home } from "../config/home.js";
 import type { Config } from "../config/load.js";
+import type { Settings } from "../config/schema.js";
 import { createLog, secretsOf } from "../log.js";
 import { checkHomeFormat, markFormat } from "../session/format.js";
 
@@ -11,6 +13,14 @@ export type Base = Config & { log: Logger; bus: Bus; close(): Promise<void> };
 /** `level` holds unless `BESOM_LOG_LEVEL` says otherwise. */
 export const logFor = ({ env, settings }: Config, level: string): Logger =>
   createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets: secretsOf(env, settings) });
+
+/** A home of its own, with its own private Redis. */
+export const apart = ({ env: { REDIS_URL: _shared, ...env } }: Config, root: string, settings: Settings): Config => ({
+  home: new Home(root),
+  env,
+  settings,
+  warnings: [],
+});
 
 export async function openBase(config: Config, log: Logger): Promise<Base> {
   const { home, env } = config;

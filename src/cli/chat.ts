@@ -3,15 +3,14 @@ import { TERMINAL_ACCESS, TerminalAdapter } from "../../bots/terminal/adapter.js
 import { aborted } from "../../bots/wait.js";
 import { sample } from "../commands/sample.js";
 import { COMMANDS } from "../commands/table.js";
-import { Home } from "../config/home.js";
 import type { Config } from "../config/load.js";
 import { type Settings, settingsSchema } from "../config/schema.js";
 import { OFFLINE_GREETING, offlineModels } from "../model/offline/index.js";
 import { createModels } from "../model/registry.js";
-import { logFor, openBase } from "./base.js";
+import { apart, logFor, openBase } from "./base.js";
 import { hasBotToken } from "./channels.js";
 import { invocation } from "./invocation.js";
-import { checkAccount, openModels } from "./runtime.js";
+import { checkAccount, openModels } from "./models.js";
 import { type Service, serve } from "./serve.js";
 import { askedToStop } from "./signals.js";
 
@@ -28,14 +27,6 @@ function isUnconfigured(config: Config): boolean {
     settings.agents.defaults.model.primary !== primary || Object.keys(settings.models.providers).length > 0;
   return !hasBotToken(config) && !namesModel && !Object.keys(env).some((name) => MODEL_VARIABLE.test(name));
 }
-
-/** A home of its own, with its own private Redis. */
-export const apart = ({ env: { REDIS_URL: _shared, ...env } }: Config, root: string, settings: Settings): Config => ({
-  home: new Home(root),
-  env,
-  settings,
-  warnings: [],
-});
 
 /** A short tail, so that compacting the sample makes a difference that shows. */
 const offlineSettings = (): Settings =>

@@ -1,7 +1,7 @@
 import type { Config } from "../config/load.js";
 import { type Dashboard, startDashboard } from "../dashboard/server.js";
 import { ChatStore } from "../session/store.js";
-import { type Base, withBase } from "./base.js";
+import { apart, type Base, withBase } from "./base.js";
 import { createLedger } from "./ledger.js";
 import { askedToStop } from "./signals.js";
 
@@ -14,7 +14,7 @@ export function openDashboard(base: Base, port = 0): Promise<Dashboard> {
 
 export async function dashboard(given: Config, { port, offline }: { port?: number; offline?: boolean }): Promise<void> {
   const stopping = askedToStop();
-  const config = offline ? (await import("./chat.js")).apart(given, given.home.offline, given.settings) : given;
+  const config = offline ? apart(given, given.home.offline, given.settings) : given;
   return withBase(config, async (base) => {
     const { url, close } = await openDashboard(base, port);
     console.log(`The dashboard is at ${url}\nWhoever has this address can read every chat. Ctrl-C stops it.`);

@@ -7,7 +7,7 @@ import type { Config } from "../config/load.js";
 import { createLog, secretsOf, standardError } from "../log.js";
 import type { Models } from "../model/port.js";
 import { invocation } from "./invocation.js";
-import { checkAccount } from "./runtime.js";
+import { checkAccount } from "./models.js";
 
 const LONGEST_WAIT_MS = 5000;
 

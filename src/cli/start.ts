@@ -8,7 +8,7 @@ import type { Metrics } from "../metrics/server.js";
 import { createModels } from "../model/registry.js";
 import { openBase } from "./base.js";
 import { hasBotToken, openChannels } from "./channels.js";
-import { openModels } from "./runtime.js";
+import { openModels } from "./models.js";
 import { serve } from "./serve.js";
 import { askedToStop } from "./signals.js";
 import { StartUp } from "./start-up.js";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openModels } from "../../src/cli/runtime.js";
+import { openModels } from "../../src/cli/models.js";
 import { settingsSchema } from "../../src/config/schema.js";
 import { createModels } from "../../src/model/registry.js";
 import { startOllama } from "../fakes/ollama.js";

@@ -15,8 +15,8 @@ import { createModels } from "../../model/registry.js";
 import { formatDollars } from "../../usage/format.js";
 import type { Booking, Purpose } from "../../usage/port.js";
 import type { Measurement } from "../../worker/meter.js";
-import { logFor } from "../base.js";
-import { apart, converse } from "../chat.js";
+import { apart, logFor } from "../base.js";
+import { converse } from "../chat.js";
 import { type Check, fault, ok, warning } from "./finding.js";
 
 const SCRIPT = ["/sample", "Which database did we choose? Answer in one word, and use no tool.", "/compact"];

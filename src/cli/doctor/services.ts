@@ -11,8 +11,8 @@ import { createModels } from "../../model/registry.js";
 import { logFor } from "../base.js";
 import { hasBotToken, TOKEN_VARIABLES, tokenOf } from "../channels.js";
 import { invocation } from "../invocation.js";
+import { openModels } from "../models.js";
 import { probeDeadline, probeModel, signIn } from "../probes.js";
-import { openModels } from "../runtime.js";
 import { type Check, fault, ok, warning } from "./finding.js";
 
 async function* checkTelegram(adapter: TelegramAdapter, { settings }: Config): Check {
