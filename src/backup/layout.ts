@@ -9,6 +9,9 @@ export const HOME_FOLDER = "home";
 /** All that is saved of a home, and so all that a restore replaces. */
 export const HOME_PARTS = ["config.json5", "config.schema.json", ".env", "workspace", "chats"];
 
+/** Each piece that zlib gets is a trip to the thread pool, so the pieces are large. */
+export const ZLIB_BYTES = 2 ** 19;
+
 export type Manifest = { format: number; createdAt: number };
 
 /** `besom-2027-01-02T09-30-00Z.tar.gz`. */

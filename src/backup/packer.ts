@@ -1,12 +1,13 @@
-// Puts commands and files into a tar, one entry at a time, in flat memory.
-import { constants } from "node:fs";
-import { type FileHandle, lstat, open, readlink, realpath } from "node:fs/promises";
+// Puts commands and files into a tar, one entry at a time, in flat memory. A home is many small files, for which
+// a trip to the thread pool costs far more than the call itself. So the calls are synchronous, small and paced.
+import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
+import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Header, pack } from "tar-stream";
 import type { Write } from "../../queue/keys.js";
 import { pacer } from "../memory/pace.js";
-import { ifMissing, namesIn } from "../session/maintenance.js";
+import { ifMissing } from "../session/maintenance.js";
 import { HOME_FOLDER, REDIS_FOLDER } from "./layout.js";
 
 const COMMAND_FILE_CHARS = 2 ** 19;
@@ -15,11 +16,11 @@ const CHUNK_BYTES = 2 ** 18;
 type Entry = Partial<Header> & { name: string };
 
 /** Exactly `size` bytes, since the header has promised them. A file that shrinks meanwhile is padded, as tar does. */
-async function* bytesOf(file: FileHandle, size: number, onShrunk: () => void): AsyncGenerator<Buffer> {
+function* bytesOf(file: number, size: number, onShrunk: () => void): Generator<Buffer> {
   let hasShrunk = false;
   for (let at = 0; at < size; ) {
     const chunk = Buffer.alloc(Math.min(CHUNK_BYTES, size - at));
-    const { bytesRead } = await file.read(chunk, 0, chunk.length, at);
+    const bytesRead = readSync(file, chunk, 0, chunk.length, at);
     hasShrunk ||= bytesRead === 0;
     at += bytesRead || chunk.length;
     yield bytesRead ? chunk.subarray(0, bytesRead) : chunk;
@@ -31,6 +32,7 @@ export class Packer {
   readonly tar = pack();
   /** A sentence for each thing that could not be saved whole. */
   readonly problems: string[] = [];
+  readonly #pace = pacer();
   #commands = "";
   #commandFiles = 0;
 
@@ -45,10 +47,9 @@ export class Packer {
   }
 
   async addWrites(writes: Write[]): Promise<void> {
-    const pace = pacer();
     for (const write of writes) {
       this.#commands += `${JSON.stringify(write)}\n`;
-      await (this.#commands.length >= COMMAND_FILE_CHARS ? this.#flush() : pace());
+      await (this.#commands.length >= COMMAND_FILE_CHARS ? this.#flush() : this.#pace());
     }
   }
 
@@ -70,14 +71,15 @@ export class Packer {
   }
 
   async #addPath(path: string, name: string, wants: (name: string) => boolean): Promise<void> {
+    await this.#pace();
     try {
-      const stats = await lstat(path);
+      const stats = lstatSync(path);
       const entry = { name: `${HOME_FOLDER}/${name}`, mtime: stats.mtime, mode: 0o700 };
       if (stats.isFile()) await this.#addFile(path, entry);
-      if (stats.isSymbolicLink()) await this.add({ ...entry, type: "symlink", linkname: await readlink(path) });
+      if (stats.isSymbolicLink()) await this.add({ ...entry, type: "symlink", linkname: readlinkSync(path) });
       if (!stats.isDirectory()) return;
       await this.add({ ...entry, type: "directory" });
-      for (const child of await namesIn(path)) {
+      for (const child of readdirSync(path)) {
         if (wants(`${name}/${child}`)) await this.#addPath(join(path, child), `${name}/${child}`, wants);
       }
     } catch (error) {
@@ -89,14 +91,14 @@ export class Packer {
   }
 
   async #addFile(path: string, entry: Entry): Promise<void> {
-    const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     try {
-      const { size, mode } = await file.stat();
+      const { size, mode } = fstatSync(file);
       const sink = this.tar.entry({ ...entry, size, mode: 0o600 | (mode & 0o100) });
       const onShrunk = () => this.problems.push(`${path} shrank while it was read, so its copy ends in zeros.`);
       await pipeline(bytesOf(file, size, onShrunk), sink as unknown as NodeJS.WritableStream);
     } finally {
-      await file.close();
+      closeSync(file);
     }
   }
 }

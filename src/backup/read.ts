@@ -1,26 +1,29 @@
 // Reads a backup. Whatever is wrong with the file is a SetupError.
-import { createReadStream, createWriteStream } from "node:fs";
-import { mkdir, symlink, utimes } from "node:fs/promises";
+import { appendFileSync, createReadStream, mkdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
+import pLimit from "p-limit";
 import { extract, type Header } from "tar-stream";
+import { syncFolder as sync } from "../../queue/durable.js";
 import { SetupError } from "../../queue/errors.js";
 import { PREFIX, type Write } from "../../queue/keys.js";
 import { refuseNewer } from "../session/format.js";
 import { CHATS_KEY } from "../session/keys.js";
-import { HOME_FOLDER, HOME_PARTS, MANIFEST, type Manifest, REDIS_FOLDER } from "./layout.js";
+import { HOME_FOLDER, HOME_PARTS, MANIFEST, type Manifest, REDIS_FOLDER, ZLIB_BYTES } from "./layout.js";
 import { COMMANDS } from "./snapshot.js";
 
 const BLOCK_BYTES = 4096;
+const SYNCS_AT_ONCE = 16;
 const LARGEST_MANIFEST_BYTES = 4096;
 
 type Entry = AsyncIterable<Buffer> & { header: Header };
 
 async function* entriesOf(file: string): AsyncGenerator<Entry> {
   const tar = extract();
-  const piped = pipeline(createReadStream(file), createGunzip(), tar as unknown as NodeJS.WritableStream);
+  const packed = createReadStream(file, { highWaterMark: ZLIB_BYTES });
+  const piped = pipeline(packed, createGunzip({ chunkSize: ZLIB_BYTES }), tar as unknown as NodeJS.WritableStream);
   // A failure reaches the loop too. Only one in gzip's closing checksum can come after it.
   piped.catch(() => {});
   yield* tar as AsyncIterable<Entry>;
@@ -75,7 +78,8 @@ export async function inspectBackup(file: string): Promise<Inspected> {
     const { syscall, code, message } = cause as NodeJS.ErrnoException;
     if (cause instanceof SetupError) throw cause;
     if (syscall) throw new SetupError(`${file} cannot be read (${code}). Nothing was changed.`, { cause });
-    if (!found && code !== "Z_BUF_ERROR") throw foreign;
+    const isBrokenGzip = code?.startsWith("Z_") && message !== "incorrect header check";
+    if (!found && !isBrokenGzip) throw foreign;
     // The parser's own message would quote a conversation.
     const reason = cause instanceof SyntaxError ? "its Redis data is not JSON" : message;
     throw new SetupError(`${file} is cut short or damaged (${reason}). Nothing was changed.`, { cause });
@@ -84,20 +88,29 @@ export async function inspectBackup(file: string): Promise<Inspected> {
   return found;
 }
 
-/** For a file that has been inspected, and a new folder. */
+/** For a file that has been inspected, and a new folder. Resolves once all of it would outlast a power cut. */
 export async function unpackBackup(file: string, folder: string): Promise<void> {
   const links: [target: string, path: string][] = [];
+  const written = new Set<string>();
+  // Nothing else runs in this process, so small calls need not go through the thread pool.
   for await (const entry of entriesOf(file)) {
     const { type, mode, mtime, linkname } = entry.header;
     const path = join(folder, isInPlace(entry.header) ? join(...stepsOf(entry.header)) : MANIFEST);
-    await mkdir(type === "directory" ? path : dirname(path), { recursive: true, mode: 0o700 });
+    const parent = type === "directory" ? path : dirname(path);
+    if (!written.has(parent)) mkdirSync(parent, { recursive: true, mode: 0o700 });
+    for (let made = parent; made.length >= folder.length; made = dirname(made)) written.add(made);
     if (type === "symlink") links.push([linkname, path]);
     if (type !== "file") for await (const _chunk of entry);
     else {
-      await pipeline(entry, createWriteStream(path, { mode: 0o600 | (mode & 0o100), flush: true }));
-      await utimes(path, mtime, mtime);
+      writeFileSync(path, "", { mode: 0o600 | (mode & 0o100) });
+      for await (const chunk of entry) appendFileSync(path, chunk);
+      utimesSync(path, mtime, mtime);
+      written.add(path);
     }
   }
   // Last, so that nothing is written through one.
-  for (const [target, path] of links) await symlink(target, path);
+  for (const [target, path] of links) symlinkSync(target, path);
+  // Side by side, they share the file system's commits.
+  const limit = pLimit(SYNCS_AT_ONCE);
+  await Promise.all([...written].map((path) => limit(sync, path)));
 }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import bytes from "bytes";
 import { parse } from "dotenv";
 import type { Bus } from "../../queue/bus.js";
+import { syncFolder } from "../../queue/durable.js";
 import { SetupError } from "../../queue/errors.js";
 import { key, PREFIX } from "../../queue/keys.js";
 import { Home } from "../config/home.js";
@@ -131,6 +132,7 @@ export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes
       throw error;
     }
     try {
+      await syncFolder(home.root);
       await replaceRedis(parts, join(staging, REDIS_FOLDER));
       await rm(marker);
     } catch (cause) {

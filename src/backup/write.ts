@@ -1,16 +1,19 @@
+import { once } from "node:events";
 import { createWriteStream } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import bytes from "bytes";
+import { syncFolder } from "../../queue/durable.js";
 import { SetupError } from "../../queue/errors.js";
 import { MissingEntryError } from "../session/archive.js";
 import { FORMAT } from "../session/format.js";
 import { namesIn } from "../session/maintenance.js";
 import type { Log } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
-import { freeBytes, HOME_PARTS, MANIFEST, type Manifest, RESERVE_BYTES } from "./layout.js";
+import { freeBytes, HOME_PARTS, MANIFEST, type Manifest, RESERVE_BYTES, ZLIB_BYTES } from "./layout.js";
 import { Packer } from "./packer.js";
 import { logWrites, sharedWrites, snapshotChat, surveyKeys } from "./snapshot.js";
 
@@ -60,6 +63,11 @@ async function fill(packer: Packer, store: ChatStore): Promise<number> {
   return chats;
 }
 
+/** Iterating over a stream gives all that has piled up in it as one piece, which piping does not. */
+async function* gathered(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield* stream;
+}
+
 /** Call it `exclusively`. The file appears whole or not at all. */
 export async function writeBackup(store: ChatStore, file: string, options: BackupOptions = {}): Promise<Written> {
   const { signal, reserveBytes = RESERVE_BYTES } = options;
@@ -86,11 +94,16 @@ export async function writeBackup(store: ChatStore, file: string, options: Backu
   const packer = new Packer(store.home.root);
   try {
     const output = createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true });
+    // Else an early failure could remove the draft before it is made.
+    await once(output, "open");
     const source = packer.tar as unknown as NodeJS.ReadableStream;
-    const saved = pipeline(source, createGzip({ level: 1 }), whileThereIsRoom, output, { signal });
+    const backlog = new PassThrough({ highWaterMark: ZLIB_BYTES });
+    const gzip = createGzip({ level: 1, chunkSize: ZLIB_BYTES });
+    const saved = pipeline(source, backlog, gathered, gzip, whileThereIsRoom, output, { signal });
     const filled = fill(packer, store).catch((error) => void packer.tar.destroy(error));
     await saved;
     await rename(draft, file);
+    await syncFolder(folder);
     return { chats: (await filled) ?? 0, bytes: size, problems: packer.problems };
   } finally {
     await rm(draft, { force: true });
