@@ -3,6 +3,7 @@
 import type { BotPlatform } from "../config/channels.js";
 import { FILE_ENTRIES } from "../session/pages.js";
 import { isPlatform } from "./access.js";
+import type { Source } from "./source.js";
 import type { Conversation, Events, Message } from "./transcripts.js";
 
 /** `id` is a user's in private, and else the group's or channel's. "terminal" is the owner at OpenClaw's own screens. */
@@ -35,8 +36,7 @@ export type Clues = {
   conversations: Map<string, Conversation>;
   /** Where the only person who could write in private is at home, if there was only one. */
   soleUser: Venue | undefined;
-  /** The events that are placed already. A fork repeats those of its parent. */
-  seen: Set<string>;
+  seen: Source["seen"];
 };
 
 const BACKGROUND_KEY = /(^|:)(cron|hook|subagent|acp|heartbeat|slash)(:|$)/;
@@ -129,7 +129,7 @@ export function* attribute(key: string | undefined, events: Events, clues: Clues
     )
       askers = [];
 
-    const identity = event.id && `${event.id} ${event.timestamp}`;
+    const identity = event.id && `${event.timestamp} ${event.id}`;
     if (identity && clues.seen.has(identity)) continue;
     if (typeof venue === "string") {
       if (message.role !== "toolResult") yield venue;

@@ -43,7 +43,7 @@ export async function copyConversations(
   destination: Destination | undefined,
   report: Report,
 ): Promise<void> {
-  const clues: Clues = { conversations: conversationsOf(source), soleUser: soleUserOf(admission), seen: new Set() };
+  const clues: Clues = { conversations: conversationsOf(source), soleUser: soleUserOf(admission), seen: source.seen };
   const { transcripts, deleted } = await findTranscripts(source);
   const totals = new Map<string, { sessions: number; messages: number }>();
   const omissions = new Map<string, number>();

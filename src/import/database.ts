@@ -2,7 +2,7 @@
 import { constants, existsSync } from "node:fs";
 import { chmod, copyFile, mkdtemp, open, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Database } from "node-sqlite3-wasm";
+import sqlite, { type Database, type Statement } from "node-sqlite3-wasm";
 import { SetupError } from "../../queue/errors.js";
 
 const ATTEMPTS = 5;
@@ -39,7 +39,6 @@ export class Tables {
   /** A file that is missing has no tables. The copy is left in `scratch`. */
   static async open(path: string, scratch: string): Promise<Tables> {
     if (!existsSync(path)) return new Tables(path, undefined);
-    const { default: sqlite } = await import("node-sqlite3-wasm");
     const database = new sqlite.Database(await snapshot(path, scratch));
     // This build has no shared memory, and reads a write-ahead log only in this mode.
     database.exec("PRAGMA locking_mode = EXCLUSIVE");
@@ -63,5 +62,34 @@ export class Tables {
 
   close(): void {
     this.database?.close();
+  }
+}
+
+/** A set of texts that lies on disk, and so may be as large as a home. */
+export class ScratchSet {
+  readonly #database: Database;
+  readonly #find: Statement;
+  readonly #insert: Statement;
+
+  constructor(scratch: string) {
+    this.#database = new sqlite.Database(join(scratch, "set.sqlite"));
+    this.#database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    this.#database.exec("CREATE TABLE members (member TEXT PRIMARY KEY) WITHOUT ROWID");
+    this.#find = this.#database.prepare("SELECT 1 FROM members WHERE member = ?");
+    this.#insert = this.#database.prepare("INSERT OR IGNORE INTO members VALUES (?)");
+  }
+
+  has(member: string): boolean {
+    return this.#find.all(member).length > 0;
+  }
+
+  add(member: string): void {
+    this.#insert.run(member);
+  }
+
+  close(): void {
+    this.#find.finalize();
+    this.#insert.finalize();
+    this.#database.close();
   }
 }

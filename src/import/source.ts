@@ -12,7 +12,7 @@ import { parseJson5 } from "../config/json5.js";
 import { readText } from "../config/load.js";
 import type { Environment } from "../config/schema.js";
 import { isRecord } from "../record.js";
-import { Tables } from "./database.js";
+import { ScratchSet, Tables } from "./database.js";
 import type { Report } from "./report.js";
 
 const SETTINGS_FILE = "openclaw.json";
@@ -29,6 +29,8 @@ export type Source = {
   env: Environment;
   agent: { id: string; folder: string; sessions: string; workspace: string; settings: Block; tables: Tables };
   shared: Tables;
+  /** The events that are placed already. A fork repeats those of its parent. */
+  seen: ScratchSet;
   /** Where a path from its settings leads. */
   locate(path: string): string;
   close(): Promise<void>;
@@ -112,19 +114,23 @@ export async function openSource(given: string | undefined, outer: Environment, 
   const workspace = places.flatMap((place) => (place ? locate(place) : [])).find(existsSync) ?? join(root, "workspace");
 
   const scratch = await mkdtemp(join(tmpdir(), "besom-"));
-  const opened: Tables[] = [];
+  const opened: { close(): void }[] = [];
+  function keep<Opened extends { close(): void }>(each: Opened): Opened {
+    opened.push(each);
+    return each;
+  }
   async function close(): Promise<void> {
-    for (const tables of opened) tables.close();
+    for (const each of opened) each.close();
     await rm(scratch, { recursive: true, force: true });
   }
   try {
-    for (const path of [join(folder, "openclaw-agent.sqlite"), join(root, "state", "openclaw.sqlite")])
-      opened.push(await Tables.open(path, scratch));
+    const tables = keep(await Tables.open(join(folder, "openclaw-agent.sqlite"), scratch));
+    const shared = keep(await Tables.open(join(root, "state", "openclaw.sqlite"), scratch));
+    const seen = keep(new ScratchSet(scratch));
+    const agent = { id, folder, sessions: join(root, "agents", id, "sessions"), workspace, settings: own, tables };
+    return { root, settings, variables, env: { ...variables, ...outer }, agent, shared, seen, locate, close };
   } catch (error) {
     await close();
     throw error;
   }
-  const [tables, shared] = opened as [Tables, Tables];
-  const agent = { id, folder, sessions: join(root, "agents", id, "sessions"), workspace, settings: own, tables };
-  return { root, settings, variables, env: { ...variables, ...outer }, agent, shared, locate, close };
 }
