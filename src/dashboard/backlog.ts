@@ -1,5 +1,5 @@
-// Reads what lies in the lanes, and what was given up on.
-import type { Lane } from "../../queue/lane.js";
+// Reads what lies in the lanes, and what was given up on. No lane is opened, since BullMQ would write to Redis.
+import { chatKey, key } from "../../queue/keys.js";
 import type { Outbound } from "../../queue/messages.js";
 import type { SetAside } from "../agent/set-aside.js";
 import type { UpkeepJob } from "../compaction/jobs.js";
@@ -9,21 +9,26 @@ import type { WriterItem } from "../worker/runtime.js";
 import type { Sources } from "./visit.js";
 
 export type LaneItem = WriterItem | Outbound | UpkeepJob;
-export type Backlog = { lane: Lane<LaneItem>; chatId: string; count: number };
+export type Backlog = { lane: string; chatId: string; count: number };
 
 /** Goes by the lanes' own lists, since a chat whose first message still waits is on no other. Longest first. */
-export async function backlogs({ bus }: Sources, only: string | undefined): Promise<Backlog[]> {
-  const lanes: Lane<LaneItem>[] = WORK_LANES.map((name) => bus.lane(name));
-  const inLane = async (lane: Lane<LaneItem>): Promise<Backlog[]> => {
-    const chatIds = (await bus.redis.zrange(lane.dueKey, 0, "-1")).filter((chatId) => !only || chatId === only);
-    return Promise.all(chatIds.map(async (chatId) => ({ lane, chatId, count: await lane.backlog(chatId) })));
+export async function backlogs({ bus: { redis } }: Sources, only: string | undefined): Promise<Backlog[]> {
+  const inLane = async (lane: string): Promise<Backlog[]> => {
+    const chatIds = (await redis.zrange(key("due", lane), 0, "-1")).filter((chatId) => !only || chatId === only);
+    return Promise.all(
+      chatIds.map(async (chatId) => ({ lane, chatId, count: await redis.xlen(chatKey(chatId, lane)) })),
+    );
   };
-  const all = (await Promise.all(lanes.map(inLane))).flat();
+  const all = (await Promise.all(WORK_LANES.map(inLane))).flat();
   return all.filter(({ count }) => count).sort((a, b) => b.count - a.count || a.chatId.localeCompare(b.chatId));
 }
 
-export async function oldestIn({ lane, chatId }: Backlog, count: number): Promise<{ at: number; item: LaneItem }[]> {
-  const rows = await lane.redis.xrange(lane.streamKey(chatId), "-", "+", "COUNT", count);
+export async function oldestIn(
+  { bus }: Sources,
+  { lane, chatId }: Backlog,
+  count: number,
+): Promise<{ at: number; item: LaneItem }[]> {
+  const rows = await bus.redis.xrange(chatKey(chatId, lane), "-", "+", "COUNT", count);
   return rows.map(([id, [, json = ""]]) => ({ at: Number.parseInt(id, 10), item: JSON.parse(json) }));
 }
 

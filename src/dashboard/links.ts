@@ -1,3 +1,4 @@
+import type { Edit } from "./timeline.js";
 import type { SessionVisit, Visit } from "./visit.js";
 
 /** A link to an entry shows a few before it too. */
@@ -13,6 +14,9 @@ export const entryLink = (visit: SessionVisit, seq: number): string =>
   sessionLink(visit, `/transcript?from=${Math.max(1, seq - LEAD_IN)}#e${seq}`);
 
 export const summaryLink = (visit: SessionVisit, seq: number): string => sessionLink(visit, `/summaries/${seq}`);
+
+export const editLink = (visit: SessionVisit, { kind, seq }: Edit): string =>
+  (kind === "compaction" ? summaryLink : entryLink)(visit, seq);
 
 export const mediaLink = ({ root, chat }: SessionVisit, file: string): string =>
   `${root}/media/${chat.id}/${encodeURIComponent(file)}`;

@@ -1,5 +1,6 @@
 // The few figures of a session that its chart and lists need. Entries never change, so each is read for them once.
 import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import type { Compaction, Entry, Projection, Stamped, Undo } from "../context/entries.js";
 import { sectionsOf } from "../context/summary.js";
 import { clip, oneLine } from "../context/text.js";
@@ -98,11 +99,9 @@ export class Timelines {
 
   /** Both ends are included. Oldest first. */
   async between(place: Place, from: number, to: number): Promise<Moment[]> {
-    const chunks: Moment[][] = [];
-    for (let next = chunkOf(from); next <= chunkOf(to); next += CHUNKS_AT_ONCE) {
-      const length = Math.min(CHUNKS_AT_ONCE, chunkOf(to) - next + 1);
-      chunks.push(...(await Promise.all(Array.from({ length }, (_, index) => this.#chunk(place, next + index)))));
-    }
+    const limit = pLimit(CHUNKS_AT_ONCE);
+    const indexes = Array.from({ length: chunkOf(to) - chunkOf(from) + 1 }, (_, index) => chunkOf(from) + index);
+    const chunks = await Promise.all(indexes.map((index) => limit(() => this.#chunk(place, index))));
     return withProviderPrunes(chunks.flat()).filter(({ seq }) => seq >= from && seq <= to);
   }
 

@@ -1,9 +1,20 @@
 import { html } from "hono/html";
-import { percent } from "../../commands/format.js";
 import type { ChatState } from "../../session/state.js";
 import { formatCost, formatDollars } from "../../usage/format.js";
 import { chatLink } from "../links.js";
-import { type Content, card, empty, figures, formatCount, type Html, many, name, table, when } from "../parts/bits.js";
+import {
+  type Content,
+  cacheHits,
+  card,
+  empty,
+  figures,
+  formatCount,
+  type Html,
+  many,
+  name,
+  table,
+  when,
+} from "../parts/bits.js";
 import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
 import { pageThrough } from "../parts/paging.js";
 import type { Visit } from "../visit.js";
@@ -22,7 +33,7 @@ async function row(visit: Visit, state: ChatState): Promise<Content[]> {
       ${activityOf(visit, state)}<p class="note">${kindOf(chat)}</p>`,
     when(visit, session.updatedAt),
     ...[session.number, session.lastSeq, session.compactions].map(formatCount),
-    spent.calls ? percent(spent.cacheHitShare) : "–",
+    cacheHits(spent),
     formatCost(spent),
   ];
 }
@@ -44,7 +55,7 @@ export async function chatsPage(visit: Visit): Promise<Html> {
       ["Chats", formatCount(states.length), many(states.filter(({ turn }) => turn).length, "open turn")],
       ["Cost today", formatCost(today), `of a budget of ${formatDollars(caps.dailyUsd)}`],
       ["Model calls today", formatCount(today.calls), "upkeep included"],
-      ["Cache hits today", today.calls ? percent(today.cacheHitShare) : "–", "of all prompt tokens"],
+      ["Cache hits today", cacheHits(today), "of all prompt tokens"],
     ]),
     card("Newest first", [list, pager], search),
   ]);

@@ -6,8 +6,20 @@ import { contextTokens } from "../../context/size.js";
 import type { View } from "../../context/view.js";
 import { OVERHEARD } from "../../session/port.js";
 import { formatCost } from "../../usage/format.js";
-import { chatLink, entryLink, sessionLink, summaryLink } from "../links.js";
-import { badge, card, empty, figures, formatCount, type Html, many, name, table, when } from "../parts/bits.js";
+import { chatLink, editLink, sessionLink } from "../links.js";
+import {
+  badge,
+  cacheHits,
+  card,
+  empty,
+  figures,
+  formatCount,
+  type Html,
+  many,
+  name,
+  table,
+  when,
+} from "../parts/bits.js";
 import { chart } from "../parts/chart.js";
 import { describeEdit } from "../parts/edits.js";
 import { sessionLayout } from "../parts/layout.js";
@@ -24,8 +36,7 @@ function editsCard(visit: SessionVisit, moments: Moment[]): Html {
   const { rows, pager } = pageThrough(visit, edits, { size: PAGE_ROWS, parameter: "edits" });
   const cells = rows.map((edit) => {
     const { label, tone, detail } = describeEdit(edit);
-    const href = (edit.kind === "compaction" ? summaryLink : entryLink)(visit, edit.seq);
-    return [badge(label, tone), when(visit, edit.at), html`<a href="${href}">${detail}</a>`];
+    return [badge(label, tone), when(visit, edit.at), html`<a href="${editLink(visit, edit)}">${detail}</a>`];
   });
   const list = cells.length ? table(["Edit", "When", "Effect"], cells) : empty("Nothing was compacted or pruned here.");
   return card("Edits to the context", [list, pager]);
@@ -81,7 +92,7 @@ export async function overviewPage(visit: SessionVisit): Promise<Html> {
         trimmed + cleared ? `tokens, with ${many(trimmed + cleared, "result")} pruned` : "tokens",
       ],
       ["Compactions", formatCount(session.compactions), `over ${many(session.lastSeq, "entry", "entries")}`],
-      ["Cache hits", spent.calls ? percent(spent.cacheHitShare) : "–", "of all prompt tokens"],
+      ["Cache hits", cacheHits(spent), "of all prompt tokens"],
       ["Cost", formatCost(spent), `${many(spent.calls, "call")}, upkeep included`],
     ]),
     card("Context over time", chart(visit, moments), range),

@@ -4,7 +4,7 @@ import { identifierLine } from "../../context/identifiers.js";
 import { sectionsOf } from "../../context/summary.js";
 import { withoutTags } from "../../context/text.js";
 import { sessionLink, summaryLink } from "../links.js";
-import { badge, type Content, card, code, empty, type Html, many, text, when } from "../parts/bits.js";
+import { badge, type Content, card, code, empty, type Html, many, text, when, wholeText } from "../parts/bits.js";
 import { shrinkage } from "../parts/edits.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
@@ -47,9 +47,8 @@ async function earlierOf(visit: SessionVisit, { previousFrom, seq }: Stamped<Com
 
 function summaryBody(visit: SessionVisit, { summary, identifiers, request, media }: Compaction): Content {
   const section = (heading: string, body: Content): Html => html`${heading && html`<h4>${heading}</h4>`}${body}`;
-  const whole = { chars: Number.POSITIVE_INFINITY };
   return [
-    sectionsOf(summary).map(({ heading, body }) => section(heading.slice("## ".length), text(body, whole))),
+    sectionsOf(summary).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),
     identifiers.length > 0 &&
       section(
         `${many(identifiers.length, "identifier")}, carried exactly`,

@@ -5,7 +5,7 @@ import { toResult } from "../../context/prompt.js";
 import { calibration } from "../../context/size.js";
 import { type Item, type SummaryItem, textOf, type View } from "../../context/view.js";
 import { entryLink, sessionLink, summaryLink } from "../links.js";
-import { badge, type Content, code, empty, formatCount, type Html, many, text } from "../parts/bits.js";
+import { badge, type Content, code, empty, formatCount, type Html, many, wholeText } from "../parts/bits.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
 import { pageOf } from "../parts/paging.js";
@@ -58,7 +58,7 @@ function inTheirPlace(visit: SessionVisit, view: View): Content {
   const kept = html`<a href="${entryLink(visit, activeFrom)}">#${activeFrom}</a>`;
   if (!summary) return html`<p class="note absent">Nothing before ${kept} is sent to the model.</p>`;
   const about = html`<p class="note">All before ${kept} is replaced by <a href="${summaryLink(visit, summary.seq)}">this summary</a>.</p>`;
-  const body = blocks(visit, summary.parts, (value) => text(value, { chars: Number.POSITIVE_INFINITY }));
+  const body = blocks(visit, summary.parts, wholeText);
   return message("summary", badge("summarised", "compaction"), [about, body], sizeOf(view, summary));
 }
 

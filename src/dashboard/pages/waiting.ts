@@ -83,14 +83,14 @@ export async function waitingPage(visit: Visit): Promise<Html> {
 
   async function backlogCells(backlog: Backlog): Promise<Content[]> {
     const { chatId, lane, count } = backlog;
-    const items = await oldestIn(backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
+    const items = await oldestIn(visit, backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
     const lines = items.map(
       ({ at, item }) =>
         html`<p class="note">${when(visit, at)}${"sender" in item && [" · ", name(item.sender.name)]}</p>${text(clip(describeItem(item), ITEM_CHARS))}`,
     );
     const rest = `and ${formatCount(count - items.length)} more`;
     const more = count > items.length && (only ? rest : html`<a href="${waitingLink(visit, chatId)}">${rest}</a>`);
-    return [chatCell(chatId), badge(lane.name), formatCount(count), [lines, more]];
+    return [chatCell(chatId), badge(lane), formatCount(count), [lines, more]];
   }
 
   const idle: string[] = [];

@@ -1,6 +1,6 @@
 // Small pieces of pages. `html` escapes every value that is not itself the result of `html`.
 import { html } from "hono/html";
-import { formatTokens as formatCount } from "../../commands/format.js";
+import { formatTokens as formatCount, percent } from "../../commands/format.js";
 import { localTime } from "../../context/dates.js";
 import { clip, head, oneLine } from "../../context/text.js";
 import type { Visit } from "../visit.js";
@@ -32,8 +32,7 @@ export const empty = (message: string): Html => html`<p class="empty">${message}
 export const card = (title: Content, body: Content, aside?: Content): Html =>
   html`<section class="card"><header><h2>${title}</h2>${aside}</header>${body}</section>`;
 
-export const fold = (label: Content, body: Content): Html =>
-  html`<details><summary>${label}</summary>${body}</details>`;
+const fold = (label: Content, body: Content): Html => html`<details><summary>${label}</summary>${body}</details>`;
 
 /** Other people's text, folded if it is longer than `chars`, or has the lines of such a text. */
 export function text(value: string, { style = "prose", chars = 1500 } = {}): Content {
@@ -46,6 +45,14 @@ export function text(value: string, { style = "prose", chars = 1500 } = {}): Con
 }
 
 export const code = (value: string): Content => text(value, { style: "code", chars: 400 });
+
+export const wholeText = (value: string): Content => text(value, { chars: Number.POSITIVE_INFINITY });
+
+export const foldedCode = (label: string, value: string): Html =>
+  fold(label, html`<div class="text code">${value}</div>`);
+
+export const cacheHits = ({ calls, cacheHitShare }: { calls: number; cacheHitShare: number }): string =>
+  calls ? percent(cacheHitShare) : "–";
 
 export const figures = (all: [label: string, value: string, note: Content][]): Html =>
   html`<dl class="figures">${all.map(

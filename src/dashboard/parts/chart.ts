@@ -3,16 +3,16 @@ import { html } from "hono/html";
 import { percent } from "../../commands/format.js";
 import { formatDollars } from "../../usage/format.js";
 import { type Column, columnsOf, ticksTo } from "../columns.js";
-import { entryLink, sessionLink, summaryLink } from "../links.js";
+import { editLink, entryLink, sessionLink } from "../links.js";
 import type { Edit, Moment } from "../timeline.js";
 import type { SessionVisit } from "../visit.js";
 import { type Content, dateOf, empty, formatCount, type Html, many, type Tone } from "./bits.js";
 import { describeEdit } from "./edits.js";
 
-type Band = { top: number; bottom: number };
+type Band = { titleAt: number; top: number; bottom: number };
 
-const CONTEXT: Band = { top: 62, bottom: 262 };
-const COST: Band = { top: 308, bottom: 368 };
+const CONTEXT: Band = { titleAt: 14, top: 62, bottom: 262 };
+const COST: Band = { titleAt: 292, top: 308, bottom: 368 };
 const HEIGHT = 394;
 /** A few calls leave room to their right, rather than growing into slabs. */
 const FEWEST_SLOTS = 24;
@@ -31,16 +31,13 @@ const short = new Intl.NumberFormat("en-US", { notation: "compact" });
 const money = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 5 });
 const across = (share: number): string => `${(share * 100).toFixed(2)}%`;
 
-function axis({ top, bottom }: Band, title: string, ticks: number[], format: (value: number) => string) {
+function axis({ titleAt, top, bottom }: Band, title: string, ticks: number[], format: (value: number) => string) {
   const y = (value: number): number => Number((bottom - ((bottom - top) * value) / (ticks.at(-1) || 1)).toFixed(1));
   const lines = ticks.map(
     (tick) => html`<line class="grid" x2="100%" y1="${y(tick)}" y2="${y(tick)}"/>
       <text x="-8" y="${y(tick) + 4}" text-anchor="end">${format(tick)}</text>`,
   );
-  return {
-    y,
-    drawn: [html`<text class="title" x="-52" y="${top === CONTEXT.top ? 14 : top - 16}">${title}</text>`, lines],
-  };
+  return { y, drawn: [html`<text class="title" x="-52" y="${titleAt}">${title}</text>`, lines] };
 }
 
 function hint(visit: SessionVisit, { first, calls, tokens, read, billed, dollars }: Column): string {
@@ -62,9 +59,8 @@ function marks(visit: SessionVisit, edits: Edit[][], slots: number): Content {
     return groups.map(({ x, own }) => {
       const edit = own.at(-1) as Edit;
       const { label, detail } = describeEdit(edit);
-      const href = (edit.kind === "compaction" ? summaryLink : entryLink)(visit, edit.seq);
       const title = `${label}: ${detail}${own.length > 1 ? `, and ${formatCount(own.length - 1)} more` : ""}`;
-      return html`<a class="mark ${tone}" href="${href}"><title>${title}</title>
+      return html`<a class="mark ${tone}" href="${editLink(visit, edit)}"><title>${title}</title>
         ${hasRules && html`<line x1="${x}" x2="${x}" y1="${y}" y2="${COST.bottom}"/>`}
         <svg x="${x}" y="${y}"><path d="${path}"/></svg></a>`;
     });

@@ -9,7 +9,7 @@ import { formatDollars } from "../../usage/format.js";
 import { mediaLink, summaryLink } from "../links.js";
 import { isPicture } from "../media.js";
 import type { SessionVisit } from "../visit.js";
-import { badge, type Content, code, fold, formatCount, type Html, many, name, text, when } from "./bits.js";
+import { badge, type Content, code, foldedCode, formatCount, type Html, many, name, text, when } from "./bits.js";
 import { describeEdit, shrinkage } from "./edits.js";
 
 export const PAGE_ENTRIES = 50;
@@ -46,15 +46,15 @@ export function blocks(
         return html`<div class="call"><b>${block.isError ? "error" : "result"}</b><div>${blocks(visit, block.parts, code)}</div></div>`;
       default: {
         const label = block.type === "thinking" ? "Thinking" : "The provider's own tool";
-        return fold(label, html`<div class="text code">${JSON.stringify(block.native.data, null, 2)}</div>`);
+        return foldedCode(label, JSON.stringify(block.native.data, null, 2));
       }
     }
   });
 }
 
 export const setupParts = ({ system, tools }: Setup): Content => [
-  fold("System prompt", html`<div class="text code">${system}</div>`),
-  fold(many(tools.length, "tool"), html`<div class="text code">${JSON.stringify(tools, null, 2)}</div>`),
+  foldedCode("System prompt", system),
+  foldedCode(many(tools.length, "tool"), JSON.stringify(tools, null, 2)),
 ];
 
 function callNote({ model, usage, dollars }: CallRecord): Html {
@@ -78,7 +78,7 @@ function partsOf(visit: SessionVisit, entry: Entry): [heading: Content, body: Co
       const sent = textOf(entry.parts);
       const hasMore = sent && withoutTags(sent) !== entry.text.trim();
       const media = entry.parts.filter(({ type }) => type !== "text");
-      const more = hasMore && fold("With its quotes and attachments", html`<div class="text code">${sent}</div>`);
+      const more = hasMore && foldedCode("With its quotes and attachments", sent);
       return [
         [name(entry.sender.name), badge(entry.sender.role)],
         [text(entry.text), blocks(visit, media), more, fileLinks(visit, entry.files)],
@@ -122,5 +122,5 @@ export function original(visit: SessionVisit, entry: Entry): Html {
   return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, place)}</div>`;
 }
 
-export const sideBySide = (left: Content, right: Content, style = ""): Html =>
+export const sideBySide = (left: Content, right: Content, style: string): Html =>
   html`<div class="pair ${style}"><div>${left}</div><div>${right}</div></div>`;
