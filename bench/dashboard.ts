@@ -1,25 +1,26 @@
 // Times every page of the dashboard over HTTP, beside one long session and many short chats, all made up.
 // Usage: npx tsx bench/dashboard.ts [entries] [chats]
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openBase } from "../src/cli/base.js";
-import { openDashboard } from "../src/cli/dashboard.js";
 import { loadConfig } from "../src/config/load.js";
 import type { Entry } from "../src/context/entries.js";
 import { EMPTY_SETUP } from "../src/context/view.js";
 import { writeArchive } from "../src/session/archive.js";
 import { CHATS_KEY, logKey, setAsideKey, stateKey } from "../src/session/keys.js";
+import { OVERHEARD } from "../src/session/port.js";
 import { newChatState } from "../src/session/state.js";
 import { silentLog } from "../test/support/log.js";
 import { filler } from "../test/support/script.js";
+import { closeFakes, newHome, time } from "./cli/harness.js";
 
 const [entryCount = 100_000, chatCount = 1000] = process.argv.slice(2).map(Number);
 const COMPACTS_EVERY = 400;
 const KEPT = 39;
+const OVERHEARD_MESSAGES = 200;
 const REPEATS = 9;
 
-const root = mkdtempSync(join(tmpdir(), "besom-bench-"));
+const root = newHome();
 const base = await openBase(loadConfig({ PATH: process.env.PATH, BESOM_HOME: root }), silentLog);
 const { redis } = base.bus;
 const sender = { id: "telegram:1", name: "Owner", role: "owner" } as const;
@@ -58,32 +59,36 @@ async function addChat(id, lastSeq) {
   Object.assign(state.session, { lastSeq, activeFrom, archivedSeq: activeFrom - 1, compactions });
   for (let from = 1; from < activeFrom; from += COMPACTS_EVERY)
     await writeArchive(base.home.archive(id), 1, entries(from, Math.min(activeFrom, from + COMPACTS_EVERY) - 1));
+  state.overheard.lastSeq = Math.min(lastSeq, OVERHEARD_MESSAGES);
   const writes = redis.multi().set(stateKey(id), JSON.stringify(state)).sadd(CHATS_KEY, id);
   for (const entry of entries(activeFrom, lastSeq))
     writes.xadd(logKey(id, 1), `${entry.seq}-0`, "entry", JSON.stringify(entry));
+  for (let seq = 1; seq <= state.overheard.lastSeq; seq++)
+    writes.xadd(logKey(id, OVERHEARD), `${seq}-0`, "entry", JSON.stringify({ ...bodyAt(5), seq, at: Date.now() }));
   writes.lpush(setAsideKey(id), JSON.stringify({ at: Date.now(), from: sender.name, text: texts[0] }));
   await writes.exec();
   const message = { id, chat, sender, address: {}, at: Date.now(), text: texts[0], attachments: [], addressed: true };
   await base.bus.inbox.push(id, id, { kind: "message", ...message });
 }
 
-/** Each page gets a dashboard of its own, so its first load finds nothing in besom's caches. */
-async function time(path) {
-  const { url, close } = await openDashboard(base);
-  const { headers } = await fetch(url, { redirect: "manual" });
+/** Each page gets a process of its own, so its first load finds nothing in besom's caches. */
+async function timePage(path) {
   const times = [];
   let size = 0;
-  for (let load = 0; load <= REPEATS; load++) {
-    const startedAt = performance.now();
-    const address = new URL(headers.get("location") + path, url);
-    const response = await fetch(address, { headers: { cookie: headers.get("set-cookie") } });
-    size = (await response.arrayBuffer()).byteLength;
-    times.push(Math.round(performance.now() - startedAt));
-    if (!response.ok) throw new Error(`${path} answered ${response.status}`);
+  async function visit(url) {
+    const { headers } = await fetch(url, { redirect: "manual" });
+    for (let load = 0; load <= REPEATS; load++) {
+      const startedAt = performance.now();
+      const address = new URL(headers.get("location") + path, url);
+      const response = await fetch(address, { headers: { cookie: headers.get("set-cookie") } });
+      size = (await response.arrayBuffer()).byteLength;
+      times.push(Math.round(performance.now() - startedAt));
+      if (!response.ok) throw new Error(`${path} answered ${response.status}`);
+    }
   }
-  await close();
+  const { peakMB } = await time(root, ["dashboard"], { until: /http:\S+(?=\n)/, visit });
   const [first, ...rest] = times;
-  return { "first, ms": first, "again, median ms": rest.sort((a, b) => a - b)[REPEATS >> 1], kB: size >> 10 };
+  return { "first, ms": first, "again, median ms": rest.sort((a, b) => a - b)[REPEATS >> 1], kB: size >> 10, peakMB };
 }
 
 try {
@@ -91,10 +96,14 @@ try {
   const lastSeq = entryCount - 1;
   await addChat("long", lastSeq);
   await Promise.all(Array.from({ length: chatCount - 1 }, (_, index) => addChat(`short-${index}`, 8)));
+  mkdirSync(base.home.media("long"), { recursive: true });
+  writeFileSync(join(base.home.media("long"), "large.png"), Buffer.alloc(5 * 2 ** 20));
   const session = "/chats/long/1";
   const pages = {
     chats: "",
+    "chats, a search": "?find=short-7",
     waiting: "/waiting",
+    "waiting, one chat": "/waiting?chat=long",
     overview: session,
     "overview, whole session": `${session}?count=${lastSeq}`,
     "transcript, newest": `${session}/transcript`,
@@ -102,15 +111,16 @@ try {
     summaries: `${session}/summaries`,
     "an old summary": `${session}/summaries/${2 * COMPACTS_EVERY}`,
     prompt: `${session}/prompt`,
+    "overheard talk": `/chats/long/${OVERHEARD}`,
+    "a file of 5 MB": "/media/long/large.png",
   };
   const rows = {};
-  for (const [name, path] of Object.entries(pages)) rows[name] = await time(path);
+  for (const [name, path] of Object.entries(pages)) rows[name] = await timePage(path);
   console.log(
     `${lastSeq} entries in one session, and ${chatCount} chats, each with a message waiting and one set aside`,
   );
   console.table(rows);
-  console.log(`Peak memory, with the making of the data: ${process.resourceUsage().maxRSS >> 10} MB`);
 } finally {
   await base.close();
-  rmSync(root, { recursive: true });
+  await closeFakes();
 }

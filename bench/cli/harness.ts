@@ -45,11 +45,11 @@ export function newHome(owners: number[] = []): string {
 /** The home's private Redis runs for as long as `work` does. */
 export const withRedis = (root: string, work) => withStore(loadConfig({ BESOM_HOME: root }), work);
 
-/** With `until`, the clock stops when the output matches it, and the command is then told to stop. */
-type Run = { env?: object; input?: string; until?: RegExp };
+/** With `until`, the clock stops when the output matches it, and after `visit` the command is told to stop. */
+type Run = { env?: object; input?: string; until?: RegExp; visit?(matched: string): Promise<void> };
 
 /** Processor time and memory are besom's own, without Redis's. */
-export async function time(root: string, words: string[], { env, input = "", until }: Run = {}) {
+export async function time(root: string, words: string[], { env, input = "", until, visit }: Run = {}) {
   const began = performance.now();
   const child = spawn(process.execPath, ["--require", probe, program, ...words], {
     env: { PATH: process.env.PATH, BESOM_HOME: root, ANTHROPIC_BASE_URL: anthropic.url, ...env },
@@ -59,11 +59,16 @@ export async function time(root: string, words: string[], { env, input = "", unt
   let last = "";
   child.stdin.end(input);
   for (const output of [child.stdout, child.stderr]) {
-    output.on("data", (chunk: Buffer) => {
+    output.on("data", async (chunk: Buffer) => {
       last = last.slice(-2000) + chunk.subarray(-2000);
-      if (ended || !until?.test(last)) return;
+      const matched = !ended && until?.exec(last);
+      if (!matched) return;
       ended = performance.now();
-      child.kill();
+      try {
+        await visit?.(matched[0]);
+      } finally {
+        child.kill();
+      }
     });
   }
   const [code] = await once(child, "close");
