@@ -108,6 +108,7 @@ describe("web_fetch", () => {
   test.each([
     ["<p>Gate B_14", "Gate B_14"],
     ['<pre><code><span class="k">if</span> a &lt; b:\n  <b>go</b></code></pre>', "```\nif a < b:\n  go\n```"],
+    ['<pre><code><span aria-hidden="true">1 </span>go</code></pre>', "```\ngo\n```"],
     ["just words", "just words"],
     ["<table><tr><th>To<th>At<tr><td>Oslo<td>09:00</table>", "| To | At |\n| Oslo | 09:00 |"],
     ['<ul><li><a href="/a">One</a><li><a href="javascript:x()">Two</a></ul>', "-   [One](http://site.test/a)\n-   Two"],

@@ -6,6 +6,7 @@ import TurndownService from "turndown";
 import { oneLine } from "../../context/text.js";
 
 const NOT_TEXT = "script, style, template, svg, iframe, title";
+const MAY_BE_HIDDEN = "[hidden], [aria-hidden], [style]";
 
 function absolute(href: string | null | undefined, base: string): string | undefined {
   const url = href && !href.startsWith("#") && URL.canParse(href, base) ? new URL(href, base).href : "";
@@ -40,7 +41,9 @@ export default function extract({ html, url }: { html: string; url: string }): s
   const base = absolute(document.querySelector("base")?.getAttribute("href"), url) ?? url;
   for (const element of document.querySelectorAll(NOT_TEXT)) element.remove();
   // Colouring makes an element of each word, and Readability's time goes by their number.
-  for (const code of document.querySelectorAll("pre > code")) code.replaceChildren(code.textContent);
+  for (const code of document.querySelectorAll("pre > code")) {
+    if (!code.querySelector(MAY_BE_HIDDEN)) code.replaceChildren(code.textContent);
+  }
   const text = toMarkdown(new Readability(document).parse()?.content ?? "", base);
   return [title && `# ${title}`, text || "The page has no readable text. It may need JavaScript."].join("\n\n").trim();
 }
