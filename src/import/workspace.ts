@@ -4,6 +4,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { chmod, open, readdir, realpath, stat } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import pLimit from "p-limit";
 import { writeDurably } from "../../queue/durable.js";
 import { counted } from "../commands/format.js";
 import type { Home } from "../config/home.js";
@@ -13,6 +14,8 @@ import type { Report } from "./report.js";
 import type { Source } from "./source.js";
 
 const NOT_CONTENT = [".git", ".openclaw", "node_modules"];
+/** Side by side, files share the syncs to disk. */
+const FILES_AT_ONCE = 16;
 const UNREAD_AT_START = ["IDENTITY.md", "TOOLS.md"];
 
 async function hashOf(path: string): Promise<string> {
@@ -58,14 +61,22 @@ async function findFiles(source: Source, home: Home, report: Report): Promise<Ma
   return files;
 }
 
-/** The first name that is free, or undefined if the same content is there already. */
-async function freeName(workspace: string, name: string, hash: string): Promise<string | undefined> {
+/** Claims the first name that is free. Undefined if the same content is there already. */
+async function claimName(
+  workspace: string,
+  name: string,
+  hash: string,
+  claimed: Set<string>,
+): Promise<string | undefined> {
   const ending = extname(name);
   const stem = name.slice(0, name.length - ending.length);
   for (let attempt = 0; ; attempt++) {
     const candidate = attempt === 0 ? name : `${stem}.openclaw${attempt === 1 ? "" : `-${attempt}`}${ending}`;
     const path = join(workspace, candidate);
-    if (!existsSync(path)) return candidate;
+    if (!claimed.has(candidate) && !existsSync(path)) {
+      claimed.add(candidate);
+      return candidate;
+    }
     if ((await hashOf(path).catch(() => undefined)) === hash) return undefined;
   }
 }
@@ -89,10 +100,11 @@ export async function copyWorkspace(
 ): Promise<void> {
   const copied: string[] = [];
   const beside: string[] = [];
-  for (const [name, path] of await findFiles(source, home, report)) {
+  const claimed = new Set<string>();
+  async function copy([name, path]: [string, string]): Promise<void> {
     try {
       const hash = await hashOf(path);
-      const free = receipts.has(name, hash) ? undefined : await freeName(home.mainWorkspace, name, hash);
+      const free = receipts.has(name, hash) ? undefined : await claimName(home.mainWorkspace, name, hash, claimed);
       if (free && !dryRun) await place(path, home.mainWorkspace, free);
       receipts.add(name, hash);
       if (free) (free === name ? copied : beside).push(free);
@@ -101,6 +113,9 @@ export async function copyWorkspace(
       report.leave(name, `Files that could not be copied (${code})`);
     }
   }
+  const limit = pLimit(FILES_AT_ONCE);
+  await Promise.all([...(await findFiles(source, home, report))].map((file) => limit(copy, file)));
+
   const notes = copied.filter((name) => /^(memory\/|MEMORY\.md$)/.test(name)).length;
   const skills = copied.filter((name) => /^skills\/[^/]+\/SKILL\.md$/.test(name)).length;
   const unread = UNREAD_AT_START.filter((name) => copied.includes(name));
@@ -110,5 +125,6 @@ export async function copyWorkspace(
     );
   if (unread.length > 0)
     report.brought.push(`Copied, but not read at a session's start (SOUL.md and AGENTS.md are): ${unread.join(", ")}`);
-  if (beside.length > 0) report.brought.push(`Put beside besom's own files, for you to merge: ${beside.join(", ")}`);
+  if (beside.length > 0)
+    report.brought.push(`Put beside besom's own files, for you to merge: ${beside.sort().join(", ")}`);
 }

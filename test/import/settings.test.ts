@@ -1,4 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/load.js";
@@ -195,4 +205,18 @@ test("besom's own settings, keys and files stay, and a repeat does not put back 
   rmSync(join(root, "workspace/memory/2026-05-01.md"));
   expect(await moveIn(from, root)).toContain("Nothing new");
   expect(configOf(root).settings.channels.telegram.allowFrom).toEqual(["7"]);
+});
+
+test("two files that would take the same name beside besom's both come over, and a script stays one", async () => {
+  const [home, from] = [tempFolder(), openClawHome({})];
+  mkdirSync(join(home, "workspace"));
+  writeFileSync(join(home, "workspace/plan.md"), "besom's");
+  from.file("workspace/plan.md", "first");
+  from.file("workspace/plan.openclaw.md", "second");
+  from.file("workspace/run.sh", "script");
+  chmodSync(join(from.root, "workspace/run.sh"), 0o755);
+  await moveIn(from, home);
+  const texts = readdirSync(join(home, "workspace")).map((name) => readFileSync(join(home, "workspace", name), "utf8"));
+  expect(texts.sort()).toEqual(["besom's", "first", "script", "second"]);
+  expect(statSync(join(home, "workspace/run.sh")).mode & 0o777).toBe(0o700);
 });
