@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import type { TranscriptionSettings } from "../config/media.js";
 import type { Environment } from "../config/schema.js";
+import { withoutAmbientSettings } from "../model/route.js";
 import { withDeadline } from "../tools/deadline.js";
 import { UnreadableError } from "./errors.js";
 import { MEGABYTE } from "./files.js";
@@ -36,7 +37,7 @@ export function transcriber(settings: TranscriptionSettings | undefined, env: En
     // OpenAI's credentials go to OpenAI alone. The SDK wants some key even where the server needs none.
     const ownKey = new URL(baseURL).origin === new URL(OPENAI_URL).origin ? env.OPENAI_API_KEY : undefined;
     const apiKey = settings.apiKey || ownKey || "none";
-    const client = new OpenAI({ baseURL, apiKey, organization: null, project: null, maxRetries: 0, logLevel: "off" });
+    const client = withoutAmbientSettings(() => new OpenAI({ baseURL, apiKey, maxRetries: 0, logLevel: "off" }));
     const file = await toFile(bytes, uploadName(name), { type: mediaType });
 
     // The SDK's own timeout ends when the headers arrive.

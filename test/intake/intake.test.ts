@@ -212,7 +212,7 @@ describe("voice notes", () => {
   async function withEndpoint(answer, { apiKey, ...options } = {}) {
     const requests = [];
     const server = await serve((request, response, body) => {
-      requests.push({ url: request.url, key: request.headers.authorization, body: String(body) });
+      requests.push({ url: request.url, headers: request.headers, body: String(body) });
       answer(response.setHeader("content-type", "application/json"));
     });
     onTestFinished(server.close);
@@ -227,8 +227,16 @@ describe("voice notes", () => {
     const { parts, text } = await hear();
     expect(parts[1].text).toBe("<besom-voice>\nBuy oil.\n</besom-voice>");
     expect(text).toContain("Buy oil.");
-    expect(requests).toMatchObject([{ url: "/v1/audio/transcriptions", key: "Bearer none" }]);
+    expect(requests).toMatchObject([{ url: "/v1/audio/transcriptions", headers: { authorization: "Bearer none" } }]);
     for (const sent of ['filename="voice.ogg"', "OggS-audio", "small"]) expect(requests[0].body).toContain(sent);
+  });
+
+  test("headers that the environment sets for OpenAI go to no other endpoint", async () => {
+    vi.stubEnv("OPENAI_CUSTOM_HEADERS", "X-Team-Key: own-secret");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { hear, requests } = await withEndpoint((response) => response.end('{"text":"Buy oil."}'));
+    await hear();
+    expect(requests[0].headers).not.toHaveProperty("x-team-key");
   });
 
   test.each([
