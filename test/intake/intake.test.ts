@@ -249,7 +249,7 @@ describe("voice notes", () => {
     const { hear, requests, log } = await withEndpoint(answer, { apiKey: "sk-secret" });
     const taken = await hear();
     expect(taken.problems[0]).toContain(reason);
-    expect(requests[0].key).toBe("Bearer sk-secret");
+    expect(requests[0].headers.authorization).toBe("Bearer sk-secret");
     expect(JSON.stringify([taken, log.lines])).not.toContain("sk-secret");
   });
 
