@@ -3,10 +3,10 @@ import type { Logger } from "pino";
 import type { Bus } from "../queue/bus.js";
 import type { SetupError } from "../queue/errors.js";
 import type { CommandSpec } from "../queue/messages.js";
+import { pause, within } from "../queue/wait.js";
 import { createAlerts } from "./alerts.js";
 import type { BotChannel } from "./host/site.js";
 import { Station } from "./host/station.js";
-import { pause, within } from "./wait.js";
 
 const FLUSH_LOOK_MS = 10;
 
@@ -58,11 +58,7 @@ export async function startBots({ channels, ...shared }: BotsOptions): Promise<B
       async function emptied(): Promise<void> {
         while (!patience.aborted && (await bus.redis.exists(dueKeys))) await pause(FLUSH_LOOK_MS, patience);
       }
-      if (bus.redis.status === "ready")
-        await within(
-          limitMs,
-          emptied().catch(() => undefined),
-        );
+      if (bus.redis.status === "ready") await within(limitMs, emptied()).catch(() => undefined);
     },
     async close(graceMs) {
       await Promise.all(stations.map((station) => station.close(graceMs)));

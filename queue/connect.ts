@@ -6,6 +6,7 @@ import { checkFitness } from "./fitness.js";
 import { guardDisk } from "./local/disk.js";
 import { LocalServer } from "./local/server.js";
 import { parseRedisUrl } from "./url.js";
+import { within } from "./wait.js";
 
 export type RedisConnection = { redis: Redis; warnings: string[]; close(): Promise<void> };
 
@@ -128,8 +129,6 @@ function logOutages(redis: Redis, log: Logger): void {
 
 /** Lets the commands already sent finish, if Redis is there to answer them. */
 async function hangUp(redis: Redis): Promise<void> {
-  if (redis.status === "ready") {
-    await Promise.race([redis.ping().catch(() => {}), sleep(FLUSH_LIMIT_MS, undefined, { ref: false })]);
-  }
+  if (redis.status === "ready") await within(FLUSH_LIMIT_MS, redis.ping()).catch(() => {});
   if (redis.status !== "end") redis.disconnect();
 }

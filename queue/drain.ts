@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Job, Worker } from "bullmq";
 import { isStorageFull } from "./errors.js";
 import { FenceLostError, Hold, LEASE_MS } from "./hold.js";
 import { PREFIX } from "./keys.js";
 import type { DrainJob, Lane } from "./lane.js";
+import { within } from "./wait.js";
 
 const SWEEP_EVERY_MS = 1000;
 /** How long aborted drains get to hand their chats over. If they cannot, the chats wait for their locks to run out. */
@@ -108,11 +108,10 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
       isStopping = true;
       clearInterval(sweeper);
       const closed = worker.close().then(() => true);
-      const closesWithin = (ms: number) => Promise.race([closed, sleep(ms, false, { ref: false })]);
-      if (await closesWithin(graceMs)) return;
+      if (await within(graceMs, closed)) return;
       worker.cancelAllJobs("the worker is stopping");
       // Without this, the worker's own connection would go on dialling a Redis that is down.
-      if (!(await closesWithin(HAND_OVER_MS))) await worker.getBackend().close(true);
+      if (!(await within(HAND_OVER_MS, closed))) await worker.getBackend().close(true);
     },
   };
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Write } from "./keys.js";
+import { fenceKey } from "./keys.js";
 import type { Lane } from "./lane.js";
 import type { StreamRow } from "./scripts.js";
 
@@ -44,7 +45,7 @@ export class Hold<Item> {
     readonly signal: AbortSignal,
   ) {
     this.#stream = lane.streamKey(chatId);
-    this.#fence = `${this.#stream}:fence`;
+    this.#fence = fenceKey(chatId, lane.name);
   }
 
   /** With a job's `lockToken`, a request that was held up until the job had moved on cannot take the chat back. */

@@ -6,5 +6,11 @@ export const key = (...parts: (string | number)[]): string => [PREFIX, ...parts]
 /** All that belongs to one chat lies under one prefix, so that it can be found and deleted together. */
 export const chatKey = (chatId: string, ...parts: (string | number)[]): string => key("chat", chatId, ...parts);
 
+/** A sorted set of the chats that need a drain on a lane, by when. It outlives a lost job, and doubles as a timer. */
+export const dueKey = (lane: string): string => key("due", lane);
+
+/** Exists while a drain holds the chat on that lane. */
+export const fenceKey = (chatId: string, lane: string): string => chatKey(chatId, lane, "fence");
+
 /** One Redis command, to be run with others in a single atomic step. */
 export type Write = [command: string, ...words: (string | number)[]];

@@ -1,10 +1,11 @@
 // Open-source BullMQ keeps no order within a group. A lane adds it: a Redis stream for each chat, and one drain job.
+
 import { createRequire } from "node:module";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { FenceLostError, type Guard } from "./hold.js";
-import { chatKey, key, PREFIX, type Write } from "./keys.js";
+import { chatKey, dueKey, PREFIX, type Write } from "./keys.js";
 import { defineLaneScripts, type PushOutcome } from "./scripts.js";
 
 /** Well above the 100 updates that Telegram can deliver a second time. */
@@ -18,7 +19,6 @@ export type Push<Item> = { id: string; item: Item; backlogLimit: number };
 
 export class Lane<Item> {
   readonly queue: Queue<DrainJob>;
-  /** A sorted set of the chats that need a drain, by when. It outlives a lost job, and doubles as a timer. */
   readonly dueKey: string;
 
   constructor(
@@ -27,7 +27,7 @@ export class Lane<Item> {
     readonly log: Logger,
   ) {
     defineLaneScripts(redis);
-    this.dueKey = key("due", name);
+    this.dueKey = dueKey(name);
     // Loaded here, since BullMQ is a third of the start of a command that opens no lane.
     const bullmq: typeof import("bullmq") = createRequire(import.meta.url)("bullmq");
     this.queue = new bullmq.Queue(name, {

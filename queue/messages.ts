@@ -3,6 +3,8 @@
 export const PLATFORMS = ["telegram", "discord", "terminal"] as const;
 export type Platform = (typeof PLATFORMS)[number];
 
+export const PLATFORM_NAMES = { telegram: "Telegram", discord: "Discord", terminal: "Terminal" } as const;
+
 /** Where to answer. Only the adapter that made it reads it. */
 export type Address = Readonly<Record<string, string | number | boolean | undefined>>;
 

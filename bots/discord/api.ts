@@ -11,8 +11,8 @@ import {
   Routes,
 } from "discord.js";
 import type { Logger } from "pino";
+import { backOffMs, pause } from "../../queue/wait.js";
 import { SendLaterError, UndeliverableError } from "../port.js";
-import { backOffMs, pause } from "../wait.js";
 
 export const PAGE = 100;
 

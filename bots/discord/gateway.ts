@@ -12,7 +12,7 @@ import {
 } from "discord.js";
 import type { Logger } from "pino";
 import { SetupError } from "../../queue/errors.js";
-import { backOffMs, pause, within } from "../wait.js";
+import { backOffMs, pause, within } from "../../queue/wait.js";
 import { causeOf } from "./api.js";
 
 const CLOSE_WITHIN_MS = 1000;

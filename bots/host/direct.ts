@@ -1,6 +1,6 @@
 import type { Address } from "../../queue/messages.js";
+import { backOffMs, pause } from "../../queue/wait.js";
 import { SendLaterError } from "../port.js";
-import { backOffMs, pause } from "../wait.js";
 import { digest, type Site } from "./site.js";
 
 const ATTEMPTS = 4;

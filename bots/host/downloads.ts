@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { writeDurably } from "../../queue/durable.js";
 import { isStorageFull } from "../../queue/errors.js";
+import { writeDurably } from "../../queue/files.js";
 import type { Attachment, Role } from "../../queue/messages.js";
+import { backOffMs, pause } from "../../queue/wait.js";
 import { LIMITS } from "../limits.js";
 import { type RemoteFile, UndeliverableError } from "../port.js";
-import { backOffMs, pause } from "../wait.js";
 import { digest, type Site } from "./site.js";
 
 const MAX_BYTES = LIMITS.attachmentMegabytes * 2 ** 20;

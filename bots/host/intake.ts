@@ -23,7 +23,7 @@ const FULL_ALERT =
 const BATCH_EVENTS = 100;
 
 type Arrival = { event: PlatformEvent; route: Exclude<Route, { kind: "ignore" }>; chat: Chat; addressed: boolean };
-type Admitted = Arrival & { sender: Sender };
+type LetIn = Arrival & { sender: Sender };
 /** The events of one chat that are on their way in. Those in `gathering` wait to be stored together. */
 type Line = { last: Promise<void>; downloads: number; gathering?: Arrival[] };
 
@@ -136,7 +136,7 @@ export class Intake implements AdapterHost {
   async #admit(arrivals: Arrival[]): Promise<void> {
     this.signal.throwIfAborted();
     const senders = await Promise.all(arrivals.map(({ event, chat }) => this.#senderOf(event.author, chat)));
-    const admitted: Admitted[] = [];
+    const admitted: LetIn[] = [];
     for (const [index, arrival] of arrivals.entries()) {
       const sender = senders[index];
       if (sender) admitted.push({ ...arrival, sender });
@@ -151,13 +151,13 @@ export class Intake implements AdapterHost {
     }
   }
 
-  #respond({ event, chat, sender, addressed }: Admitted, refusal: Refusal | undefined): void {
+  #respond({ event, chat, sender, addressed }: LetIn, refusal: Refusal | undefined): void {
     if (refusal) this.#doorman.refuse(event, chat, sender, refusal, addressed);
     else this.#doorman.accepted(chat, sender);
   }
 
   /** How many items may already wait in its lane, and what its sender is told if more do. */
-  #limitFor({ event, route, sender, addressed }: Admitted): { backlogLimit: number; refusal: Refusal } {
+  #limitFor({ event, route, sender, addressed }: LetIn): { backlogLimit: number; refusal: Refusal } {
     const lane = laneOf(route);
     return addressed && lane === "inbox" && this.#doorman.isHasty(sender, event.at)
       ? { backlogLimit: LIMITS.unansweredPerMinute, refusal: "rate" }
@@ -165,7 +165,7 @@ export class Intake implements AdapterHost {
   }
 
   /** Resolves to those that a limit kept out. */
-  async #store(admitted: Admitted[]): Promise<Map<Admitted, Refusal>> {
+  async #store(admitted: LetIn[]): Promise<Map<LetIn, Refusal>> {
     const [first] = admitted;
     if (!first) return new Map();
     const pushes = await Promise.all(
@@ -185,7 +185,7 @@ export class Intake implements AdapterHost {
     return new Map(pushes.filter((_, index) => outcomes[index] === "full").map(({ from, refusal }) => [from, refusal]));
   }
 
-  async #inbound({ event, route, chat, sender, addressed }: Admitted): Promise<Inbound> {
+  async #inbound({ event, route, chat, sender, addressed }: LetIn): Promise<Inbound> {
     const received = { id: event.id, chat, sender, address: event.address, at: event.at };
     if (event.kind === "press") return { ...received, kind: "press", action: event.action };
     const { text, quote, forwardedFrom, edited } = event;

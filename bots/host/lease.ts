@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import type { Guard } from "../../queue/hold.js";
 import { key } from "../../queue/keys.js";
 import type { Platform } from "../../queue/messages.js";
-import { pause } from "../wait.js";
+import { pause } from "../../queue/wait.js";
 
 export const LEASE_MS = 3000;
 const RENEW_EVERY_MS = 1000;

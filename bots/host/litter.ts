@@ -1,8 +1,8 @@
 // Preview messages are listed in Redis until they become a reply or are removed, so that a crash leaves none behind.
 import { key, type Write } from "../../queue/keys.js";
 import type { Address } from "../../queue/messages.js";
+import { backOffMs, pause } from "../../queue/wait.js";
 import { type MessageRef, type Piece, SendLaterError } from "../port.js";
-import { backOffMs, pause } from "../wait.js";
 import type { Term } from "./lease.js";
 import { digest, type Site } from "./site.js";
 import { countUncertainSend } from "./uncertain.js";

@@ -31,5 +31,3 @@ export type Site = Services & BotChannel & { pace: Pace; sending: Outage };
 /** A short, stable name that is safe in keys, file names and nonces. */
 export const digest = (...parts: (string | number)[]): string =>
   createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 20);
-
-export const titleOf = ({ platform }: Adapter): string => platform.charAt(0).toUpperCase() + platform.slice(1);

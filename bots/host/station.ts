@@ -1,7 +1,9 @@
 // One platform's life in this process: it signs in, waits for the lease, and serves for as long as it leads.
+
 import { setMaxListeners } from "node:events";
 import { SetupError } from "../../queue/errors.js";
-import { aborted, backOffMs, pause, within } from "../wait.js";
+import { PLATFORM_NAMES } from "../../queue/messages.js";
+import { aborted, backOffMs, pause, within } from "../../queue/wait.js";
 import { Courier } from "./courier.js";
 import { Intake } from "./intake.js";
 import { lead, type Term } from "./lease.js";
@@ -10,7 +12,7 @@ import { Outage } from "./outage.js";
 import { Outbox } from "./outbox.js";
 import { Pace } from "./pace.js";
 import { Previews } from "./previews.js";
-import { type BotChannel, type Services, type Site, titleOf } from "./site.js";
+import type { BotChannel, Services, Site } from "./site.js";
 
 /** For the last steps of a stop, which hang if Redis or the platform is away. */
 const TIDY_MS = 1000;
@@ -31,7 +33,7 @@ export class Station {
 
   constructor(channel: BotChannel, services: Services) {
     const { platform } = channel.adapter;
-    const title = titleOf(channel.adapter);
+    const title = PLATFORM_NAMES[platform];
     const log = services.log.child({ platform });
     const sending = new Outage(`${platform}-sending`, `${title} does not take messages`, services.alerts, log);
     this.#hearing = new Outage(`${platform}-down`, `${title} cannot be reached`, services.alerts, log);
@@ -54,7 +56,7 @@ export class Station {
   report(failure: SetupError): void {
     const { adapter, alerts, log } = this.#site;
     log.error(failure.message);
-    const text = `besom has stopped serving ${titleOf(adapter)}, which does not let it in. The log says why and how to mend it.`;
+    const text = `besom has stopped serving ${PLATFORM_NAMES[adapter.platform]}, which does not let it in. The log says why and how to mend it.`;
     void alerts.raise(`${adapter.platform}-refused`, text);
   }
 

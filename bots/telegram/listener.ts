@@ -1,8 +1,8 @@
 // The polling loop. Telegram forgets an update once a later offset is asked for, so the offset moves only past what is stored.
 import type { Chat, Message, Update, UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
+import { backOffMs, pause } from "../../queue/wait.js";
 import { type AdapterHost, type PlatformEvent, SendLaterError } from "../port.js";
-import { backOffMs, pause } from "../wait.js";
 import { placeOf } from "./address.js";
 import { asGrammySignal, type Client, POLL_SECONDS, Refused, TokenRefused } from "./client.js";
 import { textOf } from "./content.js";

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import type { Button } from "../../queue/messages.js";
+import { backOffMs, pause } from "../../queue/wait.js";
 import type { AdapterHost, MessageRef, Place, PlatformEvent } from "../port.js";
-import { backOffMs, pause } from "../wait.js";
 import { chosenBy } from "./text.js";
 
 export const TERMINAL_USER = "local";

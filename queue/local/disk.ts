@@ -1,15 +1,11 @@
-import { statfs } from "node:fs/promises";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { freeBytes } from "../files.js";
 
 const RESERVE_BYTES = 32 * 2 ** 20;
 const CHECK_EVERY_MS = 1000;
 
-export async function isDiskFull(folder: string): Promise<boolean> {
-  const { bavail, blocks, bsize } = await statfs(folder);
-  // Some network and virtual file systems report no size at all.
-  return blocks > 0 && bavail * bsize < RESERVE_BYTES;
-}
+export const isDiskFull = async (folder: string): Promise<boolean> => (await freeBytes(folder)) < RESERVE_BYTES;
 
 /**
  * A Redis that syncs every write exits when one fails, and its clients then wait in silence. So while the disk is

@@ -1,6 +1,6 @@
 // The tool step of a turn: each result is recorded before the next call that could depend on it.
 import { join } from "node:path";
-import { writeDurably } from "../../queue/durable.js";
+import { writeDurably } from "../../queue/files.js";
 import { isAtLeast, type Role, type Sender } from "../../queue/messages.js";
 import { considerCompaction } from "../compaction/start.js";
 import { RECALL_TOOL } from "../context/entries.js";

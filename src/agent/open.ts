@@ -1,4 +1,5 @@
 // Takes waiting messages into the transcript, and makes the edits that belong between turns.
+
 import { randomUUID } from "node:crypto";
 import type { Held } from "../../queue/hold.js";
 import { type DueTask, type InboundMessage, isAtLeast } from "../../queue/messages.js";
@@ -7,11 +8,12 @@ import { cacheExpiresAt, shouldApply } from "../context/economy.js";
 import { projection } from "../context/edits.js";
 import { filesIn, planImageCleanup } from "../context/media.js";
 import { planPrune } from "../context/prune.js";
-import { clip, enclose, oneLine } from "../context/text.js";
+import { enclose } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { frameMessage, overheardText } from "../intake/frames.js";
 import { plain } from "../session/batch.js";
 import { OVERHEARD } from "../session/port.js";
+import { sessionTitle } from "../session/state.js";
 import { queueDelay } from "../worker/meter.js";
 import { heartbeatOf } from "../worker/runtime.js";
 import type { Desk } from "./desk.js";
@@ -21,7 +23,6 @@ import { situationOf } from "./situation.js";
 
 const OVERHEARD_MESSAGES = 50;
 const OVERHEARD_TOKENS = 3000;
-const TITLE_LENGTH = 60;
 
 export type Ask = InboundMessage | DueTask;
 
@@ -119,7 +120,7 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   for (const { ask, text, parts, problems } of taken) {
     const files = filesIn(ask.kind === "message" ? ask.attachments : []);
     chat.append({ kind: "user", sender: ask.sender, text, parts, files }, ask.at);
-    state.session.title ||= clip(oneLine(text), TITLE_LENGTH);
+    state.session.title ||= sessionTitle(text);
     if (problems.length) chat.say(ask.address, plain(problems.join("\n")));
   }
   shorten(desk, profile);

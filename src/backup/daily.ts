@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { createAlerts } from "../../bots/alerts.js";
 import type { Bus } from "../../queue/bus.js";
 import { SetupError } from "../../queue/errors.js";
+import { namesIn } from "../../queue/files.js";
 import type { Config } from "../config/load.js";
-import { localDay } from "../context/dates.js";
+import { HOUR_MS, localDay } from "../context/dates.js";
+import { BusyError, exclusively } from "../maintenance/exclusive.js";
 import { formatFileOf } from "../session/format.js";
-import { BusyError, exclusively, namesIn } from "../session/maintenance.js";
 import { ChatStore } from "../session/store.js";
 import { daysUpTo } from "../usage/days.js";
 
-const NEW_HOME_MS = 3_600_000;
+const NEW_HOME_MS = HOUR_MS;
 /** Nobody watches this backup, so it leaves besom room to go on for a good while. */
 const RESERVE_BYTES = 256 * 2 ** 20;
 const TOPIC = "backup";

@@ -1,6 +1,3 @@
-// A backup is a gzipped tar: the manifest, then Redis as plain commands and the home's files, chat by chat.
-import { statfs } from "node:fs/promises";
-
 export const MANIFEST = "besom-backup.json";
 /** Holds numbered files, with one command on each line. Any Redis or Valkey takes those, which is not so of DUMP. */
 export const REDIS_FOLDER = "redis";
@@ -17,12 +14,6 @@ export type Manifest = { format: number; createdAt: number };
 /** `besom-2027-01-02T09-30-00Z.tar.gz`. */
 export const timedName = (stem: string): string =>
   `${stem}-${new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-")}Z.tar.gz`;
-
-export async function freeBytes(folder: string): Promise<number> {
-  const { bavail, blocks, bsize } = await statfs(folder);
-  // Some network and virtual file systems report no size at all.
-  return blocks > 0 ? bavail * bsize : Number.POSITIVE_INFINITY;
-}
 
 /** Above the room at which besom stops taking messages. */
 export const RESERVE_BYTES = 64 * 2 ** 20;

@@ -5,9 +5,9 @@ import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Header, pack } from "tar-stream";
+import { ifMissing } from "../../queue/files.js";
 import type { Write } from "../../queue/keys.js";
-import { pacer } from "../memory/pace.js";
-import { ifMissing } from "../session/maintenance.js";
+import { pacer } from "../common/pace.js";
 import { HOME_FOLDER, REDIS_FOLDER } from "./layout.js";
 
 const COMMAND_FILE_CHARS = 2 ** 19;

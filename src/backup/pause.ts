@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import type { Bus } from "../../queue/bus.js";
 import { SetupError } from "../../queue/errors.js";
 import type { Channel } from "../../queue/signals.js";
-import { isServed, MAINTENANCE_LOCK } from "../session/maintenance.js";
+import { isServed, MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
 
 /** A little more than the longest that a process takes to stop. */
 const PATIENCE_MS = 12_000;

@@ -6,8 +6,8 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import pLimit from "p-limit";
 import { extract, type Header } from "tar-stream";
-import { syncFolder as sync } from "../../queue/durable.js";
 import { SetupError } from "../../queue/errors.js";
+import { syncPath } from "../../queue/files.js";
 import { PREFIX, type Write } from "../../queue/keys.js";
 import { refuseNewer } from "../session/format.js";
 import { CHATS_KEY } from "../session/keys.js";
@@ -112,5 +112,5 @@ export async function unpackBackup(file: string, folder: string): Promise<void> 
   for (const [target, path] of links) symlinkSync(target, path);
   // Side by side, they share the file system's commits.
   const limit = pLimit(SYNCS_AT_ONCE);
-  await Promise.all([...written].map((path) => limit(sync, path)));
+  await Promise.all([...written].map((path) => limit(syncPath, path)));
 }

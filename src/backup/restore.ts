@@ -6,16 +6,16 @@ import { join } from "node:path";
 import bytes from "bytes";
 import { parse } from "dotenv";
 import type { Bus } from "../../queue/bus.js";
-import { syncFolder } from "../../queue/durable.js";
 import { SetupError } from "../../queue/errors.js";
+import { freeBytes, ifMissing, namesIn, syncPath } from "../../queue/files.js";
 import { key, PREFIX } from "../../queue/keys.js";
 import { Home } from "../config/home.js";
+import { exclusively, MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
 import type { Schedules } from "../schedule/schedules.js";
 import { markFormat } from "../session/format.js";
-import { stateKey } from "../session/keys.js";
-import { exclusively, ifMissing, keysUnder, MAINTENANCE_LOCK, namesIn } from "../session/maintenance.js";
+import { keysUnder, stateKey } from "../session/keys.js";
 import type { ChatStore } from "../session/store.js";
-import { freeBytes, HOME_FOLDER, HOME_PARTS, REDIS_FOLDER, RESERVE_BYTES, timedName } from "./layout.js";
+import { HOME_FOLDER, HOME_PARTS, REDIS_FOLDER, RESERVE_BYTES, timedName } from "./layout.js";
 import { pauseProcesses } from "./pause.js";
 import { type Inspected, parseWrites, unpackBackup } from "./read.js";
 import { unfinishedFile } from "./unfinished.js";
@@ -132,7 +132,7 @@ export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes
       throw error;
     }
     try {
-      await syncFolder(home.root);
+      await syncPath(home.root);
       await replaceRedis(parts, join(staging, REDIS_FOLDER));
       await rm(marker);
     } catch (cause) {

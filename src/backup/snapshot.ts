@@ -1,9 +1,10 @@
 // Reads Redis as the commands that would build it again.
+
 import type { Redis } from "ioredis";
-import { chatKey, key, PREFIX, type Write } from "../../queue/keys.js";
-import { pagesOf } from "../session/export.js";
-import { CHATS_KEY, logKey, sessionsKey, stateKey } from "../session/keys.js";
-import { keysUnder, livelyKeys, MAINTENANCE_LOCK, WORK_LANES } from "../session/maintenance.js";
+import { chatKey, dueKey, key, PREFIX, type Write } from "../../queue/keys.js";
+import { MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
+import { CHATS_KEY, keysUnder, livelyKeys, logKey, sessionsKey, stateKey, WORK_LANES } from "../session/keys.js";
+import { pagesOf } from "../session/pages.js";
 import { OVERHEARD } from "../session/port.js";
 import type { ChatState, Log, Session } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
@@ -97,7 +98,7 @@ export async function snapshotChat(redis: Redis, chatId: string, found: string[]
   const hasWork = (lane: string) => values.get(chatKey(chatId, lane))?.length || (lane === "inbox" && state?.turn);
   const writes = [
     ...stored.flatMap(rebuild),
-    ...WORK_LANES.filter(hasWork).map((lane): Write => ["ZADD", key("due", lane), 0, chatId]),
+    ...WORK_LANES.filter(hasWork).map((lane): Write => ["ZADD", dueKey(lane), 0, chatId]),
   ];
   if (!state) return { writes, logs: undefined };
   const closed = pairs((values.get(sessionsKey(chatId)) ?? []) as string[]).map(

@@ -1,9 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../../queue/wait.js";
+import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
 import type { DailyParts } from "./daily.js";
 
 /** A start has its own work to catch up on. */
-const FIRST_CHECK_MS = 10 * 60_000;
-const CHECK_EVERY_MS = 3_600_000;
+const FIRST_CHECK_MS = 10 * MINUTE_MS;
+const CHECK_EVERY_MS = HOUR_MS;
 const STOP_LIMIT_MS = 500;
 
 /** Returns what stops it. A backup that is under way is then given up. */
@@ -23,6 +24,6 @@ export function keepDailyBackups(parts: DailyParts): () => Promise<void> {
   return async () => {
     stopping.abort();
     clearTimeout(timer);
-    await Promise.race([running, sleep(STOP_LIMIT_MS, undefined, { ref: false })]);
+    if (running) await within(STOP_LIMIT_MS, running);
   };
 }

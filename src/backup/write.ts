@@ -6,14 +6,13 @@ import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import bytes from "bytes";
-import { syncFolder } from "../../queue/durable.js";
 import { SetupError } from "../../queue/errors.js";
+import { freeBytes, namesIn, syncPath } from "../../queue/files.js";
 import { MissingEntryError } from "../session/archive.js";
 import { FORMAT } from "../session/format.js";
-import { namesIn } from "../session/maintenance.js";
 import type { Log } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
-import { freeBytes, HOME_PARTS, MANIFEST, type Manifest, RESERVE_BYTES, ZLIB_BYTES } from "./layout.js";
+import { HOME_PARTS, MANIFEST, type Manifest, RESERVE_BYTES, ZLIB_BYTES } from "./layout.js";
 import { Packer } from "./packer.js";
 import { logWrites, sharedWrites, snapshotChat, surveyKeys } from "./snapshot.js";
 
@@ -103,7 +102,7 @@ export async function writeBackup(store: ChatStore, file: string, options: Backu
     const filled = fill(packer, store).catch((error) => void packer.tar.destroy(error));
     await saved;
     await rename(draft, file);
-    await syncFolder(folder);
+    await syncPath(folder);
     return { chats: (await filled) ?? 0, bytes: size, problems: packer.problems };
   } finally {
     await rm(draft, { force: true });

@@ -5,7 +5,8 @@ import { connectRedis } from "../../queue/connect.js";
 import { Home } from "../config/home.js";
 import type { Config } from "../config/load.js";
 import type { Settings } from "../config/schema.js";
-import { createLog, secretsOf } from "../log.js";
+import { secretsOf } from "../log/secrets.js";
+import { createLog } from "../log.js";
 import { checkHomeFormat, markFormat } from "../session/format.js";
 
 export type Base = Config & { log: Logger; bus: Bus; close(): Promise<void> };

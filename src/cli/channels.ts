@@ -1,10 +1,8 @@
 import type { Logger } from "pino";
 import type { BotChannel } from "../../bots/host.js";
 import type { Adapter } from "../../bots/port.js";
-import { BOT_PLATFORMS, type BotPlatform } from "../config/channels.js";
+import { BOT_PLATFORMS, type BotPlatform, TOKEN_VARIABLES } from "../config/channels.js";
 import type { Config } from "../config/load.js";
-
-export const TOKEN_VARIABLES = { telegram: "TELEGRAM_BOT_TOKEN", discord: "DISCORD_BOT_TOKEN" } as const;
 
 export const tokenOf = ({ env, settings }: Config, platform: BotPlatform): string | undefined =>
   env[TOKEN_VARIABLES[platform]] ?? settings.channels[platform].botToken;

@@ -41,7 +41,7 @@ async function run(): Promise<void> {
 }
 
 async function explain(error: unknown): Promise<string> {
-  const { redact, secretsOf } = await import("../log.js");
+  const { redact, secretsOf } = await import("../log/secrets.js");
   const { env, settings, warnings } = await config().catch(() => ({ env: process.env, settings: {}, warnings: [] }));
   const isExpected = error instanceof SetupError || (error instanceof Error && "syscall" in error);
   const text = isExpected ? error.message : error instanceof Error ? (error.stack ?? error.message) : String(error);

@@ -2,6 +2,7 @@
 
 import { type Adapter, SendLaterError } from "../../bots/port.js";
 import { SetupError } from "../../queue/errors.js";
+import { PLATFORM_NAMES } from "../../queue/messages.js";
 import type { BotPlatform } from "../config/channels.js";
 import type { Config } from "../config/load.js";
 import { ModelError } from "../model/errors.js";
@@ -10,8 +11,6 @@ import { logFor } from "./base.js";
 import { openAdapter } from "./channels.js";
 
 const PROBE_MS = 15_000;
-
-export const PLATFORM_NAMES = { telegram: "Telegram", discord: "Discord" } as const;
 
 export const probeDeadline = (): AbortSignal => AbortSignal.timeout(PROBE_MS);
 

@@ -1,12 +1,13 @@
 // Runs bots, a worker or both, until told to stop.
-import { setTimeout as sleep } from "node:timers/promises";
+
 import { type BotChannel, type Bots, startBots } from "../../bots/host.js";
+import { within } from "../../queue/wait.js";
 import { refuseUnfinishedRestore } from "../backup/unfinished.js";
 import type { Command } from "../commands/command.js";
 import type { Models } from "../model/port.js";
-import { Quota } from "../tools/files/quota.js";
 import type { Meter } from "../worker/meter.js";
 import { type RunningWorker, startWorker } from "../worker/worker.js";
+import { Quota } from "../workspace/quota.js";
 import type { Base } from "./base.js";
 import { createRuntime } from "./runtime.js";
 
@@ -45,7 +46,6 @@ export async function serve(base: Base, { commands, channels, models, meter }: S
   }
   return {
     bots,
-    close: (turnGraceMs = TURN_GRACE_MS) =>
-      Promise.race([close(turnGraceMs), sleep(CLOSE_LIMIT_MS, undefined, { ref: false })]),
+    close: (turnGraceMs = TURN_GRACE_MS) => within(CLOSE_LIMIT_MS, close(turnGraceMs)),
   };
 }

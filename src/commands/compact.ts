@@ -1,11 +1,11 @@
 import { profileOf } from "../agent/profile.js";
 import { usualCut } from "../agent/situation.js";
+import { formatCount } from "../common/format.js";
 import { cutFocus } from "../compaction/instructions.js";
 import { startCompaction } from "../compaction/start.js";
 import { calibration } from "../context/size.js";
 import { tokensOf } from "../context/view.js";
 import type { WriterCommand } from "./command.js";
-import { formatTokens } from "./format.js";
 
 export const compact: WriterCommand = {
   name: "compact",
@@ -18,7 +18,7 @@ export const compact: WriterCommand = {
     const profile = await profileOf(desk.runtime, state);
     const cut = usualCut(view, profile);
     if (!cut) {
-      const size = formatTokens(tokensOf(view.items) * calibration(view));
+      const size = formatCount(tokensOf(view.items) * calibration(view));
       return `🧹 Nothing to compact: the newest messages always stay word for word, and these ${size} tokens are all among them (compaction.keepRecentTokens).`;
     }
     const command = { id, address, notice: "🧹 Compacting in the background. You can go on writing." };

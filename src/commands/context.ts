@@ -1,10 +1,11 @@
 import { profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
+import { formatCount, percent } from "../common/format.js";
 import { breakdown } from "../context/breakdown.js";
 import { contextTokens } from "../context/size.js";
 import { startsAt } from "../context/threshold.js";
 import type { ControlCommand } from "./command.js";
-import { bar, formatTokens, percent } from "./format.js";
+import { bar } from "./format.js";
 
 export const context: ControlCommand = {
   name: "context",
@@ -21,11 +22,11 @@ export const context: ControlCommand = {
     const dueAt = !enabled ? limits.fits : uncompacted ? limits.limit : startsAt(view, limits, Date.now());
     const maySave = enabled && !uncompacted && settings.economy.enabled && profile.model.prices(tokens);
     return [
-      `📚 Context: ${formatTokens(tokens)} / ${formatTokens(limits.window)} tokens (${percent(tokens / limits.window)})`,
-      ...Object.entries(breakdown(view)).map(([name, size]) => `${bar(size / tokens)} ${name}: ${formatTokens(size)}`),
+      `📚 Context: ${formatCount(tokens)} / ${formatCount(limits.window)} tokens (${percent(tokens / limits.window)})`,
+      ...Object.entries(breakdown(view)).map(([name, size]) => `${bar(size / tokens)} ${name}: ${formatCount(size)}`),
       tokens >= dueAt
         ? "🧹 The next compaction is due."
-        : `🧹 Next compaction in ${formatTokens(dueAt - tokens)} tokens${maySave ? ", or sooner if that saves money" : ""}.`,
+        : `🧹 Next compaction in ${formatCount(dueAt - tokens)} tokens${maySave ? ", or sooner if that saves money" : ""}.`,
     ].join("\n");
   },
 };

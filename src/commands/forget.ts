@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { InboundPress } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { edit, renewSetup } from "../agent/setup.js";
+import { counted } from "../common/format.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { projection } from "../context/edits.js";
 import { clip } from "../context/text.js";
@@ -10,7 +11,6 @@ import { FORGOTTEN } from "../memory/passages.js";
 import { planForgetting } from "../memory/scrub.js";
 import { plain } from "../session/batch.js";
 import { type Answer, CommandError, refused, type WriterCommand } from "./command.js";
-import { counted } from "./format.js";
 
 const SHOWN_LINES = 10;
 

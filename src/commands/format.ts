@@ -1,15 +1,9 @@
 import type { InboundCommand } from "../../queue/messages.js";
 
-export const formatTokens = (tokens: number): string => Math.round(tokens).toLocaleString("en-US");
-
-export const percent = (share: number): string => `${Math.round(share * 100)}%`;
-
 export function bar(share: number, width = 10): string {
   const filled = Math.min(width, Math.max(share > 0 ? 1 : 0, Math.round(share * width)));
   return "█".repeat(filled) + "░".repeat(width - filled);
 }
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const numbered = (lines: readonly string[]): string =>
   lines.map((line, index) => `${index + 1}. ${line}`).join("\n");

@@ -1,9 +1,9 @@
 import { renewSetup } from "../agent/setup.js";
+import { formatCount } from "../common/format.js";
 import { contextTokens } from "../context/size.js";
 import { frameMessage } from "../intake/frames.js";
 import { sampleConversation } from "../model/offline/index.js";
 import type { WriterCommand } from "./command.js";
-import { formatTokens } from "./format.js";
 
 /** Only in offline mode. */
 export const sample: WriterCommand = {
@@ -22,7 +22,7 @@ export const sample: WriterCommand = {
       chat.append({ kind: "assistant", content: [{ type: "text", text: assistant }] }, at);
     }
     chat.state.session.title ||= "Sample conversation";
-    const size = formatTokens(contextTokens(chat.view));
+    const size = formatCount(contextTokens(chat.view));
     return `Loaded ${exchanges.length} sample exchanges. The context is now ${size} tokens. Try /status, then /compact.`;
   },
 };

@@ -3,13 +3,14 @@ import type { Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { profileOf } from "../agent/profile.js";
 import { renewSetup } from "../agent/setup.js";
+import { counted } from "../common/format.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { localTime } from "../context/dates.js";
 import { FORGOTTEN } from "../memory/passages.js";
 import { newSession, type Session } from "../session/state.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
 import { forgetInContext } from "./forget.js";
-import { counted, numberIn } from "./format.js";
+import { numberIn } from "./format.js";
 
 const LISTED = 30;
 

@@ -1,25 +1,27 @@
 import { type Profile, profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
+import { counted, formatCount, percent } from "../common/format.js";
 import { readFlushRecord } from "../compaction/upkeep.js";
 import { MINUTE_MS } from "../context/dates.js";
 import { cacheExpiresAt } from "../context/economy.js";
 import { prunedCounts } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
 import type { View } from "../context/view.js";
+import { clearedByServer } from "../context/view.js";
 import type { ChatState } from "../session/state.js";
 import { formatCost } from "../usage/format.js";
 import type { Totals } from "../usage/totals.js";
 import type { ControlCommand } from "./command.js";
-import { bar, counted, formatTokens, percent, seesEverything } from "./format.js";
+import { bar, seesEverything } from "./format.js";
 
 function prunedLine(view: View, { pruning }: Profile): string {
   const { trimmed, cleared } = prunedCounts(view);
-  const byServer = view.measured?.recut ? undefined : view.measured?.call.cleared;
+  const byServer = clearedByServer(view);
   const parts = [
     trimmed && `${counted(trimmed, "tool result")} trimmed`,
     cleared && `${counted(cleared, "tool result")} cleared`,
-    byServer?.toolUses &&
-      `${counted(byServer.toolUses, "tool result")} cleared by the server (${formatTokens(byServer.tokens)} tokens)`,
+    byServer.toolUses &&
+      `${counted(byServer.toolUses, "tool result")} cleared by the server (${formatCount(byServer.tokens)} tokens)`,
   ];
   return `✂️ Pruned: ${parts.filter(Boolean).join(", ") || (pruning.side === "off" ? "off" : "nothing")}`;
 }
@@ -59,7 +61,7 @@ export const status: ControlCommand = {
     const elsewhere = overall && overall.calls > today.calls ? ` (${formatCost(overall)} in all chats)` : "";
     return [
       `🧠 Model: ${profile.model.ref}`,
-      `📚 Context: ${formatTokens(tokens)} / ${formatTokens(window)} tokens ${bar(tokens / window)} ${percent(tokens / window)}`,
+      `📚 Context: ${formatCount(tokens)} / ${formatCount(window)} tokens ${bar(tokens / window)} ${percent(tokens / window)}`,
       `🧹 Compactions: ${session.compactions}`,
       prunedLine(view, profile),
       cacheLine(state, profile, spent),

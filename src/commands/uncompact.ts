@@ -1,10 +1,10 @@
 import { profileOf } from "../agent/profile.js";
 import { edit, renewSetup } from "../agent/setup.js";
+import { formatCount } from "../common/format.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { contextTokens } from "../context/size.js";
 import { CommandError, type WriterCommand } from "./command.js";
 import { forgetInContext } from "./forget.js";
-import { formatTokens } from "./format.js";
 
 export const uncompact: WriterCommand = {
   name: "uncompact",
@@ -25,7 +25,7 @@ export const uncompact: WriterCommand = {
     await renewSetup(desk);
     const after = contextTokens(chat.view);
     if (after > profile.limits.fits) {
-      const sizes = `${formatTokens(after)} tokens, and at most ${formatTokens(profile.limits.fits)} fit`;
+      const sizes = `${formatCount(after)} tokens, and at most ${formatCount(profile.limits.fits)} fit`;
       throw new CommandError(
         `The compaction stays: without it the context would be ${sizes}. /search finds what it summarised.`,
       );
@@ -33,6 +33,6 @@ export const uncompact: WriterCommand = {
     raiseEpoch(desk);
     session.compactions--;
     session.uncompacted = true;
-    return `↩️ The last compaction is taken back: ${formatTokens(before)} → ${formatTokens(after)} tokens.`;
+    return `↩️ The last compaction is taken back: ${formatCount(before)} → ${formatCount(after)} tokens.`;
   },
 };

@@ -4,11 +4,12 @@ import type { Desk } from "../agent/desk.js";
 import { chooseModel } from "../agent/profile.js";
 import { edit, renewSetup } from "../agent/setup.js";
 import { sizeAfter } from "../agent/situation.js";
-import { formatTokens } from "../commands/format.js";
+import { sum } from "../common/compute.js";
+import { formatCount } from "../common/format.js";
 import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
 import { observe } from "../context/economy.js";
 import { contextTokens } from "../context/size.js";
-import { blockTokens, sum, textTokens } from "../context/tokens.js";
+import { blockTokens, textTokens } from "../context/tokens.js";
 import { plain } from "../session/batch.js";
 import { candidateKey } from "../session/keys.js";
 import type { Upkeep } from "../session/state.js";
@@ -88,7 +89,7 @@ export async function applyCandidate(desk: Desk): Promise<void> {
   state.failed = undefined;
   state.epoch++;
 
-  const change = `${formatTokens(tokensBefore)} → ${formatTokens(contextTokens(chat.view))} tokens`;
+  const change = `${formatCount(tokensBefore)} → ${formatCount(contextTokens(chat.view))} tokens`;
   answerCommands(desk, upkeep, `🧹 Compaction complete: ${change}.${switchTo ? ` The model is now ${switchTo}.` : ""}`);
   const { notifyUser } = runtime.settings.agents.defaults.compaction;
   const isNoteworthy = notifyUser && reason !== "economy" && state.chat.kind === "private";

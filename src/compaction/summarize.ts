@@ -1,4 +1,6 @@
 // Makes a candidate: the model's summary, cut to its budget and audited, with what code carries beside it.
+
+import { pacer } from "../common/pace.js";
 import type { Identifier } from "../context/entries.js";
 import { carryIdentifiers, identifiersOf } from "../context/identifiers.js";
 import { limitsOf } from "../context/limits.js";
@@ -17,7 +19,6 @@ import { frame } from "../context/text.js";
 import { textTokens } from "../context/tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "../context/view.js";
 import type { Forgotten } from "../memory/forgotten.js";
-import { pacer } from "../memory/pace.js";
 import type { ModelReply } from "../model/port.js";
 import { type Housekeeper, UpkeepError } from "./housekeeper.js";
 import { quoteOf, summaryInstruction } from "./instructions.js";

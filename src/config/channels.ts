@@ -4,6 +4,8 @@ import { count, section } from "./values.js";
 export const BOT_PLATFORMS = ["telegram", "discord"] as const;
 export type BotPlatform = (typeof BOT_PLATFORMS)[number];
 
+export const TOKEN_VARIABLES = { telegram: "TELEGRAM_BOT_TOKEN", discord: "DISCORD_BOT_TOKEN" } as const;
+
 /** Ids are compared as strings, since Discord's do not fit in a number. */
 const id = z.union([z.string(), z.number()]).transform((value, context) => {
   const refuse = (message: string) => {
@@ -41,6 +43,6 @@ const channel = (apiRoot: string, tokenVariable: string) =>
   });
 
 export const channels = section({
-  telegram: channel("https://api.telegram.org", "TELEGRAM_BOT_TOKEN"),
-  discord: channel("https://discord.com/api", "DISCORD_BOT_TOKEN"),
+  telegram: channel("https://api.telegram.org", TOKEN_VARIABLES.telegram),
+  discord: channel("https://discord.com/api", TOKEN_VARIABLES.discord),
 });

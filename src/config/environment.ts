@@ -1,4 +1,5 @@
 import { parse } from "dotenv";
+import { SetupError } from "../../queue/errors.js";
 import type { Environment } from "./schema.js";
 import { nearest } from "./suggest.js";
 
@@ -11,12 +12,21 @@ export const VARIABLES: Record<string, string> = {
   ANTHROPIC_AUTH_TOKEN: "A bearer token, in place of the key.",
   ANTHROPIC_BASE_URL: "Another endpoint for provider `anthropic`.",
   OPENAI_API_KEY: "The key for OpenAI's models and for its transcription.",
+  OPENAI_BASE_URL: "Another endpoint for provider `openai`.",
   OPENROUTER_API_KEY: "The key for OpenRouter.",
-  GEMINI_API_KEY: "The key for Google's models; or `GOOGLE_API_KEY`.",
+  GEMINI_API_KEY: "The key for Google's models.",
+  GOOGLE_API_KEY: "The same, if that is unset.",
   OLLAMA_API_KEY: "The key for an Ollama that wants one.",
-  AWS_REGION: "Bedrock's region; or `AWS_DEFAULT_REGION`.",
-  AWS_BEARER_TOKEN_BEDROCK: "A Bedrock API key. Without it, `AWS_ACCESS_KEY_ID` and its secret, or `AWS_PROFILE`.",
-  ANTHROPIC_VERTEX_PROJECT_ID: "Vertex's project; or `GOOGLE_CLOUD_PROJECT`.",
+  AWS_REGION: "Bedrock's region.",
+  AWS_DEFAULT_REGION: "The same, if that is unset.",
+  AWS_BEARER_TOKEN_BEDROCK: "A Bedrock API key.",
+  AWS_ACCESS_KEY_ID: "An access key for Bedrock, in place of that.",
+  AWS_SECRET_ACCESS_KEY: "Its secret.",
+  AWS_SESSION_TOKEN: "Its session token, if it is temporary.",
+  AWS_PROFILE: "An AWS profile for Bedrock, in place of any key.",
+  ANTHROPIC_BEDROCK_MANTLE_BASE_URL: "Another endpoint for Bedrock.",
+  ANTHROPIC_VERTEX_PROJECT_ID: "Vertex's project.",
+  GOOGLE_CLOUD_PROJECT: "The same, if that is unset.",
   CLOUD_ML_REGION: "Vertex's region. By default `global`.",
   GOOGLE_APPLICATION_CREDENTIALS: "The file of Google Cloud credentials, for Vertex.",
   ANTHROPIC_VERTEX_BASE_URL: "Another endpoint for Vertex.",
@@ -54,4 +64,22 @@ export function parseEnvFile(text: string): { env: Environment; warnings: string
     }
   }
   return { env: tidy(env), warnings };
+}
+
+/** `${NAME}` in a credential or a header stands for that variable, so that secrets can stay out of the settings. */
+export const VARIABLE = /\$\{(\w+)\}/g;
+
+/** `path` names the setting that `values` are from. */
+export function withVariables<Values extends Record<string, string | undefined>>(
+  values: Values,
+  env: Environment,
+  path: string,
+): Values {
+  function lookUp(_whole: string, name: string): string {
+    const value = env[name];
+    if (!value) throw new SetupError(`${path} uses ${name}, which is not set. Set it in besom's .env.`);
+    return value;
+  }
+  const filled = Object.entries(values).map(([key, value]) => [key, value?.replace(VARIABLE, lookUp)]);
+  return Object.fromEntries(filled);
 }

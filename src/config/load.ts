@@ -12,9 +12,12 @@ import type { Environment, Settings } from "./schema.js";
 
 export type Config = { home: Home; env: Environment; settings: Settings; warnings: string[] };
 
+export const expandHome = (path: string, env: Environment): string =>
+  path.replace(/^~(?=$|[/\\])/, () => env.HOME ?? homedir());
+
 export function loadEnvironment(processEnv: Environment): Omit<Config, "settings"> {
   const outer = tidy(processEnv);
-  const root = (outer.BESOM_HOME ?? "~/.besom").replace(/^~(?=$|[/\\])/, () => outer.HOME ?? homedir());
+  const root = expandHome(outer.BESOM_HOME ?? "~/.besom", outer);
   const home = new Home(resolve(root));
   const { env, warnings } = parseEnvFile(readText(home.envFile));
   return {

@@ -1,6 +1,7 @@
+import { sum } from "../common/compute.js";
 import { contextTokens } from "./size.js";
-import { blockTokens, sum } from "./tokens.js";
-import { partItems, setupTokens, tokensOf, type View } from "./view.js";
+import { blockTokens } from "./tokens.js";
+import { clearedByServer, partItems, setupTokens, tokensOf, type View } from "./view.js";
 
 /** What fills the window, scaled so that the parts add up to its real size. */
 export function breakdown(view: View): Record<string, number> {
@@ -22,7 +23,7 @@ export function breakdown(view: View): Record<string, number> {
   };
   // What the server has cleared is no longer in the window.
   const size = contextTokens(view);
-  const cleared = view.measured?.recut ? 0 : (view.measured?.call.cleared?.tokens ?? 0);
+  const cleared = clearedByServer(view).tokens;
   const scale = (size + cleared) / view.estimate;
   return Object.fromEntries(
     Object.entries(estimates).map(([name, tokens]) => [

@@ -1,7 +1,8 @@
 // Where the history is parted into what is summarised and what stays word for word.
+
+import { sum } from "../common/compute.js";
 import { type Limits, tailRoom } from "./limits.js";
 import { calibration, itemBytes } from "./size.js";
-import { sum } from "./tokens.js";
 import { type Item, startsTurn, tokensOf, type View } from "./view.js";
 
 /** A turn is kept whole if that makes the tail no more than this much longer. */

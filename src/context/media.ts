@@ -1,7 +1,8 @@
 // Takes pictures out of the replayed history. The transcript keeps them.
+
+import { memoized } from "../common/compute.js";
 import type { Part } from "../model/port.js";
 import type { Replacement } from "./entries.js";
-import { memoized } from "./tokens.js";
 import { partItems, startsTurn, type View } from "./view.js";
 
 const KEPT_TURNS = 3;

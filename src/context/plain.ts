@@ -1,8 +1,10 @@
 // The history as plain text, in chunks that fit a summariser's window.
+
+import { sum } from "../common/compute.js";
 import type { Part } from "../model/port.js";
 import { standsForImage } from "./media.js";
 import { defuse, enclose } from "./text.js";
-import { abridge, headTokens, sum, textTokens } from "./tokens.js";
+import { abridge, headTokens, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf } from "./view.js";
 
 const IMAGE_OMITTED = "[image data omitted from summary input]";

@@ -1,7 +1,8 @@
 // Turns a view into the messages of a request.
+
+import { memoized } from "../common/compute.js";
 import type { BlockPlace, Message, Part, ToolResult } from "../model/port.js";
 import { frame } from "./text.js";
-import { memoized } from "./tokens.js";
 import { callsOf, type ResultItem, type View } from "./view.js";
 
 const LOST_RESULT: Part[] = [{ type: "text", text: "No result was recorded for this call." }];

@@ -1,12 +1,13 @@
 // Pruning shortens old tool results, and never conversation text.
 
+import { sum } from "../common/compute.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { ModelRequest, ModelTraits, Part } from "../model/port.js";
 import { MINUTE_MS } from "./dates.js";
 import type { Replacement } from "./entries.js";
 import { calibration, contextTokens } from "./size.js";
 import { head, tail } from "./text.js";
-import { blockTokens, sum } from "./tokens.js";
+import { blockTokens } from "./tokens.js";
 import { newestStep, type ResultItem, textOf, type View } from "./view.js";
 
 const PROTECTED_STEPS = 3;

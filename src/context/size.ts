@@ -1,5 +1,5 @@
 // The provider's count of the last request is the truth. Only what has changed since is estimated.
-import { memoized, sum } from "./tokens.js";
+import { memoized, sum } from "../common/compute.js";
 import { type Item, tokensOf, type View } from "./view.js";
 
 const LOWEST_RATIO = 0.5;

@@ -1,11 +1,12 @@
 // The stored summary: the model's part, cut to its budget, and what code carries beside it.
 
+import { sum } from "../common/compute.js";
 import type { Part } from "../model/port.js";
 import type { Compaction } from "./entries.js";
 import { identifierLine } from "./identifiers.js";
 import { shareOut } from "./share.js";
 import { clip, enclose, frame } from "./text.js";
-import { abridge, blockTokens, headTokens, sum, textTokens } from "./tokens.js";
+import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "./view.js";
 
 export const HEADINGS = ["Context", "Standing rules", "Decisions", "Open asks", "Language"] as const;

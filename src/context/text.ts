@@ -18,6 +18,9 @@ export const clip = (text: string, length: number): string =>
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
+/** For comparing a name with what someone has typed. */
+export const folded = (text: string): string => oneLine(text).normalize("NFKC").toLowerCase();
+
 export const escapeXml = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;");
 

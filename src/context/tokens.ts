@@ -1,4 +1,6 @@
 // Uncalibrated estimates. `size.ts` corrects them with what the provider reports.
+
+import { memoized } from "../common/compute.js";
 import type { AssistantBlock, ImagePart, Part } from "../model/port.js";
 import { head, tail } from "./text.js";
 
@@ -68,23 +70,4 @@ function measure(block: Part | AssistantBlock): number {
   }
 }
 
-/** Remembers a pure function of an object that never changes, for as long as that object lives. */
-export function memoized<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, Value>();
-  return (key) => {
-    let value = known.get(key);
-    if (value === undefined) {
-      value = compute(key);
-      known.set(key, value);
-    }
-    return value;
-  };
-}
-
 export const blockTokens = memoized((block: Part | AssistantBlock) => BLOCK_OVERHEAD + measure(block));
-
-export function sum<Each>(values: readonly Each[], pick: (value: Each) => number): number {
-  let total = 0;
-  for (const value of values) total += pick(value);
-  return total;
-}

@@ -1,4 +1,6 @@
 // What the model sees: a pure function of the transcript's active part.
+
+import { memoized, sum } from "../common/compute.js";
 import type { AssistantBlock, Part, ToolCall, ToolResult } from "../model/port.js";
 import type {
   Aside,
@@ -12,7 +14,7 @@ import type {
   ToolOutput,
   UserMessage,
 } from "./entries.js";
-import { blockTokens, memoized, sum, textTokens } from "./tokens.js";
+import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
 
@@ -154,6 +156,10 @@ export function buildView(entries: readonly Entry[]): View {
   const estimate = fixed + (summary?.tokens ?? 0) + tokensOf(items);
   return { setup, summary, items: items.reverse(), setupTokens: fixed, estimate, measured, editedFrom };
 }
+
+/** What the provider left out of the last request on its side, unless the history has been cut since. */
+export const clearedByServer = ({ measured }: View): NonNullable<CallRecord["cleared"]> =>
+  (measured?.recut ? undefined : measured?.call.cleared) ?? { toolUses: 0, tokens: 0 };
 
 export const tokensOf = (items: readonly Item[]): number => sum(items, ({ tokens }) => tokens);
 

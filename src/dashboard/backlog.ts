@@ -1,10 +1,9 @@
 // Reads what lies in the lanes, and what was given up on. No lane is opened, since BullMQ would write to Redis.
-import { chatKey, key } from "../../queue/keys.js";
+import { chatKey, dueKey } from "../../queue/keys.js";
 import type { Outbound } from "../../queue/messages.js";
 import type { SetAside } from "../agent/set-aside.js";
 import type { UpkeepJob } from "../compaction/jobs.js";
-import { setAsideKey } from "../session/keys.js";
-import { WORK_LANES } from "../session/maintenance.js";
+import { setAsideKey, WORK_LANES } from "../session/keys.js";
 import type { WriterItem } from "../worker/runtime.js";
 import type { Sources } from "./visit.js";
 
@@ -14,7 +13,7 @@ export type Backlog = { lane: string; chatId: string; count: number };
 /** Goes by the lanes' own lists, since a chat whose first message still waits is on no other. Longest first. */
 export async function backlogs({ bus: { redis } }: Sources, only: string | undefined): Promise<Backlog[]> {
   const inLane = async (lane: string): Promise<Backlog[]> => {
-    const chatIds = (await redis.zrange(key("due", lane), 0, "-1")).filter((chatId) => !only || chatId === only);
+    const chatIds = (await redis.zrange(dueKey(lane), 0, "-1")).filter((chatId) => !only || chatId === only);
     return Promise.all(
       chatIds.map(async (chatId) => ({ lane, chatId, count: await redis.xlen(chatKey(chatId, lane)) })),
     );

@@ -2,9 +2,9 @@
 
 import { join } from "node:path";
 import type { Access } from "../../bots/admissions.js";
+import { isRecord } from "../common/json.js";
 import { valueAt } from "../config/amend.js";
 import { BOT_PLATFORMS, type BotPlatform } from "../config/channels.js";
-import { isRecord } from "../record.js";
 import type { Report } from "./report.js";
 import { type Block, blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
 

@@ -1,8 +1,9 @@
 // Brings the conversations over, a page at a time.
-import { counted } from "../commands/format.js";
+
+import { counted } from "../common/format.js";
+import { pacer } from "../common/pace.js";
 import { BOT_PLATFORMS } from "../config/channels.js";
 import { plainName } from "../intake/frames.js";
-import { pacer } from "../memory/pace.js";
 import type { Admission } from "./access.js";
 import { attribute, type Clues, nameOf, OMISSIONS, type Page, TERMINAL, type Venue } from "./attribute.js";
 import { chatOf, type Destination } from "./chats.js";

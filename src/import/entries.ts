@@ -1,7 +1,9 @@
 // Turns OpenClaw's messages into a session's entries.
+
 import { LRUCache } from "lru-cache";
 import type { Access } from "../../bots/admissions.js";
 import type { Chat, Sender } from "../../queue/messages.js";
+import { wellFormed } from "../common/json.js";
 import type { Entry, EntryBody } from "../context/entries.js";
 import { clip } from "../context/text.js";
 import { frameMessage } from "../intake/frames.js";
@@ -49,10 +51,7 @@ export function converter(setting: Setting): (messages: Said[]) => Entry[] {
       // Other providers' ids and names need not suit the chat's model.
       const call = { callId: `imported_${++callCount}`, tool: name.replace(/[^\w-]/g, "_").slice(0, 64) };
       calls.set(id, call);
-      const wellFormed = JSON.parse(JSON.stringify(input), (_, value) =>
-        typeof value === "string" ? value.toWellFormed() : value,
-      );
-      content.push({ type: "call", id: call.callId, name: call.tool, input: wellFormed });
+      content.push({ type: "call", id: call.callId, name: call.tool, input: wellFormed(input) });
     }
     return content;
   }

@@ -1,12 +1,12 @@
 // OpenClaw's settings and secrets, in besom's terms.
 
+import { isRecord } from "../common/json.js";
 import { nested, valueAt } from "../config/amend.js";
-import { BOT_PLATFORMS } from "../config/channels.js";
+import { BOT_PLATFORMS, TOKEN_VARIABLES } from "../config/channels.js";
 import { checkSettings } from "../config/check.js";
 import { VARIABLES } from "../config/environment.js";
 import { readText } from "../config/load.js";
 import { type JsonSchema, jsonSchema } from "../config/outline.js";
-import { isRecord } from "../record.js";
 import { type Admission, CHANNEL_SETTINGS, isPlatform } from "./access.js";
 import type { Report } from "./report.js";
 import { profileCredentials, resolved, UNRESOLVED } from "./secrets.js";
@@ -23,15 +23,6 @@ const KEY_VARIABLES: Record<string, string> = {
   ollama: "OLLAMA_API_KEY",
 };
 const TOKEN_VARIABLE = "ANTHROPIC_AUTH_TOKEN";
-const MORE_VARIABLES = [
-  "GOOGLE_API_KEY",
-  "OPENAI_BASE_URL",
-  "AWS_DEFAULT_REGION",
-  "AWS_PROFILE",
-  "AWS_ACCESS_KEY_ID",
-  "AWS_SECRET_ACCESS_KEY",
-  "GOOGLE_CLOUD_PROJECT",
-];
 /** Read elsewhere, or OpenClaw's own bookkeeping. */
 const ACCOUNTED = ["$schema", "meta", "wizard", "env", "secrets", "auth", "accessGroups"];
 
@@ -192,7 +183,7 @@ function translateChannels(into: Translation, { channels }: Admission): void {
   for (const platform of BOT_PLATFORMS) {
     const { settings, access } = channels[platform];
     const path = ["channels", platform];
-    const variable = `${platform.toUpperCase()}_BOT_TOKEN`;
+    const variable = TOKEN_VARIABLES[platform];
     const unread = Object.entries(settings).filter(([name]) => !CHANNEL_SETTINGS.includes(name));
     into.leave(Object.fromEntries(unread), path);
     if (settings.enabled === false) {
@@ -210,7 +201,7 @@ function translateChannels(into: Translation, { channels }: Admission): void {
 export function offersOf(source: Source, admission: Admission, report: Report): Offers {
   const into = new Translation(source, report);
   for (const [name, value] of Object.entries(source.variables)) {
-    const isShared = (name in VARIABLES && !/^(BESOM|REDIS)_/.test(name)) || MORE_VARIABLES.includes(name);
+    const isShared = name in VARIABLES && !/^(BESOM|REDIS)_/.test(name);
     if (isShared) into.secret(name, value);
     else report.leave(name, "Variables that besom does not read");
   }

@@ -1,21 +1,21 @@
 // Adds closed sessions to a chat, also while besom runs: first their numbers, then their files, and only then the sessions.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bus } from "../../queue/bus.js";
 import { FenceLostError, Hold } from "../../queue/hold.js";
+import { fenceKey } from "../../queue/keys.js";
 import type { Chat } from "../../queue/messages.js";
 import type { Entry } from "../context/entries.js";
-import { clip, oneLine } from "../context/text.js";
+import { isServed } from "../maintenance/exclusive.js";
 import { writeArchive } from "../session/archive.js";
 import { sessionsKey } from "../session/keys.js";
-import { isServed } from "../session/maintenance.js";
 import { OpenChat } from "../session/open-chat.js";
-import { newChatState, newSession, type Session } from "../session/state.js";
+import { newChatState, newSession, type Session, sessionTitle } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
 import type { Said } from "./attribute.js";
 import { converter, type Setting } from "./entries.js";
 
 const PATIENCE_MS = 60_000;
-const TITLE_LENGTH = 60;
 /** `/resume` shows the model about this much of a long session's end. The rest is there for `recall`. */
 const ACTIVE_CHARS = 100_000;
 
@@ -25,7 +25,7 @@ export type Stores = { store: ChatStore; bus: Bus };
 async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
   const { inbox, redis } = bus;
   for (const patience = AbortSignal.timeout(PATIENCE_MS); !patience.aborted; await sleep(50)) {
-    if ((await redis.exists(`${inbox.streamKey(chat.id)}:fence`)) && (await isServed(redis))) continue;
+    if ((await redis.exists(fenceKey(chat.id, inbox.name))) && (await isServed(redis))) continue;
     const hold = new Hold(inbox, chat.id, "import", patience);
     await hold.take();
     const state = (await store.state(chat.id)) ?? newChatState(chat, Date.now());
@@ -84,7 +84,7 @@ class Draft {
     const { seq = 0, at = 0 } = this.#last ?? {};
     return {
       ...newSession(this.number, this.#first?.at ?? 0),
-      title: clip(oneLine(`OpenClaw: ${this.#title ?? ""}`), TITLE_LENGTH),
+      title: sessionTitle(`OpenClaw: ${this.#title ?? ""}`),
       updatedAt: at,
       lastSeq: seq,
       archivedSeq: seq,

@@ -1,7 +1,7 @@
 // Weighs what OpenClaw offers against what besom already has. What besom has always stays.
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "dotenv";
-import { counted } from "../commands/format.js";
+import { counted } from "../common/format.js";
 import { valueAt } from "../config/amend.js";
 import { type Config, readText } from "../config/load.js";
 import { type Addition, typedSettings } from "../config/save.js";

@@ -2,16 +2,16 @@
 
 import { existsSync } from "node:fs";
 import { mkdtemp, readdir, rm } from "node:fs/promises";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parse } from "dotenv";
 import { SetupError } from "../../queue/errors.js";
+import { isRecord } from "../common/json.js";
 import { valueAt } from "../config/amend.js";
 import { tidy } from "../config/environment.js";
 import { parseJson5 } from "../config/json5.js";
-import { readText } from "../config/load.js";
+import { expandHome, readText } from "../config/load.js";
 import type { Environment } from "../config/schema.js";
-import { isRecord } from "../record.js";
 import { ScratchSet, Tables } from "./database.js";
 import type { Report } from "./report.js";
 
@@ -86,7 +86,7 @@ function defaultAgent(settings: Block): Block & { id: string } {
 }
 
 export async function openSource(given: string | undefined, outer: Environment, report: Report): Promise<Source> {
-  const expand = (path: string) => path.replace(/^~(?=$|[/\\])/, () => outer.HOME ?? homedir());
+  const expand = (path: string) => expandHome(path, outer);
   const named = resolve(expand(given?.trim() || outer.OPENCLAW_STATE_DIR || "~/.openclaw"));
   const file = [join(named, SETTINGS_FILE), join(named, ".openclaw", SETTINGS_FILE), named].find(
     (path) => path.endsWith(SETTINGS_FILE) && existsSync(path),

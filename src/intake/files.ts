@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { join } from "node:path";
-import { writeDurably } from "../../queue/durable.js";
+import { writeDurably } from "../../queue/files.js";
 import { tail } from "../context/text.js";
-import { resolveInside } from "../tools/workspace.js";
+import { resolveInside } from "../workspace/paths.js";
 import { UnreadableError } from "./errors.js";
 
 export const MEGABYTE = 1024 * 1024;

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { DueTask, InboundMessage } from "../../queue/messages.js";
 import type { Environment, Settings } from "../config/schema.js";
 import type { Part } from "../model/port.js";
-import { Quota } from "../tools/files/quota.js";
+import { Quota } from "../workspace/quota.js";
 import { captionOf, frameMessage, frameTask, overheardText } from "./frames.js";
 import { Reading, type TakeOptions } from "./reading.js";
 import { transcriber } from "./transcribe.js";

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
+import { inThread } from "../common/thread.js";
 import type { DocumentPart } from "../model/port.js";
-import { inThread } from "../tools/thread.js";
 import { UnreadableError } from "./errors.js";
 import { MEGABYTE, storeMedia } from "./files.js";
 import type parse from "./pdf-thread.js";

@@ -1,8 +1,8 @@
 import { extname } from "node:path";
+import { withDeadline } from "../../queue/wait.js";
 import type { TranscriptionSettings } from "../config/media.js";
 import type { Environment } from "../config/schema.js";
 import { withoutAmbientSettings } from "../model/route.js";
-import { withDeadline } from "../tools/deadline.js";
 import { UnreadableError } from "./errors.js";
 import { MEGABYTE } from "./files.js";
 

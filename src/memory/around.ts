@@ -1,13 +1,13 @@
 // Reading the archive by ref: a message with its neighbours, or a long text page by page.
 import { createReadStream } from "node:fs";
+import { pacer } from "../common/pace.js";
 import { localDay } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
 import { clip, head } from "../context/text.js";
 import { OVERHEARD, type Transcripts } from "../session/port.js";
-import { resolveInside } from "../tools/workspace.js";
+import { resolveInside } from "../workspace/paths.js";
 import { type Excerpt, layOut } from "./excerpts.js";
 import type { Forgotten } from "./forgotten.js";
-import { pacer } from "./pace.js";
 import { FORGOTTEN, isFromOutside, OVERLAP_CHARS, placeOf, refOf, saidIn, split } from "./passages.js";
 
 const PAGE_CHARS = 50_000;

@@ -1,9 +1,10 @@
 // One chat's index. It holds no text: hits are read from the transcript.
+
+import { pacer } from "../common/pace.js";
 import { DAY_MS, HOUR_MS, localDay } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
 import { entriesOf } from "../session/pages.js";
 import type { SessionLog, Transcripts } from "../session/port.js";
-import { pacer } from "./pace.js";
 import { type Place, passagesOf, type Said, type Span, saidIn } from "./passages.js";
 import { TermIndex } from "./term-index.js";
 import { words } from "./words.js";

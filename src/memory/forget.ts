@@ -1,12 +1,12 @@
 // Finding all that holds a fact that is to be forgotten.
 import { readFile } from "node:fs/promises";
+import { pacer } from "../common/pace.js";
 import { clip, oneLine } from "../context/text.js";
 import type { Transcripts } from "../session/port.js";
 import type { Tombstone } from "./forgotten.js";
 import type { Indexes } from "./indexes.js";
 import { keptVersions, type NoteFile, noteFiles } from "./note-files.js";
 import type { NoteLine } from "./notes-index.js";
-import { pacer } from "./pace.js";
 import { type Place, refOf, type Said } from "./passages.js";
 import { MAX_SUSPECTS, saidAt, suspectsOf } from "./suspects.js";
 import { isQuestion, passagesWhere, Reading, sentences, type Traces, topicOf, tracesOf, valuesIn } from "./traces.js";

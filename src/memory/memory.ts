@@ -2,18 +2,18 @@
 
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { sum } from "../common/compute.js";
 import { localDay } from "../context/dates.js";
-import { sum } from "../context/tokens.js";
 import type { Transcripts } from "../session/port.js";
 import { around, type RefRequest } from "./around.js";
 import { type Findings, type ForgetRequest, survey } from "./forget.js";
 import type { Forgotten } from "./forgotten.js";
 import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./index-limits.js";
-import { withLock } from "./lock.js";
 import { appendToDay } from "./notes.js";
 import type { Attachment, NewMessage, Query, Recall } from "./recall.js";
 import { strikeFromNotes } from "./strike.js";
-import { Tombstones, workspaceKey } from "./tombstones.js";
+import { Tombstones } from "./tombstones.js";
+import { withWorkspaceLock } from "./workspace-keys.js";
 
 export type MemoryOptions = {
   transcripts: Transcripts;
@@ -131,7 +131,7 @@ export class Memory {
   }
 
   #asOnlyWriter<Result>(workspace: string, work: (renew: () => Promise<void>) => Promise<Result>): Promise<Result> {
-    return withLock(this.#options.redis, workspaceKey(workspace, "notes-lock"), work);
+    return withWorkspaceLock(this.#options.redis, workspace, "notes", work);
   }
 
   #recall(): Promise<Recall> {

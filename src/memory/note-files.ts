@@ -3,10 +3,10 @@ import { createReadStream, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { writtenText } from "../tools/files/open.js";
-import { HISTORY } from "../tools/files/walk.js";
-import { resolveInside } from "../tools/workspace.js";
-import { pacer } from "./pace.js";
+import { pacer } from "../common/pace.js";
+import { writtenText } from "../workspace/open.js";
+import { resolveInside } from "../workspace/paths.js";
+import { HISTORY } from "../workspace/walk.js";
 
 export const STARTUP_FILES = ["SOUL.md", "USER.md", "AGENTS.md", "MEMORY.md"];
 export const NOTES_FOLDER = "memory";

@@ -1,6 +1,7 @@
 // A workspace's notes as an index. Notes mostly grow at the end, and then only the new lines are added.
+
+import { pacer } from "../common/pace.js";
 import { noteFiles, readNoteFile } from "./note-files.js";
-import { pacer } from "./pace.js";
 import { split } from "./passages.js";
 import { TermIndex } from "./term-index.js";
 import { words } from "./words.js";

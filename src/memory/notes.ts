@@ -3,10 +3,10 @@
 import { constants } from "node:fs";
 import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
-import { syncFolder } from "../../queue/durable.js";
+import { syncPath } from "../../queue/files.js";
 import { shareOut } from "../context/share.js";
 import { clip, defuse, frame, head, oneLine, tail } from "../context/text.js";
-import { resolveInside } from "../tools/workspace.js";
+import { resolveInside } from "../workspace/paths.js";
 import { isDaily, NOTES_FOLDER, noteFiles, readNoteFile, STARTUP_FILES } from "./note-files.js";
 import { isUnverified, unverified } from "./trust.js";
 
@@ -37,7 +37,7 @@ export async function appendToDay(workspace: string, day: string, notes: string[
     const lines = [...fresh.values()].map((note) => `- ${note}\n`).join("");
     await file.appendFile(held === "" || held.endsWith("\n") ? lines : `\n${lines}`);
     await file.sync();
-    if (held === "") await Promise.all([dirname(path), workspace].map(syncFolder));
+    if (held === "") await Promise.all([dirname(path), workspace].map(syncPath));
     return fresh.size;
   } finally {
     await file.close();

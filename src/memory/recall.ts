@@ -1,5 +1,5 @@
 // Searching a chat's archive and notes. Loaded on first use.
-import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../../queue/wait.js";
 import type { Entry } from "../context/entries.js";
 import { clip } from "../context/text.js";
 import type { Passage } from "./chat-index.js";
@@ -81,14 +81,11 @@ export class Recall {
     // No tool's result: a web page must not come back into a turn that is trusted not to have read it.
     const allows = (passage: Passage): boolean =>
       passage.session === session && passage.seq < before && passage.speaker.by !== "tool";
-    const timer = new AbortController();
-    const outcome = await Promise.race([
-      this.indexes.withChat(chatId, (index) => ({
-        stamp: index.stamp,
-        found: strongMatches(index, text, allows, skip),
-      })),
-      sleep(patience, undefined, { signal: timer.signal }),
-    ]).finally(() => timer.abort());
+    const matching = this.indexes.withChat(chatId, (index) => ({
+      stamp: index.stamp,
+      found: strongMatches(index, text, allows, skip),
+    }));
+    const outcome = await within(patience, matching);
     if (!outcome?.found.length) return undefined;
     const excerpts = await this.#read(
       { chatId, stamp: outcome.stamp },

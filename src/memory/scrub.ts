@@ -1,9 +1,10 @@
 // Taking what was forgotten out of the model's view. The transcript stays as it is.
+
+import { pacer } from "../common/pace.js";
 import type { Entry, Replacement } from "../context/entries.js";
 import { HEADINGS } from "../context/summary.js";
 import type { View } from "../context/view.js";
 import type { AssistantBlock, Part } from "../model/port.js";
-import { pacer } from "./pace.js";
 import { FORGOTTEN, split } from "./passages.js";
 import { sentences } from "./traces.js";
 

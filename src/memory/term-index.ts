@@ -1,7 +1,7 @@
 // Which passages hold which terms. MiniSearch's tree finds the related spellings of a word. The lists themselves are
 // plain arrays of numbers: at 100,000 messages, MiniSearch's engine takes four times the memory and three times as long.
 import SearchableMap from "minisearch/SearchableMap";
-import { pacer } from "./pace.js";
+import { pacer } from "../common/pace.js";
 import type { Word } from "./words.js";
 
 const NONE = -1;

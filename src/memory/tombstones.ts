@@ -1,26 +1,15 @@
 // Tombstones lie in Redis, out of the reach of file tools.
+
 import { randomUUID } from "node:crypto";
-import { basename, dirname, resolve } from "node:path";
 import type { Redis } from "ioredis";
-import { chatKey, key } from "../../queue/keys.js";
-import { PLATFORMS } from "../../queue/messages.js";
+import { pacer } from "../common/pace.js";
 import { entriesOf } from "../session/pages.js";
 import type { ChatLogs, Transcripts } from "../session/port.js";
 import { afterHearing, Forgotten, type Tombstone } from "./forgotten.js";
-import { withLock } from "./lock.js";
-import { pacer } from "./pace.js";
+import { withWorkspaceLock, workspaceKey } from "./workspace-keys.js";
 
 /** `heard` says how far each chat has been read for what its users said afterwards. */
 type Kept = { tombstone: Tombstone; heard: Record<string, ChatLogs> };
-
-/** Named by place within the home, not by path, so that it holds on another machine and after a move. */
-export function workspaceKey(workspace: string, name: string): string {
-  const parent = dirname(resolve(workspace));
-  // The home itself may lie in a folder called "chats".
-  const isChatId = PLATFORMS.some((platform) => basename(parent).startsWith(`${platform}-`));
-  const isOfOneChat = isChatId && basename(dirname(parent)) === "chats";
-  return isOfOneChat ? chatKey(basename(parent), name) : key("workspace", basename(workspace), name);
-}
 
 export class Tombstones {
   constructor(
@@ -36,7 +25,7 @@ export class Tombstones {
 
   /** Removes those that were asked for in a chat, from a workspace that outlives it. */
   removeOf(workspace: string, chatId: string): Promise<void> {
-    return withLock(this.redis, workspaceKey(workspace, "forgotten-lock"), async () => {
+    return withWorkspaceLock(this.redis, workspace, "forgotten", async () => {
       const ids = [...(await this.#read(workspace))].flatMap(([id, kept]) =>
         kept.tombstone.chatId === chatId ? [id] : [],
       );
@@ -52,7 +41,7 @@ export class Tombstones {
   /** Takes in what users have said since, in this chat and in those where something was forgotten. */
   async current(workspace: string, chatId?: string): Promise<Forgotten> {
     if (!(await this.redis.exists(workspaceKey(workspace, "forgotten")))) return new Forgotten([]);
-    return withLock(this.redis, workspaceKey(workspace, "forgotten-lock"), async () => {
+    return withWorkspaceLock(this.redis, workspace, "forgotten", async () => {
       const all = await this.#read(workspace);
       const kept = [...all.values()];
       const chatIds = new Set([...kept.map(({ tombstone }) => tombstone.chatId), ...(chatId ? [chatId] : [])]);

@@ -1,13 +1,14 @@
 // Labels take their values from besom's own short lists and the settings' models, never from a chat.
+
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { uncertainSendsKey } from "../../bots/host/uncertain.js";
 import type { Bus } from "../../queue/bus.js";
 import { LEASE_MS } from "../../queue/hold.js";
-import { key } from "../../queue/keys.js";
+import { dueKey } from "../../queue/keys.js";
 import { PLATFORMS } from "../../queue/messages.js";
 import type { CompactionReason } from "../context/entries.js";
 import { promptSize } from "../model/port.js";
-import { WORK_LANES } from "../session/maintenance.js";
+import { WORK_LANES } from "../session/keys.js";
 import type { Booking } from "../usage/port.js";
 import type { Failure, Measurement } from "../worker/meter.js";
 
@@ -28,7 +29,7 @@ export async function readShared({ redis }: Bus): Promise<Shared> {
   // A chat that is being drained is due again when its lease ends. Anything later is only a timer.
   const horizon = Date.now() + LEASE_MS;
   const [waiting, uncertain] = await Promise.all([
-    Promise.all(WORK_LANES.map((lane) => redis.zcount(key("due", lane), "-inf", horizon))),
+    Promise.all(WORK_LANES.map((lane) => redis.zcount(dueKey(lane), "-inf", horizon))),
     redis.mget(PLATFORMS.map(uncertainSendsKey)),
   ]);
   return { waiting, uncertain };

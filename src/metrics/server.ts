@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Bots } from "../../bots/host.js";
 import type { Bus } from "../../queue/bus.js";
 import { SetupError } from "../../queue/errors.js";
+import { within } from "../../queue/wait.js";
 import type { Environment } from "../config/schema.js";
 import type { Meter } from "../worker/meter.js";
 import { createRegistry, readShared } from "./registry.js";
@@ -36,7 +36,7 @@ export async function serveMetrics({ env, bus }: { env: Environment; bus: Bus })
   /** Commands wait through an outage, and a probe must not. */
   async function ask<Reply>(question: () => Promise<Reply>): Promise<Reply | undefined> {
     if (redis.status !== "ready") return undefined;
-    return Promise.race([question(), sleep(REDIS_LIMIT_MS, undefined, { ref: false })]).catch(() => undefined);
+    return within(REDIS_LIMIT_MS, question()).catch(() => undefined);
   }
 
   async function answer(path: string | undefined): Promise<Answer> {

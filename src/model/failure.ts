@@ -1,7 +1,8 @@
 // Turns what a provider or the network says into one of `./errors.ts`. An SDK's own error is not kept as the cause:
 // it can quote a key or a message, and causes are logged.
+import { unlessAborted } from "../../queue/wait.js";
 import { clip, oneLine } from "../context/text.js";
-import { redact, secretsOf } from "../log.js";
+import { redact, secretsOf } from "../log/secrets.js";
 import {
   AccountError,
   BadMediaError,
@@ -152,18 +153,12 @@ export async function attempt<Result>(
 ): Promise<Result> {
   signal.throwIfAborted();
   const own = new AbortController();
-  const stop = () => own.abort();
-  signal.addEventListener("abort", stop);
   try {
-    return await new Promise<Result>((resolve, reject) => {
-      own.signal.addEventListener("abort", reject);
-      call(own.signal).then(resolve, reject);
-    });
+    return await unlessAborted(call(own.signal), signal);
   } catch (error) {
+    if (signal.aborted) own.abort();
     signal.throwIfAborted();
     if (error instanceof ModelError) throw error;
     return failed(error);
-  } finally {
-    signal.removeEventListener("abort", stop);
   }
 }

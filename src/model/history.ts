@@ -1,6 +1,8 @@
 // Fits a history, whoever wrote it, to the model that is about to read it. What becomes of a message depends only
 // on the messages before it, so a longer history keeps the cached prefix of a shorter one.
+
 import { createHash } from "node:crypto";
+import { wellFormed } from "../common/json.js";
 import { loadMedia } from "./media.js";
 import type { AssistantBlock, ImageType, ModelRequest, ModelTraits, Native, Part, ToolResult } from "./port.js";
 
@@ -24,16 +26,6 @@ type Reader = { ref: string; traits: ModelTraits; takesStaleThinking: boolean; l
 
 /** Stands where a message or a result would be left with nothing. */
 export const NOTHING = "(empty)";
-
-/** Half a surrogate pair anywhere in a request gets it refused. */
-export function wellFormed<Value>(value: Value): Value {
-  if (typeof value === "string") return value.toWellFormed() as Value;
-  if (Array.isArray(value)) return value.map(wellFormed) as Value;
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [key.toWellFormed(), wellFormed(inner)]),
-  ) as Value;
-}
 
 export const isBlank = (text: string): boolean => !/\S/.test(text);
 

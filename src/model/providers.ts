@@ -1,5 +1,7 @@
 // From a provider's name, the settings and the environment to an address and a credential.
+
 import { SetupError } from "../../queue/errors.js";
+import { withVariables } from "../config/environment.js";
 import type { ModelSettings, ProviderSettings } from "../config/models.js";
 import type { Environment } from "../config/schema.js";
 
@@ -100,10 +102,6 @@ const BUILT_IN = new Map<string, BuiltIn>(
   } satisfies Record<string, BuiltIn>),
 );
 
-/** A variable's value. A blank one counts as unset. */
-export const variable = (env: Environment, name: string | undefined): string | undefined =>
-  (name && env[name]?.trim()) || undefined;
-
 const NO_SETTINGS: ProviderSettings = { headers: {}, models: [] };
 const KIND_OF_API = { "anthropic-messages": "messages", "openai-completions": "completions" } as const;
 
@@ -112,17 +110,22 @@ export function resolveProvider(name: string, models: ModelSettings, env: Enviro
   const settings = Object.entries(models.providers).find(([key]) => key.toLowerCase() === name)?.[1];
   const path = `models.providers.${name}`;
   const known = BUILT_IN.get(name) ?? custom(name, settings, models);
-  const own = withVariables(settings ?? NO_SETTINGS, env, path);
+  const { apiKey, authToken, headers, ...rest } = settings ?? NO_SETTINGS;
+  const own = {
+    ...rest,
+    ...withVariables({ apiKey, authToken }, env, path),
+    headers: withVariables(headers, env, path),
+  };
   const kind = kindOf(known, own, path);
 
-  const address = own.baseUrl ?? variable(env, known.urlVariable) ?? known.baseUrl;
+  const address = own.baseUrl ?? env[known.urlVariable ?? ""] ?? known.baseUrl;
   const baseUrl = address && checkedUrl(address, kind, own.baseUrl ? `${path}.baseUrl` : `${known.urlVariable}`);
 
   const places = [
     { kind: "api-key", source: `${path}.apiKey`, value: own.apiKey },
     { kind: "token", source: `${path}.authToken`, value: own.authToken },
-    ...(known.keyVariables ?? []).map((source) => ({ kind: "api-key", source, value: variable(env, source) }) as const),
-    { kind: "token", source: `${known.tokenVariable}`, value: variable(env, known.tokenVariable) },
+    ...(known.keyVariables ?? []).map((source) => ({ kind: "api-key", source, value: env[source] }) as const),
+    { kind: "token", source: `${known.tokenVariable}`, value: env[known.tokenVariable ?? ""] },
   ] as const;
   const found = places.find(({ value }) => value);
   const credentialSource = found?.source ?? known.chain ?? known.keyVariables?.[0] ?? `${path}.apiKey`;
@@ -149,22 +152,6 @@ export function resolveProvider(name: string, models: ModelSettings, env: Enviro
     credential: found?.value ? { kind: found.kind, value: found.value } : undefined,
     credentialSource,
     settings: own,
-  };
-}
-
-/** `${NAME}` in a credential or a header stands for that variable, so that secrets can stay out of the settings. */
-function withVariables(settings: ProviderSettings, env: Environment, path: string): ProviderSettings {
-  const expand = (text: string) =>
-    text.replace(/\$\{(\w+)\}/g, (_, name: string) => {
-      const value = variable(env, name);
-      if (!value) throw new SetupError(`${path} uses the variable ${name}, which is not set. Set it in besom's .env.`);
-      return value;
-    });
-  return {
-    ...settings,
-    apiKey: settings.apiKey && expand(settings.apiKey),
-    authToken: settings.authToken && expand(settings.authToken),
-    headers: Object.fromEntries(Object.entries(settings.headers).map(([header, value]) => [header, expand(value)])),
   };
 }
 

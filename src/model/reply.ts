@@ -1,6 +1,7 @@
 // Holds what any provider wrote to the promises of `ModelReply`.
 import { randomBytes } from "node:crypto";
-import { isBlank, wellFormed } from "./history.js";
+import { wellFormed } from "../common/json.js";
+import { isBlank } from "./history.js";
 import type { AssistantBlock, ModelReply, ModelRequest } from "./port.js";
 
 /** Why the provider says that it stopped. Whether tools are wanted is read from the content, as servers differ. */

@@ -2,10 +2,9 @@
 
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { writeDurably } from "../../queue/durable.js";
+import { namesIn, writeDurably } from "../../queue/files.js";
+import { pacer } from "../common/pace.js";
 import type { Entry } from "../context/entries.js";
-import { pacer } from "../memory/pace.js";
-import { namesIn } from "./maintenance.js";
 
 /** An entry that is neither in Redis nor in a file. */
 export class MissingEntryError extends Error {}

@@ -1,4 +1,6 @@
+import type { Redis } from "ioredis";
 import { chatKey, key } from "../../queue/keys.js";
+import { PLATFORMS } from "../../queue/messages.js";
 
 /** A set of every chat's id. */
 export const CHATS_KEY = key("chats");
@@ -17,3 +19,27 @@ export const flushKey = (chatId: string): string => chatKey(chatId, "flush");
 export const allowedKey = (chatId: string): string => chatKey(chatId, "allowed");
 /** A capped list of the messages that were given up on. */
 export const setAsideKey = (chatId: string): string => chatKey(chatId, "set-aside");
+
+export const WORK_LANES = [
+  "inbox",
+  "control",
+  "lookup",
+  "upkeep",
+  ...PLATFORMS.map((platform) => `outbox-${platform}`),
+];
+export const LANES = [...WORK_LANES, "heartbeat"];
+
+/** Found in small steps, so a key that is made meanwhile may be missing. */
+export async function keysUnder(redis: Redis, prefix: string): Promise<string[]> {
+  const found = new Set<string>();
+  for await (const page of redis.scanStream({ match: `${prefix}:*`, count: 1000 }))
+    for (const name of page) found.add(name);
+  return [...found];
+}
+
+/** The keys, besides the logs, that come and go with a chat's turns. No scan can be trusted to have seen them. */
+export const livelyKeys = (chatId: string): string[] =>
+  [
+    ...["state", "sessions", "order", "stop", "candidate", "flush", "tasks", "sent-pieces"],
+    ...WORK_LANES.flatMap((lane) => [lane, `${lane}:seen`]),
+  ].map((name) => chatKey(chatId, name));

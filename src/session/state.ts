@@ -1,8 +1,12 @@
 // A chat's state beside its transcript. It is stored, and only the chat's one writer changes it.
+
 import { randomUUID } from "node:crypto";
 import type { Address, Chat, DueTask, Role, Sender } from "../../queue/messages.js";
 import { NEW_RHYTHM, type Rhythm } from "../context/economy.js";
 import type { CompactionReason } from "../context/entries.js";
+import { clip, oneLine } from "../context/text.js";
+
+const TITLE_LENGTH = 60;
 
 export type Log = {
   lastSeq: number;
@@ -121,6 +125,8 @@ export type ChatState = {
   missedRuns?: Record<string, number>;
   forgetting?: { id: string; words: string; askerId: string };
 };
+
+export const sessionTitle = (firstMessage: string): string => clip(oneLine(firstMessage), TITLE_LENGTH);
 
 export function newSession(number: number, at: number): Session {
   return { number, title: "", startedAt: at, updatedAt: at, lastSeq: 0, archivedSeq: 0, activeFrom: 1, compactions: 0 };

@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { z } from "zod";
 import { clip, frame, oneLine } from "../context/text.js";
-import { textInPieces, withFile } from "./files/open.js";
-import { resolveInside } from "./workspace.js";
+import { textInPieces, withFile } from "../workspace/open.js";
+import { resolveInside } from "../workspace/paths.js";
 
 const MAX_FOLDERS = 200;
 const MAX_FRONT_MATTER = 16_000;

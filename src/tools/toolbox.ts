@@ -1,14 +1,14 @@
 import type { Logger } from "pino";
 import type { Environment, Settings } from "../config/schema.js";
+import { Quota } from "../workspace/quota.js";
 import { createExec } from "./exec/exec.js";
 import { createEdit } from "./files/edit.js";
 import { list } from "./files/list.js";
-import { Quota } from "./files/quota.js";
 import { read } from "./files/read.js";
 import { search } from "./files/search.js";
 import { sendFile } from "./files/send.js";
 import { createWrite } from "./files/write.js";
-import { withVariables } from "./mcp/secrets.js";
+import { withItsVariables } from "./mcp/secrets.js";
 import type { Tool } from "./port.js";
 import { createWebFetch } from "./web/fetch.js";
 import { createWebSearch } from "./web/search.js";
@@ -18,8 +18,6 @@ export type Toolbox = {
   list(): Promise<Tool[]>;
   /** Undefined for a tool that has gone since it was listed. */
   find(name: string): Promise<Tool | undefined>;
-  /** Whether `web_search` is among the tools. */
-  hasWebSearch: boolean;
   close(): Promise<void>;
 };
 
@@ -30,18 +28,17 @@ export function createToolbox({ settings, env, log, extra }: ToolboxOptions): To
   const { files, exec, web, mcp } = settings.tools;
   const closing = new AbortController();
   const quota = new Quota(files.maxWorkspaceBytes);
-  const webSearch = createWebSearch(web.search, env);
   const builtIn = [
     ...[read, createWrite(quota), createEdit(quota), list, search, sendFile],
     exec.enabled ? createExec(exec, env, closing.signal) : undefined,
     web.fetch.enabled ? createWebFetch(web.fetch) : undefined,
-    webSearch,
+    createWebSearch(web.search, env),
     ...extra,
   ].filter((tool) => tool !== undefined);
 
   const servers = Object.entries(mcp.servers)
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, server]) => ({ name, server: withVariables(name, server, env) }))
+    .map(([name, server]) => ({ name, server: withItsVariables(name, server, env) }))
     .map(({ name, server }) => ({
       prefix: `${name}__`,
       loaded: import("./mcp/server.js").then(({ McpServer }) => new McpServer(name, server, log)),
@@ -56,7 +53,6 @@ export function createToolbox({ settings, env, log, extra }: ToolboxOptions): To
       const server = await servers.find(({ prefix }) => name.startsWith(prefix))?.loaded;
       return (server ? await server.tools() : builtIn).find((tool) => tool.definition.name === name);
     },
-    hasWebSearch: webSearch !== undefined,
     async close() {
       closing.abort(new Error("besom is shutting down."));
       await Promise.all(servers.map(async ({ loaded }) => (await loaded).close()));

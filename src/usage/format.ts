@@ -1,4 +1,4 @@
-import { counted } from "../commands/format.js";
+import { counted, formatCount, table } from "../common/format.js";
 import { clip, oneLine } from "../context/text.js";
 import { promptSize } from "../model/port.js";
 import type { Report } from "./ledger.js";
@@ -61,20 +61,14 @@ export function formatUsageTable(report: Report, titleOf: TitleOf): string {
   if (!report.total.calls) return `No model calls ${periodOf(report)}.`;
   const cellsOf = ([label, totals]: Row): string[] => [
     isUnpriced(totals) ? "no price" : formatCost(totals),
-    ...[totals.calls, promptSize(totals), totals.output].map((count) => count.toLocaleString("en-US")),
+    ...[totals.calls, promptSize(totals), totals.output].map(formatCount),
     hitShareOf(totals),
     label,
   ];
-  const tables = sectionsOf(report, titleOf).map(([name, rows]) => [
+  const sections = sectionsOf(report, titleOf).flatMap(([name, rows]) => [
     ["cost", "calls", "tokens in", "tokens out", "cached", name],
     ...rows.map(cellsOf),
+    [],
   ]);
-  tables.push([cellsOf([`total ${periodOf(report)}`, report.total])]);
-  const widths: number[] = [];
-  for (const cells of tables.flat()) {
-    for (const [column, cell] of cells.slice(0, -1).entries())
-      widths[column] = Math.max(widths[column] ?? 0, cell.length);
-  }
-  const line = (cells: string[]): string => cells.map((cell, column) => cell.padStart(widths[column] ?? 0)).join("  ");
-  return tables.map((table) => table.map(line).join("\n")).join("\n\n");
+  return table([...sections, cellsOf([`total ${periodOf(report)}`, report.total])], "padStart");
 }

@@ -2,10 +2,10 @@ import { mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { AlertBoard } from "../../bots/alerts.js";
+import { namesIn } from "../../queue/files.js";
 import { backUpIfDue } from "../../src/backup/daily.js";
 import { inspectBackup } from "../../src/backup/read.js";
 import { keepDailyBackups } from "../../src/backup/timer.js";
-import { namesIn } from "../../src/session/maintenance.js";
 import { chatOf, seedChat } from "../support/seed.js";
 import { until } from "../support/until.js";
 import { openHome } from "../support/verbs.js";

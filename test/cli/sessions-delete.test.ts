@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { deleteChat, deleteSession } from "../../src/maintenance/delete.js";
 import { Schedules } from "../../src/schedule/schedules.js";
-import { deleteChat, deleteSession } from "../../src/session/delete.js";
 import { Interrupts } from "../../src/worker/interrupts.js";
 import { plain as picture } from "../intake/samples.js";
 import { gate, never, toolResults, use, wordsOf } from "../support/script.js";

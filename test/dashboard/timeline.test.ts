@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { sum } from "../../src/common/compute.js";
 import { Home } from "../../src/config/home.js";
-import { sum } from "../../src/context/tokens.js";
 import { columnsOf, MAX_COLUMNS, ticksTo } from "../../src/dashboard/columns.js";
 import { Timelines } from "../../src/dashboard/timeline.js";
 import { writeArchive } from "../../src/session/archive.js";

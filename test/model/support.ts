@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { tidy } from "../../src/config/environment.js";
 import { settingsSchema } from "../../src/config/schema.js";
 import type { Message, Model, ModelRequest } from "../../src/model/port.js";
 import { createModels } from "../../src/model/registry.js";
@@ -25,7 +26,7 @@ export async function running<Fake extends { close(): Promise<void> }>(starting:
 /** Models whose every request goes to the fake, whatever address it is for. */
 export function modelsAt(fake: { url: string }, env = {}, settings = {}, log = silentLog) {
   const fetch = divertTo(fake.url);
-  const models = createModels({ settings: settingsSchema.parse(settings), env, log, fetch });
+  const models = createModels({ settings: settingsSchema.parse(settings), env: tidy(env), log, fetch });
   return Object.assign(models, { addresses: fetch.addresses });
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { replaceText } from "../../src/tools/files/edit.js";
-import { Quota } from "../../src/tools/files/quota.js";
+import { Quota } from "../../src/workspace/quota.js";
 import { openToolbox } from "./open-toolbox.js";
 
 const tainted = { tainted: true };

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, truncate
 import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
-import { resolveInside } from "../../src/tools/workspace.js";
+import { resolveInside } from "../../src/workspace/paths.js";
 import { tempFolder } from "../support/folder.js";
 import { openToolbox, textOf } from "./open-toolbox.js";
 

@@ -18,7 +18,6 @@ test("each built-in tool has its place, its least role, and says whether it may 
     ["web_fetch", "member", true],
     ["web_search", "member", true],
   ]);
-  expect(toolbox.hasWebSearch).toBe(true);
   expect(await toolbox.find("gone__tool")).toBeUndefined();
 });
 
@@ -30,7 +29,6 @@ test("all built-in definitions together stay under 750 tokens", async () => {
 test("what is switched off or not configured is not listed", async () => {
   expect(await openToolbox().names()).not.toContain("web_search");
   const off = { enabled: false };
-  const { names, toolbox } = openToolbox({ exec: off, web: { fetch: off, search: { ...search, ...off } } });
+  const { names } = openToolbox({ exec: off, web: { fetch: off, search: { ...search, ...off } } });
   expect(await names()).toEqual(["read", "write", "edit", "list", "search", "send_file"]);
-  expect(toolbox.hasWebSearch).toBe(false);
 });

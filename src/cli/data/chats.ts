@@ -2,7 +2,7 @@ import { harmless } from "../../../bots/terminal/text.js";
 import { SetupError } from "../../../queue/errors.js";
 import type { Chat } from "../../../queue/messages.js";
 import type { Config } from "../../config/load.js";
-import { oneLine } from "../../context/text.js";
+import { folded, oneLine } from "../../context/text.js";
 import { MissingEntryError } from "../../session/archive.js";
 import type { ChatState } from "../../session/state.js";
 import { ChatStore } from "../../session/store.js";
@@ -15,8 +15,6 @@ export const withStore = <Result>(config: Config, work: (store: ChatStore, base:
     if (!(cause instanceof MissingEntryError)) throw cause;
     throw new SetupError(`${cause.message} Check that BESOM_HOME and REDIS_URL belong together.`, { cause });
   });
-
-const folded = (text: string): string => oneLine(text).normalize("NFKC").toLowerCase();
 
 export const nameOf = ({ id, title }: Chat): string => `${id} (${oneLine(title)})`;
 

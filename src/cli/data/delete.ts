@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
+import { namesIn } from "../../../queue/files.js";
 import type { Config } from "../../config/load.js";
+import { type DeletionParts, deleteChat, deleteSession } from "../../maintenance/delete.js";
 import { Schedules } from "../../schedule/schedules.js";
-import { type DeletionParts, deleteChat, deleteSession } from "../../session/delete.js";
-import { namesIn } from "../../session/maintenance.js";
 import { Interrupts } from "../../worker/interrupts.js";
 import { findChat, nameOf, noSuchSession, withStore } from "./chats.js";
 import { confirm, say, wholeNumber } from "./terminal.js";

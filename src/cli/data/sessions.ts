@@ -1,14 +1,16 @@
 // `besom sessions list`, `show` and `export`.
 import { open, rm, writeFile } from "node:fs/promises";
 import { SetupError } from "../../../queue/errors.js";
+import { table } from "../../common/format.js";
 import type { Config } from "../../config/load.js";
 import { localTime } from "../../context/dates.js";
 import { oneLine } from "../../context/text.js";
-import { type ExportFormat, exportChat, harmlessJson, type Stretch } from "../../session/export.js";
+import { type ExportFormat, exportChat, harmlessJson } from "../../maintenance/export.js";
+import type { Stretch } from "../../session/pages.js";
 import { OVERHEARD } from "../../session/port.js";
 import type { ChatStore } from "../../session/store.js";
 import { findChat, noSuchSession, withStore } from "./chats.js";
-import { print, say, table, wholeNumber } from "./terminal.js";
+import { print, say, wholeNumber } from "./terminal.js";
 
 const FORMATS = new Map<string, ExportFormat>([
   ["jsonl", "jsonl"],

@@ -16,16 +16,6 @@ export async function print(text: AsyncIterable<string>): Promise<void> {
   });
 }
 
-/** The last column is not padded, so wide characters there skew nothing. */
-export function table(rows: (string | number)[][]): string {
-  const widths: number[] = [];
-  for (const row of rows)
-    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, String(cell).length);
-  const line = (row: (string | number)[]) =>
-    row.map((cell, column) => String(cell).padEnd(widths[column] ?? 0)).join("  ");
-  return rows.map((row) => line(row).trimEnd()).join("\n");
-}
-
 /** Throws unless the answer is yes. */
 export async function confirm(warning: string, { yes }: { yes?: boolean }): Promise<void> {
   if (yes) return;

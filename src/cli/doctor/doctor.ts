@@ -1,10 +1,11 @@
 // `besom doctor`. The checks run side by side, and a fault in one stops no other.
-import { counted } from "../../commands/format.js";
+
+import { PLATFORM_NAMES } from "../../../queue/messages.js";
+import { counted } from "../../common/format.js";
 import { BOT_PLATFORMS } from "../../config/channels.js";
 import { type Config, loadConfig, loadEnvironment } from "../../config/load.js";
 import { type Environment, settingsSchema } from "../../config/schema.js";
-import { redact, secretsOf } from "../../log.js";
-import { PLATFORM_NAMES } from "../probes.js";
+import { redact, secretsOf } from "../../log/secrets.js";
 import { type Check, type Finding, fault, warning } from "./finding.js";
 import { checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
 import { checkModels, checkPlatform } from "./services.js";

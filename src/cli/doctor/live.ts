@@ -1,12 +1,14 @@
 // One real turn, flush and compaction, through the real queue and worker, in a home that is thrown away.
+
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PassThrough, Readable } from "node:stream";
 import { TerminalAdapter } from "../../../bots/terminal/adapter.js";
-import { formatTokens, percent } from "../../commands/format.js";
 import { sample } from "../../commands/sample.js";
 import { COMMANDS } from "../../commands/table.js";
+import { sum } from "../../common/compute.js";
+import { formatCount, percent } from "../../common/format.js";
 import type { Config } from "../../config/load.js";
 import { type Settings, settingsSchema } from "../../config/schema.js";
 import { oneLine } from "../../context/text.js";
@@ -54,14 +56,13 @@ function trialSettings(settings: Settings): Settings {
   };
 }
 
-const sumOf = (calls: Booking[], count: (call: Booking) => number) => calls.reduce((sum, call) => sum + count(call), 0);
-const promptTokens = (calls: Booking[]) => sumOf(calls, ({ usage }) => promptSize(usage));
-const cacheShare = (calls: Booking[]) => sumOf(calls, ({ usage }) => usage.cacheRead) / (promptTokens(calls) || 1);
+const promptTokens = (calls: Booking[]) => sum(calls, ({ usage }) => promptSize(usage));
+const cacheShare = (calls: Booking[]) => sum(calls, ({ usage }) => usage.cacheRead) / (promptTokens(calls) || 1);
 
 function figures(calls: Booking[]): string {
   const isPriced = calls.some(({ dollars }) => dollars !== undefined);
-  const cost = isPriced ? formatDollars(sumOf(calls, ({ dollars = 0 }) => dollars)) : "no price known";
-  return `${formatTokens(promptTokens(calls))} prompt tokens, ${percent(cacheShare(calls))} from the cache, ${cost}`;
+  const cost = isPriced ? formatDollars(sum(calls, ({ dollars = 0 }) => dollars)) : "no price known";
+  return `${formatCount(promptTokens(calls))} prompt tokens, ${percent(cacheShare(calls))} from the cache, ${cost}`;
 }
 
 export async function* checkLive(given: Config): Check {

@@ -2,7 +2,7 @@
 import { stat } from "node:fs/promises";
 import { findServerProgram } from "../../../queue/local/program.js";
 import type { Config } from "../../config/load.js";
-import { secretsOf } from "../../log.js";
+import { secretsOf } from "../../log/secrets.js";
 import { bubblewrapWorks } from "../../tools/exec/sandbox.js";
 import { withBase } from "../base.js";
 import { invocation } from "../invocation.js";

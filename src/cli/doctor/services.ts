@@ -3,13 +3,14 @@
 import type { DiscordAdapter } from "../../../bots/discord/adapter.js";
 import type { TelegramAdapter } from "../../../bots/telegram/adapter.js";
 import { SetupError } from "../../../queue/errors.js";
-import { formatTokens } from "../../commands/format.js";
+import { formatCount } from "../../common/format.js";
 import type { BotPlatform } from "../../config/channels.js";
+import { TOKEN_VARIABLES } from "../../config/channels.js";
 import type { Config } from "../../config/load.js";
 import { windowOf } from "../../context/limits.js";
 import { createModels } from "../../model/registry.js";
 import { logFor } from "../base.js";
-import { hasBotToken, TOKEN_VARIABLES, tokenOf } from "../channels.js";
+import { hasBotToken, tokenOf } from "../channels.js";
 import { invocation } from "../invocation.js";
 import { openModels } from "../models.js";
 import { probeDeadline, probeModel, signIn } from "../probes.js";
@@ -86,8 +87,8 @@ export async function* checkModels(config: Config): Check {
       seen.add(ref);
       const unpriced = prices(0) ? "" : " It has no price under models.prices, so no budget limits it.";
       const used = windowOf(traits.window, contextTokens);
-      const share = used < traits.window ? `, of which besom uses ${formatTokens(used)}` : "";
-      return [ok(`${ref} is ready, with a window of ${formatTokens(traits.window)} tokens${share}.${unpriced}`)];
+      const share = used < traits.window ? `, of which besom uses ${formatCount(used)}` : "";
+      return [ok(`${ref} is ready, with a window of ${formatCount(traits.window)} tokens${share}.${unpriced}`)];
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
       allOpen &&= !reliedOn.includes(name);

@@ -1,15 +1,16 @@
 // `besom init`. Each answer is checked and saved before the next question, so that it can be left at any point.
 
 import { SetupError } from "../../../queue/errors.js";
-import { BOT_PLATFORMS, type BotPlatform } from "../../config/channels.js";
+import { PLATFORM_NAMES } from "../../../queue/messages.js";
+import { BOT_PLATFORMS, type BotPlatform, TOKEN_VARIABLES } from "../../config/channels.js";
 import { type Config, loadConfig } from "../../config/load.js";
 import { addSettings, saveVariables } from "../../config/save.js";
 import type { Environment } from "../../config/schema.js";
 import { createModels } from "../../model/registry.js";
 import { logFor } from "../base.js";
-import { hasBotToken, TOKEN_VARIABLES, tokenOf } from "../channels.js";
+import { hasBotToken, tokenOf } from "../channels.js";
 import { invocation } from "../invocation.js";
-import { PLATFORM_NAMES, probeModel, type SignedIn, signIn } from "../probes.js";
+import { probeModel, type SignedIn, signIn } from "../probes.js";
 import { Dialogue } from "./dialogue.js";
 import { learnOwner } from "./owner.js";
 

@@ -4,15 +4,16 @@ import { existsSync } from "node:fs";
 import type { DiscordAdapter } from "../../../bots/discord/adapter.js";
 import { leaseKey } from "../../../bots/host/lease.js";
 import type { AdapterHost, PlatformEvent } from "../../../bots/port.js";
-import { within } from "../../../bots/wait.js";
 import { SetupError } from "../../../queue/errors.js";
+import { PLATFORM_NAMES } from "../../../queue/messages.js";
+import { within } from "../../../queue/wait.js";
 import { COMMANDS } from "../../commands/table.js";
 import type { Config } from "../../config/load.js";
 import { addSettings } from "../../config/save.js";
 import { plainName } from "../../intake/frames.js";
 import { logFor, withBase } from "../base.js";
 import { invocation } from "../invocation.js";
-import { PLATFORM_NAMES, probeDeadline, type SignedIn } from "../probes.js";
+import { probeDeadline, type SignedIn } from "../probes.js";
 import type { Dialogue } from "./dialogue.js";
 
 const WAIT_MS = 10 * 60_000;

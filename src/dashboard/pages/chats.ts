@@ -1,20 +1,10 @@
 import { html } from "hono/html";
+import { counted, formatCount } from "../../common/format.js";
+import { folded } from "../../context/text.js";
 import type { ChatState } from "../../session/state.js";
 import { formatCost, formatDollars } from "../../usage/format.js";
 import { chatLink } from "../links.js";
-import {
-  type Content,
-  cacheHits,
-  card,
-  empty,
-  figures,
-  formatCount,
-  type Html,
-  many,
-  name,
-  table,
-  when,
-} from "../parts/bits.js";
+import { type Content, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/bits.js";
 import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
 import { pageThrough } from "../parts/paging.js";
 import type { Visit } from "../visit.js";
@@ -22,8 +12,6 @@ import type { Visit } from "../visit.js";
 const PAGE_CHATS = 50;
 const NO_CHATS = "No chats yet. Write to your bot, or run “besom chat”. An offline chat shows with “--offline”.";
 const HEADINGS = ["Chat", "Last active", "Session", "Entries", "Compactions", "Cache hits", "Session cost"];
-
-const folded = (text: string): string => text.normalize("NFKC").toLowerCase().trim();
 
 async function row(visit: Visit, state: ChatState): Promise<Content[]> {
   const { chat, session } = state;
@@ -52,7 +40,7 @@ export async function chatsPage(visit: Visit): Promise<Html> {
   return layout(visit, "Chats", [
     html`<div class="heading"><h1>Chats</h1></div>`,
     figures([
-      ["Chats", formatCount(states.length), many(states.filter(({ turn }) => turn).length, "open turn")],
+      ["Chats", formatCount(states.length), counted(states.filter(({ turn }) => turn).length, "open turn")],
       ["Cost today", formatCost(today), `of a budget of ${formatDollars(caps.dailyUsd)}`],
       ["Model calls today", formatCount(today.calls), "upkeep included"],
       ["Cache hits today", cacheHits(today), "of all prompt tokens"],

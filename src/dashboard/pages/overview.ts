@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { percent } from "../../commands/format.js";
+import { counted, formatCount, percent } from "../../common/format.js";
 import { breakdown } from "../../context/breakdown.js";
 import { prunedCounts } from "../../context/prune.js";
 import { contextTokens } from "../../context/size.js";
@@ -7,19 +7,7 @@ import type { View } from "../../context/view.js";
 import { OVERHEARD } from "../../session/port.js";
 import { formatCost } from "../../usage/format.js";
 import { chatLink, editLink, sessionLink } from "../links.js";
-import {
-  badge,
-  cacheHits,
-  card,
-  empty,
-  figures,
-  formatCount,
-  type Html,
-  many,
-  name,
-  table,
-  when,
-} from "../parts/bits.js";
+import { badge, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/bits.js";
 import { chart } from "../parts/chart.js";
 import { describeEdit } from "../parts/edits.js";
 import { sessionLayout } from "../parts/layout.js";
@@ -66,7 +54,7 @@ function sessionsCard(visit: SessionVisit): Html {
   return card(
     "This chat's sessions",
     [table(["Session", "Started", "Entries", "Compactions"], cells, "numbers"), pager],
-    heard > 0 && html`<a href="${chatLink(visit, chat.id, OVERHEARD)}">${many(heard, "overheard message")}</a>`,
+    heard > 0 && html`<a href="${chatLink(visit, chat.id, OVERHEARD)}">${counted(heard, "overheard message")}</a>`,
   );
 }
 
@@ -89,11 +77,11 @@ export async function overviewPage(visit: SessionVisit): Promise<Html> {
       [
         isCurrent(visit) ? "Context now" : "Context at the end",
         formatCount(session.lastSeq && contextTokens(view)),
-        trimmed + cleared ? `tokens, with ${many(trimmed + cleared, "result")} pruned` : "tokens",
+        trimmed + cleared ? `tokens, with ${counted(trimmed + cleared, "result")} pruned` : "tokens",
       ],
-      ["Compactions", formatCount(session.compactions), `over ${many(session.lastSeq, "entry", "entries")}`],
+      ["Compactions", formatCount(session.compactions), `over ${counted(session.lastSeq, "entry", "entries")}`],
       ["Cache hits", cacheHits(spent), "of all prompt tokens"],
-      ["Cost", formatCost(spent), `${many(spent.calls, "call")}, upkeep included`],
+      ["Cost", formatCost(spent), `${counted(spent.calls, "call")}, upkeep included`],
     ]),
     card("Context over time", chart(visit, moments), range),
     session.lastSeq > 0 && html`<div class="split">${editsCard(visit, moments)}${fillCard(view)}</div>`,

@@ -1,10 +1,11 @@
 import { html } from "hono/html";
+import { counted } from "../../common/format.js";
 import type { Compaction, Stamped } from "../../context/entries.js";
 import { identifierLine } from "../../context/identifiers.js";
 import { sectionsOf } from "../../context/summary.js";
 import { withoutTags } from "../../context/text.js";
 import { sessionLink, summaryLink } from "../links.js";
-import { badge, type Content, card, code, empty, type Html, many, text, when, wholeText } from "../parts/bits.js";
+import { badge, type Content, card, code, empty, type Html, text, when, wholeText } from "../parts/bits.js";
 import { shrinkage } from "../parts/edits.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
@@ -51,7 +52,7 @@ function summaryBody(visit: SessionVisit, { summary, identifiers, request, media
     sectionsOf(summary).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),
     identifiers.length > 0 &&
       section(
-        `${many(identifiers.length, "identifier")}, carried exactly`,
+        `${counted(identifiers.length, "identifier")}, carried exactly`,
         code(identifiers.map(identifierLine).join("\n")),
       ),
     request && section("The open request, carried exactly", text(withoutTags(request))),

@@ -1,11 +1,13 @@
 // The stored entries, each beside what has become of it in the view.
+
 import { html } from "hono/html";
+import { counted, formatCount } from "../../common/format.js";
 import type { Entry, Replacement } from "../../context/entries.js";
 import { toResult } from "../../context/prompt.js";
 import { calibration } from "../../context/size.js";
-import { type Item, type SummaryItem, textOf, type View } from "../../context/view.js";
+import { clearedByServer, type Item, type SummaryItem, textOf, type View } from "../../context/view.js";
 import { entryLink, sessionLink, summaryLink } from "../links.js";
-import { badge, type Content, code, empty, formatCount, type Html, many, wholeText } from "../parts/bits.js";
+import { badge, type Content, code, empty, type Html, wholeText } from "../parts/bits.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
 import { pageOf } from "../parts/paging.js";
@@ -69,12 +71,12 @@ export async function transcriptPage(visit: SessionVisit): Promise<Html> {
   const [entries, view] = await Promise.all([readEntries(visit, from, to), viewOf(visit)]);
   const items = new Map(view.items.map((item) => [item.seq, item]));
   const compacted = entries.filter(({ seq }) => seq < activeFrom).map((entry) => original(visit, entry));
-  const byProvider = view.measured?.recut ? 0 : (view.measured?.call.cleared?.toolUses ?? 0);
+  const byProvider = clearedByServer(view).toolUses;
   const jump = html`<form><input type="number" name="from" min="1" max="${lastSeq}" placeholder="Entry" aria-label="Go to entry" required><button>Go</button></form>`;
   return sessionLayout(visit, "Transcript", [
     pager && html`<div class="range">${pager}${jump}</div>`,
     byProvider > 0 &&
-      html`<p class="note">The provider also clears the oldest ${many(byProvider, "tool result")} on its side.</p>`,
+      html`<p class="note">The provider also clears the oldest ${counted(byProvider, "tool result")} on its side.</p>`,
     sideBySide(
       html`<h2>The original</h2>`,
       html`<h2>${isCurrent(visit) ? "What the model sees now" : "What the model would see on /resume"}</h2>`,

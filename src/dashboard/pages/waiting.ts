@@ -1,23 +1,12 @@
 import { html } from "hono/html";
+import { counted, formatCount } from "../../common/format.js";
 import { clip } from "../../context/text.js";
 import { overheardText } from "../../intake/frames.js";
 import { TaskStore } from "../../schedule/store.js";
 import type { ChatState } from "../../session/state.js";
 import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../backlog.js";
 import { chatLink, waitingLink } from "../links.js";
-import {
-  badge,
-  type Content,
-  card,
-  empty,
-  formatCount,
-  type Html,
-  many,
-  name,
-  table,
-  text,
-  when,
-} from "../parts/bits.js";
+import { badge, type Content, card, empty, type Html, name, table, text, when } from "../parts/bits.js";
 import { layout, titleOf } from "../parts/layout.js";
 import { pageThrough } from "../parts/paging.js";
 import type { Visit } from "../visit.js";
@@ -56,7 +45,7 @@ function compactionOf(visit: Visit, { upkeep, failed }: ChatState): Content {
     upkeep &&
       html`<p>${upkeep.readyTokens ? "A summary is ready, and waits for a good moment." : "A summary is being written."}</p>`,
     failed &&
-      html`<p>${badge(many(failed.count, "failure"), "bad")} ${failed.reason} No new try before ${when(visit, failed.retryAt)}.</p>`,
+      html`<p>${badge(counted(failed.count, "failure"), "bad")} ${failed.reason} No new try before ${when(visit, failed.retryAt)}.</p>`,
   ];
 }
 
@@ -119,7 +108,7 @@ export async function waitingPage(visit: Visit): Promise<Html> {
       name(turn.asker.name),
       when(visit, turn.startedAt),
       [
-        `${many(turn.steps, "step")} so far`,
+        `${counted(turn.steps, "step")} so far`,
         turn.approval && ", awaits an approval",
         turn.awaitsUpkeep && ", awaits a compaction",
       ],

@@ -1,11 +1,10 @@
 // Small pieces of pages. `html` escapes every value that is not itself the result of `html`.
+
 import { html } from "hono/html";
-import { formatTokens as formatCount, percent } from "../../commands/format.js";
+import { counted, percent } from "../../common/format.js";
 import { localTime } from "../../context/dates.js";
 import { clip, head, oneLine } from "../../context/text.js";
 import type { Visit } from "../visit.js";
-
-export { formatCount };
 
 export type Html = ReturnType<typeof html>;
 export type Content = Html | string | false | undefined | Content[];
@@ -13,9 +12,6 @@ export type Tone = "plain" | "good" | "warn" | "bad" | "compaction" | "prune";
 
 const PREVIEW_CHARS = 140;
 const LINES_PER_CHAR = 1 / 60;
-
-export const many = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${formatCount(count)} ${count === 1 ? noun : plural}`;
 
 /** `2027-01-02 09:30`. */
 export const dateOf = ({ timeZone }: Visit, at: number): string => localTime(at, timeZone).slice(4);
@@ -41,7 +37,7 @@ export function text(value: string, { style = "prose", chars = 1500 } = {}): Con
   if (value.length <= chars && value.split("\n").length <= 3 + chars * LINES_PER_CHAR) return whole;
   const start = clip(oneLine(head(value, chars)), PREVIEW_CHARS);
   const preview = html`<span class="preview ${style}" dir="auto">${start}</span>`;
-  return fold([many(value.length, "character"), preview], whole);
+  return fold([counted(value.length, "character"), preview], whole);
 }
 
 export const code = (value: string): Content => text(value, { style: "code", chars: 400 });

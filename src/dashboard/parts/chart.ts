@@ -1,12 +1,12 @@
 // Widths are in percent and heights in pixels, so the chart fits any screen while its text keeps its size.
 import { html } from "hono/html";
-import { percent } from "../../commands/format.js";
+import { counted, formatCount, percent } from "../../common/format.js";
 import { formatDollars } from "../../usage/format.js";
 import { type Column, columnsOf, ticksTo } from "../columns.js";
 import { editLink, entryLink, sessionLink } from "../links.js";
 import type { Edit, Moment } from "../timeline.js";
 import type { SessionVisit } from "../visit.js";
-import { type Content, dateOf, empty, formatCount, type Html, many, type Tone } from "./bits.js";
+import { type Content, dateOf, empty, type Html, type Tone } from "./bits.js";
 import { describeEdit } from "./edits.js";
 
 type Band = { titleAt: number; top: number; bottom: number };
@@ -44,7 +44,7 @@ function hint(visit: SessionVisit, { first, calls, tokens, read, billed, dollars
   const size = `${formatCount(tokens)} tokens`;
   return [
     dateOf(visit, first.at),
-    calls > 1 ? `${many(calls, "call")}, up to ${size}` : size,
+    calls > 1 ? `${counted(calls, "call")}, up to ${size}` : size,
     `${percent(read / (billed || 1))} from the cache`,
     ...(first.dollars === undefined && !dollars ? [] : [formatDollars(dollars)]),
   ].join("\n");
@@ -114,7 +114,7 @@ export function chart(visit: SessionVisit, moments: readonly Moment[]): Html {
 
   const each =
     callsEach > 1
-      ? `Each column is ${many(callsEach, "call")}: their largest context and total cost.`
+      ? `Each column is ${counted(callsEach, "call")}: their largest context and total cost.`
       : "One column for each.";
   return html`<figure>${LEGEND}
     <div class="chart"><svg width="100%" height="${HEIGHT}" role="group" aria-label="Context size and cost over time">

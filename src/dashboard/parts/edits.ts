@@ -1,7 +1,9 @@
 // The words for what changed a context.
+
+import { counted, formatCount } from "../../common/format.js";
 import type { CompactionReason } from "../../context/entries.js";
 import type { Compacted, Edit, Shortened } from "../timeline.js";
-import { formatCount, many, type Tone } from "./bits.js";
+import type { Tone } from "./bits.js";
 
 const REASONS: Record<CompactionReason, string> = {
   manual: "on request",
@@ -12,11 +14,14 @@ const REASONS: Record<CompactionReason, string> = {
 };
 
 const SHORTENINGS: Record<Shortened["reason"], [label: string, what: (count: number) => string]> = {
-  prune: ["Prune", (count) => `${many(count, "tool result")} shortened`],
-  provider: ["Prune", (count) => `${many(count, "tool result")} cleared by the provider`],
-  images: ["Image clean-up", (count) => `old images taken out of ${many(count, "message")}`],
-  repair: ["Repair", (count) => (count ? `refused media taken out of ${many(count, "message")}` : "thinking dropped")],
-  forget: ["Forgetting", (count) => `struck from ${many(count, "message")}`],
+  prune: ["Prune", (count) => `${counted(count, "tool result")} shortened`],
+  provider: ["Prune", (count) => `${counted(count, "tool result")} cleared by the provider`],
+  images: ["Image clean-up", (count) => `old images taken out of ${counted(count, "message")}`],
+  repair: [
+    "Repair",
+    (count) => (count ? `refused media taken out of ${counted(count, "message")}` : "thinking dropped"),
+  ],
+  forget: ["Forgetting", (count) => `struck from ${counted(count, "message")}`],
 };
 
 export const shrinkage = ({ tokensBefore, tokensAfter, reason }: Omit<Compacted, "excerpt">): string =>

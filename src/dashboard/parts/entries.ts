@@ -1,6 +1,6 @@
 // Entries and their blocks, as people read them.
 import { html } from "hono/html";
-import { percent } from "../../commands/format.js";
+import { counted, formatCount, percent } from "../../common/format.js";
 import type { Aside, CallRecord, Entry, Setup } from "../../context/entries.js";
 import { withoutTags } from "../../context/text.js";
 import { textOf } from "../../context/view.js";
@@ -9,7 +9,7 @@ import { formatDollars } from "../../usage/format.js";
 import { mediaLink, summaryLink } from "../links.js";
 import { isPicture } from "../media.js";
 import type { SessionVisit } from "../visit.js";
-import { badge, type Content, code, foldedCode, formatCount, type Html, many, name, text, when } from "./bits.js";
+import { badge, type Content, code, foldedCode, type Html, name, text, when } from "./bits.js";
 import { describeEdit, shrinkage } from "./edits.js";
 
 export const PAGE_ENTRIES = 50;
@@ -39,7 +39,7 @@ export function blocks(
       case "image":
         return picture(mediaLink(visit, block.file), html`width="${block.width}" height="${block.height}"`);
       case "document":
-        return html`<p><a href="${mediaLink(visit, block.file)}" download="${block.name}">${name(block.name)}</a>, ${many(block.pages, "page")}</p>`;
+        return html`<p><a href="${mediaLink(visit, block.file)}" download="${block.name}">${name(block.name)}</a>, ${counted(block.pages, "page")}</p>`;
       case "call":
         return html`<div class="call"><b>${block.name}</b>${code(JSON.stringify(block.input))}</div>`;
       case "result":
@@ -54,7 +54,7 @@ export function blocks(
 
 export const setupParts = ({ system, tools }: Setup): Content => [
   foldedCode("System prompt", system),
-  foldedCode(many(tools.length, "tool"), JSON.stringify(tools, null, 2)),
+  foldedCode(counted(tools.length, "tool"), JSON.stringify(tools, null, 2)),
 ];
 
 function callNote({ model, usage, dollars }: CallRecord): Html {

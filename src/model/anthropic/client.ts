@@ -2,7 +2,6 @@
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { AuthClient } from "google-auth-library";
 import { SetupError } from "../../../queue/errors.js";
-import { variable } from "../providers.js";
 import { type Target, withoutAmbientSettings } from "../route.js";
 
 export type Client = {
@@ -27,7 +26,7 @@ function commonOptions({ provider, fetch }: Target) {
 }
 
 function required({ env, provider }: Target, what: string, ...names: string[]): string {
-  const value = names.map((name) => variable(env, name)).find(Boolean);
+  const value = names.map((name) => env[name]).find(Boolean);
   if (!value) throw new SetupError(`${provider.label} needs ${what}. Set ${names[0]}.`);
   return value;
 }
@@ -35,7 +34,7 @@ function required({ env, provider }: Target, what: string, ...names: string[]): 
 async function bedrock(target: Target): Promise<Client> {
   const { env, provider } = target;
   const awsRegion = required(target, "a region", "AWS_REGION", "AWS_DEFAULT_REGION");
-  const awsAccessKey = variable(env, "AWS_ACCESS_KEY_ID");
+  const awsAccessKey = env.AWS_ACCESS_KEY_ID;
   const awsSecretAccessKey = awsAccessKey && required(target, "the access key's secret", "AWS_SECRET_ACCESS_KEY");
   const { AnthropicBedrockMantle } = await import("@anthropic-ai/bedrock-sdk");
   return withoutAmbientSettings(
@@ -46,8 +45,8 @@ async function bedrock(target: Target): Promise<Client> {
         awsRegion,
         awsAccessKey,
         awsSecretAccessKey,
-        awsSessionToken: variable(env, "AWS_SESSION_TOKEN"),
-        awsProfile: variable(env, "AWS_PROFILE"),
+        awsSessionToken: env.AWS_SESSION_TOKEN,
+        awsProfile: env.AWS_PROFILE,
       }),
   );
 }
@@ -58,13 +57,13 @@ async function googleSignIn({ env, provider: { credential } }: Target) {
     const authClient: AuthClient = new OAuth2Client({ credentials: { access_token: credential.value } });
     return { authClient };
   }
-  const keyFilename = variable(env, "GOOGLE_APPLICATION_CREDENTIALS");
+  const keyFilename = env.GOOGLE_APPLICATION_CREDENTIALS;
   return { googleAuth: new GoogleAuth({ keyFilename, scopes: "https://www.googleapis.com/auth/cloud-platform" }) };
 }
 
 async function vertex(target: Target): Promise<Client> {
   const projectId = required(target, "a project", "ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT");
-  const region = variable(target.env, "CLOUD_ML_REGION") ?? "global";
+  const region = target.env.CLOUD_ML_REGION ?? "global";
   const [{ AnthropicVertex }, signIn] = await Promise.all([import("@anthropic-ai/vertex-sdk"), googleSignIn(target)]);
   return withoutAmbientSettings(() => new AnthropicVertex({ ...commonOptions(target), ...signIn, projectId, region }));
 }

@@ -4,7 +4,7 @@ import type {
   BetaTextBlock,
   BetaUsage,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import { isRecord } from "../../record.js";
+import { isRecord } from "../../common/json.js";
 import { classify } from "../failure.js";
 import { isBlank } from "../history.js";
 import { type AssistantBlock, type ModelReply, type ModelRequest, promptSize, type Usage } from "../port.js";

@@ -9,7 +9,8 @@ import type {
   BetaContentBlockParam as Block,
   MessageCreateParamsNonStreaming,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING, wellFormed } from "../history.js";
+import { wellFormed } from "../../common/json.js";
+import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
 import type { ModelRequest, ModelTraits } from "../port.js";
 import type { Target } from "../route.js";
 import { withoutLooseSearches } from "./search.js";

@@ -1,7 +1,7 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "@anthropic-ai/sdk/core/error";
 import type { BetaRawContentBlockDelta } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import { isRecord } from "../../common/json.js";
 import { textTokens } from "../../context/tokens.js";
-import { isRecord } from "../../record.js";
 import { attempt, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply, ModelRequest } from "../port.js";
 import type { Target } from "../route.js";

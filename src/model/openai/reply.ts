@@ -2,8 +2,8 @@
 
 import type { ChatCompletionChunk } from "openai/resources/chat/completions";
 import type { CompletionUsage } from "openai/resources/completions";
+import { isRecord } from "../../common/json.js";
 import { textTokens } from "../../context/tokens.js";
-import { isRecord } from "../../record.js";
 import { classify } from "../failure.js";
 import type { AssistantBlock, CallOptions, ModelReply, ModelRequest, Usage } from "../port.js";
 import { type Ending, hiddenTokens, settle, tally } from "../reply.js";

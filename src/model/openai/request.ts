@@ -3,7 +3,8 @@ import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
-import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING, wellFormed } from "../history.js";
+import { wellFormed } from "../../common/json.js";
+import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
 import type { ModelRequest, ModelTraits } from "../port.js";
 import type { Target } from "../route.js";
 

@@ -6,9 +6,9 @@ import { parseRedisUrl } from "../../../queue/url.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip, oneLine } from "../../context/text.js";
+import { resolveInside } from "../../workspace/paths.js";
 import { type Approval, defineTool, says, type Tool } from "../port.js";
 import { visible } from "../visible.js";
-import { resolveInside } from "../workspace.js";
 import { type Ending, MAX_OUTPUT_BYTES, runProcess } from "./process.js";
 import { bubblewrapWorks, confinedBy } from "./sandbox.js";
 

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { realpath } from "node:fs/promises";
 import { promisify } from "node:util";
-import { isInside } from "../workspace.js";
+import { isInside } from "../../workspace/paths.js";
 
 const PROBE_MS = 10_000;
 

@@ -1,17 +1,18 @@
 // What `write` and `edit` share: the approval, the history, the quota and the atomic replacement.
-import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, renameSync } from "node:fs";
-import { mkdir, rm, stat } from "node:fs/promises";
-import { dirname, join, relative, sep } from "node:path";
+
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, relative, sep } from "node:path";
 import bytes from "bytes";
 import pLimit, { type LimitFunction } from "p-limit";
+import { explain, withFile } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
+import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
+import { replaceIfUnchanged } from "../../workspace/replace.js";
 import { type Approval, type PreparedCall, says, type ToolContext } from "../port.js";
 import { visible } from "../visible.js";
-import { resolveInside } from "../workspace.js";
 import { isGuarded, isHistory } from "./guarded.js";
 import { keepVersion } from "./history.js";
-import { explain, withFile } from "./open.js";
-import { BLOCK_BYTES, type Quota, workspaceFull } from "./quota.js";
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
 const MAX_SHOWN_CHARACTERS = 6000;
@@ -61,23 +62,6 @@ async function askAbout({ name, before, after }: Plan): Promise<Approval> {
   return { question: `${before ? "Change" : "Create"} ${visible(name)}? ${why}\n\n${shown || "No line changes."}` };
 }
 
-/** Another worker may have written the file since it was read: one that was frozen wakes with a very old reading. */
-async function replaceIfUnchanged(path: string, before: Buffer | undefined, after: Buffer): Promise<void> {
-  const { default: writeFileAtomic } = await import("write-file-atomic");
-  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
-  try {
-    const old = before && (await stat(path));
-    await writeFileAtomic(draft, after, old && { mode: old.mode, chown: { uid: old.uid, gid: old.gid } });
-    // No await may come between the look and the rename.
-    if (before ? !before.equals(readFileSync(path)) : existsSync(path)) {
-      throw new Error("Nothing was written: the file changed in the meantime. Try again.");
-    }
-    renameSync(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
-}
-
 async function carryOut({ root, path, name, before, after, guarded }: Plan, quota: Quota): Promise<void> {
   if (before?.equals(after)) return;
   const keeps = guarded && before !== undefined;
@@ -87,7 +71,9 @@ async function carryOut({ root, path, name, before, after, guarded }: Plan, quot
   if (!fits) throw new Error(`Nothing was written: ${workspaceFull(quota)}.`);
   if (keeps) await keepVersion(root, name, before);
   await mkdir(dirname(path), { recursive: true });
-  await replaceIfUnchanged(path, before, after);
+  if (!(await replaceIfUnchanged(path, before, after))) {
+    throw new Error("Nothing was written: the file changed in the meantime. Try again.");
+  }
 }
 
 const busy = new Map<string, LimitFunction>();

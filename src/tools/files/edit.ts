@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
+import type { Quota } from "../../workspace/quota.js";
 import { defineTool, type Tool } from "../port.js";
 import { checkFileSize, prepareChange } from "./change.js";
-import type { Quota } from "./quota.js";
 
 const MAX_REPLACEMENTS = 100_000;
 

@@ -1,7 +1,7 @@
 // The files that speak to later sessions, and so must not be changed on a web page's word.
 import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/note-files.js";
-import { isInside, resolveInside } from "../workspace.js";
-import { HISTORY, walk } from "./walk.js";
+import { isInside, resolveInside } from "../../workspace/paths.js";
+import { HISTORY, walk } from "../../workspace/walk.js";
 
 const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
 

@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { resolveInside } from "../workspace.js";
-import { HISTORY } from "./walk.js";
+import { resolveInside } from "../../workspace/paths.js";
+import { HISTORY } from "../../workspace/walk.js";
 
 const VERSIONS_KEPT = 20;
 

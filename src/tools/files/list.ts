@@ -1,10 +1,10 @@
 import { relative } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
+import { explain } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
+import { entriesAt, type Found, sizeOf } from "../../workspace/walk.js";
 import { defineTool, says } from "../port.js";
-import { resolveInside } from "../workspace.js";
-import { explain } from "./open.js";
-import { entriesAt, type Found, sizeOf } from "./walk.js";
 
 const MAX_ENTRIES = 300;
 

@@ -3,8 +3,8 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { relative } from "node:path";
 import { decodeBuffer } from "encoding-sniffer";
 import { clip, tail } from "../../context/text.js";
-import { FILE_ENCODING, isBinary, READ_SAFELY } from "./open.js";
-import { entriesAt } from "./walk.js";
+import { FILE_ENCODING, isBinary, READ_SAFELY } from "../../workspace/open.js";
+import { entriesAt } from "../../workspace/walk.js";
 
 const MAX_MATCHES = 100;
 const MAX_FILE_MB = 20;

@@ -4,9 +4,9 @@ import { z } from "zod";
 import { head, tail } from "../../context/text.js";
 import { readWhole } from "../../intake/files.js";
 import { importMedia, mediaKind, SIGNATURE_BYTES } from "../../intake/media.js";
+import { isBinary, textInPieces, withFile } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, says, type ToolContext, type ToolOutcome } from "../port.js";
-import { resolveInside } from "../workspace.js";
-import { isBinary, textInPieces, withFile } from "./open.js";
 
 const MAX_CHARACTERS = 50_000;
 

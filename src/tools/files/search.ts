@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { inThread } from "../../common/thread.js";
+import { explain } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, says } from "../port.js";
-import { inThread } from "../thread.js";
-import { resolveInside } from "../workspace.js";
 import type findMatches from "./matches.js";
-import { explain } from "./open.js";
 
 export const search = defineTool({
   name: "search",

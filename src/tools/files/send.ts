@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { basename, extname, join } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
-import { writeDurably } from "../../../queue/durable.js";
+import { writeDurably } from "../../../queue/files.js";
 import type { Platform } from "../../../queue/messages.js";
 import { MEGABYTE } from "../../intake/files.js";
+import { explain, withFile } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, says } from "../port.js";
-import { resolveInside } from "../workspace.js";
-import { explain, withFile } from "./open.js";
 
 const MAX_BYTES: Record<Platform, number> = {
   telegram: 50 * MEGABYTE,

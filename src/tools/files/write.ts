@@ -1,7 +1,7 @@
 import { z } from "zod";
+import type { Quota } from "../../workspace/quota.js";
 import { defineTool, type Tool } from "../port.js";
 import { prepareChange } from "./change.js";
-import type { Quota } from "./quota.js";
 
 export const createWrite = (quota: Quota): Tool =>
   defineTool({

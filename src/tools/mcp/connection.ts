@@ -10,8 +10,8 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import pLimit from "p-limit";
+import { unlessAborted, withDeadline } from "../../../queue/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
-import { unlessAborted, withDeadline } from "../deadline.js";
 
 const MAX_PAGES = 20;
 const FIRST_RETRY_MS = 1000;

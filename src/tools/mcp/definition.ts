@@ -1,7 +1,9 @@
 // A definition that a provider refuses would fail every request, so each is made safe or left out.
+
 import { createHash } from "node:crypto";
 import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { wellFormed } from "../../common/json.js";
 import { clip } from "../../context/text.js";
 import type { ToolDefinition } from "../../model/port.js";
 
@@ -30,9 +32,7 @@ export function toDefinition(server: string, tool: McpTool): Offer {
   const { $schema, oneOf, anyOf, allOf, not, enum: _, properties = {}, ...rest } = tool.inputSchema;
   const shapes = [oneOf, anyOf, allOf].flat() as ({ properties?: object } | undefined)[];
   const merged: object = Object.assign({}, ...shapes.map((shape) => shape?.properties), properties);
-  const json = JSON.stringify({ ...rest, properties: merged }, (_key, value) =>
-    typeof value === "string" ? value.toWellFormed() : value,
-  );
+  const json = JSON.stringify(wellFormed({ ...rest, properties: merged }));
   if (json.length > MAX_SCHEMA) return unusable(`its schema has more than ${MAX_SCHEMA} characters`);
   if (!Object.keys(merged).every((key) => PROPERTY_NAME.test(key))) return unusable("a parameter's name is not valid");
   const inputSchema = JSON.parse(json);

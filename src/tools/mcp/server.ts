@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import type { Logger } from "pino";
 import { z } from "zod";
+import { within } from "../../../queue/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
 import { clip } from "../../context/text.js";
 import type { ToolDefinition } from "../../model/port.js";
@@ -34,8 +34,7 @@ export class McpServer {
       onFailure: (error) =>
         log.warn({ server: name, reason: clip(this.#reason(error), 200) }, "MCP server unavailable"),
     });
-    const waited = sleep(START_WAIT_MS, undefined, { ref: false });
-    this.#started = Promise.race([this.#connection.connect().catch(() => {}), waited]);
+    this.#started = within(START_WAIT_MS, this.#connection.connect()).catch(() => {});
   }
 
   async tools(): Promise<Tool[]> {

@@ -1,13 +1,13 @@
 import { lookup } from "node:dns/promises";
 import { z } from "zod";
+import { withDeadline } from "../../../queue/wait.js";
+import { expectJob, inThread } from "../../common/thread.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip } from "../../context/text.js";
 import { importMedia } from "../../intake/media.js";
-import { withDeadline } from "../deadline.js";
-import { isBinary } from "../files/open.js";
+import { isBinary } from "../../workspace/open.js";
 import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
-import { expectJob, inThread } from "../thread.js";
 import type { download, Resolver } from "./download.js";
 import type extract from "./extract.js";
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { SetupError } from "../../../queue/errors.js";
+import { withDeadline } from "../../../queue/wait.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip, oneLine } from "../../context/text.js";
-import { withDeadline } from "../deadline.js";
 import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool } from "../port.js";
 import { readBody } from "./body.js";

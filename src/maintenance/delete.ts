@@ -1,4 +1,5 @@
 // Deletes a session or a chat, as the chat's writer. Redis goes first, so no entry ever names a file that is gone.
+
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -6,24 +7,33 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Bus } from "../../queue/bus.js";
 import { SetupError } from "../../queue/errors.js";
 import { FenceLostError, Hold } from "../../queue/hold.js";
-import { chatKey, type Write } from "../../queue/keys.js";
+import { chatKey, dueKey, fenceKey, type Write } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
 import { raiseEpoch } from "../compaction/start.js";
 import type { Entry } from "../context/entries.js";
 import { filesIn } from "../context/media.js";
 import { Tombstones } from "../memory/tombstones.js";
 import type { Schedules } from "../schedule/schedules.js";
+import { MissingEntryError } from "../session/archive.js";
+import { plain } from "../session/batch.js";
+import {
+  CHATS_KEY,
+  flushKey,
+  keysUnder,
+  LANES,
+  livelyKeys,
+  logKey,
+  sessionsKey,
+  setAsideKey,
+} from "../session/keys.js";
+import { OpenChat } from "../session/open-chat.js";
+import { pagesOf } from "../session/pages.js";
+import { OVERHEARD } from "../session/port.js";
+import { type ChatState, newSession } from "../session/state.js";
+import type { ChatStore } from "../session/store.js";
 import type { Interrupts } from "../worker/interrupts.js";
 import { inboxOf, upkeepOf, type WrittenChat } from "../worker/runtime.js";
-import { MissingEntryError } from "./archive.js";
-import { plain } from "./batch.js";
-import { pagesOf } from "./export.js";
-import { CHATS_KEY, flushKey, logKey, sessionsKey, setAsideKey } from "./keys.js";
-import { exclusively, isServed, keysUnder, LANES, livelyKeys } from "./maintenance.js";
-import { OpenChat } from "./open-chat.js";
-import { OVERHEARD } from "./port.js";
-import { type ChatState, newSession } from "./state.js";
-import type { ChatStore } from "./store.js";
+import { exclusively, isServed } from "./exclusive.js";
 
 const ATTEMPTS = 50;
 /** How long a turn in another session gets to end, before it is made to go on from its last recorded step. */
@@ -212,11 +222,11 @@ export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts,
       ...found,
       ...livelyKeys(chatId),
       ...logs.map(({ session }) => logKey(chatId, session)),
-      ...LANES.map((lane) => chatKey(chatId, lane, "fence")),
+      ...LANES.map((lane) => fenceKey(chatId, lane)),
     ]);
     await hold.commit([
       ...[...keys].map((name): Write => ["UNLINK", name]),
-      ...LANES.map((lane): Write => ["ZREM", bus.lane(lane).dueKey, chatId]),
+      ...LANES.map((lane): Write => ["ZREM", dueKey(lane), chatId]),
       ["SREM", CHATS_KEY, chatId],
     ]);
     await hold.release(undefined);

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterEach, expect, test, vi } from "vitest";
-import { inThread } from "../../src/tools/thread.js";
+import { inThread } from "../../src/common/thread.js";
 import { tempFolder } from "../support/folder.js";
 
 /** Resolves to how many jobs its thread has done. */

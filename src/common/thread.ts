@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
-import { unlessAborted, withDeadline } from "./deadline.js";
+import { unlessAborted, withDeadline } from "../../queue/wait.js";
 
 const HEAP_MB = 384;
 const TIME_LIMIT_MS = 15_000;

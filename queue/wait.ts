@@ -1,3 +1,22 @@
+// Waiting, with a way out.
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Waits, but no longer than until the signal is aborted. */
+export const pause = (ms: number, signal: AbortSignal): Promise<undefined> =>
+  sleep(ms, undefined, { signal }).catch(() => undefined);
+
+/** Doubles from a quarter of a second, and stays short enough that work resumes soon after an outage. */
+export const backOffMs = (failures: number): number => Math.min(250 * 2 ** (failures - 1), 10_000);
+
+/** Waits for work that may hang, but for `ms` at most. Undefined if that was not enough. */
+export function within<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
+  const done = new AbortController();
+  return Promise.race([work, pause(ms, done.signal)]).finally(() => done.abort());
+}
+
+export const aborted = (signal: AbortSignal): Promise<void> =>
+  new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener("abort", () => resolve())));
+
 /** Rejects as soon as `signal` is aborted, without waiting for work that others may share. */
 export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   return new Promise((resolve, reject) => {

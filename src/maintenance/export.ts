@@ -1,27 +1,15 @@
 // Transcripts as text, a page at a time.
+
 import { harmless } from "../../bots/terminal/text.js";
 import type { Chat } from "../../queue/messages.js";
 import { localTime } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
 import { oneLine, withoutTags } from "../context/text.js";
 import type { AssistantBlock, Part } from "../model/port.js";
-import { OVERHEARD, type Transcripts } from "./port.js";
+import { pagesOf, type Stretch } from "../session/pages.js";
+import { OVERHEARD, type Transcripts } from "../session/port.js";
 
-/** As many as an archive file holds. */
-const PAGE = 500;
-
-export type Stretch = { session: number; from: number; to: number };
 export type ExportFormat = "jsonl" | "markdown" | "text";
-
-export async function* pagesOf(
-  transcripts: Pick<Transcripts, "read">,
-  chatId: string,
-  { session, from, to }: Stretch,
-): AsyncGenerator<Entry[]> {
-  for (let first = from; first <= to; first += PAGE) {
-    yield await transcripts.read(chatId, session, first, Math.min(to, first + PAGE - 1));
-  }
-}
 
 /** Without loss, and without the controls and direction marks that JSON lets through. */
 export const harmlessJson = (value: unknown, indent?: number): string =>

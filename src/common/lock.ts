@@ -23,7 +23,7 @@ export async function withLock<Result>(
   redis: Redis,
   key: string,
   work: (renew: () => Promise<void>) => Promise<Result>,
-  busy = (): Error => new Error("The notes are busy. Try again in a moment."),
+  busy: () => Error,
 ): Promise<Result> {
   const token = randomUUID();
   const take = async (): Promise<void> => {

@@ -1,0 +1,18 @@
+/** Remembers a pure function of an object that never changes, for as long as that object lives. */
+export function memoized<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    let value = known.get(key);
+    if (value === undefined) {
+      value = compute(key);
+      known.set(key, value);
+    }
+    return value;
+  };
+}
+
+export function sum<Each>(values: readonly Each[], pick: (value: Each) => number): number {
+  let total = 0;
+  for (const value of values) total += pick(value);
+  return total;
+}

@@ -1,0 +1,27 @@
+import { basename, dirname, resolve } from "node:path";
+import type { Redis } from "ioredis";
+import { chatKey, key } from "../../queue/keys.js";
+import { PLATFORMS } from "../../queue/messages.js";
+import { withLock } from "../common/lock.js";
+
+/** Named by place within the home, not by path, so that it holds on another machine and after a move. */
+export function workspaceKey(workspace: string, name: string): string {
+  const parent = dirname(resolve(workspace));
+  // The home itself may lie in a folder called "chats".
+  const isChatId = PLATFORMS.some((platform) => basename(parent).startsWith(`${platform}-`));
+  const isOfOneChat = isChatId && basename(dirname(parent)) === "chats";
+  return isOfOneChat ? chatKey(basename(parent), name) : key("workspace", basename(workspace), name);
+}
+
+export const withWorkspaceLock = <Result>(
+  redis: Redis,
+  workspace: string,
+  over: "notes" | "forgotten",
+  work: (renew: () => Promise<void>) => Promise<Result>,
+): Promise<Result> =>
+  withLock(
+    redis,
+    workspaceKey(workspace, `${over}-lock`),
+    work,
+    () => new Error("The notes are busy. Try again in a moment."),
+  );
