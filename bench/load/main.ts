@@ -28,18 +28,18 @@ async function median(count: number, measure: (index: number) => Promise<number>
 
 type Scenario = { defaults?: object; patches?: Patch[]; run(product: Product): Promise<object> };
 
-/** 100,000 turns in 50 chats whose small window makes them compact all the time. */
-const soak: Scenario = {
+/** So many turns in 50 chats, whose small window makes them compact all the time. */
+const soak = (total: number): Scenario => ({
   defaults: { contextTokens: 16_000, compaction: { notifyUser: false } },
   async run(product) {
-    for (let turns = 10_000; turns <= 100_000; turns += 10_000) {
+    for (let turns = 10_000; turns <= total; turns += 10_000) {
       const turnsPerSecond = await converse(product, 50, 200);
       await sleep(1000);
       console.log({ turns, turnsPerSecond, ...(await product.memory()) });
     }
     return {};
   },
-};
+});
 
 const scenarios: Record<string, Scenario> = {
   /** 200 chats of 50 turns each, from a cold start. */
@@ -90,11 +90,14 @@ const scenarios: Record<string, Scenario> = {
     },
   },
 
-  soak,
+  soak: soak(100_000),
+
+  /** On past the point where the chats' recall indexes no longer fit in memory together. */
+  "soak-long": soak(300_000),
 
   /** The same with no recall index, which is the one thing in the process that grows with the archive. */
   "soak-unindexed": {
-    ...soak,
+    ...soak(100_000),
     patches: ["attach(message)", "warm(chatId)"].map((method) => ({
       file: "src/memory/memory.js",
       from: `async ${method} {`,

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
-// Each verb's code is loaded only when it is used.
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { SetupError } from "../../queue/errors.js";
+import { heapForLoading } from "./heap.js";
 import { config } from "./verbs/config.js";
 import { addDashboardVerbs } from "./verbs/dashboard.js";
 import { addDataVerbs } from "./verbs/data.js";
@@ -14,13 +14,17 @@ const manifest = new URL(
 );
 const { version, description } = JSON.parse(readFileSync(manifest, "utf8"));
 
+// Each verb's code is loaded only when it is used.
 const program = new Command("besom").description(description).version(version).showSuggestionAfterError();
 
 program
   .command("start")
   .description("run the bots and a worker")
   .addOption(new Option("--role <role>", "run only one of the two").choices(["bots", "worker"]))
-  .action(async ({ role }) => (await import("./start.js")).start(await config(), role));
+  .action(async ({ role }) => {
+    heapForLoading();
+    await (await import("./start.js")).start(await config(), role);
+  });
 
 program
   .command("chat")

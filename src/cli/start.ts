@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { SetupError } from "../../queue/errors.js";
 import { pauseChannel, restoreEnded } from "../backup/pause.js";
 import { keepDailyBackups } from "../backup/timer.js";
@@ -8,6 +7,7 @@ import type { Metrics } from "../metrics/server.js";
 import { createModels } from "../model/registry.js";
 import { openBase } from "./base.js";
 import { hasBotToken, openChannels } from "./channels.js";
+import { heapForServing } from "./heap.js";
 import { openModels } from "./models.js";
 import { serve } from "./serve.js";
 import { askedToStop } from "./signals.js";
@@ -21,8 +21,6 @@ const NO_TOKEN =
   "No bot token is set. Set TELEGRAM_BOT_TOKEN or DISCORD_BOT_TOKEN, or run `besom init`. `besom chat` needs no bot.";
 
 export async function start(config: Config, role: ProcessRole | undefined): Promise<void> {
-  // On a machine with memory to spare, V8 lets garbage grow to three times what is in use before it collects.
-  setFlagsFromString("--heap-growing-percent=40");
   const stopping = askedToStop().then((): End => "stopped");
   let end = await run(config, role, stopping);
   while (end === "restored") end = await run(loadConfig(process.env), role, stopping);
@@ -44,6 +42,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
     for (const warning of base.warnings) log.warn(warning);
     if (env.BESOM_METRICS_PORT) metrics = await (await import("../metrics/server.js")).serveMetrics(base);
     const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
+    heapForServing();
     metrics?.started(serving.bots);
     const stopBackups = models && keepDailyBackups(base);
     log.info({ role: role ?? "bots and worker", home: config.home.root }, "besom is running");
