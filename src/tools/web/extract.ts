@@ -5,7 +5,9 @@ import { parseHTML } from "linkedom/worker";
 import TurndownService from "turndown";
 import { oneLine } from "../../context/text.js";
 
-const NOT_TEXT = "script, style, template, svg, iframe, title";
+type PageElement = ReturnType<typeof parseHTML>["document"]["body"];
+
+const NOT_TEXT = "script, style, template, svg, iframe, title, pre button, pre noscript, pre textarea";
 const MAY_BE_HIDDEN = "[hidden], [aria-hidden], [style]";
 
 function absolute(href: string | null | undefined, base: string): string | undefined {
@@ -31,6 +33,19 @@ function toMarkdown(html: string, base: string): string {
     .turndown(html);
 }
 
+/** Only a `pre` that is one `code` becomes a fenced block, and that keeps no line break that was made by a tag. */
+function tidyCode(pre: PageElement): void {
+  for (const lineBreak of pre.querySelectorAll("br")) lineBreak.replaceWith("\n");
+  for (const line of pre.querySelectorAll("div")) {
+    if (!line.textContent.endsWith("\n") && !line.nextSibling?.textContent?.startsWith("\n")) line.append("\n");
+  }
+  const code = pre.ownerDocument.createElement("code");
+  // Colouring makes an element of each word, and Readability's time goes by their number.
+  if (!pre.querySelector(MAY_BE_HIDDEN)) code.append(pre.textContent);
+  else for (const node of [...pre.childNodes]) code.append(node);
+  pre.replaceChildren(code);
+}
+
 /** A page's title and main text, as Markdown. */
 export default function extract({ html, url }: { html: string; url: string }): string {
   // linkedom adds none of the outer tags that a page may leave out.
@@ -40,10 +55,7 @@ export default function extract({ html, url }: { html: string; url: string }): s
   const title = oneLine(document.querySelector("title")?.textContent ?? "");
   const base = absolute(document.querySelector("base")?.getAttribute("href"), url) ?? url;
   for (const element of document.querySelectorAll(NOT_TEXT)) element.remove();
-  // Colouring makes an element of each word, and Readability's time goes by their number.
-  for (const code of document.querySelectorAll("pre > code")) {
-    if (!code.querySelector(MAY_BE_HIDDEN)) code.replaceChildren(code.textContent);
-  }
+  for (const pre of document.querySelectorAll("pre:has(> code)")) tidyCode(pre);
   const text = toMarkdown(new Readability(document).parse()?.content ?? "", base);
   return [title && `# ${title}`, text || "The page has no readable text. It may need JavaScript."].join("\n\n").trim();
 }
