@@ -3,6 +3,8 @@ import { byteSize, count, duration, durationOrMinutes, section } from "./values.
 
 export const SMALLEST_WINDOW = 8000;
 export const DEFAULT_KEEP_RECENT_TOKENS = 20_000;
+const LONGEST_COMPACTION_SECONDS = 86_400;
+const PLACEHOLDER = "[Old tool result content cleared]";
 
 const modelName = z.string().trim().min(1);
 
@@ -52,7 +54,12 @@ const compaction = section({
     .transform((bytes) => bytes || undefined)
     .optional()
     .describe("Also compact when the active history reaches this size. 0 is off."),
-  timeoutSeconds: z.number().positive().max(3600).default(180).describe("The longest that a compaction may take."),
+  timeoutSeconds: z
+    .number()
+    .positive()
+    .default(180)
+    .transform((seconds) => Math.min(seconds, LONGEST_COMPACTION_SECONDS))
+    .describe("The longest that a compaction may take, up to a day."),
 });
 
 const toolNames = z.array(z.string().trim().min(1)).default([]);
@@ -76,8 +83,8 @@ const contextPruning = section({
     placeholder: z
       .string()
       .trim()
-      .min(1)
-      .default("[Old tool result content cleared]")
+      .default(PLACEHOLDER)
+      .transform((text) => text || PLACEHOLDER)
       .describe("What takes their place."),
   }),
 });

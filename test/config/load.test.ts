@@ -147,6 +147,15 @@ test("a block that is set twice is refused, rather than half lost", () => {
   expect(problemsOf(text)).toEqual(["agents.defaults.compaction: is set a second time on line 2. Join the two."]);
 });
 
+test("OpenClaw's blank placeholder means the usual one, and its long timeouts are taken, up to a day", () => {
+  const pasted = defaultsOf(
+    `compaction: { timeoutSeconds: 7200 }, contextPruning: { hardClear: { placeholder: " " } }`,
+  );
+  expect(pasted.compaction.timeoutSeconds).toBe(7200);
+  expect(pasted.contextPruning.hardClear.placeholder).toBe("[Old tool result content cleared]");
+  expect(defaultsOf("compaction: { timeoutSeconds: 999999999 }").compaction.timeoutSeconds).toBe(86_400);
+});
+
 test("blocks pasted from OpenClaw work, with one warning for the keys that besom ignores", () => {
   const { settings, warnings } = load({
     "config.json5": inDefaults(`
