@@ -36,12 +36,12 @@ function toMarkdown(html: string, base: string): string {
 /** Only a `pre` that is one `code` becomes a fenced block, and that keeps no line break that was made by a tag. */
 function tidyCode(pre: PageElement): void {
   for (const lineBreak of pre.querySelectorAll("br")) lineBreak.replaceWith("\n");
-  for (const line of pre.querySelectorAll("div")) {
+  for (const line of pre.querySelectorAll("div, code:has(+ code)")) {
     if (!line.textContent.endsWith("\n") && !line.nextSibling?.textContent?.startsWith("\n")) line.append("\n");
   }
   const code = pre.ownerDocument.createElement("code");
   // Colouring makes an element of each word, and Readability's time goes by their number.
-  if (!pre.querySelector(MAY_BE_HIDDEN)) code.append(pre.textContent);
+  if (!pre.querySelector(MAY_BE_HIDDEN)) code.append(pre.textContent.trimEnd());
   else for (const node of [...pre.childNodes]) code.append(node);
   pre.replaceChildren(code);
 }
