@@ -1,9 +1,10 @@
 // What stands before the conversation. It is frozen when stored, and renewed only where the prefix changes anyway.
+
 import { observe } from "../context/economy.js";
 import type { Entry, EntryBody, Setup } from "../context/entries.js";
 import { frame } from "../context/text.js";
 import { textTokens } from "../context/tokens.js";
-import { buildView, EMPTY_SETUP, type View } from "../context/view.js";
+import { buildView, EMPTY_SETUP, type View, viewWith } from "../context/view.js";
 import { readStartupNotes } from "../memory/notes.js";
 import type { ChatState } from "../session/state.js";
 import { listSkills } from "../tools/skills.js";
@@ -49,7 +50,7 @@ async function readNotes(workspace: string, tokens: number): Promise<string> {
   return excess > 1 ? readStartupNotes(workspace, Math.floor(notes.length / excess)) : notes;
 }
 
-async function makeSetup(runtime: Runtime, profile: Profile, state: ChatState): Promise<Setup> {
+export async function makeSetup(runtime: Runtime, profile: Profile, state: ChatState): Promise<Setup> {
   const workspace = runtime.home.workspace(state.chat);
   const [fixed, ...notes] = await Promise.all([
     fixedPart(runtime, profile),
@@ -85,5 +86,5 @@ export async function viewOrBlank(
 ): Promise<View> {
   const view = buildView(entries);
   if (view.setup !== EMPTY_SETUP) return view;
-  return buildView([...entries, { ...(await makeSetup(runtime, profile, state)), seq: 0, at: 0 }]);
+  return viewWith(entries, await makeSetup(runtime, profile, state));
 }

@@ -1,15 +1,16 @@
 // The writer's side: what to do with what upkeep reports.
 
 import type { Desk } from "../agent/desk.js";
-import { chooseModel } from "../agent/profile.js";
-import { edit, renewSetup } from "../agent/setup.js";
-import { sizeAfter } from "../agent/situation.js";
+import { chooseModel, profileOf } from "../agent/profile.js";
+import { edit, makeSetup } from "../agent/setup.js";
 import { sum } from "../common/compute.js";
 import { formatCount } from "../common/format.js";
 import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
 import { observe } from "../context/economy.js";
+import type { Compaction } from "../context/entries.js";
 import { contextTokens } from "../context/size.js";
 import { blockTokens, textTokens } from "../context/tokens.js";
+import { viewWith } from "../context/view.js";
 import { plain } from "../session/batch.js";
 import { candidateKey } from "../session/keys.js";
 import type { Upkeep } from "../session/state.js";
@@ -69,27 +70,21 @@ export async function applyCandidate(desk: Desk): Promise<void> {
   const { session } = state;
   const { reason, keepFrom, switchTo } = upkeep;
   const tokensBefore = contextTokens(chat.view);
-  const tokensAfter = sizeAfter(chat.view, keepFrom, upkeep.readyTokens);
-  const sizes = { tokensBefore, tokensAfter };
-  const midTurn = Boolean(state.turn?.steps);
-  edit(chat, {
-    kind: "compaction",
-    ...candidate,
-    ...sizes,
-    reason,
-    keepFrom,
-    previousFrom: session.activeFrom,
-    midTurn,
-  });
-  chat.activateFrom(keepFrom);
   if (switchTo) await chooseModel(runtime, state, switchTo);
-  await renewSetup(desk);
+  const setup = await makeSetup(runtime, await profileOf(runtime, state), state);
+  const { midTurn } = setup;
+  const place = { keepFrom, previousFrom: session.activeFrom, midTurn };
+  const compaction: Compaction = { kind: "compaction", ...candidate, reason, ...place, tokensBefore, tokensAfter: 0 };
+  chat.activateFrom(keepFrom);
+  const tokensAfter = contextTokens(viewWith(chat.entries, compaction, setup));
+  edit(chat, { ...compaction, tokensAfter });
+  edit(chat, setup);
   session.compactions++;
   session.uncompacted = undefined;
   state.failed = undefined;
   state.epoch++;
 
-  const change = `${formatCount(tokensBefore)} → ${formatCount(contextTokens(chat.view))} tokens`;
+  const change = `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`;
   answerCommands(desk, upkeep, `🧹 Compaction complete: ${change}.${switchTo ? ` The model is now ${switchTo}.` : ""}`);
   const { notifyUser } = runtime.settings.agents.defaults.compaction;
   const isNoteworthy = notifyUser && reason !== "economy" && state.chat.kind === "private";
@@ -97,7 +92,7 @@ export async function applyCandidate(desk: Desk): Promise<void> {
     chat.say(state.chat.address, { ...plain(`🧹 Auto-compaction complete: ${change}.`), silent: true });
   }
   const message = reason === "manual" ? "compaction complete" : "embedded run auto-compaction complete";
-  desk.log.info({ reason, ...sizes, compactions: session.compactions }, message);
+  desk.log.info({ reason, tokensBefore, tokensAfter, compactions: session.compactions }, message);
   runtime.meter({ kind: "compaction", reason });
   void runtime.memory.warm(chat.id);
 }

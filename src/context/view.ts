@@ -8,6 +8,7 @@ import type {
   CallRecord,
   Compaction,
   Entry,
+  EntryBody,
   Replacement,
   Setup,
   Stamped,
@@ -155,6 +156,12 @@ export function buildView(entries: readonly Entry[]): View {
   const fixed = sum(Object.values(setupTokens(setup)), (tokens) => tokens);
   const estimate = fixed + (summary?.tokens ?? 0) + tokensOf(items);
   return { setup, summary, items: items.reverse(), setupTokens: fixed, estimate, measured, editedFrom };
+}
+
+/** The view as it would be if these were appended. */
+export function viewWith(entries: readonly Entry[], ...bodies: EntryBody[]): View {
+  const { seq = 0, at = 0 } = entries.at(-1) ?? {};
+  return buildView([...entries, ...bodies.map((body, index) => ({ ...body, seq: seq + 1 + index, at }))]);
 }
 
 /** What the provider left out of the last request on its side, unless the history has been cut since. */

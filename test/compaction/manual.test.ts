@@ -21,6 +21,7 @@ test("old turns become one appended entry, recent ones stay word for word, and n
   expect(entries.slice(stored.length).map(({ kind }) => kind)).toEqual(["compaction", "setup"]);
 
   const after = await world.status();
+  expect(entries.at(-2).tokensAfter).toBe(contextIn(after));
   const next = await world.ask("what is 12 times 12?");
   expect(marks.filter((mark) => next.raw.includes(mark))).toEqual(marks.slice(-2));
   for (const { text } of stored.filter(({ kind }) => kind === "user").slice(-2)) expect(next.raw).toContain(text);
