@@ -38,6 +38,7 @@ test("a backup of a running besom comes back whole under another home and anothe
   writeFileSync(join(world.workspace, "run.sh"), "true", { mode: 0o755 });
   symlinkSync("run.sh", join(world.workspace, "link"));
   writeFileSync(join(world.root, ".env"), "BRAVE_API_KEY=brave-key\n");
+  writeFileSync(join(world.root, "imported.txt"), "receipt\n");
   const file = join(tempFolder(), "all.tar.gz");
   expect((await besom(world.root, ["backup", file])).out).toMatch(/^Saved 1 chat /);
   expect(modeOf(file)).toBe(0o600);
@@ -67,13 +68,13 @@ test("a backup of a running besom comes back whole under another home and anothe
   expect((await new Tombstones(copy.redis, copy.store).stored(copy.home.mainWorkspace)).topics).toEqual(["locker"]);
   expect(await server.redis.get("neighbour")).toBe("stays");
 
-  for (const name of [".env", "config.json5", `workspace/${longName}`]) {
+  for (const name of [".env", "config.json5", "imported.txt", `workspace/${longName}`]) {
     expect(readFileSync(join(root, name))).toEqual(readFileSync(join(world.root, name)));
     expect(modeOf(root, name)).toBe(0o600);
   }
   expect([modeOf(root, "workspace"), modeOf(root, "workspace/run.sh")]).toEqual([0o700, 0o700]);
   expect(readlinkSync(join(root, "workspace/link"))).toBe("run.sh");
-  expect(readdirSync(root).sort()).toEqual([".env", "chats", "config.json5", "format", "workspace"]);
+  expect(readdirSync(root).sort()).toEqual([".env", "chats", "config.json5", "format", "imported.txt", "workspace"]);
 });
 
 test("after a restore the open turn, waiting message and due reminder go on", async () => {
