@@ -90,10 +90,8 @@ const scenarios: Record<string, Scenario> = {
     },
   },
 
-  soak: soak(100_000),
-
-  /** On past the point where the chats' recall indexes no longer fit in memory together. */
-  "soak-long": soak(300_000),
+  /** Goes on past the point where the chats' recall indexes no longer fit in memory together. */
+  soak: soak(200_000),
 
   /** The same with no recall index, which is the one thing in the process that grows with the archive. */
   "soak-unindexed": {
@@ -141,6 +139,8 @@ const scenarios: Record<string, Scenario> = {
         "/budget",
         "/verbose on",
         "/model",
+        "/allowed",
+        "/pair",
       );
       const table: Record<string, Record<string, number>> = {};
       for (const [index, archived] of [100, 100_000].entries()) {
@@ -149,7 +149,10 @@ const scenarios: Record<string, Scenario> = {
         const note = (name: string, ms: number) =>
           Object.assign(table, { [name]: { ...table[name], [archived]: round(ms) } });
         const timed = (text: string, pattern = /./) => sleep(30).then(() => product.ask(user, text, pattern));
-        note("first /search", await timed("/search meadow"));
+        note("first /search, with no index", await timed("/search meadow"));
+        await product.restart();
+        await sleep(3000);
+        note("first /search, 3 s after a restart", await timed("/search meadow"));
         for (const text of commands) note(text, await median(5, () => timed(text)));
         note("/compact", await timed("/compact", /complete/));
         for (const text of ["/uncompact", "/unpin 1", "/new", "/resume"]) note(text, await timed(text));

@@ -44,8 +44,13 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
   };
   mkdirSync(join(home, "build"));
   const main = await buildProduct(join(home, "build"), patches);
-  const child = spawn(process.execPath, [main, "start"], { env, stdio: "inherit" });
-  await until(() => telegram.polls);
+  async function launch() {
+    const polls = telegram.polls;
+    const started = spawn(process.execPath, [main, "start"], { env, stdio: "inherit" });
+    await until(() => telegram.polls > polls);
+    return started;
+  }
+  let child = await launch();
   const base = await openBase(loadConfig(env), silentLog);
   const { redis } = base.bus;
 
@@ -90,6 +95,12 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
         redisDataMb: Number((field("used_memory") / 2 ** 20).toFixed(1)),
         keys: await redis.dbsize(),
       };
+    },
+
+    async restart() {
+      child.kill();
+      await once(child, "exit");
+      child = await launch();
     },
 
     async close() {
