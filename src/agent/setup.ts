@@ -50,7 +50,7 @@ async function readNotes(workspace: string, tokens: number): Promise<string> {
   return excess > 1 ? readStartupNotes(workspace, Math.floor(notes.length / excess)) : notes;
 }
 
-export async function makeSetup(runtime: Runtime, profile: Profile, state: ChatState): Promise<Setup> {
+async function makeSetup(runtime: Runtime, profile: Profile, state: ChatState): Promise<Setup> {
   const workspace = runtime.home.workspace(state.chat);
   const [fixed, ...notes] = await Promise.all([
     fixedPart(runtime, profile),
@@ -67,8 +67,12 @@ export function edit(chat: WrittenChat, entry: EntryBody): void {
   chat.state.rhythm = observe(chat.state.rhythm, { kind: "edit" });
 }
 
-export async function renewSetup({ runtime, chat }: Pick<Desk, "runtime" | "chat">): Promise<void> {
-  edit(chat, await makeSetup(runtime, await profileOf(runtime, chat.state), chat.state));
+export async function nextSetup({ runtime, chat }: Desk): Promise<Setup> {
+  return makeSetup(runtime, await profileOf(runtime, chat.state), chat.state);
+}
+
+export async function renewSetup(desk: Desk): Promise<void> {
+  edit(desk.chat, await nextSetup(desk));
 }
 
 /** Whether an upgrade, a setting or an MCP server has changed the system prompt or the tools. */

@@ -1,6 +1,7 @@
 // Puts commands and files into a tar, one entry at a time, in flat memory. A home is many small files, for which
 // a trip to the thread pool costs far more than the call itself. So the calls are synchronous, small and paced.
-import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
+
+import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -8,6 +9,7 @@ import { type Header, pack } from "tar-stream";
 import { ifMissing } from "../../queue/files.js";
 import type { Write } from "../../queue/keys.js";
 import { pacer } from "../common/pace.js";
+import { READ_SAFELY } from "../workspace/open.js";
 import { HOME_FOLDER, REDIS_FOLDER } from "./layout.js";
 
 const COMMAND_FILE_CHARS = 2 ** 19;
@@ -91,7 +93,7 @@ export class Packer {
   }
 
   async #addFile(path: string, entry: Entry): Promise<void> {
-    const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const file = openSync(path, READ_SAFELY);
     try {
       const { size, mode } = fstatSync(file);
       const sink = this.tar.entry({ ...entry, size, mode: 0o600 | (mode & 0o100) });

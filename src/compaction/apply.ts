@@ -1,8 +1,8 @@
 // The writer's side: what to do with what upkeep reports.
 
 import type { Desk } from "../agent/desk.js";
-import { chooseModel, profileOf } from "../agent/profile.js";
-import { edit, makeSetup } from "../agent/setup.js";
+import { chooseModel } from "../agent/profile.js";
+import { edit, nextSetup } from "../agent/setup.js";
 import { sum } from "../common/compute.js";
 import { formatCount } from "../common/format.js";
 import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
@@ -71,7 +71,7 @@ export async function applyCandidate(desk: Desk): Promise<void> {
   const { reason, keepFrom, switchTo } = upkeep;
   const tokensBefore = contextTokens(chat.view);
   if (switchTo) await chooseModel(runtime, state, switchTo);
-  const setup = await makeSetup(runtime, await profileOf(runtime, state), state);
+  const setup = await nextSetup(desk);
   const { midTurn } = setup;
   const place = { keepFrom, previousFrom: session.activeFrom, midTurn };
   const compaction: Compaction = { kind: "compaction", ...candidate, reason, ...place, tokensBefore, tokensAfter: 0 };

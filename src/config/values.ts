@@ -1,7 +1,9 @@
 // Settings' values, as people type them.
+
 import bytes from "bytes";
 import ms from "ms";
 import { z } from "zod";
+import { sum } from "../common/compute.js";
 
 /** "1.000" is one to some people and a thousand to others. */
 export const hasUnclearPoint = (text: string): boolean => /^-?[1-9]\d{0,2}\.\d{3}(?!\d)/.test(text);
@@ -22,7 +24,7 @@ const NOT_A_DURATION = 'must be a duration with a unit, such as "30m" or "1h"';
 function readDuration(text: string): number | undefined {
   const parts = text.split(/(?<=[a-z])[\s,]*(?=\d)/i);
   if (!/[a-z]$/i.test(text)) return text === "0" ? 0 : undefined;
-  return parts.reduce((sum, part) => sum + ms(part as ms.StringValue), 0);
+  return sum(parts, (part) => ms(part as ms.StringValue));
 }
 
 /** `"30m"`, `"1H"` or `"90 seconds"`, in milliseconds. A bare number other than 0 has no clear unit, and is refused. */

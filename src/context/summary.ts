@@ -73,7 +73,7 @@ const written = (sections: Section[]): string =>
     .filter(Boolean)
     .join("\n\n");
 
-function within(
+function fitSections(
   sections: Section[],
   budget: number,
   size: (text: string) => number,
@@ -88,8 +88,8 @@ function within(
 /** Cuts within sections, so that the last heading survives a long first one. */
 export function fitSummary(summary: string, tokens: number): string {
   const sections = sectionsOf(summary.toWellFormed().replaceAll("\r\n", "\n"));
-  const byChars = within(sections, MAX_SUMMARY_CHARS, (text) => text.length, clip);
-  const byTokens = within(byChars, tokens, textTokens, (text, room) => `${headTokens(text, room - 2)}…`);
+  const byChars = fitSections(sections, MAX_SUMMARY_CHARS, (text) => text.length, clip);
+  const byTokens = fitSections(byChars, tokens, textTokens, (text, room) => `${headTokens(text, room - 2)}…`);
   return headTokens(clip(written(byTokens), MAX_SUMMARY_CHARS), tokens);
 }
 

@@ -1,5 +1,6 @@
 // One chat's index. It holds no text: hits are read from the transcript.
 
+import { sum } from "../common/compute.js";
 import { pacer } from "../common/pace.js";
 import { DAY_MS, HOUR_MS, localDay } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
@@ -41,7 +42,7 @@ export class ChatIndex {
   }
 
   backlog(logs: SessionLog[]): number {
-    return logs.reduce((sum, { session, lastSeq }) => sum + lastSeq - (this.#progress.get(session)?.seq ?? 0), 0);
+    return sum(logs, ({ session, lastSeq }) => lastSeq - (this.#progress.get(session)?.seq ?? 0));
   }
 
   /** Calls must not overlap. One that fails can be repeated. */

@@ -65,8 +65,8 @@ function shorten({ name, text }: Note, maxChars: number): string {
     : `${head(text, room).replace(/\n.{0,200}$/u, "")}\n${notice}`;
 }
 
-/** The notes as paragraphs, in at most `maxChars` characters. */
-function layOut(notes: Note[], maxChars: number, wrap: (note: Note) => string): string {
+/** In at most `maxChars` characters. */
+function asParagraphs(notes: Note[], maxChars: number, wrap: (note: Note) => string): string {
   const paragraph = (note: Note): string => `${wrap(note)}\n\n`;
   function shortened(note: Note, share: number): string {
     const text = shorten(note, share - paragraph({ ...note, text: "" }).length);
@@ -90,7 +90,7 @@ export async function readStartupNotes(workspace: string, maxChars: number): Pro
       return { name, text: defuse(lines.join("\n")), isData };
     }),
   );
-  return layOut(
+  return asParagraphs(
     safe.filter(({ text }) => text),
     maxChars,
     ({ name, text, isData }) => (isData ? frame("data", text, { source: name }) : frame("file", text, { name })),
@@ -101,6 +101,6 @@ export async function readStartupNotes(workspace: string, maxChars: number): Pro
 export async function describeNotes(workspace: string): Promise<string> {
   const { notes, others } = await newestNotes(workspace, DESCRIBED.days);
   const more = others > 0 ? `\n\nMore files in ${NOTES_FOLDER}/: ${others}. /search looks through all of them.` : "";
-  const text = layOut(notes, DESCRIBED.chars - more.length, ({ name, text }) => `${clip(name, 60)}\n${text}`);
+  const text = asParagraphs(notes, DESCRIBED.chars - more.length, ({ name, text }) => `${clip(name, 60)}\n${text}`);
   return (text + more).trim() || "There are no notes yet. Ask me to remember something.";
 }

@@ -1,4 +1,5 @@
 // BM25 for conversations: an answer seldom repeats the words of its question, so neighbours share their words.
+import { sum } from "../common/compute.js";
 import type { TermIndex } from "./term-index.js";
 import type { Word } from "./words.js";
 
@@ -26,7 +27,7 @@ export function clausesOf(index: TermIndex<unknown>, { stem, roots, pieces }: Wo
 
 /** The rarest clauses within so many postings: they are the ones that decide. */
 export function affordable(index: TermIndex<unknown>, postings: number, clauses: Clause[]): Clause[] {
-  const cost = (clause: Clause): number => clause.terms.reduce((sum, [term]) => sum + index.postings(term).length, 0);
+  const cost = (clause: Clause): number => sum(clause.terms, ([term]) => index.postings(term).length);
   let left = postings;
   return clauses
     .toSorted((a, b) => cost(a) - cost(b))

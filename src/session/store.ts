@@ -1,6 +1,8 @@
 // Reads chats, from any process. Writing goes through `OpenChat`.
+
 import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
+import { sum } from "../common/compute.js";
 import type { Home } from "../config/home.js";
 import type { Entry } from "../context/entries.js";
 import { MissingEntryError, readArchive } from "./archive.js";
@@ -45,8 +47,7 @@ export class ChatStore implements Transcripts {
   readonly #active = new LRUCache<string, Cached>({
     max: CACHED_CHATS,
     maxSize: CACHED_ENTRY_CHARS,
-    sizeCalculation: ({ entries }) =>
-      entries.reduce((total, entry) => total + (sizes.get(entry) ?? serialize(entry).length), 1),
+    sizeCalculation: ({ entries }) => 1 + sum(entries, (entry) => sizes.get(entry) ?? serialize(entry).length),
   });
 
   constructor(

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { Alerts } from "../../queue/alerts.js";
 import { chatKey, key } from "../../queue/keys.js";
+import { formatCount } from "../common/format.js";
 import { localDay } from "../context/dates.js";
 import type { Prices } from "../model/port.js";
 import { daysUpTo, nextDayAt } from "./days.js";
@@ -123,7 +124,7 @@ export class Ledger {
   /** Sets today's overall cap, or that of each guest, to `dollars`. Its `RangeError` is fit for the chat. */
   async raise({ dollars, guests = false }: { dollars: number; guests?: boolean }): Promise<void> {
     if (!(dollars >= 0 && dollars <= LARGEST_CAP)) {
-      throw new RangeError(`A budget is a number of dollars from 0 to ${LARGEST_CAP.toLocaleString("en-US")}.`);
+      throw new RangeError(`A budget is a number of dollars from 0 to ${formatCount(LARGEST_CAP)}.`);
     }
     const budget = budgetKey(this.dayOf(Date.now()));
     await Promise.all([

@@ -2,6 +2,7 @@
 
 import type { ChatCompletionChunk } from "openai/resources/chat/completions";
 import type { CompletionUsage } from "openai/resources/completions";
+import { sum } from "../../common/compute.js";
 import { isRecord } from "../../common/json.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
@@ -111,7 +112,7 @@ export async function readReply(
     // Servers want their reasoning back only beside the calls that it led to.
     if (reasoning || details.length > 0) {
       const data = details.length > 0 ? { reasoning_details: details } : { reasoning_content: reasoning };
-      const visible = text.length + calls.reduce((sum, { json }) => sum + json.length, 0);
+      const visible = text.length + sum(calls, ({ json }) => json.length);
       const tokens = counted?.completion_tokens_details?.reasoning_tokens ?? hiddenTokens(usage.output, visible);
       written.unshift({ type: "thinking", native: { model, data }, tokens });
     }
