@@ -22,6 +22,8 @@ export type Refusal = {
   code: string;
   message: string;
   headers?: Headers | undefined;
+  /** The wait that it asks for in its body, where it sends no header. */
+  waitMs?: number | undefined;
   /** The media that it blames. */
   files?: string[];
 };
@@ -102,7 +104,7 @@ function classifyRefusal(target: Target, refusal: Refusal, sentFiles: string[]):
   }
   if (status === 408 || status === 409 || status === 429 || status >= 500) {
     const trouble = status === 429 ? "is limiting how fast besom may call it" : "is overloaded or having trouble";
-    const waitMs = waitAskedFor(refusal.headers);
+    const waitMs = waitAskedFor(refusal.headers) ?? refusal.waitMs;
     return new RetryLaterError(`${label} ${trouble}. Try again in a while.`, { ...options, waitMs });
   }
   if (STALE_THINKING.test(said)) return new StaleThinkingError("The model refused its earlier thinking.", options);

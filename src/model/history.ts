@@ -130,6 +130,7 @@ export async function fitHistory(
   if (last?.role === "assistant" && !last.content.some(({ type }) => type === "native")) {
     messages.push({ role: "user", content: [{ type: "text", text: "Continue." }] });
   }
+  if (request.prefill) messages.push({ role: "assistant", content: [{ type: "text", text: request.prefill }] });
 
   await loadMedia(request.mediaFolder, media);
   return { messages, media };

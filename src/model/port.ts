@@ -34,6 +34,10 @@ export type Message =
 
 export type ToolDefinition = { name: string; description: string; inputSchema: Record<string, unknown> };
 
+export const EFFORTS = ["off", "low", "medium", "high"] as const;
+/** How much the model thinks before it answers. */
+export type Effort = (typeof EFFORTS)[number];
+
 export type CacheTtl = "5m" | "1h";
 
 /** The block `content[block]` of `messages[message]`. */
@@ -53,6 +57,12 @@ export type ModelRequest = {
   cache?: { ttl: CacheTtl; marks: BlockPlace[] };
   /** Asks the server to clear old tool results. Set only where `traits.serverClearing` holds. */
   clearing?: { triggerTokens: number; clearAtLeastTokens: number; keepToolUses: number; excludeTools: string[] };
+  /** Unset, the model's own default holds. A route sends the nearest level that the model takes, or none. */
+  effort?: Effort;
+  /** Text that the model wrote before it was interrupted, and goes on from. Only local servers take it. */
+  prefill?: string;
+  /** Fields that only this server knows. They are added to the request's body as they are. */
+  extraBody?: Record<string, unknown>;
   /** Where the files of images and documents lie. */
   mediaFolder: string;
 };
@@ -78,6 +88,8 @@ export type ModelReply = {
   usage: Usage;
   /** False where `usage` does not give the prompt's size: it is missing, or adds up a server tool's inner calls. */
   measured: boolean;
+  /** What the call cost, where that does not follow from `usage`: a gateway's own figure, or 0 if it was not billed. */
+  dollars?: number;
   /** What the server cleared from this request. */
   cleared?: { toolUses: number; tokens: number };
 };
@@ -89,6 +101,8 @@ export type ModelTraits = {
   /** The model's own window, before `contextTokens` narrows it. */
   window: number;
   maxOutput: number;
+  /** False for a model that cannot call tools. It is offered none, and earlier calls are shown to it as text. */
+  tools: boolean;
   images: boolean;
   documents: boolean;
   webSearch: boolean;
@@ -96,6 +110,8 @@ export type ModelTraits = {
   cache: "marked" | "automatic" | "none";
   /** Provider `anthropic`, an API key, and Anthropic's own endpoint. */
   serverClearing: boolean;
+  /** The address of the local server that runs the model itself. Such a model is free, and its calls take turns. */
+  localServer?: string;
   /** How provider `anthropic` is signed in to. Unset for every other provider. */
   anthropicCredential?: "api-key" | "token";
 };
@@ -120,6 +136,8 @@ export interface Model {
    * `RetryLaterError` if the endpoint is unreachable. It passes where the endpoint has no way to tell.
    */
   check(signal: AbortSignal): Promise<void>;
+  /** The ids of the chat models that its provider offers. Empty where the provider has no such list. */
+  providerModels(signal: AbortSignal): Promise<string[]>;
 }
 
 export interface Models {

@@ -62,7 +62,8 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
         return route.traits;
       },
       prices: (promptTokens) => pricesFor(promptTokens, claude, setPrices),
-      check: route.check,
+      check: (signal) => route.check(signal),
+      providerModels: (signal) => route.providerModels(signal),
       complete: async (request, options) =>
         request.maxTokens === 0 && route.traits.cache !== "marked"
           ? nothingToRenew()

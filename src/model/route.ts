@@ -18,7 +18,7 @@ export type Target = {
   fetch: typeof fetch;
 };
 
-export type Route = Pick<Model, "traits" | "complete" | "check">;
+export type Route = Pick<Model, "traits" | "complete" | "check" | "providerModels">;
 
 export const CHECK_TIMEOUT_MS = 10_000;
 
@@ -26,6 +26,7 @@ export const CHECK_TIMEOUT_MS = 10_000;
 export const MODEST: ModelTraits = {
   window: 32_768,
   maxOutput: 8192,
+  tools: true,
   images: false,
   documents: false,
   webSearch: false,

@@ -135,6 +135,7 @@ export async function openOllama(target: Target): Promise<Route> {
       return traitsOf(target, facts, served);
     },
     check: (signal) => reaching(signal, learn),
+    providerModels: async () => [],
 
     async complete(request, options) {
       await reaching(options.signal, confirm);

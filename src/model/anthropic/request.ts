@@ -117,6 +117,7 @@ export async function prepare(request: ModelRequest, target: Target, traits: Mod
       ...(clearing && { context_management: toClearing(clearing) }),
       ...(dropsBlocks && { thinking: { type: "adaptive", block_binding: { prefix_mismatch_behavior: "drop_block" } } }),
       ...(betas.length > 0 && { betas }),
+      ...request.extraBody,
     },
   };
 }

@@ -38,6 +38,7 @@ export async function openMessages(target: Target): Promise<Route> {
   const traits = withSettings(target, {
     window,
     maxOutput,
+    tools: true,
     images: claude,
     documents: claude,
     webSearch: settings.webSearch ?? (firstParty || kind === "vertex" || kind === "foundry"),
@@ -55,6 +56,11 @@ export async function openMessages(target: Target): Promise<Route> {
       const room = replyRoom(request.maxTokens, padded(request.promptTokens), traits);
       prepared.body.max_tokens = room.tokens;
       return blameWindow(await send(client, target, request, prepared, options), room.tight);
+    },
+
+    async providerModels(signal) {
+      const page = await client.models?.list({ limit: 100 }, { signal, timeout: CHECK_TIMEOUT_MS });
+      return page?.data.map(({ id }) => id) ?? [];
     },
 
     check(signal) {

@@ -36,6 +36,7 @@ const model: Model = {
   traits: {
     window: WINDOW,
     maxOutput: 2000,
+    tools: true,
     images: false,
     documents: false,
     webSearch: false,
@@ -44,6 +45,7 @@ const model: Model = {
   },
   prices: () => undefined,
   check: async () => {},
+  providerModels: async () => [],
   async complete(request, { signal, onText }) {
     signal.throwIfAborted();
     const conversation = request.messages.flatMap(({ content }) => content.map(written)).join("");

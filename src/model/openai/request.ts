@@ -87,6 +87,7 @@ export async function prepare(
       stream_options: { include_usage: true },
       ...(tools.length > 0 && { tools }),
       messages,
+      ...request.extraBody,
     },
   };
 }

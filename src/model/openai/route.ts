@@ -50,6 +50,11 @@ export function openCompletions(target: Target): Route {
       return blameWindow(reply, room.tight);
     },
 
+    async providerModels(signal) {
+      const page = await client.models.list({ signal, timeout: CHECK_TIMEOUT_MS });
+      return page.data.map(({ id }) => id);
+    },
+
     check(signal) {
       // OpenRouter lists its models to anyone, so only its page about the key tests the key.
       const path = knowsItsModels ? `/models/${encodeURIComponent(target.id)}` : official ? "/key" : "/models";
