@@ -13,6 +13,7 @@ const model = z.strictObject({
     .array(z.enum(["text", "image", "document"]))
     .optional()
     .describe("What it can be shown. `document` means PDF."),
+  tools: z.boolean().optional().describe("Set it to false for a model that cannot call tools."),
 });
 
 const provider = z.strictObject({
@@ -28,13 +29,14 @@ const provider = z.strictObject({
     .boolean()
     .optional()
     .describe("Whether it runs Anthropic's web search. By default Anthropic itself, Vertex and Foundry do."),
-  // Node's fetch gives up on a silent connection after five minutes, whatever is asked of it.
   timeoutSeconds: z
     .number()
     .positive()
-    .max(300)
+    .max(86_400)
     .optional()
-    .describe("Give up on a call that is silent this long. By default 120 for Claude, else 300."),
+    .describe(
+      "Give up on a call that is silent this long. By default 120 for Claude, by measured speed for a local server, else 300.",
+    ),
   models: z.array(model).default([]).describe("Facts about its models, where besom does not know them."),
 });
 

@@ -4,7 +4,16 @@
 import { createHash } from "node:crypto";
 import { wellFormed } from "../common/json.js";
 import { loadMedia } from "./media.js";
-import type { AssistantBlock, ImageType, ModelRequest, ModelTraits, Native, Part, ToolResult } from "./port.js";
+import type {
+  AssistantBlock,
+  ImageType,
+  ModelRequest,
+  ModelTraits,
+  Native,
+  Part,
+  ToolDefinition,
+  ToolResult,
+} from "./port.js";
 
 type Text = { type: "text"; text: string; native?: unknown };
 export type FittedMedia =
@@ -53,10 +62,26 @@ function callIds(longest: number) {
   };
 }
 
+/** A call or a result as it is shown to a model that has no tools. */
+function asPlainText(block: FittedBlock): FittedBlock[] {
+  const note = (text: string): Text => ({ type: "text", text });
+  switch (block.type) {
+    case "call":
+      return [note(`[Called the tool ${block.name} with ${JSON.stringify(block.input)}]`)];
+    case "result":
+      return [note(block.isError ? "[The tool failed:]" : "[The tool returned:]"), ...block.parts];
+    case "thinking":
+      return [];
+    default:
+      return [block];
+  }
+}
+
+/** `tools` are the ones to offer: none for a model that cannot call any. */
 export async function fitHistory(
   request: ModelRequest,
   reader: Reader,
-): Promise<{ messages: FittedMessage[]; media: FittedMedia[] }> {
+): Promise<{ messages: FittedMessage[]; media: FittedMedia[]; tools: ToolDefinition[] }> {
   const ids = callIds(reader.longestId);
   const media: FittedMedia[] = [];
   const own = (native: Native | undefined) => (native?.model === reader.ref ? native.data : undefined);
@@ -115,8 +140,9 @@ export async function fitHistory(
     const content: FittedBlock[] = [];
     for (const [index, block] of blocks.entries()) {
       const fitted = fitBlock(block);
-      if (fitted) content.push(fitted);
-      if (fitted && fitted.type !== "thinking" && fitted.type !== "native") markable = fitted;
+      const shown = !fitted ? [] : reader.traits.tools ? [fitted] : asPlainText(fitted);
+      content.push(...shown);
+      markable = shown.findLast(({ type }) => type !== "thinking" && type !== "native") ?? markable;
       if (markable && request.cache?.marks.some((mark) => mark.message === message && mark.block === index)) {
         markable.marked = true;
       }
@@ -133,5 +159,5 @@ export async function fitHistory(
   if (request.prefill) messages.push({ role: "assistant", content: [{ type: "text", text: request.prefill }] });
 
   await loadMedia(request.mediaFolder, media);
-  return { messages, media };
+  return { messages, media, tools: reader.traits.tools ? wellFormed(request.tools) : [] };
 }

@@ -41,6 +41,7 @@ export function withSettings({ described }: Target, assumed: ModelTraits): Model
     ...assumed,
     window,
     maxOutput: Math.min(described?.maxTokens ?? assumed.maxOutput, window),
+    tools: described?.tools ?? assumed.tools,
     images: described?.input?.includes("image") ?? assumed.images,
     documents: described?.input?.includes("document") ?? assumed.documents,
   };

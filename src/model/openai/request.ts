@@ -3,7 +3,6 @@ import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
-import { wellFormed } from "../../common/json.js";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
 import type { ModelRequest, ModelTraits } from "../port.js";
 import type { Target } from "../route.js";
@@ -75,9 +74,10 @@ export async function prepare(
     role === "user" ? fromUser(content) : fromAssistant(content, signsCalls),
   );
   if (!isBlank(request.system)) messages.unshift({ role: "system", content: request.system.toWellFormed() });
-  const tools = request.tools.map(({ name, description, inputSchema }) =>
-    wellFormed({ type: "function" as const, function: { name, description, parameters: inputSchema } }),
-  );
+  const tools = fitted.tools.map(({ name, description, inputSchema }) => ({
+    type: "function" as const,
+    function: { name, description, parameters: inputSchema },
+  }));
   return {
     files: fitted.media.map(({ file }) => file),
     body: {
