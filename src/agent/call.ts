@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { AccountError, ModelError, OverflowError, RetryLaterError } from "../model/errors.js";
-import { type Model, type ModelReply, type ModelRequest, promptSize, type Usage } from "../model/port.js";
+import { type Model, type ModelReply, type ModelRequest, promptSize, promptUsage, type Usage } from "../model/port.js";
 import { dollars } from "../model/prices.js";
 import type { Account, Booking } from "../usage/port.js";
 import type { Runtime } from "../worker/runtime.js";
@@ -40,9 +40,10 @@ async function attemptCall(runtime: Runtime, { model, request, account, signal, 
   await ledger.check(account, { prices: model.prices(promptTokens), promptTokens, signal });
   const startedAt = Date.now();
 
-  function book(usage: Usage): number | undefined {
-    const prices = model.prices(promptSize(usage));
-    const cost = prices && dollars(prices, usage);
+  function book(billed: Pick<ModelReply, "usage" | "measured" | "dollars">): number | undefined {
+    const { usage } = billed;
+    const prices = model.prices(promptSize(promptUsage(billed, promptTokens)));
+    const cost = prices && (billed.dollars ?? dollars(prices, usage));
     const booking: Booking = { ...account, model: model.ref, usage, dollars: cost, at: startedAt };
     // Not awaited: it goes out ahead of the reply's commit, on the same connection.
     ledger.book(booking).catch(notBooked);
@@ -56,11 +57,11 @@ async function attemptCall(runtime: Runtime, { model, request, account, signal, 
   };
   const reply = await model.complete(request, { signal, onText, onUsage }).catch((error: unknown) => {
     // A reply that has begun is billed, even if it is stopped, breaks off or cannot be read.
-    if (used) book(used);
+    if (used) book({ usage: used, measured: !used.webSearches });
     else ledger.release(account).catch(notBooked);
     throw error;
   });
-  return { reply, startedAt, dollars: book(reply.usage) };
+  return { reply, startedAt, dollars: book(reply) };
 }
 
 export async function callModel(runtime: Runtime, call: Call): Promise<Answer> {

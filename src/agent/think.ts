@@ -5,6 +5,7 @@ import { chooseTtl, observe } from "../context/economy.js";
 import type { CallRecord } from "../context/entries.js";
 import { toPrompt } from "../context/prompt.js";
 import { isSilent } from "../context/silence.js";
+import { contextTokens } from "../context/size.js";
 import { callsOf, textOf } from "../context/view.js";
 import {
   AccountError,
@@ -14,7 +15,14 @@ import {
   RetryLaterError,
   StaleThinkingError,
 } from "../model/errors.js";
-import { type AssistantBlock, type CacheTtl, type ModelReply, type ModelRequest, promptSize } from "../model/port.js";
+import {
+  type AssistantBlock,
+  type CacheTtl,
+  type ModelReply,
+  type ModelRequest,
+  promptSize,
+  promptUsage,
+} from "../model/port.js";
 import { plain } from "../session/batch.js";
 import { BudgetError } from "../usage/port.js";
 import { type Answer, type Call, callModel } from "./call.js";
@@ -103,7 +111,8 @@ function record(desk: Desk, profile: Profile, { reply, startedAt, dollars }: Ans
   const { state } = chat;
   const { content, usage, cleared } = reply;
   noteFallback(desk, profile);
-  state.rhythm = observe(state.rhythm, { kind: "request", at: startedAt, opensTurn: !turn.steps, usage, ttl });
+  const sent = promptUsage(reply, contextTokens(chat.view));
+  state.rhythm = observe(state.rhythm, { kind: "request", at: startedAt, opensTurn: !turn.steps, usage: sent, ttl });
   state.pruneClock = startedAt;
   turn.steps++;
   turn.recoveries = 0;

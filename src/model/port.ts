@@ -94,6 +94,19 @@ export type ModelReply = {
   cleared?: { toolUses: number; tokens: number };
 };
 
+/** The usage of one prompt. Figures that add up a server tool's inner calls are scaled down to besom's own reckoning. */
+export function promptUsage({ usage, measured }: Pick<ModelReply, "usage" | "measured">, promptTokens: number): Usage {
+  if (measured || promptSize(usage) <= promptTokens) return usage;
+  const scaled = (tokens: number) => Math.floor((tokens * promptTokens) / promptSize(usage));
+  return {
+    ...usage,
+    input: scaled(usage.input),
+    cacheRead: scaled(usage.cacheRead),
+    cacheWrite5m: scaled(usage.cacheWrite5m),
+    cacheWrite1h: scaled(usage.cacheWrite1h),
+  };
+}
+
 /** US dollars for a million tokens. */
 export type Prices = { input: number; output: number; cacheRead: number; cacheWrite5m: number; cacheWrite1h: number };
 
