@@ -18,9 +18,9 @@ const model = z.strictObject({
 
 const provider = z.strictObject({
   api: z
-    .enum(["anthropic-messages", "openai-completions"])
+    .enum(["anthropic-messages", "openai-completions", "openai-responses"])
     .optional()
-    .describe("The API that it speaks. Built-in providers need none."),
+    .describe("The API that it speaks. By default a built-in provider's own, else Chat Completions."),
   baseUrl: text.optional().describe("Its address."),
   apiKey: text.optional().describe(`Its API key, or \`\${NAME}\` for a variable. It wins over the usual variable.`),
   authToken: text.optional().describe("A bearer token, in place of a key."),

@@ -5,6 +5,7 @@ import { withVariables } from "../config/environment.js";
 import type { ModelSettings, ProviderSettings } from "../config/models.js";
 import type { Environment } from "../config/schema.js";
 
+/** "completions" stands for both of OpenAI's APIs. */
 export type ProviderKind = "anthropic" | "bedrock" | "vertex" | "foundry" | "ollama" | "messages" | "completions";
 
 export type Credential = { kind: "api-key" | "token"; value: string };
@@ -12,6 +13,8 @@ export type Credential = { kind: "api-key" | "token"; value: string };
 export type Provider = {
   name: string;
   kind: ProviderKind;
+  /** It is called through OpenAI's Responses API, in place of Chat Completions. */
+  usesResponses: boolean;
   /** What messages call it. */
   label: string;
   /** Unset where a cloud's SDK derives it. */
@@ -34,6 +37,8 @@ type BuiltIn = {
   /** What signs in when there is no key: a cloud's own chain. */
   chain?: string;
   keyless?: boolean;
+  /** The settings may name any API for it. */
+  speaksEveryApi?: boolean;
 };
 
 const bedrock: BuiltIn = {
@@ -80,6 +85,14 @@ const BUILT_IN = new Map<string, BuiltIn>(
       keyVariables: ["OLLAMA_API_KEY"],
       keyless: true,
     },
+    llamacpp: {
+      kind: "completions",
+      label: "llama-server",
+      baseUrl: "http://127.0.0.1:8080/v1",
+      keyVariables: ["LLAMA_API_KEY"],
+      keyless: true,
+      speaksEveryApi: true,
+    },
     openai: {
       kind: "completions",
       label: "OpenAI",
@@ -103,7 +116,11 @@ const BUILT_IN = new Map<string, BuiltIn>(
 );
 
 const NO_SETTINGS: ProviderSettings = { headers: {}, models: [] };
-const KIND_OF_API = { "anthropic-messages": "messages", "openai-completions": "completions" } as const;
+const KIND_OF_API = {
+  "anthropic-messages": "messages",
+  "openai-completions": "completions",
+  "openai-responses": "completions",
+} as const;
 
 /** `name` is in lower case. */
 export function resolveProvider(name: string, models: ModelSettings, env: Environment): Provider {
@@ -119,7 +136,11 @@ export function resolveProvider(name: string, models: ModelSettings, env: Enviro
   const kind = kindOf(known, own, path);
 
   const address = own.baseUrl ?? env[known.urlVariable ?? ""] ?? known.baseUrl;
-  const baseUrl = address && checkedUrl(address, kind, own.baseUrl ? `${path}.baseUrl` : `${known.urlVariable}`);
+  const checked = address && checkedUrl(address, kind, own.baseUrl ? `${path}.baseUrl` : `${known.urlVariable}`);
+  // Nearly every server has its API under /v1. Settings that name the API give the address in full.
+  const lacksPath = known.speaksEveryApi && !own.api && address && new URL(address).pathname === "/";
+  const baseUrl = lacksPath ? `${checked}/v1` : checked;
+  const official = BUILT_IN.has(name) && originOf(baseUrl) === originOf(known.baseUrl);
 
   const places = [
     { kind: "api-key", source: `${path}.apiKey`, value: own.apiKey },
@@ -146,9 +167,10 @@ export function resolveProvider(name: string, models: ModelSettings, env: Enviro
   return {
     name,
     kind,
+    usesResponses: kind === "completions" && (own.api ? own.api === "openai-responses" : name === "openai" && official),
     label: known.label,
     baseUrl,
-    official: BUILT_IN.has(name) && originOf(baseUrl) === originOf(known.baseUrl),
+    official,
     credential: found?.value ? { kind: found.kind, value: found.value } : undefined,
     credentialSource,
     settings: own,
@@ -160,19 +182,15 @@ function custom(name: string, settings: ProviderSettings | undefined, models: Mo
     const names = [...new Set([...BUILT_IN.keys(), ...Object.keys(models.providers)])].join(", ");
     throw new SetupError(`There is no provider "${name}". Use one of ${names}, or add it under models.providers.`);
   }
-  if (!settings.api || !settings.baseUrl) {
-    throw new SetupError(
-      `models.providers.${name} needs a baseUrl and an api, which is "anthropic-messages" or "openai-completions".`,
-    );
-  }
-  return { kind: KIND_OF_API[settings.api], label: `The provider "${name}"`, keyless: true };
+  if (!settings.baseUrl) throw new SetupError(`models.providers.${name} needs a baseUrl.`);
+  return { kind: "completions", label: `The provider "${name}"`, keyless: true, speaksEveryApi: true };
 }
 
 function kindOf(known: BuiltIn, { api, baseUrl }: ProviderSettings, path: string): ProviderKind {
   // Ollama speaks both APIs, and must be kept within its window whichever one the settings name.
   if (!api || known.kind === "ollama") return known.kind;
-  if ((api === "openai-completions") === (known.kind === "completions")) return known.kind;
-  if (!baseUrl)
+  if ((KIND_OF_API[api] === "completions") === (known.kind === "completions")) return known.kind;
+  if (!baseUrl && !known.speaksEveryApi)
     throw new SetupError(`${path}.api is not the API that ${known.label} speaks. Remove it, or set baseUrl too.`);
   return KIND_OF_API[api];
 }
@@ -189,6 +207,6 @@ function checkedUrl(address: string, kind: ProviderKind, source: string): string
   }
   const base = url.origin + url.pathname.replace(/\/+$/, "");
   // People paste the address of a whole call. The SDKs add these endings themselves.
-  if (kind === "completions") return base.replace(/\/chat\/completions$/, "");
+  if (kind === "completions") return base.replace(/\/(chat\/completions|responses)$/, "");
   return kind === "vertex" ? base : base.replace(/\/v1(\/messages)?$/, "");
 }

@@ -47,7 +47,7 @@ test.each([
   [SONNET, { ...env, ANTHROPIC_BASE_URL: `https://me:${KEY}@proxy.test` }, {}, "must hold no user name"],
   [SONNET, env, withProvider("anthropic", { headers: { "x-key": `${KEY}\nmore` } }), "anthropic.headers"],
   [SONNET, env, withProvider("anthropic", { api: "openai-completions" }), "anthropic.api"],
-  ["local/qwen", env, withProvider("local", { baseUrl: "http://127.0.0.1:8080" }), "needs a baseUrl and an api"],
+  ["local/qwen", env, withProvider("local", { api: "openai-completions" }), "needs a baseUrl"],
   [SONNET, env, withProvider("anthropic", { apiKey: `\${WORK_KEY}` }), "WORK_KEY, which is not set"],
   ["google/gemini-test", env, {}, "GEMINI_API_KEY"],
   ["amazon-bedrock/anthropic.claude-sonnet-5-6", env, {}, "AWS_REGION"],

@@ -25,14 +25,14 @@ const ASSUMED = new Map<string, ModelTraits>([
   ["openrouter", HOSTED],
 ]);
 
-export function openCompletions(target: Target): Route {
+export async function openCompletions(target: Target): Promise<Route> {
   const { name, official } = target.provider;
   const client = connect(target);
   const assumed = ASSUMED.get(name) ?? MODEST;
   // Claude caches only at markers, which this API has no place for.
   const traits = withSettings(target, target.id.includes("claude") ? { ...assumed, cache: "none" } : assumed);
   if (!target.described?.contextWindow) warnOfAssumedWindow(target, traits.window);
-  const knowsItsModels = official && name !== "openrouter";
+  const knowsItsModels = official && ["openai", "google"].includes(name);
 
   return {
     traits,
@@ -57,7 +57,11 @@ export function openCompletions(target: Target): Route {
 
     check(signal) {
       // OpenRouter lists its models to anyone, so only its page about the key tests the key.
-      const path = knowsItsModels ? `/models/${encodeURIComponent(target.id)}` : official ? "/key" : "/models";
+      const path = knowsItsModels
+        ? `/models/${encodeURIComponent(target.id)}`
+        : official && name === "openrouter"
+          ? "/key"
+          : "/models";
       return attempt(
         signal,
         async (own) => {
