@@ -1,4 +1,3 @@
-import { claudeFacts } from "../../src/model/claude.js";
 import { pricesFor } from "../../src/model/prices.js";
 import type { CacheRule } from "./cache.js";
 import { type Setup, simulate } from "./simulate.js";
@@ -15,12 +14,8 @@ export const PRICED_MODELS = [
 
 /** The economy at default settings. */
 export function setupFor(model: string, rule: CacheRule): Setup {
-  const facts = claudeFacts(model);
-  const prices: Setup["prices"] = (promptTokens) => {
-    const listed = pricesFor(promptTokens, facts, undefined);
-    if (!listed) throw new Error(`${model} has no price.`);
-    return listed;
-  };
+  const offer = { id: model, provider: { kind: "anthropic", name: "anthropic", baseUrl: undefined } } as const;
+  const prices: Setup["prices"] = (promptTokens) => pricesFor(offer, promptTokens);
   return { prices, rule, compacts: true, heartbeatMs: 30 * 60_000 };
 }
 

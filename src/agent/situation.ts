@@ -17,12 +17,12 @@ export function sizeAfter(view: View, keepFrom: number, summaryTokens: number): 
 export const usualCut = (view: View, { limits, settings }: Profile): Cut | undefined =>
   chooseCut(view, limits, settings.compaction.keepRecentTokens);
 
-/** Undefined where the economy has no say: it is off, or the model has no prices. */
+/** Undefined where the economy has no say: it is off, or the model is free. */
 export function situationOf(profile: Profile, { upkeep, turn }: ChatState, view: View): Situation | undefined {
   const { model, settings, heartbeatMs } = profile;
   const promptTokens = contextTokens(view);
   const prices = model.prices(promptTokens);
-  if (!settings.economy.enabled || !prices) return undefined;
+  if (!settings.economy.enabled || !prices?.input) return undefined;
   const cut = usualCut(view, profile);
   // The economy never summarises the newest `keepRecentTokens`, not even where the window would.
   const mayCut = cut && cut.keptTokens >= settings.compaction.keepRecentTokens;

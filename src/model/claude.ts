@@ -1,41 +1,53 @@
-// What besom knows of Claude models without asking. List prices are in US dollars for a million tokens, as of 2027-01-02.
-import type { Prices } from "./port.js";
+// What besom knows of Claude models without asking, and how their ids are spelt.
 
-export type ClaudeFacts = {
-  window: number;
-  maxOutput: number;
-  /** It thinks unasked, so naming adaptive thinking in a request changes nothing else. */
-  thinks: boolean;
-  prices: Prices;
-  longPrompt?: { over: number; prices: Prices };
-};
+export type ClaudeFacts = { window: number; maxOutput: number };
 
-const listed = (input: number, output: number, cacheWrite5m: number, cacheWrite1h: number, cacheRead: number) => ({
-  input,
-  output,
-  cacheWrite5m,
-  cacheWrite1h,
-  cacheRead,
-});
+/** How a model's thinking is set. */
+export type ThinkingKind =
+  /** It cannot be turned off. */
+  | "always"
+  /** It is on unless it is limited to notes between tool calls. */
+  | "between-tools"
+  /** It is on unless it is disabled. */
+  | "default-on"
+  /** It is off unless adaptive thinking is asked for. */
+  | "default-off"
+  /** It is off unless it is given a budget of tokens. */
+  | "budget"
+  | "none";
 
-const current = { window: 1_000_000, maxOutput: 128_000, thinks: true };
-
-const MODELS = new Map<string, ClaudeFacts>([
-  ["claude-sonnet-5-6", { ...current, prices: listed(2, 10, 2.5, 4, 0.1) }],
-  ["claude-opus-5-6", { ...current, prices: listed(4, 20, 5, 8, 0.2) }],
-  ["claude-fable-5-2", { ...current, prices: listed(8, 40, 10, 16, 0.2) }],
-  [
-    "claude-haiku-5-5",
-    {
-      ...current,
-      prices: listed(0.1, 0.5, 0.125, 0.2, 0.01),
-      longPrompt: { over: 100_000, prices: listed(0.5, 2.5, 0.625, 1, 0.05) },
-    },
-  ],
-  ["claude-sonnet-4-6", { ...current, thinks: false, prices: listed(3, 15, 3.75, 6, 0.3) }],
-  ["claude-haiku-4-5", { window: 200_000, maxOutput: 64_000, thinks: false, prices: listed(1, 5, 1.25, 2, 0.1) }],
+/** What the built-in aliases stand for. */
+export const CURRENT_CLAUDE = new Map([
+  ["opus", "claude-opus-5-6"],
+  ["sonnet", "claude-sonnet-5-6"],
+  ["haiku", "claude-haiku-5-5"],
 ]);
 
-/** Takes an id as Anthropic, a cloud or a gateway spells it: with a prefix, a date or a version. */
+const LARGE = { window: 1_000_000, maxOutput: 128_000 };
+const SMALL = { window: 200_000, maxOutput: 64_000 };
+
+const SIZES: [names: RegExp, facts: ClaudeFacts][] = [
+  [/^claude-((fable|mythos)-5(-[12])?|opus-(4-[678]|5|5-[56])|sonnet-(4-6|5|5-[56])|haiku-5-5)$/, LARGE],
+  [/^claude-(opus|sonnet|haiku)-4-5$/, SMALL],
+];
+
+/** The first that matches holds. A model that is newer than this list is taken to think always. */
+const THINKING: [names: RegExp, kind: ThinkingKind][] = [
+  [/^claude-sonnet-5-5$/, "between-tools"],
+  [/^claude-(haiku-5-5|sonnet-5|opus-5)$/, "default-on"],
+  [/^claude-\w+-4-[678]$/, "default-off"],
+  [/^claude-(\w+-4(-[015])?|3-7-sonnet)$/, "budget"],
+  [/^claude-[23]\b/, "none"],
+];
+
+/** Anthropic's own name for an id as a cloud or a gateway spells it: with a prefix, dots, a date or a version. */
+export function claudeName(id: string): string | undefined {
+  const name = /claude-.*/.exec(id.toLowerCase())?.[0];
+  return name?.replace(/([-@](\d{8}|latest))?(-v\d+(:\d+)?)?$/, "").replaceAll(".", "-");
+}
+
 export const claudeFacts = (id: string): ClaudeFacts | undefined =>
-  MODELS.get(id.replace(/^([\w-]+\.)?anthropic[./]/, "").replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, ""));
+  SIZES.find(([names]) => names.test(claudeName(id) ?? ""))?.[1];
+
+export const thinkingKind = (id: string): ThinkingKind =>
+  THINKING.find(([names]) => names.test(claudeName(id) ?? ""))?.[1] ?? "always";

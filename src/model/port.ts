@@ -108,7 +108,15 @@ export function promptUsage({ usage, measured }: Pick<ModelReply, "usage" | "mea
 }
 
 /** US dollars for a million tokens. */
-export type Prices = { input: number; output: number; cacheRead: number; cacheWrite5m: number; cacheWrite1h: number };
+export type Prices = {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite5m: number;
+  cacheWrite1h: number;
+  /** Nobody lists the model, so these are a cautious guess. */
+  assumed?: true;
+};
 
 export type ModelTraits = {
   /** The model's own window, before `contextTokens` narrows it. */
@@ -140,7 +148,7 @@ export interface Model {
   /** `provider/model-id`. */
   readonly ref: string;
   readonly traits: ModelTraits;
-  /** The prices for a prompt of this size, if the model has any. */
+  /** The prices for a prompt of this size. Undefined only for a model that is free. */
   prices(promptTokens: number): Prices | undefined;
   /** One attempt. It throws an error of `./errors.ts`, or the signal's reason once that is aborted. */
   complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;

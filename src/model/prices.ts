@@ -1,8 +1,11 @@
 import type { PriceSettings } from "../config/models.js";
-import type { ClaudeFacts } from "./claude.js";
+import { listPrices, type Offer } from "./catalogue.js";
 import type { Prices, Usage } from "./port.js";
 
 const WEB_SEARCH_DOLLARS = 10 / 1000;
+
+/** For a model that nobody lists: the prices of the dearest flagship models, so that the budget errs on the safe side. */
+const CAUTIOUS = { input: 10, output: 50, cacheRead: 1 };
 
 /** What a call cost. */
 export function dollars(prices: Prices, usage: Usage): number {
@@ -15,19 +18,23 @@ export function dollars(prices: Prices, usage: Usage): number {
   return perMillion / 1e6 + (usage.webSearches ?? 0) * WEB_SEARCH_DOLLARS;
 }
 
-/** The settings' prices, else the list prices for a prompt of this size, else none. */
-export function pricesFor(
-  promptTokens: number,
-  facts: ClaudeFacts | undefined,
-  set: PriceSettings | undefined,
-): Prices | undefined {
-  const list = facts?.longPrompt && promptTokens > facts.longPrompt.over ? facts.longPrompt.prices : facts?.prices;
-  if (!set) return list;
-  return {
-    input: set.input,
-    output: set.output,
-    cacheRead: set.cacheRead ?? Math.min(set.input, list?.cacheRead ?? set.input),
-    cacheWrite5m: set.cacheWrite5m ?? set.input * 1.25,
-    cacheWrite1h: set.cacheWrite1h ?? set.input * 2,
-  };
+const withDefaults = ({ input, output, cacheRead, cacheWrite5m, cacheWrite1h }: PriceSettings): Prices => ({
+  input,
+  output,
+  cacheRead: cacheRead ?? input,
+  cacheWrite5m: cacheWrite5m ?? input * 1.25,
+  cacheWrite1h: cacheWrite1h ?? input * 2,
+});
+
+/** The settings' prices, else the list prices for a prompt of this size, else cautious ones. */
+export function pricesFor(offer: Offer, promptTokens: number, set?: PriceSettings): Prices {
+  if (set?.cacheRead !== undefined) return withDefaults(set);
+  const list = listPrices(offer, promptTokens);
+  if (set) return withDefaults({ ...set, cacheRead: Math.min(set.input, list?.cacheRead ?? set.input) });
+  return list ? withDefaults(list) : { ...withDefaults(CAUTIOUS), assumed: true };
 }
+
+/** What an owner is told of a model whose prices are `assumed`. */
+export const assumedPriceNotice = (ref: string): string =>
+  `No price list has ${ref}. Unless its provider reports the cost, it is booked at a cautious $${CAUTIOUS.input} for a ` +
+  `million input tokens and $${CAUTIOUS.output} for output. Set its real price under models.prices.`;

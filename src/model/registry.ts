@@ -1,9 +1,11 @@
 import type { Logger } from "pino";
 import { SetupError } from "../../queue/errors.js";
 import type { Environment, Settings } from "../config/schema.js";
+import { builtInAliases } from "./aliases.js";
+import { listedWindow } from "./catalogue.js";
 import { claudeFacts } from "./claude.js";
 import type { Model, ModelReply, Models } from "./port.js";
-import { pricesFor } from "./prices.js";
+import { assumedPriceNotice, pricesFor } from "./prices.js";
 import { resolveProvider } from "./providers.js";
 import type { Route, Target } from "./route.js";
 
@@ -43,25 +45,43 @@ const nothingToRenew = (): ModelReply => ({
 
 export function createModels({ settings, env, log, fetch: send }: ModelsOptions): Models {
   const { model, models: named, compaction } = settings.agents.defaults;
-  const aliases = Object.entries(named).flatMap(([ref, { alias }]) => (alias ? [{ alias, ref }] : []));
+  const inUse = [model.primary, ...model.fallbacks, compaction.model, compaction.memoryFlush.model];
+  const describedRefs = Object.entries(settings.models.providers).flatMap(([provider, { models }]) =>
+    models.map(({ id }) => `${provider}/${id}`),
+  );
+  const mentioned = [...inUse, ...Object.keys(named), ...describedRefs].flatMap((name) => name ?? []);
+  const ownAliases = Object.entries(named).flatMap(([ref, { alias }]) => (alias ? [{ alias, ref }] : []));
+  const findAlias = (among: typeof ownAliases, name: string) =>
+    parse(among.find(({ alias }) => alias.toLowerCase() === name.trim().toLowerCase())?.ref ?? name);
+  const written = mentioned.flatMap((name) => findAlias(ownAliases, name) ?? []);
+  const builtIn = builtInAliases(written, settings.models, env).filter(({ alias }) => !findAlias(ownAliases, alias));
+  const aliases = [...ownAliases, ...builtIn];
   const opened = new Map<string, Promise<Model>>();
 
-  const lookUp = (name: string): Name | undefined =>
-    parse(aliases.find(({ alias }) => alias.toLowerCase() === name.trim().toLowerCase())?.ref ?? name);
+  const lookUp = (name: string): Name | undefined => findAlias(aliases, name);
 
   async function open({ ref, id, provider: providerName }: Name): Promise<Model> {
     const provider = resolveProvider(providerName, settings.models, env);
     // Local models are often given Claude's names, to please programs that insist on them.
     const claude = provider.kind === "ollama" ? undefined : claudeFacts(id);
-    const described = provider.settings.models.find((entry) => entry.id === id);
+    const entry = provider.settings.models.find((each) => each.id === id);
+    const contextWindow = claude || entry?.contextWindow ? undefined : listedWindow({ id, provider });
+    const described = contextWindow ? { id, ...entry, contextWindow } : entry;
     const setPrices = Object.entries(settings.models.prices).find(([name]) => lookUp(name)?.ref === ref)?.[1];
     const route = await openRoute({ ref, id, provider, described, claude, env, log, fetch: send ?? fetch });
+    let hasWarned = false;
     return {
       ref,
       get traits() {
         return route.traits;
       },
-      prices: (promptTokens) => pricesFor(promptTokens, claude, setPrices),
+      prices(promptTokens) {
+        if (route.traits.localServer && !setPrices) return undefined;
+        const prices = pricesFor({ id, provider }, promptTokens, setPrices);
+        if (prices.assumed && !hasWarned) log.warn({ model: ref }, assumedPriceNotice(ref));
+        hasWarned ||= Boolean(prices.assumed);
+        return prices;
+      },
       check: (signal) => route.check(signal),
       providerModels: (signal) => route.providerModels(signal),
       complete: async (request, options) =>
@@ -76,9 +96,9 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
       const parsed = lookUp(name);
       if (!parsed) {
         const example = /^claude-[\w.-]+$/.test(name.trim()) ? name.trim() : "claude-sonnet-5-6";
-        const known = aliases.length > 0 ? `, or use an alias: ${aliases.map(({ alias }) => alias).join(", ")}` : "";
+        const known = aliases.map(({ alias }) => alias).join(", ");
         throw new SetupError(
-          `"${name}" names no model. Write provider/model-id, such as anthropic/${example}${known}.`,
+          `"${name}" names no model. Write provider/model-id, such as anthropic/${example}, or use an alias: ${known}.`,
         );
       }
       let found = opened.get(parsed.ref);
@@ -91,13 +111,9 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
     },
 
     list() {
-      const described = Object.entries(settings.models.providers).flatMap(([provider, { models }]) =>
-        models.map(({ id }) => `${provider}/${id}`),
-      );
-      const inUse = [model.primary, ...model.fallbacks, compaction.model, compaction.memoryFlush.model];
-      const refs = [...inUse, ...Object.keys(named), ...described].flatMap((name) => (name && lookUp(name)?.ref) || []);
+      const refs = mentioned.flatMap((name) => lookUp(name)?.ref ?? []);
       return [...new Set(refs)].map((ref) => {
-        const alias = aliases.find((entry) => parse(entry.ref)?.ref === ref)?.alias;
+        const alias = ownAliases.find((entry) => parse(entry.ref)?.ref === ref)?.alias;
         return alias ? { ref, alias } : { ref };
       });
     },

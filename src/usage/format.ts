@@ -15,7 +15,12 @@ const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumFra
 const tokensOf = (totals: Totals): string => `${compact.format(promptSize(totals) + totals.output)} tokens`;
 const hitShareOf = (totals: Totals): string => `${Math.floor(totals.cacheHitShare * 100)}%`;
 const labelOf = (title: string): string => clip(oneLine(title.replace(/\p{Cc}/gu, " ")), LABEL_LENGTH);
-const isUnpriced = ({ calls, unpricedCalls }: Totals): boolean => calls > 0 && unpricedCalls === calls;
+
+/** What is shown in place of dollars, where no call was booked in any. */
+function withoutDollars({ calls, freeCalls, unpricedCalls }: Totals): "free" | "no price" | undefined {
+  if (calls === 0 || freeCalls + unpricedCalls !== calls) return undefined;
+  return unpricedCalls ? "no price" : "free";
+}
 
 /** To the cent; under a cent, to a hundredth of one. */
 export function formatDollars(dollars: number): string {
@@ -23,9 +28,10 @@ export function formatDollars(dollars: number): string {
   return `$${dollars.toFixed(dollars > 0 && dollars < 0.01 ? 4 : 2)}`;
 }
 
-/** `$0.42`; `12K tokens (no price)`; or `$0.42 + 3 unpriced calls`. */
+/** `$0.42`; `12K tokens (free)`; or `$0.42 + 3 unpriced calls`. */
 export function formatCost(totals: Totals): string {
-  if (isUnpriced(totals)) return `${tokensOf(totals)} (no price)`;
+  const why = withoutDollars(totals);
+  if (why) return `${tokensOf(totals)} (${why})`;
   const rest = totals.unpricedCalls ? ` + ${counted(totals.unpricedCalls, "unpriced call")}` : "";
   return formatDollars(totals.dollars) + rest;
 }
@@ -45,7 +51,7 @@ export function formatUsage(report: Report, titleOf: TitleOf): string {
   const { total } = report;
   if (!total.calls) return `No model calls ${periodOf(report)}.`;
   const line = ([label, totals]: Row): string =>
-    `${label}: ${formatCost(totals)}${isUnpriced(totals) ? "" : ` · ${tokensOf(totals)}`}`;
+    `${label}: ${formatCost(totals)}${withoutDollars(totals) ? "" : ` · ${tokensOf(totals)}`}`;
   const sections = sectionsOf(report, titleOf).map(([name, rows]) => {
     const more = rows.length > CHAT_ROWS ? [`…and ${rows.length - CHAT_ROWS} more`] : [];
     return [`By ${name}`, ...rows.slice(0, CHAT_ROWS).map(line), ...more].join("\n");
@@ -60,7 +66,7 @@ export function formatUsage(report: Report, titleOf: TitleOf): string {
 export function formatUsageTable(report: Report, titleOf: TitleOf): string {
   if (!report.total.calls) return `No model calls ${periodOf(report)}.`;
   const cellsOf = ([label, totals]: Row): string[] => [
-    isUnpriced(totals) ? "no price" : formatCost(totals),
+    withoutDollars(totals) ?? formatCost(totals),
     ...[totals.calls, promptSize(totals), totals.output].map(formatCount),
     hitShareOf(totals),
     label,

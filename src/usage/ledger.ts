@@ -25,7 +25,7 @@ const LIKELY_OUTPUT_TOKENS = 2000;
 export type Budget = { dailyUsd: number; guestDailyUsd: number };
 export type LedgerOptions = { redis: Redis; budget: Budget; timeZone: string; alerts: Alerts };
 
-/** The call that is about to be made. `prices` is unset for a model without any. */
+/** The call that is about to be made. `prices` is unset for a model that is free. */
 export type PlannedCall = { prices: Prices | undefined; promptTokens: number; signal?: AbortSignal };
 
 /** Days are newest first, the rest dearest first. Rows without a call are left out. */

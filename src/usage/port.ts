@@ -9,7 +9,7 @@ export type Account = { chatId: string; session: number; purpose: Purpose; payer
 export type Booking = Account & {
   model: string;
   usage: Usage;
-  /** Unset for a model without a price. */
+  /** Unset for a model that is free. */
   dollars: number | undefined;
   at: number;
 };

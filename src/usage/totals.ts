@@ -6,7 +6,8 @@ export type Totals = Omit<Usage, "webSearches"> & {
   calls: number;
   /** The cost of the calls that had a price. */
   dollars: number;
-  /** The calls on a model without a price, which `dollars` leaves out. */
+  freeCalls: number;
+  /** Calls that were stored before every paid model had a price. `dollars` leaves them out. */
   unpricedCalls: number;
   /** The share of prompt tokens that came from the cache, from 0 to 1. */
   cacheHitShare: number;
@@ -24,7 +25,7 @@ export function increments({ purpose, usage, dollars }: Booking): (string | numb
   const counters = {
     ...tokens,
     calls: 1,
-    ...(dollars === undefined ? { unpricedCalls: 1 } : { nanos: toNanos(dollars) }),
+    ...(dollars === undefined ? { freeCalls: 1 } : { nanos: toNanos(dollars) }),
   };
   return Object.entries(counters).flatMap(([name, count]) =>
     count > 0 ? [`${purpose}:${name}`, Math.round(count)] : [],
@@ -39,10 +40,10 @@ export function totalsOf(hashes: Counts[], only?: Purpose): Totals {
     if (!only || purpose === only) sums[name] = (sums[name] ?? 0) + Number(count);
   }
   const { input = 0, cacheRead = 0, cacheWrite5m = 0, cacheWrite1h = 0, output = 0 } = sums;
-  const { calls = 0, nanos = 0, unpricedCalls = 0 } = sums;
+  const { calls = 0, nanos = 0, freeCalls = 0, unpricedCalls = 0 } = sums;
   const usage = { input, cacheRead, cacheWrite5m, cacheWrite1h, output };
   const cacheHitShare = cacheRead && cacheRead / promptSize(usage);
-  return { ...usage, calls, dollars: toDollars(nanos), unpricedCalls, cacheHitShare };
+  return { ...usage, calls, dollars: toDollars(nanos), freeCalls, unpricedCalls, cacheHitShare };
 }
 
 export const purposesIn = (hashes: Counts[]): Purpose[] => [

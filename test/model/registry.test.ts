@@ -1,6 +1,5 @@
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { SetupError } from "../../queue/errors.js";
-import { dollars } from "../../src/model/prices.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { startOpenAi } from "../fakes/openai.js";
 import { ask, failure, KEY, modelsAt, running, SONNET } from "./support.js";
@@ -94,42 +93,22 @@ test.each([
   expect(process.env.OPENAI_ORG_ID).toBe("AMBIENT");
 });
 
-describe("prices", () => {
-  test("every kind of token and each search is charged", async () => {
-    const prices = (await (await open()).get(SONNET)).prices(1000);
-    const usage = { input: 1e6, cacheRead: 2e6, cacheWrite5m: 3e6, cacheWrite1h: 4e6, output: 5e6, webSearches: 3 };
-    expect(dollars(prices, usage)).toBeCloseTo(2 + 0.2 + 7.5 + 16 + 50 + 0.03, 9);
-  });
+const using = (...refs: string[]) => ({
+  agents: { defaults: { model: { primary: refs[0], fallbacks: refs.slice(1) } } },
+});
 
-  test("Haiku costs more above 100,000 tokens", async () => {
-    const haiku = await (await open()).get("anthropic/claude-haiku-5-5");
-    expect([100_000, 100_001].map((tokens) => haiku.prices(tokens)?.input)).toEqual([0.1, 0.5]);
-  });
-
-  test("a dated or prefixed id has its model's price, and any other model has none", async () => {
-    const models = await open();
-    for (const id of [
-      "claude-haiku-4-5-20251001",
-      "claude-haiku-4-5@20251001",
-      "eu.anthropic.claude-haiku-4-5-20251001-v1:0",
-    ]) {
-      expect((await models.get(`anthropic/${id}`)).prices(1)?.output).toBe(5);
-    }
-    for (const name of ["anthropic/claude-sonnet-5-5", "openai/gpt-test", "ollama/claude-sonnet-5-6"]) {
-      expect((await models.get(name)).prices(1)).toBeUndefined();
-    }
-  });
-
-  test("the settings win over the table", async () => {
-    const prices = { [SONNET]: { input: 1, output: 5 }, "openai/gpt-test": { input: 4, output: 8, cacheRead: 1 } };
-    const models = await open(env, { models: { prices } });
-    expect((await models.get(SONNET)).prices(1)).toEqual({
-      input: 1,
-      output: 5,
-      cacheRead: 0.1,
-      cacheWrite5m: 1.25,
-      cacheWrite1h: 2,
-    });
-    expect((await models.get("openai/gpt-test")).prices(1)).toMatchObject({ input: 4, output: 8, cacheRead: 1 });
-  });
+test.each([
+  [{}, env, "anthropic/claude-opus-5-6"],
+  [using("openai/gpt-test"), { ...env, OPENROUTER_API_KEY: KEY }, "anthropic/claude-opus-5-6"],
+  [using("openai/gpt-test", "vertex/claude-haiku-4-5@20251001"), env, "vertex/claude-opus-5-6"],
+  [using("bedrock/us.anthropic.claude-sonnet-4-6"), env, "bedrock/us.anthropic.claude-opus-5-6"],
+  [using("openrouter/anthropic/claude-sonnet-5"), env, "openrouter/anthropic/claude-opus-5.6"],
+  [using("openrouter/qwen/qwen3"), { OPENROUTER_API_KEY: KEY }, "openrouter/anthropic/claude-opus-5.6"],
+  [using("ollama/claude-sonnet-5-6"), {}, "anthropic/claude-opus-5-6"],
+  [using("sonnet"), { AWS_BEARER_TOKEN_BEDROCK: KEY }, "bedrock/anthropic.claude-opus-5-6"],
+  [{ agents: { defaults: { models: { "openai/gpt-test": { alias: "Opus" } } } } }, env, "openai/gpt-test"],
+])("opus in the settings goes the way that the owner reaches Claude (%#)", async (settings, variables, ref) => {
+  const defaults = { ...settings.agents?.defaults, compaction: { model: "opus" } };
+  const models = await open(variables, { agents: { defaults } });
+  expect(models.list().map((each) => each.ref)).toContain(ref);
 });

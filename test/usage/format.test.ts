@@ -1,7 +1,16 @@
 import { expect, test } from "vitest";
 import { formatCost, formatDollars, formatUsage, formatUsageTable } from "../../src/usage/format.js";
+import { totalsOf } from "../../src/usage/totals.js";
 
-const tokens = { input: 1000, cacheRead: 9000, cacheWrite5m: 0, cacheWrite1h: 0, output: 2000, cacheHitShare: 0.9 };
+const tokens = {
+  freeCalls: 0,
+  input: 1000,
+  cacheRead: 9000,
+  cacheWrite5m: 0,
+  cacheWrite1h: 0,
+  output: 2000,
+  cacheHitShare: 0.9,
+};
 const priced = { ...tokens, calls: 3, dollars: 1.234, unpricedCalls: 0 };
 const unpriced = { ...tokens, calls: 1, dollars: 0, unpricedCalls: 1 };
 const mixed = { ...priced, calls: 4, unpricedCalls: 1 };
@@ -22,7 +31,17 @@ test("a small cost is never shown as nothing", () => {
   expect(shown).toEqual(["$0.00", "<$0.0001", "$0.0042", "$0.01", "$12.35"]);
 });
 
-test("a model without a price shows tokens, and a mixed total says what it leaves out", () => {
+test("a free model shows tokens, and adds nothing to what others cost", () => {
+  const free = { ...unpriced, unpricedCalls: 0, freeCalls: 1 };
+  expect([free, { ...priced, calls: 4, freeCalls: 1 }].map(formatCost)).toEqual(["12K tokens (free)", "$1.23"]);
+});
+
+test("calls that were stored without a price are not shown as free", () => {
+  const stored = { "reply:calls": "2", "reply:unpricedCalls": "2", "reply:input": "3000" };
+  expect(formatCost(totalsOf([stored]))).toBe("3K tokens (no price)");
+});
+
+test("unpriced calls show tokens, and a mixed total says what it leaves out", () => {
   expect([priced, unpriced, mixed].map(formatCost)).toEqual([
     "$1.23",
     "12K tokens (no price)",

@@ -90,10 +90,10 @@ describe("the books", () => {
     });
   });
 
-  test("count the tokens of a model without a price, and no dollars", async () => {
+  test("count the tokens of a free model, and no dollars", async () => {
     const ledger = open({ dailyUsd: 0 });
     await ledger.book(booking(undefined));
-    expect(await ledger.today()).toMatchObject({ dollars: 0, calls: 1, unpricedCalls: 1, input: 100 });
+    expect(await ledger.today()).toMatchObject({ dollars: 0, calls: 1, freeCalls: 1, unpricedCalls: 0, input: 100 });
     expect(warnings).toEqual([]);
   });
 

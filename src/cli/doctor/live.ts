@@ -61,7 +61,7 @@ const cacheShare = (calls: Booking[]) => sum(calls, ({ usage }) => usage.cacheRe
 
 function figures(calls: Booking[]): string {
   const isPriced = calls.some(({ dollars }) => dollars !== undefined);
-  const cost = isPriced ? formatDollars(sum(calls, ({ dollars = 0 }) => dollars)) : "no price known";
+  const cost = isPriced ? formatDollars(sum(calls, ({ dollars = 0 }) => dollars)) : "free";
   return `${formatCount(promptTokens(calls))} prompt tokens, ${percent(cacheShare(calls))} from the cache, ${cost}`;
 }
 

@@ -10,6 +10,7 @@ import type {
   MessageCreateParamsNonStreaming,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
 import { wellFormed } from "../../common/json.js";
+import { thinkingKind } from "../claude.js";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
 import type { ModelRequest, ModelTraits } from "../port.js";
 import type { Target } from "../route.js";
@@ -81,7 +82,8 @@ function toClearing(clearing: NonNullable<ModelRequest["clearing"]>): Prepared["
 
 export async function prepare(request: ModelRequest, target: Target, traits: ModelTraits): Promise<Prepared> {
   const { kind, official } = target.provider;
-  const takesStaleThinking = kind === "anthropic" && official && target.claude?.thinks === true;
+  const takesStaleThinking =
+    kind === "anthropic" && official && ["always", "between-tools", "default-on"].includes(thinkingKind(target.id));
   const fitted = await fitHistory(request, { ref: target.ref, traits, takesStaleThinking, longestId: 64 });
   const marker: { cache_control?: BetaCacheControlEphemeral } =
     request.cache && traits.cache === "marked"

@@ -1,0 +1,103 @@
+// List prices and windows, from the data that comes with @pydantic/genai-prices. Nothing is fetched.
+import { createRequire } from "node:module";
+import type * as GenaiPrices from "@pydantic/genai-prices";
+import { LRUCache } from "lru-cache";
+import type { PriceSettings } from "../config/models.js";
+import { claudeName } from "./claude.js";
+import type { Provider } from "./providers.js";
+
+/** A model, and who sells it. */
+export type Offer = { id: string; provider: Pick<Provider, "kind" | "name" | "baseUrl"> };
+
+/** Models that are newer than the catalogue, at Anthropic's list prices of 2027-01-02. */
+export const NOT_IN_CATALOGUE = new Map<string, { input: number; output: number; cacheRead: number }>([
+  ["claude-sonnet-5-6", { input: 2, output: 10, cacheRead: 0.1 }],
+  ["claude-opus-5-6", { input: 4, output: 20, cacheRead: 0.2 }],
+  ["claude-fable-5-2", { input: 8, output: 40, cacheRead: 0.2 }],
+]);
+
+const CLOUD_IDS: Partial<Record<Provider["kind"], string>> = { bedrock: "aws", vertex: "google", foundry: "azure" };
+
+/** What Bedrock adds for any but its global endpoint, as the catalogue has it for every recent Claude. */
+const BEDROCK_REGIONAL = 1.1;
+
+/** Loading it takes about 50 ms and 15 MB, which a local model and the default one never need. */
+const library = (): typeof GenaiPrices => createRequire(import.meta.url)("@pydantic/genai-prices");
+
+/** The words of an id that tell one model from another: no maker, region, date or stage of release. */
+const wordsOf = (id: string): string[] =>
+  id
+    .toLowerCase()
+    .replace(/^(.*\/)?([a-z-]+\.)*/, "")
+    .replace(/-\d{4}-\d\d-\d\d|-\d\d-\d{2,4}\b|[-@](\d{3,8}|latest|preview|exp)\b|-v\d+(:\d+)?$/g, "")
+    .split(/[^a-z\d]+/);
+
+/** Mythos has Fable's prices, and no entries of its own. */
+const makersId = (id: string): string => claudeName(id)?.replace("mythos", "fable") ?? id.replace(/^.*\//, "");
+
+function lookUp(id: string, provider: GenaiPrices.Provider | undefined) {
+  const find = (name: string) => library().calcPrice({}, name, { provider });
+  const found = find(id);
+  if (!found) return undefined;
+  // Many entries match by prefix, and would give a later or a dearer variant the price of the plain one.
+  const isOpenEnded = find(`${id}-x`)?.model.id === found.model.id;
+  const listed = wordsOf(found.model.id);
+  return isOpenEnded && wordsOf(id).some((word) => !listed.includes(word)) ? undefined : found;
+}
+
+function sellerAt(baseUrl: string | undefined): GenaiPrices.Provider | undefined {
+  return baseUrl ? library().findProvider({ providerApiUrl: baseUrl }) : undefined;
+}
+
+/** The seller's own entry, or else the maker's. */
+function entryFor({ id, provider }: Offer) {
+  const seller =
+    sellerAt(provider.baseUrl) ?? library().findProvider({ providerId: CLOUD_IDS[provider.kind] ?? provider.name });
+  return (seller && lookUp(id, seller)) ?? lookUp(makersId(id), undefined);
+}
+
+/** A search takes a millisecond. Its result lasts only a minute, as some prices go by the date or the hour. */
+const recent = new LRUCache<string, GenaiPrices.ModelPrice, Offer>({
+  max: 64,
+  ttl: 60_000,
+  memoMethod: (_key, _stale, { context }) => entryFor(context)?.model_price ?? {},
+});
+
+function ownPrices({ id, provider }: Offer): PriceSettings | undefined {
+  const own = NOT_IN_CATALOGUE.get(makersId(id));
+  if (!own || provider.kind !== "bedrock" || id.includes("global.")) return own;
+  const { input, output, cacheRead } = own;
+  return {
+    input: input * BEDROCK_REGIONAL,
+    output: output * BEDROCK_REGIONAL,
+    cacheRead: cacheRead * BEDROCK_REGIONAL,
+  };
+}
+
+/** Today's list prices for a prompt of this size. An entry without prices counts as none. */
+export function listPrices(offer: Offer, promptTokens: number): PriceSettings | undefined {
+  const own = ownPrices(offer);
+  if (own) return own;
+  const listed = recent.memo(`${offer.provider.name} ${offer.provider.baseUrl} ${offer.id}`, { context: offer });
+  function price(name: string): number | undefined {
+    const value = listed[`${name}_mtok`];
+    if (typeof value !== "object") return value;
+    return value.tiers.findLast(({ start }) => promptTokens > start)?.price ?? value.base;
+  }
+  const [input, output, cacheWrite] = ["input", "output", "cache_write"].map(price);
+  if (!input || !output) return undefined;
+  return {
+    input,
+    output,
+    cacheRead: price("cache_read"),
+    // For Gemini it lists only what a write costs on top of the input.
+    cacheWrite5m: cacheWrite && cacheWrite < input ? input + cacheWrite : cacheWrite,
+    cacheWrite1h: price("cache_write_1h"),
+  };
+}
+
+/** Only for a seller that is known by its address, since anyone else may run the model with a smaller window. */
+export function listedWindow({ id, provider }: Offer): number | undefined {
+  const seller = provider.baseUrl?.startsWith("https:") ? sellerAt(provider.baseUrl) : undefined;
+  return seller && lookUp(id, seller)?.model.context_window;
+}
