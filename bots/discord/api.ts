@@ -11,6 +11,7 @@ import {
   Routes,
 } from "discord.js";
 import type { Logger } from "pino";
+import { proxyProblem } from "../../queue/errors.js";
 import { backOffMs, pause } from "../../queue/wait.js";
 import { SendLaterError, UndeliverableError } from "../port.js";
 
@@ -83,13 +84,13 @@ function classify(error: unknown): Error {
     const reason = "message" in error.rawError ? error.rawError.message : `HTTP ${error.status}`;
     return new RefusedError(`Discord refused: ${reason}`, error.status, Number(error.code));
   }
-  return new SendLaterError(`Discord could not be reached (${causeOf(error)})`, { maybeSent: true });
+  return new SendLaterError(`Discord could not be reached (${causeOf(error)})`, { maybeSent: !proxyProblem(error) });
 }
 
 export function causeOf(error: unknown): string {
   if (error instanceof HTTPError) return `HTTP ${error.status}`;
   const { code, name, cause } = Object(error) as NodeJS.ErrnoException;
-  return cause ? causeOf(cause) : String(typeof code === "string" ? code : name);
+  return proxyProblem(error) ?? (cause ? causeOf(cause) : String(typeof code === "string" ? code : name));
 }
 
 /** Repeats `attempt`, with growing pauses, until it succeeds, is refused, or the signal aborts. */

@@ -11,7 +11,7 @@ import {
   SimpleShardingStrategy,
 } from "discord.js";
 import type { Logger } from "pino";
-import { SetupError } from "../../queue/errors.js";
+import { proxyProblem, SetupError } from "../../queue/errors.js";
 import { backOffMs, pause, within } from "../../queue/wait.js";
 import { causeOf } from "./api.js";
 
@@ -85,11 +85,18 @@ async function connect({ token, apiRoot, log, signal, hear, connection }: Gatewa
       },
     },
   });
+  let socketProblem: string | undefined;
   const over = new AbortController();
   client.on(Events.Raw, (packet) => over.signal.aborted || hear(packet, client));
   client.on(Events.Error, (error) => log.warn({ reason: causeOf(error) }, "Discord client error"));
-  client.on(Events.ShardError, (error) => log.debug({ reason: causeOf(error) }, "Discord socket error"));
-  client.on(Events.ShardReconnecting, () => over.signal.aborted || connection("the gateway's socket has closed"));
+  client.on(Events.ShardError, (error) => {
+    log.debug({ reason: causeOf(error) }, "Discord socket error");
+    socketProblem = proxyProblem(error);
+  });
+  client.on(Events.ShardReconnecting, () => {
+    if (!over.signal.aborted) connection(socketProblem ?? "the gateway's socket has closed");
+    socketProblem = undefined;
+  });
   client.on(Events.ShardReady, () => connection(undefined));
   client.on(Events.ShardResume, () => connection(undefined));
 

@@ -1,6 +1,6 @@
 // grammY's errors hold the token, in the request's address, and the text sent. None of them gets past this file.
 import { Api, HttpError, type RawApi } from "grammy";
-import { SetupError } from "../../queue/errors.js";
+import { proxyProblem, SetupError } from "../../queue/errors.js";
 import { openDownload } from "../download.js";
 import { SendLaterError, UndeliverableError } from "../port.js";
 
@@ -76,6 +76,8 @@ export class Client {
 
 function unreachable(error: unknown): SendLaterError {
   const cause = (error instanceof HttpError ? error.error : error) as { code?: string; type?: string } | undefined;
+  const proxy = proxyProblem(cause);
+  if (proxy) return new SendLaterError(proxy);
   const why = cause?.code ?? (cause?.type === "invalid-json" ? "the answer was not the Bot API's" : "no answer");
   return new SendLaterError(`network failure: ${why}`, { maybeSent: !NEVER_CONNECTED.has(why) });
 }

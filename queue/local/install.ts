@@ -11,7 +11,9 @@ const shellWord = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 /** The ways that this machine has, the system's own first. */
 function installers(): Installer[] {
   const isRoot = process.getuid?.() === 0;
-  const sudo = isRoot ? "" : "sudo ";
+  // sudo drops the proxy's variables unless it is asked to keep them.
+  const keepProxy = process.env.https_proxy ? "--preserve-env=http_proxy,https_proxy,no_proxy " : "";
+  const sudo = isRoot ? "" : `sudo ${keepProxy}`;
   const commands = {
     // One broken source fails the update, but need not stop the install.
     "apt-get": `${sudo}apt-get update; ${sudo}apt-get install -y --no-install-recommends redis-server`,

@@ -20,9 +20,13 @@ export function loadEnvironment(processEnv: Environment): Omit<Config, "settings
   const root = expandHome(outer.BESOM_HOME ?? "~/.besom", outer);
   const home = new Home(resolve(root));
   const { env, warnings } = parseEnvFile(readText(home.envFile));
+  // The proxy variables have two spellings, and the real environment wins in either.
+  const isShadowed = (name: string) =>
+    /^(https?|no)_proxy$/i.test(name) && (name.toLowerCase() in outer || name.toUpperCase() in outer);
+  const fromFile = Object.fromEntries(Object.entries(env).filter(([name]) => !isShadowed(name)));
   return {
     home,
-    env: { ...env, ...outer, BESOM_HOME: home.root },
+    env: { ...fromFile, ...outer, BESOM_HOME: home.root },
     warnings: warnings.map((warning) => `${home.envFile}: ${warning}`),
   };
 }

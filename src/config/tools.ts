@@ -50,6 +50,12 @@ export const tools = section({
         .array(z.union([z.cidrv4(), z.cidrv6()], 'must be a range, such as "192.168.1.20/32"'))
         .default([])
         .describe("Private address ranges that `web_fetch` may reach all the same, for every user."),
+      trustProxy: z
+        .boolean()
+        .default(false)
+        .describe(
+          "Behind a proxy, let it resolve the names for `web_fetch`. It must then refuse private addresses itself.",
+        ),
     }),
     search: section({
       enabled: z.boolean().default(true).describe("Offer web search: the provider's own, or else the one set here."),

@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import { proxyProblem } from "../../queue/errors.js";
 import { withDeadline } from "../../queue/wait.js";
 import type { TranscriptionSettings } from "../config/media.js";
 import type { Environment } from "../config/schema.js";
@@ -44,6 +45,8 @@ export function transcriber(settings: TranscriptionSettings | undefined, env: En
     const answer = await withDeadline({ what: "Transcription", ms: DEADLINE_MS, signal }, (limited) =>
       client.audio.transcriptions.create({ file, model }, { signal: limited }),
     ).catch((error: unknown) => {
+      const proxy = proxyProblem(error);
+      if (proxy) throw new UnreadableError(`The transcription service was not reached, because ${proxy}.`);
       throw new UnreadableError(explain(error instanceof APIError ? error.status : undefined));
     });
     const text: unknown = answer?.text;

@@ -1,5 +1,7 @@
 import type { Logger } from "pino";
 import type { Environment, Settings } from "../config/schema.js";
+import { createChildProxy } from "../network/children.js";
+import { readProxies } from "../network/proxies.js";
 import { Quota } from "../workspace/quota.js";
 import { createExec } from "./exec/exec.js";
 import { createEdit } from "./files/edit.js";
@@ -28,10 +30,12 @@ export function createToolbox({ settings, env, log, extra }: ToolboxOptions): To
   const { files, exec, web, mcp } = settings.tools;
   const closing = new AbortController();
   const quota = new Quota(files.maxWorkspaceBytes);
+  const proxies = readProxies(env);
+  const childProxy = createChildProxy(proxies);
   const builtIn = [
     ...[read, createWrite(quota), createEdit(quota), list, search, sendFile],
-    exec.enabled ? createExec(exec, env, closing.signal) : undefined,
-    web.fetch.enabled ? createWebFetch(web.fetch) : undefined,
+    exec.enabled ? createExec(exec, env, childProxy, closing.signal) : undefined,
+    web.fetch.enabled ? createWebFetch(web.fetch, proxies) : undefined,
     createWebSearch(web.search, env),
     ...extra,
   ].filter((tool) => tool !== undefined);
@@ -41,7 +45,7 @@ export function createToolbox({ settings, env, log, extra }: ToolboxOptions): To
     .map(([name, server]) => ({ name, server: withItsVariables(name, server, env) }))
     .map(({ name, server }) => ({
       prefix: `${name}__`,
-      loaded: import("./mcp/server.js").then(({ McpServer }) => new McpServer(name, server, log)),
+      loaded: import("./mcp/server.js").then(({ McpServer }) => new McpServer(name, server, childProxy, log)),
     }));
 
   return {
@@ -56,6 +60,7 @@ export function createToolbox({ settings, env, log, extra }: ToolboxOptions): To
     async close() {
       closing.abort(new Error("besom is shutting down."));
       await Promise.all(servers.map(async ({ loaded }) => (await loaded).close()));
+      await childProxy.close();
     },
   };
 }

@@ -24,7 +24,6 @@ export const dmOf = (userId: string) => `6${userId.padStart(17, "0")}`;
 export async function startDiscord() {
   const gateway = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(gateway, "listening");
-  const gatewayUrl = `ws://127.0.0.1:${(gateway.address() as AddressInfo).port}`;
   const channels = [
     { id: GENERAL, type: 0, name: "general", parent_id: null },
     { id: RANDOM, type: 0, name: "random", parent_id: null },
@@ -80,6 +79,7 @@ export async function startDiscord() {
   const discord = {
     token: "discord.bot.token",
     url: "",
+    gatewayUrl: `ws://127.0.0.1:${(gateway.address() as AddressInfo).port}`,
     channels,
     /** Everyone's messages as they stand now, oldest first. */
     messages: [],
@@ -135,7 +135,7 @@ export async function startDiscord() {
     session = { id: nextId(), events: [] };
     dispatch("READY", {
       ...{ v: 10, user: BOT, application: { id: BOT.id, flags: 0 }, guilds: [{ id: SERVER, unavailable: true }] },
-      ...{ session_id: session.id, resume_gateway_url: gatewayUrl },
+      ...{ session_id: session.id, resume_gateway_url: discord.gatewayUrl },
     });
     const open = channels.filter(({ archived }) => !archived);
     const listed = open.map((each) => ({ ...each, last_message_id: inChannel(each.id).at(-1)?.id ?? null }));
@@ -212,7 +212,7 @@ export async function startDiscord() {
     if (path === "/users/@me/channels") return [200, { id: dmOf(body.recipient_id), type: 1 }];
     if (path === "/gateway/bot") {
       const session_start_limit = { total: 1000, remaining: 1000, reset_after: 1, max_concurrency: 1 };
-      return [200, { url: gatewayUrl, shards: 1, session_start_limit }];
+      return [200, { url: discord.gatewayUrl, shards: 1, session_start_limit }];
     }
     if (path === "/applications/@me") return [200, { id: BOT.id, flags: discord.refuseWith === 4014 ? 0 : 1 << 19 }];
     if (root === "applications") {

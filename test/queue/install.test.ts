@@ -23,6 +23,7 @@ beforeEach(() => {
   bin = tempFolder();
   said = "";
   vi.stubEnv("PATH", bin);
+  vi.stubEnv("https_proxy", undefined);
   vi.stubEnv("HOME", join(bin, "o'neil home"));
   vi.spyOn(process, "getuid").mockReturnValue(0);
   vi.spyOn(process.stderr, "write").mockImplementation((text) => {
@@ -54,6 +55,15 @@ test("without root or a terminal it runs nothing that needs sudo, and prints the
   manager("dnf", "8.0.0");
   await expect(provideServerProgram()).rejects.toThrow("sudo dnf install -y valkey");
   expect(calls()).toBe("");
+});
+
+test("sudo is asked to keep the proxy's variables, and the command does not show them", async () => {
+  process.getuid.mockReturnValue(1000);
+  vi.stubEnv("https_proxy", "http://ann:hush@proxy.test:3128/");
+  manager("dnf", "8.0.0");
+  const { message } = await provideServerProgram().catch((error) => error);
+  expect(message).toContain("sudo --preserve-env=http_proxy,https_proxy,no_proxy dnf install");
+  expect(message).not.toContain("hush");
 });
 
 test("when the system's manager fails, micromamba installs into the user's own folder", async () => {

@@ -33,7 +33,7 @@ describe("addresses", () => {
 function fetcher(settings: object = { allowPrivate: ["127.0.0.1/32"] }, answer = (_name: string) => ["127.0.0.1"]) {
   const { context } = openToolbox();
   const resolve = async (name: string) => answer(name).map((address) => ({ address, family: 4 }));
-  const tool = createWebFetch(tools.parse({ web: { fetch: settings } }).web.fetch, resolve);
+  const tool = createWebFetch(tools.parse({ web: { fetch: settings } }).web.fetch, undefined, resolve);
   return async (url: string, signal = context.signal) => {
     const outcome = await (await tool.prepare({ url }, { ...context, signal })).run();
     return { ...outcome, text: textOf(outcome) };

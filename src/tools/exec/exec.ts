@@ -6,6 +6,7 @@ import { parseRedisUrl } from "../../../queue/url.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip, oneLine } from "../../context/text.js";
+import type { ChildProxy } from "../../network/children.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { type Approval, defineTool, says, type Tool } from "../port.js";
 import { visible } from "../visible.js";
@@ -64,7 +65,12 @@ function describeEnding(ending: Ending, timeoutMs: number): string {
 }
 
 /** `closing` ends every command that is still running. */
-export function createExec(settings: ToolSettings["exec"], environment: Environment, closing: AbortSignal): Tool {
+export function createExec(
+  settings: ToolSettings["exec"],
+  environment: Environment,
+  proxy: ChildProxy,
+  closing: AbortSignal,
+): Tool {
   const { confine, network = !isOpenToNetwork(environment.REDIS_URL), timeout: timeoutMs } = settings;
   const env = commandEnvironment(environment);
   let probe: Promise<boolean> | undefined;
@@ -88,11 +94,18 @@ export function createExec(settings: ToolSettings["exec"], environment: Environm
           const shell = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
           const signal = AbortSignal.any([context.signal, closing]);
           const argv = [...sandbox, shell, "-c", "--", command];
-          const { output, ending } = await runProcess(argv, { cwd: workspace, env, timeoutMs, signal });
+          const isOnline = network || !confined;
+          const options = {
+            cwd: workspace,
+            env: { ...env, ...(isOnline && (await proxy.variables())) },
+            timeoutMs,
+            signal,
+          };
+          const { output, ending } = await runProcess(argv, options);
           const gap = output === "" || output.endsWith("\n") ? "" : "\n";
           const isError = ending.kind !== "exit" || ending.code !== 0;
           // Whether a command has read the web cannot be told from its words.
-          const taints = output !== "" && (network || !confined);
+          const taints = output !== "" && isOnline;
           return says(`${output}${gap}[${describeEnding(ending, timeoutMs)}]`, {
             source: "command output",
             isError,

@@ -12,11 +12,13 @@ import {
 import pLimit from "p-limit";
 import { unlessAborted, withDeadline } from "../../../queue/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
+import type { ChildProxy } from "../../network/children.js";
 
 const MAX_PAGES = 20;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 300_000;
 const CONNECT_WAIT_MS = 10_000;
+const HANDSHAKE_MS = 60_000;
 
 type Listeners = { onTools(tools: McpTool[]): void; onFailure(error: unknown): void };
 
@@ -29,18 +31,19 @@ export class Connection {
   #current: { client: Client; ready: Promise<Client>; since: number } | undefined;
   #retry: NodeJS.Timeout | undefined;
   #retryMs = FIRST_RETRY_MS;
-  #closed = false;
+  readonly #closing = new AbortController();
   readonly #listing = pLimit(1);
   readonly #ending = new Set<Promise<void>>();
 
   constructor(
     private readonly settings: McpServerSettings,
+    private readonly proxy: ChildProxy,
     private readonly listeners: Listeners,
   ) {}
 
   /** Resolves once the tools have been reported. */
   connect(): Promise<Client> {
-    if (this.#closed) return Promise.reject(new Error("besom is shutting down."));
+    if (this.#closing.signal.aborted) return Promise.reject(this.#closing.signal.reason);
     if (this.#current) return this.#current.ready;
     clearTimeout(this.#retry);
     const client = new Client({ name: "besom", version: "1" });
@@ -74,7 +77,7 @@ export class Connection {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
+    this.#closing.abort(new Error("besom is shutting down."));
     clearTimeout(this.#retry);
     if (this.#current) this.#end(this.#current.client);
     await Promise.all(this.#ending);
@@ -82,12 +85,19 @@ export class Connection {
 
   async #open(client: Client): Promise<Client> {
     const { url, headers, command = "", args, env, cwd } = this.settings;
-    await client.connect(
-      url
-        ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
-        : // What a server prints may hold its keys or users' text, so it stays out of besom's log.
-          new StdioClientTransport({ command, args, env, cwd, stderr: "ignore" }),
-    );
+    const transport = url
+      ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
+      : // What a server prints may hold its keys or users' text, so it stays out of besom's log.
+        new StdioClientTransport({
+          command,
+          args,
+          env: { ...(await this.proxy.variables()), ...env },
+          cwd,
+          stderr: "ignore",
+        });
+    // The SDK's timeout covers the handshake's request, but not the notification that ends it.
+    const deadline = { what: "The handshake", ms: HANDSHAKE_MS, signal: this.#closing.signal };
+    await withDeadline(deadline, () => client.connect(transport));
     await this.#list(client);
     return client;
   }

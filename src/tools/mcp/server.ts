@@ -5,6 +5,7 @@ import { within } from "../../../queue/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
 import { clip } from "../../context/text.js";
 import type { ToolDefinition } from "../../model/port.js";
+import type { ChildProxy } from "../../network/children.js";
 import { fromOutside, reasonOf } from "../outside.js";
 import type { Tool } from "../port.js";
 import { Connection } from "./connection.js";
@@ -27,9 +28,10 @@ export class McpServer {
   constructor(
     private readonly name: string,
     private readonly settings: McpServerSettings,
+    proxy: ChildProxy,
     private readonly log: Logger,
   ) {
-    this.#connection = new Connection(settings, {
+    this.#connection = new Connection(settings, proxy, {
       onTools: (tools) => this.#offer(tools),
       onFailure: (error) =>
         log.warn({ server: name, reason: clip(this.#reason(error), 200) }, "MCP server unavailable"),

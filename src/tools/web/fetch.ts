@@ -5,11 +5,13 @@ import { expectJob, inThread } from "../../common/thread.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip } from "../../context/text.js";
 import { importMedia } from "../../intake/media.js";
+import type { Proxies } from "../../network/proxies.js";
 import { isBinary } from "../../workspace/open.js";
 import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
-import type { download, Resolver } from "./download.js";
+import type { download } from "./download.js";
 import type extract from "./extract.js";
+import type { Resolver } from "./guard.js";
 
 type Page = Awaited<ReturnType<typeof download>>;
 
@@ -38,7 +40,8 @@ async function readable({ url, contentType, body }: Page, { mediaFolder, signal 
 }
 
 export const createWebFetch = (
-  { timeout, allowPrivate }: ToolSettings["web"]["fetch"],
+  { timeout, allowPrivate, trustProxy }: ToolSettings["web"]["fetch"],
+  proxies: Proxies | undefined,
   resolve: Resolver = (hostname) => lookup(hostname, { all: true }),
 ): Tool =>
   defineTool({
@@ -57,7 +60,7 @@ export const createWebFetch = (
             expectJob(EXTRACT);
             const { download } = await import("./download.js");
             const page = await withDeadline({ what: "The download", ms: timeout, signal }, (limited) =>
-              download(url, { resolve, allowPrivate }, limited),
+              download(url, { resolve, allowPrivate, proxies, trustProxy }, limited),
             );
             return readable(page, context);
           }),

@@ -1,0 +1,91 @@
+// The connections of `web_fetch`, which reach no private address, directly or through a proxy.
+import type { LookupAddress } from "node:dns";
+import { isIP, type LookupFunction, type Socket } from "node:net";
+import { buildConnector, type Dispatcher, Pool } from "undici";
+import { ProxyError } from "../../../queue/errors.js";
+import { within } from "../../../queue/wait.js";
+import { proxiedPool } from "../../network/dispatcher.js";
+import { hostOf, type Proxies, type ProxyServer, proxyFor } from "../../network/proxies.js";
+import { asConnector, connectThrough } from "../../network/tunnel.js";
+import { mayConnect } from "./addresses.js";
+
+export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
+export type Network = { resolve: Resolver; allowPrivate: string[]; proxies: Proxies | undefined; trustProxy: boolean };
+
+/** With no DNS server in reach, a lookup can take as long as the whole download may. */
+const OPTIONAL_LOOKUP_MS = 2000;
+const LOCAL_NAME = /^[^.]*$|\.(local|localdomain|internal|intranet|lan|home|corp|arpa)$/;
+const TRUST_HINT = "If the proxy keeps private addresses out of reach itself, set tools.web.fetch.trustProxy.";
+
+const refusal = (hostname: string) => new Error(`Refused: ${hostname} is a private or local address, or leads to one.`);
+
+function check(hostname: string, addresses: LookupAddress[], { allowPrivate }: Network): LookupAddress[] {
+  if (!addresses.every(({ address }) => mayConnect(address, allowPrivate))) throw refusal(hostname);
+  return addresses;
+}
+
+/** Checks the very addresses that each socket is given, so a name cannot change its answer after the check. */
+function directPool(origin: URL, network: Network): Pool {
+  const lookup: LookupFunction = (hostname, _options, done) => {
+    network
+      .resolve(hostname)
+      .then((addresses) => check(hostname, addresses, network))
+      .then(
+        (addresses) => done(null, addresses),
+        (error) => done(error, []),
+      );
+  };
+  // With `autoSelectFamily`, a socket always asks for the whole list.
+  return new Pool(origin, {
+    connect: buildConnector({ lookup, autoSelectFamily: true } as buildConnector.BuildOptions),
+  });
+}
+
+/** Gives the proxy a checked address and never the name, which it could resolve otherwise. */
+function pinnedPool(origin: URL, proxy: ProxyServer, addresses: LookupAddress[]): Pool {
+  async function open(options: buildConnector.Options): Promise<Socket> {
+    let first: ProxyError | undefined;
+    // Many proxies have no IPv6.
+    for (const { address } of addresses.toSorted((a, b) => a.family - b.family)) {
+      try {
+        return await connectThrough(proxy, options, address);
+      } catch (error) {
+        if (!(error instanceof ProxyError)) throw error;
+        first ??= error;
+        if (!error.status || error.status === 407) throw error;
+      }
+    }
+    const hint = `web_fetch asks it for a tunnel to an IP address, which it may forbid. ${TRUST_HINT}`;
+    throw first?.status === 403 ? new Error(`${first.message}. ${hint}`) : first;
+  }
+  return new Pool(origin, { connect: asConnector(open) });
+}
+
+/** For one request to `url`. Rejects, or fails that request, if the address is private. */
+export async function guardedDispatcher(url: URL, network: Network): Promise<Dispatcher> {
+  const { resolve, proxies, trustProxy } = network;
+  const origin = new URL(url.origin);
+  const host = hostOf(url);
+  // A socket looks up no literal address.
+  const literal = isIP(host) ? check(host, [{ address: host, family: isIP(host) }], network) : undefined;
+  const proxy = proxies && proxyFor(proxies, url);
+  if (!proxy) return directPool(origin, network);
+
+  if (trustProxy) {
+    const known =
+      literal ??
+      (await within(
+        OPTIONAL_LOOKUP_MS,
+        resolve(url.hostname).catch(() => undefined),
+      ));
+    if (!known && LOCAL_NAME.test(host)) throw refusal(host);
+    check(host, known ?? [], network);
+    return proxiedPool(origin, proxy);
+  }
+  const addresses =
+    literal ??
+    (await resolve(url.hostname).catch(() => {
+      throw new Error(`${host} was not found in this machine's DNS, so its address cannot be checked. ${TRUST_HINT}`);
+    }));
+  return pinnedPool(origin, proxy, check(host, addresses, network));
+}
