@@ -2,7 +2,7 @@
 
 export class ModelError extends Error {}
 
-/** The same request may succeed later: a rate limit, an overloaded model, a dropped connection, a cut stream. */
+/** Waiting may cure it: a rate limit, an overloaded model, a dropped connection. The message gives only the cause. */
 export class RetryLaterError extends ModelError {
   override readonly name = "RetryLaterError";
   /** How long the provider asked to be left alone, if it said. */

@@ -1,8 +1,7 @@
 // Turns what a provider or the network says into one of `./errors.ts`. An SDK's own error is not kept as the cause:
 // it can quote a key or a message, and causes are logged.
 import { unlessAborted } from "../../queue/wait.js";
-import { clip, oneLine } from "../context/text.js";
-import { redact, secretsOf } from "../log/secrets.js";
+import { HOUR_MS } from "../context/dates.js";
 import {
   AccountError,
   BadMediaError,
@@ -12,6 +11,8 @@ import {
   RetryLaterError,
   StaleThinkingError,
 } from "./errors.js";
+import { causesOf, isWebPage, notAnApi, unreachable } from "./network.js";
+import { quote } from "./quote.js";
 import type { Target } from "./route.js";
 
 /** The provider's answer, when it was an error. */
@@ -43,9 +44,26 @@ const STATUS_OF_CODE: [RegExp, number][] = [
 const TOO_LONG =
   /prompt is too long|input is too long|context.length.exceeded|maximum context length|maximum prompt length|exceed_context_size|exceeds? (the )?(available )?context (window|size|limit)|input token count.*exceeds|request_too_large|request too large|too_large_after_decoding|payload size exceeds/i;
 const NO_CREDIT = /credit balance|insufficient_quota|insufficient (credits|balance)|billing_(hard_limit|not_active)/i;
-const SPEND_LIMIT = /spend_limit_reached|you have reached your specified/i;
+const SPEND_LIMIT =
+  /spend_limit_reached|you have reached your specified|budget.(has been )?exceeded|key limit exceeded/i;
+const DAILY_QUOTA = /per.?day|daily|\b[RT]PD\b/i;
+const NO_QUOTA = /\blimit: 0\b/;
+/** "No connected db" is LiteLLM's answer to any key but its master key, when it runs without a database. */
 const BAD_KEY =
-  /api.key.(not valid|invalid|expired)|(invalid|valid|incorrect).api.key|security token|signature (we|expired)/i;
+  /api.key.(not valid|invalid|expired)|(invalid|valid|incorrect).(x-)?api.key|security token|signature (we|expired)|authentication.?error|no connected db/i;
+const NEEDS_WORKSPACE = /anthropic-workspace-id/i;
+const NO_MODEL =
+  /model_not_found|not a valid model|model identifier is invalid|(invalid|unknown|no such) model|model\W+(is |was )?(not found|(does )?not exist)|(^| )model: $/i;
+const RETIRED = /model.*(retired|decommissioned|been deprecated|no longer (available|supported)|end of its life)/i;
+const NO_TOOLS =
+  /support (tool|function)|(tools?|tool use|function calling) (is |are )?not (supported|enabled)|--jinja|enable-auto-tool-choice/i;
+/** Local servers answer 500 to these too, and would again after any wait. */
+const CANNOT_LOAD =
+  /requires more system memory|out of memory|(unable|failed) to (allocate|load model)|error loading model/i;
+const CANNOT_PROCESS =
+  /jinja|template|roles must alternate|failed to parse|error parsing tool call|failed to tokenize/i;
+/** llama.cpp's calls share one pool of context, which is free again once the others end. */
+const POOL_FULL = /context size has been exceeded/i;
 const STALE_THINKING = /signature.*thinking|thinking.*(cannot be modified|signature)|thought.signature/is;
 const BAD_MEDIA = /media_\w+_failed|document_text_limit|(\b|_)(images?|pdfs?)(\b|_)/i;
 
@@ -53,7 +71,7 @@ const statusOf = ({ status, code }: Refusal): number =>
   status ?? STATUS_OF_CODE.find(([pattern]) => pattern.test(code))?.[1] ?? 500;
 
 const refusesKey = (refusal: Refusal): boolean =>
-  statusOf(refusal) === 401 || (statusOf(refusal) < 404 && BAD_KEY.test(refusal.message));
+  statusOf(refusal) === 401 || ([400, 403, 500].includes(statusOf(refusal)) && BAD_KEY.test(refusal.message));
 
 function waitAskedFor(headers: Headers | undefined): number | undefined {
   const after = headers?.get("retry-after") ?? "";
@@ -63,72 +81,125 @@ function waitAskedFor(headers: Headers | undefined): number | undefined {
   return waitMs >= 0 ? Math.ceil(waitMs) : undefined;
 }
 
-/** The provider's own words, if they are prose, less anything secret. */
-function quote({ provider, env }: Target, message: string): string {
-  const hidden = redact(message, secretsOf(env, provider.settings));
-  const words = oneLine(hidden.replace(/\b(\w+_error|\w*[a-z](Error|Exception))\b:?/g, "").replace(/\bsk-\S+/g, "…"));
-  return words && !/[{}]|<[!/a-z]/i.test(words) ? ` It said: "${clip(words, 200)}"` : "";
-}
-
 const modelName = ({ id }: Target) => new RegExp(`(?<!\\w)${id.replace(/\W/g, "\\$&")}(?!\\w)`, "g");
 
-function classifyRefusal(target: Target, refusal: Refusal, sentFiles: string[]): ModelError {
-  const { label, name, kind, credentialSource, official } = target.provider;
-  const status = statusOf(refusal);
-  // A model's name can hold any of the words looked for below.
-  const said = `${refusal.code} ${refusal.message.replace(modelName(target), "")}`;
-  const options = { cause: new Error(`HTTP ${status} ${refusal.code}`.trim()) };
-  const account = (message: string) => new AccountError(message, options);
+/** A model's name can hold any of the words that are looked for. */
+const wordsOf = (target: Target, { code, message }: Refusal): string =>
+  `${code} ${message.replace(modelName(target), "")}`;
 
-  if (refusesKey(refusal)) return account(`${label} refused besom's credential. Check ${credentialSource}.`);
+/** Outside Anthropic's own apps, such a token gets an error that says nothing but "Error". */
+function refusesSubscription({ provider }: Target, refusal: Refusal): boolean {
+  if (!provider.credential?.value.startsWith("sk-ant-oat") || statusOf(refusal) >= 500) return false;
+  return [401, 403].includes(statusOf(refusal)) || /^Error$|OAuth|Claude Code|third-party app/i.test(refusal.message);
+}
+
+/** What is wrong with the credential, the account or the server, whatever the request. */
+function accountFault(target: Target, refusal: Refusal): string | undefined {
+  const { label, credentialSource } = target.provider;
+  const status = statusOf(refusal);
+  const said = wordsOf(target, refusal);
+  const quoted = quote(target, refusal.message);
+  if (refusesSubscription(target, refusal)) {
+    return (
+      `${credentialSource} holds a Claude subscription token, which Anthropic takes only from its own apps. ` +
+      "Make an API key at https://console.anthropic.com/settings/keys, and set it as ANTHROPIC_API_KEY."
+    );
+  }
+  if (NEEDS_WORKSPACE.test(said)) {
+    return `${label} needs the id of a workspace that this key may use. Set ANTHROPIC_WORKSPACE_ID, or make a key for one workspace.${quoted}`;
+  }
+  if (refusesKey(refusal)) return `${label} refused besom's credential. Check ${credentialSource}.`;
   if (SPEND_LIMIT.test(said)) {
-    return account(`${label} says that the account's spend limit is reached. Raise it in the provider's console.`);
+    return `${label} says that the account's spend limit is reached. Raise it in the provider's console.`;
   }
   if (status === 402 || NO_CREDIT.test(said)) {
-    return account(`${label} says that the account is out of credit. Add some in the provider's billing settings.`);
+    return `${label} says that the account is out of credit. Add some in the provider's billing settings.`;
   }
+  if (status === 429 && NO_QUOTA.test(said)) return `${label} gives this account no quota for ${target.id}.${quoted}`;
+  // Only a header is believed here: Gemini's body asks for a few seconds even when the day's quota is spent.
+  if (status === 429 && DAILY_QUOTA.test(said) && (waitAskedFor(refusal.headers) ?? Infinity) > HOUR_MS) {
+    return `${label} says that today's quota is used up. Raise it, or use another model until it is reset.${quoted}`;
+  }
+  return CANNOT_LOAD.test(said) ? `${label} cannot run ${target.id}.${quoted}` : undefined;
+}
+
+/** What is wrong with the model's name, or with this account's right to it. */
+function modelFault(target: Target, refusal: Refusal): string | undefined {
+  const { id, provider } = target;
+  const { label, name, kind, credentialSource, official } = provider;
+  const status = statusOf(refusal);
+  const said = wordsOf(target, refusal);
+  const quoted = quote(target, refusal.message);
+  if (status === 410 || RETIRED.test(said)) return `${label} has retired ${id}. Choose another model.${quoted}`;
+  if (status === 403 || /organization_on_hold/.test(said)) {
+    return `${label} does not let this account use ${id}. Check the rights of ${credentialSource}.${quoted}`;
+  }
+  if (NO_TOOLS.test(said)) {
+    return `${label} takes no tools for ${id}. To chat without them, give it tools: false under models.providers.${name}.models.${quoted}`;
+  }
+  if (/inference profile/i.test(said)) {
+    return `${label} offers ${id} only through an inference profile. Put one before its id, such as "global." or "us.".`;
+  }
+  if (NO_MODEL.test(said) || (status === 404 && kind === "ollama" && !refusal.message)) {
+    return kind === "ollama"
+      ? `Ollama has no model ${id}. Run: ollama pull ${id}`
+      : `${label} has no model ${id}. Check its name.`;
+  }
+  if (status !== 404) return undefined;
+  return `${label} answered "not found" for ${id}. Check ${official ? "" : "the provider's address and "}the model's name.${quoted}`;
+}
+
+function passingTrouble(target: Target, refusal: Refusal): string {
+  const status = statusOf(refusal);
+  const said = wordsOf(target, refusal);
+  if (POOL_FULL.test(said)) return "has no room for this call beside its others.";
+  if (/loading model/i.test(said)) return "is still loading the model.";
+  if (status === 529 || /overloaded/i.test(said)) return "is overloaded.";
+  if (status !== 429) return `is having trouble (HTTP ${status}).${quote(target, refusal.message)}`;
+  return DAILY_QUOTA.test(said) ? "says that a daily quota is used up." : "is limiting how fast besom may call it.";
+}
+
+function classifyRefusal(target: Target, refusal: Refusal, sentFiles: string[]): ModelError {
+  const { label, name } = target.provider;
+  const status = statusOf(refusal);
+  const said = wordsOf(target, refusal);
+  const options = { cause: new Error(`HTTP ${status} ${refusal.code}`.trim()) };
+
+  const ofAccount = accountFault(target, refusal);
+  if (ofAccount) return new AccountError(ofAccount, options);
   if (status === 413 || TOO_LONG.test(said)) {
     return new OverflowError("The conversation is too long for the model.", options);
   }
-  if (status === 403 || /organization_on_hold/.test(said)) {
-    return account(`${label} does not let this account use ${target.id}. Check the rights of ${credentialSource}.`);
-  }
-  if (sentFiles.length > 0 && (refusal.files?.length || (![408, 429].includes(status) && BAD_MEDIA.test(said)))) {
+  if ([405, 501].includes(status)) return notAnApi(target.provider, `HTTP ${status}`);
+  if (isWebPage(refusal.headers) && status < 408) return notAnApi(target.provider, `a web page (HTTP ${status})`);
+  const blamesMedia = refusal.files?.length || (![403, 408, 429].includes(status) && BAD_MEDIA.test(said));
+  if (sentFiles.length > 0 && blamesMedia) {
     return new BadMediaError("The model could not read an attachment.", { ...options, files: refusal.files ?? [] });
   }
-  if (status === 404 || /model_not_found|not a valid model|model identifier is invalid/i.test(said)) {
-    if (kind === "ollama") return account(`Ollama has no model ${target.id}. Run: ollama pull ${target.id}`);
-    return account(
-      `${label} has no model ${target.id}. Check its name${official ? "" : " and the provider's address"}.`,
-    );
+  if (/web.search.*(not |dis)(enabled|abled|supported|allowed)/i.test(said)) {
+    const fix = `Turn it on, or set models.providers.${name}.webSearch to false.`;
+    return new AccountError(`${label} has web search off for this account. ${fix}`, options);
   }
-  if (status === 408 || status === 409 || status === 429 || status >= 500) {
-    const trouble = status === 429 ? "is limiting how fast besom may call it" : "is overloaded or having trouble";
+  const ofModel = modelFault(target, refusal);
+  if (ofModel) return new AccountError(ofModel, options);
+  const wouldRecur = status === 500 && CANNOT_PROCESS.test(said);
+  if (POOL_FULL.test(said) || [408, 409, 429].includes(status) || (status >= 500 && !wouldRecur)) {
     const waitMs = waitAskedFor(refusal.headers) ?? refusal.waitMs;
-    return new RetryLaterError(`${label} ${trouble}. Try again in a while.`, { ...options, waitMs });
+    return new RetryLaterError(`${label} ${passingTrouble(target, refusal)}`, { ...options, waitMs });
   }
   if (STALE_THINKING.test(said)) return new StaleThinkingError("The model refused its earlier thinking.", options);
-  if (/web.search.*(not |dis)(enabled|abled|supported|allowed)/i.test(said)) {
-    return account(
-      `${label} has web search off for this account. Turn it on, or set models.providers.${name}.webSearch to false.`,
-    );
-  }
   return new RejectedError(`${label} refused the request.${quote(target, refusal.message)}`, options);
 }
 
 export function classify(target: Target, failure: Failure, sentFiles: string[] = []): ModelError {
-  const { label, baseUrl, credentialSource, kind } = target.provider;
+  const { label, credentialSource } = target.provider;
   switch (failure) {
-    case "unreachable": {
-      const fix = kind === "ollama" ? "that it is running" : "the network and the address";
-      return new RetryLaterError(
-        `${label} cannot be reached${baseUrl ? ` at ${new URL(baseUrl).host}` : ""}. Check ${fix}.`,
-      );
-    }
+    case "unreachable":
+      return unreachable(target.provider);
     case "silent":
-      return new RetryLaterError(`${label} took too long to answer. Try again in a while.`);
+      return new RetryLaterError(`${label} took too long to answer.`);
     case "broken":
-      return new RetryLaterError(`${label} sent an answer that broke off or could not be read. Try again in a while.`);
+      return new RetryLaterError(`${label} sent an answer that broke off or could not be read.`);
     case "unsigned":
       return new AccountError(`besom could not sign in to ${label}. Check ${credentialSource}.`);
     default:
@@ -141,6 +212,7 @@ export function isConclusive(failure: Failure, knowsItsModels: boolean): boolean
   if (typeof failure === "string") return failure !== "broken";
   const status = statusOf(failure);
   if (status === 404) return knowsItsModels || /^model: /.test(failure.message);
+  if (NEEDS_WORKSPACE.test(failure.message)) return true;
   return (refusesKey(failure) && !/scope|not authorized to perform/i.test(failure.message)) || status >= 502;
 }
 
@@ -160,7 +232,8 @@ export async function attempt<Result>(
   } catch (error) {
     if (signal.aborted) own.abort();
     signal.throwIfAborted();
-    if (error instanceof ModelError) throw error;
+    const explained = causesOf(error).find((each) => each instanceof ModelError);
+    if (explained) throw explained;
     return failed(error);
   }
 }

@@ -4,6 +4,7 @@ import type { Environment, Settings } from "../config/schema.js";
 import { builtInAliases } from "./aliases.js";
 import { listedWindow } from "./catalogue.js";
 import { claudeFacts } from "./claude.js";
+import { explainingFailures } from "./network.js";
 import type { Model, ModelReply, Models } from "./port.js";
 import { assumedPriceNotice, pricesFor } from "./prices.js";
 import { resolveProvider } from "./providers.js";
@@ -68,7 +69,8 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
     const contextWindow = claude || entry?.contextWindow ? undefined : listedWindow({ id, provider });
     const described = contextWindow ? { id, ...entry, contextWindow } : entry;
     const setPrices = Object.entries(settings.models.prices).find(([name]) => lookUp(name)?.ref === ref)?.[1];
-    const route = await openRoute({ ref, id, provider, described, claude, env, log, fetch: send ?? fetch });
+    const explaining = explainingFailures(send ?? fetch, provider);
+    const route = await openRoute({ ref, id, provider, described, claude, env, log, fetch: explaining });
     let hasWarned = false;
     return {
       ref,
