@@ -23,8 +23,8 @@ function unreachable(proxy: ProxyServer, error: unknown): ProxyError {
   return proxyError(proxy, /TIMED?OUT/.test(code) ? "does not answer" : `cannot be reached: ${code}`);
 }
 
-export const loginRefused = (proxy: ProxyServer): ProxyError =>
-  proxyError(proxy, `${hasLogin(proxy) ? "refused the" : "wants a"} user name and password`, 407);
+export const loginRefused = (proxy: ProxyServer, status = 407): ProxyError =>
+  proxyError(proxy, `${hasLogin(proxy) ? "refused the" : "wants a"} user name and password`, status);
 
 export function proxyHeaders(proxy: ProxyServer): Record<string, string> {
   const login = decodeURIComponent(`${proxy.url.username}:${proxy.url.password}`);
@@ -60,7 +60,10 @@ export async function openTunnel(proxy: ProxyServer, host: string, port: number)
     .finally(() => client.destroy());
   if (statusCode === 200) return socket as Socket;
   socket.on("error", () => {}).destroy();
-  throw statusCode === 407 ? loginRefused(proxy) : proxyError(proxy, `did not connect to ${target}`, statusCode);
+  // Tinyproxy answers a wrong password with 401.
+  throw statusCode === 407 || statusCode === 401
+    ? loginRefused(proxy, statusCode)
+    : proxyError(proxy, `did not connect to ${target}`, statusCode);
 }
 
 /** Opens what undici asks for through a tunnel. TLS verifies the request's host, also if the tunnel is to an `address`. */

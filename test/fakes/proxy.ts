@@ -38,7 +38,6 @@ export async function startProxy(login?: string) {
     login,
     tunnels: [] as string[],
     forwarded: [] as string[],
-    refused: [] as string[],
     refusesTunnel: (_target: string) => false,
   };
   const admits = ({ headers }) => !state.login || headers["proxy-authorization"] === `Basic ${btoa(state.login)}`;
@@ -53,8 +52,8 @@ export async function startProxy(login?: string) {
   }).on("connect", (request, socket) => {
     const status = !admits(request) ? 407 : state.refusesTunnel(request.url) ? 403 : 200;
     socket.on("error", () => {}).write(`HTTP/1.1 ${status} Answer\r\n\r\n`);
-    state[status === 200 ? "tunnels" : "refused"].push(request.url);
     if (status !== 200) return void socket.end();
+    state.tunnels.push(request.url);
     relay(socket, request.url.split(":").at(-1));
   });
   const listening = await listen(server);

@@ -40,7 +40,7 @@ const hostsIn = (targets: string[]) => [...new Set(targets.map((target) => targe
 
 test.each(["https", "http"])("over %s, both platforms, their files and the model go through it", async (scheme) => {
   const { telegram, discord, anthropic, proxy, named, env, launch } = await behindProxy(scheme);
-  const running = launch(["start"], { env });
+  const running = launch(["start"], { env: { ...env, BESOM_LOG_LEVEL: "debug" } });
   await until(discord.isListening);
 
   const document = { ...telegram.file(Buffer.from("wax from Telegram")), file_name: "a.txt", mime_type: "text/plain" };
@@ -58,7 +58,7 @@ test.each(["https", "http"])("over %s, both platforms, their files and the model
 
   proxy.login = "ann:changed";
   proxy.hangUp();
-  await until(() => hostsIn(proxy.refused).includes("gateway.test"));
+  await running.shows(/the proxy at .* HTTP 407.*Discord socket error/);
   proxy.login = LOGIN;
   await until(() => discord.resumes + discord.identifies > 1);
   const { out, err } = await running.stop();
