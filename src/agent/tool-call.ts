@@ -2,6 +2,7 @@
 import { holdersOf, isAtLeast } from "../../queue/messages.js";
 import { clip } from "../context/text.js";
 import type { ToolCall } from "../model/port.js";
+import { coerceInput } from "../tools/coerce.js";
 import { type PreparedCall, says, type Tool, type ToolContext, type ToolOutcome } from "../tools/port.js";
 import type { Toolbox } from "../tools/toolbox.js";
 
@@ -17,13 +18,15 @@ export async function prepareCall(toolbox: Toolbox, call: ToolCall, context: Too
     return failure(error);
   };
   try {
+    if (call.inputError)
+      throw new Error(`Not run. ${call.inputError}\nMake the call again, with one valid JSON object.`);
     const tool = await toolbox.find(call.name);
     if (!tool) throw new Error(`There is no tool named ${call.name} at present.`);
     const { needs, repeatable } = tool;
     if (!isAtLeast(context.asker.role, needs)) {
       throw new Error(`Not run: ${call.name} is only for ${holdersOf(needs)}.`);
     }
-    const prepared = await tool.prepare(call.input, context);
+    const prepared = await tool.prepare(coerceInput(call.input, tool.definition.inputSchema), context);
     return { ...prepared, call, needs, repeatable, run: async () => prepared.run().catch(failed) };
   } catch (error) {
     const outcome = failed(error);

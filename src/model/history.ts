@@ -11,6 +11,7 @@ import type {
   ModelTraits,
   Native,
   Part,
+  ToolCall,
   ToolDefinition,
   ToolResult,
 } from "./port.js";
@@ -31,28 +32,42 @@ export type FittedBlock = { marked?: boolean } & (
 );
 export type FittedMessage = { role: "user" | "assistant"; content: FittedBlock[] };
 
-type Reader = { ref: string; traits: ModelTraits; takesStaleThinking: boolean; longestId: number };
+/** Gives the id under which a call is sent, which must not be among those `taken` by the calls before it. */
+export type IdChooser = (call: ToolCall, taken: ReadonlySet<string>) => string;
+
+type Reader = { ref: string; traits: ModelTraits; takesStaleThinking: boolean } & (
+  | { longestId: number }
+  | { chooseId: IdChooser }
+);
 
 /** Stands where a message or a result would be left with nothing. */
 export const NOTHING = "(empty)";
 
 export const isBlank = (text: string): boolean => !/\S/.test(text);
 
+/** Keeps an id that is plain, unique and short enough. */
+const plainIds =
+  (longest: number): IdChooser =>
+  ({ id }, taken) => {
+    let sent = id;
+    while (!/^[\w-]+$/.test(sent) || sent.length > longest || taken.has(sent)) {
+      sent = `call_${createHash("sha256").update(`${taken.size} ${sent}`).digest("hex").slice(0, 24)}`;
+    }
+    return sent;
+  };
+
 /** Gives each call an id that is valid and unique, and each result the id of its call. */
-function callIds(longest: number) {
+function callIds(choose: IdChooser) {
   const taken = new Set<string>();
   let open: { stored: string; sent: string }[] = [];
   return {
     startReply() {
       open = [];
     },
-    forCall(stored: string): string {
-      let sent = stored;
-      while (!/^[\w-]+$/.test(sent) || sent.length > longest || taken.has(sent)) {
-        sent = `call_${createHash("sha256").update(`${taken.size} ${sent}`).digest("hex").slice(0, 24)}`;
-      }
+    forCall(call: ToolCall): string {
+      const sent = choose(call, taken);
       taken.add(sent);
-      open.push({ stored, sent });
+      open.push({ stored: call.id, sent });
       return sent;
     },
     forResult(stored: string): string {
@@ -82,7 +97,7 @@ export async function fitHistory(
   request: ModelRequest,
   reader: Reader,
 ): Promise<{ messages: FittedMessage[]; media: FittedMedia[]; tools: ToolDefinition[] }> {
-  const ids = callIds(reader.longestId);
+  const ids = callIds("chooseId" in reader ? reader.chooseId : plainIds(reader.longestId));
   const media: FittedMedia[] = [];
   const own = (native: Native | undefined) => (native?.model === reader.ref ? native.data : undefined);
 
@@ -110,7 +125,7 @@ export async function fitHistory(
         const name = block.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
         return {
           type: "call",
-          id: ids.forCall(block.id),
+          id: ids.forCall({ ...block, name }),
           name,
           input: wellFormed(block.input),
           native: own(block.native),

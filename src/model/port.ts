@@ -10,7 +10,17 @@ export type Part = TextPart | ImagePart | DocumentPart;
 /** A provider's own data, replayed untouched to the model that wrote it (`provider/model-id`) and to no other. */
 export type Native = { model: string; data: unknown };
 
-export type ToolCall = { type: "call"; id: string; name: string; input: Record<string, unknown>; native?: Native };
+export type ToolCall = {
+  type: "call";
+  id: string;
+  name: string;
+  input: Record<string, unknown>;
+  /** Why the arguments could not be read. `input` is then empty, and the tool must not run. */
+  inputError?: string;
+  /** The model (`provider/model-id`) that is to get `id` back as it is. */
+  writtenBy?: string;
+  native?: Native;
+};
 export type ThinkingBlock = {
   type: "thinking";
   native: Native;

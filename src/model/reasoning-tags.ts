@@ -143,6 +143,13 @@ export class ReasoningFilter {
   }
 }
 
+/** For a text that is already whole. */
+export function withoutReasoning(text: string): string {
+  const filter = new ReasoningFilter({}, false, undefined);
+  filter.push(text);
+  return filter.end();
+}
+
 /**
  * Makes a filter for each of one model's replies. `onText` gets the answer piece by piece. A model that is known or
  * suspected to leave out the opening tag has its text held back until the closing one, or the reply's end.

@@ -1,11 +1,30 @@
 // Holds what any provider wrote to the promises of `ModelReply`.
 import { randomBytes } from "node:crypto";
-import { wellFormed } from "../common/json.js";
+import { isRecord, parseJson, wellFormed } from "../common/json.js";
+import { abridge } from "../context/tokens.js";
 import { isBlank } from "./history.js";
-import type { AssistantBlock, ModelReply, ModelRequest } from "./port.js";
+import type { AssistantBlock, ModelReply, ModelRequest, ToolCall } from "./port.js";
 
 /** Why the provider says that it stopped. Whether tools are wanted is read from the content, as servers differ. */
 export type Ending = Exclude<ModelReply["stop"], "tools">;
+
+const QUOTED_TOKENS = 200;
+
+/** Reads a call's arguments from their JSON text, which may be missing, encoded twice, or broken. */
+export function readArguments(json: string): Pick<ToolCall, "input" | "inputError"> {
+  const once = isBlank(json) ? null : parseJson(json);
+  if (typeof once === "string") return readArguments(once);
+  if (isRecord(once)) return { input: once };
+  if (once === null || (Array.isArray(once) && once.length === 0)) return { input: {} };
+  const fault = once === undefined ? "valid JSON" : "a JSON object";
+  return { input: {}, inputError: `The arguments were not ${fault}: ${abridge(json, QUOTED_TOKENS)}` };
+}
+
+/** An id that ends in a count keeps its form, which the model may depend on. Nine letters or digits suit any server. */
+function anotherId(id: string): string {
+  const next = id.replace(/(?<=[:_])\d{1,9}$/, (count) => `${Number(count) + 1}`);
+  return next === id ? randomBytes(5).toString("hex").slice(1) : next;
+}
 
 export function settle(
   written: AssistantBlock[],
@@ -29,7 +48,7 @@ export function settle(
     for (const block of message.content) if (block.type === "call") taken.add(block.id);
   }
   for (const call of calls) {
-    if (taken.has(call.id)) call.id = `call_${randomBytes(12).toString("hex")}`;
+    while (taken.has(call.id)) call.id = anotherId(call.id);
     taken.add(call.id);
   }
   return { content, stop: "tools" };

@@ -1,5 +1,6 @@
 // A Chat Completions API on loopback. It takes the answers that the Messages fake takes, so one script drives both.
 import type { ServerResponse } from "node:http";
+import { isRecord, parseJson } from "../../src/common/json.js";
 import type { FakeAnswer, FakeRequest } from "./anthropic.js";
 import { blocksIn, type Json } from "./anthropic-rules.js";
 import { countTokens, hasLoneSurrogate, noteAbort, sendJson, serve, startEvents } from "./http.js";
@@ -9,6 +10,10 @@ export type OpenAiAnswer = FakeAnswer & {
   rawDeltas?: Json[];
   /** An error's whole body. */
   errorBody?: Json;
+  /** Which of a stream's usual last chunks are left out. */
+  omits?: ("finish_reason" | "usage" | "done")[];
+  /** A body to answer with, in place of a stream. */
+  whole?: Json;
 };
 
 const FINISH_REASONS: Record<string, string> = {
@@ -38,6 +43,7 @@ function faultIn({ messages, tools }: Json): string | undefined {
     for (const { id, function: call } of tool_calls ?? []) {
       if (!id || id.length > 40 || seen.has(id)) return "Tool call ids must be unique and at most 40 characters long";
       if (!/^[\w-]{1,64}$/.test(call.name)) return "A function's name does not match the pattern";
+      if (!isRecord(parseJson(call.arguments))) return "A function's arguments must be a JSON object";
       seen.add(id);
       waiting.add(id);
     }
@@ -87,19 +93,37 @@ async function stream(response: ServerResponse, request: FakeRequest, answer: Op
     });
   } else if (!answer.cut) {
     const reason = answer.stopReason ?? (deltas.some((delta) => delta.tool_calls) ? "tool_use" : "end_turn");
-    emit({}, FINISH_REASONS[reason] ?? reason);
+    if (!answer.omits?.includes("finish_reason")) emit({}, FINISH_REASONS[reason] ?? reason);
     request.usage = {
       prompt_tokens: request.tokens,
       completion_tokens: countTokens(JSON.stringify(deltas)),
       ...answer.usage,
     };
-    if (request.body.stream_options?.include_usage) send({ choices: [], usage: request.usage });
-    response.write("data: [DONE]\n\n");
+    const counts = request.body.stream_options?.include_usage && !answer.omits?.includes("usage");
+    if (counts) send({ choices: [], usage: request.usage });
+    if (!answer.omits?.includes("done")) response.write("data: [DONE]\n\n");
   }
   response.end();
 }
 
-export async function startOpenAi({ window = 1_000_000, key = "" } = {}) {
+export type FakeApi = {
+  path: string;
+  sizeOf(body: Json): number;
+  faultIn(body: Json): string | undefined;
+  stream(response: ServerResponse, request: FakeRequest, answer: OpenAiAnswer): Promise<void>;
+};
+
+export type FakeOptions = {
+  window?: number;
+  key?: string;
+  /** A server's own rules, beyond OpenAI's. */
+  rules?: (body: Json) => string | false | undefined;
+  /** The entries of its list of models. */
+  models?: Json[];
+};
+
+/** What the fakes of both of OpenAI's APIs do alike. */
+export async function startApi(api: FakeApi, { window = 1_000_000, key = "", rules, models = [] }: FakeOptions) {
   const fake = {
     requests: [] as FakeRequest[],
     respond: (() => "OK.") as (request: FakeRequest) => string | OpenAiAnswer | Promise<string | OpenAiAnswer>,
@@ -108,21 +132,27 @@ export async function startOpenAi({ window = 1_000_000, key = "" } = {}) {
     if (!headers.authorization?.includes(key)) {
       return refuse(response, { status: 401, message: `Incorrect API key provided: ${headers.authorization}` });
     }
-    if (!path.endsWith("/chat/completions")) return sendJson(response, 200, { data: [] });
+    if (!path.endsWith(api.path)) return sendJson(response, 200, { data: models });
     const raw = bytes.toString();
     const body = JSON.parse(raw);
-    const invalid = hasLoneSurrogate(raw) ? "The body is not valid JSON" : faultIn(body);
-    const request: FakeRequest = { body, raw, path, headers, tokens: sizeOf(body), invalid, aborted: false };
+    const invalid = hasLoneSurrogate(raw)
+      ? "The body is not valid JSON"
+      : api.faultIn(body) || rules?.(body) || undefined;
+    const request: FakeRequest = { body, raw, path, headers, tokens: api.sizeOf(body), invalid, aborted: false };
     noteAbort(response, request);
     fake.requests.push(request);
 
-    const wanted = request.tokens + (body.max_tokens ?? body.max_completion_tokens);
+    const wanted = request.tokens + (body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens);
     const fault = invalid || (wanted > window && `This model's maximum context length is ${window} tokens.`);
     const scripted = fault ? { status: 400, message: fault } : await fake.respond(request);
     const answer: OpenAiAnswer =
       typeof scripted === "string" ? { content: [{ type: "text", text: scripted }] } : scripted;
     request.status = answer.status ?? 200;
-    return request.status === 200 ? stream(response, request, answer) : refuse(response, answer);
+    if (answer.whole) return sendJson(response, request.status, answer.whole);
+    return request.status === 200 ? api.stream(response, request, answer) : refuse(response, answer);
   });
   return Object.assign(fake, server);
 }
+
+export const startOpenAi = (options: FakeOptions = {}) =>
+  startApi({ path: "/chat/completions", sizeOf, faultIn, stream }, options);

@@ -68,7 +68,7 @@ test("shared settings and secrets come over from wherever they lie, and the rest
             { id: "m", reasoning: true, contextWindow: 64000, contextTokens: 32000, cost: { input: 1, output: 2 } },
           ],
         },
-        openai: { api: "openai-responses", baseUrl: "http://proxy.invalid", apiKey: "proxy-key" },
+        openai: { api: "openai-codex-responses", baseUrl: "http://proxy.invalid", apiKey: "proxy-key" },
       },
     },
     mcp: {

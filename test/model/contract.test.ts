@@ -7,6 +7,7 @@ import { promptSize } from "../../src/model/port.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { startOllama } from "../fakes/ollama.js";
 import { startOpenAi } from "../fakes/openai.js";
+import { startResponses } from "../fakes/openai-responses.js";
 import { until } from "../support/until.js";
 import {
   ask,
@@ -85,8 +86,15 @@ const ROUTES = [
     name: "OpenAI",
     ref: "openai/gpt-test",
     env: { OPENAI_API_KEY: KEY },
+    start: startResponses,
+    address: "https://api.openai.com/v1/responses",
+  },
+  {
+    name: "OpenAI through a proxy",
+    ref: "openai/gpt-test",
+    env: { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: "https://proxy.test/v1" },
     start: startOpenAi,
-    address: "https://api.openai.com/v1/chat/completions",
+    address: "https://proxy.test/v1/chat/completions",
   },
   {
     name: "Gemini",
@@ -192,7 +200,8 @@ describe.each(ROUTES)("$name", ({ name, ref, env, provider, start = startAnthrop
         const [shorter, first, second] = fake.requests.slice(-3);
         expect(second.raw).toBe(first.raw);
         expect(first.raw).not.toContain("FOREIGN");
-        expect(first.body.messages.slice(0, shorter.body.messages.length)).toEqual(shorter.body.messages);
+        const [before, after] = [shorter, first].map(({ body }) => body.messages ?? body.input);
+        expect(after.slice(0, before.length)).toEqual(before);
       }),
       { seed: name.length, numRuns: 8 },
     );

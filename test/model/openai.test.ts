@@ -25,7 +25,12 @@ async function open(ref: string, window?: number) {
     models: [{ id: "qwen", contextWindow: 8192 }],
   };
   const env = { OPENAI_API_KEY: KEY, GOOGLE_API_KEY: KEY, OPENROUTER_API_KEY: KEY };
-  return { fake, model: await modelsAt(fake, env, { models: { providers: { local } } }).get(ref) };
+  return {
+    fake,
+    model: await modelsAt(fake, env, { models: { providers: { local, openai: { api: "openai-completions" } } } }).get(
+      ref,
+    ),
+  };
 }
 
 const answered = (content) => ({
@@ -102,14 +107,6 @@ test("OpenRouter's reasoning is pieced together and goes back beside its calls",
     { type: "reasoning.text", index: 0, text: "Read it.", signature: "S" },
     sealed,
   ]);
-});
-
-test("a call whose arguments are not JSON is asked for again", async () => {
-  const { fake, model } = await open("local/qwen");
-  fake.respond = () => ({
-    rawDeltas: [{ tool_calls: [{ index: 0, id: "a", function: { name: "read", arguments: '{"pa' } }] }],
-  });
-  expect(await failure(ask(model))).toBeInstanceOf(RetryLaterError);
 });
 
 test("a reply is given no more room than the window has left, and filling that is a full window", async () => {

@@ -80,3 +80,18 @@ test.each([CLAUDE, COMPATIBLE, OLLAMA])(
     expect(total.output - call.usage.output).toBeGreaterThan(800);
   },
 );
+
+test("broken arguments run nothing and are explained, and loosely typed ones are read", async () => {
+  const { world, fakes } = await startOn(COMPATIBLE);
+  const writing = (json) => ({
+    rawDeltas: [{ tool_calls: [{ index: 0, id: "a", function: { name: "write", arguments: json } }] }],
+  });
+  const steps = [
+    writing('{"path": "a.txt", "content": "spoilt",}'),
+    use("read", { path: world.file("a.txt", "gate B14"), limit: "2000", line: null }),
+  ];
+  await world.ask("save it", { steps });
+  const results = fakes[COMPATIBLE].requests.at(-1).body.messages.filter(({ role }) => role === "tool");
+  expect(results[0].content).toMatch(/^Error: Not run.*not valid JSON.*spoilt/);
+  expect(results[1].content).toContain("gate B14");
+});

@@ -47,20 +47,38 @@ export function connect({ provider, fetch }: Target): OpenAI {
   );
 }
 
+const strings = (...values: unknown[]): string => values.filter((value) => typeof value === "string").join(" ");
+
+/** Servers built on FastAPI list each fault with its place. The input that they quote beside it is left out. */
+function wordsIn(said: unknown): string {
+  if (Array.isArray(said)) return said.map(wordsIn).join("; ");
+  if (!isRecord(said)) return strings(said);
+  return (
+    strings(Array.isArray(said.loc) ? `${said.loc.join(".")}:` : undefined, said.msg) ||
+    wordsIn(said.message ?? said.detail ?? said.error)
+  );
+}
+
+/** Gemini gives its wait in the body, and a gateway passes that on as text. OpenAI does the same in mid-stream. */
+function waitIn(body: unknown): number | undefined {
+  const [, amount, unit] = /(?:retryDelay\W+|try again in )([\d.]+)(m?s)\b/i.exec(JSON.stringify(body) ?? "") ?? [];
+  return Math.ceil(Number(amount) * (unit === "ms" ? 1 : 1000)) || undefined;
+}
+
 export function describe(error: unknown): Failure {
   if (error instanceof APIConnectionTimeoutError) return "silent";
   if (error instanceof APIConnectionError) return "unreachable";
   if (!(error instanceof APIError)) return "broken";
-  const { message, code, type, metadata } = isRecord(error.error)
-    ? error.error
-    : ({ message: error.error } as Record<string, unknown>);
+  const { code, type, param, metadata } = isRecord(error.error) ? error.error : ({} as Record<string, unknown>);
   // OpenRouter's own message is "Provider returned error", with the provider's beside it.
   const passedOn = isRecord(metadata) ? metadata.raw : undefined;
-  const strings = (...values: unknown[]) => values.filter((value) => typeof value === "string").join(" ");
+  const status = error.status ?? (/^[45]\d\d$/.test(`${code}`) ? Number(code) : undefined);
   return {
-    status: error.status ?? (typeof code === "number" ? code : undefined),
-    code: strings(type, code),
-    message: strings(message, passedOn),
+    // A LiteLLM that has no database of keys answers 400 to any key but its own.
+    status: type === "no_db_connection" && status === 400 ? 401 : status,
+    code: strings(type, code, param),
+    message: strings(wordsIn(error.error), passedOn).trim(),
     headers: error.headers,
+    waitMs: waitIn(error.error),
   };
 }

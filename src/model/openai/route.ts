@@ -1,77 +1,76 @@
-// OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions.
-import { attempt, classify, isConclusive } from "../failure.js";
+// OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions or the Responses API.
 import type { ModelTraits } from "../port.js";
-import {
-  blameWindow,
-  CHECK_TIMEOUT_MS,
-  MODEST,
-  padded,
-  type Route,
-  replyRoom,
-  type Target,
-  warnOfAssumedWindow,
-  withSettings,
-} from "../route.js";
-import { connect, describe } from "./client.js";
-import { readReply } from "./reply.js";
-import { prepare } from "./request.js";
+import { CHECK_TIMEOUT_MS, MODEST, type Route, type Target, warnOfAssumedWindow, withSettings } from "../route.js";
+import { checkModel, listModels } from "./check.js";
+import { connect } from "./client.js";
+import { type Host, hostOf } from "./hosts.js";
+import { findModel, isChatModel, listedTraits } from "./model-list.js";
+import { Sender } from "./send.js";
 
 /** What is assumed of a chat model at one of the large hosts. */
 const HOSTED: ModelTraits = { ...MODEST, window: 128_000, maxOutput: 16_384, images: true, cache: "automatic" };
 
-const ASSUMED = new Map<string, ModelTraits>([
-  ["openai", { ...HOSTED, documents: true }],
-  ["google", HOSTED],
-  ["openrouter", HOSTED],
-]);
+const ASSUMED: Record<Host, ModelTraits> = {
+  openai: { ...HOSTED, documents: true },
+  google: HOSTED,
+  openrouter: HOSTED,
+  azure: MODEST,
+  other: MODEST,
+};
+
+function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): ModelTraits {
+  const host = hostOf(target.provider);
+  const traits = { ...ASSUMED[host], ...listed };
+  // Claude caches only at markers. OpenRouter passes them on, and other gateways may drop them without a word.
+  const takesMarkers = host === "openrouter" && !target.provider.usesResponses;
+  if (target.id.includes("claude")) traits.cache = takesMarkers ? "marked" : "none";
+  return withSettings(target, traits);
+}
 
 export async function openCompletions(target: Target): Promise<Route> {
-  const { name, official } = target.provider;
   const client = connect(target);
-  const assumed = ASSUMED.get(name) ?? MODEST;
-  // Claude caches only at markers, which this API has no place for.
-  const traits = withSettings(target, target.id.includes("claude") ? { ...assumed, cache: "none" } : assumed);
-  if (!target.described?.contextWindow) warnOfAssumedWindow(target, traits.window);
-  const knowsItsModels = official && ["openai", "google"].includes(name);
+  const sender = new Sender(client, target);
+
+  /** Undefined while the list cannot be had. */
+  async function lookUp(): Promise<Partial<ModelTraits> | undefined> {
+    // OpenAI's and Google's lists say nothing but the ids.
+    if (target.provider.official && ["openai", "google"].includes(hostOf(target.provider))) return {};
+    const list = await listModels(client, target, AbortSignal.timeout(CHECK_TIMEOUT_MS)).catch(() => undefined);
+    const model = list && findModel(list, target.id);
+    return model ? listedTraits(model) : list && {};
+  }
+
+  let listed = await lookUp();
+  let traits = traitsOf(target, listed);
+  if (!target.described?.contextWindow && !listed?.window) warnOfAssumedWindow(target, traits.window);
+
+  /** For a server that was down at first, and has now answered. */
+  async function lookUpAgain(): Promise<void> {
+    if (listed) return;
+    listed = {};
+    listed = (await lookUp()) ?? {};
+    traits = traitsOf(target, listed);
+  }
 
   return {
-    traits,
+    get traits() {
+      return sender.narrow(traits);
+    },
 
     async complete(request, options) {
-      const room = replyRoom(request.maxTokens, padded(request.promptTokens), traits);
-      const { body, files } = await prepare(request, target, traits, room.tokens);
-      const reply = await attempt(
-        options.signal,
-        async (own) => readReply(await client.chat.completions.create(body, { signal: own }), request, target, options),
-        (error) => {
-          throw classify(target, describe(error), files);
-        },
-      );
-      return blameWindow(reply, room.tight);
+      const reply = await sender.send(request, traits, options);
+      void lookUpAgain();
+      return reply;
     },
 
     async providerModels(signal) {
-      const page = await client.models.list({ signal, timeout: CHECK_TIMEOUT_MS });
-      return page.data.map(({ id }) => id);
+      const list = await listModels(client, target, signal);
+      return list.filter((model) => isChatModel(model) && !model.id.endsWith("*")).map(({ id }) => id);
     },
 
-    check(signal) {
-      // OpenRouter lists its models to anyone, so only its page about the key tests the key.
-      const path = knowsItsModels
-        ? `/models/${encodeURIComponent(target.id)}`
-        : official && name === "openrouter"
-          ? "/key"
-          : "/models";
-      return attempt(
-        signal,
-        async (own) => {
-          await client.get(path, { signal: own, timeout: CHECK_TIMEOUT_MS });
-        },
-        (error) => {
-          const failure = describe(error);
-          if (isConclusive(failure, knowsItsModels)) throw classify(target, failure);
-        },
-      );
+    async check(signal) {
+      await checkModel(client, target, signal);
+      await lookUpAgain();
     },
   };
 }
