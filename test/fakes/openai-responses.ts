@@ -91,20 +91,25 @@ const INCOMPLETE: Record<string, string> = { max_tokens: "max_output_tokens", re
 
 async function stream(response: ServerResponse, request: FakeRequest, answer: OpenAiAnswer) {
   const send = startEvents(response, answer.headers);
-  const emit = (type: string, fields: Json) => send({ type, ...fields }, type);
+  const heading = { id: `resp_${++serial}`, object: "response", created_at: 1, model: request.body.model };
+  let sequence_number = 0;
+  function emit(type: string, fields: Json) {
+    const state = fields.response && { ...heading, ...fields.response };
+    send({ type, sequence_number: sequence_number++, ...fields, response: state }, type);
+  }
   emit("response.created", { response: { status: "in_progress", output: [] } });
   let streamed = "";
   for await (const delta of answer.deltas ?? []) {
     if (response.destroyed) return;
     streamed += delta;
-    emit("response.output_text.delta", { output_index: 0, delta });
+    emit("response.output_text.delta", { item_id: "msg_0", output_index: 0, content_index: 0, delta });
   }
   const opening = answer.deltas ? [{ type: "text", text: streamed }] : [];
   const content = answer.content ?? (answer.deltas ? [] : [{ type: "text", text: "OK." }]);
   const output = itemsOf([...opening, ...content], request.body);
   for (const [output_index, item] of output.entries()) {
     const delta = output_index >= opening.length && item.content?.[0].text;
-    if (delta) emit("response.output_text.delta", { output_index, delta });
+    if (delta) emit("response.output_text.delta", { item_id: item.id, output_index, content_index: 0, delta });
     emit("response.output_item.done", { output_index, item });
   }
 

@@ -85,6 +85,16 @@ describe("the list of models", () => {
     expect(fake.requests[0].body).not.toHaveProperty("tools");
   });
 
+  test("has the last word on the window, but for the settings", async () => {
+    const id = "openai/gpt-4o";
+    const fake = await running(startOpenAi({ models: [{ id, context_length: 77_000 }] }));
+    const windowWith = async (models) =>
+      (await modelsAt(fake, env, { models: { providers: { openrouter: { models } } } }).get(`openrouter/${id}`)).traits
+        .window;
+    expect(await windowWith([])).toBe(77_000);
+    expect(await windowWith([{ id, contextWindow: 50_000 }])).toBe(50_000);
+  });
+
   test("is read once a server that was down has answered", async () => {
     let isUp = false;
     const fake = await running(

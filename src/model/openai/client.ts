@@ -72,10 +72,8 @@ export function describe(error: unknown): Failure {
   const { code, type, param, metadata } = isRecord(error.error) ? error.error : ({} as Record<string, unknown>);
   // OpenRouter's own message is "Provider returned error", with the provider's beside it.
   const passedOn = isRecord(metadata) ? metadata.raw : undefined;
-  const status = error.status ?? (/^[45]\d\d$/.test(`${code}`) ? Number(code) : undefined);
   return {
-    // A LiteLLM that has no database of keys answers 400 to any key but its own.
-    status: type === "no_db_connection" && status === 400 ? 401 : status,
+    status: error.status ?? (/^[45]\d\d$/.test(`${code}`) ? Number(code) : undefined),
     code: strings(type, code, param),
     message: strings(wordsIn(error.error), passedOn).trim(),
     headers: error.headers,

@@ -27,6 +27,7 @@ const entry = z.object({
   max_input_tokens: size,
   max_output_tokens: size,
   type: maybe(z.string()),
+  mode: maybe(z.string()),
 });
 
 export type ListedModel = z.output<typeof entry>;
@@ -51,10 +52,10 @@ export function findModel(list: ListedModel[], id: string): ListedModel | undefi
 const NOT_FOR_CHAT =
   /embed|rerank|moderation|whisper|transcribe|dall-e|imagen|stable-diffusion|davinci|babbage|turbo-instruct|\b(tts|speech|audio|realtime|live|image|video|sora|veo|lyria|flux|aqa|ocr)\b/i;
 
-export function isChatModel({ id, type, architecture, capabilities }: ListedModel): boolean {
+export function isChatModel({ id, type = "", mode = "", architecture, capabilities }: ListedModel): boolean {
   const outputs = architecture?.output_modalities;
   if (outputs) return outputs.includes("text");
-  return capabilities?.completion_chat ?? !NOT_FOR_CHAT.test(`${id} ${type ?? ""}`);
+  return capabilities?.completion_chat ?? !NOT_FOR_CHAT.test(`${id} ${type} ${mode}`.replaceAll("_", " "));
 }
 
 /** Only the traits that the entry gives. */

@@ -24,7 +24,13 @@ function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): Mod
   // Claude caches only at markers. OpenRouter passes them on, and other gateways may drop them without a word.
   const takesMarkers = host === "openrouter" && !target.provider.usesResponses;
   if (target.id.includes("claude")) traits.cache = takesMarkers ? "marked" : "none";
-  return withSettings(target, traits);
+  // The price catalogue's window comes as a setting. It gives way to the provider's, which is up to date.
+  const isSet = target.provider.settings.models.some(({ id, contextWindow }) => id === target.id && contextWindow);
+  if (isSet || !listed?.window) return withSettings(target, traits);
+  return withSettings(
+    { ...target, described: { ...target.described, id: target.id, contextWindow: undefined } },
+    traits,
+  );
 }
 
 export async function openCompletions(target: Target): Promise<Route> {
