@@ -43,10 +43,13 @@ export function serverClearing(view: View, window: number, settings: PruningSett
   if (setup.webSearch) tools.add("web_search");
   // A tool that is no longer offered may still have results in the history.
   for (const item of items) if (item.kind === "result" && TOOL_NAME.test(item.entry.tool)) tools.add(item.entry.tool);
+  // The server counts tool uses, its own searches too, and the model has yet to read all those of its last step.
+  const unread = items.findLast((item) => item.kind === "assistant")?.content ?? [];
+  const uses = unread.filter(({ type }) => type === "call" || type === "native").length;
   return {
     triggerTokens: Math.max(50_000, Math.floor(window * 0.3)),
     clearAtLeastTokens: Math.max(12_500, Math.floor(window * 0.05)),
-    keepToolUses: PROTECTED_STEPS,
+    keepToolUses: Math.max(PROTECTED_STEPS, uses),
     excludeTools: [...tools].filter((tool) => !isPrunable(settings, tool)),
   };
 }

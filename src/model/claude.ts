@@ -14,6 +14,8 @@ export type ThinkingKind =
   | "default-off"
   /** It is off unless it is given a budget of tokens. */
   | "budget"
+  /** Another maker's model behind the same API. It takes a budget, and may think unless that is disabled. */
+  | "compatible"
   | "none";
 
 /** What the built-in aliases stand for. */
@@ -51,3 +53,7 @@ export const claudeFacts = (id: string): ClaudeFacts | undefined =>
 
 export const thinkingKind = (id: string): ThinkingKind =>
   THINKING.find(([names]) => names.test(claudeName(id) ?? ""))?.[1] ?? "always";
+
+/** What it writes between tool calls comes as thinking blocks. */
+export const writesNotes = (id: string): boolean =>
+  claudeName(id) !== undefined && ["always", "between-tools"].includes(thinkingKind(id));

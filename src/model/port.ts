@@ -172,7 +172,7 @@ export interface Model {
 }
 
 export interface Models {
-  /** Takes `provider/model-id` or an alias. Throws a `SetupError` if it is unknown or has no credential. */
+  /** Takes `provider/model-id` or an alias, the owner's or a built-in one. Throws a `SetupError` if it is unknown or has no credential. */
   get(name: string): Promise<Model>;
   /** The models that the settings name. */
   list(): { ref: string; alias?: string }[];

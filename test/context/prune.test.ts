@@ -100,6 +100,15 @@ test.each([
   });
 });
 
+test("the server is asked to keep every result that the model has yet to read", () => {
+  const history = new History().user("look");
+  const kept = () => serverClearing(history.view, 200_000, pruning()).keepToolUses;
+  history.step(["a", "b", "c", "d", "e"]);
+  expect(kept()).toBe(5);
+  history.step(["f"]);
+  expect(kept()).toBe(3);
+});
+
 const HOUR = 3_600_000;
 test.each([
   [{}, { anthropicCredential: "api-key", serverClearing: true }, { side: "server" }],

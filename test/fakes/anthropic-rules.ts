@@ -89,6 +89,30 @@ function faultInMarkers({ positions }: Prompt): string | undefined {
     : undefined;
 }
 
+/** The values of `thinking.type` that each model takes, from its maker's table. */
+const THINKING_TYPES: [model: RegExp, types: string[]][] = [
+  [/-5-6|opus-5-5|fable/, ["adaptive"]],
+  [/sonnet-5-5/, ["adaptive", "between_tools"]],
+  [/haiku-5-5|-5$(?<!4-5)|-4-[678]/, ["adaptive", "disabled"]],
+  [/-4-5/, ["enabled", "disabled"]],
+];
+
+function faultInThinking({ model, thinking, output_config, max_tokens, messages }: Json, betas: string) {
+  const types = THINKING_TYPES.find(([pattern]) => pattern.test(model))?.[1];
+  if (thinking && types?.includes(thinking.type) === false) {
+    return `"thinking.type.${thinking.type}" is not supported for this model.`;
+  }
+  if (output_config?.effort && /haiku-4-5/.test(model)) return "This model does not support the effort parameter.";
+  if (thinking?.display === "updates" && !betas.includes("thinking-display-updates-2026-08-18")) {
+    return "thinking.adaptive.display: Input should be 'summarized', 'omitted'";
+  }
+  if (thinking?.type !== "enabled") return undefined;
+  if (!(thinking.budget_tokens >= 1024 && thinking.budget_tokens < max_tokens)) return "budget_tokens is out of range";
+  const step = blocksIn(messages.at(-2)?.content);
+  const lacksThinking = messages.length === 3 && step.at(-1)?.type === "tool_use" && !isThinking(step[0]);
+  return lacksThinking ? "When thinking is enabled, a final assistant message must start with it" : undefined;
+}
+
 /** Why the API would answer 400, apart from the prompt's size. */
 export function faultIn(body: Json, betas: string, prompt: Prompt): string | undefined {
   const { messages } = body;
@@ -121,7 +145,7 @@ export function faultIn(body: Json, betas: string, prompt: Prompt): string | und
       return `${path}: Invalid \`signature\` in \`thinking\` block. It is bound to a different conversation.`;
     }
   }
-  return faultInMarkers(prompt) ?? faultInTools(messages);
+  return faultInThinking(body, betas) ?? faultInMarkers(prompt) ?? faultInTools(messages);
 }
 
 export class PromptCache {

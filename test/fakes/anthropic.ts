@@ -21,9 +21,12 @@ export type FakeRequest = {
 };
 
 export type FakeAnswer = {
-  /** Blocks as the API writes them. A `tool_use` without an `id` is given one. */
+  /** Blocks as the API writes them. A `tool_use` without an `id` is given one, and an `input` that is text is streamed as it is. */
   content?: Json[];
   stopReason?: string;
+  stopDetails?: Json;
+  /** `message_start` is sent twice, as LiteLLM does. */
+  startsTwice?: boolean;
   /** Laid over the simulated usage. */
   usage?: Json;
   /** An error, with its `message`, `errorCode` and `details`. */
@@ -47,6 +50,8 @@ export type FakeAnthropicOptions = {
   thinking?: boolean;
   /** The only credential that is accepted. By default any is. */
   key?: string;
+  /** What its Models API lists. */
+  models?: string[];
   keepRequests?: boolean;
   /** False skips the rules, the window and the cache, and reckons tokens from the body's length. */
   validate?: boolean;
@@ -87,7 +92,7 @@ function inPieces(block: Json): [Json, Json[]] {
     return [{ type: "thinking", thinking: "", signature: "" }, deltas];
   }
   if (!("input" in block)) return [block, []];
-  const json = JSON.stringify(block.input);
+  const json = typeof block.input === "string" ? block.input : JSON.stringify(block.input);
   const halves = [json.slice(0, json.length >> 1), json.slice(json.length >> 1)];
   return [{ ...block, input: {} }, halves.map((partial_json) => ({ type: "input_json_delta", partial_json }))];
 }
@@ -96,9 +101,9 @@ async function stream(response: ServerResponse, message: Json, answer: FakeAnswe
   const send = startEvents(response, answer.headers);
   const emit = (type: string, fields = {}) => send({ type, ...fields }, type);
   const { content, usage, stop_reason, context_management, ...rest } = message;
-  emit("message_start", {
-    message: { ...rest, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
-  });
+  const start = { message: { ...rest, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } } };
+  emit("message_start", start);
+  if (answer.startsTwice) emit("message_start", start);
   for (const [index, block] of content.entries()) {
     const [content_block, deltas] = inPieces(block);
     emit("content_block_start", { index, content_block });
@@ -115,7 +120,7 @@ async function stream(response: ServerResponse, message: Json, answer: FakeAnswe
     const given = answer.streamError === true ? "overloaded_error" : answer.streamError;
     emit("error", { error: { message: "Scripted failure", ...(typeof given === "string" ? { type: given } : given) } });
   } else if (!answer.cut) {
-    emit("message_delta", { delta: { stop_reason, stop_sequence: null }, usage, context_management });
+    emit("message_delta", { delta: { stop_reason, stop_details: answer.stopDetails }, usage, context_management });
     emit("message_stop");
   }
   response.end();
@@ -132,6 +137,9 @@ export async function startAnthropic(options: FakeAnthropicOptions = {}) {
 
   async function converse(response: ServerResponse, raw: string, path: string, headers: IncomingHttpHeaders) {
     const body = JSON.parse(raw);
+    // Bedrock's older endpoint has these two in the path.
+    const [, model, streams] = /^\/model\/([^/]+)\/invoke(-with-response-stream)?$/.exec(path) ?? [];
+    if (model) Object.assign(body, { model, stream: Boolean(streams) });
     const prompt = validate ? readPrompt(body) : { positions: [], tokens: raw.length >> 2, signature: "unchecked" };
     const request: FakeRequest = { body, raw, path, headers, tokens: prompt.tokens, aborted: false };
     const startedAt = Date.now();
@@ -180,7 +188,7 @@ export async function startAnthropic(options: FakeAnthropicOptions = {}) {
   const server = await serve((request, response, bytes) => {
     const { url: path = "", headers } = request;
     const credential = `${headers.authorization ?? ""} ${headers["x-api-key"] ?? ""}`.trim();
-    const isCall = /(\/v1\/messages|[rR]awPredict)(\?|$)/.test(path);
+    const isCall = /(\/v1\/messages|[rR]awPredict|\/invoke[\w-]*)(\?|$)/.test(path);
     if (!isCall && options.otherwise) return options.otherwise(request, response, bytes);
     if (credential === "" || !credential.includes(options.key ?? "")) {
       return refuse(response, { status: 401, message: "invalid bearer token" });
@@ -189,6 +197,9 @@ export async function startAnthropic(options: FakeAnthropicOptions = {}) {
       return sendJson(response, 200, { input_tokens: readPrompt(JSON.parse(bytes.toString())).tokens });
     }
     if (isCall) return converse(response, bytes.toString(), path, headers);
+    if (/\/v1\/models(\?|$)/.test(path)) {
+      return sendJson(response, 200, { data: (options.models ?? []).map((id) => ({ id })), has_more: false });
+    }
     const id = /\/v1\/models\/([^?]+)/.exec(path)?.[1];
     if (!id) return refuse(response, { status: 404, message: "Not found" });
     return sendJson(response, 200, {

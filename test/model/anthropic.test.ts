@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { AccountError, BadMediaError, RetryLaterError, StaleThinkingError } from "../../src/model/errors.js";
 import { startAnthropic } from "../fakes/anthropic.js";
-import { sendJson } from "../fakes/http.js";
+import { sendJson, serve } from "../fakes/http.js";
 import { tempFolder } from "../support/folder.js";
 import {
   ask,
@@ -97,7 +97,7 @@ describe("server-side clearing", () => {
     expect((await ask(model, { clearing })).cleared).toEqual({ toolUses: 8, tokens: 41_000 });
     expect(models.addresses).toEqual(["https://api.anthropic.com/v1/messages"]);
     expect(fake.requests[0].headers).toMatchObject({
-      "anthropic-beta": "context-management-2025-06-27",
+      "anthropic-beta": "context-management-2025-06-27,thinking-display-updates-2026-08-18",
       authorization: `Bearer ${KEY}`,
     });
     expect(fake.requests[0].body).toEqual({
@@ -105,7 +105,15 @@ describe("server-side clearing", () => {
       max_tokens: 1000,
       stream: true,
       system: [text("Be brief.")],
-      tools: [{ name: "read", description: "Reads a file.", input_schema: { type: "object", properties: {} } }],
+      tools: [
+        {
+          name: "read",
+          description: "Reads a file.",
+          input_schema: { type: "object", properties: {} },
+          eager_input_streaming: true,
+        },
+      ],
+      thinking: { type: "adaptive", display: "updates" },
       messages: [{ role: "user", content: [text("Hello")] }],
       context_management: {
         edits: [
@@ -156,7 +164,7 @@ describe("thinking", () => {
     await ask(model, history("Hello"));
     await ask(await models.get("anthropic/claude-opus-5-6"), history("Hello"));
     expect(fake.requests[1].body.messages[1].content[0]).toEqual(thought.native.data);
-    expect(fake.requests[2].raw).not.toContain("thinking");
+    expect(JSON.stringify(fake.requests[2].body.messages)).not.toContain("thinking");
   });
 
   test("that is refused after an edit is an error of its own", async () => {
@@ -169,6 +177,7 @@ describe("thinking", () => {
     await ask(model, history("Edited", true));
     expect(fake.requests[1].body.thinking).toEqual({
       type: "adaptive",
+      display: "updates",
       block_binding: { prefix_mismatch_behavior: "drop_block" },
     });
     expect(fake.requests[1].body.messages[1].content[0].type).toBe("thinking");
@@ -315,4 +324,104 @@ test("a Google credentials file that is missing is the owner's to mend", async (
   const error = await failure(model.check(signal));
   expect(error).toBeInstanceOf(AccountError);
   expect(error.message).toContain("GOOGLE_APPLICATION_CREDENTIALS");
+});
+
+test("a check fails on a retired model", async () => {
+  const otherwise = (_, response) => sendJson(response, 200, { lifecycle: "retired" });
+  expect((await failure((await open(DIRECT, { otherwise })).model.check(signal))).message).toContain("has retired");
+});
+
+test("a key that needs a workspace fails the check until one is named", async () => {
+  const otherwise = ({ method, headers }, response) =>
+    method === "GET" || headers["anthropic-workspace-id"] === "wrkspc_1"
+      ? sendJson(response, 200, {})
+      : sendJson(response, 400, { error: { message: "anthropic-workspace-id is required" } });
+  const { model } = await open(DIRECT, { otherwise });
+  expect((await failure(model.check(signal))).message).toContain("ANTHROPIC_WORKSPACE_ID");
+  await (await open({ ...DIRECT, ANTHROPIC_WORKSPACE_ID: "wrkspc_1" }, { otherwise })).model.check(signal);
+});
+
+test.each([
+  ["us.anthropic.claude-sonnet-4-6", "bedrock-runtime.eu-west-1.amazonaws.com/model/us.anthropic.claude-sonnet-4-6/"],
+  ["anthropic.claude-opus-4-6-v1", "bedrock-runtime.eu-west-1.amazonaws.com/model/"],
+  ["anthropic.claude-haiku-4-5", "bedrock-mantle.eu-west-1.api.aws/"],
+])("Bedrock's %s is called at its own endpoint, and signed", async (id, address) => {
+  const env = { AWS_REGION: "eu-west-1", AWS_ACCESS_KEY_ID: KEY, AWS_SECRET_ACCESS_KEY: "made-up" };
+  const { fake, model, models } = await open(env, {}, `bedrock/${id}`);
+  expect((await ask(model)).content).toEqual([text("OK.")]);
+  expect(models.addresses).toEqual([expect.stringContaining(address)]);
+  expect(fake.requests[0].headers.authorization).toContain(`Credential=${KEY}`);
+});
+
+test("a refusal costs nothing if it comes before any output, unless its category is billed", async () => {
+  const { fake, model } = await open();
+  const costOf = async (content, category) => {
+    fake.respond = () => ({ content, stopReason: "refusal", stopDetails: { type: "refusal", category } });
+    return (await ask(model)).dollars;
+  };
+  expect(await costOf([], "cyber")).toBe(0);
+  expect(await costOf([], "bio")).toBeUndefined();
+  expect(await costOf([text("First")], "cyber")).toBeUndefined();
+});
+
+test("a schema keeps only standard keywords, at any depth, and its names and values stay", async () => {
+  const { fake, model } = await open();
+  const tags = { type: "array", items: { anyOf: [{ type: "string", "x-order": 1, example: "red" }] } };
+  const properties = { tags, nullable: { type: "object", nullable: true, default: { "x-kept": 1 } } };
+  await ask(model, {
+    tools: [{ name: "tag", description: "", inputSchema: { type: "object", properties, "x-a": 1 } }],
+  });
+  expect(fake.requests[0].body.tools[0].input_schema).toEqual({
+    type: "object",
+    properties: {
+      tags: { type: "array", items: { anyOf: [{ type: "string", examples: ["red"] }] } },
+      nullable: { type: ["object", "null"], default: { "x-kept": 1 } },
+    },
+  });
+});
+
+test.each(['{"path": "a.md", "content": "egg', '{"path": a.md}'])("the input %s is not guessed at", async (input) => {
+  const { fake, model } = await open();
+  fake.respond = () => ({ content: [{ type: "tool_use", name: "write", input }] });
+  const [asked] = (await ask(model)).content;
+  expect(asked.input).toEqual({});
+  expect(asked.inputError).toContain(input);
+});
+
+describe("a gateway", () => {
+  test("may start the message twice", async () => {
+    const { fake, model } = await open(PROXY);
+    fake.respond = () => ({ startsTwice: true });
+    expect(await ask(model)).toMatchObject({ content: [text("OK.")], measured: true });
+  });
+
+  test("that leaves cached tokens out of its count is not believed, and they are booked", async () => {
+    const { fake, model } = await open(PROXY);
+    fake.respond = () => ({ usage: { input_tokens: 637 } });
+    const reply = await ask(model, { promptTokens: 5696 });
+    expect(reply).toMatchObject({ measured: false, usage: { input: 637, cacheRead: 5696 - 637 } });
+    fake.respond = () => ({ usage: { input_tokens: 4000 } });
+    expect((await ask(model, { promptTokens: 5696 })).measured).toBe(true);
+  });
+
+  test("may answer without a stream, or with an error as a 200", async () => {
+    const bodies = [{ content: [text("Whole.")], stop_reason: "end_turn" }, { error: { message: "Unknown route" } }];
+    const gateway = await running(serve((_, response) => sendJson(response, 200, bodies.shift())));
+    const model = await modelsAt(gateway, PROXY).get(SONNET);
+    expect((await ask(model)).content).toEqual([text("Whole.")]);
+    expect(await failure(ask(model))).toMatchObject({
+      name: "RejectedError",
+      message: expect.stringContaining("Unknown route"),
+    });
+  });
+
+  test("that refuses eager input streaming is asked without it from then on", async () => {
+    const { fake, model } = await open(PROXY);
+    const isEager = ({ raw }) => raw.includes("eager_input_streaming");
+    const refusal = { status: 400, message: "tools.0.custom.eager_input_streaming: Extra inputs are not permitted" };
+    fake.respond = (request) => (isEager(request) ? refusal : "OK.");
+    await ask(model);
+    await ask(model);
+    expect(fake.requests.map(isEager)).toEqual([true, false, false]);
+  });
 });

@@ -2,10 +2,11 @@
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { AuthClient } from "google-auth-library";
 import { SetupError } from "../../../queue/errors.js";
+import { claudeName } from "../claude.js";
 import { type Target, withoutAmbientSettings } from "../route.js";
 
 export type Client = {
-  beta: { messages: Pick<Anthropic["beta"]["messages"], "create" | "stream" | "countTokens"> };
+  beta: { messages: Pick<Anthropic["beta"]["messages"], "create" | "countTokens"> };
   models?: Anthropic["models"] | undefined;
 };
 
@@ -31,23 +32,33 @@ function required({ env, provider }: Target, what: string, ...names: string[]): 
   return value;
 }
 
+/** Inference profiles, ARNs and ids with a version belong to Bedrock's older endpoint, as does 4.6, which has no other. */
+const isOnBedrockRuntime = (id: string): boolean =>
+  /^arn:|^[a-z-]+\.anthropic\.|-v\d+(:\d+)?$/.test(id) || /-4-6$/.test(claudeName(id) ?? "");
+
 async function bedrock(target: Target): Promise<Client> {
   const { env, provider } = target;
   const awsRegion = required(target, "a region", "AWS_REGION", "AWS_DEFAULT_REGION");
   const awsAccessKey = env.AWS_ACCESS_KEY_ID;
-  const awsSecretAccessKey = awsAccessKey && required(target, "the access key's secret", "AWS_SECRET_ACCESS_KEY");
-  const { AnthropicBedrockMantle } = await import("@anthropic-ai/bedrock-sdk");
-  return withoutAmbientSettings(
-    () =>
-      new AnthropicBedrockMantle({
-        ...commonOptions(target),
-        apiKey: provider.credential?.value ?? null,
-        awsRegion,
-        awsAccessKey,
-        awsSecretAccessKey,
-        awsSessionToken: env.AWS_SESSION_TOKEN,
-        awsProfile: env.AWS_PROFILE,
-      }),
+  const secret = awsAccessKey && required(target, "the access key's secret", "AWS_SECRET_ACCESS_KEY");
+  const { AWS_SESSION_TOKEN: awsSessionToken, AWS_PROFILE: awsProfile } = env;
+  const options = { ...commonOptions(target), apiKey: provider.credential?.value ?? null, awsRegion };
+  const { AnthropicBedrock, AnthropicBedrockMantle } = await import("@anthropic-ai/bedrock-sdk");
+  if (!isOnBedrockRuntime(target.id)) {
+    const signIn = { awsAccessKey, awsSecretAccessKey: secret, awsSessionToken, awsProfile };
+    return withoutAmbientSettings(() => new AnthropicBedrockMantle({ ...options, ...signIn }));
+  }
+  const runtime = {
+    ...options,
+    baseURL: provider.settings.baseUrl ? provider.baseUrl : env.ANTHROPIC_BEDROCK_BASE_URL,
+  };
+  // This client has no option for a profile.
+  const providerChainResolver = async () =>
+    (await import("@aws-sdk/credential-providers")).fromNodeProviderChain({ profile: awsProfile });
+  return withoutAmbientSettings(() =>
+    awsAccessKey && secret
+      ? new AnthropicBedrock({ ...runtime, awsAccessKey, awsSecretKey: secret, awsSessionToken })
+      : new AnthropicBedrock({ ...runtime, ...(awsProfile && { providerChainResolver }) }),
   );
 }
 
@@ -81,10 +92,15 @@ async function foundry(target: Target): Promise<Client> {
 
 async function plain(target: Target): Promise<Client> {
   const { credential, kind, settings } = target.provider;
+  const workspace = target.env.ANTHROPIC_WORKSPACE_ID;
+  if (kind === "anthropic" && workspace && !/^[\w-]+$/.test(workspace)) {
+    throw new SetupError("ANTHROPIC_WORKSPACE_ID must be a workspace's id, which starts with wrkspc_.");
+  }
   const { Anthropic } = await import("@anthropic-ai/sdk");
   const defaultHeaders = {
     // The SDK sends a key only as a bearer token, and many compatible servers read only the older header.
     ...(kind === "messages" && credential?.kind === "api-key" && { "x-api-key": credential.value }),
+    ...(kind === "anthropic" && workspace && { "anthropic-workspace-id": workspace }),
     ...settings.headers,
   };
   // Given no credential at all, the SDK would look for another program's on disk.

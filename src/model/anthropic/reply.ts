@@ -10,6 +10,7 @@ import { isBlank } from "../history.js";
 import { type AssistantBlock, type ModelReply, type ModelRequest, promptSize, type Usage } from "../port.js";
 import { type Ending, hiddenTokens, settle, tally } from "../reply.js";
 import type { Target } from "../route.js";
+import { noteIn, noteText } from "./notes.js";
 import { sourcesList } from "./search.js";
 
 /** Any other reason, known or new, is an ordinary end. */
@@ -21,6 +22,12 @@ const ENDINGS = new Map<string | null, Ending | "again">([
   ["schema_enforcement_failed", "again"],
   ["server_timeout", "again"],
 ]);
+
+/** A refusal that comes before any output is billed only in these categories. */
+const BILLED_REFUSALS = ["bio", "frontier_llm", "reasoning_extraction"];
+
+/** No provider caches a shorter prefix automatically. */
+const SMALLEST_CACHED_TOKENS = 1024;
 
 const isThinking = ({ type }: BetaContentBlock) => type === "thinking" || type === "redacted_thinking";
 
@@ -58,7 +65,16 @@ function joinText(run: BetaTextBlock[], after: string, model: string): Assistant
   return data.length > 0 ? { type: "text", text, native: { model, data } } : { type: "text", text };
 }
 
-function readContent(message: BetaMessage, model: string): AssistantBlock[] {
+/** A streamed input is still text. */
+function parsed(input: unknown): unknown {
+  try {
+    return typeof input === "string" ? JSON.parse(input) : input;
+  } catch {
+    return undefined;
+  }
+}
+
+function readContent(message: BetaMessage, model: string, showsNotes: boolean): AssistantBlock[] {
   const texts = message.content.filter((block) => block.type === "text");
   const content: AssistantBlock[] = [];
   let run: BetaTextBlock[] = [];
@@ -73,25 +89,49 @@ function readContent(message: BetaMessage, model: string): AssistantBlock[] {
         type: "call",
         id: block.id ?? "",
         name: block.name,
-        input: isRecord(block.input) ? block.input : {},
+        input: isRecord(parsed(block.input)) ? (parsed(block.input) as Record<string, unknown>) : {},
       });
     } else if (isThinking(block)) {
       content.push({ type: "thinking", native: { model, data: block }, tokens: tokensPerThought(message) });
+      const note = showsNotes && noteIn(block);
+      if (note) content.push(noteText(note, model));
     } else {
-      content.push({ type: "native", native: { model, data: block } });
+      const data = "input" in block ? { ...block, input: parsed(block.input) ?? {} } : block;
+      content.push({ type: "native", native: { model, data } });
     }
   }
   return content;
 }
 
-export function readReply(message: BetaMessage, request: ModelRequest, target: Target): ModelReply {
+/**
+ * The tokens that a gateway left out of its count. LiteLLM subtracts those that were cached, and may report them
+ * nowhere. No tokenizer is under half of besom's reckoning, so a count that is gives it away.
+ */
+function uncountedTokens(usage: Usage, { promptTokens }: ModelRequest, { provider }: Target): number {
+  if (provider.official || provider.kind === "ollama" || usage.input === 0 || usage.input !== promptSize(usage))
+    return 0;
+  const missing = promptTokens - usage.input;
+  return missing > Math.max(usage.input, SMALLEST_CACHED_TOKENS) ? missing : 0;
+}
+
+export function readReply(
+  message: BetaMessage,
+  request: ModelRequest,
+  target: Target,
+  showsNotes: boolean,
+): ModelReply {
   const ending = ENDINGS.get(message.stop_reason) ?? "end";
   if (ending === "again") throw classify(target, "broken");
 
   // A search that was cut short is no more fit to run than a tool call that was.
   const unfinished = (ending === "length" || ending === "window") && message.content.at(-1)?.type === "server_tool_use";
-  const written = readContent(unfinished ? { ...message, content: message.content.slice(0, -1) } : message, target.ref);
+  const whole = unfinished ? { ...message, content: message.content.slice(0, -1) } : message;
+  const written = readContent(whole, target.ref, showsNotes);
   const usage = readUsage(message.usage, request);
+  const uncounted = uncountedTokens(usage, request, target);
+  usage.cacheRead += uncounted;
+  const category = message.stop_details?.type === "refusal" && message.stop_details.category;
+  const isUnbilled = ending === "refusal" && written.length === 0 && !BILLED_REFUSALS.includes(category || "");
   const searched = usage.webSearches !== undefined || written.some(({ type }) => type === "native");
 
   const cleared = { toolUses: 0, tokens: 0 };
@@ -103,7 +143,8 @@ export function readReply(message: BetaMessage, request: ModelRequest, target: T
   return {
     ...settle(written, ending, request),
     usage,
-    measured: promptSize(usage) > 0 && !searched,
+    measured: promptSize(usage) > 0 && !searched && !uncounted,
+    ...(isUnbilled && { dollars: 0 }),
     ...(cleared.toolUses > 0 && { cleared }),
   };
 }

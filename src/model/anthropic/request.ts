@@ -9,18 +9,29 @@ import type {
   BetaContentBlockParam as Block,
   MessageCreateParamsNonStreaming,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import { wellFormed } from "../../common/json.js";
-import { thinkingKind } from "../claude.js";
+import { thinkingKind, writesNotes } from "../claude.js";
+import { RejectedError } from "../errors.js";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
-import type { ModelRequest, ModelTraits } from "../port.js";
+import type { ModelRequest, ModelTraits, ToolDefinition } from "../port.js";
 import type { Target } from "../route.js";
+import { NOTES_WARNING, withNotesOnce } from "./notes.js";
+import type { Optional } from "./optional.js";
+import { standardSchema } from "./schema.js";
 import { withoutLooseSearches } from "./search.js";
+import { isLoopWithoutThinking, thinkingFields, thinksByDefault } from "./thinking.js";
 
 export type Prepared = {
   body: MessageCreateParamsNonStreaming;
   /** The file of every image and document, by the path that the API's errors give it. */
   files: Map<string, string>;
+  optional: Optional[];
+  /** Any text in the reply's thinking blocks is a note for the user. */
+  showsNotes: boolean;
 };
+
+/** Only a server of the user's own, or Ollama, runs anything else. */
+export const isClaude = ({ provider: { kind }, id }: Target): boolean =>
+  kind !== "ollama" && (kind !== "messages" || id.includes("claude"));
 
 const SEARCHES_PER_CALL = 5;
 /** What the SDK sends beside a token that it got through OAuth itself. */
@@ -54,13 +65,16 @@ function toBlocks(block: FittedBlock, path: string, files: Prepared["files"]): B
   }
 }
 
-function toTools({ tools, webSearch }: ModelRequest, traits: ModelTraits): BetaToolUnion[] {
-  const searches = webSearch && traits.webSearch;
+function toTools(tools: ToolDefinition[], searches: boolean, eager: boolean): BetaToolUnion[] {
   const own = tools
     .filter(({ name }) => !(searches && name === "web_search"))
-    .map(({ name, description, inputSchema }) =>
-      wellFormed({ name, description, input_schema: inputSchema as BetaTool.InputSchema }),
-    );
+    .map(({ name, description, inputSchema }) => ({
+      name,
+      description,
+      input_schema: standardSchema(inputSchema) as BetaTool.InputSchema,
+      // Otherwise the API holds a call's input back until it is whole, and a long one looks like a dead connection.
+      ...(eager && { eager_input_streaming: true }),
+    }));
   // The basic search, which the clouds have too, and which runs no code beside it.
   return searches ? [...own, { type: "web_search_20250305", name: "web_search", max_uses: SEARCHES_PER_CALL }] : own;
 }
@@ -80,11 +94,23 @@ function toClearing(clearing: NonNullable<ModelRequest["clearing"]>): Prepared["
   };
 }
 
-export async function prepare(request: ModelRequest, target: Target, traits: ModelTraits): Promise<Prepared> {
+/** `refused` is what this endpoint has turned down before. */
+export async function prepare(
+  request: ModelRequest,
+  target: Target,
+  traits: ModelTraits,
+  refused: ReadonlySet<Optional> = new Set(),
+): Promise<Prepared> {
   const { kind, official } = target.provider;
-  const takesStaleThinking =
-    kind === "anthropic" && official && ["always", "between-tools", "default-on"].includes(thinkingKind(target.id));
+  const claude = isClaude(target);
+  const thinks = claude ? thinkingKind(target.id) : "compatible";
+  const effort = request.effort && !refused.has(request.effort) ? request.effort : undefined;
+  const maxTokens = Math.min(request.maxTokens, traits.maxOutput);
+  let fields = thinkingFields(thinks, effort, claude ? traits.maxOutput : maxTokens);
+  const isAdaptive = thinksByDefault(thinks) && !fields.thinking;
+  const takesStaleThinking = kind === "anthropic" && official && isAdaptive;
   const fitted = await fitHistory(request, { ref: target.ref, traits, takesStaleThinking, longestId: 64 });
+  if (thinks === "budget" && isLoopWithoutThinking(fitted.messages)) fields = {};
   const marker: { cache_control?: BetaCacheControlEphemeral } =
     request.cache && traits.cache === "marked"
       ? { cache_control: { type: "ephemeral", ...(request.cache.ttl === "1h" && { ttl: "1h" }) } }
@@ -93,31 +119,50 @@ export async function prepare(request: ModelRequest, target: Target, traits: Mod
   const files: Prepared["files"] = new Map();
   const messages = withoutLooseSearches(fitted.messages).map(({ role, content: blocks }, index): BetaMessageParam => {
     const content: Block[] = [];
-    for (const block of blocks) {
+    for (const block of withNotesOnce(blocks)) {
       content.push(...toBlocks(block, `messages.${index}.content.${content.length}`, files));
       if (block.marked) content.push({ ...content.pop(), ...marker } as Block);
     }
     return { role, content: content.length > 0 ? content : [{ type: "text", text: NOTHING }] };
   });
 
-  const tools = toTools(request, traits);
+  const eager = claude && fitted.tools.length > 0 && !refused.has("eager-input");
+  const tools = toTools(fitted.tools, Boolean(request.webSearch && traits.webSearch && traits.tools), eager);
+  const hasNotes = claude && writesNotes(target.id) && tools.length > 0;
+  const asksForNotes = hasNotes && isAdaptive && official && !refused.has("notes");
+  const showsNotes = asksForNotes || fields.thinking?.type === "between_tools";
+  const system = hasNotes && !showsNotes ? `${request.system}\n\n${NOTES_WARNING}`.trimStart() : request.system;
+  // Claude's thinking spends the reply's tokens, so its budget comes on top of them.
+  const budget = claude && fields.thinking?.type === "enabled" ? fields.thinking.budget_tokens : 0;
+  if (budget && maxTokens === 0) throw new RejectedError("A cache cannot be renewed while thinking has a budget.");
   const clearing = traits.serverClearing ? request.clearing : undefined;
   const dropsBlocks = fitted.messages.some(({ content }) => content.some((block) => "stale" in block && block.stale));
   const betas = [
     ...(clearing ? ["context-management-2025-06-27"] : []),
     ...(dropsBlocks ? ["thinking-binding-controls-2026-08-01"] : []),
+    ...(asksForNotes ? ["thinking-display-updates-2026-08-18"] : []),
     ...(official && traits.anthropicCredential === "token" ? [OAUTH_BETA] : []),
   ];
+  const adaptive = {
+    ...(asksForNotes && { display: "updates" as const }),
+    ...(dropsBlocks && { block_binding: { prefix_mismatch_behavior: "drop_block" as const } }),
+  };
+  const setsEffort = Object.keys(fields).length > 0;
   return {
     files,
+    optional: ([asksForNotes && "notes", eager && "eager-input", setsEffort && effort] as const).filter(
+      (part) => !!part,
+    ),
+    showsNotes,
     body: {
       model: target.id,
-      max_tokens: Math.min(request.maxTokens, traits.maxOutput),
+      max_tokens: Math.min(maxTokens + budget, traits.maxOutput),
       ...(tools.length > 0 && { tools }),
-      ...(!isBlank(request.system) && { system: [{ type: "text", text: request.system.toWellFormed(), ...marker }] }),
+      ...(!isBlank(system) && { system: [{ type: "text", text: system.toWellFormed(), ...marker }] }),
       messages,
       ...(clearing && { context_management: toClearing(clearing) }),
-      ...(dropsBlocks && { thinking: { type: "adaptive", block_binding: { prefix_mismatch_behavior: "drop_block" } } }),
+      ...fields,
+      ...((asksForNotes || dropsBlocks) && { thinking: { type: "adaptive", ...adaptive } }),
       ...(betas.length > 0 && { betas }),
       ...request.extraBody,
     },

@@ -1,6 +1,8 @@
 // Anthropic, the three clouds, and any other server that speaks the Messages API.
+import { writesNotes } from "../claude.js";
+import { AccountError } from "../errors.js";
 import { attempt, classify, isConclusive } from "../failure.js";
-import type { ModelTraits } from "../port.js";
+import type { CallOptions, ModelReply, ModelRequest, ModelTraits } from "../port.js";
 import {
   blameWindow,
   CHECK_TIMEOUT_MS,
@@ -13,13 +15,13 @@ import {
   withSettings,
 } from "../route.js";
 import { type Client, connect } from "./client.js";
-import { prepare } from "./request.js";
+import { askingAfterLostNotes } from "./notes.js";
+import { type Optional, RefusedOptionalError } from "./optional.js";
+import { isClaude, prepare } from "./request.js";
 import { describe, send } from "./send.js";
 
 /** What is assumed of a Claude model that is not in the table. */
 const SMALLEST_CLAUDE = { window: 200_000, maxOutput: 32_000 };
-
-const isClaude = ({ provider, id }: Target): boolean => provider.kind !== "messages" || id.includes("claude");
 
 async function sizeOf(client: Client, target: Target): Promise<Pick<ModelTraits, "window" | "maxOutput">> {
   const assumed = target.claude ?? (isClaude(target) ? SMALLEST_CLAUDE : MODEST);
@@ -47,39 +49,61 @@ export async function openMessages(target: Target): Promise<Route> {
     ...(kind === "anthropic" && { anthropicCredential: credential?.kind }),
   });
 
+  const refused = new Set<Optional>();
+
+  async function complete(request: ModelRequest, options: CallOptions, without = refused): Promise<ModelReply> {
+    const room = claude ? undefined : replyRoom(request.maxTokens, padded(request.promptTokens), traits);
+    const prepared = await prepare(
+      { ...request, maxTokens: room?.tokens ?? request.maxTokens },
+      target,
+      traits,
+      without,
+    );
+    try {
+      return blameWindow(await send(client, target, request, prepared, options), room?.tight ?? false);
+    } catch (error) {
+      if (!(error instanceof RefusedOptionalError)) throw error;
+      const reply = await complete(request, options, new Set([...without, error.part]));
+      // Only now is it known that this part was at fault.
+      refused.add(error.part);
+      target.log.warn({ model: target.ref, without: error.part, reason: error.message }, "going on without an option");
+      return reply;
+    }
+  }
+
+  /** A free call, whose failure counts only where it proves something. */
+  function probe(signal: AbortSignal, call: (options: { signal: AbortSignal; timeout: number }) => Promise<unknown>) {
+    return attempt(
+      signal,
+      async (own) => void (await call({ signal: own, timeout: CHECK_TIMEOUT_MS })),
+      (error) => {
+        const failure = describe(error);
+        if (isConclusive(failure, firstParty)) throw classify(target, failure);
+      },
+    );
+  }
+
   return {
     traits,
 
-    async complete(request, options) {
-      const prepared = await prepare(request, target, traits);
-      if (claude) return send(client, target, request, prepared, options);
-      const room = replyRoom(request.maxTokens, padded(request.promptTokens), traits);
-      prepared.body.max_tokens = room.tokens;
-      return blameWindow(await send(client, target, request, prepared, options), room.tight);
-    },
+    complete: claude && writesNotes(target.id) ? askingAfterLostNotes(complete) : complete,
 
     async providerModels(signal) {
-      const page = await client.models?.list({ limit: 100 }, { signal, timeout: CHECK_TIMEOUT_MS });
-      return page?.data.map(({ id }) => id) ?? [];
+      const page = await client.models?.list({ limit: 1000 }, { signal, timeout: CHECK_TIMEOUT_MS });
+      return page?.data.flatMap(({ id, lifecycle }) => (lifecycle === "retired" ? [] : id)) ?? [];
     },
 
-    check(signal) {
-      return attempt(
-        signal,
-        async (own) => {
-          const options = { signal: own, timeout: CHECK_TIMEOUT_MS };
-          // The clouds have no Models API, but they count tokens for nothing.
-          await (client.models?.retrieve(target.id, {}, options) ??
-            client.beta.messages.countTokens(
-              { model: target.id, messages: [{ role: "user", content: "Hello" }] },
-              options,
-            ));
-        },
-        (error) => {
-          const failure = describe(error);
-          if (isConclusive(failure, firstParty)) throw classify(target, failure);
-        },
-      );
+    async check(signal) {
+      const { models, beta } = client;
+      const hello = { model: target.id, messages: [{ role: "user" as const, content: "Hello" }] };
+      await Promise.all([
+        probe(signal, async (options) => {
+          if ((await models?.retrieve(target.id, {}, options))?.lifecycle !== "retired") return;
+          throw new AccountError(`${target.provider.label} has retired ${target.id}. Choose another model.`);
+        }),
+        // The clouds have no Models API, and Anthropic's answers even to a key that lacks a workspace.
+        (!models || firstParty) && probe(signal, (options) => beta.messages.countTokens(hello, options)),
+      ]);
     },
   };
 }

@@ -1,13 +1,17 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "@anthropic-ai/sdk/core/error";
-import type { BetaRawContentBlockDelta } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { BetaMessage, BetaRawContentBlockDelta } from "@anthropic-ai/sdk/resources/beta/messages/messages";
 import { isRecord } from "../../common/json.js";
 import { textTokens } from "../../context/tokens.js";
+import { RejectedError } from "../errors.js";
 import { attempt, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply, ModelRequest } from "../port.js";
 import type { Target } from "../route.js";
 import type { Client } from "./client.js";
+import { noteIn } from "./notes.js";
+import { RefusedOptionalError, refusedPart } from "./optional.js";
 import { readReply, readUsage } from "./reply.js";
 import type { Prepared } from "./request.js";
+import { assemble } from "./stream.js";
 
 const isOffline = (error: unknown): boolean =>
   error instanceof Error &&
@@ -49,32 +53,55 @@ const writtenIn = (delta: BetaRawContentBlockDelta): string =>
         ? delta.partial_json
         : "";
 
+async function receive(
+  { beta: { messages } }: Client,
+  request: ModelRequest,
+  { body, showsNotes }: Prepared,
+  { signal, onText, onUsage }: CallOptions,
+): Promise<BetaMessage | undefined> {
+  if (body.max_tokens === 0) return messages.create(body, { signal });
+  const { data: events, response } = await messages.create({ ...body, stream: true }, { signal }).withResponse();
+  if (response.headers.get("content-type")?.startsWith("application/json")) {
+    // Some gateways do not stream, and some send their errors as a 200.
+    const whole: unknown = await response.json();
+    if (isRecord(whole) && Array.isArray(whole.content)) return whole as unknown as BetaMessage;
+    throw APIError.generate(400, whole as object, undefined, response.headers);
+  }
+  // The output is counted only at the end.
+  let uncounted = 0;
+  return assemble(events, (event, message) => {
+    if (event.type === "content_block_delta") {
+      uncounted += textTokens(writtenIn(event.delta));
+      if (event.delta.type === "text_delta") onText?.(event.delta.text);
+    }
+    const note = showsNotes && event.type === "content_block_stop" && noteIn(message.content.at(-1));
+    if (note) onText?.(`${note}\n\n`);
+    if (event.type === "message_delta") uncounted = 0;
+    const usage = readUsage(message.usage, request);
+    onUsage?.({ ...usage, output: usage.output + uncounted });
+  });
+}
+
 export function send(
   client: Client,
   target: Target,
   request: ModelRequest,
-  { body, files }: Prepared,
-  { signal, onText, onUsage }: CallOptions,
+  prepared: Prepared,
+  options: CallOptions,
 ): Promise<ModelReply> {
-  const { messages } = client.beta;
+  const { files, optional, showsNotes } = prepared;
   return attempt(
-    signal,
-    async (own) => {
-      if (body.max_tokens === 0) return readReply(await messages.create(body, { signal: own }), request, target);
-      const stream = messages.stream(body, { signal: own });
-      if (onText) stream.on("text", (delta) => onText(delta));
-      // The output is counted only at the end.
-      let uncounted = 0;
-      stream.on("streamEvent", (event, message) => {
-        if (event.type === "content_block_delta") uncounted += textTokens(writtenIn(event.delta));
-        if (event.type === "message_delta") uncounted = 0;
-        const usage = readUsage(message.usage, request);
-        onUsage?.({ ...usage, output: usage.output + uncounted });
-      });
-      return readReply(await stream.finalMessage(), request, target);
+    options.signal,
+    async (signal) => {
+      const message = await receive(client, request, prepared, { ...options, signal });
+      if (!message) throw classify(target, "broken");
+      return readReply(message, request, target, showsNotes);
     },
     (error) => {
-      throw classify(target, describe(error, files), [...files.values()]);
+      const failure = describe(error, files);
+      const classified = classify(target, failure, [...files.values()]);
+      const part = classified instanceof RejectedError && refusedPart(failure, optional);
+      throw part ? new RefusedOptionalError(part, classified) : classified;
     },
   );
 }

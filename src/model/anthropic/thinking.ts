@@ -1,0 +1,43 @@
+// From besom's four levels of effort to the nearest thing that a model takes.
+import type { BetaOutputConfig, BetaThinkingConfigParam } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { ThinkingKind } from "../claude.js";
+import type { FittedMessage } from "../history.js";
+import type { Effort } from "../port.js";
+
+export type ThinkingFields = { thinking?: BetaThinkingConfigParam; output_config?: BetaOutputConfig };
+
+const BUDGETS = { low: 2048, medium: 8192, high: 16_384 };
+const SMALLEST_BUDGET = 1024;
+
+/** It thinks unasked, so naming adaptive thinking in a request changes nothing else. */
+export const thinksByDefault = (kind: ThinkingKind): boolean =>
+  ["always", "between-tools", "default-on"].includes(kind);
+
+const LEAST: Record<ThinkingKind, ThinkingFields> = {
+  always: { output_config: { effort: "low" } },
+  "between-tools": { thinking: { type: "between_tools" } },
+  "default-on": { thinking: { type: "disabled" } },
+  "default-off": {},
+  budget: {},
+  compatible: { thinking: { type: "disabled" } },
+  none: {},
+};
+
+/** A budget depends on the model and not on the call, since a change in it loses the cached messages. */
+export function thinkingFields(kind: ThinkingKind, effort: Effort | undefined, maxOutput: number): ThinkingFields {
+  if (!effort || kind === "none") return {};
+  if (effort === "off") return LEAST[kind];
+  if (thinksByDefault(kind)) return { output_config: { effort } };
+  if (kind === "default-off") return { thinking: { type: "adaptive" }, output_config: { effort } };
+  const budget_tokens = Math.min(BUDGETS[effort], Math.floor(maxOutput / 2));
+  return budget_tokens >= SMALLEST_BUDGET ? { thinking: { type: "enabled", budget_tokens } } : {};
+}
+
+/** With a budget, a tool loop must open with thinking, so it cannot be turned on in the middle of one. */
+export function isLoopWithoutThinking(messages: FittedMessage[]): boolean {
+  const asked = messages.findLastIndex(
+    ({ role, content }) => role === "user" && !content.some(({ type }) => type === "result"),
+  );
+  const opening = messages[asked + 1];
+  return opening !== undefined && opening.content[0]?.type !== "thinking";
+}
