@@ -5,6 +5,7 @@ import { raiseEpoch, startCompaction } from "../compaction/start.js";
 import { contextTokens } from "../context/size.js";
 import { AccountError, ModelError } from "../model/errors.js";
 import { CommandError, type WriterCommand } from "./command.js";
+import { listModels, priceNotice } from "./model-list.js";
 
 const CHECK_DEADLINE_MS = 5000;
 
@@ -17,11 +18,8 @@ export const model: WriterCommand = {
   async run(desk, { id, address, argument, sender }) {
     const { chat, runtime } = desk;
     const { state } = chat;
-    if (/^(list|status)?$/i.test(argument)) {
-      const known = runtime.models.list().map(({ ref, alias }) => (alias ? `${ref} (${alias})` : ref));
-      const how = "/model <provider/model-id or alias> switches, and /model default goes back. The settings name:";
-      return [`🧠 Model: ${chatModel(runtime, state)}`, how, ...known].join("\n");
-    }
+    const listing = /^(?:|status|list(\s.*)?)$/is.exec(argument);
+    if (listing) return listModels(runtime.models, chatModel(runtime, state), listing[1] ?? "");
     const { primary } = runtime.settings.agents.defaults.model;
     const name = /^(default|reset)$/i.test(argument) ? primary : argument;
     const deadline = AbortSignal.timeout(CHECK_DEADLINE_MS);
@@ -41,12 +39,13 @@ export const model: WriterCommand = {
     raiseEpoch(desk);
     const cut = contextTokens(chat.view) > limit && window < present.limits.window && usualCut(chat.view, target);
     if (cut) {
-      const command = { id, address, notice: `🧹 Compacting first, since ${ref} has a smaller window.` };
+      const lines = [`🧹 Compacting first, since ${ref} has a smaller window.`, ...priceNotice(target.model)];
+      const command = { id, address, notice: lines.join("\n") };
       startCompaction(desk, summariser, { reason: "manual", cut, payer: sender, window, switchTo: ref, command });
       return undefined;
     }
     await chooseModel(runtime, state, ref);
     if (state.session.lastSeq && ref !== present.model.ref) await renewSetup(desk);
-    return `🧠 The model is now ${ref}.`;
+    return [`🧠 The model is now ${ref}.`, ...priceNotice(target.model)].join("\n");
   },
 };

@@ -52,7 +52,7 @@ describe("/model", () => {
     await world.ask("my cat is biscuit");
     expect((await world.send("/model")).text).toContain(`anthropic/${SPARE} (quick)`);
     expect((await world.send("/model  Quick ")).text).toBe(`🧠 The model is now anthropic/${SPARE}.`);
-    expect((await world.send("/model sonnet")).text).toMatch(/names no model.*quick/);
+    expect((await world.send("/model ballad")).text).toMatch(/names no model.*quick/);
     expect((await world.send("/model nowhere/thing")).text).toContain("nowhere");
     const { body, raw } = await world.ask("its name?");
     expect([body.model, raw.includes("biscuit")]).toEqual([SPARE, true]);
