@@ -13,7 +13,7 @@ const secretsOf = ({ telegram, discord }) => ({
   ANTHROPIC_API_KEY: KEY,
 });
 
-test("a sound set-up passes, without a poll, a gateway login or a paid call", async () => {
+test("a sound set-up passes, with one small call, and without a poll or a gateway login", async () => {
   const kit = await startKit(besom.program());
   kit.configure({ telegram: { owners: [100], groups: [-5] }, discord: { owners: ["200"] } });
   const { code, out } = await kit.run(["doctor"], secretsOf(kit));
@@ -21,7 +21,8 @@ test("a sound set-up passes, without a poll, a gateway login or a paid call", as
   expect(out).toMatch(
     /✓ Redis.*Bubblewrap.*@besom_bot.*all messages in group -5.*intent is on.*sonnet.* is ready.*0 faults/s,
   );
-  expect([kit.telegram.polls, kit.discord.connections, kit.anthropic.requests.length]).toEqual([0, 0, 0]);
+  expect([kit.telegram.polls, kit.discord.connections, kit.anthropic.requests.length]).toEqual([0, 0, 1]);
+  expect(kit.anthropic.requests[0].tokens).toBeLessThan(100);
   expect(kit.telegram.calls.every(({ method }) => method.startsWith("get"))).toBe(true);
 });
 
@@ -64,7 +65,7 @@ test("a live trial makes a turn, a flush and a summary in a home that it removes
   const TMPDIR = tempFolder();
   const { code, out } = await kit.run(["doctor", "--live"], { ANTHROPIC_API_KEY: KEY, TMPDIR });
   expect(code).toBe(0);
-  const { requests } = kit.anthropic;
+  const requests = kit.anthropic.requests.slice(1);
   expect(requests.map(kindOf)).toEqual(["turn", "flush", "summary"]);
   const read = requests.reduce((sum, { usage }) => sum + usage.cache_read_input_tokens, 0);
   const share = Math.round((100 * read) / requests.reduce((sum, { tokens }) => sum + tokens, 0));
@@ -74,10 +75,10 @@ test("a live trial makes a turn, a flush and a summary in a home that it removes
   expect(readdirSync(kit.root)).not.toContain("workspace");
 });
 
-test("a wrong token is a fault, and so is a live trial on an account without credit", async () => {
+test("a wrong token is a fault, and so is a live trial that runs out of credit", async () => {
   const kit = await startKit(besom.program());
   kit.configure({ telegram: { owners: [100] } });
-  kit.anthropic.respond = () => ({ status: 402 });
+  kit.anthropic.respond = () => (kit.anthropic.requests.length > 1 ? { status: 402 } : "OK.");
   const { code, out } = await kit.run(["doctor", "--live"], {
     ANTHROPIC_API_KEY: KEY,
     TELEGRAM_BOT_TOKEN: WRONG_TOKEN,
@@ -87,4 +88,38 @@ test("a wrong token is a fault, and so is a live trial on an account without cre
     /✗ Telegram +Telegram refused the bot token.*✗ Live +The trial did not go through.*out of credit/s,
   );
   expect(out).not.toContain(WRONG_TOKEN);
+});
+
+test("only a model that has answered is ready, and a guessed price or a lack of tools is told", async () => {
+  const kit = await startKit(besom.program());
+  const described = [
+    { id: "claude-opus-9", tools: false },
+    { id: "claude-tiny", contextWindow: 2000 },
+  ];
+  const model = { primary: "anthropic/claude-opus-9", fallbacks: ["sonnet", "anthropic/claude-tiny"] };
+  const defaults = { model, models: { "anthropic/claude-haiku-4-5": {} } };
+  kit.write(
+    "config.json5",
+    JSON.stringify({ agents: { defaults }, models: { providers: { anthropic: { models: described } } } }),
+  );
+  kit.anthropic.respond = ({ body }) => (body.model.includes("sonnet") ? { status: 402 } : "OK.");
+  const { out } = await kit.run(["doctor"], { ANTHROPIC_API_KEY: KEY });
+  expect(out.split("\n").filter((line) => /^. Model/.test(line))).toEqual(
+    [
+      /^✓.*opus-9 is ready/,
+      /^!.*opus-9 has no tools/,
+      /^!.*No price list has.*opus-9.*\$10/,
+      /^✗.*sonnet.*out of credit/,
+      /^✗.*tiny has a window of 2,?000/,
+      /^\?.*haiku-4-5 was not called/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  );
+});
+
+test("with a budget of nothing, no call is made and no model is ready", async () => {
+  const kit = await startKit(besom.program());
+  kit.configure({ defaults: { budget: { dailyUsd: 0 } } });
+  const { out } = await kit.run(["doctor"], { ANTHROPIC_API_KEY: KEY });
+  expect(out).toMatch(/\? Model.*unproven/);
+  expect(kit.anthropic.requests).toEqual([]);
 });

@@ -8,9 +8,10 @@ import { type Environment, settingsSchema } from "../../config/schema.js";
 import { redact, secretsOf } from "../../log/secrets.js";
 import { type Check, type Finding, fault, warning } from "./finding.js";
 import { checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
-import { checkModels, checkPlatform } from "./services.js";
+import { checkModels } from "./models.js";
+import { checkPlatform } from "./services.js";
 
-const MARKS = { ok: "✓", warning: "!", fault: "✗" };
+const MARKS = { ok: "✓", note: "?", warning: "!", fault: "✗" };
 const TOPIC_WIDTH = 11;
 
 type Topic = [name: string, findings: Promise<Finding[]>];
@@ -48,13 +49,13 @@ function examine(outer: Environment): { config: Config; topics: Topic[]; canGoLi
     ...BOT_PLATFORMS.map((platform): Topic => [PLATFORM_NAMES[platform], run(checkPlatform(config, platform))]),
     ["Model", models],
   ];
-  return { config, topics, canGoLive: models.then(([primary]) => primary?.level === "ok") };
+  return { config, topics, canGoLive: models.then(([primary]) => primary?.level !== "fault") };
 }
 
 export async function doctor(outer: Environment, { live }: { live?: boolean }): Promise<void> {
   const { config, topics, canGoLive } = examine(outer);
   const secrets = secretsOf(config.env, config.settings);
-  const counts = { ok: 0, warning: 0, fault: 0 };
+  const counts = { ok: 0, note: 0, warning: 0, fault: 0 };
 
   function show(topic: string, findings: Finding[]): void {
     for (const { level, text } of findings) {

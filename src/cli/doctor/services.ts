@@ -1,19 +1,13 @@
-// The checks of the platforms and the models. They only ask, so a besom that is running notices nothing.
+// The checks of the platforms. They only ask, so a besom that is running notices nothing.
 
 import type { DiscordAdapter } from "../../../bots/discord/adapter.js";
 import type { TelegramAdapter } from "../../../bots/telegram/adapter.js";
-import { SetupError } from "../../../queue/errors.js";
-import { formatCount } from "../../common/format.js";
 import type { BotPlatform } from "../../config/channels.js";
 import { TOKEN_VARIABLES } from "../../config/channels.js";
 import type { Config } from "../../config/load.js";
-import { windowOf } from "../../context/limits.js";
-import { createModels } from "../../model/registry.js";
-import { logFor } from "../base.js";
 import { hasBotToken, tokenOf } from "../channels.js";
 import { invocation } from "../invocation.js";
-import { openModels } from "../models.js";
-import { probeDeadline, probeModel, signIn } from "../probes.js";
+import { probeDeadline, signIn } from "../probes.js";
 import { type Check, fault, ok, warning } from "./finding.js";
 
 async function* checkTelegram(adapter: TelegramAdapter, { settings }: Config): Check {
@@ -68,33 +62,4 @@ export async function* checkPlatform(config: Config, platform: BotPlatform): Che
   yield* platform === "telegram"
     ? checkTelegram(adapter as TelegramAdapter, config)
     : checkDiscord(adapter as DiscordAdapter);
-}
-
-export async function* checkModels(config: Config): Check {
-  const { settings } = config;
-  const { model, compaction, contextTokens } = settings.agents.defaults;
-  const models = createModels({ ...config, log: logFor(config, "silent") });
-  const reliedOn = [model.primary, ...model.fallbacks, compaction.model, compaction.memoryFlush.model];
-  const names = new Set([...reliedOn.flatMap((name) => name ?? []), ...models.list().map(({ ref }) => ref)]);
-  const seen = new Set<string>();
-  let allOpen = true;
-
-  // One that is only on offer to /model stops nothing.
-  const findings = [...names].map(async (name) => {
-    try {
-      const { ref, traits, prices } = await probeModel(models, name);
-      if (seen.has(ref)) return [];
-      seen.add(ref);
-      const unpriced = prices(0) ? "" : " It has no price under models.prices, so no budget limits it.";
-      const used = windowOf(traits.window, contextTokens);
-      const share = used < traits.window ? `, of which besom uses ${formatCount(used)}` : "";
-      return [ok(`${ref} is ready, with a window of ${formatCount(traits.window)} tokens${share}.${unpriced}`)];
-    } catch (error) {
-      if (!(error instanceof SetupError)) throw error;
-      allOpen &&= !reliedOn.includes(name);
-      return [(reliedOn.includes(name) ? fault : warning)(`${name}: ${error.message}`)];
-    }
-  });
-  yield* (await Promise.all(findings)).flat();
-  if (allOpen) await openModels(settings, models);
 }

@@ -10,7 +10,7 @@ import { createModels } from "../../model/registry.js";
 import { logFor } from "../base.js";
 import { hasBotToken, tokenOf } from "../channels.js";
 import { invocation } from "../invocation.js";
-import { probeModel, type SignedIn, signIn } from "../probes.js";
+import { probeModel, type SignedIn, signIn, tryModel } from "../probes.js";
 import { Dialogue } from "./dialogue.js";
 import { learnOwner } from "./owner.js";
 
@@ -72,8 +72,11 @@ const botToken = (config: Config, platform: BotPlatform): Secret<SignedIn> => ({
 const modelsOf = (config: Config) => createModels({ ...config, log: logFor(config, "silent") });
 
 async function checkModel(config: Config): Promise<true> {
-  const { ref } = await probeModel(modelsOf(config), config.settings.agents.defaults.model.primary);
-  console.log(`✓ ${ref} is ready.`);
+  const { settings } = config;
+  const { primary } = settings.agents.defaults.model;
+  const model = await probeModel({ settings, models: modelsOf(config) }, primary, { forChat: true });
+  const hasAnswered = await tryModel(model, settings);
+  console.log(hasAnswered ? `✓ ${model.ref} is ready.` : `? ${model.ref} was not called, since the budget is $0.`);
   return true;
 }
 
