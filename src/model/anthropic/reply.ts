@@ -4,11 +4,10 @@ import type {
   BetaTextBlock,
   BetaUsage,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import { isRecord } from "../../common/json.js";
 import { classify } from "../failure.js";
 import { isBlank } from "../history.js";
 import { type AssistantBlock, type ModelReply, type ModelRequest, promptSize, type Usage } from "../port.js";
-import { type Ending, hiddenTokens, settle, tally } from "../reply.js";
+import { type Ending, hiddenTokens, readArguments, settle, tally } from "../reply.js";
 import type { Target } from "../route.js";
 import { noteIn, noteText } from "./notes.js";
 import { sourcesList } from "./search.js";
@@ -48,7 +47,7 @@ export function readUsage(usage: Partial<BetaUsage> | undefined, request: ModelR
 
 function tokensPerThought({ content, usage }: BetaMessage): number {
   const visible = content.map((block) =>
-    "text" in block ? block.text : "input" in block ? JSON.stringify(block.input) : "",
+    "text" in block ? block.text : "input" in block ? JSON.stringify(argumentsOf(block).input) : "",
   );
   const total =
     usage?.output_tokens_details?.thinking_tokens ?? hiddenTokens(tally(usage?.output_tokens), visible.join("").length);
@@ -66,13 +65,8 @@ function joinText(run: BetaTextBlock[], after: string, model: string): Assistant
 }
 
 /** A streamed input is still text. */
-function parsed(input: unknown): unknown {
-  try {
-    return typeof input === "string" ? JSON.parse(input) : input;
-  } catch {
-    return undefined;
-  }
-}
+const argumentsOf = ({ input }: { input: unknown }) =>
+  readArguments(typeof input === "string" ? input : JSON.stringify(input ?? {}));
 
 function readContent(message: BetaMessage, model: string, showsNotes: boolean): AssistantBlock[] {
   const texts = message.content.filter((block) => block.type === "text");
@@ -85,18 +79,13 @@ function readContent(message: BetaMessage, model: string, showsNotes: boolean): 
       content.push(joinText(run, block === texts.at(-1) ? sourcesList(texts) : "", model));
       run = [];
     } else if (block.type === "tool_use") {
-      content.push({
-        type: "call",
-        id: block.id ?? "",
-        name: block.name,
-        input: isRecord(parsed(block.input)) ? (parsed(block.input) as Record<string, unknown>) : {},
-      });
+      content.push({ type: "call", id: block.id ?? "", name: block.name, ...argumentsOf(block) });
     } else if (isThinking(block)) {
       content.push({ type: "thinking", native: { model, data: block }, tokens: tokensPerThought(message) });
       const note = showsNotes && noteIn(block);
       if (note) content.push(noteText(note, model));
     } else {
-      const data = "input" in block ? { ...block, input: parsed(block.input) ?? {} } : block;
+      const data = "input" in block ? { ...block, input: argumentsOf(block).input } : block;
       content.push({ type: "native", native: { model, data } });
     }
   }
