@@ -19,9 +19,9 @@ export class SimulatedCache {
 
   constructor(private readonly rule: CacheRule) {}
 
-  /** Everything after the fixed prompt has changed. */
-  edit(): void {
-    for (const block of this.entries.keys()) if (block > 0) this.entries.delete(block);
+  /** This block and all after it have changed. By default that is all but the fixed prompt. */
+  edit(from = 1): void {
+    for (const block of this.entries.keys()) if (block >= from) this.entries.delete(block);
   }
 
   /** `ends` holds the tokens up to each block's end, and `marks` the marked blocks, in order. */

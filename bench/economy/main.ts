@@ -1,17 +1,29 @@
-// The economy against fixed cache lifetimes: npx tsx bench/economy/main.ts [--turns 300] [--seeds 8] [--rule extends] [shape.json]
+// The economy against fixed cache lifetimes: npx tsx bench/economy/main.ts [--turns 300] [--seeds 8] [--rule extends]
+// [--clearing batches] [shape.json]
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { CACHE_RULES } from "./cache.js";
+import { CLEARING_RULES } from "./clearing.js";
 import { againstFixed, compare, meanOf, PRICED_MODELS, setupFor } from "./compare.js";
 import { readShape, type Turn, WORKLOADS } from "./workloads.js";
 
 const { values, positionals: files } = parseArgs({
   allowPositionals: true,
-  options: { turns: { type: "string" }, seeds: { type: "string" }, rule: { type: "string" } },
+  options: {
+    turns: { type: "string" },
+    seeds: { type: "string" },
+    rule: { type: "string" },
+    clearing: { type: "string" },
+  },
 });
 const count = z.coerce.number().int().positive();
-const { turns, seeds, rule } = z
-  .object({ turns: count.default(300), seeds: count.default(8), rule: z.enum(CACHE_RULES).default("extends") })
+const { turns, seeds, rule, clearing } = z
+  .object({
+    turns: count.default(300),
+    seeds: count.default(8),
+    rule: z.enum(CACHE_RULES).default("extends"),
+    clearing: z.enum(CLEARING_RULES).optional(),
+  })
   .parse(values);
 
 const conversations: [name: string, runs: Turn[][]][] = files.length
@@ -39,7 +51,7 @@ for (const model of PRICED_MODELS) {
   printRow([model, ...HEADINGS]);
   printRow(["---", ...HEADINGS.map(() => "--:")]);
   for (const [name, each] of conversations) {
-    const runs = each.map((played) => compare(played, setupFor(model, rule)));
+    const runs = each.map((played) => compare(played, { ...setupFor(model, rule), clearing }));
     const bills = (["fixed5m", "fixed1h", "unrenewed", "economy"] as const).map(
       (way) => `$${meanOf(runs, way).toFixed(2)}`,
     );

@@ -4,6 +4,7 @@ import * as economy from "../../src/context/economy.js";
 import { type CacheTtl, type Prices, promptSize, type Usage } from "../../src/model/port.js";
 import { dollars } from "../../src/model/prices.js";
 import { type CacheRule, SimulatedCache } from "./cache.js";
+import { type ClearingRule, SimulatedClearing } from "./clearing.js";
 import type { Turn } from "./workloads.js";
 
 const SIZES = {
@@ -21,6 +22,8 @@ const SIZES = {
 export type Setup = {
   prices: (promptTokens: number) => Prices;
   rule: CacheRule;
+  /** Unset, the server clears no tool results. */
+  clearing?: ClearingRule;
   /** A fixed lifetime, in place of the economy's choice. */
   ttl?: CacheTtl;
   /** Whether the economy compacts early. The limit compaction always happens. */
@@ -39,6 +42,7 @@ class Chat {
   readonly bill: Bill = { dollars: 0, compactions: 0, summaries: 0, renewals: 0 };
   private readonly sizes: typeof SIZES;
   private readonly cache: SimulatedCache;
+  private clearing: SimulatedClearing;
   private rhythm = economy.NEW_RHYTHM;
   private now = 0;
   private blocks: Block[] = [];
@@ -51,6 +55,7 @@ class Chat {
   constructor(private readonly setup: Setup) {
     this.sizes = { ...SIZES, ...setup.sizes };
     this.cache = new SimulatedCache(setup.rule);
+    this.clearing = new SimulatedClearing(setup.clearing);
     this.append(this.sizes.fixed, false);
   }
 
@@ -81,7 +86,7 @@ class Chat {
   }
 
   private request(inToolLoop: boolean, output: number): void {
-    if (this.tokens > this.sizes.limit) {
+    if (this.promptTokens > this.sizes.limit) {
       this.prepare();
       this.apply();
     }
@@ -110,6 +115,7 @@ class Chat {
     this.candidate = undefined;
     this.marked = 0;
     this.cache.edit();
+    this.clearing = new SimulatedClearing(this.setup.clearing);
     this.rhythm = economy.observe(this.rhythm, { kind: "edit" });
     this.bill.compactions++;
   }
@@ -117,7 +123,11 @@ class Chat {
   /** Sends the blocks up to `last`, and `uncached` tokens after them. */
   private call(last: number, ttl: CacheTtl, output: number, uncached = 0): Usage {
     const ends = this.ends.slice(0, last + 1);
-    const prompt = this.cache.charge(ends, [0, this.marked, last], ttl, this.now);
+    // Past the fixed prompt and the summary, only a tool's result cannot start a tail.
+    const results = () => ends.flatMap((_, block) => (block > 1 && !this.blocks[block]?.startsTail ? block : []));
+    const changed = this.clearing.advance(ends, results);
+    if (changed !== undefined) this.cache.edit(changed);
+    const prompt = this.cache.charge(this.clearing.shorten(ends), [0, this.marked, last], ttl, this.now);
     const usage = { ...prompt, input: prompt.input + uncached, output };
     this.bill.dollars += dollars(this.setup.prices(promptSize(usage)), usage);
     this.marked = last;
@@ -127,10 +137,10 @@ class Chat {
   private situation(inToolLoop: boolean): economy.Situation {
     return {
       now: this.now,
-      prices: this.setup.prices(this.tokens),
+      prices: this.setup.prices(this.promptTokens),
       cache: this.setup.rule === "automatic" ? "automatic" : "marked",
-      promptTokens: this.tokens,
-      floorTokens: Math.min(this.tokens, this.sizeAfter(this.cut())),
+      promptTokens: this.promptTokens,
+      floorTokens: Math.min(this.promptTokens, this.sizeAfter(this.cut())),
       candidateTokens: this.candidate === undefined ? undefined : this.sizeAfter(this.candidate),
       flushes: true,
       inToolLoop,
@@ -155,6 +165,10 @@ class Chat {
 
   private get tokens(): number {
     return this.ends.at(-1) ?? 0;
+  }
+
+  private get promptTokens(): number {
+    return this.tokens - this.clearing.tokens;
   }
 
   private append(tokens: number, startsTail: boolean): void {

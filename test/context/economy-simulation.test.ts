@@ -54,3 +54,10 @@ test.each([
   expect(cache.charge([500, 1000, 1100], [1, 2], "1h", MINUTE).cacheWrite1h).toBe(written);
   expect(cache.charge([500, 1000, 1100, 1200], [2, 3], "1h", 30 * MINUTE).cacheRead).toBe(kept);
 });
+
+test("in long tool loops, a server that clears in batches costs about the same, and one that always clears far more", () => {
+  const bill = (clearing) => simulate(WORKLOADS["long tool loops"](101, 100), { ...sonnet, clearing }).dollars;
+  expect(bill("batches")).not.toBe(bill(undefined));
+  expect(bill("batches") / bill(undefined)).toBeLessThan(1.2);
+  expect(bill("always") / bill(undefined)).toBeGreaterThan(2);
+});
