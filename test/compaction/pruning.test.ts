@@ -64,7 +64,7 @@ test("on Anthropic's own endpoint the request asks the server to clear, and /sta
   const { body, headers, raw } = world.requests("turn").at(-1);
   const kept = body.tools.map(({ name }) => name).filter((name) => !["read", "remember", "write"].includes(name));
   expect(kept).toContain("recall");
-  expect(headers["anthropic-beta"]).toBe("context-management-2025-06-27");
+  expect(headers["anthropic-beta"]).toContain("context-management-2025-06-27");
   expect(body.context_management).toEqual({
     edits: [
       {

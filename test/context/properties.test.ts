@@ -23,7 +23,7 @@ import { actions, editsIn, PICTURE, protectedButPruned } from "./steps.js";
 
 const mediaFolder = tempFolder();
 writeFileSync(join(mediaFolder, "a.png"), "pixels");
-const traits = { images: true, cache: "marked", maxOutput: 1000 };
+const traits = { tools: true, images: true, cache: "marked", maxOutput: 1000 };
 const { contextPruning } = settingsWith();
 
 class Chat extends History {
@@ -67,7 +67,7 @@ class Chat extends History {
     const { view, official } = this;
     const { messages, marks } = toPrompt(view);
     const request = { ...view.setup, messages, maxTokens: 1, cache: { ttl: "5m", marks }, mediaFolder };
-    const target = { ref: "m", id: "m", provider: { kind: "anthropic", official }, claude: { thinks: true } };
+    const target = { ref: "m", id: "m", provider: { kind: "anthropic", official } };
     const { body } = await prepare(request, target, traits);
     const [raw, prompt] = [JSON.stringify(body), readPrompt(body)];
     expect(faultIn(body, String(body.betas), prompt)).toBeUndefined();
