@@ -52,8 +52,9 @@ export class Conversation {
     return this.#press(chosenBy(line, this.#questions.at(-1)?.buttons ?? []));
   }
 
+  /** A question with one button has no way to say no, and is only left. */
   decline(): void {
-    this.#press(this.#questions.at(-1)?.buttons.at(-1));
+    if (!this.choose("no")) this.#questions.pop();
   }
 
   write(text: string): void {

@@ -1,4 +1,4 @@
-// Every model call goes through here: the budget, the retries and the books.
+// Every model call goes through here: the budget, its turn on a local server, the retries and the books.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { AccountError, ModelError, OverflowError, RetryLaterError } from "../model/errors.js";
@@ -23,6 +23,17 @@ export type Call = {
   ownerWatches?: boolean;
   onText?: (delta: string) => void;
   onRetry?: () => void;
+  /** An answer had begun, and so was billed, when it failed. */
+  onBroken?: () => void;
+  /** Set for a call that nobody waits for. On a local server it gives way to replies, and resumes after them. */
+  background?: Background;
+};
+
+export type Background = {
+  /** Whether a reply has come to depend on it, so that it no longer gives way. */
+  isAwaited?(): Promise<boolean>;
+  /** The request as it should be now. It is asked each time that the call gets the server. */
+  update?(): Promise<ModelRequest>;
 };
 
 export type Answer = { reply: ModelReply; startedAt: number; dollars: number | undefined };
@@ -33,7 +44,8 @@ function waitAfter(error: unknown, attempt: number, patienceMs = USUAL_PATIENCE_
   return Math.max(error.waitMs ?? 0, backoff * (0.75 + Math.random() / 4));
 }
 
-async function attemptCall(runtime: Runtime, { model, request, account, signal, onText }: Call): Promise<Answer> {
+async function attemptCall(runtime: Runtime, call: Call): Promise<Answer> {
+  const { model, request, account, signal, onText } = call;
   const { ledger, log, meter } = runtime;
   const notBooked = (err: unknown) => log.error({ err, chat: account.chatId }, "the ledger could not be written");
   const { promptTokens } = request;
@@ -59,9 +71,48 @@ async function attemptCall(runtime: Runtime, { model, request, account, signal, 
     // A reply that has begun is billed, even if it is stopped, breaks off or cannot be read.
     if (used) book({ usage: used, measured: !used.webSearches });
     else ledger.release(account).catch(notBooked);
+    if (used) call.onBroken?.();
     throw error;
   });
   return { reply, startedAt, dollars: book(reply) };
+}
+
+async function attemptInTurn(runtime: Runtime, call: Call, server: string): Promise<Answer> {
+  const { model, background, account } = call;
+  const need = {
+    server,
+    tokens: call.request.promptTokens + call.request.maxTokens,
+    sharedTokens: model.traits.sharedTokens,
+  };
+  let written = "";
+  for (;;) {
+    const isBackground = background !== undefined && !(await background.isAwaited?.());
+    const admission = await runtime.servers.enter({ ...need, isBackground }, call.signal);
+    if (admission) {
+      const signal = AbortSignal.any([call.signal, admission.preempted]);
+      // The last word may be unfinished.
+      const prefill = model.traits.takesPrefill ? written.slice(0, Math.max(0, written.search(/\s+\S*$/))) : "";
+      let added = "";
+      const onText = (delta: string) => {
+        added += delta;
+        call.onText?.(delta);
+      };
+      try {
+        const updated = (await background?.update?.()) ?? call.request;
+        const sliceFrom = isBackground ? (updated.sliceFrom ?? { message: 0, block: 0 }) : undefined;
+        const request = { ...updated, sliceFrom, prefill: prefill || undefined };
+        return await attemptCall(runtime, { ...call, request, signal, onText });
+      } catch (error) {
+        if (!admission.preempted.aborted || call.signal.aborted) throw error;
+        written = added.startsWith(prefill.trim()) ? added : prefill + added;
+        runtime.log.info({ chat: account.chatId, purpose: account.purpose }, "background call gave way to a reply");
+      } finally {
+        if (signal.aborted && model.aborted) void model.aborted().finally(admission.leave);
+        else admission.leave();
+      }
+    }
+    await runtime.servers.quiet(server, call.signal);
+  }
 }
 
 export async function callModel(runtime: Runtime, call: Call): Promise<Answer> {
@@ -69,7 +120,8 @@ export async function callModel(runtime: Runtime, call: Call): Promise<Answer> {
   const topic = `model:${model.ref}`;
   for (let attempt = 1; ; attempt++) {
     try {
-      const answer = await attemptCall(runtime, call);
+      const { localServer } = model.traits;
+      const answer = await (localServer ? attemptInTurn(runtime, call, localServer) : attemptCall(runtime, call));
       void runtime.alerts.clear(topic);
       if (answer.reply.stop === "window") throw new OverflowError("The model's window filled up while it wrote.");
       return answer;

@@ -14,6 +14,8 @@ const ONE_MESSAGE_CHARS = 1900;
 /** Long enough that a frequent check floods no chat, and short enough that no dose of a medicine goes unsaid. */
 const QUIET_HOURS = 3;
 
+export const KEPT = "Your message is kept: write again to retry.";
+
 export const OUTCOME_UNKNOWN =
   "This call was interrupted. It may or may not have taken effect: check before you repeat it.";
 
@@ -32,6 +34,13 @@ export function closeApproval(desk: Desk, verdict: string): void {
   turn.approval = undefined;
 }
 
+/** Takes the button away from the notice that the chat is full. */
+export function closeDigestOffer({ chat }: Desk, { address, suspension }: Turn): void {
+  if (!suspension?.offer) return;
+  chat.say(address, { kind: "edit", ...suspension.offer });
+  suspension.offer = undefined;
+}
+
 /** Stages the turn's last message and its end. The caller commits. */
 export function endTurn(desk: Desk, last: Post, unrunReason = "Not run: the turn ended first."): void {
   const { chat, turn, runtime } = desk;
@@ -39,6 +48,7 @@ export function endTurn(desk: Desk, last: Post, unrunReason = "Not run: the turn
     refuseCall(desk, call, call.id === turn.begun ? OUTCOME_UNKNOWN : unrunReason);
   }
   closeApproval(desk, "Withdrawn.");
+  closeDigestOffer(desk, turn);
   desk.answer({ ...last, settles: turn.settles });
   chat.state.turn = undefined;
   runtime.meter({ kind: "turn", ms: Date.now() - turn.startedAt });
@@ -49,7 +59,11 @@ export function leaveRequest({ chat }: Desk, why: string): void {
   chat.append({ kind: "aside", topic: "stopped", text: enclose("notice", why) });
 }
 
-function missedRun({ chat: { state } }: Desk, { text, runOf }: NonNullable<Turn["task"]>, sentence: string): Post {
+export function missedRun(
+  { chat: { state } }: Desk,
+  { text, runOf }: NonNullable<Turn["task"]>,
+  sentence: string,
+): Post {
   const notice = `⏰ Due now: ${text}\n\nI could not work on it. ${sentence}`;
   if (runOf === undefined) return plain(notice);
   const recent = Object.entries(state.missedRuns ?? {}).filter(([, at]) => Date.now() - at < QUIET_HOURS * HOUR_MS);

@@ -95,6 +95,7 @@ async function check(runtime: Runtime, { state, profile, payer, brief, signal }:
       account: { chatId: chat.id, session: session.number, purpose: "schedule", payer },
       signal,
       attempts: 2,
+      background: {},
     });
     const calls = callsOf(reply.content);
     const text = textOf(reply.content, "").trim();
@@ -140,7 +141,8 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     ]
       .filter(Boolean)
       .join("\n");
-    const signal = AbortSignal.any([hold.signal, deadline]);
+    // A local server is given the time that its speed needs.
+    const signal = profile.model.traits.localServer ? hold.signal : AbortSignal.any([hold.signal, deadline]);
     const text = await check(runtime, { state, profile, payer: { ...state.payer, role }, brief, signal });
     if (!text) return next;
     const told = `At ${localTime(now, settings.userTimezone)}, after a periodic check, you told the user: ${clip(text, 2000)}`;

@@ -20,6 +20,7 @@ import type { Desk } from "./desk.js";
 import { type Profile, profileOf } from "./profile.js";
 import { edit, isOutdated, renewSetup } from "./setup.js";
 import { situationOf } from "./situation.js";
+import { joinSuspended } from "./suspend.js";
 
 const OVERHEARD_MESSAGES = 50;
 const OVERHEARD_TOKENS = 3000;
@@ -72,7 +73,9 @@ async function refreshPrefix(desk: Desk, profile: Profile): Promise<void> {
     state.upkeep?.readyTokens && profile.settings.compaction.enabled && situationOf(profile, state, chat.view);
   if (situation && shouldApply(state.rhythm, situation)) return applyCandidate(desk);
   const isCold = Date.now() >= cacheExpiresAt(state.rhythm);
-  if (isCold && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(desk);
+  // That a model has no tools may show only at its first call.
+  const toolsDiffer = chat.view.setup.tools.length > 0 !== profile.model.traits.tools;
+  if ((isCold || toolsDiffer) && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(desk);
 }
 
 function shorten(desk: Desk, { pruning, limits, settings }: Profile): void {
@@ -125,8 +128,7 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   }
   shorten(desk, profile);
 
-  state.payer = asker;
-  state.turn = {
+  state.turn = joinSuspended(desk, {
     id: randomUUID(),
     order,
     address: newest.address,
@@ -138,7 +140,8 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
     startedAt,
     steps: 0,
     recoveries: 0,
-  };
+  });
+  state.payer = state.turn.asker;
   if (newest.kind === "message") {
     state.activeAt = startedAt;
     const { dueKey } = heartbeatOf(runtime.bus);

@@ -8,8 +8,8 @@ import type { Prompt } from "../context/prompt.js";
 import { type PruningRoute, pruningRoute, serverClearing } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
 import type { View } from "../context/view.js";
-import type { CacheTtl, Model, ModelRequest } from "../model/port.js";
-import type { ChatState } from "../session/state.js";
+import type { CacheTtl, Effort, Model, ModelRequest } from "../model/port.js";
+import { type ChatState, retrySuspended } from "../session/state.js";
 import type { Runtime } from "../worker/runtime.js";
 
 export type Profile = {
@@ -33,26 +33,26 @@ export async function profileFor(runtime: Pick<Runtime, "settings" | "models">, 
   };
 }
 
-/**
- * A local server that was down has only an assumed window, so one that is too small for a chat is asked about again.
- * Throws the model's error if it is still down, and a `SetupError` if the window really is too small.
- */
+/** Throws the model's error if its window is unknown and it is down, and a `SetupError` if the window is too small. */
 export async function chatProfileFor(
   runtime: Pick<Runtime, "settings" | "models">,
   modelName: string,
   signal: AbortSignal,
 ): Promise<Profile> {
   const model = await runtime.models.get(modelName);
-  if (model.traits.window < SMALLEST_WINDOW) await model.check(signal);
+  await model.refresh?.(signal);
   if (model.traits.window >= SMALLEST_WINDOW) return profileFor(runtime, modelName);
   throw new SetupError(
     `${model.ref} has a window of ${model.traits.window} tokens, and a chat needs ${SMALLEST_WINDOW}. ` +
-      "Give it a larger one (for Ollama, OLLAMA_CONTEXT_LENGTH), and name that as its contextWindow under models.providers.",
+      "Give it a larger one (for llama-server, with -c), check its contextWindow under models.providers, or use another model.",
   );
 }
 
 export const chatModel = ({ settings }: Pick<Runtime, "settings">, state: ChatState): string =>
   state.model ?? settings.agents.defaults.model.primary;
+
+export const chatEffort = ({ settings }: Pick<Runtime, "settings">, state: ChatState): Effort | undefined =>
+  state.effort ?? settings.agents.defaults.thinkingDefault;
 
 /** On the model that the open turn is using, or else the chat's. */
 export const profileOf = (runtime: Pick<Runtime, "settings" | "models">, state: ChatState): Promise<Profile> =>
@@ -63,7 +63,7 @@ export function requestFor(
   { model, limits, pruning, settings }: Profile,
   view: View,
   { messages, marks }: Prompt,
-  { ttl, mediaFolder }: { ttl: CacheTtl; mediaFolder: string },
+  { ttl, effort, mediaFolder }: { ttl: CacheTtl; effort: Effort | undefined; mediaFolder: string },
 ): ModelRequest {
   const { system, tools, webSearch } = view.setup;
   return {
@@ -75,6 +75,7 @@ export function requestFor(
     promptTokens: contextTokens(view),
     cache: { ttl, marks },
     clearing: pruning.side === "server" ? serverClearing(view, limits.window, settings.contextPruning) : undefined,
+    effort,
     mediaFolder,
   };
 }
@@ -83,4 +84,5 @@ export function requestFor(
 export async function chooseModel(runtime: Runtime, state: ChatState, ref: string): Promise<void> {
   const byDefault = await runtime.models.get(runtime.settings.agents.defaults.model.primary);
   state.model = ref === byDefault.ref ? undefined : ref;
+  retrySuspended(state);
 }

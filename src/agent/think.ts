@@ -1,4 +1,5 @@
 // One model step of a turn.
+
 import { SetupError } from "../../queue/errors.js";
 import { considerCompaction } from "../compaction/start.js";
 import { chooseTtl, observe } from "../context/economy.js";
@@ -26,19 +27,23 @@ import {
 import { plain } from "../session/batch.js";
 import { BudgetError } from "../usage/port.js";
 import { type Answer, type Call, callModel } from "./call.js";
-import { endInFailure, endTurn, failTurn } from "./close.js";
+import { closeDigestOffer, endInFailure, endTurn, failTurn, KEPT } from "./close.js";
 import type { Desk } from "./desk.js";
 import { noteCacheMiss } from "./misses.js";
-import { chatModel, chatProfileFor, type Profile, requestFor } from "./profile.js";
+import { chatEffort, chatModel, chatProfileFor, type Profile, requestFor } from "./profile.js";
 import { makeRoom, needsRoom, repair } from "./room.js";
 import { situationOf } from "./situation.js";
+import { waitOutOutage } from "./suspend.js";
 
 const MAX_STEPS = 200;
 const ATTEMPTS = 6;
 const BEFORE_FALLBACK = { attempts: 3, patienceMs: 10_000 };
+/** Any longer wait is spent as a suspended turn, which holds no worker. */
+const PATIENCE_MS = 15_000;
+/** Each is billed, so these are not repeated for as long as an outage is waited out. */
+const MAX_BROKEN_ANSWERS = 12;
 const MAX_PAUSES = 10;
 
-const KEPT = "Your message is kept: write again to retry.";
 const STEP_LIMIT = `I stopped after ${MAX_STEPS} steps, the most that one turn may take. Tell me if I should go on.`;
 const REFUSED = "The model declined to answer that. If it keeps declining, /new starts a fresh session.";
 const NO_ANSWER = "The model gave no answer.";
@@ -49,9 +54,10 @@ function nextFallback({ runtime, turn }: Desk): string | undefined {
   return fallbacks[turn.model === undefined ? 0 : fallbacks.indexOf(turn.model) + 1];
 }
 
-/** While a fallback is answering, the chat's model gets one attempt a turn to show that it is back. */
+/** A model that is known to be down gets one attempt to show that it is back. */
 function persistence(desk: Desk): Pick<Call, "attempts" | "patienceMs"> {
-  if (!nextFallback(desk)) return { attempts: ATTEMPTS };
+  if (desk.turn.suspension?.cause === "outage") return { attempts: 1 };
+  if (!nextFallback(desk)) return { attempts: ATTEMPTS, patienceMs: PATIENCE_MS };
   return desk.chat.state.fallback && !desk.turn.model ? { attempts: 1 } : BEFORE_FALLBACK;
 }
 
@@ -71,6 +77,9 @@ async function ask(desk: Desk, { model }: Profile, request: ModelRequest): Promi
       ownerWatches: place.kind === "private" && turn.asker.role === "owner" && !nextFallback(desk),
       onText: (delta) => preview.addText(delta),
       onRetry: () => preview.restart(),
+      onBroken() {
+        turn.brokenAnswers = (turn.brokenAnswers ?? 0) + 1;
+      },
     });
     const { reply } = answer;
     content.push(...reply.content);
@@ -80,7 +89,7 @@ async function ask(desk: Desk, { model }: Profile, request: ModelRequest): Promi
 }
 
 async function recover(desk: Desk, error: unknown): Promise<void> {
-  const { chat, turn } = desk;
+  const { turn } = desk;
   desk.preview.restart();
   if (error instanceof BudgetError) return failTurn(desk, error.message, KEPT);
   if (!(error instanceof ModelError || error instanceof SetupError)) throw error;
@@ -88,10 +97,12 @@ async function recover(desk: Desk, error: unknown): Promise<void> {
 
   const isDown = error instanceof RetryLaterError || error instanceof AccountError || error instanceof SetupError;
   const fallback = isDown ? nextFallback(desk) : undefined;
+  if (error instanceof RetryLaterError) turn.outage ??= { reason: error.message, waitMs: error.waitMs };
   if (error instanceof OverflowError) turn.overflowed = true;
   else if (fallback) turn.model = fallback;
-  else return failTurn(desk, `⚠️ ${error.message}`, KEPT);
-  await chat.commit();
+  else if (isDown && turn.outage && (turn.brokenAnswers ?? 0) < MAX_BROKEN_ANSWERS) waitOutOutage(desk, turn.outage);
+  else endInFailure(desk, `⚠️ ${error.message}`, KEPT);
+  await desk.commitUnlessStopped(turn.order);
 }
 
 /** Each model has its own cache, and the user is told once that another is answering. */
@@ -116,6 +127,8 @@ function record(desk: Desk, profile: Profile, { reply, startedAt, dollars }: Ans
   state.pruneClock = startedAt;
   turn.steps++;
   turn.recoveries = 0;
+  closeDigestOffer(desk, turn);
+  turn.outage = turn.brokenAnswers = turn.suspension = undefined;
   if (content.some(({ type }) => type === "native")) turn.tainted = turn.readWeb = true;
   if (reply.stop === "refusal" || !content.some(({ type }) => type === "text" || type === "call")) return;
   const promptTokens = reply.measured ? promptSize(usage) : undefined;
@@ -156,7 +169,11 @@ export async function think(desk: Desk): Promise<void> {
     if (needsRoom(desk, profile)) return await makeRoom(desk, profile);
     const situation = situationOf(profile, state, view);
     ttl = situation ? chooseTtl(state.rhythm, situation) : "5m";
-    const request = requestFor(profile, view, toPrompt(view), { ttl, mediaFolder: desk.mediaFolder });
+    const request = requestFor(profile, view, toPrompt(view), {
+      ttl,
+      effort: chatEffort(runtime, state),
+      mediaFolder: desk.mediaFolder,
+    });
     answer = await ask(desk, profile, request);
     noteCacheMiss(desk, profile.model, request, answer);
   } catch (error) {

@@ -1,4 +1,5 @@
 // The inbox's drain: a chat's one writer. It takes one recorded step at a time, so any worker can go on from any of them.
+
 import { SetupError } from "../../queue/errors.js";
 import type { Held, Hold } from "../../queue/hold.js";
 import type { InboundCommand, InboundMessage, InboundPress } from "../../queue/messages.js";
@@ -16,12 +17,13 @@ import { asChore } from "../worker/rescue.js";
 import type { Runtime, WriterItem } from "../worker/runtime.js";
 import { act } from "./act.js";
 import { approvalStep } from "./approval.js";
-import { endInFailure, stopTurn } from "./close.js";
+import { stopTurn } from "./close.js";
 import { Desk, StoppedError } from "./desk.js";
 import { type Ask, openTurn, overhear } from "./open.js";
 import { TYPING_EVERY_MS } from "./preview.js";
 import { profileOf } from "./profile.js";
 import { setAside } from "./set-aside.js";
+import { isResumable, resume, sendTaskAsItIs, waitForRoom } from "./suspend.js";
 import { think } from "./think.js";
 
 const MAX_MESSAGES_IN_TURN = 50;
@@ -33,7 +35,7 @@ async function takeReports(desk: Desk): Promise<void> {
   for (const item of chat.hold.items) {
     if (item.value.kind !== "report") continue;
     const failure = takeReport(desk, item.value);
-    if (failure && !desk.isStopped(desk.turn.order)) endInFailure(desk, failure);
+    if (failure && !desk.isStopped(desk.turn.order)) waitForRoom(desk, failure);
     chat.done(item);
   }
   await chat.commit();
@@ -78,6 +80,10 @@ async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
     case "task": {
       const role = await runtime.roleNow(value.sender, value.chat);
       if (!role) break;
+      if (chat.state.suspended) {
+        sendTaskAsItIs(desk, value, chat.state.suspended.suspension);
+        break;
+      }
       value.sender.role = role;
       // A `/stop` is meant for what the user has asked, not for a reminder that happened to wait behind it.
       item.order = Math.max(item.order, desk.stopOrder);
@@ -104,13 +110,19 @@ async function checkChosenModel({ chat, runtime }: Desk): Promise<void> {
 
 function nextStep(desk: Desk): Step | undefined {
   const { chat } = desk;
-  const { turn, upkeep } = chat.state;
+  const { turn, suspended, upkeep } = chat.state;
   const { items } = chat.hold;
   if (items.some(({ value }) => value.kind === "report")) return () => takeReports(desk);
   if (turn) return turnStep(desk);
   if (upkeep?.readyTokens && upkeep.reason !== "economy") {
     return async () => {
       await applyCandidate(desk);
+      await chat.commit();
+    };
+  }
+  if (suspended && isResumable(desk, suspended)) {
+    return async () => {
+      resume(desk);
       await chat.commit();
     };
   }
@@ -139,6 +151,7 @@ async function work(desk: Desk): Promise<number | undefined> {
     return Date.now() + TYPING_EVERY_MS;
   }
   if (chat.state.turn) return chat.state.turn.approval?.expiresAt;
+  if (chat.state.suspended) return chat.state.suspended.suspension.retryAt;
 
   while (needsTidying(chat.state)) {
     if (await hold.readMore()) return work(desk);

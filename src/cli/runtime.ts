@@ -1,6 +1,8 @@
 // Wires a worker's parts together.
+
 import { Admissions } from "../../bots/admissions.js";
 import { createAlerts } from "../../bots/alerts.js";
+import { ServerQueue } from "../agent/server-queue.js";
 import type { Command } from "../commands/command.js";
 import { createIntake } from "../intake/intake.js";
 import { Memory } from "../memory/memory.js";
@@ -34,6 +36,7 @@ export function createRuntime(base: Base, { models, commands, meter = () => {} }
     ledger: createLedger(base),
     alerts: createAlerts(bus, log),
     interrupts: new Interrupts(bus.signals),
+    servers: new ServerQueue(bus.redis, bus.signals, log),
     roleNow: async (sender, chat) =>
       chat.platform === "terminal" ? "owner" : admissions.roleOf(sender, chat, settings.channels[chat.platform]),
   };

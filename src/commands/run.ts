@@ -12,6 +12,7 @@ import { queueDelay } from "../worker/meter.js";
 import { isBlameless, onProbation } from "../worker/probation.js";
 import { lookupOf, type Runtime } from "../worker/runtime.js";
 import { type Answer, type Command, CommandError } from "./command.js";
+import { goOnWithDigest } from "./digest.js";
 import { confirmForgetting } from "./forget.js";
 
 /** The bots that chose the lane had another table of commands. */
@@ -39,8 +40,8 @@ function refusal<Item>(error: unknown, { log }: Runtime, hold: Hold<Item>): stri
 }
 
 const settling = (answer: Answer, id: string): Post => ({
-  ...(typeof answer === "string" ? plain(answer) : answer),
   settles: [id],
+  ...(typeof answer === "string" ? plain(answer) : answer),
 });
 
 async function answerInOrder(
@@ -72,7 +73,10 @@ export const runPress = (desk: Desk, item: Held<InboundPress>): Promise<void> =>
   answerInOrder(
     desk,
     item,
-    async () => (await confirmForgetting(desk, item.value)) ?? "That question is no longer open.",
+    async () =>
+      (await confirmForgetting(desk, item.value)) ??
+      (await goOnWithDigest(desk, item.value)) ??
+      "That question is no longer open.",
   );
 
 export async function drainControl(runtime: Runtime, hold: Hold<InboundCommand>): Promise<undefined> {

@@ -1,5 +1,7 @@
 // /new, /sessions and /resume.
+
 import type { Sender } from "../../queue/messages.js";
+import { closeDigestOffer } from "../agent/close.js";
 import type { Desk } from "../agent/desk.js";
 import { profileOf } from "../agent/profile.js";
 import { renewSetup } from "../agent/setup.js";
@@ -19,6 +21,7 @@ async function goOnWith(desk: Desk, session: Session, payer: Sender): Promise<vo
   startFlush(desk, await profileOf(runtime, chat.state), payer);
   const entries = await runtime.store.read(chat.id, session.number, session.activeFrom, session.lastSeq);
   raiseEpoch(desk);
+  if (chat.state.suspended) closeDigestOffer(desk, chat.state.suspended);
   chat.switchTo(session, entries);
 }
 

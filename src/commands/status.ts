@@ -1,4 +1,4 @@
-import { type Profile, profileOf } from "../agent/profile.js";
+import { chatEffort, type Profile, profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
 import { counted, formatCount, percent } from "../common/format.js";
 import { readFlushRecord } from "../compaction/upkeep.js";
@@ -28,13 +28,15 @@ function prunedLine(view: View, { pruning }: Profile): string {
 
 function cacheLine({ rhythm }: ChatState, { model }: Profile, session: Totals): string {
   if (model.traits.cache === "none") return "♨️ Cache: none on this model";
+  if (model.traits.localServer) return "♨️ Cache: the local server's own";
   const minutes = Math.ceil((cacheExpiresAt(rhythm) - Date.now()) / MINUTE_MS);
   const hits = session.calls ? `, ${percent(session.cacheHitShare)} hits this session` : "";
   return `♨️ Cache: ${minutes > 0 ? `warm for ${minutes} min` : "cold"}${hits}`;
 }
 
-function activityLine({ turn, upkeep }: ChatState): string | undefined {
+function activityLine({ turn, suspended, upkeep }: ChatState): string | undefined {
   const isCompacting = upkeep && !upkeep.readyTokens;
+  if (suspended) return `⏳ A message is waiting. ${suspended.suspension.reason} /stop ends the wait`;
   if (turn?.approval) return "⏳ Waiting for an approval";
   if (turn) return `⏳ Working${isCompacting ? " and compacting" : ""}. /stop ends the turn`;
   return isCompacting ? "⏳ Compacting in the background" : undefined;
@@ -58,9 +60,11 @@ export const status: ControlCommand = {
     const view = await viewOrBlank(runtime, profile, state, entries);
     const tokens = contextTokens(view);
     const { window } = profile.limits;
+    const effort = chatEffort(runtime, state);
+    const traits = [effort && `thinking: ${effort}`, !profile.model.traits.tools && "no tools"].filter(Boolean);
     const elsewhere = overall && overall.calls > today.calls ? ` (${formatCost(overall)} in all chats)` : "";
     return [
-      `🧠 Model: ${profile.model.ref}`,
+      `🧠 Model: ${profile.model.ref}${traits.length ? ` (${traits.join(", ")})` : ""}`,
       `📚 Context: ${formatCount(tokens)} / ${formatCount(window)} tokens ${bar(tokens / window)} ${percent(tokens / window)}`,
       `🧹 Compactions: ${session.compactions}`,
       prunedLine(view, profile),

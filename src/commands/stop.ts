@@ -11,7 +11,7 @@ export const stop: ControlCommand = {
     const inbox = inboxOf(runtime.bus);
     // In this order, since a message leaves the inbox at the moment when its turn opens.
     const [waiting, { state, stopOrder }] = await Promise.all([inbox.backlog(chat.id), runtime.store.load(chat.id)]);
-    const { turn, upkeep } = state ?? {};
+    const { suspended, turn = suspended, upkeep } = state ?? {};
     const nothing = upkeep?.commands.length ? "No turn is running. The compaction goes on." : "Nothing is running.";
     let order = place;
     if (sender.role === "member") {

@@ -1,4 +1,5 @@
 // The one table behind /help and every platform's menu.
+
 import { allowed } from "./allowed.js";
 import type { Command } from "./command.js";
 import { compact } from "./compact.js";
@@ -15,6 +16,7 @@ import { status } from "./status.js";
 import { stop } from "./stop.js";
 import { summary } from "./summary.js";
 import { tasks } from "./tasks.js";
+import { think } from "./think.js";
 import { uncompact } from "./uncompact.js";
 import { budget, usage } from "./usage.js";
 import { verbose } from "./verbose.js";
@@ -22,5 +24,5 @@ import { verbose } from "./verbose.js";
 export const COMMANDS: readonly Command[] = [
   ...[status, stop, fresh, compact, uncompact, summary, context],
   ...[pin, pins, unpin, search, memory, forget, sessions, resume],
-  ...[tasks, usage, verbose, model, budget, allowed, pair, help],
+  ...[tasks, usage, verbose, model, think, budget, allowed, pair, help],
 ];

@@ -24,7 +24,9 @@ export const uncompact: WriterCommand = {
     await forgetInContext(desk);
     await renewSetup(desk);
     const after = contextTokens(chat.view);
-    if (after > profile.limits.fits) {
+    const fits = after <= profile.limits.fits;
+    // A digest is only ever made of a chat that is full.
+    if (!fits && last.reason !== "digest") {
       const sizes = `${formatCount(after)} tokens, and at most ${formatCount(profile.limits.fits)} fit`;
       throw new CommandError(
         `The compaction stays: without it the context would be ${sizes}. /search finds what it summarised.`,
@@ -33,6 +35,7 @@ export const uncompact: WriterCommand = {
     raiseEpoch(desk);
     session.compactions--;
     session.uncompacted = true;
-    return `↩️ The last compaction is taken back: ${formatCount(before)} → ${formatCount(after)} tokens.`;
+    const full = fits ? "" : " The chat is full again, so the next message needs a summary or a larger model.";
+    return `↩️ The last compaction is taken back: ${formatCount(before)} → ${formatCount(after)} tokens.${full}`;
   },
 };

@@ -1,12 +1,12 @@
 // Puts a snapshot before a model: on the chat's cached prefix where that is possible, else as plain text in chunks.
-import { callModel } from "../agent/call.js";
+import { type Background, callModel } from "../agent/call.js";
 import { type Profile, requestFor } from "../agent/profile.js";
 import type { RhythmEvent } from "../context/economy.js";
 import { holdsMedia } from "../context/media.js";
 import { toPrompt, withInstruction } from "../context/prompt.js";
 import { calibration, contextTokens } from "../context/size.js";
 import { textTokens } from "../context/tokens.js";
-import type { View } from "../context/view.js";
+import { buildView, newestStep, type View, viewBefore } from "../context/view.js";
 import { BadMediaError, OverflowError, RejectedError, StaleThinkingError } from "../model/errors.js";
 import type { Model, ModelReply, ModelRequest, ToolDefinition } from "../model/port.js";
 import type { Runtime } from "../worker/runtime.js";
@@ -31,7 +31,7 @@ export type Errand = { purpose: "flush" | "summary"; signal: AbortSignal; attemp
 
 export type Routes<Result> = {
   /** Resolves to undefined if the model would not do it on this route. */
-  onPrefix(ask: (instruction: string) => Promise<ModelReply>): Promise<Result | undefined>;
+  onPrefix(ask: (instruction: string) => Promise<ModelReply>, shown: View): Promise<Result | undefined>;
   /** `room` is the most, in estimated tokens, that a text and the answer to it may hold together. */
   inPlainText(ask: (text: string, tools?: ToolDefinition[]) => Promise<ModelReply>, room: number): Promise<Result>;
 };
@@ -43,21 +43,34 @@ const spoilsPrefixRoute = (error: unknown): boolean =>
 
 export class Housekeeper {
   readonly touches: RhythmEvent[] = [];
+  /** The newest view that a model was shown. On a local server it may be later than the snapshot. */
+  latest: View;
+  /** The last entry that a model was shown, if that was not all of the snapshot. */
+  shownUpTo: number | undefined;
 
   constructor(
     readonly runtime: Runtime,
     readonly job: UpkeepJob,
     readonly profile: Profile,
     readonly view: View,
-  ) {}
+  ) {
+    this.latest = view;
+  }
 
-  /** `modelName` is a model that the settings name for this errand. It has no fallback. */
-  async run<Result>(modelName: string | undefined, errand: Errand, routes: Routes<Result>): Promise<Result> {
-    const model = modelName ? await this.runtime.models.get(modelName) : this.profile.model;
+  /** `name` is a model that the settings name for an errand. It has no fallback. */
+  async modelFor(name: string | undefined, signal: AbortSignal): Promise<Model> {
+    const model = name ? await this.runtime.models.get(name) : this.profile.model;
+    await model.refresh?.(signal);
+    return model;
+  }
+
+  async run<Result>(model: Model, errand: Errand, routes: Routes<Result>): Promise<Result> {
     const reserved = errand.instructionTokens + SPARE_TOKENS;
-    if (this.#canUsePrefix(model, reserved)) {
+    const prefix = model.ref === this.profile.model.ref ? this.#cachedPrefix(reserved) : undefined;
+    if (prefix) {
       try {
-        const result = await routes.onPrefix((instruction) => this.#askOnPrefix(instruction, errand));
+        const result = await routes.onPrefix((instruction) => this.#askOnPrefix(prefix, instruction, errand), prefix);
+        if (prefix !== this.view && result !== undefined) this.shownUpTo = prefix.items.at(-1)?.seq;
         if (result !== undefined) return result;
       } catch (error) {
         if (!spoilsPrefixRoute(error)) throw error;
@@ -81,20 +94,50 @@ export class Housekeeper {
     }
   }
 
-  #canUsePrefix(model: Model, reserved: number): boolean {
-    const { job, profile, view } = this;
-    const isWarm = model.traits.cache !== "none" && Date.now() < job.cache.expiresAt;
-    const fits = contextTokens(view) + reserved <= profile.limits.fits;
-    const overflowed = job.kind === "compact" && job.reason === "overflow";
-    return model.ref === profile.model.ref && isWarm && fits && !overflowed && !holdsMedia(view);
+  #hasRoom(view: View, reserved: number): boolean {
+    const { model, limits } = this.profile;
+    // A local server's window is all there is, so the answer must fit it too.
+    const most = model.traits.localServer ? limits.window - limits.tenth : limits.fits;
+    return contextTokens(view) + reserved <= most && !holdsMedia(view);
   }
 
-  async #askOnPrefix(instruction: string, errand: Errand): Promise<ModelReply> {
+  /** As much of the chat's own request as the provider has cached and has room for, if that is enough for the job. */
+  #cachedPrefix(reserved: number): View | undefined {
     const { job, profile, view } = this;
-    const where = { ttl: job.cache.ttl, mediaFolder: this.runtime.home.media(job.chat.id) };
-    const request = requestFor(profile, view, withInstruction(toPrompt(view), instruction), where);
-    request.promptTokens += textTokens(instruction);
-    const { reply, startedAt } = await this.#call(profile.model, request, errand);
+    const { cache, localServer } = profile.model.traits;
+    const overflowed = job.kind === "compact" && job.reason === "overflow";
+    // A local server that has lost the prefix would have to read it again for the next reply anyway.
+    const isWarm = localServer || (cache !== "none" && Date.now() < job.cache.expiresAt);
+    if (isWarm && !overflowed && this.#hasRoom(view, reserved)) return view;
+    // Its cache serves any start of a prompt, not only one at which a request has ended.
+    const start = localServer && job.kind === "compact" ? viewBefore(view, job.keepFrom) : undefined;
+    return start && this.#hasRoom(start, reserved) ? start : undefined;
+  }
+
+  /** A local server caches one history, so going back to the snapshot would cost the next reply all the turns since. */
+  async #followChat(reserved: number): Promise<View> {
+    const { state, entries } = await this.runtime.store.load(this.job.chat.id);
+    const view = buildView(entries);
+    const isSameHistory = state?.epoch === this.job.epoch && !newestStep(view.items).open.length;
+    if (isSameHistory && this.#hasRoom(view, reserved)) this.latest = view;
+    return this.latest;
+  }
+
+  async #askOnPrefix(prefix: View, instruction: string, errand: Errand): Promise<ModelReply> {
+    const { job, profile } = this;
+    const tokens = textTokens(instruction);
+    const where = { ttl: job.cache.ttl, effort: job.effort, mediaFolder: this.runtime.home.media(job.chat.id) };
+    function requestOn(view: View): ModelRequest {
+      const prompt = withInstruction(toPrompt(view), instruction);
+      const request = requestFor(profile, view, prompt, where);
+      const sliceFrom = {
+        message: prompt.messages.length - 1,
+        block: (prompt.messages.at(-1)?.content.length ?? 1) - 1,
+      };
+      return { ...request, promptTokens: request.promptTokens + tokens, sliceFrom };
+    }
+    const update = prefix === this.view ? async () => requestOn(await this.#followChat(tokens)) : undefined;
+    const { reply, startedAt } = await this.#call(profile.model, requestOn(prefix), errand, update);
     this.touches.push({ kind: "upkeep", at: startedAt, usage: reply.usage, purpose: errand.purpose });
     return reply;
   }
@@ -116,10 +159,13 @@ export class Housekeeper {
     model: Model,
     request: ModelRequest,
     { purpose, signal, attempts }: Errand,
+    update?: Background["update"],
   ): ReturnType<typeof callModel> {
     const { chat, session, payer } = this.job;
     const account = { chatId: chat.id, session: session.number, purpose, payer };
-    const answer = await callModel(this.runtime, { model, request, account, signal, attempts });
+    const isAwaited = async () => Boolean((await this.runtime.store.state(chat.id))?.turn?.awaitsUpkeep);
+    const background = { isAwaited, update };
+    const answer = await callModel(this.runtime, { model, request, account, signal, attempts, background });
     if (answer.reply.stop === "refusal") throw new UpkeepError(`The model refused to write the ${purpose}.`);
     return answer;
   }

@@ -2,7 +2,7 @@
 import type { Chat, Sender } from "../../queue/messages.js";
 import type { RhythmEvent } from "../context/economy.js";
 import type { Compaction, CompactionReason } from "../context/entries.js";
-import type { CacheTtl } from "../model/port.js";
+import type { CacheTtl, Effort } from "../model/port.js";
 import type { Session } from "../session/state.js";
 
 /** The chat at the moment of asking. It never ends on an unanswered call. */
@@ -12,6 +12,7 @@ export type Snapshot = {
   session: Session;
   epoch: number;
   model: string;
+  effort?: Effort;
   /** The cache of this very prefix. */
   cache: { ttl: CacheTtl; expiresAt: number };
   payer: Sender;
@@ -29,11 +30,15 @@ export type CompactJob = Snapshot & {
   isRetry: boolean;
 };
 
-export type UpkeepJob = CompactJob | (Snapshot & { kind: "flush" }) | (Snapshot & { kind: "renew" });
+/** "renew" keeps a provider's cache from lapsing. "warm" has a local server read a prefix that is new. */
+export type UpkeepJob = CompactJob | (Snapshot & ({ kind: "flush" } | { kind: "renew" } | { kind: "warm" }));
 
 export type Candidate = Pick<Compaction, "summary" | "request" | "media" | "identifiers" | "text">;
 
-export type Outcome = { id: string } & ({ candidate: Candidate } | { failure: string });
+/** `isOutage`: the model was down, so the same job may succeed later. */
+export type Failed = { failure: string; isOutage?: boolean };
+
+export type Outcome = { id: string } & ({ candidate: Candidate } | Failed);
 
 export type UpkeepReport = {
   kind: "report";

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Address, Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import type { Profile } from "../agent/profile.js";
+import { chatEffort, type Profile } from "../agent/profile.js";
 import { situationOf, sizeAfter, usualCut } from "../agent/situation.js";
 import type { Cut } from "../context/cut.js";
 import { cacheExpiresAt, renewalAt, shouldPrepare, shouldRenew } from "../context/economy.js";
@@ -18,11 +18,20 @@ import type { Snapshot } from "./jobs.js";
 /** A desk, or whoever else holds the chat. */
 type Writer = Pick<Desk, "chat"> & { runtime: Pick<Desk["runtime"], "interrupts"> };
 
-function snapshot({ chat }: Desk, profile: Profile, payer: Sender): Snapshot {
+function snapshot({ chat, runtime }: Desk, profile: Profile, payer: Sender): Snapshot {
   const { state } = chat;
   const { stamp, session, epoch, rhythm } = state;
   const cache = { ttl: rhythm.ttl, expiresAt: cacheExpiresAt(rhythm) };
-  return { chat: state.chat, stamp, session, epoch, model: profile.model.ref, cache, payer };
+  return {
+    chat: state.chat,
+    stamp,
+    session,
+    epoch,
+    model: profile.model.ref,
+    effort: chatEffort(runtime, state),
+    cache,
+    payer,
+  };
 }
 
 /** Forgets the compaction that is under way or ready, and returns it. */
@@ -125,6 +134,13 @@ export function startFlush(desk: Desk, profile: Profile, payer: Sender): void {
   const { enabled, memoryFlush } = profile.settings.compaction;
   if (!enabled || !memoryFlush.enabled || !desk.chat.view.items.some(({ kind }) => kind === "user")) return;
   desk.chat.stage(upkeepOf(desk.runtime.bus), { ...snapshot(desk, profile, payer), kind: "flush" });
+}
+
+/** After a compaction, a local server needs many seconds to read the new prefix. It can do so before the user writes. */
+export function startWarmUp(desk: Desk, profile: Profile): void {
+  const { turn, suspended, payer } = desk.chat.state;
+  if (!profile.model.traits.localServer || turn || suspended || !payer) return;
+  desk.chat.stage(upkeepOf(desk.runtime.bus), { ...snapshot(desk, profile, payer), kind: "warm" });
 }
 
 /** Asks for a renewal of an idle chat's cache if one is due, and else resolves to when one may be. */

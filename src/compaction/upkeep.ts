@@ -1,32 +1,20 @@
 // The upkeep lane's drain. It works on snapshots beside the chat, and only ever reports to the chat's writer.
-import { SetupError } from "../../queue/errors.js";
+
 import type { Held, Hold } from "../../queue/hold.js";
-import { callModel } from "../agent/call.js";
-import { profileFor, requestFor } from "../agent/profile.js";
-import { toPrompt } from "../context/prompt.js";
+import { profileFor } from "../agent/profile.js";
 import { buildView } from "../context/view.js";
 import { exposureOf, vetted } from "../memory/trust.js";
-import { ModelError } from "../model/errors.js";
 import { Batch, plain } from "../session/batch.js";
 import { flushKey } from "../session/keys.js";
-import { BudgetError } from "../usage/port.js";
 import { onProbation } from "../worker/probation.js";
 import { inboxOf, type Runtime } from "../worker/runtime.js";
+import { isUnchanged, renewCache, warmUp } from "./cache.js";
+import { deadlineOf } from "./deadlines.js";
+import { failureOf } from "./failure.js";
 import { collectNotes } from "./flush.js";
-import { Housekeeper, UpkeepError } from "./housekeeper.js";
-import type { CompactJob, FlushRecord, Outcome, UpkeepJob, UpkeepReport } from "./jobs.js";
+import { Housekeeper } from "./housekeeper.js";
+import type { CompactJob, Failed, FlushRecord, Outcome, UpkeepJob, UpkeepReport } from "./jobs.js";
 import { summarize } from "./summarize.js";
-
-const FLUSH_DEADLINE_MS = 30_000;
-const RENEWAL_DEADLINE_MS = 20_000;
-
-/** The sentence for the chat, if the error is one that upkeep expects to meet. */
-function reasonOf(error: unknown, deadline?: AbortSignal): string {
-  if (deadline?.aborted) return "The model did not answer in time.";
-  const isExpected = [ModelError, UpkeepError, BudgetError, SetupError].some((kind) => error instanceof kind);
-  if (isExpected) return (error as Error).message;
-  throw error;
-}
 
 export async function readFlushRecord({ bus }: Runtime, chatId: string): Promise<FlushRecord | undefined> {
   return JSON.parse((await bus.redis.get(flushKey(chatId))) ?? "null") ?? undefined;
@@ -42,7 +30,6 @@ class Upkeep {
   readonly #batch: Batch<UpkeepJob>;
   readonly #cancelled = new AbortController();
   readonly #signal: AbortSignal;
-  readonly #timeoutMs: number;
 
   constructor(
     readonly runtime: Runtime,
@@ -51,7 +38,6 @@ class Upkeep {
   ) {
     this.#batch = new Batch(runtime.bus, hold);
     this.#signal = AbortSignal.any([hold.signal, this.#cancelled.signal]);
-    this.#timeoutMs = Math.ceil(runtime.settings.agents.defaults.compaction.timeoutSeconds * 1000);
   }
 
   async run(): Promise<void> {
@@ -69,25 +55,26 @@ class Upkeep {
       const isCancelled = id !== undefined && this.#cancelled.signal.aborted;
       await (isCancelled
         ? this.#finish({ outcome: { id, failure: "It was called off." } })
-        : this.fail(reasonOf(error)));
+        : this.fail(failureOf(error)));
     }
   }
 
-  fail(failure: string): Promise<void> {
+  fail(failed: Failed): Promise<void> {
     const job = this.item.value;
-    this.runtime.log.warn({ chat: job.chat.id, job: this.hold.jobId, kind: job.kind, failure }, "upkeep failed");
-    return this.#finish({ outcome: job.kind === "compact" ? { id: job.id, failure } : undefined });
+    this.runtime.log.warn({ chat: job.chat.id, job: this.hold.jobId, kind: job.kind, ...failed }, "upkeep failed");
+    return this.#finish({ outcome: job.kind === "compact" ? { id: job.id, ...failed } : undefined });
   }
 
   async #work(job: UpkeepJob): Promise<void> {
     if (!(await this.#isWanted(job))) return this.#finish({});
-    const deadline = AbortSignal.timeout(this.#timeoutMs);
     const [profile, entries] = await Promise.all([
       profileFor(this.runtime, job.model),
       this.runtime.store.activePart(job),
     ]);
     const keeper = new Housekeeper(this.runtime, job, profile, buildView(entries));
-    if (job.kind === "renew") await this.#renew(keeper);
+    const deadline = await deadlineOf(keeper, "summary");
+    if (job.kind === "renew") await renewCache(keeper, this.#signal);
+    else if (job.kind === "warm") await warmUp(keeper, this.#signal);
     else if (profile.settings.compaction.memoryFlush.enabled) await this.#flush(keeper);
     const isWanted = job.kind === "compact" && (await this.#isWanted(job));
     const outcome = isWanted ? await this.#summarize(keeper, job, deadline) : undefined;
@@ -97,8 +84,7 @@ class Upkeep {
   async #isWanted(job: UpkeepJob): Promise<boolean> {
     const state = await this.runtime.store.state(job.chat.id);
     if (job.kind === "compact") return state?.upkeep?.id === job.id;
-    if (job.kind === "renew") return state?.session.lastSeq === job.session.lastSeq && state.epoch === job.epoch;
-    return state?.stamp === job.stamp;
+    return job.kind === "flush" ? state?.stamp === job.stamp : isUnchanged(job, state);
   }
 
   /** Optional upkeep: whatever becomes of it, the compaction goes on. */
@@ -137,15 +123,16 @@ class Upkeep {
 
     const unwritten: string[] = [];
     const record: FlushRecord = { session: session.number, epoch, through: session.lastSeq, unwritten };
-    const deadline = AbortSignal.timeout(Math.min(FLUSH_DEADLINE_MS, Math.ceil(this.#timeoutMs / 3)));
+    const deadline = await deadlineOf(keeper, "flush");
     try {
       const { topics } = await memory.forgotten(workspace, chat.id);
       await collectNotes(keeper, topics, unwritten, AbortSignal.any([this.#signal, deadline]));
     } catch (error) {
       this.#signal.throwIfAborted();
-      degrade(record, reasonOf(error, deadline));
+      degrade(record, failureOf(error, deadline).failure);
     }
-    record.unwritten = vetted(unwritten, exposureOf(view));
+    record.through = keeper.shownUpTo ?? record.through;
+    record.unwritten = vetted(unwritten, exposureOf(keeper.latest, exposureOf(view) !== undefined));
     await store(record);
     await writeOut(record);
   }
@@ -160,31 +147,8 @@ class Upkeep {
       };
     } catch (error) {
       this.#signal.throwIfAborted();
-      return { id: job.id, failure: reasonOf(error, deadline) };
+      return { id: job.id, ...failureOf(error, deadline) };
     }
-  }
-
-  /** Sends the newest request again, for no output. */
-  async #renew({ job, profile, view, touches }: Housekeeper): Promise<void> {
-    const { chat, session, payer, cache } = job;
-    if (Date.now() >= cache.expiresAt) return;
-    const asked = {
-      ...view,
-      items: view.items.slice(
-        0,
-        view.items.findLastIndex(({ kind }) => kind === "assistant"),
-      ),
-    };
-    const where = { ttl: cache.ttl, mediaFolder: this.runtime.home.media(chat.id) };
-    const deadline = AbortSignal.timeout(RENEWAL_DEADLINE_MS);
-    const answer = await callModel(this.runtime, {
-      model: profile.model,
-      request: { ...requestFor(profile, view, toPrompt(asked), where), maxTokens: 0 },
-      account: { chatId: chat.id, session: session.number, purpose: "renewal", payer },
-      signal: AbortSignal.any([this.#signal, deadline]),
-      attempts: 1,
-    }).catch((error: unknown) => void reasonOf(error, deadline));
-    if (answer) touches.push({ kind: "renewal", at: answer.startedAt, usage: answer.reply.usage });
   }
 
   async #finish({ touches = [], outcome }: Partial<Pick<UpkeepReport, "touches" | "outcome">>): Promise<void> {
@@ -201,7 +165,7 @@ export async function drainUpkeep(runtime: Runtime, hold: Hold<UpkeepJob>): Prom
     await onProbation(
       hold,
       () => upkeep.run(),
-      () => upkeep.fail("It kept crashing the worker."),
+      () => upkeep.fail({ failure: "It kept crashing the worker." }),
     );
   }
 }

@@ -1,10 +1,22 @@
 import { z } from "zod";
+import { EFFORTS, type Effort } from "../model/port.js";
 import { byteSize, count, duration, durationOrMinutes, section } from "./values.js";
 
 export const SMALLEST_WINDOW = 8000;
 export const DEFAULT_KEEP_RECENT_TOKENS = 20_000;
 const LONGEST_COMPACTION_SECONDS = 86_400;
 const PLACEHOLDER = "[Old tool result content cleared]";
+
+/** Other words for the levels of thinking, OpenClaw's among them. */
+const EFFORT_SYNONYMS: Record<Effort, string[]> = {
+  off: ["none", "no"],
+  low: ["minimal", "min"],
+  medium: ["med", "on", "adaptive"],
+  high: ["xhigh", "max"],
+};
+
+export const effortNamed = (word: string): Effort | undefined =>
+  EFFORTS.find((effort) => [effort, ...EFFORT_SYNONYMS[effort]].includes(word.trim().toLowerCase()));
 
 const modelName = z.string().trim().min(1);
 
@@ -57,9 +69,9 @@ const compaction = section({
   timeoutSeconds: z
     .number()
     .positive()
-    .default(180)
     .transform((seconds) => Math.min(seconds, LONGEST_COMPACTION_SECONDS))
-    .describe("The longest that a compaction may take, up to a day."),
+    .optional()
+    .describe("The longest that a compaction may take, up to a day. By default 180, or what a local model needs."),
 });
 
 const toolNames = z.array(z.string().trim().min(1)).default([]);
@@ -108,6 +120,12 @@ export const agentDefaults = section({
     .record(z.string(), z.strictObject({ alias: z.string().trim().min(1).optional().describe("A short name for it.") }))
     .default({})
     .describe('Aliases, as `{ "ollama/llama3.1:8b": { alias: "local" } }`.'),
+  thinkingDefault: z
+    .string()
+    .refine(effortNamed, 'must be "off", "low", "medium" or "high"')
+    .transform(effortNamed)
+    .optional()
+    .describe("`off`, `low`, `medium` or `high`, for chats that have not used `/think`. By default the model's own."),
   contextTokens: count.min(SMALLEST_WINDOW).optional().describe("The window. By default the model's, up to 200,000."),
   compaction,
   contextPruning,

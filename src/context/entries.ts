@@ -77,7 +77,8 @@ export type Identifier = {
   lead?: string;
 };
 
-export type CompactionReason = "manual" | "limit" | "overflow" | "bytes" | "economy";
+/** "digest": the user chose to go on without a summary, and code wrote what stands in its place. */
+export type CompactionReason = "manual" | "limit" | "overflow" | "bytes" | "economy" | "digest";
 
 export type Compaction = {
   kind: "compaction";

@@ -3,13 +3,13 @@
 import { sum } from "../common/compute.js";
 import type { Part } from "../model/port.js";
 import type { Compaction } from "./entries.js";
+import { HEADINGS } from "./headings.js";
 import { identifierLine } from "./identifiers.js";
 import { shareOut } from "./share.js";
 import { clip, enclose, frame } from "./text.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "./view.js";
 
-export const HEADINGS = ["Context", "Standing rules", "Decisions", "Open asks", "Language"] as const;
 const MAX_SUMMARY_CHARS = 16_000;
 
 const BACKGROUND =
@@ -67,7 +67,7 @@ export function sectionsOf(summary: string): Section[] {
   });
 }
 
-const written = (sections: Section[]): string =>
+export const writeSections = (sections: Section[]): string =>
   sections
     .map(({ heading, body }) => `${heading}\n${body}`.trim())
     .filter(Boolean)
@@ -90,7 +90,7 @@ export function fitSummary(summary: string, tokens: number): string {
   const sections = sectionsOf(summary.toWellFormed().replaceAll("\r\n", "\n"));
   const byChars = fitSections(sections, MAX_SUMMARY_CHARS, (text) => text.length, clip);
   const byTokens = fitSections(byChars, tokens, textTokens, (text, room) => `${headTokens(text, room - 2)}…`);
-  return headTokens(clip(written(byTokens), MAX_SUMMARY_CHARS), tokens);
+  return headTokens(clip(writeSections(byTokens), MAX_SUMMARY_CHARS), tokens);
 }
 
 /** Headings alone are no summary, and neither is the mark of silence. */
@@ -107,15 +107,18 @@ export function assemble(summary: string, { request, identifiers }: Carried): st
     .join("\n");
 }
 
+function sectionsNamed(names: readonly string[]): string {
+  const list = names.map((name) => `"${name}"`).join(", ");
+  return names.length > 1 ? `the sections ${list} are` : `the section ${list} is`;
+}
+
 /** What is wrong with the very text that would be stored. `summary` is the model's part of it. */
 export function audit(text: string, summary: string, { request, identifiers }: Carried): string[] {
   const sections = sectionsOf(summary);
-  const isFilled = (name: string) =>
-    sections.some(
-      ({ heading, body }) => body && heading.toLowerCase().replace(/[#*:]/g, "").trim() === name.toLowerCase(),
-    );
+  const isFilled = (name: string) => sections.some(({ heading, body }) => body && heading === `## ${name}`);
+  const unfilled = HEADINGS.filter((name) => !isFilled(name));
   return [
-    ...HEADINGS.filter((name) => !isFilled(name)).map((name) => `the section "${name}" is missing or empty`),
+    ...(unfilled.length ? [`${sectionsNamed(unfilled)} missing or empty`] : []),
     ...(text.includes(request) ? [] : ["the open request is missing"]),
     ...identifiers.filter((each) => !text.includes(each.text)).map(() => "an identifier is missing"),
   ];

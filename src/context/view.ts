@@ -164,6 +164,12 @@ export function viewWith(entries: readonly Entry[], ...bodies: EntryBody[]): Vie
   return buildView([...entries, ...bodies.map((body, index) => ({ ...body, seq: seq + 1 + index, at }))]);
 }
 
+/** The start of a view: all that comes before entry `seq`. */
+export function viewBefore(view: View, seq: number): View {
+  const items = view.items.filter((item) => item.seq < seq);
+  return { ...view, items, estimate: view.estimate - tokensOf(view.items) + tokensOf(items) };
+}
+
 /** What the provider left out of the last request on its side, unless the history has been cut since. */
 export const clearedByServer = ({ measured }: View): NonNullable<CallRecord["cleared"]> =>
   (measured?.recut ? undefined : measured?.call.cleared) ?? { toolUses: 0, tokens: 0 };

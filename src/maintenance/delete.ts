@@ -132,7 +132,7 @@ function removeSession(chat: WrittenChat, interrupts: Interrupts, number: number
   if (number === OVERHEARD) state.overheard = { lastSeq: 0, archivedSeq: 0, joinedSeq: 0 };
   if (number === state.session.number) {
     abortTurn(interrupts, state);
-    const { turn } = state;
+    const { suspended, turn = suspended } = state;
     if (turn?.approval)
       chat.say(turn.address, { kind: "edit", key: `approval-${turn.approval.id}`, text: "Withdrawn." });
     if (turn) chat.say(turn.address, { ...plain(DROPPED), settles: turn.settles });

@@ -2,7 +2,7 @@
 
 import { pacer } from "../common/pace.js";
 import type { Entry, Replacement } from "../context/entries.js";
-import { HEADINGS } from "../context/summary.js";
+import { HEADINGS } from "../context/headings.js";
 import type { View } from "../context/view.js";
 import type { AssistantBlock, Part } from "../model/port.js";
 import { FORGOTTEN, split } from "./passages.js";

@@ -13,7 +13,7 @@ import type { Booking } from "../usage/port.js";
 import type { Failure, Measurement } from "../worker/meter.js";
 
 const FAILURES: Failure[] = ["model", "turn", "flush", "compaction", "set-aside"];
-const REASONS: CompactionReason[] = ["manual", "limit", "overflow", "bytes", "economy"];
+const REASONS: CompactionReason[] = ["manual", "limit", "overflow", "bytes", "economy", "digest"];
 const TOKEN_KINDS = [
   ["input", "input"],
   ["cacheRead", "cache_read"],

@@ -69,8 +69,10 @@ export type ModelRequest = {
   clearing?: { triggerTokens: number; clearAtLeastTokens: number; keepToolUses: number; excludeTools: string[] };
   /** Unset, the model's own default holds. A route sends the nearest level that the model takes, or none. */
   effort?: Effort;
-  /** Text that the model wrote before it was interrupted, and goes on from. Only local servers take it. */
+  /** Text that the model wrote before it was interrupted, and goes on from. It is ignored unless `traits.takesPrefill` holds. */
   prefill?: string;
+  /** Has a local server read the prompt from this block on in short steps, so that an abort takes effect at once. */
+  sliceFrom?: BlockPlace;
   /** Fields that only this server knows. They are added to the request's body as they are. */
   extraBody?: Record<string, unknown>;
   /** Where the files of images and documents lie. */
@@ -143,6 +145,9 @@ export type ModelTraits = {
   serverClearing: boolean;
   /** The address of the local server that runs the model itself. Such a model is free, and its calls take turns. */
   localServer?: string;
+  /** What the calls that such a server runs at one time may hold together, if that is bounded. */
+  sharedTokens?: number;
+  takesPrefill?: boolean;
   /** How provider `anthropic` is signed in to. Unset for every other provider. */
   anthropicCredential?: "api-key" | "token";
 };
@@ -167,6 +172,10 @@ export interface Model {
    * `RetryLaterError` if the endpoint is unreachable. It passes where the endpoint has no way to tell.
    */
   check(signal: AbortSignal): Promise<void>;
+  /** Brings `traits` up to date with a server that may have started since. Throws if they are still only assumed. */
+  refresh?(signal: AbortSignal): Promise<void>;
+  /** Call after an abort. Resolves once a local server has stopped working on that call. */
+  aborted?(): Promise<void>;
   /** The ids of the chat models that its provider offers. Empty where the provider has no such list. */
   providerModels(signal: AbortSignal): Promise<string[]>;
 }

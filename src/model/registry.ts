@@ -5,10 +5,10 @@ import { builtInAliases } from "./aliases.js";
 import { listedWindow } from "./catalogue.js";
 import { claudeFacts } from "./claude.js";
 import { explainingFailures } from "./network.js";
+import { openRoute } from "./open.js";
 import type { Model, ModelReply, Models } from "./port.js";
 import { assumedPriceNotice, pricesFor } from "./prices.js";
 import { resolveProvider } from "./providers.js";
-import type { Route, Target } from "./route.js";
 
 type ModelsOptions = {
   settings: Settings;
@@ -24,17 +24,6 @@ type Name = { ref: string; provider: string; id: string };
 function parse(name: string): Name | undefined {
   const [, provider, id] = /^\s*([^/\s]+)\s*\/\s*(\S+)\s*$/.exec(name) ?? [];
   return provider && id ? { ref: `${provider.toLowerCase()}/${id}`, provider: provider.toLowerCase(), id } : undefined;
-}
-
-async function openRoute(target: Target): Promise<Route> {
-  switch (target.provider.kind) {
-    case "completions":
-      return (await import("./openai/route.js")).openCompletions(target);
-    case "ollama":
-      return (await import("./anthropic/ollama.js")).openOllama(target);
-    default:
-      return (await import("./anthropic/route.js")).openMessages(target);
-  }
 }
 
 const nothingToRenew = (): ModelReply => ({
@@ -85,6 +74,8 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
         return prices;
       },
       check: (signal) => route.check(signal),
+      refresh: route.refresh,
+      aborted: route.aborted,
       providerModels: (signal) => route.providerModels(signal),
       complete: async (request, options) =>
         request.maxTokens === 0 && route.traits.cache !== "marked"

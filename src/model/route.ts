@@ -18,7 +18,7 @@ export type Target = {
   fetch: typeof fetch;
 };
 
-export type Route = Pick<Model, "traits" | "complete" | "check" | "providerModels">;
+export type Route = Pick<Model, "traits" | "complete" | "check" | "providerModels" | "refresh" | "aborted">;
 
 export const CHECK_TIMEOUT_MS = 10_000;
 

@@ -5,6 +5,7 @@ import type { Address, Chat, DueTask, Role, Sender } from "../../queue/messages.
 import { NEW_RHYTHM, type Rhythm } from "../context/economy.js";
 import type { CompactionReason } from "../context/entries.js";
 import { clip, oneLine } from "../context/text.js";
+import type { Effort } from "../model/port.js";
 
 const TITLE_LENGTH = 60;
 
@@ -73,7 +74,29 @@ export type Turn = {
   approved?: { callId: string; question: string };
   /** A call that is not safe to repeat has begun. */
   begun?: string;
+  /** A model that this attempt has tried is down, and waiting may cure it. */
+  outage?: { reason: string; waitMs?: number };
+  /** Answers that broke off, and were billed, since the last request that succeeded. */
+  brokenAnswers?: number;
+  /** How it was last suspended, until a request succeeds. */
+  suspension?: Suspension;
 };
+
+export type Suspension = {
+  /** The model is down; or the chat is full, and no summary could be had. */
+  cause: "outage" | "full";
+  reason: string;
+  /** When the wait began, and when the last attempt failed. */
+  since: number;
+  at: number;
+  retries: number;
+  /** Unset where only the user can end the wait. */
+  retryAt?: number;
+  /** The notice that has the button for a digest. */
+  offer?: { key: string; text: string };
+};
+
+export type SuspendedTurn = Turn & { suspension: Suspension };
 
 /** A compaction that is being prepared, or whose candidate waits to be applied. */
 export type Upkeep = {
@@ -107,6 +130,8 @@ export type ChatState = {
   verbose: boolean;
   /** Set by `/model`. */
   model?: string;
+  /** Set by `/think`. */
+  effort?: Effort;
   /** The fallback that answered last, while the chat's model is down. */
   fallback?: string;
   rhythm: Rhythm;
@@ -117,7 +142,9 @@ export type ChatState = {
   /** Who last asked for a turn, and so pays for its upkeep, and when a person last did. */
   payer?: Sender;
   activeAt: number;
+  /** At most one of these two is set. */
   turn?: Turn;
+  suspended?: SuspendedTurn;
   upkeep?: Upkeep;
   /** Since the last compaction that succeeded. */
   failed?: { count: number; retryAt: number; reason: string; told: boolean };
@@ -147,4 +174,11 @@ export function newChatState(chat: Chat, at: number): ChatState {
     pruneClock: at,
     activeAt: at,
   };
+}
+
+/** What the suspended turn was waiting for may have changed, so it is tried as soon as the chat is free. */
+export function retrySuspended({ suspended }: ChatState): void {
+  if (!suspended) return;
+  suspended.suspension.retryAt = Date.now();
+  suspended.model = suspended.overflowed = undefined;
 }

@@ -3,6 +3,7 @@ import type { Alerts } from "../../queue/alerts.js";
 import type { Bus, InboxItem } from "../../queue/bus.js";
 import type { Lane } from "../../queue/lane.js";
 import type { Chat, InboundCommand, Role, Sender } from "../../queue/messages.js";
+import type { ServerQueue } from "../agent/server-queue.js";
 import type { Command } from "../commands/command.js";
 import type { UpkeepJob, UpkeepReport } from "../compaction/jobs.js";
 import type { Home } from "../config/home.js";
@@ -39,6 +40,7 @@ export type Runtime = {
   ledger: Ledger;
   alerts: Alerts;
   interrupts: Interrupts;
+  servers: ServerQueue;
   meter: Meter;
   commands: readonly Command[];
   /** What someone who was once let in may do now. Undefined if they are shut out. */

@@ -36,9 +36,9 @@ describe("a failed attempt", () => {
     expect(world.telegram.messages).toHaveLength(1);
   });
 
-  test("is given up at once if the provider asks for an hour, or would refuse again", async () => {
+  test("is given up at once if the provider asks for a day, or would refuse again", async () => {
     const world = await startWorld();
-    world.script.push({ status: 429, headers: { "retry-after": "3600" } }, { status: 400, message: "odd field" });
+    world.script.push({ status: 429, headers: { "retry-after": "86400" } }, { status: 400, message: "odd field" });
     for (const words of ["one", "two"]) expect((await world.send(words)).text).toMatch(/^⚠️ .*message is kept/s);
     expect(world.requests("turn")).toHaveLength(2);
   });

@@ -6,7 +6,7 @@ import { gate } from "../support/script.js";
 import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js";
 
 const FOR_MEMBERS = "status stop summary context pins search memory sessions tasks help".split(" ");
-const FOR_GUESTS = [...FOR_MEMBERS, ..."new compact uncompact pin unpin forget resume usage verbose".split(" ")];
+const FOR_GUESTS = [...FOR_MEMBERS, ..."new compact uncompact pin unpin forget resume usage verbose think".split(" ")];
 const FOR_OWNERS = [...FOR_GUESTS, "model", "budget", "allowed", "pair"];
 
 test.each([

@@ -197,40 +197,42 @@ test("a job that is cancelled while the chat still waits for it reports that, an
 });
 
 async function withLocalSummariser(window, served) {
-  const ollama = await startOllama({ served });
+  const ollama = await startOllama({ trained: served });
   onTestFinished(() => ollama.close());
-  ollama.respond = (request) => summaryFor(request, `part${ollama.requests.length}x ${filler(1500)}`);
+  const asked = () => ollama.requests.filter((request) => kindOf(request) !== "read");
+  ollama.respond = (request) =>
+    kindOf(request) === "read" ? "." : summaryFor(request, `part${asked().length}x ${filler(1500)}`);
   const world = await startWorld({
     ...smallTail({ model: "local" }, { models: { "ollama/llama3.1:8b": { alias: "local" } } }),
     settings: { models: { providers: { ollama: { baseUrl: ollama.url } } } },
     window,
   });
-  return { world, ollama };
+  return { world, ollama, asked };
 }
 
 test("a small local summariser gets chunks that fit it, each with the focus and the summary so far", async () => {
-  const { world, ollama } = await withLocalSummariser(200_000, 4096);
+  const { world, asked } = await withLocalSummariser(200_000, 4096);
   const marks = await world.fill(4);
   const request = `${filler(9000, 700)} unfinished`;
   await world.ask(request, { steps: readSteps(world, 6, 3000) });
   const focus = "벌".repeat(800);
   expect(await world.compact(`/compact ${focus}`)).toContain("complete");
-  const firstRound = ollama.requests.length;
+  const firstRound = asked().length;
   expect(firstRound).toBeGreaterThan(3);
-  for (const [index, { raw }] of ollama.requests.entries()) {
+  for (const [index, { raw }] of asked().entries()) {
     expect(raw).toContain(focus);
     if (index) expect(raw).toContain(`part${index}x`);
   }
   for (const mark of [...marks, "unfinished", "head0x"])
-    expect(ollama.requests.some(({ raw }) => raw.includes(mark))).toBe(true);
+    expect(asked().some(({ raw }) => raw.includes(mark))).toBe(true);
   expect((await world.ask("go on")).raw).toContain(request);
 
   // The carried request is now larger than a chunk.
   await world.fill(2);
   expect(await world.compact()).toContain("complete");
-  expect(ollama.requests[firstRound].raw).toContain(`part${firstRound}x`);
-  expect(ollama.requests.filter(({ tokens, body }) => tokens + body.max_tokens > 4096)).toEqual([]);
-  expect(new Set(ollama.requests.map(kindOf))).toEqual(new Set(["summary"]));
+  expect(asked()[firstRound].raw).toContain(`part${firstRound}x`);
+  expect(asked().filter(({ tokens, body }) => tokens + body.options.num_predict > 4096)).toEqual([]);
+  expect(new Set(asked().map(kindOf))).toEqual(new Set(["summary"]));
   expect(world.requests("summary")).toEqual([]);
 });
 

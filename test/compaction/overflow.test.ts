@@ -53,8 +53,11 @@ test("when the compaction that a turn needs fails, the user is told and all is k
   const world = await startWorld(smallTail());
   const [oldest] = await world.fill(3);
   world.bend = (kind) => (kind === "summary" ? { status: 401 } : kind === "turn" && TOO_LONG);
-  for (const text of ["book the ferry", "hello?"])
+  for (const text of ["book the ferry", "hello?"]) {
     await world.send(text, { awaits: /compaction failed.*Nothing is lost/ });
+    await world.idle();
+  }
+  expect(world.shown(/Nothing is lost/).map(({ buttons }) => buttons.length)).toEqual([0, 1]);
   expect(world.requests("flush")).toHaveLength(1);
   world.bend = undefined;
   const { raw } = await world.ask("try again");

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { cutFocus, summaryInstruction } from "../../src/compaction/instructions.js";
-import { assemble, audit, fitSummary, HEADINGS, isEmptySummary } from "../../src/context/summary.js";
+import { HEADINGS } from "../../src/context/headings.js";
+import { assemble, audit, fitSummary, isEmptySummary } from "../../src/context/summary.js";
 import { textTokens } from "../../src/context/tokens.js";
 import { filler } from "../support/script.js";
 import { limitsFor } from "./history.js";
@@ -35,8 +36,8 @@ test("even a tiny byte limit leaves a summary room for content", () => {
 
 test("the audit names a heading that is missing or empty, a lost request and a garbled identifier", () => {
   const good = summaryOf("Bees.");
-  expect(faultsIn(good.replace("## Decisions", "## **decisions:**"))).toEqual([]);
-  expect(faultsIn(good.replace("## Decisions", "Decisions"))).toEqual(['the section "Decisions" is missing or empty']);
+  expect(faultsIn(good)).toEqual([]);
+  expect(faultsIn(good.replace("## Decisions", "## Choices"))).toEqual(['the section "Decisions" is missing or empty']);
   expect(faultsIn(summaryOf(""))).toEqual(['the section "Context" is missing or empty']);
   expect(audit(`${good} inv-1`, good, carried)).toEqual(["the open request is missing", "an identifier is missing"]);
 });

@@ -3,7 +3,7 @@ import type { ServerResponse } from "node:http";
 import { isRecord, parseJson } from "../../src/common/json.js";
 import type { FakeAnswer, FakeRequest } from "./anthropic.js";
 import { blocksIn, type Json } from "./anthropic-rules.js";
-import { countTokens, hasLoneSurrogate, noteAbort, sendJson, serve, startEvents } from "./http.js";
+import { countTokens, type Handler, hasLoneSurrogate, noteAbort, sendJson, serve, startEvents } from "./http.js";
 
 export type OpenAiAnswer = FakeAnswer & {
   /** Deltas to send as they are, for the habits of one server. */
@@ -111,6 +111,9 @@ export type FakeApi = {
   sizeOf(body: Json): number;
   faultIn(body: Json): string | undefined;
   stream(response: ServerResponse, request: FakeRequest, answer: OpenAiAnswer): Promise<void>;
+  /** Where it differs from OpenAI: its words for a request that is too long, and the shape of its errors. */
+  overflow?(request: FakeRequest): string | false;
+  errorBody?(message: string): Json;
 };
 
 export type FakeOptions = {
@@ -120,18 +123,25 @@ export type FakeOptions = {
   rules?: (body: Json) => string | false | undefined;
   /** The entries of its list of models. */
   models?: Json[];
+  /** Answers every other path, in place of that list. */
+  otherwise?: Handler;
+  isUp?: () => boolean;
 };
 
 /** What the fakes of both of OpenAI's APIs do alike. */
-export async function startApi(api: FakeApi, { window = 1_000_000, key = "", rules, models = [] }: FakeOptions) {
+export async function startApi(api: FakeApi, options: FakeOptions) {
+  const { window = 1_000_000, key = "", rules, models = [], otherwise, isUp = () => true } = options;
   const fake = {
     requests: [] as FakeRequest[],
     respond: (() => "OK.") as (request: FakeRequest) => string | OpenAiAnswer | Promise<string | OpenAiAnswer>,
   };
-  const server = await serve(async ({ url: path = "", headers }, response, bytes) => {
-    if (!headers.authorization?.includes(key)) {
+  const server = await serve(async (incoming, response, bytes) => {
+    const { url: path = "", headers } = incoming;
+    if (!isUp()) return response.destroy();
+    if (!`${headers.authorization}`.includes(key)) {
       return refuse(response, { status: 401, message: `Incorrect API key provided: ${headers.authorization}` });
     }
+    if (!path.endsWith(api.path) && otherwise) return otherwise(incoming, response, bytes);
     if (!path.endsWith(api.path)) return sendJson(response, 200, { data: models });
     const raw = bytes.toString();
     const body = JSON.parse(raw);
@@ -143,16 +153,19 @@ export async function startApi(api: FakeApi, { window = 1_000_000, key = "", rul
     fake.requests.push(request);
 
     const wanted = request.tokens + (body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens);
-    const fault = invalid || (wanted > window && `This model's maximum context length is ${window} tokens.`);
+    const overflow = wanted > window && `This model's maximum context length is ${window} tokens.`;
+    const fault = invalid || (api.overflow ? api.overflow(request) : overflow);
     const scripted = fault ? { status: 400, message: fault } : await fake.respond(request);
     const answer: OpenAiAnswer =
       typeof scripted === "string" ? { content: [{ type: "text", text: scripted }] } : scripted;
     request.status = answer.status ?? 200;
     if (answer.whole) return sendJson(response, request.status, answer.whole);
-    return request.status === 200 ? api.stream(response, request, answer) : refuse(response, answer);
+    if (request.status === 200) return api.stream(response, request, answer);
+    return refuse(response, { errorBody: api.errorBody?.(answer.message ?? answer.errorCode ?? ""), ...answer });
   });
   return Object.assign(fake, server);
 }
 
-export const startOpenAi = (options: FakeOptions = {}) =>
-  startApi({ path: "/chat/completions", sizeOf, faultIn, stream }, options);
+export const COMPLETIONS: FakeApi = { path: "/chat/completions", sizeOf, faultIn, stream };
+
+export const startOpenAi = (options: FakeOptions = {}) => startApi(COMPLETIONS, options);

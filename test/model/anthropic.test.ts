@@ -406,7 +406,9 @@ describe("a gateway", () => {
 
   test("may answer without a stream, or with an error as a 200", async () => {
     const bodies = [{ content: [text("Whole.")], stop_reason: "end_turn" }, { error: { message: "Unknown route" } }];
-    const gateway = await running(serve((_, response) => sendJson(response, 200, bodies.shift())));
+    const gateway = await running(
+      serve(({ method }, response) => sendJson(response, 200, method === "POST" ? bodies.shift() : {})),
+    );
     const model = await modelsAt(gateway, PROXY).get(SONNET);
     expect((await ask(model)).content).toEqual([text("Whole.")]);
     expect(await failure(ask(model))).toMatchObject({

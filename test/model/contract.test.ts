@@ -74,7 +74,7 @@ const ROUTES = [
     ref: "ollama/llama3.1:8b",
     env: { OLLAMA_API_KEY: KEY },
     start: startOllama,
-    address: "http://127.0.0.1:11434/v1/messages",
+    address: "http://127.0.0.1:11434/api/chat",
   },
   {
     name: "another Messages server",
@@ -232,7 +232,8 @@ describe.each(ROUTES)("$name", ({ name, ref, env, provider, start = startAnthrop
     const { fake, model } = await open();
     const content = [text("Half \ud83d"), { type: "tool_use", name: "read", input: {} }];
     fake.respond = () => ({ content, stopReason: "refusal" });
-    expect(await ask(model)).toMatchObject({ content: [], stop: "refusal" });
+    // Ollama has no such ending.
+    if (name !== "Ollama") expect(await ask(model)).toMatchObject({ content: [], stop: "refusal" });
     fake.respond = () => ({ content, stopReason: "max_tokens" });
     expect(await ask(model)).toMatchObject({ content: [text("Half \ufffd")], stop: "length" });
     fake.respond = () => ({ content: [text(" \n")], stopReason: "a_new_reason" });

@@ -21,7 +21,7 @@ async function startOn(model) {
   onTestFinished(() => {
     for (const { invalid, tokens, body } of [...gateway.requests, ...ollama.requests]) {
       expect(invalid).toBeUndefined();
-      expect(tokens + body.max_tokens).toBeLessThanOrEqual(WINDOW);
+      expect(tokens + (body.max_tokens ?? 0)).toBeLessThanOrEqual(WINDOW);
     }
   });
   return { world, fakes: { [CLAUDE]: world.anthropic, [COMPATIBLE]: gateway, [OLLAMA]: ollama } };

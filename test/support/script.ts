@@ -1,7 +1,8 @@
 // A scripted model for whole-product tests. Its summaries hold no facts, so what survives was carried by code.
 import type { FakeAnswer, FakeRequest } from "../fakes/anthropic.js";
 
-export type Kind = "turn" | "flush" | "summary" | "renewal";
+/** "read": a local server is only to read the prompt into its cache. */
+export type Kind = "turn" | "flush" | "summary" | "renewal" | "read";
 
 export const FLUSHED_NOTE = "The user keeps bees.";
 
@@ -32,6 +33,7 @@ export const toolResults = ({ body }: FakeRequest) =>
 
 export function kindOf({ body }: FakeRequest): Kind {
   if (body.max_tokens === 0) return "renewal";
+  if ((body.max_tokens ?? body.options?.num_predict) === 1) return "read";
   const words = wordsOf(body.messages.at(-1));
   if (words.includes('<housekeeping kind="summary">')) return "summary";
   return words.includes('<housekeeping kind="memory-flush">') ? "flush" : "turn";

@@ -33,6 +33,8 @@ function describeItem(item: LaneItem): string {
       return "A memory flush";
     case "renew":
       return "A renewal of the cache";
+    case "warm":
+      return "Warming the local server's cache";
     case "report":
       return "The outcome of upkeep";
     default:
@@ -96,7 +98,14 @@ export async function waitingPage(visit: Visit): Promise<Html> {
     return card([`${title} `, badge(formatCount(all.length))], [list, pager]);
   }
 
+  const suspended = states.flatMap(({ chat, suspended: turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
   const sections = await Promise.all([
+    section("Suspended turns", ["Asked by", "Since", "Why"], suspended, ({ chatId, asker, suspension }) => [
+      chatCell(chatId),
+      name(asker.name),
+      when(visit, suspension.since),
+      text(suspension.reason),
+    ]),
     section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, expiresAt, question }) => [
       chatCell(chatId),
       name(asker.name),

@@ -11,6 +11,7 @@ const REASONS: Record<CompactionReason, string> = {
   overflow: "the request did not fit",
   bytes: "over the byte limit",
   economy: "to save money",
+  digest: "on request, without a summary",
 };
 
 const SHORTENINGS: Record<Shortened["reason"], [label: string, what: (count: number) => string]> = {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { assemble, audit, HEADINGS } from "../../../src/context/summary.js";
+import { HEADINGS } from "../../../src/context/headings.js";
+import { assemble, audit } from "../../../src/context/summary.js";
 import { enclose, frame } from "../../../src/context/text.js";
 import { textTokens } from "../../../src/context/tokens.js";
 import { OverflowError } from "../../../src/model/errors.js";

@@ -1,0 +1,121 @@
+// A turn that cannot go on is taken out of the chat's way and kept as stored state. It holds no worker, and commands
+// are still run. It waits for the model to come back, or for room in a chat that no summary could shorten.
+import { randomUUID } from "node:crypto";
+import { type DueTask, isAtLeast } from "../../queue/messages.js";
+import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
+import { enclose, frame } from "../context/text.js";
+import { plain } from "../session/batch.js";
+import type { SuspendedTurn, Suspension, Turn } from "../session/state.js";
+import { closeDigestOffer, endInFailure, KEPT, missedRun } from "./close.js";
+import type { Desk } from "./desk.js";
+
+const LONGEST_WAIT_HOURS = 6;
+const FIRST_RETRY_MS = 5000;
+const LONGEST_BACKOFF_MS = MINUTE_MS;
+
+export const DIGEST_ACTION = "digest";
+const DIGEST_LABEL = "Go on without a summary";
+
+type Wait = Pick<Suspension, "since" | "retries">;
+
+/** When to try the model again. Undefined once the wait is over, or the provider asks for one that would outlast it. */
+export function nextRetryAt({ since, retries }: Wait, now: number, askedMs = 0): number | undefined {
+  const at = now + Math.max(askedMs, Math.min(LONGEST_BACKOFF_MS, FIRST_RETRY_MS * 2 ** retries));
+  return at <= since + LONGEST_WAIT_HOURS * HOUR_MS ? at : undefined;
+}
+
+/** Counts one more failure of the open turn. */
+function waitOf({ suspension }: Turn, now: number): Wait {
+  return suspension ? { since: suspension.since, retries: suspension.retries + 1 } : { since: now, retries: 0 };
+}
+
+function suspend({ chat, turn }: Desk, suspension: Omit<Suspension, "at">): void {
+  const kept = { ...turn, settles: [], awaitsUpkeep: undefined, recoveries: 0 };
+  chat.state.suspended = { ...kept, suspension: { ...suspension, at: Date.now() } };
+  chat.state.turn = undefined;
+}
+
+/** The user is told once. A task does not wait: its own words are sent. The caller commits. */
+export function waitOutOutage(desk: Desk, { reason, waitMs }: NonNullable<Turn["outage"]>): void {
+  const { turn } = desk;
+  const now = Date.now();
+  const wait = waitOf(turn, now);
+  const retryAt = nextRetryAt(wait, now, waitMs);
+  if (turn.task || retryAt === undefined) {
+    const waited = wait.retries ? ` I have stopped waiting for it.` : "";
+    endInFailure(desk, `⚠️ ${reason}${waited}`, KEPT);
+    return;
+  }
+  const isTold = turn.suspension?.cause === "outage";
+  const notice = `⚠️ ${reason} I will answer when it is back, and keep trying for up to ${LONGEST_WAIT_HOURS} hours. /stop ends the wait.`;
+  closeDigestOffer(desk, turn);
+  desk.answer({ ...(isTold ? { kind: "nothing" } : plain(notice)), settles: turn.settles });
+  // The next attempt starts with the chat's own model again.
+  turn.model = turn.outage = undefined;
+  suspend(desk, { ...wait, cause: "outage", reason, retryAt });
+}
+
+/** For a turn whose compaction has failed. If the summariser was only down, it is tried again. The caller commits. */
+export function waitForRoom(desk: Desk, { failure, isOutage }: { failure: string; isOutage?: boolean }): void {
+  const { turn } = desk;
+  const reason = `The conversation is too long to answer, and compaction failed. ${failure}`;
+  if (turn.task) {
+    endInFailure(desk, `⚠️ ${reason}`);
+    return;
+  }
+  const now = Date.now();
+  const wait = waitOf(turn, now);
+  const retryAt = isOutage ? nextRetryAt(wait, now) : undefined;
+  let offer = turn.suspension?.offer;
+  if (offer) desk.answer({ kind: "nothing", settles: turn.settles });
+  else {
+    const retry = retryAt ? "I will keep trying; or" : "Write again to retry; or";
+    const text = `⚠️ ${reason} Nothing is lost, your message included. ${retry} send /compact, /model or /new.`;
+    offer = { key: `digest-${randomUUID()}`, text };
+    const buttons = [{ label: DIGEST_LABEL, action: DIGEST_ACTION }];
+    desk.answer({ ...plain(text), buttons, key: offer.key, settles: turn.settles });
+    desk.runtime.meter({ kind: "failure", of: "turn" });
+  }
+  suspend(desk, { ...wait, cause: "full", reason, retryAt, offer });
+}
+
+/** Whether to open the suspended turn again: its time has come, it was stopped, or a task needs the model too. */
+export function isResumable(desk: Desk, { order, suspension }: SuspendedTurn): boolean {
+  const [next] = desk.chat.hold.items;
+  // An item's id starts with the time at which it was stored.
+  const taskWaits = next?.value.kind === "task" && Number.parseInt(next.id, 10) > suspension.at;
+  // A command that came before the turn is due, such as `/new`, may make the attempt needless.
+  const isDue = !next && Date.now() >= (suspension.retryAt ?? Number.POSITIVE_INFINITY);
+  return desk.isStopped(order) || taskWaits || isDue;
+}
+
+export function resume({ chat: { state } }: Desk): void {
+  state.turn = state.suspended;
+  state.suspended = undefined;
+}
+
+/** A task that falls due behind a suspended turn is not made to wait. The caller commits. */
+export function sendTaskAsItIs(desk: Desk, task: DueTask, { reason }: Suspension): void {
+  const post = missedRun(desk, task, `⚠️ ${reason}`);
+  desk.chat.say(task.address, post);
+  if (post.kind === "nothing") return;
+  const told = `This schedule fell due and could not be run. The user was shown its text.\n${frame("data", task.text)}`;
+  desk.chat.append({ kind: "aside", topic: "notice", text: enclose("notice", told) });
+}
+
+/** A new message is answered together with the one that waits, and gives it no more rights than it had. */
+export function joinSuspended(desk: Desk, turn: Turn): Turn {
+  const { state } = desk.chat;
+  const { suspended } = state;
+  if (!suspended) return turn;
+  closeDigestOffer(desk, suspended);
+  state.suspended = undefined;
+  const { asker, askerIds, steps, tainted, readWeb, wroteSinceWeb, suspension } = suspended;
+  return {
+    ...turn,
+    ...{ steps, tainted, readWeb, wroteSinceWeb },
+    asker: isAtLeast(asker.role, turn.asker.role) ? turn.asker : asker,
+    askerIds: [...new Set([...askerIds, ...turn.askerIds])],
+    suspension: suspension.cause === "outage" ? { ...suspension, since: turn.startedAt } : undefined,
+  };
+}

@@ -1,0 +1,40 @@
+// What code carries across a cut, whatever takes the place of the history before it.
+import { pacer } from "../common/pace.js";
+import type { CompactionSettings } from "../config/agent.js";
+import type { Identifier } from "../context/entries.js";
+import { carryIdentifiers, identifiersOf } from "../context/identifiers.js";
+import type { Limits } from "../context/limits.js";
+import { calibration } from "../context/size.js";
+import { type Carried, openRequest } from "../context/summary.js";
+import type { Item, View } from "../context/view.js";
+import type { Forgotten } from "../memory/forgotten.js";
+
+export const withoutForgotten = (text: string, { hides }: Forgotten): string =>
+  text
+    .split("\n")
+    .filter((line) => line.startsWith("## ") || !hides(line))
+    .join("\n");
+
+/** From the raw entries, which may be many times what a pruned view shows. */
+async function identifiersIn(items: readonly Item[]): Promise<Identifier[]> {
+  const pace = pacer();
+  const found: Identifier[][] = [];
+  for (const { entry } of items) {
+    for (const some of identifiersOf(entry)) {
+      found.push(some);
+      await pace();
+    }
+  }
+  return found.flat();
+}
+
+type CarryOptions = { keepFrom: number; limits: Limits; settings: CompactionSettings; forgotten: Forgotten };
+
+export async function carry(view: View, { keepFrom, limits, settings, forgotten }: CarryOptions): Promise<Carried> {
+  const ratio = calibration(view);
+  const request = openRequest(view, keepFrom, limits.quarter / ratio);
+  if (settings.identifierPolicy === "off") return { ...request, identifiers: [] };
+  const earlier = view.summary?.entry.identifiers ?? [];
+  const found = await identifiersIn(view.items.filter(({ seq }) => seq < keepFrom));
+  return { ...request, identifiers: carryIdentifiers(earlier.concat(found), limits.tenth / ratio, forgotten.hides) };
+}

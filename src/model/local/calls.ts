@@ -1,0 +1,95 @@
+// What is the same for a call to any local server.
+import { memoized } from "../../common/compute.js";
+import { RejectedError } from "../errors.js";
+import { classify } from "../failure.js";
+import {
+  type CallOptions,
+  type Message,
+  type ModelReply,
+  type ModelRequest,
+  type ModelTraits,
+  type Part,
+  promptSize,
+} from "../port.js";
+import type { Route, Target } from "../route.js";
+import { readInSlices } from "./slices.js";
+import { Speed } from "./speed.js";
+
+/** A server may keep a few tokens of its window to itself. */
+const WINDOW_SLACK_TOKENS = 8;
+
+/** The marks by which chat templates part turns. A local server reads them as such wherever they stand. */
+const CONTROL_TOKEN = /[<[](?=[|｜][\w▁]{1,30}[|｜]?>|\w{1,30}\|>|(?:start|end)_of_turn>|\/?(?:INST|SYSTEM_PROMPT)\])/g;
+
+const asText = memoized(
+  (part: Part): Part =>
+    part.type === "text" ? { type: "text", text: part.text.replace(CONTROL_TOKEN, "$&\u200b") } : part,
+);
+
+function withoutControlTokens(message: Message): Message {
+  if (message.role === "assistant") return message;
+  const content = message.content.map((block) =>
+    block.type === "result" ? { ...block, parts: block.parts.map(asText) } : asText(block),
+  );
+  return { role: "user", content };
+}
+
+/** Some builds repeat the prefill before they go on, and others do not. */
+function withPrefill(reply: ModelReply, prefill: string | undefined): ModelReply {
+  const first = reply.content.find((block) => block.type === "text");
+  if (!prefill || first?.text.startsWith(prefill.trim())) return reply;
+  const rest = reply.content.filter((block) => block !== first);
+  return { ...reply, content: [{ type: "text", text: prefill + (first?.text ?? "") }, ...rest] };
+}
+
+/** Adds timeouts that follow the server's speed, reading in slices, and going on from a prefill. */
+export function localCalls(target: Target, traits: () => ModelTraits, sendOnce: Route["complete"]): Route["complete"] {
+  const speed = new Speed();
+  const { timeoutSeconds } = target.provider.settings;
+
+  async function send(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    const silence = new AbortController();
+    const timer = setTimeout(
+      () => {
+        speed.noteTimeout(request);
+        silence.abort(classify(target, "silent"));
+      },
+      timeoutSeconds ? timeoutSeconds * 1000 : speed.silenceMs(request),
+    );
+    const chunkTimes: number[] = [];
+    try {
+      return await sendOnce(request, {
+        signal: AbortSignal.any([options.signal, silence.signal]),
+        onText: options.onText,
+        onUsage(usage) {
+          timer.refresh();
+          chunkTimes.push(performance.now());
+          options.onUsage?.(usage);
+        },
+      });
+    } finally {
+      clearTimeout(timer);
+      speed.noteStream(chunkTimes.length, (chunkTimes.at(-1) ?? 0) - (chunkTimes[0] ?? 0));
+    }
+  }
+
+  return async function complete({ sliceFrom, prefill: given, ...asked }, options): Promise<ModelReply> {
+    const request = { ...asked, messages: asked.messages.map(withoutControlTokens) };
+    const prefill = traits().takesPrefill ? given : undefined;
+    if (sliceFrom) {
+      const { signal } = options;
+      await readInSlices(request.messages, sliceFrom, (messages) =>
+        send({ ...request, messages, maxTokens: 1 }, { signal }),
+      );
+    }
+    let reply: ModelReply;
+    try {
+      reply = withPrefill(await send({ ...request, prefill }, options), prefill);
+    } catch (error) {
+      if (!prefill || !(error instanceof RejectedError)) throw error;
+      reply = await send(request, options);
+    }
+    const isFull = promptSize(reply.usage) + reply.usage.output >= traits().window - WINDOW_SLACK_TOKENS;
+    return reply.stop === "length" && isFull ? { ...reply, stop: "window" } : reply;
+  };
+}

@@ -1,0 +1,62 @@
+// A local server cannot be interrupted while it reads a batch of a prompt, which on a CPU takes many seconds. So a
+// background call has it read ever longer starts of the prompt. Each adds a little to the KV cache, and a reply
+// never waits for more than one.
+import { blockTokens, headTokens, textTokens } from "../../context/tokens.js";
+import type { BlockPlace, Message } from "../port.js";
+
+const SLICE_MS = 800;
+const FIRST_SLICE_TOKENS = 32;
+/** With less, the end of the chat template would be most of each slice. */
+const SMALLEST_SLICE_TOKENS = 24;
+const MOST_GROWTH = 4;
+/** Slices that take this long do not help: the server is too slow, or reads the prompt from its start each time. */
+const USELESS_MS = 4 * SLICE_MS;
+
+export type Slice = { messages: Message[]; tokens: number };
+
+/** The shortest start that ends in a user's text, and holds `tokens` from `from` on. Undefined if that is all of it. */
+export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: number): Slice | undefined {
+  let taken = 0;
+  for (let index = from.message; index < messages.length; index++) {
+    const message = messages[index] as Message;
+    for (let place = index === from.message ? from.block : 0; place < message.content.length; place++) {
+      const block = message.content[place] as Message["content"][number];
+      const parts = block.type === "result" ? block.parts : [block];
+      const size = parts.reduce((total, part) => total + blockTokens(part), 0);
+      if (message.role === "user" && block.type === "text") {
+        const text = headTokens(block.text, Math.max(1, tokens - taken));
+        if (text.length < block.text.length && text.trim()) {
+          const content = [...message.content.slice(0, place), { type: "text", text } as const];
+          return {
+            messages: [...messages.slice(0, index), { role: "user", content }],
+            tokens: taken + textTokens(text),
+          };
+        }
+      }
+      taken += size;
+    }
+  }
+  return undefined;
+}
+
+/** `read` has the server read a start of the prompt. The size of each slice follows how long the last one took. */
+export async function readInSlices(
+  messages: readonly Message[],
+  from: BlockPlace,
+  read: (start: Message[]) => Promise<unknown>,
+): Promise<void> {
+  let done = 0;
+  let size = FIRST_SLICE_TOKENS;
+  let slowSlices = 0;
+  while (slowSlices < 2) {
+    const slice = sliceOf(messages, from, done + size);
+    if (!slice) return;
+    const startedAt = performance.now();
+    await read(slice.messages);
+    const ms = performance.now() - startedAt;
+    const added = Math.max(size, slice.tokens - done);
+    slowSlices = (ms * size) / added > USELESS_MS ? slowSlices + 1 : 0;
+    size = Math.max(SMALLEST_SLICE_TOKENS, Math.min(size * MOST_GROWTH, (added * SLICE_MS) / ms));
+    done += added;
+  }
+}

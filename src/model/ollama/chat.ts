@@ -1,0 +1,137 @@
+// One call to Ollama's own chat API. Only that can set the window, and refuse a prompt in place of cutting it.
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
+import { isRecord } from "../../common/json.js";
+import { textTokens } from "../../context/tokens.js";
+import { classify } from "../failure.js";
+import { type FittedBlock, type FittedMessage, fitHistory, isBlank } from "../history.js";
+import type { AssistantBlock, CallOptions, ModelReply, ModelRequest, ModelTraits, Usage } from "../port.js";
+import type { ReasoningFilter } from "../reasoning-tags.js";
+import { settle, tally } from "../reply.js";
+import type { Target } from "../route.js";
+import { type Facts, refusalOf } from "./facts.js";
+
+type Call = { id?: string; function: { name: string; arguments: unknown } };
+type ChatMessage = {
+  role: string;
+  content: string;
+  thinking?: unknown;
+  images?: string[];
+  tool_calls?: Call[];
+  tool_name?: string;
+  tool_call_id?: string;
+};
+type Chunk = {
+  error?: string;
+  message?: { content?: string; thinking?: string; tool_calls?: Call[] };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  eval_count?: number;
+};
+
+function contentOf(blocks: FittedBlock[]): Pick<ChatMessage, "content" | "images"> {
+  const images = blocks.flatMap((block) => (block.type === "image" ? block.data : []));
+  const content = blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
+  return { content, ...(images.length > 0 && { images }) };
+}
+
+function toMessages(fitted: FittedMessage[]): ChatMessage[] {
+  const toolNames = new Map<string, string>();
+  return fitted.flatMap(({ role, content: blocks }): ChatMessage[] => {
+    if (role === "assistant") {
+      const calls = blocks.filter((block) => block.type === "call");
+      for (const { id, name } of calls) toolNames.set(id, name);
+      const thought = blocks.find((block) => block.type === "thinking")?.native;
+      const tool_calls = calls.map(({ id, name, input }) => ({ id, function: { name, arguments: input } }));
+      const thinking = isRecord(thought) ? thought.thinking : undefined;
+      return [{ role, ...contentOf(blocks), thinking, ...(calls.length > 0 && { tool_calls }) }];
+    }
+    const results = blocks
+      .filter((block) => block.type === "result")
+      .map(({ callId, parts, isError }) => {
+        const { content, images } = contentOf(parts);
+        const said = isError ? `Error: ${content}` : content;
+        return { role: "tool", tool_call_id: callId, tool_name: toolNames.get(callId), content: said, images };
+      });
+    return results.length < blocks.length ? [...results, { role, ...contentOf(blocks) }] : results;
+  });
+}
+
+function thinkOption({ effort }: ModelRequest, { thinking }: Facts): boolean | string | undefined {
+  if (!effort || thinking === "none") return undefined;
+  if (thinking === "switch") return effort !== "off";
+  return effort === "off" ? "low" : effort;
+}
+
+export async function prepare(request: ModelRequest, { id, ref }: Target, traits: ModelTraits, facts: Facts) {
+  const fitted = await fitHistory(request, { ref, traits, takesStaleThinking: false, longestId: 64 });
+  const system = isBlank(request.system) ? [] : [{ role: "system", content: request.system.toWellFormed() }];
+  const tools = fitted.tools.map(({ name, description, inputSchema: parameters }) => ({
+    type: "function",
+    function: { name, description, parameters },
+  }));
+  const body = {
+    model: id,
+    messages: [...system, ...toMessages(fitted.messages)],
+    ...(tools.length > 0 && { tools }),
+    think: thinkOption(request, facts),
+    stream: true,
+    truncate: false,
+    shift: false,
+    options: { num_ctx: traits.window, num_predict: Math.min(request.maxTokens, traits.maxOutput) },
+  };
+  return { body, files: fitted.media.map(({ file }) => file) };
+}
+
+/** Ollama counts the whole prompt, and does not say how much of it came from its cache. */
+const usageOf = (input: number, output: number): Usage => ({
+  input,
+  output,
+  cacheRead: 0,
+  cacheWrite5m: 0,
+  cacheWrite1h: 0,
+});
+
+export async function readReply(
+  body: ReadableStream<Uint8Array>,
+  request: ModelRequest,
+  target: Target,
+  filter: ReasoningFilter,
+  onUsage: CallOptions["onUsage"],
+): Promise<ModelReply> {
+  const calls: AssistantBlock[] = [];
+  let thinking = "";
+  let output = 0;
+  let last: Chunk | undefined;
+  for await (const line of createInterface({ input: Readable.fromWeb(body) })) {
+    last = JSON.parse(line) as Chunk;
+    if (last.error) throw classify(target, refusalOf(undefined, last));
+    const { content = "", thinking: thought, tool_calls = [] } = last.message ?? {};
+    if (thought) filter.noteSeparateReasoning();
+    thinking += thought ?? "";
+    filter.push(content);
+    for (const { id = "", function: call } of tool_calls) {
+      calls.push({ type: "call", id, name: call.name, input: isRecord(call.arguments) ? call.arguments : {} });
+    }
+    output += textTokens(content + (thought ?? ""));
+    onUsage?.(usageOf(request.promptTokens, output));
+  }
+  if (!last?.done) throw classify(target, "broken");
+
+  const written: AssistantBlock[] = [{ type: "text", text: filter.end() }, ...calls];
+  // Templates show earlier reasoning only beside the calls that it led to.
+  if (thinking && calls.length > 0) {
+    written.unshift({
+      type: "thinking",
+      native: { model: target.ref, data: { thinking } },
+      tokens: textTokens(thinking),
+    });
+  }
+  const counted = tally(last.prompt_eval_count);
+  return {
+    ...settle(written, last.done_reason === "length" ? "length" : "end", request),
+    usage: usageOf(counted || request.promptTokens, tally(last.eval_count) || output),
+    measured: counted > 0,
+  };
+}
