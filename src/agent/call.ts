@@ -99,7 +99,7 @@ async function attemptInTurn(runtime: Runtime, call: Call, server: string): Prom
       };
       try {
         const updated = (await background?.update?.()) ?? call.request;
-        const sliceFrom = isBackground ? (updated.sliceFrom ?? { message: 0, block: 0 }) : undefined;
+        const sliceFrom = isBackground ? (updated.sliceFrom ?? { message: 0, block: 0, tokens: 0 }) : undefined;
         const request = { ...updated, sliceFrom, prefill: prefill || undefined };
         return await attemptCall(runtime, { ...call, request, signal, onText });
       } catch (error) {

@@ -1,10 +1,12 @@
 // Puts a snapshot before a model: on the chat's cached prefix where that is possible, else as plain text in chunks.
+
 import { type Background, callModel } from "../agent/call.js";
 import { type Profile, requestFor } from "../agent/profile.js";
 import type { RhythmEvent } from "../context/economy.js";
 import { holdsMedia } from "../context/media.js";
 import { toPrompt, withInstruction } from "../context/prompt.js";
 import { calibration, contextTokens } from "../context/size.js";
+import { sharedStart } from "../context/text.js";
 import { textTokens } from "../context/tokens.js";
 import { buildView, newestStep, type View, viewBefore } from "../context/view.js";
 import { BadMediaError, OverflowError, RejectedError, StaleThinkingError } from "../model/errors.js";
@@ -47,6 +49,8 @@ export class Housekeeper {
   latest: View;
   /** The last entry that a model was shown, if that was not all of the snapshot. */
   shownUpTo: number | undefined;
+  /** The last instruction that was answered on the prefix, and the entry that it followed. */
+  #answered: { instruction: string; after: number | undefined } | undefined;
 
   constructor(
     readonly runtime: Runtime,
@@ -127,17 +131,20 @@ export class Housekeeper {
     const { job, profile } = this;
     const tokens = textTokens(instruction);
     const where = { ttl: job.cache.ttl, effort: job.effort, mediaFolder: this.runtime.home.media(job.chat.id) };
-    function requestOn(view: View): ModelRequest {
+    let after: number | undefined;
+    const requestOn = (view: View): ModelRequest => {
       const prompt = withInstruction(toPrompt(view), instruction);
       const request = requestFor(profile, view, prompt, where);
-      const sliceFrom = {
-        message: prompt.messages.length - 1,
-        block: (prompt.messages.at(-1)?.content.length ?? 1) - 1,
-      };
+      after = view.items.at(-1)?.seq;
+      // A correction repeats most of the instruction, and to read that again would take it out of the cache.
+      const cached = this.#answered?.after === after ? sharedStart(instruction, this.#answered?.instruction ?? "") : "";
+      const block = (prompt.messages.at(-1)?.content.length ?? 1) - 1;
+      const sliceFrom = { message: prompt.messages.length - 1, block, tokens: textTokens(cached) };
       return { ...request, promptTokens: request.promptTokens + tokens, sliceFrom };
-    }
+    };
     const update = prefix === this.view ? async () => requestOn(await this.#followChat(tokens)) : undefined;
     const { reply, startedAt } = await this.#call(profile.model, requestOn(prefix), errand, update);
+    this.#answered = { instruction, after };
     this.touches.push({ kind: "upkeep", at: startedAt, usage: reply.usage, purpose: errand.purpose });
     return reply;
   }

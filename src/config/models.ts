@@ -56,7 +56,7 @@ export const models = section({
   prices: z
     .record(z.string(), prices)
     .default({})
-    .describe("Prices by `provider/model-id`. They win over the built-in table."),
+    .describe("Prices by `provider/model-id`. They win over the catalogue."),
 });
 
 export type ModelSettings = z.output<typeof models>;

@@ -16,6 +16,12 @@ export function tail(text: string, length: number): string {
 export const clip = (text: string, length: number): string =>
   text.length <= length ? text : `${head(text, Math.max(0, length - 1))}…`;
 
+export function sharedStart(text: string, other: string): string {
+  let length = 0;
+  while (length < text.length && text[length] === other[length]) length++;
+  return head(text, length);
+}
+
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
 /** For comparing a name with what someone has typed. */

@@ -11,7 +11,7 @@ import {
   RetryLaterError,
   StaleThinkingError,
 } from "./errors.js";
-import { causesOf, isWebPage, notAnApi, unreachable } from "./network.js";
+import { causesOf, isWebPage, notAnApi, proxyFailure, unreachable } from "./network.js";
 import { quote } from "./quote.js";
 import type { Target } from "./route.js";
 
@@ -232,7 +232,7 @@ export async function attempt<Result>(
   } catch (error) {
     if (signal.aborted) own.abort();
     signal.throwIfAborted();
-    const explained = causesOf(error).find((each) => each instanceof ModelError);
+    const explained = causesOf(error).find((each) => each instanceof ModelError) ?? proxyFailure(error);
     if (explained) throw explained;
     return failed(error);
   }

@@ -1,4 +1,5 @@
 // Names what goes wrong before a provider's API is reached, which the SDKs report only as "Connection error".
+import { proxyProblem } from "../../queue/errors.js";
 import { AccountError, type ModelError, RetryLaterError } from "./errors.js";
 import type { Provider } from "./providers.js";
 
@@ -25,6 +26,12 @@ export const notAnApi = (provider: Provider, answer: string): AccountError =>
 
 export const isWebPage = (headers: Headers | undefined): boolean => /html/i.test(headers?.get("content-type") ?? "");
 
+/** It names no provider, since a cloud's sign-in can fail this way too. */
+export function proxyFailure(error: unknown): ModelError | undefined {
+  const problem = proxyProblem(error);
+  return problem ? new RetryLaterError(`The model is out of reach: ${problem}.`) : undefined;
+}
+
 function explain(provider: Provider, error: unknown): ModelError | undefined {
   const codes = causesOf(error).flatMap((each) => ("code" in each && typeof each.code === "string" ? each.code : []));
   const code = codes.at(-1) ?? "";
@@ -47,7 +54,7 @@ function explain(provider: Provider, error: unknown): ModelError | undefined {
 export function explainingFailures(send: typeof fetch, provider: Provider): typeof fetch {
   return async (input, init) => {
     const response = await send(input, init).catch((error: unknown) => {
-      throw (!init?.signal?.aborted && explain(provider, error)) || error;
+      throw (!init?.signal?.aborted && (proxyFailure(error) ?? explain(provider, error))) || error;
     });
     // Many sites answer any path with their front page, which would pass for a stream that broke off.
     if (!response.ok || init?.method?.toUpperCase() !== "POST" || !isWebPage(response.headers)) return response;

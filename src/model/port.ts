@@ -53,6 +53,9 @@ export type CacheTtl = "5m" | "1h";
 /** The block `content[block]` of `messages[message]`. */
 export type BlockPlace = { message: number; block: number };
 
+/** All before the block is cached, and so are that block's first `tokens`, by estimate. */
+export type CachedUpTo = BlockPlace & { tokens: number };
+
 export type ModelRequest = {
   system: string;
   tools: ToolDefinition[];
@@ -71,8 +74,8 @@ export type ModelRequest = {
   effort?: Effort;
   /** Text that the model wrote before it was interrupted, and goes on from. It is ignored unless `traits.takesPrefill` holds. */
   prefill?: string;
-  /** Has a local server read the prompt from this block on in short steps, so that an abort takes effect at once. */
-  sliceFrom?: BlockPlace;
+  /** Has a local server read the prompt from here on in short steps, so that an abort takes effect at once. */
+  sliceFrom?: CachedUpTo;
   /** Fields that only this server knows. They are added to the request's body as they are. */
   extraBody?: Record<string, unknown>;
   /** Where the files of images and documents lie. */

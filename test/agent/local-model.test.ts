@@ -67,6 +67,15 @@ test("the flush and the summary extend the chat's own prompt, however long ago t
   expect(world.notes()).toContain(FLUSHED_NOTE);
 });
 
+test("a correction does not have the server read the instruction again", async () => {
+  const { llama, world, requests } = await onLlama();
+  await world.fill(4);
+  world.bend = (kind) => kind === "summary" && "Hello friend!";
+  expect(await world.compact()).toContain("failed");
+  const [first] = requests("summary");
+  for (const { raw } of llama.requests.slice(llama.requests.indexOf(first))) expect(raw).toContain("## Language");
+});
+
 test("after a compaction the server reads the new prefix before the user writes", async () => {
   const { llama, world, requests } = await onLlama();
   await world.fill(4);

@@ -22,7 +22,7 @@ async function freePort() {
 /** `evaluation` matches the log's lines that give the prompt tokens which a call did not find in the KV cache. */
 async function start(program, args, env, { url, readyPath, evaluation }) {
   const child = startProcess(program, args, { env: { PATH: process.env.PATH, ...env } });
-  onTestFinished(() => void child.stop("SIGTERM"));
+  onTestFinished(async () => void (await child.stop("SIGTERM")));
   const isReady = () =>
     fetch(url + readyPath).then(
       ({ ok }) => ok,

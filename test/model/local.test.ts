@@ -99,7 +99,7 @@ test("a reply is written anew where the prefill is refused", async () => {
 test("each slice of a prompt is a start of the next, and none takes from what is cached", async () => {
   const { fake, model } = await open(startLlama());
   const messages = [user(text("cached question")), assistant(text("cached answer")), user(text(filler(9000)))];
-  await ask(model, { messages, sliceFrom: { message: 2, block: 0 } });
+  await ask(model, { messages, sliceFrom: { message: 2, block: 0, tokens: 0 } });
   const sent = fake.requests.map(({ body }) => body.messages.map(({ content }) => content).join("\n"));
   expect(sent.length).toBeGreaterThan(2);
   expect(sent[0]).toMatch(/cached answer\ntopic1.{50,200}$/);

@@ -97,8 +97,7 @@ function readContent(message: BetaMessage, model: string, showsNotes: boolean): 
  * nowhere. No tokenizer is under half of besom's reckoning, so a count that is gives it away.
  */
 function uncountedTokens(usage: Usage, { promptTokens }: ModelRequest, { provider }: Target): number {
-  if (provider.official || provider.kind === "ollama" || usage.input === 0 || usage.input !== promptSize(usage))
-    return 0;
+  if (provider.official || usage.input === 0 || usage.input !== promptSize(usage)) return 0;
   const missing = promptTokens - usage.input;
   return missing > Math.max(usage.input, SMALLEST_CACHED_TOKENS) ? missing : 0;
 }

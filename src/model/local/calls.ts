@@ -1,8 +1,11 @@
 // What is the same for a call to any local server.
+
 import { memoized } from "../../common/compute.js";
+import { textOf } from "../../context/view.js";
 import { RejectedError } from "../errors.js";
 import { classify } from "../failure.js";
 import {
+  type CachedUpTo,
   type CallOptions,
   type Message,
   type ModelReply,
@@ -73,21 +76,28 @@ export function localCalls(target: Target, traits: () => ModelTraits, sendOnce: 
     }
   }
 
+  /** What the model had written must be read too. */
+  async function preload(request: ModelRequest, from: CachedUpTo, { signal }: CallOptions): Promise<void> {
+    const { prefill } = request;
+    const read = (part: Partial<ModelRequest>) => send({ ...request, ...part, maxTokens: 1 }, { signal });
+    await readInSlices(request.messages, from, (messages) => read({ messages, prefill: undefined }));
+    if (!prefill) return;
+    const written: Message = { role: "user", content: [{ type: "text", text: prefill }] };
+    await readInSlices([written], { message: 0, block: 0, tokens: 0 }, ([start]) =>
+      read({ prefill: textOf(start?.content ?? []) }),
+    );
+  }
+
   return async function complete({ sliceFrom, prefill: given, ...asked }, options): Promise<ModelReply> {
-    const request = { ...asked, messages: asked.messages.map(withoutControlTokens) };
     const prefill = traits().takesPrefill ? given : undefined;
-    if (sliceFrom) {
-      const { signal } = options;
-      await readInSlices(request.messages, sliceFrom, (messages) =>
-        send({ ...request, messages, maxTokens: 1 }, { signal }),
-      );
-    }
+    const request = { ...asked, messages: asked.messages.map(withoutControlTokens), prefill };
     let reply: ModelReply;
     try {
-      reply = withPrefill(await send({ ...request, prefill }, options), prefill);
+      if (sliceFrom) await preload(request, sliceFrom, options);
+      reply = withPrefill(await send(request, options), prefill);
     } catch (error) {
       if (!prefill || !(error instanceof RejectedError)) throw error;
-      reply = await send(request, options);
+      reply = await send({ ...request, prefill: undefined }, options);
     }
     const isFull = promptSize(reply.usage) + reply.usage.output >= traits().window - WINDOW_SLACK_TOKENS;
     return reply.stop === "length" && isFull ? { ...reply, stop: "window" } : reply;

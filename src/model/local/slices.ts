@@ -1,8 +1,9 @@
 // A local server cannot be interrupted while it reads a batch of a prompt, which on a CPU takes many seconds. So a
 // background call has it read ever longer starts of the prompt. Each adds a little to the KV cache, and a reply
 // never waits for more than one.
+import { sum } from "../../common/compute.js";
 import { blockTokens, headTokens, textTokens } from "../../context/tokens.js";
-import type { BlockPlace, Message } from "../port.js";
+import type { BlockPlace, CachedUpTo, Message } from "../port.js";
 
 const SLICE_MS = 800;
 const FIRST_SLICE_TOKENS = 32;
@@ -22,10 +23,11 @@ export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: 
     for (let place = index === from.message ? from.block : 0; place < message.content.length; place++) {
       const block = message.content[place] as Message["content"][number];
       const parts = block.type === "result" ? block.parts : [block];
-      const size = parts.reduce((total, part) => total + blockTokens(part), 0);
       if (message.role === "user" && block.type === "text") {
-        const text = headTokens(block.text, Math.max(1, tokens - taken));
-        if (text.length < block.text.length && text.trim()) {
+        const start = headTokens(block.text, Math.max(1, tokens - taken));
+        // Half a word would be read again with the next slice.
+        const text = start.replace(/(?<=\S)\s\S{0,20}$/, "");
+        if (start.length < block.text.length && text.trim()) {
           const content = [...message.content.slice(0, place), { type: "text", text } as const];
           return {
             messages: [...messages.slice(0, index), { role: "user", content }],
@@ -33,7 +35,7 @@ export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: 
           };
         }
       }
-      taken += size;
+      taken += sum(parts, blockTokens);
     }
   }
   return undefined;
@@ -42,10 +44,10 @@ export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: 
 /** `read` has the server read a start of the prompt. The size of each slice follows how long the last one took. */
 export async function readInSlices(
   messages: readonly Message[],
-  from: BlockPlace,
+  from: CachedUpTo,
   read: (start: Message[]) => Promise<unknown>,
 ): Promise<void> {
-  let done = 0;
+  let done = from.tokens;
   let size = FIRST_SLICE_TOKENS;
   let slowSlices = 0;
   while (slowSlices < 2) {
