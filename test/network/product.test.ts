@@ -73,7 +73,7 @@ test.each(["https", "http"])("over %s, doctor names a proxy that refuses the log
   const refused = await run(["doctor"], env);
   await proxy.close();
   const down = await run(["doctor"], env);
-  for (const topic of ["Telegram", "Discord"]) {
+  for (const topic of ["Telegram", "Discord", "Model"]) {
     expect(refused.out).toMatch(blames(topic, "refused the user name and password"));
     expect(down.out).toMatch(blames(topic, "cannot be reached: ECONNREFUSED"));
   }

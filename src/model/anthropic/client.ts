@@ -12,7 +12,7 @@ export type Client = {
 
 function commonOptions({ provider, fetch }: Target) {
   // Claude's servers send pings while it thinks. A local one is silent until it has read the whole prompt.
-  const usualSeconds = provider.kind === "ollama" || provider.kind === "messages" ? 300 : 120;
+  const usualSeconds = provider.kind === "messages" ? 300 : 120;
   const idleMs = Math.ceil((provider.settings.timeoutSeconds ?? usualSeconds) * 1000);
   return {
     baseURL: provider.baseUrl,

@@ -30,8 +30,7 @@ export type Prepared = {
 };
 
 /** Only a server of the user's own, or Ollama, runs anything else. */
-export const isClaude = ({ provider: { kind }, id }: Target): boolean =>
-  kind !== "ollama" && (kind !== "messages" || id.includes("claude"));
+export const isClaude = ({ provider: { kind }, id }: Target): boolean => kind !== "messages" || id.includes("claude");
 
 const SEARCHES_PER_CALL = 5;
 /** What the SDK sends beside a token that it got through OAuth itself. */
