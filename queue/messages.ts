@@ -37,6 +37,10 @@ export type Sender = {
   role: Role;
 };
 
+/** Owners all have the same rights and budget. Everyone else has a budget of their own. */
+export const mayShareTurn = (one: Sender, other: Sender): boolean =>
+  one.role === other.role && (one.role === "owner" || one.id === other.id);
+
 export type Attachment = { name: string; caption?: string } & (
   | {
       kind: "image" | "voice" | "file";

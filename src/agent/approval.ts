@@ -34,7 +34,8 @@ export async function askApproval(
 ): Promise<void> {
   const { turn } = desk;
   const id = randomUUID();
-  turn.approval = { id, callId: call.id, question, standing, needs, expiresAt: Date.now() + EXPIRES_AFTER_MS };
+  const asked = { at: Date.now(), order: await desk.runtime.store.newestOrder(desk.chat.id) };
+  turn.approval = { id, callId: call.id, question, standing, needs, asked, expiresAt: asked.at + EXPIRES_AFTER_MS };
   const buttons = [
     { label: "Approve", action: `approve:${id}` },
     ...(standing === undefined ? [] : [{ label: "Always allow", action: `always:${id}` }]),
@@ -87,6 +88,11 @@ async function explainWait({ chat }: Desk, approval: PendingApproval, address: A
   await chat.commit();
 }
 
+/** What was written before a question is no answer to it, however late it arrives. Telegram's times are whole seconds. */
+function follows({ asked }: PendingApproval, { order, value }: Held<WriterItem>): boolean {
+  return !asked || (order > asked.order && "at" in value && value.at > asked.at - 1000);
+}
+
 /** The step that moves a waiting turn on, if anything has come that does. Everything else in the inbox waits. */
 export function approvalStep(desk: Desk, approval: PendingApproval): (() => Promise<void>) | undefined {
   const { askerIds } = desk.turn;
@@ -97,7 +103,7 @@ export function approvalStep(desk: Desk, approval: PendingApproval): (() => Prom
     (value.kind === "command" && ["new", "resume"].includes(value.name) && isAtLeast(value.sender.role, "guest"));
 
   if (Date.now() >= approval.expiresAt) return () => withdraw(desk, "Expired.", "Not run: nobody approved it in time.");
-  const item = desk.chat.hold.items.find((each) => isPress(each) || withdraws(each));
+  const item = desk.chat.hold.items.find((each) => isPress(each) || (withdraws(each) && follows(approval, each)));
   if (!item) {
     const waiting = desk.chat.hold.items
       .map(({ value }) => value)

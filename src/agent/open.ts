@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Held } from "../../queue/hold.js";
-import { type DueTask, type InboundMessage, isAtLeast } from "../../queue/messages.js";
+import type { DueTask, InboundMessage } from "../../queue/messages.js";
 import { applyCandidate } from "../compaction/apply.js";
 import { cacheExpiresAt, shouldApply } from "../context/economy.js";
 import { projection } from "../context/edits.js";
@@ -97,13 +97,13 @@ function shorten(desk: Desk, { pruning, limits, settings }: Profile): void {
 const maxCharsFor = ({ text }: Ask, { limits }: Profile): number =>
   Math.floor(limits.quarter * Math.min(3, (text.length + 1) / (textTokens(text) || 1) + Number(text.length < 200)));
 
-/** Messages that wait together share one turn. */
+/** The messages share one turn, and must have the same rights. */
 export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   const { chat, runtime, workspace, mediaFolder } = desk;
   const { state } = chat;
   const asks = items.map(({ value }) => value);
   const { order, value: newest } = items.at(-1) as Held<Ask>;
-  const asker = asks.map(({ sender }) => sender).reduce((a, b) => (isAtLeast(b.role, a.role) ? a : b));
+  const { sender: asker } = newest;
   const startedAt = Date.now();
   for (const { id } of items) runtime.meter(queueDelay("inbox", id));
   if (newest.kind === "message") state.chat = newest.chat;
@@ -141,7 +141,7 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
     steps: 0,
     recoveries: 0,
   });
-  state.payer = state.turn.asker;
+  state.payer = asker;
   if (newest.kind === "message") {
     state.activeAt = startedAt;
     const { dueKey } = heartbeatOf(runtime.bus);

@@ -1,11 +1,14 @@
 // A turn that cannot go on is taken out of the chat's way and kept as stored state. It holds no worker, and commands
 // are still run. It waits for the model to come back, or for room in a chat that no summary could shorten.
+
 import { randomUUID } from "node:crypto";
-import { type DueTask, isAtLeast } from "../../queue/messages.js";
+import type { Held } from "../../queue/hold.js";
+import { type DueTask, mayShareTurn } from "../../queue/messages.js";
 import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
 import { enclose, frame } from "../context/text.js";
 import { plain } from "../session/batch.js";
 import type { SuspendedTurn, Suspension, Turn } from "../session/state.js";
+import type { WriterItem } from "../worker/runtime.js";
 import { closeDigestOffer, endInFailure, KEPT, missedRun } from "./close.js";
 import type { Desk } from "./desk.js";
 
@@ -29,9 +32,9 @@ function waitOf({ suspension }: Turn, now: number): Wait {
   return suspension ? { since: suspension.since, retries: suspension.retries + 1 } : { since: now, retries: 0 };
 }
 
-function suspend({ chat, turn }: Desk, suspension: Omit<Suspension, "at">): void {
+function suspend({ chat, turn }: Desk, suspension: Suspension): void {
   const kept = { ...turn, settles: [], awaitsUpkeep: undefined, recoveries: 0 };
-  chat.state.suspended = { ...kept, suspension: { ...suspension, at: Date.now() } };
+  chat.state.suspended = { ...kept, suspension: { ...suspension, triedFor: turn.suspension?.triedFor } };
   chat.state.turn = undefined;
 }
 
@@ -79,17 +82,33 @@ export function waitForRoom(desk: Desk, { failure, isOutage }: { failure: string
   suspend(desk, { ...wait, cause: "full", reason, retryAt, offer });
 }
 
+/** Other people's messages wait out an outage behind the suspended turn. Commands, tasks and group talk pass them. */
+export function nextPast(
+  { asker, suspension }: SuspendedTurn,
+  items: Held<WriterItem>[],
+): Held<WriterItem> | undefined {
+  const asks = ({ value }: Held<WriterItem>) => value.kind === "message" && value.addressed;
+  const [first] = items;
+  const waits =
+    suspension.cause === "outage" && first?.value.kind === "message" && !mayShareTurn(asker, first.value.sender);
+  return waits ? items.find((item) => !asks(item)) : first;
+}
+
 /** Whether to open the suspended turn again: its time has come, it was stopped, or a task needs the model too. */
-export function isResumable(desk: Desk, { order, suspension }: SuspendedTurn): boolean {
-  const [next] = desk.chat.hold.items;
-  // An item's id starts with the time at which it was stored.
-  const taskWaits = next?.value.kind === "task" && Number.parseInt(next.id, 10) > suspension.at;
+export function isResumable(
+  desk: Desk,
+  { order, suspension }: SuspendedTurn,
+  next: Held<WriterItem> | undefined,
+): boolean {
+  const taskWaits = next?.value.kind === "task" && next.id !== suspension.triedFor;
   // A command that came before the turn is due, such as `/new`, may make the attempt needless.
   const isDue = !next && Date.now() >= (suspension.retryAt ?? Number.POSITIVE_INFINITY);
   return desk.isStopped(order) || taskWaits || isDue;
 }
 
-export function resume({ chat: { state } }: Desk): void {
+/** `next` is the inbox item that waits for this attempt. */
+export function resume({ chat: { state } }: Desk, next?: Held<WriterItem>): void {
+  if (state.suspended) state.suspended.suspension.triedFor = next?.id;
   state.turn = state.suspended;
   state.suspended = undefined;
 }
@@ -103,18 +122,18 @@ export function sendTaskAsItIs(desk: Desk, task: DueTask, { reason }: Suspension
   desk.chat.append({ kind: "aside", topic: "notice", text: enclose("notice", told) });
 }
 
-/** A new message is answered together with the one that waits, and gives it no more rights than it had. */
+/** A new message takes the place of the one that waits. If both have the same rights, it goes on with that one's work. */
 export function joinSuspended(desk: Desk, turn: Turn): Turn {
   const { state } = desk.chat;
   const { suspended } = state;
   if (!suspended) return turn;
   closeDigestOffer(desk, suspended);
   state.suspended = undefined;
-  const { asker, askerIds, steps, tainted, readWeb, wroteSinceWeb, suspension } = suspended;
+  if (!mayShareTurn(suspended.asker, turn.asker)) return turn;
+  const { askerIds, steps, tainted, readWeb, wroteSinceWeb, suspension } = suspended;
   return {
     ...turn,
     ...{ steps, tainted, readWeb, wroteSinceWeb },
-    asker: isAtLeast(asker.role, turn.asker.role) ? turn.asker : asker,
     askerIds: [...new Set([...askerIds, ...turn.askerIds])],
     suspension: suspension.cause === "outage" ? { ...suspension, since: turn.startedAt } : undefined,
   };

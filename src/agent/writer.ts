@@ -2,7 +2,7 @@
 
 import { SetupError } from "../../queue/errors.js";
 import type { Held, Hold } from "../../queue/hold.js";
-import type { InboundCommand, InboundMessage, InboundPress } from "../../queue/messages.js";
+import { type InboundCommand, type InboundMessage, type InboundPress, mayShareTurn } from "../../queue/messages.js";
 import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
 import { considerRenewal } from "../compaction/start.js";
@@ -23,7 +23,7 @@ import { type Ask, openTurn, overhear } from "./open.js";
 import { TYPING_EVERY_MS } from "./preview.js";
 import { profileOf } from "./profile.js";
 import { setAside } from "./set-aside.js";
-import { isResumable, resume, sendTaskAsItIs, waitForRoom } from "./suspend.js";
+import { isResumable, nextPast, resume, sendTaskAsItIs, waitForRoom } from "./suspend.js";
 import { think } from "./think.js";
 
 const MAX_MESSAGES_IN_TURN = 50;
@@ -54,14 +54,22 @@ function turnStep(desk: Desk): Step | undefined {
   return open.length ? () => act(desk, open) : () => think(desk);
 }
 
-/** The messages at the head of the inbox, up to a command, or to where a `/stop` came between them. */
-function waitingMessages(desk: Desk): Held<InboundMessage>[] {
-  const { items, interrupted } = desk.chat.hold;
-  const isStopped = desk.isStopped(items[0]?.order ?? 0);
+/** The messages from `first` on, up to a command, or to where a `/stop` came between them. */
+function waitingMessages(desk: Desk, first: Held<WriterItem>): Held<InboundMessage>[] {
+  const { hold } = desk.chat;
+  const items = hold.items.slice(hold.items.indexOf(first));
+  const isStopped = desk.isStopped(first.order);
   const end = items.findIndex(({ value, order }) => value.kind !== "message" || desk.isStopped(order) !== isStopped);
   const messages = items.slice(0, end < 0 ? undefined : end) as Held<InboundMessage>[];
   // After a crash, messages with attachments are opened one at a time, so that the blame falls on the right one.
-  return interrupted && messages.some(({ value }) => value.attachments.length) ? messages.slice(0, 1) : messages;
+  return hold.interrupted && messages.some(({ value }) => value.attachments.length) ? messages.slice(0, 1) : messages;
+}
+
+/** The first message, and those right behind it that have the same rights and budget. */
+function oneTurnOf(messages: Held<InboundMessage>[]): Held<InboundMessage>[] {
+  const [{ value: first }] = messages as [Held<InboundMessage>];
+  const end = messages.findIndex(({ value }) => !mayShareTurn(first.sender, value.sender));
+  return messages.slice(0, Math.min(MAX_MESSAGES_IN_TURN, end < 0 ? messages.length : end));
 }
 
 async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
@@ -73,9 +81,9 @@ async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
     case "press":
       return runPress(desk, item as Held<InboundPress>);
     case "message": {
-      const messages = waitingMessages(desk);
+      const messages = waitingMessages(desk, item);
       const unaddressed = messages.filter((each) => !each.value.addressed);
-      return unaddressed.length ? overhear(desk, unaddressed) : openTurn(desk, messages.slice(0, MAX_MESSAGES_IN_TURN));
+      return unaddressed.length ? overhear(desk, unaddressed) : openTurn(desk, oneTurnOf(messages));
     }
     case "task": {
       const role = await runtime.roleNow(value.sender, value.chat);
@@ -120,13 +128,13 @@ function nextStep(desk: Desk): Step | undefined {
       await chat.commit();
     };
   }
-  if (suspended && isResumable(desk, suspended)) {
+  const item = suspended ? nextPast(suspended, items) : items[0];
+  if (suspended && isResumable(desk, suspended, item)) {
     return async () => {
-      resume(desk);
+      resume(desk, item);
       await chat.commit();
     };
   }
-  const [item] = items;
   return item && (() => takeNext(desk, item));
 }
 

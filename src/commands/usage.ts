@@ -33,7 +33,7 @@ export const budget: ControlCommand = {
       await ledger.raise({ dollars: Number(amount), guests: Boolean(guests) }).catch(refused);
     }
     const [{ dailyUsd, guestDailyUsd }, today] = await Promise.all([ledger.caps(), ledger.today()]);
-    const caps = `${formatDollars(dailyUsd)} overall, and ${formatDollars(guestDailyUsd)} for each user who is no owner`;
+    const caps = `${formatDollars(dailyUsd)} overall, and ${formatDollars(guestDailyUsd)} for each user who is no owner (${formatDollars(dailyUsd / 2)} for all of them together)`;
     return `💰 Today's caps: ${caps}. Spent so far: ${formatCost(today)}.`;
   },
 };

@@ -134,7 +134,11 @@ export const agentDefaults = section({
   }),
   budget: section({
     dailyUsd: z.number().nonnegative().default(20).describe("The most that all model calls may cost in a day."),
-    guestDailyUsd: z.number().nonnegative().default(2).describe("The same for each user who is no owner."),
+    guestDailyUsd: z
+      .number()
+      .nonnegative()
+      .default(2)
+      .describe("The same for each user who is no owner. Together they get half of `dailyUsd` at most."),
   }),
   userTimezone: z
     .string()

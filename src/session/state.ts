@@ -37,6 +37,8 @@ export type PendingApproval = {
   standing: string | undefined;
   needs: Role;
   expiresAt: number;
+  /** When it was asked, and the place of the newest event that the chat had received by then. */
+  asked?: { at: number; order: number };
   /** Those who wait behind it have been told why. */
   explained?: boolean;
 };
@@ -46,7 +48,7 @@ export type Turn = {
   /** The place of its newest message among all that the chat received. A `/stop` after that ends the turn. */
   order: number;
   address: Address;
-  /** The least trusted of those who asked, and all their ids. */
+  /** One of those who asked, who all have the same rights, and all their ids. */
   asker: Sender;
   askerIds: string[];
   /** The inbound events that its last message answers. */
@@ -86,10 +88,10 @@ export type Suspension = {
   /** The model is down; or the chat is full, and no summary could be had. */
   cause: "outage" | "full";
   reason: string;
-  /** When the wait began, and when the last attempt failed. */
   since: number;
-  at: number;
   retries: number;
+  /** The task, by its id in the inbox, for whose sake the last attempt was made. */
+  triedFor?: string;
   /** Unset where only the user can end the wait. */
   retryAt?: number;
   /** The notice that has the button for a digest. */

@@ -2,6 +2,7 @@
 
 import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
+import { chatKey } from "../../queue/keys.js";
 import { sum } from "../common/compute.js";
 import type { Home } from "../config/home.js";
 import type { Entry } from "../context/entries.js";
@@ -75,6 +76,11 @@ export class ChatStore implements Transcripts {
     const states = await Promise.all(chatIds.map((chatId) => this.state(chatId)));
     const titles = new Map(states.map((state) => [state?.chat.id, state?.chat.title]));
     return (chatId) => titles.get(chatId) || chatId;
+  }
+
+  /** The place of the newest event among all that the chat has received. */
+  async newestOrder(chatId: string): Promise<number> {
+    return Number(await this.redis.get(chatKey(chatId, "order")));
   }
 
   async load(chatId: string): Promise<ChatSnapshot> {

@@ -8,7 +8,7 @@ export type ToolContext = {
   callId: string;
   chat: Chat;
   address: Address;
-  /** The least trusted of those who asked for this turn. */
+  /** Who asked for this turn. */
   asker: Sender;
   workspace: string;
   mediaFolder: string;

@@ -101,7 +101,7 @@ export class Ledger {
     ]);
     for (const [scope, spent, cap] of warnings) {
       // It stays raised for the rest of its day, since the owners may be out of reach just now.
-      const topic = `budget:${day}:${scope === "all" ? scope : payer.id}:${spent}`;
+      const topic = `budget:${day}:${scope === "guest" ? payer.id : scope}:${spent}`;
       await Promise.all([
         this.redis.hset(WARNINGS_KEY, topic, day),
         this.redis.expire(WARNINGS_KEY, KEPT_DAYS * DAY_SECONDS),

@@ -6,10 +6,20 @@ import { clip, oneLine } from "../context/text.js";
 import { formatDollars } from "./format.js";
 import type { Scope } from "./scripts.js";
 
-const COMMANDS: Record<Scope, string> = { all: "/budget <dollars>", guest: "/budget guests <dollars>" };
+const COMMANDS: Record<Scope, string> = {
+  all: "/budget <dollars>",
+  guest: "/budget guests <dollars>",
+  others: "/budget <dollars>, of which they get half",
+};
+
+const BUDGETS: Record<Scope, string> = {
+  all: "Today's budget",
+  guest: "Your budget for today",
+  others: "Today's budget for all who are not owners",
+};
 
 export function capNotice(scope: Scope, cap: number, liftsInMs: number, timeZone: string): string {
-  const budget = scope === "all" ? "Today's budget" : "Your budget for today";
+  const budget = BUDGETS[scope];
   const mend = `An owner can raise it for today with ${COMMANDS[scope]}.`;
   if (cap === 0) return `${budget} is $0, so no paid model is called until that changes. ${mend}`;
   const minutes = Math.ceil(liftsInMs / MINUTE_MS);
@@ -18,7 +28,11 @@ export function capNotice(scope: Scope, cap: number, liftsInMs: number, timeZone
 }
 
 export function ownerWarning(scope: Scope, spent: number, cap: number, payer: Sender): string {
-  const who = scope === "all" ? "besom" : `${clip(oneLine(payer.name), 40)} (${payer.id})`;
+  const who = {
+    all: "besom",
+    guest: `${clip(oneLine(payer.name), 40)} (${payer.id})`,
+    others: "The use by all who are not owners",
+  }[scope];
   const state = spent >= cap ? "Paid calls stop until midnight." : "That is 80% or more.";
   return `${who} has spent ${formatDollars(spent)} of today's budget of ${formatDollars(cap)}. ${state} Raise it for today with ${COMMANDS[scope]}.`;
 }

@@ -1,5 +1,5 @@
 // The ledger's atomic steps. Money is in billionths of a dollar. A day's budget hash holds `spent:all`,
-// `spent:<guest>`, the caps that an owner set (`cap:all`, `cap:guest`) and which warnings were given.
+// `spent:others`, `spent:<guest>`, the caps that an owner set (`cap:all`, `cap:guest`) and which warnings were given.
 import type { Redis, Result } from "ioredis";
 
 /** Both scripts start their ARGV with: the overall cap, the guests' cap, the guest or "", the call's name. */
@@ -9,7 +9,9 @@ local function limit(scope, who, default)
   return { scope = scope, who = who, cap = tonumber(row[1] or default), spent = tonumber(row[2] or 0) }
 end
 local function limits()
-  return { limit('all', 'all', ARGV[1]), ARGV[3] ~= '' and limit('guest', ARGV[3], ARGV[2]) or nil }
+  local all = limit('all', 'all', ARGV[1])
+  if ARGV[3] == '' then return { all } end
+  return { all, limit('guest', ARGV[3], ARGV[2]), limit('others', 'others', math.floor(all.cap / 2)) }
 end`;
 
 /**
@@ -29,7 +31,7 @@ for at = 1, #holds, 2 do
   if ends <= now then redis.call('HDEL', KEYS[2], holds[at])
   elseif holds[at] ~= ARGV[4] then
     for _, each in ipairs(limits) do
-      if each.scope == 'all' or each.who == guest then each.spent = each.spent + held end
+      if each.scope == 'all' or each.who == guest or (each.scope == 'others' and guest ~= '') then each.spent = each.spent + held end
       if each.spent >= each.cap then return { 'wait' } end
     end
   end
@@ -68,7 +70,8 @@ end
 redis.call('EXPIRE', KEYS[1], ARGV[7])
 return warnings`;
 
-export type Scope = "all" | "guest";
+/** "others" are all who are not owners, together. They get half of the overall cap. */
+export type Scope = "all" | "guest" | "others";
 type Words = (string | number)[];
 
 declare module "ioredis" {

@@ -1,10 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { toolResults, toolUse, use, wordsOf } from "../support/script.js";
+import { gate, toolResults, toolUse, use, wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";
 import { GUEST, MEMBER, OWNER, startWorld } from "../support/world.js";
-import { answer, askUntilQuestion, inGroup, lastResult, MINUTE, mention, openQuestion, resultOf } from "./helpers.js";
+import {
+  answer,
+  askUntilQuestion,
+  inGroup,
+  lastResult,
+  MINUTE,
+  mention,
+  openQuestion,
+  resultOf,
+  stored,
+  turnRequests,
+} from "./helpers.js";
 
 const RUN = use("exec", { command: "echo ran >> ran.txt" });
 const hasRun = (world) => existsSync(join(world.workspace, "ran.txt"));
@@ -99,4 +110,24 @@ describe("a command's approval", () => {
     expect(await resultOf(world, "exec", { command: "id" }, { user: GUEST })).toContain("only for owners");
     expect(world.telegram.messages).toHaveLength(1);
   });
+});
+
+test.each([
+  ["came while the model was still thinking", true],
+  ["was held up on its way", false],
+])("a message from before the question that %s leaves it open", async (_, isEarly) => {
+  const world = await startWorld();
+  const thinking = gate();
+  world.bend = () => thinking.opened;
+  const asked = askUntilQuestion(world, [RUN]);
+  await turnRequests(world, 1);
+  const please = () => world.telegram.say(OWNER, "please", isEarly ? {} : { date: Math.floor(Date.now() / 1000) - 30 });
+  if (isEarly) please();
+  await stored(world);
+  thinking.open();
+  const question = await asked;
+  if (!isEarly) please();
+  await world.sees(/That comes next/);
+  await answer(world, question, "Approve");
+  expect(hasRun(world)).toBe(true);
 });

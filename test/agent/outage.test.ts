@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { nextRetryAt } from "../../src/agent/suspend.js";
-import { BOT, chatOf } from "../fakes/telegram.js";
 import { toolResults, use } from "../support/script.js";
 import { until } from "../support/until.js";
-import { GROUP, MEMBER, OWNER, startWorld } from "../support/world.js";
+import { MEMBER, OWNER, startWorld } from "../support/world.js";
+import { inGroup, mention } from "./helpers.js";
 
 const HOUR = 3_600_000;
 /** The wait that it asks for is too long to be spent in the worker. */
@@ -51,14 +51,23 @@ test("a message during the outage is answered together with the first, and bring
   expect(world.telegram.messages).toHaveLength(2);
 });
 
-test("a member's waiting message gains no rights from an owner's that follows it", async () => {
+test("a member's and an owner's message wait out an outage in turns of their own, and commands pass them", async () => {
   const world = await startWorld();
-  const inGroup = { chat: chatOf(GROUP), reply_to_message: { message_id: 1, from: BOT, text: "Hello" } };
   world.bend = () => DOWN;
-  await world.send("write the file", { user: MEMBER, extra: inGroup, awaits: TOLD });
+  await world.send("@besom_bot write a file", { user: MEMBER, extra: mention, awaits: TOLD });
+  world.telegram.say(OWNER, "@besom_bot write another", mention);
+  await world.send("/verbose", { extra: inGroup, awaits: /Verbose/ });
   world.bend = undefined;
-  const request = await world.ask("hello", { extra: inGroup, steps: [use("write", { path: "a", content: "b" })] });
-  expect(JSON.stringify(toolResults(request))).toContain("Not run");
+  world.script.push(
+    use("write", { path: "a", content: "a" }),
+    "First.",
+    use("write", { path: "b", content: "b" }),
+    "Second.",
+  );
+  world.skip(61_000);
+  await world.sees(/Second/);
+  expect(toolResults(world.requests("turn").at(-1)).map((result) => result.is_error)).toEqual([true, undefined]);
+  expect(world.shown(TOLD)).toHaveLength(1);
 });
 
 test("an outage in mid-turn goes on from the recorded results", async () => {

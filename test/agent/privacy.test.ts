@@ -45,7 +45,7 @@ test("no tool and no command reaches another chat's notes, files, pins, tasks or
   expect((await world.send("/tasks")).text).toContain("zebra88");
 });
 
-test("a shared turn has the rights of its least trusted asker, and everyone's request lists the same tools", async () => {
+test("messages that wait together keep their own rights and budgets, and everyone's request lists the same tools", async () => {
   const world = await startWorld();
   const first = gate();
   world.bend = () => first.opened;
@@ -59,12 +59,14 @@ test("a shared turn has the rights of its least trusted asker, and everyone's re
     toolUse("write", { path: "a", content: "a" }),
     toolUse("list", {}),
   ];
-  world.script.push("Hello.", { content: calls }, "Done.");
+  world.script.push("Hello.", { content: calls }, "Refused.", { content: calls.slice(1) }, "Done.");
   first.open();
   await world.sees(/Done/);
-  const shared = world.requests("turn").at(-1);
-  expect(toolResults(shared).map((result) => wordsOf(result).startsWith("Not run"))).toEqual([true, true, false]);
-  expect(shared.raw.match(/<besom-message [^>]*role=\\"owner/g)).toHaveLength(1);
+  const [, ofMember, , , last] = world.requests("turn");
+  expect(ofMember.raw).not.toContain("write it down");
+  const refused = toolResults(last).map((result) => wordsOf(result).startsWith("Not run"));
+  expect(refused).toEqual([true, true, false, false, false]);
+  expect(last.raw.match(/<besom-message [^>]*role=\\"owner/g)).toHaveLength(1);
 
   world.telegram.say(MEMBER, "only chatting", inGroup);
   const alone = await world.ask("@besom_bot now", { steps: [{ content: [calls[1]] }], extra: mention });

@@ -245,3 +245,13 @@ describe("calls in flight", () => {
     expect(await server.redis.dbsize()).toBe(0);
   });
 });
+
+test("all who are not owners can spend half of the day's budget together, and the owners the rest", async () => {
+  const ledger = open();
+  for (let id = 0; id < 10; id++) await ledger.book(booking(1, { payer: { ...member, id: `discord:${id}` } }));
+  expect((await refusal(ledger, { payer: guest })).message).toMatch(/all who are not owners \(\$10.00\) is spent/);
+  expect(warnings.at(-1)).toMatch(/not owners has spent \$10.00/);
+  expect(await refusal(ledger)).toBeUndefined();
+  await ledger.raise({ dollars: 30 });
+  expect(await refusal(ledger, { payer: guest })).toBeUndefined();
+});
