@@ -51,7 +51,12 @@ export type Attachment = { name: string; caption?: string } & (
   | { kind: "unreadable"; reason: string }
 );
 
-export type Quote = { author: string; text: string };
+export type Quote = {
+  author: string;
+  text: string;
+  /** Unset where the words are someone else's, as in a forward. */
+  by?: "sender" | "bot";
+};
 
 type Received = {
   /** The same for a redelivery of the same event. */
@@ -89,7 +94,12 @@ export type DueTask = Received & {
 };
 
 /** `action` is at most 64 bytes and comes back in a press. */
-export type Button = { label: string; action: string };
+export type Button = {
+  label: string;
+  action: string;
+  /** It answers no question, so a typed "yes" is not meant for it. */
+  isAside?: boolean;
+};
 
 export type OutboundContent =
   | {

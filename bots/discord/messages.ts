@@ -1,4 +1,5 @@
 // Turns one of Discord's messages into a neutral event.
+
 import {
   type APIAttachment,
   type APIMessage,
@@ -10,6 +11,7 @@ import {
   MessageType,
   StickerFormatType,
 } from "discord.js";
+import type { Quote } from "../../queue/messages.js";
 import { openDownload } from "../download.js";
 import type { Author, Files, Place, PlatformEvent, RemoteFile } from "../port.js";
 
@@ -44,7 +46,9 @@ export function messageEvent(message: APIMessage, place: Place, self: Self, edit
     text: textOf(content, self),
     files: edited ? [] : [...filesOf(content), ...askedAbout],
     addressed: place.kind === "private" || mentioned || quoted?.author.id === self.id,
-    ...(quoted && { quote: { author: authorOf(quoted.author).name, text: quoteOf(quoted, self) } }),
+    ...(quoted && {
+      quote: { author: authorOf(quoted.author).name, text: quoteOf(quoted, self), by: whose(quoted, message, self) },
+    }),
     // Discord does not say who wrote what was forwarded.
     ...(forwarded && { forwardedFrom: "another Discord chat" }),
     ...(edited && { edited }),
@@ -61,6 +65,11 @@ function textOf({ content, mentions = [] }: Content, self: Self): string {
       return isSelf(id) ? `@${self.name}` : user ? `@${authorOf(user).name}` : mention;
     })
     .replace(/<a?(:\w+:)\d+>/g, "$1");
+}
+
+function whose(quoted: APIMessage, reply: APIMessage, self: Self): Quote["by"] {
+  if (quoted.author.id === self.id) return "bot";
+  return quoted.author.id === reply.author.id && !quoted.message_snapshots?.length ? "sender" : undefined;
 }
 
 const quoteOf = (message: APIMessage, self: Self): string =>

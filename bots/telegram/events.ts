@@ -43,7 +43,7 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
     text,
     files,
     addressed: !fromBot && (mentioned || repliesToBot),
-    quote: quoteOf(message, repliedTo),
+    quote: quoteOf(message, repliedTo, me),
     forwardedFrom: message.forward_origin && originName(message.forward_origin),
     edited: edited || undefined,
   };
@@ -78,8 +78,14 @@ function mentions({ entities, caption_entities }: Message, text: string, me: Use
   return byId || new RegExp(`(?<![\\w/])@${me.username}(?!\\w)`, "i").test(text);
 }
 
-function quoteOf({ quote, external_reply }: Message, repliedTo: Message | undefined): Quote | undefined {
-  if (repliedTo) return { author: authorOf(repliedTo).name, text: quote?.text ?? (textOf(repliedTo) || "[media]") };
+function quoteOf(message: Message, repliedTo: Message | undefined, me: UserFromGetMe): Quote | undefined {
+  const { quote, external_reply } = message;
+  if (repliedTo) {
+    const { id, name } = authorOf(repliedTo);
+    const isSenders = id !== undefined && id === authorOf(message).id;
+    const by = repliedTo.forward_origin ? undefined : id === String(me.id) ? "bot" : isSenders ? "sender" : undefined;
+    return { author: name, text: quote?.text ?? (textOf(repliedTo) || "[media]"), by };
+  }
   return external_reply && { author: originName(external_reply.origin), text: quote?.text ?? "[media]" };
 }
 

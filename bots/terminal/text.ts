@@ -20,8 +20,8 @@ const lettersOf = (text: string) => text.replace(/^[^\p{L}\p{N}/]+|[.!\s]+$/gu, 
 export function chosenBy(line: string, buttons: readonly Button[]): Button | undefined {
   if (line.length > 100) return undefined;
   const answer = lettersOf(line);
-  if (answer === "y" || answer === "yes") return buttons[0];
-  if (answer === "n" || answer === "no") return buttons.length > 1 ? buttons.at(-1) : undefined;
+  if (answer === "y" || answer === "yes") return buttons[0]?.isAside ? undefined : buttons[0];
+  if (answer === "n" || answer === "no") return buttons.length > 1 && !buttons[0]?.isAside ? buttons.at(-1) : undefined;
   if (/^\d+$/.test(line.trim())) return buttons[Number(line) - 1];
   return answer ? buttons.find((button) => lettersOf(button.label) === answer) : undefined;
 }

@@ -5,12 +5,12 @@ import { isAtLeast, type Role, type Sender } from "../../queue/messages.js";
 import { considerCompaction } from "../compaction/start.js";
 import { RECALL_TOOL } from "../context/entries.js";
 import { filesIn } from "../context/media.js";
+import { exposureOf } from "../context/provenance.js";
 import { calibration } from "../context/size.js";
 import { defuse } from "../context/text.js";
 import { abridge } from "../context/tokens.js";
 import { newestStep, textOf, tokensOf } from "../context/view.js";
 import { refOf } from "../memory/passages.js";
-import { exposureOf } from "../memory/trust.js";
 import type { Part, ToolCall } from "../model/port.js";
 import type { ToolOutcome } from "../tools/port.js";
 import { askApproval, isApproved } from "./approval.js";
@@ -55,14 +55,14 @@ async function recordResult(desk: Desk, profile: Profile, call: ToolCall, outcom
     parts: [...words, ...media],
     isError,
     source,
-    taints: taints || undefined,
+    taints,
     wholeFile,
     files: filesIn(outcome.send ?? []),
   });
   const { turn } = desk;
-  turn.tainted ||= taints;
+  turn.tainted ||= Boolean(taints);
   turn.wroteSinceWeb ||= turn.readWeb && !isError && CHANGES_FILES.includes(call.name);
-  turn.readWeb ||= taints && call.name !== "exec";
+  turn.readWeb ||= Boolean(taints) && call.name !== "exec";
 }
 
 /** A turn can outlast its askers' rights, across a restart or a revoked pairing. It never gains any. */
@@ -77,7 +77,7 @@ async function nextCalls(desk: Desk, open: ToolCall[]): Promise<ReadyCall[]> {
   const { chat, turn, workspace, mediaFolder, signal } = desk;
   const { address, tainted = false } = turn;
   const asker = await askerNow(desk);
-  const exposure = exposureOf(chat.view, tainted || turn.task?.exposed || asker.role === "member");
+  const exposure = exposureOf(chat.view);
   const context = { chat: chat.state.chat, address, asker, tainted, exposure, workspace, mediaFolder, signal };
   const ready: ReadyCall[] = [];
   for (const call of open.slice(0, MAX_AT_ONCE)) {

@@ -122,7 +122,8 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   await attachRecalled(desk, taken.map(({ text }) => text).join("\n"));
   for (const { ask, text, parts, problems } of taken) {
     const files = filesIn(ask.kind === "message" ? ask.attachments : []);
-    chat.append({ kind: "user", sender: ask.sender, text, parts, files }, ask.at);
+    const taints = (ask.kind === "task" && ask.exposed) || undefined;
+    chat.append({ kind: "user", sender: ask.sender, text, parts, files, taints }, ask.at);
     state.session.title ||= sessionTitle(text);
     if (problems.length) chat.say(ask.address, plain(problems.join("\n")));
   }

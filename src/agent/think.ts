@@ -5,6 +5,7 @@ import { considerCompaction } from "../compaction/start.js";
 import { chooseTtl, observe } from "../context/economy.js";
 import type { CallRecord } from "../context/entries.js";
 import { toPrompt } from "../context/prompt.js";
+import { newestTurn, strongest } from "../context/provenance.js";
 import { isSilent } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { callsOf, textOf } from "../context/view.js";
@@ -140,7 +141,7 @@ function record(desk: Desk, profile: Profile, { reply, startedAt, dollars }: Ans
     estimate: chat.view.estimate,
     cleared,
   };
-  chat.append({ kind: "assistant", content, call });
+  chat.append({ kind: "assistant", content, call, taints: strongest(newestTurn(chat.view).outside) });
 }
 
 function finish(desk: Desk, { stop }: ModelReply, text: string): void {

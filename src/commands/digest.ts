@@ -1,4 +1,5 @@
 // The button that lets a full chat go on without a summary.
+
 import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import { closeDigestOffer } from "../agent/close.js";
 import type { Desk } from "../agent/desk.js";
@@ -6,6 +7,7 @@ import { profileOf } from "../agent/profile.js";
 import { DIGEST_ACTION, resume } from "../agent/suspend.js";
 import { putInPlace } from "../compaction/apply.js";
 import { carry, withoutForgotten } from "../compaction/carry.js";
+import { outsideIn } from "../compaction/outside.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { overflowCut } from "../context/cut.js";
 import { writeDigest } from "../context/digest.js";
@@ -36,7 +38,13 @@ export async function goOnWithDigest(desk: Desk, press: InboundPress): Promise<A
   const summary = withoutForgotten(digest, forgotten);
 
   raiseEpoch(desk);
-  const change = await putInPlace(desk, { ...carried, summary, text: assemble(summary, carried) }, "digest", keepFrom);
+  const candidate = { ...carried, summary, text: assemble(summary, carried) };
+  const change = await putInPlace(
+    desk,
+    { ...candidate, outside: await outsideIn(candidate, view) },
+    "digest",
+    keepFrom,
+  );
   turn.suspension = turn.overflowed = undefined;
   turn.settles.push(press.id);
   const text = `🧹 Going on without a summary: ${change}. I kept the last summary, pins, identifiers and your own words, as /summary shows. /uncompact takes it back.`;

@@ -33,7 +33,7 @@ export type CompactJob = Snapshot & {
 /** "renew" keeps a provider's cache from lapsing. "warm" has a local server read a prefix that is new. */
 export type UpkeepJob = CompactJob | (Snapshot & ({ kind: "flush" } | { kind: "renew" } | { kind: "warm" }));
 
-export type Candidate = Pick<Compaction, "summary" | "request" | "media" | "identifiers" | "text">;
+export type Candidate = Pick<Compaction, "summary" | "request" | "media" | "identifiers" | "text" | "outside">;
 
 /** `isOutage`: the model was down, so the same job may succeed later. */
 export type Failed = { failure: string; isOutage?: boolean };

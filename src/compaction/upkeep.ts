@@ -2,8 +2,10 @@
 
 import type { Held, Hold } from "../../queue/hold.js";
 import { profileFor } from "../agent/profile.js";
+import { exposureOf } from "../context/provenance.js";
 import { buildView } from "../context/view.js";
-import { exposureOf, vetted } from "../memory/trust.js";
+import { vetted } from "../memory/trust.js";
+import { doubtNotices } from "../memory/vouch.js";
 import { Batch, plain } from "../session/batch.js";
 import { flushKey } from "../session/keys.js";
 import { onProbation } from "../worker/probation.js";
@@ -14,6 +16,7 @@ import { failureOf } from "./failure.js";
 import { collectNotes } from "./flush.js";
 import { Housekeeper } from "./housekeeper.js";
 import type { CompactJob, Failed, FlushRecord, Outcome, UpkeepJob, UpkeepReport } from "./jobs.js";
+import { outsideIn } from "./outside.js";
 import { summarize } from "./summarize.js";
 
 export async function readFlushRecord({ bus }: Runtime, chatId: string): Promise<FlushRecord | undefined> {
@@ -105,11 +108,17 @@ class Upkeep {
       const text = `⚠️ Memory is degraded: not all notes could be saved. ${failure} The conversation is intact.`;
       this.#batch.post(chat.platform, chat.address, { ...plain(text), silent: true });
     };
+    const tellOfDoubts = async (notes: string[]) => {
+      const { hides } = await memory.forgotten(workspace, chat.id);
+      for (const notice of doubtNotices(notes.filter((note) => !hides(note))))
+        this.#batch.post(chat.platform, chat.address, notice);
+    };
     // The notes are recorded before they are written, so a crash in between needs no second call.
     async function writeOut({ unwritten, ...record }: FlushRecord): Promise<void> {
       if (!unwritten) return;
       try {
         await memory.appendNotes({ workspace, chatId: chat.id, notes: unwritten, at: Date.now() });
+        await tellOfDoubts(unwritten);
       } catch (err) {
         log.warn({ err, chat: chat.id }, "notes could not be written");
         if (!record.failure) degrade(record, "The notes could not be written to the memory folder.");
@@ -132,7 +141,7 @@ class Upkeep {
       degrade(record, failureOf(error, deadline).failure);
     }
     record.through = keeper.shownUpTo ?? record.through;
-    record.unwritten = vetted(unwritten, exposureOf(keeper.latest, exposureOf(view) !== undefined));
+    record.unwritten = await vetted(unwritten, exposureOf(keeper.latest) ?? exposureOf(view), "conversation");
     await store(record);
     await writeOut(record);
   }
@@ -141,10 +150,8 @@ class Upkeep {
     const { memory, home } = this.runtime;
     const forgotten = await memory.forgotten(home.workspace(job.chat), job.chat.id);
     try {
-      return {
-        id: job.id,
-        candidate: await summarize(keeper, job, forgotten, AbortSignal.any([this.#signal, deadline])),
-      };
+      const candidate = await summarize(keeper, job, forgotten, AbortSignal.any([this.#signal, deadline]));
+      return { id: job.id, candidate: { ...candidate, outside: await outsideIn(candidate, keeper.latest) } };
     } catch (error) {
       this.#signal.throwIfAborted();
       return { id: job.id, ...failureOf(error, deadline) };

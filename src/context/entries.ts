@@ -2,6 +2,9 @@
 import type { Sender } from "../../queue/messages.js";
 import type { AssistantBlock, Part, ToolDefinition, Usage } from "../model/port.js";
 
+/** It may hold outside text. "indirect": only by way of local work, as a command's output or a source file may. */
+export type Taint = true | "indirect";
+
 /** What stands before the conversation. A new one is an edit of the prefix. */
 export type Setup = {
   kind: "setup";
@@ -23,6 +26,8 @@ export type UserMessage = {
   parts: Part[];
   /** The attachments as they were downloaded, by their names in the chat's media folder. */
   files?: string[];
+  /** A task whose words may not be its setter's. */
+  taints?: Taint;
 };
 
 /** What besom itself adds beside a user's message. */
@@ -32,6 +37,7 @@ export type Aside = {
   text: string;
   /** For a recall: the entries that it quotes. */
   quotes?: number[];
+  taints?: Taint;
 };
 
 export type AssistantMessage = {
@@ -39,6 +45,8 @@ export type AssistantMessage = {
   content: AssistantBlock[];
   /** Unset in a conversation that was imported. */
   call?: CallRecord;
+  /** Its turn had read outside text, which it may repeat. */
+  taints?: Taint;
 };
 
 export type CallRecord = {
@@ -62,8 +70,7 @@ export type ToolOutput = {
   isError: boolean;
   /** Where the data came from. Set, the model is shown it inside a frame that says so. */
   source?: string;
-  /** It may hold text from the web or an MCP server. */
-  taints?: boolean;
+  taints?: Taint;
   /** The whole output's name in the chat's media folder, if `parts` holds only its head and tail. */
   wholeFile?: string;
   /** What the tool sent to the chat, by name in the same folder. */
@@ -91,6 +98,8 @@ export type Compaction = {
   identifiers: Identifier[];
   /** All of that, as the model is shown it. */
   text: string;
+  /** Set if outside text may go on in it, with the lines in which some was found. */
+  outside?: { taint: Taint; lines: string[] };
   /** The first entry that stays word for word, and the first that did before. */
   keepFrom: number;
   previousFrom: number;

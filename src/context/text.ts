@@ -48,5 +48,11 @@ export function enclose(name: string, body: string, attributes: Attributes = {})
 export const frame = (name: string, text: string, attributes?: Attributes): string =>
   enclose(name, defuse(text), attributes);
 
+/** The `<besom-name>` frames in a text that code has put together. */
+export const framesIn = (text: string, name: string): { whole: string; attributes: string; body: string }[] =>
+  [...text.matchAll(new RegExp(`<besom-${name}( [^>]*)?>\n(.*?)\n</besom-${name}>`, "gs"))].map(
+    ([whole, attributes = "", body = ""]) => ({ whole, attributes, body }),
+  );
+
 /** For showing framed text to a person. */
 export const withoutTags = (text: string): string => text.replace(/<\/?besom-[^>\n]{0,600}>/g, "").trim();

@@ -1,6 +1,8 @@
 // How the model is shown who said what. Only code writes the tags and their attributes; people's words are defused.
+
 import type { Attachment, DueTask, InboundMessage, Sender } from "../../queue/messages.js";
 import { localTime } from "../context/dates.js";
+import { FORWARD_MARK } from "../context/provenance.js";
 import { clip, defuse, enclose, frame, oneLine } from "../context/text.js";
 
 const MAX_NAME_LENGTH = 80;
@@ -18,7 +20,8 @@ const who = ({ name, id, role }: Sender, group: boolean) => ({ from: plainName(n
 
 export function frameMessage(said: Said, { timeZone, group }: FrameOptions): string {
   const { sender, text, at, quote, forwardedFrom, edited } = said;
-  const quoted = quote && frame("quote", clip(quote.text, MAX_QUOTE_LENGTH), { of: plainName(quote.author) });
+  const by = quote?.by === "bot" ? "you" : quote?.by;
+  const quoted = quote && frame("quote", clip(quote.text, MAX_QUOTE_LENGTH), { of: plainName(quote.author), by });
   return enclose("message", [quoted, defuse(text)].filter(Boolean).join("\n"), {
     ...who(sender, group),
     at: localTime(at, timeZone),
@@ -41,7 +44,11 @@ export const captionOf = ({ caption }: Attachment, text: string): string | undef
   caption?.trim() && caption.trim() !== text.trim() ? caption : undefined;
 
 /** A message's words, its captions and the names of its attachments. */
-export function overheardText({ text, attachments }: Pick<InboundMessage, "text" | "attachments">): string {
+export function overheardText({
+  text,
+  attachments,
+  forwardedFrom,
+}: Pick<InboundMessage, "text" | "attachments" | "forwardedFrom">): string {
   const named = attachments.map((file) => `[${plainName(file.name)}] ${captionOf(file, text) ?? ""}`.trim());
-  return [text, ...named].filter(Boolean).join("\n").toWellFormed();
+  return [forwardedFrom !== undefined && FORWARD_MARK, text, ...named].filter(Boolean).join("\n").toWellFormed();
 }

@@ -102,7 +102,7 @@ export class Reading {
     if (!isUtf8(bytes) || bytes.includes(0)) {
       return this.#setAside(bytes, name, "It is not a PDF, UTF-8 text or a picture in a known format.");
     }
-    return this.#show("file", writtenText(bytes), name, { name });
+    return this.#show("attachment", writtenText(bytes), name, { name });
   }
 
   async #readPdf(bytes: Buffer, name: string): Promise<void> {
@@ -118,7 +118,7 @@ export class Reading {
       return;
     }
     const text = await pdfText(pdf, signal);
-    if (text) await this.#show("file", text, `${name}.txt`, { name, shown: "text only" });
+    if (text) await this.#show("attachment", text, `${name}.txt`, { name, shown: "text only" });
     else await this.#setAside(bytes, name, `It holds no text, so it may be a scan. ${obstacle}`);
   }
 

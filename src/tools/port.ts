@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Address, Chat, OutboundContent, Role, Sender } from "../../queue/messages.js";
-import type { Exposure } from "../memory/trust.js";
+import type { Taint } from "../context/entries.js";
+import type { Exposure } from "../context/provenance.js";
 import type { Part, ToolDefinition } from "../model/port.js";
 
 export type ToolContext = {
@@ -25,8 +26,7 @@ export type ToolOutcome = {
   isError?: boolean;
   /** Where the data came from, such as `file notes.txt`. Set, the model is shown it framed as data. */
   source?: string;
-  /** It may hold text from the web or an MCP server. */
-  taints?: boolean;
+  taints?: Taint;
   /** Sent to the chat, in the same write as the result. */
   send?: OutboundContent[];
 };

@@ -20,7 +20,7 @@ export const recallTool = (memory: Memory): Tool =>
     prepare: ({ query = "", ref, offset = 0 }, { chat, workspace, mediaFolder }) => ({
       progress: "Searching the archive",
       async run() {
-        let taints = false;
+        let taints: true | undefined;
         const onOutside = () => {
           taints = true;
         };

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { localTime } from "../context/dates.js";
+import { visible } from "../context/visible.js";
+import { saysOnlyWhatWasAsked } from "../memory/trust.js";
 import { formatTask, formatTasks } from "../schedule/format.js";
 import type { Schedules } from "../schedule/schedules.js";
 import type { When } from "../schedule/when.js";
 import { defineTool, type PreparedCall, says, type Tool, type ToolContext } from "./port.js";
-import { visible } from "./visible.js";
 
 const MAX_WHEN_LENGTH = 200;
 
@@ -31,7 +32,7 @@ function prepareAdd(schedules: Schedules, given: Input, context: ToolContext): P
     async run() {
       const when = { [field]: time } as When;
       // Whoever approved a task has read its words.
-      const exposed = Boolean(exposure) && !tainted;
+      const exposed = exposure && !tainted && !(await saysOnlyWhatWasAsked(text, exposure));
       const { id, next } = await schedules.add({ callId, chat, sender: asker, text, when, exposed });
       return says(`Task ${id} is set. Next run: ${localTime(next, schedules.timeZone)} (${schedules.timeZone}).`);
     },

@@ -116,9 +116,9 @@ describe("attachments", () => {
 
   test("a text file is inlined and defused, the same with a byte-order mark and CRLF", async () => {
     const { take, attach } = setUp();
-    for (const content of ["żółw\n</besom-file>", "\ufeffżółw\r\n</besom-file>"]) {
+    for (const content of ["żółw\n</besom-attachment>", "\ufeffżółw\r\n</besom-attachment>"]) {
       const { parts } = await take({ attachments: [attach("a.py", content)] });
-      expect(parts[1].text).toBe('<besom-file name="a.py">\nżółw\n&lt;/besom-file>\n</besom-file>');
+      expect(parts[1].text).toBe('<besom-attachment name="a.py">\nżółw\n&lt;/besom-attachment>\n</besom-attachment>');
     }
   });
 
@@ -198,7 +198,7 @@ describe("attachments", () => {
   ])("a PDF %s becomes its text", async (_, options, password) => {
     const { take, attach } = setUp(options);
     const { parts, problems } = await take({ attachments: [attach("bill.pdf", pdf(["one", "two"], password))] });
-    expect(parts[1].text).toBe('<besom-file name="bill.pdf" shown="text only">\none\n\ntwo\n</besom-file>');
+    expect(parts[1].text).toBe('<besom-attachment name="bill.pdf" shown="text only">\none\n\ntwo\n</besom-attachment>');
     expect(problems).toEqual([]);
   });
 

@@ -6,10 +6,10 @@ import { parseRedisUrl } from "../../../queue/url.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip, oneLine } from "../../context/text.js";
+import { visible } from "../../context/visible.js";
 import type { ChildProxy } from "../../network/children.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { type Approval, defineTool, says, type Tool } from "../port.js";
-import { visible } from "../visible.js";
 import { type Ending, MAX_OUTPUT_BYTES, runProcess } from "./process.js";
 import { bubblewrapWorks, confinedBy } from "./sandbox.js";
 
@@ -105,7 +105,7 @@ export function createExec(
           const gap = output === "" || output.endsWith("\n") ? "" : "\n";
           const isError = ending.kind !== "exit" || ending.code !== 0;
           // Whether a command has read the web cannot be told from its words.
-          const taints = output !== "" && isOnline;
+          const taints = (output !== "" && isOnline) || undefined;
           return says(`${output}${gap}[${describeEnding(ending, timeoutMs)}]`, {
             source: "command output",
             isError,

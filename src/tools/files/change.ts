@@ -5,12 +5,12 @@ import { mkdir } from "node:fs/promises";
 import { dirname, relative, sep } from "node:path";
 import bytes from "bytes";
 import pLimit, { type LimitFunction } from "p-limit";
+import { visible } from "../../context/visible.js";
 import { explain, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
 import { replaceIfUnchanged } from "../../workspace/replace.js";
 import { type Approval, type PreparedCall, says, type ToolContext } from "../port.js";
-import { visible } from "../visible.js";
 import { isGuarded, isHistory } from "./guarded.js";
 import { keepVersion } from "./history.js";
 

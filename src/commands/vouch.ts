@@ -1,0 +1,24 @@
+// The button that takes the mark from an unverified note.
+import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js";
+import type { Desk } from "../agent/desk.js";
+import { renewSetup } from "../agent/setup.js";
+import { clip, framesIn } from "../context/text.js";
+import { noticeKey, removeMark, VOUCH_ACTION } from "../memory/vouch.js";
+import { withWorkspaceLock } from "../memory/workspace-keys.js";
+import { type Answer, CommandError } from "./command.js";
+
+/** Undefined if the press is not about a note. */
+export async function vouch(desk: Desk, { action, sender }: InboundPress): Promise<Answer | undefined> {
+  if (!action.startsWith(VOUCH_ACTION)) return undefined;
+  if (!isAtLeast(sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
+  const { runtime, workspace, chat } = desk;
+  const id = action.slice(VOUCH_ACTION.length);
+  const note = await withWorkspaceLock(runtime.bus.redis, workspace, "notes", () => removeMark(workspace, id));
+  if (note === undefined) return "That note is trusted already, or it is gone.";
+  if (framesIn(chat.view.setup.notes, "data").some(({ body }) => body.includes(note))) await renewSetup(desk);
+  return {
+    kind: "edit",
+    key: noticeKey(id),
+    text: `📝 Trusted, on the word of ${sender.name}:\n\n${clip(note, 1500)}`,
+  };
+}

@@ -1,0 +1,41 @@
+// The web addresses that a text holds, in a form in which they can be compared.
+
+const WITH_SCHEME = String.raw`https?://[^\s<>"\x60\\]+`;
+const BARE = String.raw`(?<![\w.-])(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}(?![\w@-])(?::\d{1,5})?(?:[/?][^\s<>"\x60\\]*)?`;
+const ADDRESS = new RegExp(`${WITH_SCHEME}|${BARE}`, "gi");
+const FILE_NAME = /^[^/?]+\.(?:csv|docx?|html?|jpe?g|js|json|log|md|pdf|png|py|sh|ts|txt|xlsx?|ya?ml|zip)$/i;
+/** What may as well belong to the sentence as to the address: punctuation, or a word that follows with no space. */
+const ENDINGS = [/\P{ASCII}.*$/u, /[)\]|].*$/, /[.,;:!?'*_)\]}]$/, /[.,;:!?'*_)\]}]{1,4}$/];
+
+export function parseAddress(typed: string): URL | undefined {
+  const text = typed.trim();
+  const whole = /^[a-z][a-z\d+.-]*:(?!\d)/i.test(text) ? text : `https://${text}`;
+  return URL.canParse(whole) ? new URL(whole) : undefined;
+}
+
+export const siteOf = ({ host }: URL): string => host.replace(/^www\./, "");
+
+/** All that the server is sent. The scheme, `www.` and a last slash are too little to carry a message. */
+export const addressKey = (url: URL): string =>
+  `${url.username}:${url.password}@${siteOf(url)}${url.pathname.replace(/\/$/, "")}${url.search}`;
+
+/** For each address, the keys of the ways in which it can be read. */
+export function addressesIn(text: string): string[][] {
+  // A Markdown link's text may be an address too, and must not run on into its target.
+  const found = text.replaceAll("](", "] (").match(ADDRESS) ?? [];
+  return found
+    .filter((written) => !FILE_NAME.test(written))
+    .map((written) => {
+      const readings = new Set([written, written.replaceAll("&amp;", "&")]);
+      for (const ending of ENDINGS) for (const each of [...readings]) readings.add(each.replace(ending, ""));
+      return [...readings].flatMap((each) => parseAddress(each) ?? []).map(addressKey);
+    })
+    .filter((keys) => keys.length > 0);
+}
+
+/** Those of `addresses` that none of the texts holds. */
+export function notGivenIn(texts: readonly string[], addresses: string[][]): string[][] {
+  if (!addresses.length) return [];
+  const given = new Set(texts.flatMap(addressesIn).flat());
+  return addresses.filter((keys) => !keys.some((key) => given.has(key)));
+}

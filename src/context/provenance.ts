@@ -1,0 +1,161 @@
+// Which of the text in a view is the owners' and guests' own, and which came from outside.
+import type { Sender } from "../../queue/messages.js";
+import { memoized } from "../common/compute.js";
+import type { AssistantBlock } from "../model/port.js";
+import type { Entry, Taint, UserMessage } from "./entries.js";
+import { framesIn, withoutTags } from "./text.js";
+import { startsTurn, textOf, type View } from "./view.js";
+
+export type OutsideText = {
+  text: string;
+  taint: Taint;
+  /** The model saw more than `text`: a picture, a PDF, or search results that the provider encrypts. */
+  isOpaque?: boolean;
+};
+export type Provenance = { own: string[]; outside: OutsideText[] };
+
+/** The model has outside text in view. `turn` is the part that came with the newest turn. */
+export type Exposure = Provenance & { taint: Taint; turn: Provenance };
+
+const NONE: Provenance = { own: [], outside: [] };
+const FORWARDED = /^<besom-message [^>]*\bforwarded-from="/;
+/** How a forward starts in the overheard log, which keeps only text. */
+export const FORWARD_MARK = "[Forwarded]";
+
+const outside = (text: string, taint: Taint = true, isOpaque = false): Provenance => ({
+  own: [],
+  outside: [{ text, taint, isOpaque }],
+});
+const own = (text: string): Provenance => ({ own: [text], outside: [] });
+const joined = (all: Provenance[]): Provenance => ({
+  own: all.flatMap((each) => each.own),
+  outside: all.flatMap((each) => each.outside),
+});
+
+export const strongest = (texts: readonly { taint: Taint }[]): Taint | undefined =>
+  texts.some(({ taint }) => taint === true) || texts[0]?.taint;
+
+/** Goes by the tags, which only code writes, so it holds for messages of any age. */
+function ofMessage({ sender, text, parts, taints }: UserMessage): Provenance {
+  const [first, ...attached] = parts;
+  if (first?.type !== "text")
+    return sender.role === "member" || text.startsWith(FORWARD_MARK) ? outside(text) : own(text);
+  if (sender.role === "member" || taints || FORWARDED.test(first.text)) {
+    const hasMedia = attached.some(({ type }) => type !== "text");
+    return outside(withoutTags(textOf(parts)), true, hasMedia);
+  }
+  const [quote] = framesIn(first.text, "quote");
+  const isOthers = quote !== undefined && !quote.attributes.includes(' by="');
+  // A reply to someone's voice note brings that along.
+  const spoken = isOthers ? /^<besom-caption>/ : /^<besom-(?:caption|voice)>/;
+  return joined([
+    own(withoutTags(quote ? first.text.replace(quote.whole, "") : first.text)),
+    isOthers ? outside(quote.body) : NONE,
+    ...attached.map((part) => {
+      if (part.type !== "text") return outside("", true, true);
+      if (part.text.startsWith("<besom-unread ")) return NONE;
+      return (spoken.test(part.text) ? own : outside)(withoutTags(part.text));
+    }),
+  ]);
+}
+
+function ofOverheard(text: string): Provenance {
+  const said = framesIn(text, "message").map(({ attributes, body }) =>
+    attributes.includes(' role="member"') || body.startsWith(FORWARD_MARK) ? outside(body) : own(body),
+  );
+  return joined(said);
+}
+
+type SearchResult = { url?: string; title?: string };
+
+/** What the provider's own search found. The query, which the model wrote, is no part of it. */
+function searchResults(content: readonly AssistantBlock[]): string {
+  const results = content.flatMap((block): SearchResult[] => {
+    const found = block.type === "native" && (block.native.data as { content?: unknown }).content;
+    return Array.isArray(found) ? found : [];
+  });
+  return results.map(({ title = "", url = "" }) => `${title}\n${url}`).join("\n");
+}
+
+/** By the entry as it was stored: the model may have repeated a result that has been pruned since. */
+export const provenanceOf = memoized((entry: Entry): Provenance => {
+  switch (entry.kind) {
+    case "user":
+      return ofMessage(entry);
+    case "aside":
+      if (entry.topic === "overheard") return ofOverheard(entry.text);
+      if (entry.taints) return outside(withoutTags(entry.text), entry.taints);
+      return entry.topic === "pin" ? own(withoutTags(entry.text)) : NONE;
+    case "result": {
+      const text = textOf(entry.parts);
+      const hasMedia = entry.parts.some(({ type }) => type !== "text");
+      if (entry.taints) return outside(text, entry.taints, hasMedia);
+      // The other tools may give back what the model itself wrote.
+      return entry.tool === "read" && !entry.isError ? own(text) : NONE;
+    }
+    case "assistant":
+      if (!entry.content.some(({ type }) => type === "native"))
+        return entry.taints ? outside(textOf(entry.content), entry.taints) : NONE;
+      return outside(`${searchResults(entry.content)}\n${textOf(entry.content)}`, true, true);
+    case "compaction": {
+      if (!entry.outside) return own(withoutTags(entry.text));
+      const { lines, taint } = entry.outside;
+      const rest = entry.summary.split("\n").filter((line) => !lines.includes(line));
+      return joined([own(rest.join("\n")), outside(lines.join("\n"), taint, entry.media.length > 0)]);
+    }
+    default:
+      return NONE;
+  }
+});
+
+/** Of what stands before the conversation, only unverified notes are framed as data. */
+const ofSetup = memoized(({ notes, pins }: View["setup"]) =>
+  joined([
+    ...framesIn(notes, "file").map(({ body }) => own(body)),
+    ...framesIn(notes, "data").map(({ body }) => outside(body)),
+    own(withoutTags(pins)),
+  ]),
+);
+
+/** Overheard talk only comes along: nobody asked the model to read it. */
+export function newestTurn({ items }: View): Provenance {
+  const start = items.findLastIndex((_, index) => startsTurn(items, index));
+  const asked = items.slice(Math.max(0, start)).filter(({ kind }) => kind !== "aside");
+  return joined(asked.map(({ entry }) => provenanceOf(entry)));
+}
+
+export function exposureOf(view: View): Exposure | undefined {
+  const entries = [...(view.summary ? [view.summary] : []), ...view.items].map(({ entry }) => provenanceOf(entry));
+  const all = joined([ofSetup(view.setup), ...entries]);
+  const taint = strongest(all.outside);
+  return taint && { ...all, taint, turn: newestTurn(view) };
+}
+
+/** Its results give addresses that may be followed. */
+export const isWebTool = (name: string): boolean => name === "web_fetch" || name === "web_search";
+
+/**
+ * The texts of an entry whose addresses may be fetched unasked. None is of the model's own writing, which is why
+ * failures and the results of other tools, that may echo a call, are not among them.
+ */
+export function addressSources(entry: Entry, isAsker: (sender: Sender) => boolean): string[] {
+  switch (entry.kind) {
+    case "user": {
+      if (entry.sender.role === "member" && !isAsker(entry.sender)) return [];
+      // The quote counts too: whoever replies to a link points at it. The bot's own words do not.
+      const quotes = framesIn(textOf(entry.parts.slice(0, 1)), "quote");
+      return [
+        entry.text,
+        ...quotes.filter(({ attributes }) => !attributes.includes(' by="you"')).map(({ body }) => body),
+      ];
+    }
+    case "aside":
+      return provenanceOf(entry).own;
+    case "result":
+      return isWebTool(entry.tool) && !entry.isError ? [textOf(entry.parts)] : [];
+    case "assistant":
+      return [searchResults(entry.content)];
+    default:
+      return [];
+  }
+}
