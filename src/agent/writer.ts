@@ -6,6 +6,7 @@ import { type InboundCommand, type InboundMessage, type InboundPress, mayShareTu
 import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
 import { considerRenewal } from "../compaction/start.js";
+import { isLost } from "../context/lost.js";
 import { frame } from "../context/text.js";
 import { newestStep } from "../context/view.js";
 import { plain } from "../session/batch.js";
@@ -13,7 +14,7 @@ import { OpenChat } from "../session/open-chat.js";
 import { type ChatState, newChatState } from "../session/state.js";
 import { needsTidying, tidy } from "../session/tidy.js";
 import { onProbation } from "../worker/probation.js";
-import { asChore } from "../worker/rescue.js";
+import { asChore, reportLostEntries } from "../worker/rescue.js";
 import type { Runtime, WriterItem } from "../worker/runtime.js";
 import { act } from "./act.js";
 import { approvalStep } from "./approval.js";
@@ -178,6 +179,7 @@ export function drainInbox(runtime: Runtime, hold: Hold<WriterItem>): Promise<nu
     const state = stored.state ?? (first && newChatState(first.chat, Date.now()));
     // Reports can outlive a chat that was deleted.
     if (!state) return void (hold.items.length && (await hold.commit([], hold.items)));
+    if (stored.entries.some(isLost)) await reportLostEntries(runtime, state);
     const chat = new OpenChat(runtime.store, runtime.bus, hold, { state, entries: stored.entries });
     desk = new Desk(runtime, chat, Math.max(stopOrder, stored.stopOrder));
     try {

@@ -7,6 +7,7 @@ import { namesIn } from "../../queue/files.js";
 import type { Config } from "../config/load.js";
 import { HOUR_MS, localDay } from "../context/dates.js";
 import { BusyError, exclusively } from "../maintenance/exclusive.js";
+import { DAMAGE_ADVICE } from "../session/damage.js";
 import { formatFileOf } from "../session/format.js";
 import { ChatStore } from "../session/store.js";
 import { daysUpTo } from "../usage/days.js";
@@ -15,11 +16,15 @@ const NEW_HOME_MS = HOUR_MS;
 /** Nobody watches this backup, so it leaves besom room to go on for a good while. */
 const RESERVE_BYTES = 256 * 2 ** 20;
 const TOPIC = "backup";
+const DAMAGE_TOPIC = "archive-damage";
 const DAILY = /^daily-\d{4}-\d\d-\d\d\.tar\.gz$/;
 
 export type DailyParts = Pick<Config, "home" | "settings"> & { bus: Bus };
 
 const nameOf = (day: string): string => `daily-${day}.tar.gz`;
+
+const damageAlert = ([first, ...others]: string[]): string =>
+  `${first} ${DAMAGE_ADVICE}${others.length ? ` \`besom doctor\` names ${others.length} more.` : ""}`;
 
 /** The newest always stays, however old: it may be the only one. Backups under other names are the operator's. */
 async function prune(folder: string, oldestKept: string): Promise<void> {
@@ -46,9 +51,10 @@ export async function backUpIfDue({ home, settings, bus }: DailyParts, signal: A
     const { writeBackup } = await import("./write.js");
     await prune(home.backups, oldestKept);
     const store = new ChatStore(redis, home);
-    const { problems, ...size } = await writeBackup(store, file, { signal, reserveBytes: RESERVE_BYTES });
+    const { problems, damage, ...size } = await writeBackup(store, file, { signal, reserveBytes: RESERVE_BYTES });
     await prune(home.backups, oldestKept);
     log.info({ file, ...size }, "daily backup made");
+    await (damage.length ? alerts.raise(DAMAGE_TOPIC, damageAlert(damage)) : alerts.clear(DAMAGE_TOPIC));
     if (!problems.length) return alerts.clear(TOPIC);
     await alerts.raise(TOPIC, "The daily backup lacks something that could not be read. `besom backup` says what.");
   }

@@ -2,11 +2,11 @@
 
 import type { Redis } from "ioredis";
 import { chatKey, dueKey, key, PREFIX, type Write } from "../../queue/keys.js";
+import { isLost } from "../context/lost.js";
 import { MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
 import { CHATS_KEY, keysUnder, livelyKeys, logKey, sessionsKey, stateKey, WORK_LANES } from "../session/keys.js";
 import { pagesOf } from "../session/pages.js";
-import { OVERHEARD } from "../session/port.js";
-import type { ChatState, Log, Session } from "../session/state.js";
+import { type ChatState, type Log, logsOf, type Session } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
 
 /** KEYS: any. Returns the name, type, expiry and value of each that exists, all as of one instant. */
@@ -104,13 +104,14 @@ export async function snapshotChat(redis: Redis, chatId: string, found: string[]
   const closed = pairs((values.get(sessionsKey(chatId)) ?? []) as string[]).map(
     ([, json]): Session => JSON.parse(json),
   );
-  const logs = [{ ...state.overheard, number: OVERHEARD }, state.session, ...closed];
-  return { writes: [...writes, ["SADD", CHATS_KEY, chatId]], logs: new Map(logs.map((log) => [log.number, log])) };
+  return { writes: [...writes, ["SADD", CHATS_KEY, chatId]], logs: logsOf(state, [state.session, ...closed]) };
 }
 
 /** The entries that were in Redis at the snapshot, even if they have moved to a file since. */
 export async function* logWrites(store: ChatStore, chatId: string, session: number, log: Log): AsyncGenerator<Write[]> {
   for await (const page of pagesOf(store, chatId, { session, from: log.archivedSeq + 1, to: log.lastSeq })) {
-    yield page.map((entry) => ["XADD", logKey(chatId, session), `${entry.seq}-0`, "entry", JSON.stringify(entry)]);
+    yield page
+      .filter((entry) => !isLost(entry))
+      .map((entry) => ["XADD", logKey(chatId, session), `${entry.seq}-0`, "entry", JSON.stringify(entry)]);
   }
 }

@@ -8,7 +8,7 @@ import { createGzip } from "node:zlib";
 import bytes from "bytes";
 import { SetupError } from "../../queue/errors.js";
 import { freeBytes, namesIn, syncPath } from "../../queue/files.js";
-import { MissingEntryError } from "../session/archive.js";
+import { archiveDamage } from "../session/damage.js";
 import { FORMAT } from "../session/format.js";
 import type { Log } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
@@ -23,7 +23,9 @@ type BackupOptions = {
   /** The backup is given up rather than leave its disk with less room than this. */
   reserveBytes?: number;
 };
-type Written = { chats: number; bytes: number; problems: string[] };
+/** `damage` names the archive files that had lost entries before. They are saved as they are. */
+type Contents = { chats: number; damage: string[] };
+type Written = Contents & { bytes: number; problems: string[] };
 
 /** A file from after the snapshot would disagree with the entries that take its numbers after a restore. */
 function belongsTo(logs: Map<number, Log>, name: string): boolean {
@@ -34,7 +36,7 @@ function belongsTo(logs: Map<number, Log>, name: string): boolean {
 }
 
 /** Files are on disk before an entry names them, so each chat's are read after its snapshot. */
-async function fill(packer: Packer, store: ChatStore): Promise<number> {
+async function fill(packer: Packer, store: ChatStore): Promise<Contents> {
   const { redis, home } = store;
   const manifest: Manifest = { format: FORMAT, createdAt: Date.now() };
   await packer.add({ name: MANIFEST }, JSON.stringify(manifest));
@@ -43,23 +45,20 @@ async function fill(packer: Packer, store: ChatStore): Promise<number> {
   for await (const writes of sharedWrites(redis, shared)) await packer.addWrites(writes);
 
   let chats = 0;
+  const damage: string[] = [];
   for (const chatId of new Set([...byChat.keys(), ...(await store.chatIds()), ...(await namesIn(home.chats))])) {
     const { writes, logs } = await snapshotChat(redis, chatId, byChat.get(chatId) ?? []);
     await packer.addWrites(writes);
     for (const [session, log] of logs ?? []) {
-      try {
-        for await (const page of logWrites(store, chatId, session, log)) await packer.addWrites(page);
-      } catch (error) {
-        if (!(error instanceof MissingEntryError)) throw error;
-        packer.problems.push(error.message);
-      }
+      for await (const page of logWrites(store, chatId, session, log)) await packer.addWrites(page);
     }
+    for await (const each of archiveDamage(home.archive(chatId), logs ?? new Map())) damage.push(each);
     await packer.addTree(`chats/${chatId}`, logs && ((name) => belongsTo(logs, name)));
     if (logs) chats++;
   }
   for (const part of HOME_PARTS) if (part !== "chats") await packer.addTree(part);
   await packer.finish();
-  return chats;
+  return { chats, damage };
 }
 
 /** Iterating over a stream gives all that has piled up in it as one piece, which piping does not. */
@@ -103,7 +102,7 @@ export async function writeBackup(store: ChatStore, file: string, options: Backu
     await saved;
     await rename(draft, file);
     await syncPath(folder);
-    return { chats: (await filled) ?? 0, bytes: size, problems: packer.problems };
+    return { chats: 0, damage: [], ...(await filled), bytes: size, problems: packer.problems };
   } finally {
     await rm(draft, { force: true });
   }

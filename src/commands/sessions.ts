@@ -8,6 +8,7 @@ import { renewSetup } from "../agent/setup.js";
 import { counted } from "../common/format.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { localTime } from "../context/dates.js";
+import { isLost } from "../context/lost.js";
 import { FORGOTTEN } from "../memory/passages.js";
 import { newSession, type Session } from "../session/state.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
@@ -85,6 +86,8 @@ export const resume: WriterCommand = {
     await goOnWith(desk, session, sender);
     await forgetInContext(desk);
     await renewSetup(desk);
-    return `↩️ Back in session ${session.number}${session.title ? `: ${session.title}` : "."}`;
+    const lost = chat.entries.filter(isLost).length;
+    const gap = lost ? `\n⚠️ ${counted(lost, "line")} of its archive cannot be read. \`besom doctor\` says where.` : "";
+    return `↩️ Back in session ${session.number}${session.title ? `: ${session.title}` : "."}${gap}`;
   },
 };

@@ -33,7 +33,8 @@ export type UserMessage = {
 /** What besom itself adds beside a user's message. */
 export type Aside = {
   kind: "aside";
-  topic: "recall" | "overheard" | "pin" | "notice" | "stopped";
+  /** "lost" is never stored: it stands in for an entry that cannot be read. */
+  topic: "recall" | "overheard" | "pin" | "notice" | "stopped" | "lost";
   text: string;
   /** For a recall: the entries that it quotes. */
   quotes?: number[];

@@ -15,6 +15,7 @@ import type {
   ToolOutput,
   UserMessage,
 } from "./entries.js";
+import { withCallsPaired } from "./lost.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
@@ -85,8 +86,9 @@ class Spoilage {
   }
 }
 
-/** `entries` run from the session's first kept entry to its newest. */
-export function buildView(entries: readonly Entry[]): View {
+/** `stored` runs from the session's first kept entry to its newest. */
+export function buildView(stored: readonly Entry[]): View {
+  const entries = withCallsPaired(stored);
   const replacements = new Map<number, Replacement>();
   const undone = new Set<number>();
   const spoilage = new Spoilage();

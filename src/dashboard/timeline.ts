@@ -5,7 +5,8 @@ import type { Compaction, Entry, Projection, Stamped, Undo } from "../context/en
 import { sectionsOf } from "../context/summary.js";
 import { clip, oneLine } from "../context/text.js";
 import { promptSize } from "../model/port.js";
-import { readArchiveLines } from "../session/archive.js";
+import { archiveFiles, readLines } from "../session/archive.js";
+import { parseEntry } from "../session/lines.js";
 import type { ChatState, Session } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
 
@@ -127,10 +128,18 @@ export class Timelines {
   }
 
   async #read(chatId: string, { number, archivedSeq }: Session, from: number, to: number): Promise<Entry[]> {
-    const lines = to <= archivedSeq ? await readArchiveLines(this.store.home.archive(chatId), number, from, to) : [];
-    if (lines.length <= to - from) return this.store.read(chatId, number, from, to);
-    return lines
+    const files = to <= archivedSeq ? await archiveFiles(this.store.home.archive(chatId), number) : [];
+    const lines: Buffer[] = [];
+    for (const file of files) {
+      const next = from + lines.length;
+      if (next > to || file.first > next || file.last < next) continue;
+      const all = await readLines(file);
+      if (all.length === file.last - file.first + 1) lines.push(...all.slice(next - file.first, to - file.first + 1));
+    }
+    const entries = lines
       .filter((line) => !BULK.test(line.toString("latin1", 0, BULK_BYTES)))
-      .map((line) => JSON.parse(line.toString()));
+      .map((line) => parseEntry(line.toString()));
+    const isWhole = lines.length > to - from && entries.every((entry) => entry !== undefined);
+    return isWhole ? entries : this.store.read(chatId, number, from, to);
   }
 }

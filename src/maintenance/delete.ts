@@ -6,6 +6,7 @@ import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bus } from "../../queue/bus.js";
 import { SetupError } from "../../queue/errors.js";
+import { namesIn } from "../../queue/files.js";
 import { FenceLostError, Hold } from "../../queue/hold.js";
 import { chatKey, dueKey, fenceKey, type Write } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
@@ -14,7 +15,6 @@ import type { Entry } from "../context/entries.js";
 import { filesIn } from "../context/media.js";
 import { Tombstones } from "../memory/tombstones.js";
 import type { Schedules } from "../schedule/schedules.js";
-import { MissingEntryError } from "../session/archive.js";
 import { plain } from "../session/batch.js";
 import {
   CHATS_KEY,
@@ -64,20 +64,12 @@ class MediaInUse {
     private readonly counts: (session: number) => boolean,
   ) {}
 
-  /** A session whose archive is damaged can still be deleted. */
-  read(...stretch: Parameters<ChatStore["read"]>): Promise<Entry[]> {
-    return this.store.read(...stretch).catch((error: unknown) => {
-      if (error instanceof MissingEntryError) return [];
-      throw error;
-    });
-  }
-
   /** Reads only what was added since the last call. */
   async catchUp(): Promise<void> {
     for (const { session, lastSeq } of (await this.store.logs(this.chatId)).logs) {
       if (!this.counts(session)) continue;
       const stretch = { session, from: (this.#reached.get(session) ?? 0) + 1, to: lastSeq };
-      for await (const page of pagesOf(this, this.chatId, stretch))
+      for await (const page of pagesOf(this.store, this.chatId, stretch))
         for (const file of page.flatMap(mediaOf)) this.files.add(file);
       this.#reached.set(session, lastSeq);
     }
@@ -177,6 +169,9 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
   async function removeFiles(): Promise<boolean> {
     const leftovers = await redis.hgetall(leftoversKey(chatId));
     const files = Object.values(leftovers).flatMap((json): string[] => JSON.parse(json));
+    // An output's name holds its session, so it goes even if the entry that named it is lost.
+    const isOutput = (file: string) => Object.keys(leftovers).some((session) => file.startsWith(`output-${session}.`));
+    files.push(...(await namesIn(home.media(chatId))).filter(isOutput));
     const kept = new MediaInUse(store, chatId, () => files.length > 0);
     // The second pass takes in what was said during the first.
     await kept.catchUp();

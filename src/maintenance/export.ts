@@ -70,7 +70,7 @@ function render(entry: Entry, session: number, format: ExportFormat, timeZone: s
 }
 
 export async function* exportChat(
-  transcripts: Transcripts,
+  transcripts: Pick<Transcripts, "read">,
   chat: Chat,
   stretches: readonly Stretch[],
   { format, timeZone }: { format: ExportFormat; timeZone: string },

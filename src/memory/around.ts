@@ -3,6 +3,7 @@ import { createReadStream } from "node:fs";
 import { pacer } from "../common/pace.js";
 import { localDay } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
+import { isLost, LOST_TEXT } from "../context/lost.js";
 import { clip, head } from "../context/text.js";
 import { OVERHEARD, type Transcripts } from "../session/port.js";
 import { resolveInside } from "../workspace/paths.js";
@@ -82,7 +83,7 @@ export async function around(
   const entries = await transcripts.read(chatId, session, Math.max(1, seq - reach), Math.min(lastSeq, seq + reach));
   const target = entries.find((entry) => entry.seq === seq);
   const wanted = target && saidIn(target);
-  if (!wanted) throw missing;
+  if (!wanted) throw isLost(target) ? new Error(LOST_TEXT) : missing;
   const hides = (entry: Entry, text: string) => forgotten.hidesStored({ chatId, stamp, session, entry }, text);
   if (wanted.by === "tool" || offset || wanted.text.length > maxChars / 2) {
     if (isFromOutside(target)) request.onOutside?.();
@@ -90,7 +91,7 @@ export async function around(
   }
   const nearestFirst = entries.toSorted((a, b) => Math.abs(a.seq - seq) - Math.abs(b.seq - seq));
   const excerpts = nearestFirst.flatMap((entry): Excerpt[] => {
-    const said = saidIn(entry);
+    const said = isLost(entry) ? { by: "system", speaker: "besom", text: LOST_TEXT } : saidIn(entry);
     if (!said) return [];
     const isCut = entry !== target && said.text.length > NEIGHBOUR_CHARS;
     const text = isCut

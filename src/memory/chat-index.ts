@@ -4,6 +4,7 @@ import { sum } from "../common/compute.js";
 import { pacer } from "../common/pace.js";
 import { DAY_MS, HOUR_MS, localDay } from "../context/dates.js";
 import type { Entry } from "../context/entries.js";
+import { isLost } from "../context/lost.js";
 import { entriesOf } from "../session/pages.js";
 import type { SessionLog, Transcripts } from "../session/port.js";
 import { type Place, passagesOf, type Said, type Span, saidIn } from "./passages.js";
@@ -25,6 +26,8 @@ export class ChatIndex {
   lastDay = 0;
   /** The newest day of which something was dropped to stay within the size limit. */
   droppedUntil: number | undefined;
+  /** How many entries could not be read. */
+  lost = 0;
   readonly #progress = new Map<number, Progress>();
   #quarter = { number: Number.NaN, day: 0 };
 
@@ -62,6 +65,7 @@ export class ChatIndex {
 
   async #add(session: number, entry: Entry, progress: Progress, pace: () => unknown): Promise<void> {
     if (entry.kind === "user") progress.lastUserSeq = entry.seq;
+    if (isLost(entry)) this.lost++;
     const said = saidIn(entry);
     if (!said) return;
     const speaker = this.#speaker(said);

@@ -1,5 +1,6 @@
 // Searching a chat's archive and notes. Loaded on first use.
 import { within } from "../../queue/wait.js";
+import { counted } from "../common/format.js";
 import type { Entry } from "../context/entries.js";
 import { clip } from "../context/text.js";
 import type { Passage } from "./chat-index.js";
@@ -57,18 +58,20 @@ export class Recall {
     { chatId, workspace, query, maxChars, inTurn, onOutside }: Query,
     forgotten: Forgotten,
   ): Promise<string> {
-    const [notes, { found, stamp, droppedUntil }] = await Promise.all([
+    const [notes, { found, stamp, droppedUntil, lost }] = await Promise.all([
       this.#notes(workspace, query, forgotten),
       this.indexes.withChat(chatId, (index) => {
         const ask = inTurn ? index.newestAsk : undefined;
         const found = matches(index, query, ({ session, seq }) => seq !== ask?.seq || session !== ask.session);
-        return { found, stamp: index.stamp, droppedUntil: index.droppedUntil };
+        return { found, stamp: index.stamp, droppedUntil: index.droppedUntil, lost: index.lost };
       }),
     ]);
     const messages = await this.#read({ chatId, stamp }, found, maxChars, forgotten);
     const floor = (messages[0]?.score ?? 0) * NOTES.floor;
     const excerpts = [...notes.filter(({ score }) => score >= floor), ...messages].sort((a, b) => b.score - a.score);
-    const caveat = droppedUntil ? `\n(The archive is too large to search in full up to ${dayName(droppedUntil)}.)` : "";
+    const caveat =
+      (droppedUntil ? `\n(The archive is too large to search in full up to ${dayName(droppedUntil)}.)` : "") +
+      (lost ? `\n(Not searched: ${counted(lost, "damaged line")} of the archive. \`besom doctor\` says where.)` : "");
     const { text, shown } = layOut(excerpts, maxChars - caveat.length);
     if (shown.some(({ isOutside }) => isOutside)) onOutside?.();
     return clip((text || NOTHING) + caveat, maxChars);

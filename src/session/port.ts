@@ -14,6 +14,6 @@ export type ChatLogs = {
 /** Reads a chat's entries, wherever they lie. Under one stamp, an entry never changes and logs only grow. */
 export interface Transcripts {
   logs(chatId: string): Promise<ChatLogs>;
-  /** Entries `from` to `to`, both included, oldest first. */
+  /** Entries `from` to `to`, both included, oldest first. One that cannot be read is a `lostEntry`. */
   read(chatId: string, session: number, from: number, to: number): Promise<Entry[]>;
 }

@@ -6,6 +6,7 @@ import { NEW_RHYTHM, type Rhythm } from "../context/economy.js";
 import type { CompactionReason } from "../context/entries.js";
 import { clip, oneLine } from "../context/text.js";
 import type { Effort } from "../model/port.js";
+import { OVERHEARD } from "./port.js";
 
 const TITLE_LENGTH = 60;
 
@@ -160,6 +161,10 @@ export const sessionTitle = (firstMessage: string): string => clip(oneLine(first
 export function newSession(number: number, at: number): Session {
   return { number, title: "", startedAt: at, updatedAt: at, lastSeq: 0, archivedSeq: 0, activeFrom: 1, compactions: 0 };
 }
+
+/** How far each of a chat's logs reaches, by session, the overheard one first. */
+export const logsOf = ({ overheard }: ChatState, sessions: readonly Session[]): Map<number, Log> =>
+  new Map<number, Log>([[OVERHEARD, overheard], ...sessions.map((each) => [each.number, each] as const)]);
 
 export function newChatState(chat: Chat, at: number): ChatState {
   return {

@@ -6,10 +6,11 @@ import { chatKey } from "../../queue/keys.js";
 import { sum } from "../common/compute.js";
 import type { Home } from "../config/home.js";
 import type { Entry } from "../context/entries.js";
-import { MissingEntryError, readArchive } from "./archive.js";
+import { isLost } from "../context/lost.js";
+import { archiveFiles, readArchive } from "./archive.js";
 import { CHATS_KEY, logKey, sessionsKey, stateKey, stopKey } from "./keys.js";
-import { type ChatLogs, OVERHEARD, type Transcripts } from "./port.js";
-import type { ChatState, Session } from "./state.js";
+import type { ChatLogs, Transcripts } from "./port.js";
+import { type ChatState, logsOf, type Session } from "./state.js";
 
 const CACHED_CHATS = 2000;
 const CACHED_ENTRY_CHARS = 24_000_000;
@@ -102,9 +103,10 @@ export class ChatStore implements Transcripts {
     return entries;
   }
 
-  /** `entries` must be committed. */
+  /** `entries` must be committed. Those with a gap are read anew each time, since their file may be mended. */
   remember({ chat, stamp, session }: Pick<ChatState, "chat" | "stamp" | "session">, entries: readonly Entry[]): void {
-    this.#active.set(chat.id, { stamp, session: session.number, entries, connection: this.redis.stream });
+    if (entries.some(isLost)) this.#active.delete(chat.id);
+    else this.#active.set(chat.id, { stamp, session: session.number, entries, connection: this.redis.stream });
   }
 
   /** Redis is read first: an entry is in its file before it is trimmed, so none can slip between the two. */
@@ -114,13 +116,8 @@ export class ChatStore implements Transcripts {
     const recent = rows.map(([, [, json = ""]]) => parse(json));
     const archivedTo = (recent[0]?.seq ?? to + 1) - 1;
     if (archivedTo < from) return recent;
-    const archived = await readArchive(this.home.archive(chatId), session, from, archivedTo);
-    if (archived.length <= archivedTo - from) {
-      throw new MissingEntryError(
-        `Entry ${from + archived.length} of session ${session} is missing from ${this.home.archive(chatId)}.`,
-      );
-    }
-    return [...archived, ...recent];
+    const files = await archiveFiles(this.home.archive(chatId), session);
+    return [...(await readArchive(files, from, archivedTo)), ...recent];
   }
 
   /** All of a chat's sessions, oldest first. */
@@ -136,8 +133,7 @@ export class ChatStore implements Transcripts {
   async logs(chatId: string): Promise<ChatLogs> {
     const found = await this.sessions(chatId);
     if (!found) return { stamp: "", logs: [] };
-    const { stamp, overheard } = found.state;
-    const logs = [{ number: OVERHEARD, ...overheard }, ...found.sessions];
-    return { stamp, logs: logs.map(({ number, lastSeq }) => ({ session: number, lastSeq })) };
+    const logs = [...logsOf(found.state, found.sessions)].map(([session, { lastSeq }]) => ({ session, lastSeq }));
+    return { stamp: found.state.stamp, logs };
   }
 }

@@ -4,7 +4,7 @@ import type { Desk } from "../agent/desk.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { plain } from "../session/batch.js";
 import { OpenChat } from "../session/open-chat.js";
-import { newSession } from "../session/state.js";
+import { type ChatState, newSession } from "../session/state.js";
 import { isBeyondProbation, isBlameless, onProbation } from "./probation.js";
 import type { Runtime, WriterItem } from "./runtime.js";
 
@@ -23,6 +23,14 @@ export async function asChore<Result>({ chat, log }: Desk, chore: () => Promise<
   await onProbation(chat.hold, attempt, async () => log.error("put off housework that kept crashing the worker"));
   return result;
 }
+
+/** For a session that goes on although some of what the model should see cannot be read. */
+export const reportLostEntries = ({ alerts }: Runtime, { chat, session }: ChatState): Promise<void> =>
+  alerts.raise(
+    `lost-entries:${chat.id}:${session.number}`,
+    `Session ${session.number} of chat ${chat.id} goes on without some of its history, since an archive file is ` +
+      "damaged or gone. `besom doctor` names it.",
+  );
 
 /** Leaves the session as it is stored, and goes on in a new one, which needs none of its entries. */
 async function leaveSession(runtime: Runtime, hold: Hold<WriterItem>): Promise<void> {

@@ -74,7 +74,6 @@ test("a wrong session, a file that exists and a lost archive each get one senten
   const cases: [string[], RegExp][] = [
     [["show", "a1", "7"], /nothing in session 7/],
     [["export", "a1", "2", "-o", join(home.root, "format")], /already exists/],
-    [["export", "a1"], /Entry 1 of session 1 is missing/],
   ];
   await Promise.all(
     cases.map(async ([words, message]) => {
@@ -83,4 +82,5 @@ test("a wrong session, a file that exists and a lost archive each get one senten
       expect(err).toMatch(message);
     }),
   );
+  expect((await besom(home.root, ["sessions", "export", "a1"])).err).toMatch(/^1 archive line cannot be read.*\n$/);
 });

@@ -134,8 +134,8 @@ test("closed and empty sessions, overheard talk, whole outputs and sent files ca
   await world.idle();
   rmSync(archive, { recursive: true });
   const broken = await load(href("Transcript"));
-  expect(broken.status).toBe(500);
-  expect(broken.text).toContain("is missing from");
+  expect(broken.status).toBe(200);
+  expect(broken.text).toContain("An entry is missing here");
 });
 
 test("what the provider clears on its side is marked as a prune", async () => {

@@ -66,7 +66,8 @@ test("the newest summaries are found without reading the whole session", async (
 test("archive files give the same figures, whatever their messages quote", async () => {
   const home = new Home(tempFolder());
   const text = `벌\n${JSON.stringify(entryAt(1))}`;
-  const stored = (seq) => [entryAt(seq), { kind: "user", seq, text }, { seq, text, kind: "result" }][seq % 3];
+  const result = { at: 0, callId: "c", tool: "read", parts: [{ type: "text", text }], kind: "result" };
+  const stored = (seq) => [entryAt(seq), { kind: "user", seq, text }, { seq, ...result }][seq % 3];
   for (const [from, to] of [
     [1, 600],
     [400, 1100],

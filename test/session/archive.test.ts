@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { Bus } from "../../queue/bus.js";
@@ -114,14 +114,17 @@ test("tidying that fails is not tried again until the next message, which is ans
   await until(async () => (await inRedis(world, 1)) === 0);
 });
 
-test("a chat whose files are gone says so and goes on, and returns once they are back", async () => {
+test("a chat whose archive cannot be opened says so and goes on, and returns once they are back", async () => {
   const world = await startWorld();
   await closeSession(world);
   await until(async () => (await inRedis(world, 1)) === 0);
   await world.send("/resume 1", { awaits: /session 1/ });
   await world.idle();
   const archive = await archiveOf(world);
-  await world.restart(() => renameSync(archive, `${archive}-away`));
+  await world.restart(() => {
+    renameSync(archive, `${archive}-away`);
+    writeFileSync(archive, "not a folder");
+  });
 
   world.script.push("Still here.");
   world.telegram.say(OWNER, "Hello?");
@@ -134,7 +137,8 @@ test("a chat whose files are gone says so and goes on, and returns once they are
   expect(world.shown(/cannot read this conversation.*\/resume 1/)).toHaveLength(1);
 
   await world.idle();
-  renameSync(join(`${archive}-away`, "1", "1-3.jsonl"), join(archive, "1", "1-3.jsonl"));
+  rmSync(archive);
+  renameSync(`${archive}-away`, archive);
   await world.send("/resume 1", { awaits: /Back in session 1/ });
   expect((await world.ask("Which code?")).raw).toContain("The gate code is 7315.");
 });

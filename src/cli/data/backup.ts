@@ -14,6 +14,7 @@ import type { Config } from "../../config/load.js";
 import { localTime } from "../../context/dates.js";
 import { exclusively } from "../../maintenance/exclusive.js";
 import { Schedules } from "../../schedule/schedules.js";
+import { DAMAGE_ADVICE } from "../../session/damage.js";
 import { askedToStop } from "../signals.js";
 import { withStore } from "./chats.js";
 import { confirm, say } from "./terminal.js";
@@ -45,6 +46,7 @@ export async function backUp(config: Config, given: string | undefined): Promise
   );
   say(`Saved ${counted(written.chats, "chat")} (${bytes(written.bytes)}) in ${file}`);
   say("The file is not encrypted, and holds your settings and keys.");
+  if (written.damage.length) say([...written.damage, DAMAGE_ADVICE].join("\n"));
   for (const problem of written.problems) say(problem);
   if (written.problems.length) throw new SetupError("The backup is not complete.");
 }

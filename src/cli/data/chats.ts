@@ -3,7 +3,6 @@ import { SetupError } from "../../../queue/errors.js";
 import type { Chat } from "../../../queue/messages.js";
 import type { Config } from "../../config/load.js";
 import { folded, oneLine } from "../../context/text.js";
-import { MissingEntryError } from "../../session/archive.js";
 import type { ChatState } from "../../session/state.js";
 import { ChatStore } from "../../session/store.js";
 import { type Base, withBase } from "../base.js";
@@ -11,10 +10,7 @@ import { type Base, withBase } from "../base.js";
 const LISTED = 10;
 
 export const withStore = <Result>(config: Config, work: (store: ChatStore, base: Base) => Promise<Result>) =>
-  withBase(config, (base) => work(new ChatStore(base.bus.redis, base.home), base)).catch((cause: unknown) => {
-    if (!(cause instanceof MissingEntryError)) throw cause;
-    throw new SetupError(`${cause.message} Check that BESOM_HOME and REDIS_URL belong together.`, { cause });
-  });
+  withBase(config, (base) => work(new ChatStore(base.bus.redis, base.home), base));
 
 export const nameOf = ({ id, title }: Chat): string => `${id} (${oneLine(title)})`;
 

@@ -1,9 +1,11 @@
 // `besom sessions list`, `show` and `export`.
 import { open, rm, writeFile } from "node:fs/promises";
 import { SetupError } from "../../../queue/errors.js";
-import { table } from "../../common/format.js";
+import { counted, table } from "../../common/format.js";
 import type { Config } from "../../config/load.js";
 import { localTime } from "../../context/dates.js";
+import type { Entry } from "../../context/entries.js";
+import { isLost } from "../../context/lost.js";
 import { oneLine } from "../../context/text.js";
 import { type ExportFormat, exportChat, harmlessJson } from "../../maintenance/export.js";
 import type { Stretch } from "../../session/pages.js";
@@ -120,10 +122,20 @@ export function exportSessions(
   if (!format) throw new SetupError("--format must be jsonl or markdown.");
   return withStore(config, async (store) => {
     const { chat } = await findChat(store, typed);
-    const text = exportChat(store, chat, await stretchesOf(store, chat.id, wanted), {
+    let lost = 0;
+    async function read(...stretch: Parameters<ChatStore["read"]>): Promise<Entry[]> {
+      const entries = await store.read(...stretch);
+      lost += entries.filter(isLost).length;
+      return entries;
+    }
+    const text = exportChat({ read }, chat, await stretchesOf(store, chat.id, wanted), {
       format,
       timeZone: zoneOf(config),
     });
     await (output && output !== "-" ? saveAs(output, text) : print(text));
+    if (lost)
+      console.error(
+        `${counted(lost, "archive line")} cannot be read, and each is marked. \`besom doctor\` says where.`,
+      );
   });
 }

@@ -6,6 +6,7 @@ import { BOT_PLATFORMS } from "../../config/channels.js";
 import { type Config, loadConfig, loadEnvironment } from "../../config/load.js";
 import { type Environment, settingsSchema } from "../../config/schema.js";
 import { redact, secretsOf } from "../../log/secrets.js";
+import { checkArchives } from "./archives.js";
 import { type Check, type Finding, fault, warning } from "./finding.js";
 import { checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
 import { checkModels } from "./models.js";
@@ -28,6 +29,7 @@ async function run(check: Check): Promise<Finding[]> {
 
 const machineTopics = (config: Config): Topic[] => [
   ["Redis", run(checkRedis(config))],
+  ["Archives", run(checkArchives(config))],
   ["Bubblewrap", run(checkBubblewrap(config))],
 ];
 

@@ -20,6 +20,7 @@ const ASIDES: Record<Aside["topic"], string> = {
   pin: "Pinned",
   notice: "Notice",
   stopped: "Stopped",
+  lost: "Lost",
 };
 
 type Block = Part | AssistantBlock | ToolResult;

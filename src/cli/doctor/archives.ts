@@ -1,0 +1,29 @@
+// The check of the archive files. It changes nothing.
+import { findServerProgram } from "../../../queue/local/program.js";
+import type { Config } from "../../config/load.js";
+import { archiveDamage, DAMAGE_ADVICE } from "../../session/damage.js";
+import { logsOf } from "../../session/state.js";
+import { ChatStore } from "../../session/store.js";
+import { logFor, openBase } from "../base.js";
+import { type Check, note, ok, warning } from "./finding.js";
+
+export async function* checkArchives(config: Config): Check {
+  const { env, home } = config;
+  const canOpen = env.REDIS_URL || findServerProgram();
+  // The check of Redis says why it cannot be opened.
+  const base = canOpen && (await openBase(config, logFor(config, "error")).catch(() => undefined));
+  if (!base) return yield note("Not checked, until Redis answers.");
+  try {
+    const store = new ChatStore(base.bus.redis, home);
+    const damage: string[] = [];
+    for (const chatId of await store.chatIds()) {
+      const stored = await store.sessions(chatId);
+      if (!stored) continue;
+      for await (const each of archiveDamage(home.archive(chatId), logsOf(stored.state, stored.sessions)))
+        damage.push(each);
+    }
+    yield damage.length ? warning([...damage, DAMAGE_ADVICE].join("\n")) : ok("Every file can be read.");
+  } finally {
+    await base.close();
+  }
+}
