@@ -1,17 +1,20 @@
 // The tool step of a turn: each result is recorded before the next call that could depend on it.
 import { join } from "node:path";
+import { isStorageFull } from "../../queue/errors.js";
 import { writeDurably } from "../../queue/files.js";
 import { isAtLeast, type Role, type Sender } from "../../queue/messages.js";
 import { considerCompaction } from "../compaction/start.js";
 import { RECALL_TOOL } from "../context/entries.js";
+import { readOn, shortenRecalled, shortenResult } from "../context/long-result.js";
 import { filesIn } from "../context/media.js";
 import { exposureOf } from "../context/provenance.js";
 import { calibration } from "../context/size.js";
 import { defuse } from "../context/text.js";
-import { abridge } from "../context/tokens.js";
+import { PDF_PAGE_TOKENS } from "../context/tokens.js";
 import { newestStep, textOf, tokensOf } from "../context/view.js";
 import { refOf } from "../memory/passages.js";
 import type { Part, ToolCall } from "../model/port.js";
+import { claimRoom, MediaFullError, type ToolFile } from "../tools/media.js";
 import type { ToolOutcome } from "../tools/port.js";
 import { askApproval, isApproved } from "./approval.js";
 import { OUTCOME_UNKNOWN, refuseCall } from "./close.js";
@@ -19,8 +22,6 @@ import { type Desk, StoppedError } from "./desk.js";
 import { type Profile, profileOf } from "./profile.js";
 import { prepareCall, type ReadyCall } from "./tool-call.js";
 
-/** What `read` gives at once, and a line on how to read on. */
-const MAX_RESULT_CHARS = 50_500;
 const LEAST_RESULT_TOKENS = 300;
 const MAX_AT_ONCE = 8;
 const CHANGES_FILES = ["write", "edit"];
@@ -32,19 +33,35 @@ function roomForResult({ chat }: Desk, { limits }: Profile): number {
   return Math.max(LEAST_RESULT_TOKENS, left - LEAST_RESULT_TOKENS * (open.length - 1));
 }
 
+type Fitted = { text: string; wholeFile?: ToolFile };
+
 /** A text over its room is saved whole, and shown as its head and tail with a way to read on. */
-async function recordResult(desk: Desk, profile: Profile, call: ToolCall, outcome: ToolOutcome): Promise<void> {
-  const { chat, mediaFolder } = desk;
+async function fitResult(desk: Desk, profile: Profile, call: ToolCall, whole: string): Promise<Fitted> {
+  const { chat, mediaFolder, runtime } = desk;
+  const room = roomForResult(desk, profile);
+  if (call.name === RECALL_TOOL) return { text: shortenRecalled(whole, room, call.input) };
   const { number: session, lastSeq } = chat.state.session;
   const ref = refOf({ session, seq: lastSeq + 1 });
+  const text = shortenResult(whole, room, (offset) => `for the rest, ${readOn(ref, offset)}`);
+  if (text === whole) return { text };
+  const wholeFile = `output-${ref}.txt` as const;
+  try {
+    await claimRoom({ mediaFolder, mediaQuota: runtime.toolbox.mediaQuota }, Buffer.byteLength(whole));
+    await writeDurably(join(mediaFolder, wholeFile), whole);
+    return { text, wholeFile };
+  } catch (error) {
+    if (!(error instanceof MediaFullError || isStorageFull(error))) throw error;
+    const why = error instanceof MediaFullError ? error.message : "The disk is full.";
+    return { text: shortenResult(whole, room, () => `the middle is not kept, so ask for less at once. ${why}`) };
+  }
+}
+
+async function recordResult(desk: Desk, profile: Profile, call: ToolCall, outcome: ToolOutcome): Promise<void> {
+  const { chat } = desk;
   const { isError = false, source, taints } = outcome;
   // What has a source is defused by its frame.
   const whole = source ? textOf(outcome.parts).toWellFormed() : defuse(textOf(outcome.parts));
-  const wayOn = call.name === RECALL_TOOL ? "a later offset" : `{"ref":"${ref}","offset":0}`;
-  const gap = `\n[… shortened from ${whole.length} characters; for the rest, call recall with ${wayOn} …]\n`;
-  const text = abridge(whole, roomForResult(desk, profile), gap, MAX_RESULT_CHARS);
-  const wholeFile = text === whole ? undefined : `output-${ref}.txt`;
-  if (wholeFile) await writeDurably(join(mediaFolder, wholeFile), whole);
+  const { text, wholeFile } = await fitResult(desk, profile, call, whole);
   const media = outcome.parts.filter(({ type }) => type !== "text");
   const words: Part[] =
     text.trim() || !media.length ? [{ type: "text", text: text.trim() ? text : "(no output)" }] : [];
@@ -73,16 +90,17 @@ async function askerNow({ runtime, chat, turn: { asker, askerIds } }: Desk): Pro
 }
 
 /** Calls that are safe to repeat and need no approval run side by side. Any other runs alone. */
-async function nextCalls(desk: Desk, open: ToolCall[]): Promise<ReadyCall[]> {
+async function nextCalls(desk: Desk, { model, limits }: Profile, open: ToolCall[]): Promise<ReadyCall[]> {
   const { chat, turn, workspace, mediaFolder, signal } = desk;
   const { address, tainted = false } = turn;
   const asker = await askerNow(desk);
   const exposure = exposureOf(chat.view);
   const context = { chat: chat.state.chat, address, asker, tainted, exposure, workspace, mediaFolder, signal };
+  const maxPdfPages = model.traits.documents ? Math.floor(limits.window / 2 / PDF_PAGE_TOKENS) : undefined;
   const ready: ReadyCall[] = [];
   for (const call of open.slice(0, MAX_AT_ONCE)) {
     const callId = `${turn.id}-${turn.steps}-${call.id}`;
-    const next = await prepareCall(desk.runtime.toolbox, call, { ...context, callId });
+    const next = await prepareCall(desk.runtime.toolbox, call, { ...context, callId, maxPdfPages });
     if (next.repeatable && !next.approval) ready.push(next);
     else return ready.length ? ready : [next];
   }
@@ -99,7 +117,8 @@ export async function act(desk: Desk, open: ToolCall[]): Promise<void> {
     return void (await chat.commit());
   }
 
-  const [profile, calls] = await Promise.all([profileOf(desk.runtime, chat.state), nextCalls(desk, open)]);
+  const profile = await profileOf(desk.runtime, chat.state);
+  const calls = await nextCalls(desk, profile, open);
   const [first] = calls as [ReadyCall];
   if (first.approval && !(await isApproved(desk, first.call, first.approval)))
     return askApproval(desk, first, first.approval);

@@ -12,7 +12,12 @@ export const failure = (error: unknown): ToolOutcome =>
   says(clip(error instanceof Error ? error.message : String(error), 2000) || "The tool failed.", { isError: true });
 
 /** The asker's rights are checked here, at each call. Its `run` throws only on abort. */
-export async function prepareCall(toolbox: Toolbox, call: ToolCall, context: ToolContext): Promise<ReadyCall> {
+export async function prepareCall(
+  toolbox: Toolbox,
+  call: ToolCall,
+  given: Omit<ToolContext, "mediaQuota">,
+): Promise<ReadyCall> {
+  const context = { ...given, mediaQuota: toolbox.mediaQuota };
   const failed = (error: unknown): ToolOutcome => {
     context.signal.throwIfAborted();
     return failure(error);

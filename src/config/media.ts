@@ -16,7 +16,9 @@ const transcription = z
 export const media = section({
   maxChatBytes: byteSize
     .prefault("1gb")
-    .describe("Once a chat's media folder is this large, only owners' attachments are taken."),
+    .describe(
+      "Once a chat's media folder is this large, only owners' attachments are taken. Tools may store half as much.",
+    ),
   transcription,
 });
 export type TranscriptionSettings = NonNullable<z.output<typeof transcription>>;

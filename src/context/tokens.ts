@@ -6,7 +6,7 @@ import { head, tail } from "./text.js";
 
 const BLOCK_OVERHEAD = 3;
 const CALL_OVERHEAD = 20;
-const PDF_PAGE_TOKENS = 2500;
+export const PDF_PAGE_TOKENS = 2500;
 const IMAGE_PATCH_PX = 28;
 const MAX_IMAGE_TOKENS = 4784;
 
@@ -42,12 +42,18 @@ function unitsWithin(text: string, tokens: number, from: "start" | "end"): numbe
 
 export const headTokens = (text: string, tokens: number): string => head(text, unitsWithin(text, tokens, "start"));
 
+/** What stands for a cut. A function is given the offset at which the cut begins. */
+type Gap = string | ((offset: number) => string);
+
 /** The text itself if it is within both bounds, else its head and tail around `gap`. */
-export function abridge(text: string, tokens: number, gap = "\n[…]\n", chars = Number.POSITIVE_INFINITY): string {
+export function abridge(text: string, tokens: number, gap: Gap = "\n[…]\n", chars = Number.POSITIVE_INFINITY): string {
   if (text.length <= chars && unitsWithin(text, tokens, "start") === text.length) return text;
+  const gapAt = typeof gap === "string" ? () => gap : gap;
+  const longest = gapAt(text.length);
   const half = (from: "start" | "end") =>
-    Math.min(unitsWithin(text, (tokens - textTokens(gap)) / 2, from), Math.floor((chars - gap.length) / 2));
-  return head(text, half("start")) + gap + tail(text, half("end"));
+    Math.min(unitsWithin(text, (tokens - textTokens(longest)) / 2, from), Math.floor((chars - longest.length) / 2));
+  const start = head(text, half("start"));
+  return start + gapAt(start.length) + tail(text, half("end"));
 }
 
 const imageTokens = ({ width, height }: ImagePart): number =>

@@ -26,12 +26,18 @@ export function readWhole(file: FileHandle, { size }: Stats): Promise<Buffer> {
   return file.readFile();
 }
 
-/** Resolves to the file's name in the media folder. */
-export async function storeMedia(mediaFolder: string, content: Content, extension: string): Promise<string> {
-  const file = `${digest(content, 32)}.${extension}`;
-  await writeDurably(join(mediaFolder, file), content);
-  return file;
-}
+/** Resolves to the file's name in the chat's media folder. */
+export type StoreMedia = (content: Uint8Array, extension: string) => Promise<string>;
+
+export const contentName = (content: Content, extension: string): string => `${digest(content, 32)}.${extension}`;
+
+export const storeIn =
+  (mediaFolder: string): StoreMedia =>
+  async (content, extension) => {
+    const file = contentName(content, extension);
+    await writeDurably(join(mediaFolder, file), content);
+    return file;
+  };
 
 /** Resolves to the file's path within the workspace. */
 export async function saveToInbox(workspace: string, name: string, content: Content): Promise<string> {

@@ -1,7 +1,7 @@
 import type { Part } from "../model/port.js";
 import { UnreadableError } from "./errors.js";
-import { checkSize } from "./files.js";
-import { openPdf, storeDocument, whyNoDocument } from "./pdf.js";
+import { checkSize, type StoreMedia } from "./files.js";
+import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
 import { storePicture } from "./picture.js";
 
 export const SIGNATURE_BYTES = 16;
@@ -16,17 +16,28 @@ export function mediaKind(bytes: Buffer): "picture" | "pdf" | undefined {
   return PDF.test(start) ? "pdf" : undefined;
 }
 
+export type ImportOptions = {
+  store: StoreMedia;
+  /** The most pages of a PDF that the model can look at. Unset if it takes no PDF. */
+  maxPdfPages?: number;
+  signal: AbortSignal;
+  name?: string;
+};
+
 /**
- * Stores a picture or PDF in the form that every provider takes. Anything else gives undefined.
- * One that is corrupt or too large throws an error whose message is the reason, fit to show.
+ * Stores a picture or PDF in the form that every provider takes. A PDF that the model cannot look at gives its text,
+ * and anything else undefined. One that is corrupt or too large throws an error whose message is fit to show.
  */
-export async function importMedia(bytes: Buffer, mediaFolder: string, name = "download"): Promise<Part | undefined> {
+export async function importMedia(bytes: Buffer, options: ImportOptions): Promise<Part[] | undefined> {
+  const { store, maxPdfPages, signal, name = "download" } = options;
   const kind = mediaKind(bytes);
   if (kind === undefined) return undefined;
   checkSize(bytes.length);
-  if (kind === "picture") return storePicture(bytes, mediaFolder);
-  const pdf = await openPdf(bytes);
-  const reason = whyNoDocument(pdf);
-  if (reason !== undefined) throw new UnreadableError(reason);
-  return storeDocument(pdf, name, mediaFolder);
+  if (kind === "picture") return storePicture(bytes, store, signal);
+  const pdf = await openPdf(bytes, signal);
+  const obstacle = whyNoDocument(pdf, maxPdfPages);
+  if (obstacle === undefined) return [await storeDocument(pdf, name, store)];
+  const text = await pdfText(pdf, signal);
+  if (!text) throw new UnreadableError(`It holds no text, so it may be a scan. ${obstacle}`);
+  return [{ type: "text", text: `[The PDF's text only, without its pictures. ${obstacle}]\n${text}` }];
 }

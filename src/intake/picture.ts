@@ -1,63 +1,21 @@
 import pLimit from "p-limit";
-import type { ImagePart } from "../model/port.js";
-import { UnreadableError } from "./errors.js";
-import { MEGABYTE, storeMedia } from "./files.js";
+import { inSubprocess } from "../common/subprocess.js";
+import type { Part } from "../model/port.js";
+import { asUnreadable } from "./errors.js";
+import type { StoreMedia } from "./files.js";
+import type shrink from "./picture-shrink.js";
 
-const USUAL_SIDE = 1568;
-/** The most that Anthropic takes in a request with many pictures. */
-const LONGEST_SIDE = 2000;
-/** A phone's screenshot is hard to read when it is narrower than this. */
-const LEGIBLE_SIDE = 720;
-/** A JPEG is shrunk while it is decoded, so it may be as large as a phone's camera makes it. */
-const MAX_MEGAPIXELS = { jpeg: 110, other: 50 };
-const MAX_PNG_BYTES = MEGABYTE;
-const DECODE_SECONDS = 30;
+const SHRINK = new URL("./picture-shrink.js", import.meta.url);
 
 /** One at a time, so that the memory that decoding takes never adds up. */
 const inTurn = pLimit(1);
 
-function longSideFor(width: number, height: number): number {
-  const legible = Math.round((LEGIBLE_SIDE * Math.max(width, height)) / Math.min(width, height));
-  return Math.min(LONGEST_SIDE, Math.max(USUAL_SIDE, legible));
-}
-
-function damaged(cause: unknown): never {
-  throw new UnreadableError("The picture is damaged, or in a format that cannot be decoded. Try a JPEG or PNG.", {
-    cause,
-  });
-}
-
-/** Always encodes anew: that proves the picture whole, and drops its metadata, such as where it was taken. */
-async function shrink(bytes: Buffer) {
-  const { default: sharp } = await import("sharp");
-  sharp.cache(false);
-  sharp.concurrency(1);
-
-  const { format, width, height } = await sharp(bytes, { limitInputPixels: false }).metadata().catch(damaged);
-  const megapixels = format === "jpeg" ? MAX_MEGAPIXELS.jpeg : MAX_MEGAPIXELS.other;
-  if (width * height > megapixels * 1e6) {
-    throw new UnreadableError(`The picture is ${width} by ${height} pixels, and the limit is ${megapixels} million.`);
-  }
-  const side = longSideFor(width, height);
-  // Many cameras write JPEGs that draw a harmless warning, so only errors count.
-  const { data: pixels, info } = await sharp(bytes, { autoOrient: true, failOn: "error" })
-    .resize(side, side, { fit: "inside", withoutEnlargement: true })
-    .timeout({ seconds: DECODE_SECONDS })
-    .raw()
-    .toBuffer({ resolveWithObject: true })
-    .catch(damaged);
-
-  const size = { width: info.width, height: info.height };
-  const picture = sharp(pixels, { raw: { ...size, channels: info.channels } });
-  // PNG keeps small print sharp. Local servers take no other format than these two.
-  const png = format === "jpeg" ? undefined : await picture.clone().png().toBuffer();
-  if (png && png.length <= MAX_PNG_BYTES) return { ...size, format: "png" as const, data: png };
-  const jpeg = await picture.flatten({ background: "white" }).jpeg({ quality: 82 }).toBuffer();
-  return { ...size, format: "jpeg" as const, data: jpeg };
-}
-
-export async function storePicture(bytes: Buffer, mediaFolder: string): Promise<ImagePart> {
-  const { data, format, width, height } = await inTurn(() => shrink(bytes));
-  const file = await storeMedia(mediaFolder, data, format);
-  return { type: "image", file, mediaType: `image/${format}`, width, height };
+/** The picture, and a note if it is only the first of several in the file. */
+export async function storePicture(bytes: Buffer, store: StoreMedia, signal: AbortSignal): Promise<Part[]> {
+  const { data, format, width, height, frames } = await inTurn(() =>
+    inSubprocess<typeof shrink>(SHRINK, bytes, { what: "Reading the picture", signal }),
+  ).catch(asUnreadable(signal));
+  const picture: Part = { type: "image", file: await store(data, format), mediaType: `image/${format}`, width, height };
+  const text = `[Only the first of this picture's ${frames} frames or pages is shown. The others must be sent singly.]`;
+  return frames > 1 ? [picture, { type: "text", text }] : [picture];
 }

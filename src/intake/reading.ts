@@ -9,7 +9,7 @@ import type { ModelTraits, Part } from "../model/port.js";
 import { withFile, writtenText } from "../workspace/open.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../workspace/quota.js";
 import { UnreadableError } from "./errors.js";
-import { readWhole, saveToInbox } from "./files.js";
+import { readWhole, saveToInbox, storeIn } from "./files.js";
 import { plainName } from "./frames.js";
 import { mediaKind } from "./media.js";
 import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
@@ -58,9 +58,10 @@ export class Reading {
         return "the rest could not be saved";
       },
     );
-    const gap = `\n[… ${text.length} characters in all; ${whereabouts} …]\n`;
-    const kept = Math.max(0, limit - gap.length);
-    return head(text, Math.ceil(kept * 0.75)) + gap + tail(text, Math.floor(kept * 0.25));
+    const gap = (offset: number) => `\n[… cut at offset ${offset} of ${text.length} characters; ${whereabouts} …]\n`;
+    const kept = Math.max(0, limit - gap(limit).length);
+    const start = head(text, Math.ceil(kept * 0.75));
+    return start + gap(start.length) + tail(text, Math.floor(kept * 0.25));
   }
 
   async add(attachment: Attachment, caption: string | undefined): Promise<void> {
@@ -96,7 +97,7 @@ export class Reading {
     if (kind === "pdf") return this.#readPdf(bytes, name);
     if (kind === "picture") {
       if (!traits.images) return this.#setAside(bytes, name, "This chat's model cannot see pictures.");
-      this.parts.push(await storePicture(bytes, mediaFolder));
+      this.parts.push(...(await storePicture(bytes, storeIn(mediaFolder), signal)));
       return;
     }
     if (!isUtf8(bytes) || bytes.includes(0)) {
@@ -108,13 +109,10 @@ export class Reading {
   async #readPdf(bytes: Buffer, name: string): Promise<void> {
     const { mediaFolder, traits, signal } = this.options;
     const pdf = await openPdf(bytes, signal);
-    const cost = pdf.pages * PAGE_CHARS;
-    const obstacle = traits.documents
-      ? (whyNoDocument(pdf) ?? (cost > this.#room ? "It has too many pages to be looked at." : undefined))
-      : "This chat's model cannot look at PDFs.";
+    const obstacle = whyNoDocument(pdf, traits.documents ? Math.floor(this.#room / PAGE_CHARS) : undefined);
     if (obstacle === undefined) {
-      this.#used += cost;
-      this.parts.push(await storeDocument(pdf, name, mediaFolder));
+      this.#used += pdf.pages * PAGE_CHARS;
+      this.parts.push(await storeDocument(pdf, name, storeIn(mediaFolder)));
       return;
     }
     const text = await pdfText(pdf, signal);

@@ -1,7 +1,6 @@
 // Finding and reading a workspace's notes. Whatever leads out of the workspace counts as absent.
 import { createReadStream, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pacer } from "../common/pace.js";
 import { writtenText } from "../workspace/open.js";
@@ -66,11 +65,8 @@ export async function noteFiles(workspace: string): Promise<NoteFile[]> {
   return [...startup, ...notes.filter(({ name }) => /\.(?:md|txt)$/i.test(name))];
 }
 
-/** The previous versions of those files that the file tools have kept. */
-export async function keptVersions(workspace: string): Promise<NoteFile[]> {
-  const starts = [`${NOTES_FOLDER}/`, ...STARTUP_FILES].map((name) => join(HISTORY, name));
-  return (await filesIn(workspace, HISTORY)).filter(({ name }) => starts.some((start) => name.startsWith(start)));
-}
+/** The previous versions that the file tools have kept, of any file. */
+export const keptVersions = (workspace: string): Promise<NoteFile[]> => filesIn(workspace, HISTORY);
 
 /** A day's notes grow at the end, so of an overlong one it is the end that is read. */
 export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<string> {

@@ -3,6 +3,7 @@ import type { Address, Chat, OutboundContent, Role, Sender } from "../../queue/m
 import type { Taint } from "../context/entries.js";
 import type { Exposure } from "../context/provenance.js";
 import type { Part, ToolDefinition } from "../model/port.js";
+import type { RollingQuota } from "../workspace/rolling-quota.js";
 
 export type ToolContext = {
   /** Unique within the chat, and the same when a call is run again after a crash. */
@@ -13,6 +14,10 @@ export type ToolContext = {
   asker: Sender;
   workspace: string;
   mediaFolder: string;
+  /** Bounds what tools store there. */
+  mediaQuota: RollingQuota;
+  /** The most pages of a PDF that the model can look at. Unset, it gets a PDF's text. */
+  maxPdfPages?: number;
   /** The turn has read the web or an MCP server's output. */
   tainted: boolean;
   /** Set while any outside text is in the model's view: from this turn or an earlier one, or from a group's members. */

@@ -3,14 +3,17 @@ import type { Environment, Settings } from "../config/schema.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
 import { Quota } from "../workspace/quota.js";
+import type { RollingQuota } from "../workspace/rolling-quota.js";
 import { createExec } from "./exec/exec.js";
 import { createEdit } from "./files/edit.js";
+import { History } from "./files/history.js";
 import { list } from "./files/list.js";
 import { read } from "./files/read.js";
 import { search } from "./files/search.js";
 import { sendFile } from "./files/send.js";
 import { createWrite } from "./files/write.js";
 import { withItsVariables } from "./mcp/secrets.js";
+import { toolMediaQuota } from "./media.js";
 import type { Tool } from "./port.js";
 import { createWebFetch } from "./web/fetch.js";
 import { createWebSearch } from "./web/search.js";
@@ -20,6 +23,8 @@ export type Toolbox = {
   list(): Promise<Tool[]>;
   /** Undefined for a tool that has gone since it was listed. */
   find(name: string): Promise<Tool | undefined>;
+  /** For the context of each call. */
+  mediaQuota: RollingQuota;
   close(): Promise<void>;
 };
 
@@ -29,11 +34,11 @@ type ToolboxOptions = { settings: Settings; env: Environment; log: Logger; extra
 export function createToolbox({ settings, env, log, extra }: ToolboxOptions): Toolbox {
   const { files, exec, web, mcp } = settings.tools;
   const closing = new AbortController();
-  const quota = new Quota(files.maxWorkspaceBytes);
+  const storage = { quota: new Quota(files.maxWorkspaceBytes), history: new History(files.maxWorkspaceBytes) };
   const proxies = readProxies(env);
   const childProxy = createChildProxy(proxies);
   const builtIn = [
-    ...[read, createWrite(quota), createEdit(quota), list, search, sendFile],
+    ...[read, createWrite(storage), createEdit(storage), list, search, sendFile],
     exec.enabled ? createExec(exec, env, childProxy, closing.signal) : undefined,
     web.fetch.enabled ? createWebFetch(web.fetch, proxies) : undefined,
     createWebSearch(web.search, env),
@@ -49,6 +54,7 @@ export function createToolbox({ settings, env, log, extra }: ToolboxOptions): To
     }));
 
   return {
+    mediaQuota: toolMediaQuota(settings.media.maxChatBytes),
     async list() {
       const offered = await Promise.all(servers.map(async ({ loaded }) => (await loaded).tools()));
       return [...builtIn, ...offered.flat()];

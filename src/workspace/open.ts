@@ -41,10 +41,14 @@ export async function withFile<Result>(
   }
 }
 
-export async function textInPieces(file: FileHandle): Promise<AsyncIterable<string>> {
+/** A byte-order mark outranks `encoding`. */
+export async function textInPieces(file: FileHandle, encoding = "utf-8"): Promise<AsyncIterable<string>> {
   const { DecodeStream } = await import("encoding-sniffer");
+  // Refuses a name that it does not know, which the sniffer would pass over.
+  const defaultEncoding = new TextDecoder(encoding).encoding;
+  const decoder = new DecodeStream({ ...FILE_ENCODING, defaultEncoding });
   // A failure reaches whoever iterates, so the callback has nothing to do.
-  return pipeline(file.createReadStream({ start: 0, autoClose: false }), new DecodeStream(FILE_ENCODING), () => {});
+  return pipeline(file.createReadStream({ start: 0, autoClose: false }), decoder, () => {});
 }
 
 /** A whole file that a user wrote, with plain line ends. UTF-16 would read as noise, so it gives a sentence instead. */

@@ -1,10 +1,11 @@
+import { join } from "node:path";
 import bytes from "bytes";
 import { LRUCache } from "lru-cache";
-import { sizeOf, walk } from "./walk.js";
+import { HISTORY, sizeOf, walk } from "./walk.js";
 
 /** The least that a file or folder counts for, which bounds their number too. */
 export const BLOCK_BYTES = 4096;
-const REMEASURE_MS = 60_000;
+export const REMEASURE_MS = 60_000;
 const SIZES_AT_ONCE = 64;
 
 /** Bounds the size of each folder of a kind, without walking it at every write. */
@@ -33,7 +34,10 @@ export class Quota {
       for (const size of await Promise.all(sizes.splice(0))) used += Math.max(BLOCK_BYTES, size);
       return used;
     };
-    for await (const found of walk(root)) {
+    // Earlier versions have a bound of their own, so that they never keep a file from being written.
+    const history = join(root, HISTORY);
+    for await (const found of walk(root, (folder) => folder === history)) {
+      if (found.path === history) continue;
       if (sizes.push(sizeOf(found)) === SIZES_AT_ONCE && (await addUp()) > this.maxBytes) break;
     }
     return addUp();

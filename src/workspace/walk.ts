@@ -7,7 +7,7 @@ export const HISTORY = ".history";
 export type Found = { path: string; kind: Pick<Dirent, "isFile" | "isDirectory" | "isSymbolicLink"> };
 
 /** Folders that a listing or a search enters only when it starts there. */
-const isClutter = (folder: string): boolean => [HISTORY, ".git", "node_modules"].includes(basename(folder));
+export const isClutter = (folder: string): boolean => [HISTORY, ".git", "node_modules"].includes(basename(folder));
 
 /** All that lies under a folder, the nearest first. It follows no link, and passes over what it cannot read. */
 export async function* walk(start: string, skip?: (folder: string) => boolean): AsyncGenerator<Found> {

@@ -2,13 +2,23 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { expect, test } from "vitest";
+import { storeIn } from "../../src/intake/files.js";
 import { importMedia } from "../../src/intake/media.js";
 import { tempFolder } from "../support/folder.js";
-import { noise, pdf, plain } from "./samples.js";
+import { inflatingPdf, noise, pdf, plain } from "./samples.js";
+
+const importInto = (bytes, folder, more = {}) =>
+  importMedia(bytes, {
+    store: storeIn(folder),
+    maxPdfPages: 500,
+    name: "upload.bin",
+    signal: new AbortController().signal,
+    ...more,
+  });
 
 async function imported(content) {
   const folder = tempFolder();
-  const part = await importMedia(Buffer.from(content), folder, "upload.bin");
+  const [part] = await importInto(Buffer.from(content), folder);
   return { part, stored: readFileSync(join(folder, part.file)) };
 }
 
@@ -53,14 +63,14 @@ test.each([
 
 test("the same picture is stored once", async () => {
   const [folder, picture] = [tempFolder(), await plain(9, 9).png().toBuffer()];
-  const first = await importMedia(picture, folder);
-  expect(await importMedia(picture, folder)).toEqual(first);
-  expect(readdirSync(folder)).toEqual([first.file]);
+  const first = await importInto(picture, folder);
+  expect(await importInto(picture, folder)).toEqual(first);
+  expect(readdirSync(folder)).toEqual([first[0].file]);
 });
 
 test.each(["jpeg", "png", "webp"])("a %s that is cut short is refused, and nothing is stored", async (format) => {
   const [folder, whole] = [tempFolder(), await noise(200, 200).toFormat(format).toBuffer()];
-  await expect(importMedia(whole.subarray(0, whole.length / 2), folder)).rejects.toThrow("picture is damaged");
+  await expect(importInto(whole.subarray(0, whole.length / 2), folder)).rejects.toThrow("picture is damaged");
   expect(readdirSync(folder)).toEqual([]);
 });
 
@@ -72,12 +82,12 @@ test("a small file that claims a vast size is refused before it is decoded", asy
 
 test("an oversized picture is refused before it is decoded", async () => {
   const padded = Buffer.concat([await plain(8, 8).png().toBuffer()], 60e6);
-  await expect(importMedia(padded, tempFolder())).rejects.toThrow("larger than 50 MB");
+  await expect(importInto(padded, tempFolder())).rejects.toThrow("larger than 50 MB");
 });
 
 test.each(["", "GIFT IDEAS", "A PDF starts with %PDF-", '<svg xmlns="http://www.w3.org/2000/svg"/>'])(
   "a file that holds %j is no media",
-  async (text) => expect(await importMedia(Buffer.from(text), tempFolder())).toBeUndefined(),
+  async (text) => expect(await importInto(Buffer.from(text), tempFolder())).toBeUndefined(),
 );
 
 test("a PDF is stored whole, with its page count", async () => {
@@ -94,8 +104,38 @@ test.each([
     () => Buffer.from(pdf(["1", "2", "3"]).toString("latin1").replace("R 7 0 R", "R 0 0 R"), "latin1"),
   ],
   ["The PDF is locked with a password.", () => pdf(["one"], "sesame")],
-  ["The PDF is encrypted.", () => pdf(["one"], "")],
-  ["The PDF has 101 pages, and the limit is 100.", () => pdf(Array(101).fill("page"))],
-])("a PDF that no provider takes is refused: %s", async (reason, make) => {
+  ["It holds no text, so it may be a scan. The PDF has 101 pages", () => pdf(Array(101).fill(""))],
+])("a PDF that cannot be read is refused: %s", async (reason, make) => {
   await expect(imported(make())).rejects.toThrow(reason);
+});
+
+test.each([
+  ["The PDF is encrypted.", "", {}],
+  ["The PDF has 3 pages, and there is room to look at 2.", undefined, { maxPdfPages: 2 }],
+  ["This chat's model cannot look at PDFs.", undefined, { maxPdfPages: undefined }],
+])("a PDF gives its text, and names a page without any, when: %s", async (reason, password, options) => {
+  const [{ text }] = await importInto(pdf(["one", "", "three"], password), tempFolder(), options);
+  expect(text.split(/\n+/)).toEqual([
+    expect.stringContaining(reason),
+    "one",
+    expect.stringContaining("Page 2 has no text"),
+    "three",
+  ]);
+});
+
+test("a small PDF that unpacks to 900 MB is given up with the cause, and the next one is read", async () => {
+  const read = (bytes) => importInto(bytes, tempFolder(), { maxPdfPages: undefined });
+  await expect(read(inflatingPdf(900))).rejects.toThrow("Reading the PDF needs more than 512 MB of memory.");
+  expect((await read(pdf(["fine"])))[0].text).toContain("fine");
+}, 60_000);
+
+test("a picture of several frames says that only the first is shown", async () => {
+  const frames = await Promise.all([1, 2, 3].map(() => noise(8, 8).png().toBuffer()));
+  const parts = await importInto(
+    await sharp(frames, { join: { animated: true } })
+      .gif()
+      .toBuffer(),
+    tempFolder(),
+  );
+  expect(parts).toMatchObject([{ type: "image", height: 8 }, { text: expect.stringContaining("3 frames") }]);
 });

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { deflateSync } from "node:zlib";
+import { constants, deflateRawSync, deflateSync } from "node:zlib";
 import sharp from "sharp";
 
 export const plain = (width: number, height: number) =>
@@ -25,8 +25,14 @@ function rc4(key: Buffer, data: Buffer) {
   return Buffer.from(data.map((byte, index) => byte ^ swap((index + 1) % 256, 0)));
 }
 
-/** A page for each text. With an empty `password` it is encrypted, but opens for everyone. */
-export function pdf(texts: string[], password?: string): Buffer {
+/** One page, whose content is this many megabytes of spaces. */
+export function inflatingPdf(megabytes: number): Buffer {
+  const block = deflateRawSync(Buffer.alloc(2 ** 20, " "), { finishFlush: constants.Z_FULL_FLUSH });
+  return pdf([Buffer.concat([Buffer.from([0x78, 0x9c]), ...Array(megabytes).fill(block), deflateRawSync("")])]);
+}
+
+/** A page for each text, or deflated content. With an empty `password` it is encrypted, but opens for everyone. */
+export function pdf(texts: (string | Buffer)[], password?: string): Buffer {
   const [owner, id] = [Buffer.alloc(32, 7), Buffer.alloc(16, 9)];
   const padded = Buffer.concat([Buffer.from(password ?? ""), PADDING]).subarray(0, 32);
   const key = md5(padded, owner, Buffer.from("fcffffff", "hex"), id).subarray(0, 5);
@@ -39,7 +45,8 @@ export function pdf(texts: string[], password?: string): Buffer {
     "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
     `<</Filter/Standard/V 1/R 2/P -4/O<${owner.toString("hex")}>/U<${rc4(key, PADDING).toString("hex")}>>>`,
     ...texts.flatMap((text, index) => {
-      const stream = seal(6 + index * 2, deflateSync(`BT /F 12 Tf 20 700 Td (${text}) Tj ET`)).toString("latin1");
+      const content = typeof text === "string" ? deflateSync(`BT /F 12 Tf 20 700 Td (${text}) Tj ET`) : text;
+      const stream = seal(6 + index * 2, content).toString("latin1");
       return [
         `<</Type/Page/Parent 2 0 R/Contents ${6 + index * 2} 0 R>>`,
         `<</Filter/FlateDecode/Length ${stream.length}>>stream\n${stream}\nendstream`,

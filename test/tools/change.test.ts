@@ -36,18 +36,7 @@ describe("write", () => {
       return true;
     });
     await expect(run("write", { path: "list.txt", content: "stale" })).rejects.toThrow("changed in the meantime");
-    expect([get("list.txt"), readdirSync(workspace)]).toEqual(["newer", ["list.txt"]]);
-  });
-
-  test("keeps the 20 newest versions of notes, out of its own reach, and none of other files", async () => {
-    const { run, get, workspace } = openToolbox();
-    for (let version = 1; version <= 23; version++) await run("write", { path: "memory/a.md", content: `v${version}` });
-    await run("edit", { path: "memory/a.md", old: "v23", new: "v24" });
-    for (const content of ["1", "2"]) await run("write", { path: "plain.txt", content });
-    expect(readdirSync(join(workspace, ".history"))).toEqual(["memory"]);
-    expect(readdirSync(join(workspace, ".history/memory"))).toHaveLength(20);
-    expect([get(".history/memory/a.md.4"), get(".history/memory/a.md.23")]).toEqual(["v4", "v23"]);
-    await expect(run("write", { path: ".History/memory/a.md.23", content: "" })).rejects.toThrow("not changed");
+    expect([get("list.txt"), readdirSync(workspace)]).toEqual(["newer", [".history", "list.txt"]]);
   });
 
   test("stops at the workspace's limit, and goes on once there is room", async () => {
@@ -64,14 +53,6 @@ describe("write", () => {
     const { run } = openToolbox({ files: { maxWorkspaceBytes: "16kb" } });
     await run("write", { path: "a/b/c/d", content: "" });
     await expect(run("write", { path: "e", content: "" })).rejects.toThrow("limit of 16KB");
-  });
-
-  test("counts kept versions towards the limit, even while a note shrinks", async () => {
-    const { run } = openToolbox({ files: { maxWorkspaceBytes: "100kb" } });
-    const write = (size: number) => run("write", { path: "MEMORY.md", content: "x".repeat(size) });
-    await write(40_000);
-    await write(39_999);
-    await expect(write(39_998)).rejects.toThrow("limit of 100KB");
   });
 
   test("says why a path cannot be written", async () => {

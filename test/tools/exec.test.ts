@@ -43,7 +43,9 @@ describe.each(canConfine ? [false, true] : [false])("with confine: %s, a command
 
   test("is stopped at the output limit", async () => {
     const output = await open().text("exec", { command: "yes" });
-    expect(output).toBe(`${"y\n".repeat(2 ** 19)}[Stopped at the output limit of 1MB]`);
+    expect(output).toBe(
+      `${"y\n".repeat(2 ** 19)}[Stopped at the output limit of 1MB. For more, redirect it to a file and read that]`,
+    );
   });
 
   test("is stopped at the time limit, with all its children", async () => {

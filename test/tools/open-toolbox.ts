@@ -29,6 +29,8 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
     asker: { id: "telegram:1", name: "Owner", role: "owner" },
     workspace,
     mediaFolder: join(home, "chats/telegram-1/media"),
+    mediaQuota: toolbox.mediaQuota,
+    maxPdfPages: 100,
     tainted: false,
     signal: new AbortController().signal,
   };

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
 import { resolveInside } from "../../src/workspace/paths.js";
+import { pdf } from "../intake/samples.js";
 import { tempFolder } from "../support/folder.js";
 import { openToolbox, textOf } from "./open-toolbox.js";
 
@@ -115,7 +116,7 @@ describe("list", () => {
     put("b/c.txt", "12345");
     put(".git/config", "x");
     symlinkSync("..", join(workspace, "up"));
-    expect(await text("list", {})).toBe(".git/\nb/\nb/c.txt (5B)\nup (link)");
+    expect(await text("list", {})).toBe(".git/ (list it to see inside)\nb/\nb/c.txt (5B)\nup (link)");
     expect(await text("list", { path: ".git" })).toBe(".git/config (1B)");
   });
 
@@ -138,18 +139,20 @@ describe("search", () => {
     symlinkSync("../secret.txt", join(workspace, "link"));
     execFileSync("mkfifo", [join(workspace, "pipe")]);
     const found = await run("search", { pattern: "gate(\\.bin| \\w+)$" });
-    expect(textOf(found)).toMatch(/^gate\.bin\nnotes\/a\.md:1: Gate B14\nnotes\/a\.md:3: …x{50,100} gate c2$/);
+    expect(textOf(found)).toMatch(
+      /^gate\.bin\nnotes\/a\.md:1: Gate B14\nnotes\/a\.md:3: …x{50,100} gate c2\n\[Not searched: gate\.bin\./,
+    );
     expect(found.source).toBeDefined();
   });
 
-  test("reads UTF-16 and the whole of a long file, and counts a file that is too large", async () => {
+  test("reads UTF-16 and the whole of a long file, and names a file that is too large", async () => {
     const { put, text, workspace } = openToolbox();
     put("a.txt", Buffer.from("\uFEFFżółw", "utf16le"));
     put("b.txt", `${"é\n".repeat(50_000)}żółw`);
     put("c.txt", "żółw");
     truncateSync(join(workspace, "c.txt"), 21 * 2 ** 20);
     expect(await text("search", { pattern: "ŻÓŁW" })).toMatch(
-      /^a\.txt:1: żółw\nb\.txt:50001: żółw\n.*: 1 of the files/,
+      /^a\.txt:1: żółw\nb\.txt:50001: żółw\n.Not searched: c\.txt\./,
     );
   });
 
@@ -191,4 +194,38 @@ describe("send_file", () => {
     const chat = { ...context.chat, platform: "discord" as const };
     await expect(run("send_file", { path: "a" }, { chat })).rejects.toThrow("up to 10MB");
   });
+});
+
+test("a long listing goes on at the offset that it names, and misses nothing", async () => {
+  const { put, text } = openToolbox();
+  for (let index = 0; index < 450; index++) put(`f${index}.txt`, "");
+  const first = await text("list", {});
+  const rest = await text("list", { offset: Number(/offset (\d+)/.exec(first)[1]) });
+  expect(`${first}\n${rest}`.match(/f\d+\.txt/g).sort()).toEqual(
+    Array.from({ length: 450 }, (_, index) => `f${index}.txt`).sort(),
+  );
+});
+
+test("a search names the folders and documents that it did not look into", async () => {
+  const { put, text } = openToolbox();
+  put("node_modules/a/index.js", "heron");
+  put("bill.pdf", pdf(["heron"]));
+  expect(await text("search", { pattern: "heron" })).toContain("Not searched: bill.pdf, node_modules/.");
+  expect(await text("search", { pattern: "heron", path: "node_modules" })).toBe("node_modules/a/index.js:1: heron");
+});
+
+test("text that is not UTF-8 is marked, and reads rightly with its encoding", async () => {
+  const { put, text } = openToolbox();
+  put("a.csv", Buffer.from([0x93, 0xfa, 0x96, 0x7b]));
+  expect(await text("read", { path: "a.csv" })).toContain("Give the file's `encoding`");
+  expect(await text("read", { path: "a.csv", encoding: "Shift_JIS" })).toBe("日本");
+  await expect(text("read", { path: "a.csv", encoding: "morse" })).rejects.toThrow("morse");
+});
+
+test("a PDF with too many pages to look at is read as text, by range", async () => {
+  const { put, text } = openToolbox();
+  put("book.pdf", pdf(Array.from({ length: 120 }, (_, page) => `This is page ${page + 1}.`)));
+  const first = await text("read", { path: "book.pdf", limit: 200 });
+  expect(first).toMatch(/text only.*This is page 1\..*offset 200/s);
+  expect(await text("read", { path: "book.pdf", offset: 200 })).toMatch(/This is page 120\.$/);
 });

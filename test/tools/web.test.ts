@@ -90,7 +90,7 @@ describe("web_fetch's guard", () => {
 describe("web_fetch", () => {
   const story = "The ferry leaves at nine, and the crossing takes an hour in calm weather. ".repeat(12);
 
-  test("gives a page's main text in its own charset, tainted, under its last address", async () => {
+  test("gives a page's text in its own charset, tainted, under its last address", async () => {
     const page = `<!DOCTYPE html><html><head><meta charset="latin1"><title>Café</title><script>track()</script></head>
       <body><nav><a href="/login">Log in</a></nav><article><p>${story}</p><p>See <a href="fares">fares</a>.</p></article></body></html>`;
     const { url } = await serve((request, response) =>
@@ -99,7 +99,7 @@ describe("web_fetch", () => {
         : response.writeHead(200, { "content-type": "text/html" }).end(Buffer.from(page, "latin1")),
     );
     expect(await fetcher()(` ${url} `)).toMatchObject({
-      text: `# Café\n\n${story.trim()}\n\nSee [fares](${url}/news/fares).`,
+      text: `# Café\n\n[Log in](${url}/login)\n\n${story.trim()}\n\nSee [fares](${url}/news/fares).`,
       source: `web page ${url}/news/ferry`,
       taints: true,
     });
@@ -116,12 +116,48 @@ describe("web_fetch", () => {
     ["<pre><code>rm old<button>Copy</button></code> </pre>", "```\nrm old\n```"],
     ["<pre><button>Copy</button><code>if a:\n  go</code></pre>", "```\nif a:\n  go\n```"],
     ["<pre><code>one</code><code>two</code></pre>", "```\none\ntwo\n```"],
+    ["<s>$20</s> $15 for 10<sup>3</sup>", "~~$20~~ $15 for 10^3"],
+    ["<select><option>S: 5<option>L: 7</select>", "S: 5\nL: 7"],
+    ['<iframe src="/menu"></iframe>', "[Embedded page: http://site.test/menu]"],
+    ["<noscript><p>First post</p></noscript>", "First post"],
+    ['<a href="tel:+4712">Call</a>', "[Call](tel:+4712)"],
+    [
+      "<table><tr><td rowspan=2>Mon<td colspan=2>Closed<tr><td>9<td>17<tr><td>Tue<td>8<td>16</table>",
+      "| Mon | Closed | ← |\n| ↑ | 9 | 17 |\n| Tue | 8 | 16 |",
+    ],
     ["just words", "just words"],
     ["<table><tr><th>To<th>At<tr><td>Oslo<td>09:00</table>", "| To | At |\n| Oslo | 09:00 |"],
     ['<ul><li><a href="/a">One</a><li><a href="javascript:x()">Two</a></ul>', "-   [One](http://site.test/a)\n-   Two"],
     ["<html><body><div id=app></div><script>draw()</script>", "The page has no readable text. It may need JavaScript."],
   ])("reads the bare page %s", (html, text) => {
     expect(extract({ html, url: "http://site.test/" })).toBe(text);
+  });
+
+  test("keeps what lies beside the article: hours, prices, a form, comments and the footer", () => {
+    const html = `<header><nav><span>Open 06:30</span></nav></header><main>
+      <section><div class="card"><h3>Swim</h3><span>EUR 7.40</span></div></section><article><p>${story}</p></article>
+      <form><label>Towel EUR 2</label></form><div class="comments"><p>Closed in May</p></div></main>
+      <aside class="sidebar"><table><tr><td>Sauna<td>EUR 9</table></aside><footer>Quay 4</footer>`;
+    const text = extract({ html, url: "http://site.test/" });
+    for (const fact of ["06:30", "EUR 7.40", "Towel EUR 2", "Closed in May", "| Sauna | EUR 9 |", "Quay 4"])
+      expect(text).toContain(fact);
+    expect(text).not.toContain("Left out");
+  });
+
+  test("says that it left out a long menu and hidden text, and gives them when asked", async () => {
+    const links = (name: string) =>
+      Array.from({ length: 15 }, (_, n) => `<li><a href="/${n}">${name} ${n}</a>`).join("");
+    const page = `<nav>Open daily<ul>${links("Menu")}</ul></nav><main><ul>${links("Dish")}</ul>
+      <div hidden>Winter: <b hidden>EUR 5</b></div></main><footer><ul>${links("Legal")}</ul></footer>`;
+    const { url } = await serve((_, response) => response.writeHead(200, { "content-type": "text/html" }).end(page));
+    const { text } = openToolbox({ web: { fetch: { allowPrivate: ["127.0.0.1/32"] } } });
+    const usual = await text("web_fetch", { url });
+    expect(usual).toMatch(
+      /Open daily.*Dish 14.*Left out: 30 menu links and 13 characters of hidden text.*"full": true/s,
+    );
+    expect(usual).not.toMatch(/Menu|Legal|Winter/);
+    const full = await text("web_fetch", { url, full: true });
+    expect(full).toMatch(/Menu 14.*\(hidden\) Winter.*EUR 5.*Legal 14\]\S+$/s);
   });
 
   test("gives other text as it is, a picture as a picture, and a reason for the rest", async () => {
@@ -170,7 +206,10 @@ describe("web_search", () => {
       web: { search: { provider: "searxng", url: `http://me:p%40ss@127.0.0.1:${port}/searx/` } },
     });
     const outcome = await run("web_search", { query: "a&format=html" });
-    expect(textOf(outcome).split("\n\n")).toEqual(Array(8).fill("Tide table\nhttps://a.test/"));
+    expect(textOf(outcome).split("\n\n")).toEqual([
+      ...Array(8).fill("Tide table\nhttps://a.test/"),
+      expect.stringContaining("narrow the query"),
+    ]);
     expect(outcome.taints).toBe(true);
     expect(seen.requests[0].url).toBe("/searx/search?format=json&q=a%26format%3Dhtml");
     expect(seen.requests[0].headers.authorization).toBe(`Basic ${btoa("me:p@ss")}`);

@@ -60,7 +60,7 @@ function describeEnding(ending: Ending, timeoutMs: number): string {
     case "timeout":
       return `Stopped at the time limit of ${timeoutMs / 1000} s`;
     case "overflow":
-      return `Stopped at the output limit of ${bytes(MAX_OUTPUT_BYTES)}`;
+      return `Stopped at the output limit of ${bytes(MAX_OUTPUT_BYTES)}. For more, redirect it to a file and read that`;
   }
 }
 

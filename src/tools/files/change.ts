@@ -12,7 +12,7 @@ import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js
 import { replaceIfUnchanged } from "../../workspace/replace.js";
 import { type Approval, type PreparedCall, says, type ToolContext } from "../port.js";
 import { isGuarded, isHistory } from "./guarded.js";
-import { keepVersion } from "./history.js";
+import { type History, versionPath } from "./history.js";
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
 const MAX_SHOWN_CHARACTERS = 6000;
@@ -22,8 +22,10 @@ export type Change = {
   path: string;
   verb: "Writing" | "Editing";
   /** The new content, given the old if there is any. */
-  apply(before: Buffer | undefined): string;
+  apply(before: Buffer | undefined): string | Buffer;
 };
+
+export type Storage = { quota: Quota; history: History };
 
 export function checkFileSize(size: number): void {
   if (size > MAX_FILE_BYTES) throw new Error(`write and edit handle files of up to ${bytes(MAX_FILE_BYTES)}.`);
@@ -62,18 +64,18 @@ async function askAbout({ name, before, after }: Plan): Promise<Approval> {
   return { question: `${before ? "Change" : "Create"} ${visible(name)}? ${why}\n\n${shown || "No line changes."}` };
 }
 
-async function carryOut({ root, path, name, before, after, guarded }: Plan, quota: Quota): Promise<void> {
-  if (before?.equals(after)) return;
-  const keeps = guarded && before !== undefined;
-  const entries = before ? Number(keeps) : name.split(sep).length;
-  const freed = before && !keeps ? before.length : 0;
-  const fits = await quota.claim(root, after.length + entries * BLOCK_BYTES - freed);
-  if (!fits) throw new Error(`Nothing was written: ${workspaceFull(quota)}.`);
-  if (keeps) await keepVersion(root, name, before);
+/** Resolves to what the result says of the earlier content, if there was any. */
+async function carryOut({ root, path, name, before, after }: Plan, { quota, history }: Storage): Promise<string> {
+  if (before?.equals(after)) return "";
+  const growth = after.length + (before ? -before.length : name.split(sep).length * BLOCK_BYTES);
+  if (!(await quota.claim(root, growth))) throw new Error(`Nothing was written: ${workspaceFull(quota)}.`);
+  const version = before && (await history.keep(root, name, before));
   await mkdir(dirname(path), { recursive: true });
   if (!(await replaceIfUnchanged(path, before, after))) {
     throw new Error("Nothing was written: the file changed in the meantime. Try again.");
   }
+  if (version) return ` What it held before is version ${version}, in ${versionPath(name, version)}`;
+  return before ? " What it held before was too large to keep." : "";
 }
 
 const busy = new Map<string, LimitFunction>();
@@ -89,7 +91,7 @@ async function inTurn<Result>(workspace: string, work: () => Promise<Result>): P
   );
 }
 
-export async function prepareChange(change: Change, context: ToolContext, quota: Quota): Promise<PreparedCall> {
+export async function prepareChange(change: Change, context: ToolContext, storage: Storage): Promise<PreparedCall> {
   const { workspace, tainted, exposure, signal } = context;
   const planned = await plan(change, workspace);
   return {
@@ -102,8 +104,8 @@ export async function prepareChange(change: Change, context: ToolContext, quota:
           throw new Error(`Nothing was written: a link changed where ${change.path} leads.`);
         }
         signal.throwIfAborted();
-        await carryOut(current, quota).catch(explain(change.path));
-        return says(`Saved ${change.path} (${bytes(current.after.length)}).`);
+        const earlier = await carryOut(current, storage).catch(explain(change.path));
+        return says(`Saved ${change.path} (${bytes(current.after.length)}).${earlier}`);
       }),
   };
 }

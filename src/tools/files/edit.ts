@@ -1,8 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
-import type { Quota } from "../../workspace/quota.js";
 import { defineTool, type Tool } from "../port.js";
-import { checkFileSize, prepareChange } from "./change.js";
+import { checkFileSize, prepareChange, type Storage } from "./change.js";
 
 const MAX_REPLACEMENTS = 100_000;
 
@@ -50,7 +49,7 @@ function applyEdit(before: Buffer | undefined, edit: Edit): string {
   return replaceText(before.toString(), edit);
 }
 
-export const createEdit = (quota: Quota): Tool =>
+export const createEdit = (storage: Storage): Tool =>
   defineTool({
     name: "edit",
     description: "Replace the exact text `old` with `new` in a workspace file. It must occur once, unless `all`.",
@@ -58,5 +57,5 @@ export const createEdit = (quota: Quota): Tool =>
     needs: "guest",
     repeatable: false,
     prepare: (edit, context) =>
-      prepareChange({ path: edit.path, verb: "Editing", apply: (before) => applyEdit(before, edit) }, context, quota),
+      prepareChange({ path: edit.path, verb: "Editing", apply: (before) => applyEdit(before, edit) }, context, storage),
   });

@@ -3,7 +3,7 @@ import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/note-files.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
 import { HISTORY, walk } from "../../workspace/walk.js";
 
-const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
+export const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
 
 /** One spelling for all that some file system takes to be the same name. */
 const fold = (path: string): string =>

@@ -1,19 +1,66 @@
-import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+// The earlier versions of files that `write` and `edit` have changed, as `.history/<name>.<n>`. The highest n is the newest.
+import { createHash } from "node:crypto";
+import { readdir, rm } from "node:fs/promises";
+import { basename, dirname, join, sep } from "node:path";
+import { writeDurably } from "../../../queue/files.js";
+import { DAY_MS } from "../../context/dates.js";
 import { resolveInside } from "../../workspace/paths.js";
+import { RollingQuota } from "../../workspace/rolling-quota.js";
 import { HISTORY } from "../../workspace/walk.js";
+import { GUARDED } from "./guarded.js";
 
 const VERSIONS_KEPT = 20;
+const KEPT_MS = 30 * DAY_MS;
+const SHARE_OF_WORKSPACE = 0.25;
+/** File systems take names of 255 bytes, and the number needs some. */
+const MAX_NAME_BYTES = 240;
 
-/** Saves a file's content as `.history/<name>.<n>`, where the highest n is the newest. */
-export async function keepVersion(root: string, name: string, content: Buffer): Promise<void> {
-  const folder = await resolveInside(root, join(HISTORY, dirname(name)));
-  await mkdir(folder, { recursive: true });
-  const stem = `${basename(name)}.`;
-  const versions = (await readdir(folder))
+/** The versions of a file that later conversations follow do not expire, and are the last to give way. */
+const isLasting = (name: string): boolean => GUARDED.includes(name.split(sep)[0] ?? "");
+
+/**
+ * A file's versions lie at this path plus their number. A folder such as `v1.2` could take the place of a version
+ * of the file `v1`, so it gets a sign that no version's name ends in.
+ */
+function stemOf(name: string): string {
+  const folders = dirname(name).split(sep);
+  const file = basename(name);
+  const short = Buffer.byteLength(file) > MAX_NAME_BYTES ? createHash("sha256").update(file).digest("hex") : file;
+  return join(HISTORY, ...folders.map((folder) => folder.replace(/\.\d+_*$/, "$&_")), `${short}.`);
+}
+
+export const versionPath = (name: string, version: number): string => stemOf(name) + version;
+
+/** Newest first. */
+export async function versionsOf(root: string, name: string): Promise<number[]> {
+  const stem = basename(stemOf(name));
+  const entries = await readdir(await resolveInside(root, dirname(stemOf(name)))).catch(() => []);
+  return entries
     .filter((entry) => entry.startsWith(stem) && /^\d+$/.test(entry.slice(stem.length)))
     .map((entry) => Number(entry.slice(stem.length)))
     .sort((a, b) => b - a);
-  await writeFile(join(folder, stem + ((versions[0] ?? 0) + 1)), content, { flag: "wx" });
-  for (const old of versions.slice(VERSIONS_KEPT - 1)) await rm(join(folder, stem + old), { force: true });
+}
+
+export class History {
+  readonly #quota: RollingQuota;
+
+  constructor(maxWorkspaceBytes: number) {
+    this.#quota = new RollingQuota(maxWorkspaceBytes * SHARE_OF_WORKSPACE, (version, ageMs) => {
+      if (isLasting(version.replace(/\.\d+$/, ""))) return "valued";
+      return ageMs > KEPT_MS ? "expired" : "old";
+    });
+  }
+
+  /** Resolves to the version's number, or to undefined if it is larger than all the room for versions. */
+  async keep(root: string, name: string, content: Buffer): Promise<number | undefined> {
+    const [newest = 0] = await versionsOf(root, name);
+    if (!(await this.#quota.claim(await resolveInside(root, HISTORY), content.length))) return undefined;
+    const folder = await resolveInside(root, dirname(stemOf(name)));
+    const pathOf = (version: number) => join(folder, basename(versionPath(name, version)));
+    await writeDurably(pathOf(newest + 1), content);
+    // The oldest stays too, or one long run of edits would push out what the user wrote.
+    const surplus = (await versionsOf(root, name)).slice(VERSIONS_KEPT, -1);
+    for (const version of surplus) await rm(pathOf(version), { force: true });
+    return newest + 1;
+  }
 }

@@ -1,12 +1,13 @@
-// Runs in a thread, since a pattern may never finish.
+// Runs in a subprocess, since a pattern may never finish.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { relative } from "node:path";
 import { decodeBuffer } from "encoding-sniffer";
 import { clip, tail } from "../../context/text.js";
 import { FILE_ENCODING, isBinary, READ_SAFELY } from "../../workspace/open.js";
-import { entriesAt } from "../../workspace/walk.js";
+import { entriesAt, HISTORY, isClutter } from "../../workspace/walk.js";
 
 const MAX_MATCHES = 100;
+const MAX_NAMED = 5;
 const MAX_FILE_MB = 20;
 const START_BYTES = 64 * 1024;
 const LINE_CHARACTERS = 240;
@@ -22,7 +23,7 @@ function firstText(file: number, length: number): string {
   return decodeBuffer(bytes.subarray(0, readSync(file, bytes, 0, length, 0)), FILE_ENCODING);
 }
 
-/** Undefined if it is unreadable or too large. The calls block, since awaiting them takes several times as long. */
+/** Undefined if it is unreadable, binary or too large. The calls block, since awaiting them takes several times as long. */
 function linesOf(path: string): string[] | undefined {
   let file: number | undefined;
   try {
@@ -31,7 +32,7 @@ function linesOf(path: string): string[] | undefined {
     const { size } = stats;
     if (!stats.isFile() || size > MAX_FILE_MB * 2 ** 20) return undefined;
     const start = firstText(file, Math.min(size, START_BYTES));
-    if (isBinary(start)) return [];
+    if (isBinary(start) || start.startsWith("%PDF-")) return undefined;
     return (size > START_BYTES ? firstText(file, size) : start).split(/\r?\n/);
   } catch {
     return undefined;
@@ -40,17 +41,25 @@ function linesOf(path: string): string[] | undefined {
   }
 }
 
+function notSearched(names: string[]): string {
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  const wayIn = `Give such a folder as the path, and use read for a PDF or a file over ${MAX_FILE_MB} MB.`;
+  return `[Not searched: ${names.slice(0, MAX_NAMED).join(", ")}${more}. ${wayIn}]`;
+}
+
 type Query = { root: string; start: string; pattern: RegExp };
 
 export default async function findMatches({ root, start, pattern }: Query): Promise<string> {
   const matches: string[] = [];
-  let unread = 0;
+  const unread: string[] = [];
   for await (const { path, kind } of entriesAt(start)) {
     const name = relative(root, path);
     if (pattern.test(name)) matches.push(name);
+    // Earlier versions are not what anyone looks for unasked.
+    if (kind.isDirectory() && isClutter(path) && name !== HISTORY) unread.push(`${name}/`);
     if (kind.isFile()) {
       const lines = linesOf(path);
-      if (!lines) unread++;
+      if (!lines) unread.push(name);
       for (const [index, line] of lines?.entries() ?? []) {
         const at = line.search(pattern);
         if (at >= 0 && matches.push(`${name}:${index + 1}: ${around(line, at)}`) > MAX_MATCHES) break;
@@ -60,6 +69,6 @@ export default async function findMatches({ root, start, pattern }: Query): Prom
   }
   const lines = matches.length > 0 ? matches.slice(0, MAX_MATCHES) : ["No matches."];
   if (matches.length > MAX_MATCHES) lines.push(`[These are the first ${MAX_MATCHES}. Narrow the pattern or the path.]`);
-  if (unread > 0) lines.push(`[Not searched, being unreadable or over ${MAX_FILE_MB} MB: ${unread} of the files.]`);
+  if (unread.length > 0) lines.push(notSearched(unread));
   return lines.join("\n");
 }

@@ -2,24 +2,29 @@ import { basename } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { head, tail } from "../../context/text.js";
+import { textOf } from "../../context/view.js";
 import { readWhole } from "../../intake/files.js";
-import { importMedia, mediaKind, SIGNATURE_BYTES } from "../../intake/media.js";
+import { mediaKind, SIGNATURE_BYTES } from "../../intake/media.js";
 import { isBinary, textInPieces, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
+import { mediaParts } from "../media.js";
 import { defineTool, says, type ToolContext, type ToolOutcome } from "../port.js";
 
 const MAX_CHARACTERS = 50_000;
+const GARBLED =
+  "\n[\ufffd stands for bytes that could not be decoded. Give the file's `encoding`, such as windows-1252.]";
 
 const input = z.object({
   path: z.string(),
   line: z.number().optional(),
   offset: z.number().optional(),
   limit: z.number().optional(),
+  encoding: z.string().optional(),
 });
 type Input = z.output<typeof input>;
 
 /** Holds no more of the file than it returns. Undefined if it is not text. */
-async function excerpt(pieces: AsyncIterable<string>, range: Input, signal: AbortSignal) {
+async function excerpt(pieces: AsyncIterable<string> | string[], range: Input, signal: AbortSignal) {
   const limit = Math.min(MAX_CHARACTERS, Math.max(2, Math.floor(range.limit || MAX_CHARACTERS)));
   let linesToSkip = Math.floor(range.line ?? 1) - 1;
   // An offset comes from an earlier read, so it counts from the file's start even if `line` is repeated.
@@ -45,22 +50,26 @@ async function excerpt(pieces: AsyncIterable<string>, range: Input, signal: Abor
   return { text, seen };
 }
 
-async function readFile(range: Input, { workspace, mediaFolder, signal }: ToolContext): Promise<ToolOutcome> {
+async function readFile(range: Input, context: ToolContext): Promise<ToolOutcome> {
+  const { workspace, signal } = context;
   const path = await resolveInside(workspace, range.path);
   const source = `file ${range.path}`;
   return withFile(path, range.path, async (file, stats) => {
     const { size } = stats;
     const { buffer: start } = await file.read({ buffer: Buffer.alloc(SIGNATURE_BYTES), position: 0 });
-    const part = mediaKind(start) && (await importMedia(await readWhole(file, stats), mediaFolder, basename(path)));
-    if (part) return { parts: [part], source };
-    const found = await excerpt(await textInPieces(file), range, signal);
+    const parts = mediaKind(start) && (await mediaParts(await readWhole(file, stats), context, basename(path)));
+    if (parts?.some(({ type }) => type !== "text")) return { parts, source };
+    // A PDF that comes as text is read by range too.
+    const pieces = parts ? [textOf(parts)] : await textInPieces(file, range.encoding || undefined);
+    const found = await excerpt(pieces, range, signal);
     if (!found) {
       throw new Error(`${range.path} is a binary file (${bytes(size)}). Only text, pictures and PDFs can be read.`);
     }
     if (found.seen === 0) return says("The file is empty.");
     if (!found.text) throw new Error(`That is past the end: ${range.path} has ${found.seen} characters.`);
     const more = found.next ? `\n[The file (${bytes(size)}) goes on. Read it with offset ${found.next}.]` : "";
-    return says(found.text + more, { source });
+    const garbled = !parts && found.text.includes("\ufffd") ? GARBLED : "";
+    return says(found.text + garbled + more, { source });
   });
 }
 

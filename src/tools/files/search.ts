@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { inThread } from "../../common/thread.js";
+import { inSubprocess } from "../../common/subprocess.js";
 import { explain } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, says } from "../port.js";
@@ -17,7 +17,9 @@ export const search = defineTool({
       const root = await resolveInside(workspace, ".");
       const query = { root, start: await resolveInside(root, path), pattern: new RegExp(pattern, "i") };
       const job = new URL("./matches.js", import.meta.url);
-      const found = await inThread<typeof findMatches>(job, query, { what: "The search", signal }).catch(explain(path));
+      const found = await inSubprocess<typeof findMatches>(job, query, { what: "The search", signal }).catch(
+        explain(path),
+      );
       return says(found, { source: `search of ${path}` });
     },
   }),

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { basename, extname, join } from "node:path";
+import { basename, extname } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { writeDurably } from "../../../queue/files.js";
@@ -7,6 +7,7 @@ import type { Platform } from "../../../queue/messages.js";
 import { MEGABYTE } from "../../intake/files.js";
 import { explain, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
+import { storeOnce } from "../media.js";
 import { defineTool, says } from "../port.js";
 
 const MAX_BYTES: Record<Platform, number> = {
@@ -22,9 +23,10 @@ export const sendFile = defineTool({
   needs: "member",
   // Nothing is sent until the result is stored.
   repeatable: true,
-  prepare: ({ path, caption }, { workspace, mediaFolder, chat, signal }) => ({
+  prepare: ({ path, caption }, context) => ({
     progress: `Sending ${path}`,
     async run() {
+      const { workspace, chat, signal } = context;
       const real = await resolveInside(workspace, path);
       const file = await withFile(real, path, async (source, { size, ctimeMs }) => {
         const limit = MAX_BYTES[chat.platform];
@@ -32,10 +34,11 @@ export const sendFile = defineTool({
         if (size > limit) throw new Error(`${path} is ${bytes(size)}. This chat takes files of up to ${bytes(limit)}.`);
         // Sending the same version again takes no more room.
         const version = createHash("sha256").update(`${real} ${size} ${ctimeMs}`).digest("hex").slice(0, 24);
-        const copy = `sent-${version}${extname(real).match(/^\.\w{1,10}$/)?.[0] ?? ""}`;
-        const content = source.createReadStream({ end: size - 1, highWaterMark: MEGABYTE, autoClose: false });
-        await writeDurably(join(mediaFolder, copy), content, signal);
-        return copy;
+        const copy = `sent-${version}${extname(real).match(/^\.\w{1,10}$/)?.[0] ?? ""}` as const;
+        return storeOnce(context, { file: copy, size }, (target) => {
+          const content = source.createReadStream({ end: size - 1, highWaterMark: MEGABYTE, autoClose: false });
+          return writeDurably(target, content, signal);
+        });
       }).catch(explain(path));
       const name = basename(path);
       return says(`${name} is on its way to the chat.`, { send: [{ kind: "file", file, name, caption }] });

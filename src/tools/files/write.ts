@@ -1,15 +1,39 @@
+import { relative } from "node:path";
 import { z } from "zod";
-import type { Quota } from "../../workspace/quota.js";
+import { withFile } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, type Tool } from "../port.js";
-import { prepareChange } from "./change.js";
+import { checkFileSize, prepareChange, type Storage } from "./change.js";
+import { versionPath, versionsOf } from "./history.js";
 
-export const createWrite = (quota: Quota): Tool =>
+const input = z
+  .object({ path: z.string(), content: z.string().optional(), version: z.number().optional() })
+  // Some models fill every field, with 0 or "" where they mean nothing.
+  .refine(({ content, version }) => (version ? !content : content !== undefined), "Give `content` or else `version`.");
+
+async function readVersion(workspace: string, path: string, version: number): Promise<Buffer> {
+  const root = await resolveInside(workspace, ".");
+  const name = relative(root, await resolveInside(root, path));
+  const kept = await versionsOf(root, name);
+  if (!kept.includes(version)) {
+    throw new Error(`${path} has no version ${version}. Kept, newest first: ${kept.join(", ") || "none"}.`);
+  }
+  const stored = versionPath(name, version);
+  return withFile(await resolveInside(root, stored), stored, (file, { size }) => {
+    checkFileSize(size);
+    return file.readFile();
+  });
+}
+
+export const createWrite = (storage: Storage): Tool =>
   defineTool({
     name: "write",
-    description: "Create or replace a workspace file, making its folders.",
-    input: z.object({ path: z.string(), content: z.string() }),
+    description: "Create or replace a workspace file with `content`, making its folders. Or restore an old `version`.",
+    input,
     needs: "guest",
     repeatable: false,
-    prepare: ({ path, content }, context) =>
-      prepareChange({ path, verb: "Writing", apply: () => content }, context, quota),
+    async prepare({ path, content = "", version }, context) {
+      const after = version ? await readVersion(context.workspace, path, version) : content;
+      return prepareChange({ path, verb: "Writing", apply: () => after }, context, storage);
+    },
   });

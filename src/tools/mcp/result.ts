@@ -1,12 +1,13 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { head } from "../../context/text.js";
-import { importMedia } from "../../intake/media.js";
 import type { Part } from "../../model/port.js";
+import { mediaParts } from "../media.js";
 import { reasonOf } from "../outside.js";
-import type { ToolOutcome } from "../port.js";
+import type { ToolContext, ToolOutcome } from "../port.js";
 
 const MAX_CHARACTERS = 2_000_000;
 const MAX_ATTACHMENTS = 8;
+const COMPARED_VALUES = 100;
 
 /** Text, or the base64 of an attachment. */
 function unwrap(block: ContentBlock): string | { data: string; mimeType?: string } {
@@ -22,7 +23,16 @@ function unwrap(block: ContentBlock): string | { data: string; mimeType?: string
   }
 }
 
-export async function toOutcome(result: CallToolResult, mediaFolder: string): Promise<ToolOutcome> {
+const valuesIn = (data: unknown): string[] =>
+  typeof data === "object" ? Object.values(data ?? {}).flatMap(valuesIn) : [String(data)];
+
+/** Most servers give their data as text too, but some put only a headline there. */
+const isRepeatedIn = (text: string, data: object): boolean =>
+  valuesIn(data)
+    .slice(-COMPARED_VALUES)
+    .every((value) => text.includes(value) || text.includes(JSON.stringify(value)));
+
+export async function toOutcome(result: CallToolResult, context: ToolContext): Promise<ToolOutcome> {
   const texts: string[] = [];
   const media: Part[] = [];
   for (const content of result.content.map(unwrap)) {
@@ -32,16 +42,22 @@ export async function toOutcome(result: CallToolResult, mediaFolder: string): Pr
     }
     try {
       if (media.length === MAX_ATTACHMENTS) throw new Error(`A result may hold ${MAX_ATTACHMENTS}.`);
-      const part = await importMedia(Buffer.from(content.data, "base64"), mediaFolder);
-      if (!part) throw new Error("Only pictures and PDFs can be read.");
-      media.push(part);
+      const parts = await mediaParts(Buffer.from(content.data, "base64"), context);
+      if (!parts) throw new Error("Only pictures and PDFs can be read.");
+      for (const part of parts) {
+        if (part.type === "text") texts.push(part.text);
+        else media.push(part);
+      }
     } catch (error) {
       texts.push(`[An attachment (${content.mimeType ?? "unknown type"}) was left out. ${reasonOf(error)}]`);
     }
   }
-  if (texts.length === 0 && result.structuredContent) texts.push(JSON.stringify(result.structuredContent));
+  const { structuredContent: data } = result;
+  // The blocks count as they came, since the data may repeat an attachment's base64.
+  if (data && !isRepeatedIn(JSON.stringify(result.content) + texts.join("\n"), data)) texts.push(JSON.stringify(data));
   const whole = texts.join("\n");
-  const text = whole.length > MAX_CHARACTERS ? `${head(whole, MAX_CHARACTERS)}\n[The rest was left out.]` : whole;
+  const cut = `\n[The last ${whole.length - MAX_CHARACTERS} characters were left out. Ask the tool for less at once.]`;
+  const text = whole.length > MAX_CHARACTERS ? head(whole, MAX_CHARACTERS) + cut : whole;
   const parts: Part[] = text.trim() ? [{ type: "text", text }, ...media] : media;
   return { parts: parts.length > 0 ? parts : [{ type: "text", text: "No output." }], isError: result.isError };
 }

@@ -74,7 +74,8 @@ export class McpServer {
       definition,
       needs: this.settings.role,
       repeatable: annotations?.readOnlyHint === true,
-      prepare: async (input, { signal, mediaFolder }) => {
+      prepare: async (input, context) => {
+        const { signal } = context;
         const given = toolInput.parse(input);
         const call = () =>
           this.#connection.call(name, given, signal).catch((error) => {
@@ -82,7 +83,7 @@ export class McpServer {
           });
         return {
           progress: `Using ${definition.name}`,
-          run: () => fromOutside(`MCP server ${this.name}`, signal, async () => toOutcome(await call(), mediaFolder)),
+          run: () => fromOutside(`MCP server ${this.name}`, signal, async () => toOutcome(await call(), context)),
         };
       },
     };

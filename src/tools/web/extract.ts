@@ -1,21 +1,52 @@
-// Runs in a thread, since a page may take seconds.
-import { Readability } from "@mozilla/readability";
+// Turns a page into Markdown. It runs in a subprocess, since a page may take seconds.
+// Nothing guesses at the main article: prices, hours and comments lie outside it. What is left out is counted and said.
+
 // The same library as one file, which loads in a third of the time.
 import { parseHTML } from "linkedom/worker";
 import TurndownService from "turndown";
+import { counted, formatCount } from "../../common/format.js";
 import { oneLine } from "../../context/text.js";
 
 type PageElement = ReturnType<typeof parseHTML>["document"]["body"];
 
-const NOT_TEXT = "script, style, template, svg, iframe, title, pre button, pre noscript, pre textarea";
-const MAY_BE_HIDDEN = "[hidden], [aria-hidden], [style]";
+const NOT_TEXT = "script, style, template, title, pre button, pre noscript, pre textarea";
+const MAIN = "main, [role=main]";
+const MENU = "nav, [role=navigation]";
+/** A menu this short costs less than a second fetch for it would. */
+const KEPT_MENU_LINKS = 20;
+const MAX_COLUMN_SPAN = 50;
 
 function absolute(href: string | null | undefined, base: string): string | undefined {
   const url = href && !href.startsWith("#") && URL.canParse(href, base) ? new URL(href, base).href : "";
-  return /^(https?|mailto):/.test(url) ? url : undefined;
+  return /^(https?|mailto|tel):/.test(url) ? url : undefined;
 }
 
-function toMarkdown(html: string, base: string): string {
+const spanOf = (cell: PageElement, name: string): number => Math.floor(Number(cell.getAttribute(name))) || 1;
+
+/** Markdown has no merged cells, and without stand-ins a value would move under another column's heading. */
+function unmergeCells(table: PageElement): void {
+  const coveredRows: number[] = [];
+  for (const row of table.querySelectorAll("tr")) {
+    if (row.closest("table") !== table) continue;
+    let column = 0;
+    for (const cell of [...row.children]) {
+      for (; coveredRows[column]; column++) cell.before(standIn(table, "↑"));
+      const columns = Math.min(MAX_COLUMN_SPAN, spanOf(cell, "colspan"));
+      for (let at = 0; at < columns; at++) coveredRows[column++] = spanOf(cell, "rowspan");
+      for (let at = 1; at < columns; at++) cell.after(standIn(table, "←"));
+    }
+    for (; coveredRows[column]; column++) row.append(standIn(table, "↑"));
+    for (const [at, rows] of coveredRows.entries()) coveredRows[at] = Math.max(0, rows - 1);
+  }
+}
+
+function standIn(table: PageElement, arrow: string): PageElement {
+  const cell = table.ownerDocument.createElement("td");
+  cell.append(arrow);
+  return cell;
+}
+
+function toMarkdown(body: PageElement, base: string): string {
   const turndown = new TurndownService({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" });
   // A model reads this, and escapes would alter the names and numbers that it quotes.
   turndown.escape = (text) => text;
@@ -23,6 +54,16 @@ function toMarkdown(html: string, base: string): string {
     .addRule("picture", { filter: "img", replacement: (_, picture) => picture.getAttribute("alt") ?? "" })
     .addRule("cell", { filter: ["td", "th"], replacement: (cell) => ` ${cell.trim()} |` })
     .addRule("row", { filter: "tr", replacement: (cells) => `\n|${cells}\n` })
+    .addRule("struck", { filter: ["del", "s"], replacement: (text) => `~~${text}~~` })
+    .addRule("raised", { filter: "sup", replacement: (text) => `^${text}` })
+    .addRule("control", { filter: ["option", "button", "summary"], replacement: (text) => `\n${text}\n` })
+    .addRule("frame", {
+      filter: "iframe",
+      replacement(_, frame) {
+        const url = absolute(frame.getAttribute("src"), base);
+        return url ? `\n[Embedded page: ${url}]\n` : "";
+      },
+    })
     .addRule("link", {
       filter: "a",
       replacement(text, link) {
@@ -30,7 +71,8 @@ function toMarkdown(html: string, base: string): string {
         return url && text.trim() ? `[${oneLine(text)}](${url})` : text;
       },
     })
-    .turndown(html);
+    .turndown(body)
+    .replace(/\n(?:[ \t]*\n){2,}/g, "\n\n");
 }
 
 /** Only a `pre` that is one `code` becomes a fenced block, and that keeps no line break that was made by a tag. */
@@ -40,22 +82,71 @@ function tidyCode(pre: PageElement): void {
     if (!line.textContent.endsWith("\n") && !line.nextSibling?.textContent?.startsWith("\n")) line.append("\n");
   }
   const code = pre.ownerDocument.createElement("code");
-  // Colouring makes an element of each word, and Readability's time goes by their number.
-  if (!pre.querySelector(MAY_BE_HIDDEN)) code.append(pre.textContent.trimEnd());
-  else for (const node of [...pre.childNodes]) code.append(node);
+  code.append(pre.textContent.trimEnd());
   pre.replaceChildren(code);
 }
 
-/** A page's title and main text, as Markdown. */
-export default function extract({ html, url }: { html: string; url: string }): string {
+const isHidden = (element: PageElement): boolean =>
+  element.hasAttribute("hidden") ||
+  element.getAttribute("aria-hidden") === "true" ||
+  /display:\s*none|visibility:\s*hidden/i.test(element.getAttribute("style") ?? "");
+
+/** Hidden text may be another tab's prices, or a "Sold out" that does not apply. Returns its length. */
+function handleHidden(body: PageElement, full: boolean): number {
+  let length = 0;
+  for (const element of body.querySelectorAll("[hidden], [aria-hidden], [style]")) {
+    if (!isHidden(element) || !body.contains(element)) continue;
+    const text = oneLine(element.textContent);
+    // Icons and line numbers in code are not worth a word.
+    const matters = /[\p{L}\p{N}]/u.test(text) && !element.closest("pre");
+    if (matters && full) {
+      const marked = element.matches("table, thead, tbody, tr") ? element.querySelector("td, th") : element;
+      marked?.prepend("(hidden) ");
+    } else if (element.matches("td, th")) element.replaceChildren();
+    else element.remove();
+    if (matters && !full) length += text.length;
+  }
+  return length;
+}
+
+/** Only the links go, since a menu may also hold the opening hours. Returns their number. */
+function removeLongMenus(body: PageElement): number {
+  const hasMain = Boolean(body.querySelector(MAIN));
+  const isListedAside = (link: PageElement): boolean =>
+    hasMain && !link.closest(MAIN) && link.closest("li")?.textContent.trim() === link.textContent.trim();
+  const links = [...body.querySelectorAll("a[href]")].filter(
+    (link) => !/^(tel|mailto):/i.test(link.getAttribute("href")) && (link.closest(MENU) || isListedAside(link)),
+  );
+  if (links.length <= KEPT_MENU_LINKS) return 0;
+  for (const link of links) link.remove();
+  return links.length;
+}
+
+export type Page = {
+  html: string;
+  url: string;
+  /** With long menus and hidden text. */
+  full?: boolean;
+};
+
+export default function extract({ html, url, full = false }: Page): string {
   // linkedom adds none of the outer tags that a page may leave out.
   const { document } = parseHTML(
     `<html><body>${html.replace(/<\/?(!doctype|html|head|body)(\s[^<>]*)?>/gi, "")}</body></html>`,
   );
+  const { body } = document;
   const title = oneLine(document.querySelector("title")?.textContent ?? "");
   const base = absolute(document.querySelector("base")?.getAttribute("href"), url) ?? url;
-  for (const element of document.querySelectorAll(NOT_TEXT)) element.remove();
-  for (const pre of document.querySelectorAll("pre:has(> code)")) tidyCode(pre);
-  const text = toMarkdown(new Readability(document).parse()?.content ?? "", base);
-  return [title && `# ${title}`, text || "The page has no readable text. It may need JavaScript."].join("\n\n").trim();
+  for (const element of body.querySelectorAll(NOT_TEXT)) element.remove();
+  const hidden = handleHidden(body, full);
+  const links = full ? 0 : removeLongMenus(body);
+  for (const pre of body.querySelectorAll("pre:has(> code)")) tidyCode(pre);
+  for (const table of body.querySelectorAll("table")) unmergeCells(table);
+  const text =
+    toMarkdown(body, base) || (hidden || links ? "" : "The page has no readable text. It may need JavaScript.");
+  const leftOut = [links && counted(links, "menu link"), hidden && `${formatCount(hidden)} characters of hidden text`]
+    .filter(Boolean)
+    .join(" and ");
+  const notice = leftOut && `[Left out: ${leftOut}. To get them, fetch again with "full": true.]`;
+  return [title && `# ${title}`, text, notice].filter(Boolean).join("\n\n");
 }

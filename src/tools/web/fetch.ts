@@ -1,12 +1,12 @@
 import { lookup } from "node:dns/promises";
 import { z } from "zod";
 import { withDeadline } from "../../../queue/wait.js";
-import { expectJob, inThread } from "../../common/thread.js";
+import { expectJob, inSubprocess } from "../../common/subprocess.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { clip } from "../../context/text.js";
-import { importMedia } from "../../intake/media.js";
 import type { Proxies } from "../../network/proxies.js";
 import { isBinary } from "../../workspace/open.js";
+import { mediaParts } from "../media.js";
 import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
 import type { download } from "./download.js";
@@ -26,17 +26,18 @@ function parseUrl(typed: string): URL {
   return new URL(whole);
 }
 
-async function readable({ url, contentType, body }: Page, { mediaFolder, signal }: ToolContext): Promise<ToolOutcome> {
+async function readable({ url, contentType, body }: Page, full: boolean, context: ToolContext): Promise<ToolOutcome> {
+  const { signal } = context;
   const source = sourceOf(url);
-  const part = await importMedia(body, mediaFolder);
-  if (part) return { parts: [part], source };
+  const parts = await mediaParts(body, context);
+  if (parts) return { parts, source };
   const { decodeBuffer } = await import("encoding-sniffer");
   const charset = /charset="?([\w.:-]+)/i.exec(contentType)?.[1];
   const text = decodeBuffer(body, { transportLayerEncodingLabel: charset, defaultEncoding: "utf-8" });
   if (isBinary(text.slice(0, 1024))) throw new Error("It is a binary file. Only text, pictures and PDFs can be read.");
   if (!/html/i.test(contentType)) return says(text.trim() ? text : "The page is empty.", { source });
-  const page = { html: text, url: url.href };
-  return says(await inThread<typeof extract>(EXTRACT, page, { what: "Reading the page", signal }), { source });
+  const page = { html: text, url: url.href, full };
+  return says(await inSubprocess<typeof extract>(EXTRACT, page, { what: "Reading the page", signal }), { source });
 }
 
 export const createWebFetch = (
@@ -47,7 +48,7 @@ export const createWebFetch = (
   defineTool({
     name: "web_fetch",
     description: "Get a public web page's readable text, or a picture or PDF.",
-    input: z.object({ url: z.string() }),
+    input: z.object({ url: z.string(), full: z.boolean().optional() }),
     needs: "member",
     repeatable: true,
     prepare(input, context) {
@@ -62,7 +63,7 @@ export const createWebFetch = (
             const page = await withDeadline({ what: "The download", ms: timeout, signal }, (limited) =>
               download(url, { resolve, allowPrivate, proxies, trustProxy }, limited),
             );
-            return readable(page, context);
+            return readable(page, input.full === true, context);
           }),
       };
     },

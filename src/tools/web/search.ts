@@ -79,7 +79,7 @@ async function ask(service: Service, query: string, signal: AbortSignal): Promis
 }
 
 const describe = ({ title, url, content, description }: Results[number]): string =>
-  [clip(oneLine(title), 200), clip(oneLine(url), 1000), clip(oneLine(content || description), 400)].join("\n").trim();
+  [clip(oneLine(title), 200), oneLine(url), clip(oneLine(content || description), 400)].join("\n").trim();
 
 /** Undefined unless a service is configured. */
 export function createWebSearch(settings: ToolSettings["web"]["search"], env: Environment): Tool | undefined {
@@ -97,7 +97,9 @@ export function createWebSearch(settings: ToolSettings["web"]["search"], env: En
         fromOutside("web search", signal, async () => {
           const deadline = { what: "The search", ms: TIMEOUT_MS, signal };
           const found = await withDeadline(deadline, (limited) => ask(service, query, limited));
-          return says(found.slice(0, MAX_RESULTS).map(describe).join("\n\n") || "No results.");
+          const shown = found.slice(0, MAX_RESULTS).map(describe);
+          if (found.length > MAX_RESULTS) shown.push(`[The best ${MAX_RESULTS}. For others, narrow the query.]`);
+          return says(shown.join("\n\n") || "No results.");
         }),
     }),
   });

@@ -1,21 +1,21 @@
-// Runs in a thread: PDF.js computes without pausing, patches globals and cannot be unloaded.
+// Runs in a subprocess: PDF.js computes without pausing, and a small file can unpack to gigabytes.
 import { extractText, getDocumentProxy, getMeta } from "unpdf";
 
-export type PdfFacts = { pages: number; encrypted: boolean; text: string };
+export type PdfFacts = { pages: number; encrypted: boolean; texts: string[] };
 export type PdfOutcome = PdfFacts | { failure: "locked" | "damaged" };
 type Input = { bytes: Uint8Array; withText: boolean; checkUpToPages: number };
 
 export default async function parse({ bytes, withText, checkUpToPages }: Input): Promise<PdfOutcome> {
   let pdf: Awaited<ReturnType<typeof getDocumentProxy>> | undefined;
   try {
-    pdf = await getDocumentProxy(bytes, { verbosity: 0 });
+    pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
     const pages = pdf.numPages;
     if (pages === 0) return { failure: "damaged" };
     // One that may go to a provider as it is must have all its pages.
     if (pages <= checkUpToPages) for (let page = 1; page <= pages; page++) await pdf.getPage(page);
     const { info } = await getMeta(pdf);
-    const text = withText ? (await extractText(pdf)).text.join("\n\n").trim() : "";
-    return { pages, encrypted: Boolean(info.EncryptFilterName), text };
+    const texts = withText ? (await extractText(pdf)).text : [];
+    return { pages, encrypted: Boolean(info.EncryptFilterName), texts };
   } catch (error) {
     return { failure: (error as Error).name === "PasswordException" ? "locked" : "damaged" };
   } finally {

@@ -1,0 +1,54 @@
+// Runs in a subprocess: some formats are unpacked whole, at many times the size of their pixels.
+import sharp from "sharp";
+
+const USUAL_SIDE = 1568;
+/** The most that Anthropic takes in a request with many pictures. */
+const LONGEST_SIDE = 2000;
+/** A phone's screenshot is hard to read when it is narrower than this. */
+const LEGIBLE_SIDE = 720;
+/** A JPEG is shrunk while it is decoded, so it may be as large as a phone's camera makes it. */
+const MAX_MEGAPIXELS = { jpeg: 110, other: 50 };
+const MAX_PNG_BYTES = 2 ** 20;
+
+sharp.cache(false);
+sharp.concurrency(1);
+
+type Shrunk = { data: Buffer; format: "png" | "jpeg"; width: number; height: number; frames: number };
+
+function longSideFor(width: number, height: number): number {
+  const legible = Math.round((LEGIBLE_SIDE * Math.max(width, height)) / Math.min(width, height));
+  return Math.min(LONGEST_SIDE, Math.max(USUAL_SIDE, legible));
+}
+
+function damaged(): never {
+  throw new Error("The picture is damaged, or in a format that cannot be decoded. Try a JPEG or PNG.");
+}
+
+/** Always encodes anew: that proves the picture whole, and drops its metadata, such as where it was taken. */
+export default async function shrink(bytes: Buffer): Promise<Shrunk> {
+  const {
+    format,
+    width,
+    height,
+    pages: frames = 1,
+  } = await sharp(bytes, { limitInputPixels: false }).metadata().catch(damaged);
+  const megapixels = format === "jpeg" ? MAX_MEGAPIXELS.jpeg : MAX_MEGAPIXELS.other;
+  if (width * height > megapixels * 1e6) {
+    throw new Error(`The picture is ${width} by ${height} pixels, and the limit is ${megapixels} million.`);
+  }
+  const side = longSideFor(width, height);
+  // Many cameras write JPEGs that draw a harmless warning, so only errors count.
+  const { data: pixels, info } = await sharp(bytes, { autoOrient: true, failOn: "error" })
+    .resize(side, side, { fit: "inside", withoutEnlargement: true })
+    .raw()
+    .toBuffer({ resolveWithObject: true })
+    .catch(damaged);
+
+  const size = { width: info.width, height: info.height };
+  const picture = sharp(pixels, { raw: { ...size, channels: info.channels } });
+  // PNG keeps small print sharp. Local servers take no other format than these two.
+  const png = format === "jpeg" ? undefined : await picture.clone().png().toBuffer();
+  if (png && png.length <= MAX_PNG_BYTES) return { ...size, frames, format: "png", data: png };
+  const jpeg = await picture.flatten({ background: "white" }).jpeg({ quality: 82 }).toBuffer();
+  return { ...size, frames, format: "jpeg", data: jpeg };
+}
