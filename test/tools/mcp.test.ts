@@ -181,10 +181,19 @@ test("a result's other kinds of content become text", async () => {
     { type: "resource_link", name: "Two", uri: "a://2" },
     { type: "audio", data: "AAAA", mimeType: "audio/wav" },
   ];
-  expect(textOf(await toOutcome({ content }, tempFolder()))).toMatch(
+  expect(textOf(await toOutcome({ content }, openToolbox().context))).toMatch(
     /^inside\n\[Resource Two: a:\/\/2\]\n.*audio\/wav.*left out/,
   );
-  expect(textOf(await toOutcome({ content: [], structuredContent: { a: 1 } }, tempFolder()))).toBe('{"a":1}');
+  expect(textOf(await toOutcome({ content: [], structuredContent: { a: 1 } }, openToolbox().context))).toBe('{"a":1}');
+});
+
+test("structured data is given unless the text holds it already", async () => {
+  const shown = async (text) => {
+    const result = { content: [{ type: "text", text }], structuredContent: { hits: [{ to: "Oslo", at: 9 }] } };
+    return textOf(await toOutcome(result, openToolbox().context));
+  };
+  expect(await shown("Found one.")).toBe('Found one.\n{"hits":[{"to":"Oslo","at":9}]}');
+  expect(await shown("Oslo at 9")).toBe("Oslo at 9");
 });
 
 test("faulty server settings are refused with the reason", () => {

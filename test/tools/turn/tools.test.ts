@@ -29,7 +29,11 @@ test("the file tools write, edit, list, search, read and send", async () => {
   expect(world.read("lists/shop.txt")).toBe("eggs\nsaffron\n");
   expect(await resultOf(world, "list", {})).toContain("shop.txt");
   expect(await resultOf(world, "search", { pattern: "saff" })).toContain("saffron");
-  world.script.push(use("send_file", { path: "lists/shop.txt", caption: "Your list" }), { content: [] });
+  world.script.push(
+    use("send_file", { path: "lists/shop.txt", caption: "Your list" }),
+    { content: [] },
+    { content: [] },
+  );
   const sent = await world.send("send it", { awaits: /Your list/ });
   expect(sent.file.bytes.toString()).toBe("eggs\nsaffron\n");
   await world.idle();
