@@ -110,8 +110,8 @@ export interface Adapter {
   addressOf(userId: string): Promise<Address>;
   render(text: string, format: "markdown" | "plain"): Piece[];
   send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef>;
-  /** Also takes the message's buttons away. */
-  edit(address: Address, message: MessageRef, piece: Piece): Promise<void>;
+  /** Afterwards the message has these buttons and no others. */
+  edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void>;
   remove(address: Address, message: MessageRef): Promise<void>;
   /** A caption has at most 1,000 characters, and so fits one message even if each is escaped. */
   sendFile(

@@ -113,8 +113,8 @@ export type OutboundContent =
       /** A name by which a later edit finds this message. */
       key?: string;
     }
-  /** Replaces the text of the message named `key` and takes its buttons away. Sent anew if that message is gone. */
-  | { kind: "edit"; key: string; text: string }
+  /** Replaces the text of the message named `key` and its buttons. Sent anew if that message is gone. */
+  | { kind: "edit"; key: string; text: string; buttons?: Button[] }
   /** `file` is a name inside the chat's media folder. */
   | { kind: "file"; file: string; name: string; caption?: string }
   /** Shows nothing, but still ends previews and settles what it names. */

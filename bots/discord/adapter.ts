@@ -1,7 +1,7 @@
 import { type APIApplication, type APIUser, ApplicationFlags, Routes } from "discord.js";
 import type { Logger } from "pino";
 import { SetupError } from "../../queue/errors.js";
-import type { Address } from "../../queue/messages.js";
+import type { Address, Button } from "../../queue/messages.js";
 import { renderDiscord } from "../markdown/discord.js";
 import type { Adapter, AdapterHost, MessageRef, Piece, SendOptions } from "../port.js";
 import { readAddress, Seal } from "./address.js";
@@ -80,8 +80,8 @@ export class DiscordAdapter implements Adapter {
     return this.#sender.send(readAddress(address), piece.formatted, options);
   }
 
-  edit(address: Address, message: MessageRef, piece: Piece): Promise<void> {
-    return this.#sender.change("patch", readAddress(address), message, piece.formatted);
+  edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void> {
+    return this.#sender.change("patch", readAddress(address), message, piece.formatted, buttons);
   }
 
   remove(address: Address, message: MessageRef): Promise<void> {

@@ -61,9 +61,15 @@ export class Sender {
     return replaced ? `${replaced.id}:${address.interaction}` : this.#post(address, content, options);
   }
 
-  async change(method: "patch" | "delete", address: DiscordAddress, message: MessageRef, content?: string) {
+  async change(
+    method: "patch" | "delete",
+    address: DiscordAddress,
+    message: MessageRef,
+    content?: string,
+    buttons?: Button[],
+  ) {
     const [id = "", interaction] = message.split(":");
-    const request = content === undefined ? {} : { body: bodyOf(content) };
+    const request = content === undefined ? {} : { body: bodyOf(content, buttons) };
     if (interaction && interaction === address.interaction && (await this.#notice(method, address, request))) return;
     await this.api.call(method, Routes.channelMessage(address.channel, id), request);
   }

@@ -106,7 +106,9 @@ export class Outbox {
       if (hold.signal.aborted || !this.term.isHeld()) throw new FenceLostError("another process sends now");
 
       const isLast = index === steps.length - 1;
-      const { silent, buttons, key: name } = outbound.kind === "text" ? outbound : ({} as Record<string, undefined>);
+      const silent = outbound.kind === "text" ? outbound.silent : undefined;
+      const isKeyed = outbound.kind === "text" || (outbound.kind === "edit" && outbound.buttons);
+      const { buttons, key: name } = isKeyed ? outbound : ({} as Record<string, undefined>);
       const options: SendOptions = { nonce: digest(outbound.id, index), silent, follows: index > 0 };
       if (isLast && buttons) options.buttons = buttons;
       const preview = replacesPreview ? this.previews.replace(chatId, replacesPreview, silent === true) : undefined;
@@ -177,7 +179,7 @@ export class Outbox {
       return undefined;
     }
     try {
-      if (over) return await adapter.edit(address, over, step.piece).then(() => over);
+      if (over) return await adapter.edit(address, over, step.piece, options.buttons).then(() => over);
     } catch (error) {
       // An edit can be made twice without harm.
       if (error instanceof SendLaterError) throw new SendLaterError(error.message, { waitMs: error.waitMs });

@@ -5,7 +5,7 @@ import type { MessageEntity, UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { SetupError } from "../../queue/errors.js";
-import type { Address } from "../../queue/messages.js";
+import type { Address, Button } from "../../queue/messages.js";
 import { renderTelegram } from "../markdown/telegram.js";
 import {
   type Adapter,
@@ -84,11 +84,11 @@ export class TelegramAdapter implements Adapter {
     return String(sent.message_id);
   }
 
-  async edit(address: Address, message: MessageRef, piece: Piece): Promise<void> {
+  async edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void> {
     // A message's id means nothing in the supergroup that its group has become, so an edit does not follow a move.
     const target = { chat_id: readAddress(address).chat, message_id: Number(message), ...NO_LINK_PREVIEW };
     await this.#withText(piece, (text) =>
-      this.#client.quick.editMessageText({ ...target, ...text }).catch(unless(/not modified/i)),
+      this.#client.quick.editMessageText({ ...target, ...text, ...keyboardOf(buttons) }).catch(unless(/not modified/i)),
     );
   }
 
@@ -183,12 +183,22 @@ export class TelegramAdapter implements Adapter {
   }
 }
 
+/** Telegram shows at most eight buttons in a row, and a phone cuts the labels of more than four. */
+const BUTTONS_PER_ROW = 4;
+
+function keyboardOf(buttons: Button[] = []) {
+  const keys = buttons.map(({ label, action }) => ({ text: label, callback_data: action }));
+  const rows = Array.from({ length: Math.ceil(keys.length / BUTTONS_PER_ROW) }, (_, row) =>
+    keys.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
+  );
+  return rows.length ? { reply_markup: { inline_keyboard: rows } } : {};
+}
+
 function extrasOf(address: Address, { silent, buttons, follows }: SendOptions) {
   const { reply } = readAddress(address);
-  const row = buttons?.map(({ label, action }) => ({ text: label, callback_data: action }));
   return {
     ...(silent && { disable_notification: true }),
-    ...(row?.length && { reply_markup: { inline_keyboard: [row] } }),
+    ...keyboardOf(buttons),
     ...(reply && !follows && { reply_parameters: { message_id: reply, allow_sending_without_reply: true } }),
   };
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import type { Address } from "../../queue/messages.js";
+import type { Address, Button } from "../../queue/messages.js";
 import { aborted } from "../../queue/wait.js";
 import type { Adapter, AdapterHost, MessageRef, Piece, SendOptions } from "../port.js";
 import { Conversation, TERMINAL_USER } from "./conversation.js";
@@ -70,15 +70,13 @@ export class TerminalAdapter implements Adapter {
 
   async send(_address: Address, piece: Piece, { buttons = [] }: SendOptions): Promise<MessageRef> {
     const message = randomUUID();
-    const asks = buttons.length > 0;
-    this.#print(asks ? `${piece.formatted}\n${harmless(listChoices(buttons))}` : piece.formatted);
-    if (asks) this.#conversation.ask(message, buttons);
+    this.#show(message, piece, buttons);
     return message;
   }
 
-  async edit(_address: Address, message: MessageRef, piece: Piece): Promise<void> {
+  async edit(_address: Address, message: MessageRef, piece: Piece, buttons: Button[] = []): Promise<void> {
     this.#conversation.withdraw(message);
-    this.#print(piece.formatted);
+    this.#show(message, piece, buttons);
   }
 
   async remove(_address: Address, message: MessageRef): Promise<void> {
@@ -110,6 +108,12 @@ export class TerminalAdapter implements Adapter {
 
   pace() {
     return { typingMs: 60_000, previewEveryMs: 40, callsPerSecond: 1000 };
+  }
+
+  #show(message: MessageRef, piece: Piece, buttons: Button[]): void {
+    const asks = buttons.length > 0;
+    this.#print(asks ? `${piece.formatted}\n${harmless(listChoices(buttons))}` : piece.formatted);
+    if (asks) this.#conversation.ask(message, buttons);
   }
 
   #print(text: string): void {
