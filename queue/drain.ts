@@ -1,7 +1,7 @@
 import { type Job, Worker } from "bullmq";
 import { isStorageFull } from "./errors.js";
 import { FenceLostError, Hold, LEASE_MS } from "./hold.js";
-import { PREFIX } from "./keys.js";
+import { CLOCK_KEY, PREFIX } from "./keys.js";
 import type { DrainJob, Lane } from "./lane.js";
 import { within } from "./wait.js";
 
@@ -9,6 +9,10 @@ const SWEEP_EVERY_MS = 1000;
 /** How long aborted drains get to hand their chats over. If they cannot, the chats wait for their locks to run out. */
 const HAND_OVER_MS = 1500;
 const MOST_UNSTARTED = 8;
+/** A clock that goes back by less only makes a timer that much late. */
+const LEAST_SETBACK_MS = 5000;
+/** Machines whose clocks disagree would else look like a setback at every sweep. */
+const SETBACKS_APART_MS = 10_000;
 
 /**
  * Works through `hold.items`, committing as it goes, and may leave some for later. It resolves to the time at which
@@ -64,17 +68,22 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
     if (job && unstarted.delete(job) && unstarted.size === 0) worker.concurrency = concurrency;
   }
 
+  const locks = new Map<Job, string>();
   const worker = new Worker<DrainJob>(
     lane.name,
     (job, token, signal) => {
+      const { id = "" } = job;
       noteStart(job);
-      return run(new Hold(lane, job.data.chatId, job.id ?? "", signal as AbortSignal), token);
+      locks.set(job, token ?? "");
+      return run(new Hold(lane, job.data.chatId, id, signal as AbortSignal), token).finally(() => locks.delete(job));
     },
     {
       connection: lane.redis,
       prefix: PREFIX,
       concurrency,
       lockDuration: lockMs,
+      // BullMQ times its renewals by the date, and stops them when the clock is set back.
+      skipLockRenewal: true,
       stalledInterval: lockMs / 5,
       // A drain that stalls is always run again. Whoever drains counts the attempts at each item.
       maxStalledCount: 1_000_000,
@@ -88,15 +97,43 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
     // BullMQ would ask a full Redis for a job again at once, and without end. The next sweep resumes it.
     if (isStorageFull(error)) void worker.pause(true);
   });
-  worker.on("lockRenewalFailed", (jobIds) => {
-    for (const jobId of jobIds) worker.cancelJob(jobId, "the job's lock was lost");
-  });
 
+  let isRenewing = false;
+  async function renewLocks(): Promise<void> {
+    if (isRenewing || locks.size === 0) return;
+    isRenewing = true;
+    const jobs = [...locks.keys()];
+    const lost = await worker
+      .extendJobLocks(
+        jobs.map(({ id = "" }) => id),
+        [...locks.values()],
+        lockMs,
+      )
+      .finally(() => (isRenewing = false));
+    for (const job of jobs)
+      if (job.id && lost.includes(job.id) && locks.has(job)) worker.cancelJob(job.id, "the job's lock was lost");
+  }
+  const renewal = setInterval(
+    () => renewLocks().catch((error) => log.debug({ err: error }, "locks not renewed")),
+    lockMs / 4,
+  );
+
+  let setBackAt = Number.NEGATIVE_INFINITY;
   async function sweep(): Promise<void> {
-    if (lane.redis.status !== "ready") return;
+    const { redis, queue } = lane;
+    if (redis.status !== "ready") return;
     if (worker.isPaused()) void worker.resume();
     const now = Date.now();
-    for (const chatId of await lane.redis.laneSweep([lane.dueKey, now, now + LEASE_MS])) lane.wake(chatId);
+    const leastSetback = performance.now() - setBackAt < SETBACKS_APART_MS ? "" : LEAST_SETBACK_MS;
+    const [[wasSetBack, due]] = await Promise.all([
+      redis.laneSweep([lane.dueKey, CLOCK_KEY, now + LEASE_MS, leastSetback, now]),
+      redis.laneCapLocks([queue.toKey("active"), queue.toKey("stalled-check"), queue.toKey(""), lockMs]),
+    ]);
+    if (wasSetBack) {
+      setBackAt = performance.now();
+      log.info("the clock was set back, so timers are set anew");
+    }
+    for (const chatId of due) lane.wake(chatId);
   }
   const sweeper = setInterval(
     () => sweep().catch((error) => log.debug({ err: error }, "sweep failed")),
@@ -108,7 +145,9 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
       isStopping = true;
       clearInterval(sweeper);
       const closed = worker.close().then(() => true);
-      if (await within(graceMs, closed)) return;
+      const isClosed = await within(graceMs, closed);
+      clearInterval(renewal);
+      if (isClosed) return;
       worker.cancelAllJobs("the worker is stopping");
       // Without this, the worker's own connection would go on dialling a Redis that is down.
       if (!(await within(HAND_OVER_MS, closed))) await worker.getBackend().close(true);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Write } from "./keys.js";
-import { fenceKey } from "./keys.js";
+import { CLOCK_KEY, fenceKey } from "./keys.js";
 import type { Lane } from "./lane.js";
 import type { StreamRow } from "./scripts.js";
 
@@ -51,8 +51,9 @@ export class Hold<Item> {
   /** With a job's `lockToken`, a request that was held up until the job had moved on cannot take the chat back. */
   async take(lockToken = ""): Promise<void> {
     const { redis, dueKey, queue } = this.lane;
-    const keys = [this.#stream, dueKey, this.#fence, queue.toKey(`${this.jobId}:lock`)];
-    const taken = await redis.laneTake([...keys, this.chatId, Date.now() + LEASE_MS, this.#token, PAGE, lockToken]);
+    const keys = [this.#stream, dueKey, this.#fence, queue.toKey(`${this.jobId}:lock`), CLOCK_KEY];
+    const now = Date.now();
+    const taken = await redis.laneTake([...keys, this.chatId, now + LEASE_MS, this.#token, PAGE, lockToken, now]);
     if (!taken) throw new FenceLostError(`the job for chat ${this.chatId} has moved on`);
     const [held, rows] = taken;
     this.interrupted = held === 1;
@@ -89,8 +90,8 @@ export class Hold<Item> {
 
   /** Lets the chat go, to be drained again at `wakeAt` if given. False means that more has come in first. */
   async release(wakeAt: number | undefined): Promise<boolean> {
-    const keys = [this.#stream, this.lane.dueKey, this.#fence];
-    const words = [...keys, this.chatId, this.#token, this.#newestId, wakeAt ?? ""];
+    const keys = [this.#stream, this.lane.dueKey, this.#fence, CLOCK_KEY];
+    const words = [...keys, this.chatId, this.#token, this.#newestId, wakeAt ?? "", Date.now()];
     return (await this.lane.redis.laneRelease(words)) !== "more";
   }
 

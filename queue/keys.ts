@@ -9,6 +9,9 @@ export const chatKey = (chatId: string, ...parts: (string | number)[]): string =
 /** A sorted set of the chats that need a drain on a lane, by when. It outlives a lost job, and doubles as a timer. */
 export const dueKey = (lane: string): string => key("due", lane);
 
+/** A hash: the latest time by which a lane has set a timer, how often the clock was set back, and each lane's count of that. */
+export const CLOCK_KEY = key("clock");
+
 /** Exists while a drain holds the chat on that lane. */
 export const fenceKey = (chatId: string, lane: string): string => chatKey(chatId, lane, "fence");
 

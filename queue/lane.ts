@@ -5,7 +5,7 @@ import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { FenceLostError, type Guard } from "./hold.js";
-import { chatKey, dueKey, PREFIX, type Write } from "./keys.js";
+import { CLOCK_KEY, chatKey, dueKey, PREFIX, type Write } from "./keys.js";
 import { defineLaneScripts, type PushOutcome } from "./scripts.js";
 
 /** Well above the 100 updates that Telegram can deliver a second time. */
@@ -52,10 +52,11 @@ export class Lane<Item> {
   /** Pushes in order, with one sync to disk. If the guard refuses, it stores nothing and throws a `FenceLostError`. */
   async pushAll(chatId: string, pushes: readonly Push<Item>[], guard?: Guard): Promise<PushOutcome[]> {
     const stream = this.streamKey(chatId);
-    const keys = [stream, this.dueKey, `${stream}:seen`, chatKey(chatId, "order"), guard?.key ?? stream];
+    const keys = [stream, this.dueKey, `${stream}:seen`, chatKey(chatId, "order"), guard?.key ?? stream, CLOCK_KEY];
     const items = pushes.flatMap(({ id, item, backlogLimit }) => [id, JSON.stringify(item), backlogLimit]);
-    const due = Date.now() + SWEEP_GRACE_MS;
-    const stored = this.redis.lanePush([...keys, chatId, due, REMEMBERED_IDS, guard?.ceiling ?? "", ...items]);
+    const now = Date.now();
+    const words = [chatId, now + SWEEP_GRACE_MS, REMEMBERED_IDS, guard?.ceiling ?? "", ...items, now];
+    const stored = this.redis.lanePush([...keys, ...words]);
     // The job follows on the same connection, so both usually share one sync to disk.
     this.wake(chatId);
     const outcomes = await stored;

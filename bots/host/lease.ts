@@ -15,6 +15,8 @@ export const leaseKey = (platform: Platform): string => key("leader", platform);
 // A full Redis still needs a leader, to say that it is full.
 /** KEYS: lease, term. ARGV: token, lifetime. Returns the new term's number, or minus the time left to the leader. */
 const TAKE = `#!lua flags=allow-oom
+-- A lease has more than its lifetime left once Redis's clock is set back.
+if redis.call('PTTL', KEYS[1]) > tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 if not redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then return -math.abs(redis.call('PTTL', KEYS[1])) end
 return redis.call('INCR', KEYS[2])`;
 /**

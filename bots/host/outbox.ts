@@ -50,8 +50,8 @@ export class Outbox {
     // The drain before this one may have ended between a send and its record.
     if (hold.interrupted && hold.items.length > 0) await countUncertainSend(this.site, hold.chatId);
     hold.interrupted = false;
-    const notBefore = this.#retries.get(hold.chatId)?.at ?? 0;
-    if (notBefore > Date.now()) return notBefore;
+    const leftMs = (this.#retries.get(hold.chatId)?.at ?? 0) - performance.now();
+    if (leftMs > 0) return Date.now() + Math.ceil(leftMs);
     for (let held = hold.items[0]; held; held = hold.items[0]) {
       try {
         await this.#deliver(hold, held);
@@ -80,11 +80,11 @@ export class Outbox {
       waitMs = error.waitMs ?? waitMs;
       this.site.pace.holdOff({ chatId, address }, waitMs);
     } else if (++retry.unexpected === UNEXPECTED_ATTEMPTS) return undefined;
-    retry.at = Date.now() + waitMs;
+    retry.at = performance.now() + waitMs;
     this.#retries.set(chatId, retry);
     // The sweep would also find it, but only to the second.
     setTimeout(() => this.term.isHeld() && this.#lane.wake(chatId), waitMs + 5).unref();
-    return retry.at;
+    return Date.now() + waitMs;
   }
 
   async #deliver(hold: Hold<Outbound>, held: Held<Outbound>): Promise<void> {

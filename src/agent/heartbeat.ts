@@ -129,7 +129,7 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     // The home chats share one file, which is checked once for all of them.
     const claim = chat.home ? key("heartbeat-claim") : chatKey(chat.id, "heartbeat-claim");
     const claimedAt = Number(await bus.redis.get(claim));
-    if (now - claimedAt < heartbeatMs * 0.9) return next;
+    if (Math.abs(now - claimedAt) < heartbeatMs * 0.9) return next;
     await hold.commit([["SET", claim, now]]);
 
     const saidKey = chatKey(chat.id, "heartbeat-said");

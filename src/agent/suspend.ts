@@ -34,7 +34,10 @@ function waitOf({ suspension }: Turn, now: number): Wait {
 
 function suspend({ chat, turn }: Desk, suspension: Suspension): void {
   const kept = { ...turn, settles: [], awaitsUpkeep: undefined, recoveries: 0 };
-  chat.state.suspended = { ...kept, suspension: { ...suspension, triedFor: turn.suspension?.triedFor } };
+  chat.state.suspended = {
+    ...kept,
+    suspension: { ...suspension, at: Date.now(), triedFor: turn.suspension?.triedFor },
+  };
   chat.state.turn = undefined;
 }
 

@@ -11,6 +11,7 @@ import { frame } from "../context/text.js";
 import { newestStep } from "../context/view.js";
 import { plain } from "../session/batch.js";
 import { OpenChat } from "../session/open-chat.js";
+import { followClockBack } from "../session/set-back.js";
 import { type ChatState, newChatState } from "../session/state.js";
 import { needsTidying, tidy } from "../session/tidy.js";
 import { onProbation } from "../worker/probation.js";
@@ -183,6 +184,7 @@ export function drainInbox(runtime: Runtime, hold: Hold<WriterItem>): Promise<nu
     const chat = new OpenChat(runtime.store, runtime.bus, hold, { state, entries: stored.entries });
     desk = new Desk(runtime, chat, Math.max(stopOrder, stored.stopOrder));
     try {
+      if (followClockBack(state, Date.now())) await chat.commit();
       const sign = waitingSign(state);
       if (sign) desk.preview.takeOver(desk.turn.address, sign);
       await checkChosenModel(desk);

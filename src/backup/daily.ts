@@ -10,7 +10,6 @@ import { BusyError, exclusively } from "../maintenance/exclusive.js";
 import { DAMAGE_ADVICE } from "../session/damage.js";
 import { formatFileOf } from "../session/format.js";
 import { ChatStore } from "../session/store.js";
-import { daysUpTo } from "../usage/days.js";
 
 const NEW_HOME_MS = HOUR_MS;
 /** Nobody watches this backup, so it leaves besom room to go on for a good while. */
@@ -26,13 +25,13 @@ const nameOf = (day: string): string => `daily-${day}.tar.gz`;
 const damageAlert = ([first, ...others]: string[]): string =>
   `${first} ${DAMAGE_ADVICE}${others.length ? ` \`besom doctor\` names ${others.length} more.` : ""}`;
 
-/** The newest always stays, however old: it may be the only one. Backups under other names are the operator's. */
-async function prune(folder: string, oldestKept: string): Promise<void> {
+/**
+ * Keeps the newest `count` up to today. They are counted and not aged, so that a clock that is ahead does not expire
+ * them all. Backups under other names are the operator's.
+ */
+async function prune(folder: string, today: string, count: number): Promise<void> {
   const names = (await namesIn(folder)).sort();
-  const expired = names
-    .filter((name) => DAILY.test(name))
-    .slice(0, -1)
-    .filter((name) => name < oldestKept);
+  const expired = names.filter((name) => DAILY.test(name) && name <= nameOf(today)).slice(0, -count);
   const drafts = names.filter((name) => name.endsWith(".tar.gz.partial"));
   for (const name of [...expired, ...drafts]) await rm(join(folder, name), { force: true });
 }
@@ -42,17 +41,17 @@ export async function backUpIfDue({ home, settings, bus }: DailyParts, signal: A
   const { redis, log } = bus;
   const alerts = createAlerts(bus, log);
   const today = localDay(Date.now(), settings.agents.defaults.userTimezone);
-  const oldestKept = nameOf(daysUpTo(today, settings.backup.keepDays).at(-1) ?? today);
+  const { keepDays } = settings.backup;
   const file = join(home.backups, nameOf(today));
   const isMade = async () => (await namesIn(home.backups)).includes(nameOf(today));
 
   async function make(): Promise<void> {
     if (await isMade()) return;
     const { writeBackup } = await import("./write.js");
-    await prune(home.backups, oldestKept);
+    await prune(home.backups, today, Math.max(1, keepDays - 1));
     const store = new ChatStore(redis, home);
     const { problems, damage, ...size } = await writeBackup(store, file, { signal, reserveBytes: RESERVE_BYTES });
-    await prune(home.backups, oldestKept);
+    await prune(home.backups, today, keepDays);
     log.info({ file, ...size }, "daily backup made");
     await (damage.length ? alerts.raise(DAMAGE_TOPIC, damageAlert(damage)) : alerts.clear(DAMAGE_TOPIC));
     if (!problems.length) return alerts.clear(TOPIC);
@@ -60,7 +59,7 @@ export async function backUpIfDue({ home, settings, bus }: DailyParts, signal: A
   }
 
   try {
-    const isNew = Date.now() - (await stat(formatFileOf(home))).mtimeMs < NEW_HOME_MS;
+    const isNew = Math.abs(Date.now() - (await stat(formatFileOf(home))).mtimeMs) < NEW_HOME_MS;
     if (!isNew && !(await isMade())) await exclusively(redis, make);
   } catch (err) {
     if (signal.aborted || err instanceof BusyError) return;

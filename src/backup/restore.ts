@@ -86,7 +86,7 @@ async function replaceRedis({ store, schedules }: RestoreParts, folder: string):
   await Promise.all(
     (await store.chatIds()).map(async (chatId) => {
       await redis.set(stateKey(chatId), JSON.stringify({ ...(await store.state(chatId)), stamp: randomUUID() }));
-      await schedules.armAll(chatId);
+      if ((await schedules.list(chatId)).length) await schedules.arm(chatId);
     }),
   );
 }

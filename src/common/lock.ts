@@ -8,7 +8,11 @@ const PATIENCE_MS = 30_000;
 /** KEYS: lock. ARGV: token, lease. Takes a free lock or renews one's own, and returns 1; else 0. */
 const TAKE = `#!lua flags=allow-oom
 local holder = redis.call('GET', KEYS[1])
-if holder and holder ~= ARGV[1] then return 0 end
+if holder and holder ~= ARGV[1] then
+  -- A lock has more than its lease left once Redis's clock is set back.
+  if redis.call('PTTL', KEYS[1]) > tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+  return 0
+end
 redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
 return 1`;
 

@@ -57,7 +57,7 @@ function recordFailure(desk: Desk, upkeep: Upkeep, reason: string, holdsTurn: bo
 
   const count = (state.failed?.count ?? 0) + 1;
   const retryAt = Date.now() + Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (count - 1));
-  state.failed = { count, retryAt, reason, told: Boolean(state.failed?.told) || isAtLimit };
+  state.failed = { count, at: Date.now(), retryAt, reason, told: Boolean(state.failed?.told) || isAtLimit };
 }
 
 /** Replaces all before `keepFrom`, and resolves to the sizes before and after, in words. The caller commits. */

@@ -6,6 +6,8 @@ function offsetAt(at: number, timeZone: string): number {
   return wall - Math.floor(at / MINUTE_MS) * MINUTE_MS;
 }
 
+export const wallTimeAt = (at: number, timeZone: string): number => at + offsetAt(at, timeZone);
+
 /** The offsets from UTC a day before and a day after. They differ only near a clock change. */
 export const offsetsAround = (at: number, timeZone: string): [before: number, after: number] => [
   offsetAt(at - DAY_MS, timeZone),

@@ -9,10 +9,12 @@ const MIN_MINUTES_APART = 5;
 const parse = (pattern: string, afterWall: number): CronExpression =>
   CronExpressionParser.parse(pattern, { tz: "UTC", currentDate: afterWall, hashSeed: pattern });
 
+export const isHourly = (pattern: string): boolean => parse(pattern, 0).fields.hour.values.length === 24;
+
 /** The first run later than `after`. In a repeated hour, only a pattern for every hour runs again. */
 export function nextRun(pattern: string, after: number, timeZone: string): number {
   const walls = parse(pattern, after + Math.min(...offsetsAround(after, timeZone)));
-  const everyHour = walls.fields.hour.values.length === 24;
+  const everyHour = isHourly(pattern);
   let first = Number.POSITIVE_INFINITY;
   for (;;) {
     const wall = walls.next().getTime();

@@ -1,4 +1,4 @@
-// Each chat's tasks, in a hash of its own. This is the truth; jobs only say when to look at it.
+// Each chat's tasks, in a hash of its own. This is the truth; the lane only says when to look at it.
 import type { Redis } from "ioredis";
 import { chatKey } from "../../queue/keys.js";
 import type { Chat, Sender } from "../../queue/messages.js";
@@ -18,6 +18,13 @@ export type Task = {
   next: number;
   /** Unset for a task that runs once. */
   cron?: string;
+  /** The zone in which the pattern gave `next`. */
+  timeZone?: string;
+  /** For a reminder that was asked for as a delay. */
+  delayMs?: number;
+  /** What the clock showed when it was set, and when it last ran. */
+  setAt?: number;
+  ranAt?: number;
 };
 
 /** KEYS: tasks, receipt. ARGV: id, task, first run, most tasks, the receipt's lifetime. Returns 0 if the chat is full. */
@@ -33,7 +40,13 @@ const REPLACE = `
 if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end`;
 
 const tasksKey = (chatId: string): string => chatKey(chatId, "tasks");
+/** The reminders that have just run long after their time. */
+const lateKey = (chatId: string): string => chatKey(chatId, "late-tasks");
 const receiptKey = (chatId: string, id: string): string => chatKey(chatId, "task-added", id);
+
+/** KEYS: from, to. ARGV: id, the task to store. One cancelled since is left alone. */
+const MOVE = `
+if redis.call('HDEL', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[2], ARGV[1], ARGV[2]) end`;
 
 export class TaskStore {
   constructor(private readonly redis: Redis) {}
@@ -64,12 +77,33 @@ export class TaskStore {
     return (await this.redis.hvals(tasksKey(chatId))).map((stored) => JSON.parse(stored));
   }
 
-  async advance(task: Task, next: number): Promise<void> {
-    const [before, after] = [JSON.stringify(task), JSON.stringify({ ...task, next })];
-    await this.redis.eval(REPLACE, 1, tasksKey(task.chat.id), task.id, before, after);
+  async replace(task: Task, changed: Task): Promise<void> {
+    const [before, after] = [JSON.stringify(task), JSON.stringify(changed)];
+    if (before !== after) await this.redis.eval(REPLACE, 1, tasksKey(task.chat.id), task.id, before, after);
   }
 
   async remove({ chat, id }: Task): Promise<void> {
     await this.redis.hdel(tasksKey(chat.id), id);
+  }
+
+  async withTasks(chatIds: readonly string[]): Promise<string[]> {
+    const exist = await Promise.all(chatIds.map((chatId) => this.redis.exists(tasksKey(chatId))));
+    return chatIds.filter((_, index) => exist[index]);
+  }
+
+  async late(chatId: string): Promise<Task[]> {
+    return (await this.redis.hvals(lateKey(chatId))).map((stored) => JSON.parse(stored));
+  }
+
+  async keepAsLate(task: Task): Promise<void> {
+    await this.redis.eval(MOVE, 2, tasksKey(task.chat.id), lateKey(task.chat.id), task.id, JSON.stringify(task));
+  }
+
+  async bringBack(task: Task): Promise<void> {
+    await this.redis.eval(MOVE, 2, lateKey(task.chat.id), tasksKey(task.chat.id), task.id, JSON.stringify(task));
+  }
+
+  async dropLate({ chat, id }: Task): Promise<void> {
+    await this.redis.hdel(lateKey(chat.id), id);
   }
 }

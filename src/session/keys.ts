@@ -27,7 +27,7 @@ export const WORK_LANES = [
   "upkeep",
   ...PLATFORMS.map((platform) => `outbox-${platform}`),
 ];
-export const LANES = [...WORK_LANES, "heartbeat"];
+export const LANES = [...WORK_LANES, "heartbeat", "schedule"];
 
 /** Found in small steps, so a key that is made meanwhile may be missing. */
 export async function keysUnder(redis: Redis, prefix: string): Promise<string[]> {
@@ -40,6 +40,6 @@ export async function keysUnder(redis: Redis, prefix: string): Promise<string[]>
 /** The keys, besides the logs, that come and go with a chat's turns. No scan can be trusted to have seen them. */
 export const livelyKeys = (chatId: string): string[] =>
   [
-    ...["state", "sessions", "order", "stop", "candidate", "flush", "tasks", "sent-pieces"],
+    ...["state", "sessions", "order", "stop", "candidate", "flush", "tasks", "late-tasks", "schedule", "sent-pieces"],
     ...WORK_LANES.flatMap((lane) => [lane, `${lane}:seen`]),
   ].map((name) => chatKey(chatId, name));

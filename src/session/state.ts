@@ -89,7 +89,9 @@ export type Suspension = {
   /** The model is down; or the chat is full, and no summary could be had. */
   cause: "outage" | "full";
   reason: string;
+  /** When the wait began, and when the last attempt failed. */
   since: number;
+  at?: number;
   retries: number;
   /** The task, by its id in the inbox, for whose sake the last attempt was made. */
   triedFor?: string;
@@ -150,7 +152,7 @@ export type ChatState = {
   suspended?: SuspendedTurn;
   upkeep?: Upkeep;
   /** Since the last compaction that succeeded. */
-  failed?: { count: number; retryAt: number; reason: string; told: boolean };
+  failed?: { count: number; at?: number; retryAt: number; reason: string; told: boolean };
   /** When the chat was last told that a recurring task could not run, by task, since a turn last succeeded. */
   missedRuns?: Record<string, number>;
   forgetting?: { id: string; words: string; askerId: string };

@@ -28,7 +28,8 @@ end
 local holds = redis.call('HGETALL', KEYS[2])
 for at = 1, #holds, 2 do
   local held, ends, guest = unpack(cjson.decode(holds[at + 1]))
-  if ends <= now then redis.call('HDEL', KEYS[2], holds[at])
+  -- One that ends too late was made before the clock was set back.
+  if ends <= now or ends > now + 2 * ARGV[7] then redis.call('HDEL', KEYS[2], holds[at])
   elseif holds[at] ~= ARGV[4] then
     for _, each in ipairs(limits) do
       if each.scope == 'all' or each.who == guest or (each.scope == 'others' and guest ~= '') then each.spent = each.spent + held end

@@ -54,17 +54,17 @@ export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: numbe
     serve(lookupOf(bus), (hold) => drainControl(runtime, hold), CONCURRENCY.lookup),
     serve(upkeepOf(bus), (hold) => drainUpkeep(runtime, hold), CONCURRENCY.upkeep),
     serve(heartbeatOf(bus), (hold) => beat(runtime, hold), CONCURRENCY.heartbeat),
+    schedules.serve(lockMs),
   ];
-  const alarms = schedules.serve();
   const closing = new AbortController();
   warmIndexes(runtime, closing.signal).catch((err) => runtime.log.debug({ err }, "recall indexes not warmed"));
 
   return {
     async close(graceMs) {
       closing.abort();
-      await Promise.all([alarms.close(), ...drainers.map((drainer) => drainer.close(graceMs))]);
+      await Promise.all(drainers.map((drainer) => drainer.close(graceMs)));
       stopListening();
-      await Promise.all([schedules.close(), toolbox.close()]);
+      await toolbox.close();
     },
   };
 }

@@ -18,7 +18,7 @@ export class Quota {
   async claim(root: string, growth: number): Promise<boolean> {
     if (growth <= 0) return true;
     let known = this.#known.get(root);
-    if (!known || Date.now() - known.measuredAt > REMEASURE_MS || known.used + growth > this.maxBytes) {
+    if (!known || Math.abs(Date.now() - known.measuredAt) > REMEASURE_MS || known.used + growth > this.maxBytes) {
       known = { used: await this.#measure(root), measuredAt: Date.now() };
       this.#known.set(root, known);
     }

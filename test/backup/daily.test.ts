@@ -35,7 +35,8 @@ test("a new home has no backup in its first hour", async () => {
 test("one of several processes makes the day's backup, a week of them is kept, and no other file is touched", async () => {
   const home = await oldHome();
   const second = { ...(await openHome(home.root)), settings: home.settings };
-  const kept = ["before-restore-2020.tar.gz", "besom-2020.tar.gz", "daily-2030-03-14.tar.gz"];
+  const days = [14, 15, 16, 17, 18, 19].map((day) => `daily-2030-03-${day}.tar.gz`);
+  const kept = ["before-restore-2020.tar.gz", "besom-2020.tar.gz", ...days];
   mkdirSync(home.home.backups);
   for (const name of [...kept, "daily-2030-03-13.tar.gz", "daily-2030-03-19.tar.gz.partial"])
     writeFileSync(join(home.home.backups, name), "");
@@ -57,7 +58,18 @@ test("a failure is raised with the owners and keeps the last backup, however old
 
   rmSync(obstacle, { recursive: true });
   await backUpIfDue(home, signal);
-  expect([await board.raised(), readdirSync(home.home.backups)]).toEqual([[], ["daily-2030-03-20.tar.gz"]]);
+  expect(await board.raised()).toEqual([]);
+  expect(readdirSync(home.home.backups)).toContain("daily-2030-03-20.tar.gz");
+});
+
+test("a clock that is far ahead, and then behind the home's age, costs no backups and stops none", async () => {
+  const home = await oldHome();
+  for (const day of ["2030-03-20", "2030-03-21", "2031-04-25", "2030-03-22"]) {
+    vi.setSystemTime(`${day}T12:00Z`);
+    await backUpIfDue(home, signal);
+    utimesSync(join(home.root, "format"), new Date("2033-01-01"), new Date("2033-01-01"));
+  }
+  expect(readdirSync(home.home.backups)).toHaveLength(4);
 });
 
 test("the first check comes ten minutes after the start, and never if backups are off", async () => {

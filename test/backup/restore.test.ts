@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { parse } from "dotenv";
 import { pack } from "tar-stream";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { SetupError } from "../../queue/errors.js";
 import { inspectBackup } from "../../src/backup/read.js";
 import { restoreBackup } from "../../src/backup/restore.js";
@@ -27,7 +27,6 @@ async function backUp({ store }) {
 
 async function restore({ store, bus, log }, file) {
   const schedules = new Schedules({ bus, log, timeZone: "UTC" });
-  onTestFinished(() => schedules.close());
   const told: string[] = [];
   const parts = { bus, store, schedules, redisUrl: undefined, tell: (sentence) => told.push(sentence) };
   await restoreBackup(parts, file, await inspectBackup(file));

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { deleteChat, deleteSession } from "../../src/maintenance/delete.js";
 import { Schedules } from "../../src/schedule/schedules.js";
 import { Interrupts } from "../../src/worker/interrupts.js";
@@ -17,7 +17,6 @@ const besom = useCommandLine();
 async function partsFor(root?: string) {
   const { bus, store, log, home } = await openHome(root);
   const schedules = new Schedules({ bus, log, timeZone: "UTC" });
-  onTestFinished(() => schedules.close());
   return { bus, store, home, schedules, interrupts: new Interrupts(bus.signals) };
 }
 
@@ -131,7 +130,7 @@ test("a whole chat goes with its keys, timers, tasks, tombstones and workspace, 
 
   await deleteChat(await partsFor(world.root), owner);
   expect(await world.redis.keys("besom:*:forgotten")).toEqual([]);
-  expect(await world.redis.zcard("besom:schedules:delayed")).toBe(0);
+  expect(await world.redis.zcard("besom:due:schedule")).toBe(0);
   expect(world.read("list.txt")).toBe("eggs");
   expect((await world.ask("anyone there?")).raw).not.toContain("locker");
 });

@@ -1,7 +1,7 @@
-import { Queue, Worker } from "bullmq";
+import { Queue } from "bullmq";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { Bus } from "../../queue/bus.js";
-import { PREFIX } from "../../queue/keys.js";
+import { dueKey, PREFIX } from "../../queue/keys.js";
 import { Schedules } from "../../src/schedule/schedules.js";
 import { scheduleTool } from "../../src/tools/schedule.js";
 import { silentLog } from "../support/log.js";
@@ -13,27 +13,31 @@ const owner = { id: "telegram:1", name: "Owner", role: "owner" };
 const guest = { id: "telegram:2", name: "Guest", role: "guest" };
 const seoul = (time) => Date.parse(`2027-01-${time}+09:00`);
 
+const DUE = dueKey("schedule");
 let server;
 let bus;
-let jobs;
 let schedules;
 
-const open = () => new Schedules({ bus, timeZone: "Asia/Seoul", log: silentLog });
+const open = (timeZone = "Asia/Seoul") => new Schedules({ bus, timeZone, log: silentLog });
 const add = (when, more = {}) => schedules.add({ callId: "call", chat, sender: owner, text: "Stretch", when, ...more });
 const inbox = async () =>
   (await server.redis.xrange(bus.inbox.streamKey(chat.id), "-", "+")).map(([, [, item]]) => JSON.parse(item));
 
 /** Starts besom at that time, lets it do all that is due, and stops it. */
-async function runAt(time, lockMs?) {
-  vi.setSystemTime(seoul(time));
-  const worker = schedules.serve(lockMs);
+async function runAt(time) {
+  vi.setSystemTime(time.length > 8 ? `${time}+09:00` : seoul(time));
+  const lane = bus.lane("schedule");
+  const worker = schedules.serve();
+  await schedules.arm(chat.id);
   await until(async () => {
-    const due = server.redis.multi().zcount(jobs.toKey("delayed"), 0, (Date.now() + 1) * 4096 - 1);
-    const counts = await due.llen(jobs.toKey("wait")).llen(jobs.toKey("active")).exec();
+    const waiting = server.redis.multi().xlen(lane.streamKey(chat.id));
+    const counts = await waiting.llen(lane.queue.toKey("wait")).llen(lane.queue.toKey("active")).exec();
     return counts.every(([, count]) => count === 0);
   });
-  await worker.close();
+  await worker.close(1000);
 }
+
+const runs = async () => (await inbox()).map(({ at }) => at);
 
 beforeAll(async () => {
   server = await startRedis();
@@ -43,27 +47,26 @@ beforeEach(async () => {
   vi.setSystemTime(seoul("02T08:00"));
   await server.redis.flushall();
   bus = new Bus(server.redis, silentLog);
-  jobs = new Queue("schedules", { connection: server.redis, prefix: PREFIX });
   schedules = open();
 });
 afterEach(async () => {
   vi.useRealTimers();
-  await Promise.all([schedules.close(), jobs.close(), bus.close()]);
+  await bus.close();
 });
 
 test("a running worker delivers a reminder that is added later", async () => {
   vi.useRealTimers();
-  schedules.serve();
+  const worker = schedules.serve();
   const { next } = await add({ in: "100ms" });
   expect(await until(async () => (await inbox())[0])).toMatchObject({ at: next });
   expect(Date.now()).toBeGreaterThanOrEqual(next);
+  await worker.close(1000);
 });
 
 test("a reminder waits for its time, outlives a restart, and comes once with its sender and address", async () => {
   await add({ at: "09:00" }, { sender: guest });
   await runAt("02T08:59");
   expect(await inbox()).toEqual([]);
-  await schedules.close();
   schedules = open();
   await runAt("05T00:00");
   expect(await inbox()).toMatchObject([
@@ -81,17 +84,76 @@ test("a schedule that missed many runs fires once and then goes on", async () =>
   expect((await inbox()).map(({ at }) => at)).toEqual(["02T09:00", "10T09:00", "11T09:00"].map(seoul));
 });
 
-test("a worker that dies holding a run loses nothing, and the runs missed since fire no second time", async () => {
+test.each([
+  ["America/Los_Angeles", "2027-01-03T09:00-08:00"],
+  ["Pacific/Auckland", "2027-01-03T09:00+13:00"],
+])("after a move to %s a daily task runs once on each day, at its time there", async (zone, expected) => {
   await add({ cron: "0 9 * * *" });
-  vi.setSystemTime(seoul("02T09:00"));
-  const settings = { repeatStrategy: () => seoul("03T09:00") };
-  const dying = new Worker("schedules", null, { connection: server.redis, prefix: PREFIX, lockDuration: 50, settings });
-  expect(await dying.getNextJob("token")).toBeDefined();
-  await dying.close(true);
-  await runAt("06T12:00", 100);
-  expect(await inbox()).toMatchObject([{ at: seoul("02T09:00") }]);
-  await runAt("07T09:00");
-  expect(await inbox()).toHaveLength(2);
+  await runAt("02T09:00");
+  schedules = open(zone);
+  expect(await schedules.list(chat.id)).toMatchObject([{ next: Date.parse(expected) }]);
+  for (const time of ["02T10:00", "03T02:00", "03T05:00", "03T09:00", "04T02:00"]) await runAt(time);
+  expect(await runs()).toEqual([seoul("02T09:00"), Date.parse(expected)]);
+});
+
+test("after a move west a task for every few minutes goes on without a pause", async () => {
+  await add({ cron: "*/10 * * * *" });
+  expect(await open("UTC").list(chat.id)).toMatchObject([{ next: seoul("02T08:10") }]);
+});
+
+test.each([
+  ["as it was", seoul("02T09:00"), "02T09:00"],
+  ["in another zone", seoul("02T18:00"), "02T09:00"],
+  ["put off by a clock that was ahead", Date.parse("2028-02-06T09:00+09:00"), "02T09:00"],
+])("a task that an older besom stored %s runs at its time, and its old jobs are removed", async (_, next, expected) => {
+  const task = { id: "old", chat, sender: owner, text: "Stretch", cron: "0 9 * * *", next };
+  await server.redis
+    .multi()
+    .hset(`${PREFIX}:chat:one:tasks`, "old", JSON.stringify(task))
+    .sadd(`${PREFIX}:chats`, chat.id)
+    .exec();
+  const jobs = new Queue("schedules", { connection: server.redis, prefix: PREFIX });
+  await jobs.upsertJobScheduler("one-old", { pattern: task.cron });
+  await jobs.close();
+  const worker = schedules.serve();
+  await until(async () => Number(await server.redis.zscore(DUE, chat.id)) === seoul(expected));
+  await until(async () => (await server.redis.keys(`${PREFIX}:schedules:*`)).length === 0);
+  await worker.close(1000);
+  await runAt(expected);
+  expect(await runs()).toEqual([seoul(expected)]);
+});
+
+test.each([{ cron: "0 9 * * *" }, { at: "09:00" }, { in: "1h" }])(
+  "%j still comes at its time after a clock that was 400 days ahead has set it off",
+  async (when) => {
+    await add(when);
+    for (const time of ["2028-02-06T08:01", "02T08:02"]) await runAt(time);
+    expect(await schedules.list(chat.id)).toMatchObject([{ next: seoul("02T09:00") }]);
+    for (const time of ["02T08:59", "02T09:00", "02T09:01"]) await runAt(time);
+    expect(await inbox()).toHaveLength(2);
+  },
+);
+
+test.each([{ cron: "0 9 * * *" }, { at: "09:00" }])(
+  "%j is not repeated for a clock that is behind for a while, and is then put right",
+  async (when) => {
+    await add(when);
+    for (const time of ["02T10:00", "2020-01-01T00:00", "02T10:05", "02T23:00"]) await runAt(time);
+    expect(await runs()).toEqual([seoul("02T09:00")]);
+  },
+);
+
+test("a clock that is set back over a run does not repeat it", async () => {
+  await add({ cron: "0 9 * * *" });
+  for (const time of ["02T09:00", "02T08:30", "02T09:00", "02T09:30", "03T09:00"]) await runAt(time);
+  expect(await runs()).toEqual(["02T09:00", "03T09:00"].map(seoul));
+});
+
+test("a delay that was asked for while the clock was ahead is still waited from now", async () => {
+  vi.setSystemTime("2028-02-06T08:00Z");
+  await add({ in: "20m" });
+  for (const time of ["02T08:00", "02T08:10", "02T08:20"]) await runAt(time);
+  expect(await runs()).toEqual([seoul("02T08:20")]);
 });
 
 test.each([{ at: "09:00" }, { cron: "0 9 * * *" }])(
@@ -122,23 +184,22 @@ test.each([{ in: "1h" }, { at: "2027-01-02 09:00" }, { cron: "0 9 * * *" }])(
   },
 );
 
-test("an add that crashed before its job was stored is finished by the repeat", async () => {
+test("an add that crashed before its timer was set is finished by the repeat", async () => {
   await add({ cron: "0 9 * * *" });
-  await jobs.obliterate();
+  await server.redis.del(DUE, bus.lane("schedule").streamKey(chat.id));
   vi.setSystemTime(seoul("02T10:00"));
   await add({ cron: "0 9 * * *" });
   await runAt("02T10:00");
   expect(await inbox()).toMatchObject([{ at: seoul("02T09:00") }]);
 });
 
-test("tasks belong to one chat, and cancelled ones leave no job and never fire", async () => {
+test("tasks belong to one chat, and cancelled ones never fire", async () => {
   const { id } = await add({ at: "09:00" });
   await add({ cron: "0 9 * * *" }, { callId: "second" });
   expect(await schedules.list("other")).toEqual([]);
   expect(await schedules.cancel("other", id)).toBeUndefined();
   expect(await schedules.cancel(chat.id, ` ${id.toUpperCase()} `)).toMatchObject({ id });
   expect(await schedules.cancelAll(chat.id)).toBe(1);
-  expect([await jobs.getDelayedCount(), await jobs.getJobSchedulersCount()]).toEqual([0, 0]);
   await runAt("03T10:00");
   expect(await inbox()).toEqual([]);
 });
@@ -147,7 +208,7 @@ test("a schedule whose chat's keys were deleted removes itself", async () => {
   await add({ cron: "0 9 * * *" });
   await server.redis.del(await server.redis.keys(`${PREFIX}:chat:one:*`));
   await runAt("02T09:00");
-  expect([await inbox(), await jobs.getJobSchedulersCount()]).toEqual([[], 0]);
+  expect([await inbox(), await server.redis.zcard(DUE)]).toEqual([[], 0]);
 });
 
 test("a chat gets fifty tasks and no more, even when they are added at once", async () => {

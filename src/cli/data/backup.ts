@@ -64,9 +64,7 @@ export async function restore(config: Config, given: string, options: { yes?: bo
       await confirm(`This replaces ${there} with ${what}. What is there is backed up first.`, options);
     }
     const schedules = new Schedules({ bus, log, timeZone });
-    await restoreBackup({ bus, store, schedules, redisUrl: env.REDIS_URL, tell: say }, file, backup).finally(() =>
-      schedules.close(),
-    );
+    await restoreBackup({ bus, store, schedules, redisUrl: env.REDIS_URL, tell: say }, file, backup);
   }).catch((cause: unknown) => {
     if (!(cause instanceof SetupError && cause.message.includes(`${home.redis} is damaged`))) throw cause;
     throw new SetupError(

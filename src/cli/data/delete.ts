@@ -59,9 +59,7 @@ export function deleteData(
   return withStore(config, async (store, { bus, log, env, home, settings }) => {
     const schedules = new Schedules({ bus, log, timeZone: settings.agents.defaults.userTimezone });
     const parts = { bus, store, schedules, interrupts: new Interrupts(bus.signals) };
-    const deletion =
-      number === undefined ? wholeChat(parts, typed, options) : oneSession(parts, typed, number, options);
-    await deletion.finally(() => schedules.close());
+    await (number === undefined ? wholeChat(parts, typed, options) : oneSession(parts, typed, number, options));
     if (env.REDIS_URL)
       say("Your Redis's own files hold the text until it rewrites them: run BGREWRITEAOF and BGSAVE there.");
     else if (!(await rewriteLog(bus.redis)))
