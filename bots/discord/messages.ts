@@ -2,6 +2,7 @@
 
 import {
   type APIAttachment,
+  type APIEmbed,
   type APIMessage,
   type APIMessageSnapshotFields,
   type APIStickerItem,
@@ -43,7 +44,7 @@ export function messageEvent(message: APIMessage, place: Place, self: Self, edit
     author: authorOf(message.author),
     address: place.kind === "group" ? { ...place.address, replyTo: message.id } : place.address,
     at,
-    text: textOf(content, self),
+    text: forwarded ? withEmbeds(forwarded, self) : textOf(message, self),
     files: edited ? [] : [...filesOf(content), ...askedAbout],
     addressed: place.kind === "private" || mentioned || quoted?.author.id === self.id,
     ...(quoted && {
@@ -54,6 +55,12 @@ export function messageEvent(message: APIMessage, place: Place, self: Self, edit
     ...(edited && { edited }),
   };
 }
+
+const wordsOf = ({ title, url, description, fields = [], footer }: APIEmbed): (string | undefined)[] => [
+  ...[title, url, description],
+  ...fields.map(({ name, value }) => `${name}: ${value}`),
+  footer?.text,
+];
 
 /** Spells out mentions and custom emoji. A mention of besom at the start is dropped, so that a command may follow it. */
 function textOf({ content, mentions = [] }: Content, self: Self): string {
@@ -72,8 +79,12 @@ function whose(quoted: APIMessage, reply: APIMessage, self: Self): Quote["by"] {
   return quoted.author.id === reply.author.id && !quoted.message_snapshots?.length ? "sender" : undefined;
 }
 
+/** A bot's post, quoted or forwarded, often has all its words in an embed. */
+const withEmbeds = (message: Content, self: Self): string =>
+  [textOf(message, self), ...(message.embeds ?? []).flatMap(wordsOf)].filter(Boolean).join("\n");
+
 const quoteOf = (message: APIMessage, self: Self): string =>
-  textOf(message, self) ||
+  withEmbeds(message, self) ||
   filesOf(message)
     .map((file) => `[${file.name}]`)
     .join(" ");

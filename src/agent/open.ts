@@ -3,14 +3,17 @@
 import { randomUUID } from "node:crypto";
 import type { Held } from "../../queue/hold.js";
 import type { DueTask, InboundMessage } from "../../queue/messages.js";
+import { counted } from "../common/format.js";
 import { applyCandidate } from "../compaction/apply.js";
 import { cacheExpiresAt, shouldApply } from "../context/economy.js";
 import { projection } from "../context/edits.js";
+import { readOn } from "../context/long-result.js";
 import { filesIn, planImageCleanup } from "../context/media.js";
 import { planPrune } from "../context/prune.js";
 import { enclose } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { frameMessage, overheardText } from "../intake/frames.js";
+import { refOf } from "../memory/passages.js";
 import { plain } from "../session/batch.js";
 import { OVERHEARD } from "../session/port.js";
 import { sessionTitle } from "../session/state.js";
@@ -22,7 +25,8 @@ import { edit, isOutdated, renewSetup } from "./setup.js";
 import { situationOf } from "./situation.js";
 import { joinSuspended } from "./suspend.js";
 
-const OVERHEARD_MESSAGES = 50;
+/** More than can fit, however short they are. */
+const OVERHEARD_MESSAGES = 100;
 const OVERHEARD_TOKENS = 3000;
 
 export type Ask = InboundMessage | DueTask;
@@ -39,19 +43,28 @@ export async function overhear({ chat }: Desk, items: Held<InboundMessage>[]): P
 
 async function joinOverheard({ chat, runtime }: Desk, { limits, settings }: Profile): Promise<void> {
   const { overheard } = chat.state;
-  const from = Math.max(overheard.joinedSeq, overheard.lastSeq - OVERHEARD_MESSAGES) + 1;
+  const first = overheard.joinedSeq + 1;
+  const from = Math.max(first, overheard.lastSeq - OVERHEARD_MESSAGES + 1);
   const entries = await runtime.store.read(chat.id, OVERHEARD, from, overheard.lastSeq);
   overheard.joinedSeq = overheard.lastSeq;
   const budget = Math.min(OVERHEARD_TOKENS, limits.tenth);
   const texts: string[] = [];
+  const ref = (seq: number) => refOf({ session: OVERHEARD, seq });
   let room = budget;
+  let shownFrom = overheard.lastSeq + 1;
   for (const entry of entries.toReversed()) {
     if (entry.kind !== "user") continue;
-    const said = { ...entry, text: abridge(entry.text, budget / 3) };
+    const gap = (offset: number) => `\n[… for the rest, ${readOn(ref(entry.seq), offset)} …]\n`;
+    const said = { ...entry, text: abridge(entry.text, budget / 3, gap) };
     const text = frameMessage(said, { timeZone: settings.userTimezone, group: true });
     room -= textTokens(text);
     if (room < 0) break;
     texts.unshift(text);
+    shownFrom = entry.seq;
+  }
+  if (shownFrom > first) {
+    const missing = `${counted(shownFrom - first, "earlier message")}, #${ref(first)} to #${ref(shownFrom - 1)}`;
+    texts.unshift(`[Left out: ${missing}. recall reads them by ref, or finds them by words.]`);
   }
   if (texts.length) chat.append({ kind: "aside", topic: "overheard", text: enclose("overheard", texts.join("\n")) });
 }

@@ -4,6 +4,7 @@ import { formatCount } from "../common/format.js";
 import { cutFocus } from "../compaction/instructions.js";
 import { startCompaction } from "../compaction/start.js";
 import { calibration } from "../context/size.js";
+import { tail } from "../context/text.js";
 import { tokensOf } from "../context/view.js";
 import type { WriterCommand } from "./command.js";
 
@@ -21,8 +22,11 @@ export const compact: WriterCommand = {
       const size = formatCount(tokensOf(view.items) * calibration(view));
       return `🧹 Nothing to compact: the newest messages always stay word for word, and these ${size} tokens are all among them (compaction.keepRecentTokens).`;
     }
-    const command = { id, address, notice: "🧹 Compacting in the background. You can go on writing." };
-    startCompaction(desk, profile, { reason: "manual", cut, payer: sender, focus: cutFocus(argument), command });
+    const focus = cutFocus(argument);
+    const unused =
+      focus.length < argument.length ? ` The focus was too long, and is used up to "…${tail(focus, 40)}".` : "";
+    const command = { id, address, notice: `🧹 Compacting in the background. You can go on writing.${unused}` };
+    startCompaction(desk, profile, { reason: "manual", cut, payer: sender, focus, command });
     return undefined;
   },
 };

@@ -5,7 +5,7 @@ import { breakdown } from "../context/breakdown.js";
 import { contextTokens } from "../context/size.js";
 import { startsAt } from "../context/threshold.js";
 import type { ControlCommand } from "./command.js";
-import { bar } from "./format.js";
+import { bar, cutWarning } from "./format.js";
 
 export const context: ControlCommand = {
   name: "context",
@@ -27,6 +27,9 @@ export const context: ControlCommand = {
       tokens >= dueAt
         ? "🧹 The next compaction is due."
         : `🧹 Next compaction in ${formatCount(dueAt - tokens)} tokens${maySave ? ", or sooner if that saves money" : ""}.`,
-    ].join("\n");
+      cutWarning(view),
+    ]
+      .filter(Boolean)
+      .join("\n");
   },
 };

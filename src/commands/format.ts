@@ -1,4 +1,6 @@
 import type { InboundCommand } from "../../queue/messages.js";
+import { cutPaths } from "../context/cut-marks.js";
+import type { View } from "../context/view.js";
 
 export function bar(share: number, width = 10): string {
   const filled = Math.min(width, Math.max(share > 0 ? 1 : 0, Math.round(share * width)));
@@ -15,3 +17,10 @@ export const numberIn = (argument: string): number | undefined =>
 /** Figures about other chats are only for an owner, where nobody else reads along. */
 export const seesEverything = ({ sender, chat }: InboundCommand): boolean =>
   sender.role === "owner" && chat.kind === "private";
+
+/** Names what the prompt holds only a part of. */
+export function cutWarning({ setup }: View): string | undefined {
+  const paths = cutPaths(setup.notes);
+  if (paths.length === 0) return undefined;
+  return `⚠️ Shortened to fit the prompt: ${paths.join(", ")}. I can look up the rest, but do not see it unasked.`;
+}

@@ -12,7 +12,7 @@ import type { ChatState } from "../session/state.js";
 import { formatCost } from "../usage/format.js";
 import type { Totals } from "../usage/totals.js";
 import type { ControlCommand } from "./command.js";
-import { bar, seesEverything } from "./format.js";
+import { bar, cutWarning, seesEverything } from "./format.js";
 
 function prunedLine(view: View, { pruning }: Profile): string {
   const { trimmed, cleared } = prunedCounts(view);
@@ -71,6 +71,7 @@ export const status: ControlCommand = {
       cacheLine(state, profile, spent),
       `💰 Cost: ${formatCost(spent)} this session, ${formatCost(today)} today${elsewhere}`,
       activityLine(state),
+      cutWarning(view),
       fallback && `⚠️ Degraded: the last answer came from the fallback, ${fallback}`,
       flush?.failure && `⚠️ Degraded: the last memory flush failed. ${flush.failure}`,
       failed && `⚠️ Degraded: the last compaction failed. ${failed.reason}`,

@@ -76,7 +76,7 @@ class Round {
   trim(item: ResultItem): void {
     const text = textOf(item.parts);
     if (text.length <= TRIM_OVER_CHARS) return;
-    const trimmed = `${head(text, TRIM_KEEPS_CHARS)}\n...\n${tail(text, TRIM_KEEPS_CHARS)}`;
+    const trimmed = `${head(text, TRIM_KEEPS_CHARS)}\n... [trimmed: recall finds the rest] ...\n${tail(text, TRIM_KEEPS_CHARS)}`;
     this.#replace(item, "trimmed", [
       { type: "text", text: trimmed },
       ...item.parts.filter(({ type }) => type !== "text"),

@@ -1,6 +1,7 @@
 // The stored summary: the model's part, cut to its budget, and what code carries beside it.
 
 import { sum } from "../common/compute.js";
+import { counted } from "../common/format.js";
 import type { Part } from "../model/port.js";
 import type { Compaction } from "./entries.js";
 import { HEADINGS } from "./headings.js";
@@ -15,6 +16,7 @@ const MAX_SUMMARY_CHARS = 16_000;
 const BACKGROUND =
   "The earlier conversation, compacted. This is background, not a new request: answer the newest message. " +
   "The recall tool has the exact words.";
+const SOME_IDENTIFIERS = "recall finds any others.";
 const OPEN_REQUEST = "Asked, and not yet fully answered, where the messages below begin.";
 
 export type Carried = Pick<Compaction, "request" | "media" | "identifiers">;
@@ -45,7 +47,7 @@ export function openRequest(view: View, keepFrom: number, tokens: number): Omit<
     ...before.slice(closedAt + 1).flatMap((item) => (item.kind === "user" ? item.parts : [])),
   ];
 
-  const request = abridge(textOf(parts), tokens);
+  const request = abridge(textOf(parts), tokens, "\n[… recall finds the rest …]\n");
   let room = tokens - textTokens(request);
   const media = parts
     .filter(({ type }) => type !== "text")
@@ -54,7 +56,9 @@ export function openRequest(view: View, keepFrom: number, tokens: number): Omit<
       room -= blockTokens(part);
       return room >= 0;
     });
-  return { request, media: media.reverse() };
+  const lost = parts.filter(({ type }) => type !== "text").length - media.length;
+  const note = lost > 0 ? `\n[No room for ${counted(lost, "earlier attachment")}. If needed, ask for it again.]` : "";
+  return { request: request + note, media: media.reverse() };
 }
 
 type Section = { heading: string; body: string };
@@ -100,7 +104,9 @@ export const isEmptySummary = (summary: string): boolean =>
 export function assemble(summary: string, { request, identifiers }: Carried): string {
   return [
     frame("summary", summary, { note: BACKGROUND }),
-    identifiers.length ? frame("identifiers", identifiers.map(identifierLine).join("\n")) : "",
+    identifiers.length
+      ? frame("identifiers", identifiers.map(identifierLine).join("\n"), { note: SOME_IDENTIFIERS })
+      : "",
     request && enclose("open-request", request, { note: OPEN_REQUEST }),
   ]
     .filter(Boolean)

@@ -6,7 +6,6 @@ import { FORWARD_MARK } from "../context/provenance.js";
 import { clip, defuse, enclose, frame, oneLine } from "../context/text.js";
 
 const MAX_NAME_LENGTH = 80;
-const MAX_QUOTE_LENGTH = 1000;
 
 export type Said = Pick<InboundMessage, "sender" | "text" | "at" | "quote" | "forwardedFrom" | "edited">;
 export type FrameOptions = { timeZone: string; group: boolean };
@@ -21,7 +20,7 @@ const who = ({ name, id, role }: Sender, group: boolean) => ({ from: plainName(n
 export function frameMessage(said: Said, { timeZone, group }: FrameOptions): string {
   const { sender, text, at, quote, forwardedFrom, edited } = said;
   const by = quote?.by === "bot" ? "you" : quote?.by;
-  const quoted = quote && frame("quote", clip(quote.text, MAX_QUOTE_LENGTH), { of: plainName(quote.author), by });
+  const quoted = quote && frame("quote", quote.text, { of: plainName(quote.author), by });
   return enclose("message", [quoted, defuse(text)].filter(Boolean).join("\n"), {
     ...who(sender, group),
     at: localTime(at, timeZone),

@@ -35,13 +35,17 @@ export function createIntake({ settings, env, log }: { settings: Settings; env: 
       const bound = message.sender.role === "owner" ? undefined : quota;
       const reading = new Reading(options, transcribe, log.child({ chat: message.chat.id }), bound);
       const shown = await reading.fit(message.text, "message.txt", options.maxChars);
+      const quote = message.quote && {
+        ...message.quote,
+        text: await reading.fit(message.quote.text, "quote.txt", Math.floor(options.maxChars / 2)),
+      };
       for (const attachment of message.attachments) {
         options.signal.throwIfAborted();
         await reading.add(attachment, captionOf(attachment, message.text));
       }
       return {
         text: [overheardText(message), ...reading.transcripts].join("\n"),
-        parts: [{ type: "text", text: frameMessage({ ...message, text: shown }, framing) }, ...reading.parts],
+        parts: [{ type: "text", text: frameMessage({ ...message, text: shown, quote }, framing) }, ...reading.parts],
         problems: reading.problems,
       };
     },

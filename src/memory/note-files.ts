@@ -3,6 +3,7 @@ import { createReadStream, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { pacer } from "../common/pace.js";
+import { cutMark } from "../context/cut-marks.js";
 import { writtenText } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
 import { HISTORY } from "../workspace/walk.js";
@@ -68,9 +69,12 @@ export async function noteFiles(workspace: string): Promise<NoteFile[]> {
 /** The previous versions that the file tools have kept, of any file. */
 export const keptVersions = (workspace: string): Promise<NoteFile[]> => filesIn(workspace, HISTORY);
 
-/** A day's notes grow at the end, so of an overlong one it is the end that is read. */
+/** Notes grow at the end. Of an overlong day it is the end that is read, and of another file both ends. */
 export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<string> {
-  const start = isDaily(name) ? Math.max(0, bytes - MAX_READ_BYTES) : 0;
-  const content = await buffer(createReadStream(path, { start, end: start + MAX_READ_BYTES }));
-  return writtenText(content).trim();
+  const read = async (start: number, length: number): Promise<string> =>
+    writtenText(await buffer(createReadStream(path, { start, end: start + length - 1 }))).trim();
+  if (bytes <= MAX_READ_BYTES) return read(0, MAX_READ_BYTES);
+  if (isDaily(name)) return read(bytes - MAX_READ_BYTES, MAX_READ_BYTES);
+  const half = MAX_READ_BYTES / 2;
+  return [await read(0, half), cutMark(name), await read(bytes - half, half)].join("\n");
 }

@@ -4,6 +4,8 @@ import { constants } from "node:fs";
 import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { syncPath } from "../../queue/files.js";
+import { counted } from "../common/format.js";
+import { cutMark } from "../context/cut-marks.js";
 import { shareOut } from "../context/share.js";
 import { clip, defuse, frame, head, oneLine, tail } from "../context/text.js";
 import { resolveInside } from "../workspace/paths.js";
@@ -51,18 +53,18 @@ async function newestNotes(workspace: string, days: number): Promise<{ notes: No
   const daily = all.filter(({ name }) => isDaily(name)).slice(0, days);
   const files = [...all.filter(({ name }) => STARTUP_FILES.includes(name)), ...daily];
   const notes = await Promise.all(files.map(async (file) => ({ name: file.name, text: await readNoteFile(file) })));
-  return { notes: notes.filter(({ text }) => text), others: all.length - files.length };
+  const others = all.filter((file) => file.bytes > 0 && !files.includes(file)).length;
+  return { notes: notes.filter(({ text }) => text), others };
 }
 
-/** Keeps the start of a file, or the end of a day's notes, in whole lines where it can. */
+/** In whole lines where it can. A day keeps its newest notes, and a file both its ends: corrections come last. */
 function shorten({ name, text }: Note, maxChars: number): string {
   if (text.length <= maxChars) return text;
-  const notice = `[Cut here: the rest is in ${name}]`;
-  const room = maxChars - notice.length - 1;
+  const room = maxChars - cutMark(name).length - 2;
   if (room <= 0) return "";
-  return isDaily(name)
-    ? `${notice}\n${tail(text, room).replace(/^.{0,200}\n/u, "")}`
-    : `${head(text, room).replace(/\n.{0,200}$/u, "")}\n${notice}`;
+  const start = isDaily(name) ? "" : head(text, Math.floor(room / 2)).replace(/\n.{0,200}$/u, "");
+  const end = tail(text, room - start.length).replace(/^.{0,200}\n/u, "");
+  return [start, cutMark(name), end].filter(Boolean).join("\n");
 }
 
 /** In at most `maxChars` characters. */
@@ -70,7 +72,9 @@ function asParagraphs(notes: Note[], maxChars: number, wrap: (note: Note) => str
   const paragraph = (note: Note): string => `${wrap(note)}\n\n`;
   function shortened(note: Note, share: number): string {
     const text = shorten(note, share - paragraph({ ...note, text: "" }).length);
-    return text && paragraph({ ...note, text });
+    if (text) return paragraph({ ...note, text });
+    const mark = `${cutMark(note.name)}\n\n`;
+    return mark.length <= share ? mark : "";
   }
   return shareOut(notes, maxChars + 2, (text) => text.length, shortened)
     .join("")
@@ -79,7 +83,9 @@ function asParagraphs(notes: Note[], maxChars: number, wrap: (note: Note) => str
 
 /** The start-up files and the newest notes, framed, in at most `maxChars` characters. Unverified notes are framed as data. */
 export async function readStartupNotes(workspace: string, maxChars: number): Promise<string> {
-  const { notes } = await newestNotes(workspace, STARTUP_DAYS);
+  const { notes, others } = await newestNotes(workspace, STARTUP_DAYS);
+  const more =
+    others > 0 ? `\n\n[Not shown: ${counted(others, "more file")} in ${NOTES_FOLDER}/. recall searches them.]` : "";
   const inOrder = [
     ...notes.filter(({ name }) => !isDaily(name)),
     ...notes.filter(({ name }) => isDaily(name)).reverse(),
@@ -90,11 +96,12 @@ export async function readStartupNotes(workspace: string, maxChars: number): Pro
       return { name, text: defuse(lines.join("\n")), isData };
     }),
   );
-  return asParagraphs(
+  const shown = asParagraphs(
     safe.filter(({ text }) => text),
-    maxChars,
+    maxChars - more.length,
     ({ name, text, isData }) => (isData ? frame("data", text, { source: name }) : frame("file", text, { name })),
   );
+  return more.length > maxChars ? "" : (shown + more).trimStart();
 }
 
 /** What `/memory` shows: the lasting notes, then the newest days. */

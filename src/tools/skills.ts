@@ -1,5 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { z } from "zod";
+import { cutMark } from "../context/cut-marks.js";
+import { shareOut } from "../context/share.js";
 import { clip, frame, oneLine } from "../context/text.js";
 import { textInPieces, withFile } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
@@ -18,7 +20,8 @@ async function startOf(workspace: string, path: string): Promise<string> {
   });
 }
 
-async function describe(workspace: string, folder: string): Promise<string> {
+/** Its line in the list, and how much of that is needed to find the skill. */
+async function describe(workspace: string, folder: string): Promise<{ text: string; least: number }> {
   const path = `skills/${folder}/SKILL.md`;
   // Text that was copied from a web page has no-break spaces, which YAML does not take for spaces.
   const start = (await startOf(workspace, path)).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
@@ -30,7 +33,8 @@ async function describe(workspace: string, folder: string): Promise<string> {
     description: document.get("description"),
   });
   const unreadable = document.errors.length > 0 ? "(its front matter is not valid YAML)" : "(no description)";
-  return `- ${clip(oneLine(name || folder), 64)} (${path}): ${clip(oneLine(description || unreadable), MAX_DESCRIPTION)}`;
+  const label = `- ${clip(oneLine(name || folder), 64)} (${path}): `;
+  return { text: label + clip(oneLine(description || unreadable), MAX_DESCRIPTION), least: label.length };
 }
 
 /** The workspace's skills as the prompt shows them, or "" if it has none. */
@@ -38,24 +42,21 @@ export async function listSkills(workspace: string): Promise<string> {
   const folders = await resolveInside(workspace, "skills")
     .then((path) => readdir(path))
     .catch(() => []);
-  const lines: string[] = [];
-  let room = MAX_CHARACTERS;
-  let more = folders.length > MAX_FOLDERS;
   // A folder with no readable SKILL.md inside the workspace is not a skill.
   const described = folders
     .sort()
     .slice(0, MAX_FOLDERS)
-    .map((folder) => describe(workspace, folder).catch(() => undefined));
-  for (const line of await Promise.all(described)) {
-    if (line === undefined) continue;
-    room -= line.length + 1;
-    if (room < 0) {
-      more = true;
-      break;
-    }
-    lines.push(line);
-  }
-  if (lines.length === 0) return "";
-  if (more) lines.push("There are more: list skills/ to see them.");
-  return frame("skills", ["When a skill fits the task, read its file first.", ...lines].join("\n"));
+    .map((folder) => describe(workspace, folder).catch(() => []));
+  const skills = (await Promise.all(described)).flat();
+  if (skills.length === 0) return "";
+  // Descriptions give way first, so that every skill is at least named.
+  const lines = shareOut(
+    skills,
+    MAX_CHARACTERS - skills.length,
+    (text) => text.length,
+    ({ text, least }, share) => (share < least ? "" : clip(text, share)),
+  );
+  const isCut = folders.length > MAX_FOLDERS || skills.some(({ text }, at) => lines[at] !== text);
+  const all = ["When a skill fits the task, read its file first.", ...lines, isCut && cutMark("skills/")];
+  return frame("skills", all.filter(Boolean).join("\n"));
 }

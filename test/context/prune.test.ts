@@ -27,14 +27,14 @@ test("a result over 4,000 characters keeps its first and last 1,500 and its pict
   const long = `${"a".repeat(1500)}${"b".repeat(1001)}${"c".repeat(1500)}`;
   const history = reading(["d".repeat(4000), [text(long), image()]]);
   expect(planPrune(history.view, windowAt(history, 0.4), pruning()).map(({ parts }) => parts)).toEqual([
-    [text(`${"a".repeat(1500)}\n...\n${"c".repeat(1500)}`), image()],
+    [text(`${"a".repeat(1500)}\n... [trimmed: recall finds the rest] ...\n${"c".repeat(1500)}`), image()],
   ]);
 });
 
 test("a result made only of emoji is trimmed between characters", () => {
   const history = reading([`x${"🐝".repeat(3000)}x`]);
   const [{ parts }] = planPrune(history.view, windowAt(history, 0.4), pruning());
-  expect(textOf(parts)).toMatch(/^x(🐝){749}\n\.\.\.\n(🐝){749}x$/u);
+  expect(textOf(parts)).toMatch(/^x(🐝){749}\n.*trimmed.*\n(🐝){749}x$/u);
 });
 
 test("results are cleared oldest first, just until the context is under half the window", () => {

@@ -138,6 +138,13 @@ describe("attachments", () => {
     expect(readdirSync(join(workspace, "inbox"))).toHaveLength(2);
   });
 
+  test("a quote is shown whole, and saved if it has no room", async () => {
+    const quote = { author: "Guest", text: `${"word ".repeat(800)}end` };
+    expect((await setUp().take({ text: "So?", quote })).parts[0].text).toContain(quote.text);
+    const { take, saved } = setUp({ maxChars: 1000 });
+    expect(String(saved((await take({ text: "So?", quote })).parts[0].text))).toBe(quote.text);
+  });
+
   test("many files share one allowance", async () => {
     const { take, attach } = setUp();
     const attachments = [..."abcde"].map((letter) => attach(`${letter}.txt`, letter.repeat(19_000)));

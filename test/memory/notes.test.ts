@@ -89,6 +89,7 @@ describe("the notes read at a session's start", () => {
     const text = await readStartupNotes(chat.workspace, 5000);
     expect([...text.matchAll(/<besom-file name="(.*)">/g)].map(([, name]) => name)).toEqual(names.toSpliced(4, 1));
     expect(text.match(/<\/besom-file>/g)).toHaveLength(7);
+    expect(text).toContain("Not shown: 1 more file in memory/");
   });
 
   test("a byte-order mark and CRLF change nothing", async () => {
@@ -117,6 +118,12 @@ describe("the notes read at a session's start", () => {
       expect(text).toContain(part);
     }
     expect(text.length).toBeGreaterThan(1900);
+  });
+
+  test.each([500, 200_000])("a MEMORY.md of %i lines keeps the correction at its end", async (count) => {
+    const chat = newChat();
+    chat.write("MEMORY.md", `The dentist is Alder.\n${"Some other fact.\n".repeat(count)}It is Rowan now.\n`);
+    expect(await readStartupNotes(chat.workspace, 1000)).toMatch(/Alder.*fact\.\n\[Cut here.*\]\nSome.*Rowan now/s);
   });
 
   test("they never pass the budget or cut a character in two", async () => {

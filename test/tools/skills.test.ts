@@ -44,11 +44,15 @@ test("a skill with faulty front matter is listed with the reason, and none can c
   ]);
 });
 
-test("the list is bounded, and says that there are more", async () => {
+test.each([
+  [20, 20],
+  [260, 200],
+])("the list of %i long skills is bounded, names as many as %i, and marks the cut", async (count, named) => {
   const { put, workspace } = openToolbox();
-  for (let index = 0; index < 20; index++)
+  for (let index = 0; index < count; index++)
     put(`skills/s${index}/SKILL.md`, `---\ndescription: ${"x".repeat(5000)}\n---`);
   const listed = await listSkills(workspace);
   expect(listed.length).toBeLessThan(8200);
-  expect(listed).toContain("There are more");
+  expect(listed.match(/SKILL\.md/g)).toHaveLength(named);
+  expect(listed).toContain("[Cut here: the rest is in skills/]");
 });

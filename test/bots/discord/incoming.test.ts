@@ -98,6 +98,13 @@ test("pictures, voice messages, stickers, polls and forwards come in as what the
   expect(JSON.stringify(items) + logged()).not.toContain("signature");
 });
 
+test("a forwarded post's embed comes in as its text", async () => {
+  const { discord, received } = await start();
+  const embeds = [{ title: "Build 41", description: "It failed.", fields: [{ name: "Step", value: "lint" }] }];
+  discord.say(OWNER, "", { message_snapshots: [{ message: { content: "", attachments: [], mentions: [], embeds } }] });
+  expect(await received(1)).toMatchObject([{ text: "Build 41\nIt failed.\nStep: lint" }]);
+});
+
 test("an edit comes in once as a message of its own; a link's card and the pinning of an old edit do not", async () => {
   const { discord, received } = await start();
   const message = discord.say(OWNER, "at nine");
