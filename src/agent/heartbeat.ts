@@ -8,7 +8,7 @@ import { chatKey, key } from "../../queue/keys.js";
 import type { Sender } from "../../queue/messages.js";
 import type { AgentSettings } from "../config/agent.js";
 import { HOUR_MS, localTime } from "../context/dates.js";
-import { isSilent } from "../context/silence.js";
+import { withoutSilence } from "../context/silence.js";
 import { clip, enclose, frame } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { callsOf, textOf } from "../context/view.js";
@@ -99,7 +99,7 @@ async function check(runtime: Runtime, { state, profile, payer, brief, signal }:
     });
     const calls = callsOf(reply.content);
     const text = textOf(reply.content, "").trim();
-    if (!calls.length) return text && !isSilent(text) ? text : undefined;
+    if (!calls.length) return withoutSilence(text) || undefined;
     messages.push(
       { role: "assistant", content: reply.content },
       { role: "user", content: await Promise.all(calls.map(use)) },

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Address, Live } from "../../queue/messages.js";
 import type { Channel } from "../../queue/signals.js";
-import { mayBeSilent } from "../context/silence.js";
+import { withoutSilenceSoFar } from "../context/silence.js";
 import { clip, oneLine } from "../context/text.js";
 
 /** What is over sooner than this needs no preview. */
@@ -16,7 +16,7 @@ export class Preview {
   #address: Address | undefined;
   #isShown = false;
   #text = "";
-  #sentLength = 0;
+  #sent = "";
   #toolLine: string | undefined;
   #soon: NodeJS.Timeout | undefined;
   #typing: NodeJS.Timeout | undefined;
@@ -69,7 +69,7 @@ export class Preview {
     this.#address = this.#soon = this.#typing = this.#toolLine = undefined;
     this.#isShown = false;
     this.#text = "";
-    this.#sentLength = 0;
+    this.#sent = "";
   }
 
   discard(): void {
@@ -90,22 +90,18 @@ export class Preview {
   }
 
   #schedule(): void {
-    this.#soon ??= setTimeout(() => this.#signal(), this.#sentLength ? SIGNAL_EVERY_MS : FIRST_SIGNAL_MS);
+    this.#soon ??= setTimeout(() => this.#signal(), this.#sent ? SIGNAL_EVERY_MS : FIRST_SIGNAL_MS);
   }
 
   #signal(): void {
     this.#soon = undefined;
     if (!this.#address) return;
     const where = this.#where(this.#address);
-    const hasNewText = this.#text.length > this.#sentLength && !mayBeSilent(this.#text);
-    if (hasNewText) {
-      this.channel.send({
-        ...where,
-        kind: "text",
-        offset: this.#sentLength,
-        delta: this.#text.slice(this.#sentLength),
-      });
-      this.#sentLength = this.#text.length;
+    const text = withoutSilenceSoFar(this.#text);
+    if (!this.#sent.startsWith(text)) {
+      const offset = text.startsWith(this.#sent) ? this.#sent.length : 0;
+      this.channel.send({ ...where, kind: "text", offset, delta: text.slice(offset) });
+      this.#sent = text;
     } else if (!this.#isShown) this.channel.send({ ...where, kind: "typing" });
     if (this.#toolLine) this.channel.send({ ...where, kind: "tool", line: this.#toolLine });
     this.#toolLine = undefined;

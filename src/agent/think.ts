@@ -6,7 +6,7 @@ import { chooseTtl, observe } from "../context/economy.js";
 import type { CallRecord } from "../context/entries.js";
 import { toPrompt } from "../context/prompt.js";
 import { newestTurn, strongest } from "../context/provenance.js";
-import { isSilent } from "../context/silence.js";
+import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { callsOf, textOf } from "../context/view.js";
 import {
@@ -151,8 +151,9 @@ function finish(desk: Desk, { stop }: ModelReply, text: string): void {
   else if (!text && !spoke) endInFailure(desk, NO_ANSWER, KEPT);
   else {
     desk.chat.state.missedRuns = undefined;
-    endTurn(desk, !text || isSilent(text) ? { kind: "nothing" } : { kind: "text", format: "markdown", text });
-    if (stop === "length" && !isSilent(text)) desk.chat.say(address, { ...plain(CUT_SHORT), silent: true });
+    const words = withoutSilence(text);
+    endTurn(desk, words ? { kind: "text", format: "markdown", text: words } : { kind: "nothing" });
+    if (stop === "length" && words) desk.chat.say(address, { ...plain(CUT_SHORT), silent: true });
   }
 }
 
@@ -185,15 +186,15 @@ export async function think(desk: Desk): Promise<void> {
   const { reply } = answer;
   const text = textOf(reply.content, "\n\n").trim();
   const goesOn = callsOf(reply.content).length > 0;
-  const speaks = Boolean(text) && !isSilent(text);
+  const words = withoutSilence(text);
   if (!goesOn) {
     finish(desk, reply, text);
     considerCompaction(desk, profile);
-  } else if (speaks) {
-    desk.answer({ kind: "text", format: "markdown", text, silent: true });
+  } else if (words) {
+    desk.answer({ kind: "text", format: "markdown", text: words, silent: true });
     turn.spoke = true;
   }
   await desk.commitUnlessStopped(turn.order);
-  if (speaks || !goesOn) preview.end();
+  if (words || !goesOn) preview.end();
   else preview.restart();
 }

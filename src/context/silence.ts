@@ -1,13 +1,97 @@
-const SILENCE = "NO_REPLY";
+// The words by which a model says that it has nothing to say. besom asks for NO_REPLY. The others are OpenClaw's,
+// which imported workspaces and skills still ask for.
 
-/** Models like to set the marker in bold or code, or end it with a full stop. */
-const bare = (text: string): string =>
-  text
-    .replace(/^[\s*`]+/, "")
-    .slice(0, 40)
-    .replace(/[\s*`.]+$/, "");
+const MARKERS = ["NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP", "REPLY_SKIP"];
+const MARKER = `(?:${MARKERS.join("|")})`;
+const ANY = new RegExp(MARKER, "i");
 
-export const isSilent = (text: string): boolean => text.trim().length <= 40 && bare(text) === SILENCE;
+/** Models set a marker in bold, code, quotes or JSON, or repeat it. */
+const SIGNS = String.raw`[\s\p{P}\x60<>~]*`;
+const OPENING = String.raw`^(?:\s*\x60{3}[a-z]+\n)?${SIGNS}(?:\w+"\s*:\s*")?`;
+const NOTHING_ELSE = new RegExp(`${OPENING}(?:${MARKER}${SIGNS})+$`, "iu");
+const FIRST_WORD = new RegExp(`${OPENING}(?<![a-z_])([a-z][a-z_]*)?$`, "iu");
+const ENVELOPE_BEGUN = /^\s*(?:`{3}[a-z]*\s*)?(?:\{\s*(?:"\w*"?\s*:?\s*)?)?$/;
+const LONGEST_SILENT_REPLY = 120;
 
-/** Whether text that is still streaming may yet turn out to be the marker. */
-export const mayBeSilent = (text: string): boolean => text.trim().length <= 40 && SILENCE.startsWith(bare(text));
+/** Code, which is passed over, or else markers in a row with the bold or brackets around them. */
+const CODE = String.raw`^[ \t]*(\x60{3,}|~{3,})[^\x60\n]*\n[^]*?(?:^[ \t]*\1|$(?![^]))|\x60[^\x60\n]+\x60`;
+const WRAPPED = String.raw`[*_[(<]{0,3}${MARKER}(?:[ \t]{0,3}${MARKER})*[*_\])>]{0,3}`;
+const CODE_OR_MARKER = new RegExp(String.raw`${CODE}|(?<!\w)(${WRAPPED})`, "gm");
+/** How much of the text on each side of a marker decides what it is. */
+const CONTEXT_CHARS = 200;
+
+const LINE_START = /(?:^|\n) {0,3}$/;
+const LINE_END = /^[.!。]?[ \t]*(?=\r?\n|$)/;
+const SENTENCE_END =
+  /(?:(?<!\be\.g|\bi\.e|(?:^|\n) *\d+)[.!?…。！？][*_)"”]*|\p{Extended_Pictographic}\ufe0f?)[ \t]*$/u;
+const NEXT_SENTENCE =
+  /^(?:[.!。:：,]\s+|[。：，]|\s*[—–]\s*|\s+-+\s+|[ \t]+(?=[\p{Lu}\p{N}\p{So}*])|(?=\p{Lu}\p{Ll}))/u;
+/** What a marker would complete: a sentence, a list's item, a heading or a quote. */
+const LEADS_IN =
+  /(?:[:：=→]\**\s*|(?:^|\n)[ \t]*(?:[-*+>]|#+|\d+[.)])?[ \t]+|\b(?:is|are|was|be|as|with|of|to|or|and|the|just|only|exactly|e\.g\.|called|word|token|marker|(?:say|send|use|type|write|return|output|answer|mean)s?|repl(?:y|ies)) +)$/i;
+
+type Found = { start: number; end: number; before: string; after: string };
+
+export const isSilent = (text: string): boolean => {
+  const reply = text.trim();
+  return reply.length <= LONGEST_SILENT_REPLY && NOTHING_ELSE.test(reply);
+};
+
+function markersIn(text: string): Found[] {
+  return [...text.matchAll(CODE_OR_MARKER)]
+    .filter((match) => match[2] !== undefined)
+    .map(({ index: start, 0: { length } }) => {
+      const end = start + length;
+      const before = text.slice(Math.max(0, start - CONTEXT_CHARS), start);
+      return { start, end, before, after: text.slice(end, end + CONTEXT_CHARS) };
+    });
+}
+
+/** If the marker is a line or a sentence by itself, the punctuation after it that goes with it. */
+function standingAlone({ before, after }: Found): string | undefined {
+  if (/[:：]\**\s*$/.test(before)) return undefined;
+  return LINE_START.test(before) || SENTENCE_END.test(before) ? LINE_END.exec(after)?.[0] : undefined;
+}
+
+/** The same for one that opens or closes the reply, on a line with other words. */
+function atEdge({ before, after }: Found): string | undefined {
+  if (!before) return NEXT_SENTENCE.exec(after)?.[0];
+  return !after && /[\s\P{ASCII}]$/u.test(before) && !LEADS_IN.test(before) ? "" : undefined;
+}
+
+/** What the user is to read of a reply: all but its markers. One that the reply speaks of, or shows as code, stays. */
+export function withoutSilence(reply: string): string {
+  const text = reply.trim();
+  if (!ANY.test(text)) return text;
+  if (isSilent(text)) return "";
+  const markers = markersIn(text);
+  const isSubject = markers.some((found) => (standingAlone(found) ?? atEdge(found)) === undefined);
+  let words = "";
+  let from = 0;
+  for (const found of markers) {
+    const punctuation = standingAlone(found) ?? (isSubject ? undefined : atEdge(found));
+    if (punctuation === undefined) continue;
+    // On a line of its own, it takes the break before it along.
+    words += text.slice(from, found.start).trimEnd();
+    from = found.end + punctuation.length;
+  }
+  return (words + text.slice(from)).trim();
+}
+
+const LAST_WORD = /(?<![\w*[(<])[*_[(<]{0,3}([A-Z][A-Z_]*)[\s*_\])>.!:,—–-]*$/;
+const mayBecomeMarker = (word: string): boolean => MARKERS.some((marker) => marker.startsWith(word));
+
+/** The same for a reply that is still streaming. An end that may yet turn out to be a marker is held back. */
+export function withoutSilenceSoFar(text: string): string {
+  if (text.length <= LONGEST_SILENT_REPLY) {
+    const first = FIRST_WORD.exec(text);
+    const word = first?.[1] ?? "";
+    // "No" and "He" start too many replies to be kept waiting.
+    const mayBeSilent = first && mayBecomeMarker(/^[A-Z][a-z]+$/.test(word) ? word : word.toUpperCase());
+    if (mayBeSilent || ENVELOPE_BEGUN.test(text) || isSilent(text)) return "";
+  }
+  const tail = text.slice(-CONTEXT_CHARS);
+  const [end = "", word = ""] = LAST_WORD.exec(tail) ?? [];
+  const isOpen = MARKERS.includes(word.replace(/_+$/, "")) || (end.endsWith(word) && mayBecomeMarker(word));
+  return withoutSilence(isOpen ? text.slice(0, text.length - end.length) : text);
+}

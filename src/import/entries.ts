@@ -5,6 +5,7 @@ import type { Access } from "../../bots/admissions.js";
 import type { Chat, Sender } from "../../queue/messages.js";
 import { wellFormed } from "../common/json.js";
 import type { Entry, EntryBody } from "../context/entries.js";
+import { withoutSilence } from "../context/silence.js";
 import { clip } from "../context/text.js";
 import { frameMessage } from "../intake/frames.js";
 import type { AssistantBlock } from "../model/port.js";
@@ -24,8 +25,7 @@ const wordsOf = ({ content }: Said): string =>
     .toWellFormed();
 
 /** What the people in the chat wrote and read. */
-export const isVisible = (said: Said): boolean =>
-  said.role !== "toolResult" && !/^\s*(NO_REPLY|HEARTBEAT_OK)?\s*$/.test(wordsOf(said));
+export const isVisible = (said: Said): boolean => said.role !== "toolResult" && withoutSilence(wordsOf(said)) !== "";
 
 function senderOf({ __openclaw: facts }: Said, { venue, chat, access }: Setting): Sender {
   const id = chat.kind === "private" ? venue.id : (facts?.senderId ?? "unknown");

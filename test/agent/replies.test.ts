@@ -24,6 +24,18 @@ describe("silence", () => {
     expect(everShown(world)).toBe("");
     expect((await world.send("is it so?")).text).toBe("NO, that is wrong");
   });
+
+  test("words beside a marker are delivered, and no preview shows it", async () => {
+    const world = await startWorld();
+    async function* deltas() {
+      yield "Nothing has changed.\n\nHEART";
+      await until(() => everShown(world));
+      yield "BEAT_OK";
+    }
+    world.script.push({ deltas: deltas() });
+    expect((await world.send("any news?")).text).toBe("Nothing has changed.");
+    expect(everShown(world)).not.toContain("HEART");
+  });
 });
 
 describe("a failed attempt", () => {

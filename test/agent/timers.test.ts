@@ -118,9 +118,9 @@ describe("the heartbeat", () => {
     expect(lastResult(checks(world)[1])).toContain("Not available");
     expect(world.telegram.messages).toHaveLength(sent);
 
-    world.script.push(use("read", { path: world.file("shed.txt", "unlocked") }), "The shed is open.");
+    world.script.push(use("read", { path: world.file("shed.txt", "unlocked") }), "The shed is open. HEARTBEAT_OK");
     await beat(world);
-    await world.sees(/The shed is open/);
+    await world.sees(/^The shed is open\.$/);
     expect((await world.ask("which shed?")).raw).toContain("you told the user: The shed is open.");
     expect((await world.send("/usage")).text).toMatch(/^schedule: \$/m);
   });
