@@ -24,6 +24,7 @@ const INPUTS: Record<string, (size: number) => string> = {
   "unclosed links": repeated("[a]("),
   "unclosed brackets": repeated("!["),
   "unclosed code": repeated("`a`` b``` "),
+  "unclosed formulas": repeated("\\( $a \\[ b\n\\[\n"),
   "unclosed tags": repeated("<a "),
   addresses: repeated("https://example.com/a_b "),
   "broken addresses": repeated("http://"),

@@ -22,6 +22,8 @@ type Preview = Target & {
   mode: "untried" | "draft" | "message" | "none";
   /** The Markdown that the platform has. */
   shown: string;
+  /** That is more than a tool's line. */
+  showsText?: boolean;
   message?: PreviewMessage;
   /** Its message began as a tool's line, and so came without a sound. */
   silent?: boolean;
@@ -119,7 +121,7 @@ export class Previews {
     const draftGone = preview.mode === "draft" && (preview.buried || now - preview.shownAt > RENEW_DRAFT_MS);
     let waitMs = abandonedInMs;
     if (wanted && (wanted !== preview.shown || draftGone)) {
-      const isFirstText = preview.mode === "untried" || preview.shown === toolLine(preview.shown);
+      const isFirstText = preview.mode === "untried" || !preview.showsText;
       waitMs = pace.preview(preview, isFirstText ? "first" : "update", this.#byChat.size);
       if (waitMs === 0) return void this.#show(preview, wanted);
     } else if (!wanted || preview.tool) {
@@ -141,6 +143,7 @@ export class Previews {
     const unnamed = { preview: id, chatId, address };
     this.#callOffWipe(preview.chatId);
     preview.busy = true;
+    const hasText = preview.text.trim() !== "";
     let creating = false;
     let drafted = false;
     try {
@@ -155,7 +158,7 @@ export class Previews {
         if (drafted) preview.mode = "draft";
         else if (await this.#announce(unnamed)) {
           creating = true;
-          preview.silent = !preview.text.trim();
+          preview.silent = !hasText;
           const ref = await adapter.send(address, piece, { nonce: previewNonce(id), silent: preview.silent });
           preview.mode = "message";
           preview.message = { ...unnamed, ref };
@@ -164,6 +167,7 @@ export class Previews {
         }
       }
       preview.shown = markdown;
+      preview.showsText = hasText;
       preview.shownAt = performance.now();
     } catch (error) {
       this.#failed(preview, error);
@@ -220,7 +224,13 @@ export class Previews {
   }
 }
 
-const toolLine = (line: string): string => `\`${line.replace(/[`\s]+/g, " ").trim()}\``;
+/** As code, between more backticks than it holds in a row. */
+function toolLine(tool: string): string {
+  const line = tool.replace(/\s+/g, " ").trim();
+  const longest = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
+  const ticks = "`".repeat(longest + 1);
+  return longest > 0 ? `${ticks} ${line} ${ticks}` : ticks + line + ticks;
+}
 
 function markdownOf({ text, tool }: Preview): string {
   // A delta may end between the halves of an emoji.

@@ -1,6 +1,6 @@
 import type { Token } from "markdown-it";
-import { isBlank, type Mark, type Run } from "./document.js";
-import { BOLD, inlineRuns, withMark } from "./inline.js";
+import { BOLD, isBlank, type Mark, type Run } from "./document.js";
+import { inlineRuns, withMark } from "./inline.js";
 import { blockTokens, inlineTokens } from "./parser.js";
 import { type Cell, tableRuns } from "./table.js";
 
@@ -21,18 +21,27 @@ class Layout {
   /** Holds the quote that is open, if one is. */
   #outer: readonly Mark[] = [];
   readonly #enclosing: (readonly Mark[])[] = [];
-  #listDepth = 0;
+  /** How many items each open list has had. */
+  readonly #lists: number[] = [];
+  /** Beside items that start with a plus, a dash is a minus. */
+  #hasPlusItems = false;
   #heading: Mark | undefined;
   #rows: Cell[][] | undefined;
   /** What parts the next block from the last. It is empty straight after a list's marker. */
   #gap = "";
 
+  get #listDepth(): number {
+    return this.#lists.length;
+  }
+
   of(tokens: readonly Token[]): Run[] {
-    for (const token of tokens) this.#take(token);
+    this.#hasPlusItems = tokens.some(({ type, markup }) => type === "bullet_list_open" && markup === "+");
+    let next = 0;
+    for (const token of tokens) this.#take(token, tokens[++next]);
     return this.#runs;
   }
 
-  #take(token: Token): void {
+  #take(token: Token, next: Token | undefined): void {
     switch (token.type) {
       case "inline":
         if (this.#rows) this.#rows.at(-1)?.push(inlineRuns(inlineTokens(token), [], " "));
@@ -54,18 +63,22 @@ class Layout {
         break;
       case "bullet_list_open":
       case "ordered_list_open":
-        this.#listDepth++;
+        this.#lists.push(0);
         break;
       case "bullet_list_close":
       case "ordered_list_close":
-        if (--this.#listDepth === 0) this.#gap = "\n\n";
+        this.#lists.pop();
+        if (this.#listDepth === 0) this.#gap = "\n\n";
         break;
-      case "list_item_open": {
-        const marker = token.info ? token.info + token.markup : "•";
-        this.#ownLines([{ text: `${INDENT.repeat(this.#listDepth - 1)}${marker} `, marks: [MARKER] }]);
-        this.#gap = "";
+      case "list_item_open":
+        this.#item(token, next?.type === "list_item_close");
         break;
-      }
+      case "list_item_close":
+        this.#gap ||= "\n";
+        break;
+      case "formula":
+        this.#paragraph([token]);
+        break;
       case "fence":
       case "code_block":
         this.#code(token.info.trim(), token.content.trimEnd());
@@ -87,6 +100,19 @@ class Layout {
         this.#rows = undefined;
         break;
     }
+  }
+
+  /** Only a plain bullet or a number that counts from 1 is a marker, which a platform may draw in its own way. */
+  #item({ info: number, markup: sign }: Token, isEmpty: boolean): void {
+    const position = (this.#lists.pop() ?? 0) + 1;
+    this.#lists.push(position);
+    // As in the date `2027. 3. 15.`, which reads as three lists.
+    const sharesLine = this.#runs.length > 0 && !this.#gap;
+    const isSigned = this.#hasPlusItems && sign !== "*";
+    const isMarker = !sharesLine && !isEmpty && (number ? number === String(position) : !isSigned);
+    const indent = sharesLine ? "" : INDENT.repeat(this.#listDepth - 1);
+    this.#add([{ text: `${indent}${isMarker && !number ? "•" : number + sign} `, marks: isMarker ? [MARKER] : [] }]);
+    this.#gap = "";
   }
 
   #paragraph(tokens: readonly Token[]): void {

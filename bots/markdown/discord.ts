@@ -9,13 +9,19 @@ const DEEPEST_HEADING = 3;
 const ZERO_WIDTH_SPACE = "\u200b";
 const SIGNS = { bold: "**", italic: "*", strike: "~~" };
 
-/** A colon starts an emoji's name, or an address in which Discord would show the other backslashes. */
-const ANYWHERE = /[\\*_~`|[<]|:(?=[\w+-]+:|\/\/)/g;
+/** Discord reads no markup in an address, and would show a backslash there. */
+const ADDRESS = /(?:https?|steam):\/\/[^\s<>]+/;
+/** A colon starts an emoji's name. */
+const ANYWHERE = new RegExp(String.raw`(${ADDRESS.source})|[\\*_~\x60|[<]|:(?=[\w+-]+:)`, "g");
 const AT_LINE_START = /^([^\S\n]*)(?:([>#-])|(\d+)\.)/gm;
 
 function escapeText(text: string): string {
   return text
-    .replace(ANYWHERE, "\\$&")
+    .replace(ANYWHERE, (found, address: string | undefined, at: number) => {
+      if (!address) return `\\${found}`;
+      // Without brackets it would take in the escapes that follow.
+      return /[<>]/.test(text.charAt(at + address.length)) ? `<${address}>` : address;
+    })
     .replace(AT_LINE_START, (_all, indent, sign, number) => (sign ? `${indent}\\${sign}` : `${indent}${number}\\.`));
 }
 
@@ -33,7 +39,7 @@ const markdown: Markup = {
     // Code has no escapes, so backticks that would end it are kept apart.
     if (hasMark(marks, "block")) return text.replace(/``(?=`)/g, `\`\`${ZERO_WIDTH_SPACE}`);
     if (hasMark(marks, "code")) return text.replace(/`(?=`)/g, `\`${ZERO_WIDTH_SPACE}`);
-    return hasMark(marks, "link") ? escapeText(text).replaceAll("]", "\\]") : escapeText(text);
+    return hasMark(marks, "link") && !ADDRESS.test(text) ? escapeText(text).replaceAll("]", "\\]") : escapeText(text);
   },
   separator: (before, after) => (before.endsWith("*") && after.startsWith("*") ? ZERO_WIDTH_SPACE : ""),
   wrap(mark, inner, runs) {
@@ -49,15 +55,19 @@ const markdown: Markup = {
       case "code":
         return inner.includes("`") ? `\`\`${inner.replace(/^`/, " `").replace(/`$/, "` ")}\`\`` : `\`${inner}\``;
       case "link":
-        // Discord masks no link whose label is itself an address.
-        return /^https?:\/\/[^\s<>]+$/.test(textOf(runs)) && sameAddress(textOf(runs), mark.href)
-          ? `<${textOf(runs)}>`
-          : `[${inner}](<${mark.href}>)`;
+        return link(textOf(runs), inner, mark.href);
       default:
         return between(SIGNS[mark.kind], inner);
     }
   },
 };
+
+/** Discord masks no link whose label holds an address. */
+function link(label: string, written: string, href: string): string {
+  const address = ADDRESS.exec(label)?.[0];
+  if (!address) return `[${written}](<${href}>)`;
+  return address === label && sameAddress(label, href) ? `<${label}>` : `${written} (<${href}>)`;
+}
 
 const sameAddress = (label: string, href: string): boolean =>
   label === href || (URL.canParse(label) && URL.canParse(href) && new URL(label).href === new URL(href).href);

@@ -8,6 +8,11 @@ export type Mark =
   | { kind: "link"; href: string }
   | { kind: "block"; language: string };
 
+export const BOLD: Mark = { kind: "bold" };
+export const ITALIC: Mark = { kind: "italic" };
+export const STRIKE: Mark = { kind: "strike" };
+export const CODE: Mark = { kind: "code" };
+
 /** `marks` lists the outermost first. Neighbouring runs lie under the same mark if they hold the same object. */
 export type Run = { text: string; marks: readonly Mark[] };
 

@@ -1,9 +1,6 @@
 import type { Token } from "markdown-it";
-import { hasMark, isBlank, type Mark, type Run } from "./document.js";
-
-export const BOLD: Mark = { kind: "bold" };
-export const CODE: Mark = { kind: "code" };
-const STYLES: Record<string, Mark> = { strong: BOLD, em: { kind: "italic" }, s: { kind: "strike" } };
+import { CODE, hasMark, isBlank, type Mark, type Run } from "./document.js";
+import { delimiterOf } from "./emphasis.js";
 
 /** No platform nests a mark inside another of its kind. */
 export const withMark = (marks: readonly Mark[], mark: Mark): readonly Mark[] =>
@@ -36,10 +33,12 @@ export function inlineRuns(tokens: readonly Token[], outer: readonly Mark[], new
   }
 
   for (const token of tokens) {
-    const style = STYLES[token.tag];
-    if (style && token.nesting > 0) open(style);
-    else if (style) close();
-    else if (token.type === "softbreak" || token.type === "hardbreak") add(newline);
+    const delimiter = delimiterOf(token);
+    if (delimiter) {
+      for (let count = delimiter.closes; count > 0; count--) close();
+      add(token.content);
+      for (const mark of delimiter.opens) open(mark);
+    }
     // Code can lie inside neither a link nor a style.
     else if (token.type === "code_inline") add(token.content, link ? marks : [...outer, CODE]);
     else if (token.type === "link_open") {
@@ -54,7 +53,7 @@ export function inlineRuns(tokens: readonly Token[], outer: readonly Mark[], new
       open({ kind: "link", href });
       add(link ? `${token.content} ${href}`.trim() : token.content);
       closeLink(token, href, !link && isBlank(token.content));
-    } else add(token.content);
+    } else add(newline === "\n" ? token.content : token.content.replaceAll("\n", newline));
   }
   return runs;
 }

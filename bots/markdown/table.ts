@@ -1,6 +1,6 @@
 // Neither platform has tables. A narrow one becomes a grid in fixed-width type; a wide one, a record or a line for each row.
-import { hasMark, type Run, textOf } from "./document.js";
-import { BOLD, withMark } from "./inline.js";
+import { BOLD, hasMark, type Run, textOf } from "./document.js";
+import { withMark } from "./inline.js";
 
 export type Cell = Run[];
 

@@ -1,8 +1,7 @@
 // Replies as Telegram's HTML.
 import type { Piece } from "../port.js";
 import { parseReply } from "./blocks.js";
-import { hasMark, type Mark, type Markup, type Run, textOf, writeRuns } from "./document.js";
-import { CODE } from "./inline.js";
+import { CODE, hasMark, type Mark, type Markup, type Run, textOf, writeRuns } from "./document.js";
 import { type Dialect, split } from "./split.js";
 
 const MAX_TEXT = 4096;

@@ -4,7 +4,7 @@ import { renderDiscord } from "../../../bots/markdown/discord.js";
 const written = (text, format = "markdown") => renderDiscord(text, format).map((piece) => piece.formatted);
 
 test.each([
-  ["underscores as bold, not as underlining", "__a__ _b_ ~~c~~", "**a** *b* ~~c~~"],
+  ["underscores as bold, not as underlining", "__a a__ _b_ ~~c~~", "**a a** *b* ~~c~~"],
   ["styles that touch", "**a**_b_", "**a**\u200b*b*"],
   ["code inside a style", "**use `x` here**", "**use** `x` **here**"],
   ["code with backticks", "`` `a` ``", "`` `a` ``"],
@@ -13,6 +13,8 @@ test.each([
   ["lists", "* a\n  1. b", "- a\n  1. b"],
   ["a quote with code", "> a\n> ```\n> b\n> ```", "> a\n> \n> ```\n> b\n> ```"],
   ["links", "[a](https://e.com/b_c) https://e.com/d_e_f", "[a](<https://e.com/b_c>) <https://e.com/d_e_f>"],
+  ["a label that is another address", "[https://a.com](https://b.com)", "https://a.com (<https://b.com>)"],
+  ["numbers that it would count anew", "1. a\n1. b", "1. a\n1\\. b"],
   ["a table", "a|b\n-|-\n1|2", "```\na  b\n-  -\n1  2\n```"],
   ["Discord's own signs as text", "||a|| <@1> <t:1> :x:\n-# b", "\\|\\|a\\|\\| \\<@1> \\<t:1> \\:x:\n\\-# b"],
 ])("it renders %s", (_what, markdown, expected) => {
@@ -21,8 +23,12 @@ test.each([
 
 test("a shell command in plain text has every sign escaped that Discord would act on", () => {
   expect(written("rm *.a `b` || curl https://e.com/c_d\n# e\n1. f", "plain")).toEqual([
-    "rm \\*.a \\`b\\` \\|\\| curl https\\://e.com/c\\_d\n\\# e\n1\\. f",
+    "rm \\*.a \\`b\\` \\|\\| curl https://e.com/c_d\n\\# e\n1\\. f",
   ]);
+});
+
+test("an address in plain text ends before the escapes that follow it", () => {
+  expect(written("<a href=https://e.com/a_b>c_d</a>", "plain")).toEqual(["\\<a href=<https://e.com/a_b>>c\\_d\\</a>"]);
 });
 
 test("a long code block with a long opening line fits, fences included", () => {

@@ -33,8 +33,10 @@ export function readTelegram(html: string) {
 
 /** Reads a message that should hold no markup at all. */
 export function readDiscordText(content: string): string {
-  const escaped = /\\([^\dA-Za-z\s])/g;
-  const live = /[\\*_~`|[<]|:\w+:|:\/\/|^ *([>#-]|\d+\.)/m.exec(content.replace(escaped, "%"));
+  // An address is shown as it stands, backslashes included, and ends at a space or a bracket.
+  const literal = /\\([^\dA-Za-z\s])|<(https?:\/\/[^\s>]+)>|(https?:\/\/[^\s<]+)/g;
+  const live = /[\\*_~`|[<]|:\w+:|^ *([>#-]|\d+\.)/m.exec(content.replace(literal, "%"));
   if (live) throw new Error(`Discord would act on ${live[0]}`);
-  return content.replace(escaped, "$1");
+  if (/https?\\:/.test(content)) throw new Error("Discord would show the backslash in an address");
+  return content.replace(literal, "$1$2$3");
 }
