@@ -50,8 +50,8 @@ export class Outbox {
     // The drain before this one may have ended between a send and its record.
     if (hold.interrupted && hold.items.length > 0) await countUncertainSend(this.site, hold.chatId);
     hold.interrupted = false;
-    const leftMs = (this.#retries.get(hold.chatId)?.at ?? 0) - performance.now();
-    if (leftMs > 0) return Date.now() + Math.ceil(leftMs);
+    const notBefore = this.#retries.get(hold.chatId)?.at ?? 0;
+    if (notBefore > Date.now()) return notBefore;
     for (let held = hold.items[0]; held; held = hold.items[0]) {
       try {
         await this.#deliver(hold, held);
@@ -80,11 +80,14 @@ export class Outbox {
       waitMs = error.waitMs ?? waitMs;
       this.site.pace.holdOff({ chatId, address }, waitMs);
     } else if (++retry.unexpected === UNEXPECTED_ATTEMPTS) return undefined;
-    retry.at = performance.now() + waitMs;
+    retry.at = Date.now() + waitMs;
     this.#retries.set(chatId, retry);
-    // The sweep would also find it, but only to the second.
-    setTimeout(() => this.term.isHeld() && this.#lane.wake(chatId), waitMs + 5).unref();
-    return Date.now() + waitMs;
+    // The sweep would also find it, but only to the second, and by a clock that may be set back.
+    setTimeout(() => {
+      retry.at = 0;
+      if (this.term.isHeld()) this.#lane.wake(chatId);
+    }, waitMs + 5).unref();
+    return retry.at;
   }
 
   async #deliver(hold: Hold<Outbound>, held: Held<Outbound>): Promise<void> {
