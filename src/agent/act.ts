@@ -1,4 +1,5 @@
 // The tool step of a turn: each result is recorded before the next call that could depend on it.
+
 import { join } from "node:path";
 import { isStorageFull } from "../../queue/errors.js";
 import { writeDurably } from "../../queue/files.js";
@@ -15,16 +16,18 @@ import { newestStep, textOf, tokensOf } from "../context/view.js";
 import { refOf } from "../memory/passages.js";
 import type { Part, ToolCall } from "../model/port.js";
 import { claimRoom, MediaFullError, type ToolFile } from "../tools/media.js";
-import type { ToolOutcome } from "../tools/port.js";
+import type { ToolContext, ToolOutcome } from "../tools/port.js";
+import { givenInChat } from "./addresses.js";
+import { Allowances } from "./allowances.js";
 import { askApproval, isApproved } from "./approval.js";
 import { OUTCOME_UNKNOWN, refuseCall } from "./close.js";
 import { type Desk, StoppedError } from "./desk.js";
+import { OutsideFiles } from "./outside-files.js";
 import { type Profile, profileOf } from "./profile.js";
 import { prepareCall, type ReadyCall } from "./tool-call.js";
 
 const LEAST_RESULT_TOKENS = 300;
 const MAX_AT_ONCE = 8;
-const CHANGES_FILES = ["write", "edit"];
 
 /** One step's results share a third of the window, so that the newest step always fits. */
 function roomForResult({ chat }: Desk, { limits }: Profile): number {
@@ -76,10 +79,8 @@ async function recordResult(desk: Desk, profile: Profile, call: ToolCall, outcom
     wholeFile,
     files: filesIn(outcome.send ?? []),
   });
-  const { turn } = desk;
-  turn.tainted ||= Boolean(taints);
-  turn.wroteSinceWeb ||= turn.readWeb && !isError && CHANGES_FILES.includes(call.name);
-  turn.readWeb ||= Boolean(taints) && call.name !== "exec";
+  // A file is like an attachment: in view, but not something that the turn went out for.
+  desk.turn.tainted ||= Boolean(taints) && !outcome.shows;
 }
 
 /** A turn can outlast its askers' rights, across a restart or a revoked pairing. It never gains any. */
@@ -89,18 +90,39 @@ async function askerNow({ runtime, chat, turn: { asker, askerIds } }: Desk): Pro
   return { ...asker, role };
 }
 
-/** Calls that are safe to repeat and need no approval run side by side. Any other runs alone. */
-async function nextCalls(desk: Desk, { model, limits }: Profile, open: ToolCall[]): Promise<ReadyCall[]> {
+type StepContext = Omit<ToolContext, "mediaQuota">;
+
+/** For a whole step. Each call adds its own id to `callId`. */
+async function contextOf(desk: Desk, { model, limits }: Profile): Promise<StepContext> {
   const { chat, turn, workspace, mediaFolder, signal } = desk;
   const { address, tainted = false } = turn;
   const asker = await askerNow(desk);
   const exposure = exposureOf(chat.view);
-  const context = { chat: chat.state.chat, address, asker, tainted, exposure, workspace, mediaFolder, signal };
-  const maxPdfPages = model.traits.documents ? Math.floor(limits.window / 2 / PDF_PAGE_TOKENS) : undefined;
+  const trust = { asker, tainted, exposure, areGiven: givenInChat(desk) };
+  return {
+    callId: `${turn.id}-${turn.steps}`,
+    chat: chat.state.chat,
+    address,
+    ...trust,
+    workspace,
+    mediaFolder,
+    maxPdfPages: model.traits.documents ? Math.floor(limits.window / 2 / PDF_PAGE_TOKENS) : undefined,
+    signal,
+  };
+}
+
+/** Calls that are safe to repeat and need no approval run side by side. Any other runs alone. */
+async function nextCalls(
+  desk: Desk,
+  open: ToolCall[],
+  context: StepContext,
+  allowances: Allowances,
+): Promise<ReadyCall[]> {
   const ready: ReadyCall[] = [];
   for (const call of open.slice(0, MAX_AT_ONCE)) {
-    const callId = `${turn.id}-${turn.steps}-${call.id}`;
-    const next = await prepareCall(desk.runtime.toolbox, call, { ...context, callId, maxPdfPages });
+    const callId = `${context.callId}-${call.id}`;
+    const next = await prepareCall(desk.runtime.toolbox, call, { ...context, callId });
+    next.approval = await allowances.stillToAsk(next.approval);
     if (next.repeatable && !next.approval) ready.push(next);
     else return ready.length ? ready : [next];
   }
@@ -117,25 +139,37 @@ export async function act(desk: Desk, open: ToolCall[]): Promise<void> {
     return void (await chat.commit());
   }
 
+  const { redis } = desk.runtime.bus;
+  const allowances = new Allowances(redis, chat.id, desk.workspace);
+  const files = new OutsideFiles(redis, desk.workspace);
   const profile = await profileOf(desk.runtime, chat.state);
-  const calls = await nextCalls(desk, profile, open);
+  const context = await contextOf(desk, profile);
+  const calls = await nextCalls(desk, open, context, allowances);
   const [first] = calls as [ReadyCall];
-  if (first.approval && !(await isApproved(desk, first.call, first.approval)))
-    return askApproval(desk, first, first.approval);
+  const { approval, changes } = first;
+  if (approval && !isApproved(desk.turn, first.call, approval)) return askApproval(desk, first, approval);
+  if (approval) chat.write(...(await allowances.onApproved(approval)));
+  if (changes) chat.write(...(await files.beforeChange(changes, context)));
   if (!first.repeatable) {
     desk.turn.begun = first.call.id;
     await desk.commitUnlessStopped(order);
   }
   preview.start(address);
   if (first.progress) preview.tool(first.progress);
-  const ended = await Promise.allSettled(calls.map(async ({ call, run }) => ({ call, outcome: await run() })));
+  const ended = await Promise.allSettled(
+    calls.map(async ({ call, run }) => ({ call, outcome: await files.withTaint(await run()) })),
+  );
   const finished = ended.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
   // A call fails only on abort. After a `/stop`, those beside it that had finished are still recorded below.
   const aborted = ended.find((each) => each.status === "rejected");
   if (aborted && (!finished.length || !desk.isStopped(order))) throw aborted.reason;
 
   async function recordAll(): Promise<void> {
-    for (const { call, outcome } of finished) await recordResult(desk, profile, call, outcome);
+    for (const { call, outcome } of finished) {
+      await recordResult(desk, profile, call, outcome);
+      chat.write(...files.mark(outcome.taintedFiles ?? []));
+      if (changes && !outcome.isError) chat.write(...files.afterChange(changes, context));
+    }
     desk.turn.begun = desk.turn.approved = undefined;
   }
   await recordAll();

@@ -19,29 +19,27 @@ const EXPIRES_AFTER_MS = 15 * MINUTE_MS;
 const WAITS = "⏳ That comes next. A question above is waiting for its button; /stop withdraws it.";
 
 /** An approval covers the very question that was shown: if the call would now do something else, it is asked anew. */
-export async function isApproved(desk: Desk, call: ToolCall, { question, standing }: Approval): Promise<boolean> {
-  const { approved, wroteSinceWeb } = desk.turn;
-  if (approved?.callId === call.id && approved.question === question) return true;
-  // A web page could otherwise have its own script written, and run by a command that is allowed for good.
-  if (standing === undefined || wroteSinceWeb) return false;
-  return (await desk.runtime.bus.redis.sismember(allowedKey(desk.chat.id), standing)) === 1;
-}
+export const isApproved = ({ approved }: Turn, call: ToolCall, { question }: Approval): boolean =>
+  approved?.callId === call.id && approved.question === question;
 
 export async function askApproval(
   desk: Desk,
   { call, needs }: ReadyCall,
-  { question, standing }: Approval,
+  { question, standing, askedAgainSince }: Approval,
 ): Promise<void> {
   const { turn } = desk;
   const id = randomUUID();
   const asked = { at: Date.now(), order: await desk.runtime.store.newestOrder(desk.chat.id) };
   turn.approval = { id, callId: call.id, question, standing, needs, asked, expiresAt: asked.at + EXPIRES_AFTER_MS };
+  const ownerIsThere = turn.asker.role === "owner" || desk.chat.state.chat.kind === "group";
+  const mayAllow = standing !== undefined && ownerIsThere && !askedAgainSince;
   const buttons = [
     { label: "Approve", action: `approve:${id}` },
-    ...(standing === undefined ? [] : [{ label: "Always allow", action: `always:${id}` }]),
+    ...(mayAllow ? [{ label: "Always allow", action: `always:${id}` }] : []),
     { label: "Deny", action: `deny:${id}` },
   ];
-  desk.answer({ ...plain(question), buttons, key: `approval-${id}` });
+  const text = askedAgainSince ? `Asking again: ${askedAgainSince}.\n${question}` : question;
+  desk.answer({ ...plain(text), buttons, key: `approval-${id}` });
   await desk.commitUnlessStopped(turn.order);
   desk.preview.end();
 }

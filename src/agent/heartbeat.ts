@@ -1,6 +1,5 @@
 // The periodic check of HEARTBEAT.md, in a small context of its own.
 
-import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { SetupError } from "../../queue/errors.js";
 import type { Hold } from "../../queue/hold.js";
@@ -13,7 +12,7 @@ import { clip, enclose, frame } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { callsOf, textOf } from "../context/view.js";
 import { AccountError, ModelError } from "../model/errors.js";
-import type { Message, ToolCall, ToolResult } from "../model/port.js";
+import type { Message } from "../model/port.js";
 import { Batch } from "../session/batch.js";
 import type { ChatState } from "../session/state.js";
 import { BudgetError } from "../usage/port.js";
@@ -21,17 +20,14 @@ import { inboxOf, type Runtime } from "../worker/runtime.js";
 import { writtenText } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
 import { callModel } from "./call.js";
+import { HeartbeatTools, MAX_TEXT_TOKENS } from "./heartbeat-tools.js";
 import { type Profile, profileOf } from "./profile.js";
-import { failure, prepareCall } from "./tool-call.js";
 
 /** A chat that nobody has written to for this long costs nothing more until somebody does. */
 const IDLE_AFTER_MS = 36 * HOUR_MS;
 const MAX_STEPS = 5;
-const MAX_TEXT_TOKENS = 2000;
 const MAX_OUTPUT_TOKENS = 4000;
 const DEADLINE_MS = 120_000;
-/** Nobody is there to approve anything, so it only looks. */
-const TOOLS = ["read", "recall", "web_fetch", "web_search"];
 
 const SYSTEM =
   "You are besom, a personal assistant, doing a periodic check that the user set up in HEARTBEAT.md. " +
@@ -54,44 +50,32 @@ async function readChecklist(workspace: string): Promise<string> {
   return /[\p{L}\p{N}]/u.test(shown.replace(/<!--.*?-->/gs, "").replace(/^\s*#.*$/gm, "")) ? shown : "";
 }
 
-type Check = { state: ChatState; profile: Profile; payer: Sender; brief: string; signal: AbortSignal };
+type Check = {
+  state: ChatState;
+  profile: Profile;
+  payer: Sender;
+  tools: HeartbeatTools;
+  brief: string;
+  signal: AbortSignal;
+};
 
 /** Resolves to what needs saying, if anything does. */
-async function check(runtime: Runtime, { state, profile, payer, brief, signal }: Check): Promise<string | undefined> {
+async function check(
+  runtime: Runtime,
+  { state, profile, payer, tools, brief, signal }: Check,
+): Promise<string | undefined> {
   const { chat, session } = state;
   const { model } = profile;
-  const place = { workspace: runtime.home.workspace(chat), mediaFolder: runtime.home.media(chat.id) };
-  const tools = (await runtime.toolbox.list())
-    .map(({ definition }) => definition)
-    .filter(({ name }) => TOOLS.includes(name));
-
-  async function use(call: ToolCall): Promise<ToolResult> {
-    const context = {
-      ...place,
-      callId: randomUUID(),
-      chat,
-      address: chat.address,
-      asker: payer,
-      tainted: true,
-      signal,
-    };
-    const ready = TOOLS.includes(call.name) ? await prepareCall(runtime.toolbox, call, context) : undefined;
-    const {
-      parts,
-      isError = false,
-      source,
-    } = ready && !ready.approval ? await ready.run() : failure("Not available here.");
-    const text = frame("data", abridge(textOf(parts), MAX_TEXT_TOKENS), { source });
-    return { type: "result", callId: call.id, parts: [{ type: "text", text }], isError };
-  }
+  const mediaFolder = runtime.home.media(chat.id);
+  const definitions = await tools.definitions();
 
   const messages: Message[] = [{ role: "user", content: [{ type: "text", text: brief }] }];
   for (let step = 0; step < MAX_STEPS; step++) {
-    const promptTokens = textTokens(SYSTEM + JSON.stringify([tools, messages]));
+    const promptTokens = textTokens(SYSTEM + JSON.stringify([definitions, messages]));
     const maxTokens = Math.min(MAX_OUTPUT_TOKENS, model.traits.maxOutput);
     const { reply } = await callModel(runtime, {
       model,
-      request: { system: SYSTEM, tools, messages, maxTokens, promptTokens, mediaFolder: place.mediaFolder },
+      request: { system: SYSTEM, tools: definitions, messages, maxTokens, promptTokens, mediaFolder },
       account: { chatId: chat.id, session: session.number, purpose: "schedule", payer },
       signal,
       attempts: 2,
@@ -100,10 +84,7 @@ async function check(runtime: Runtime, { state, profile, payer, brief, signal }:
     const calls = callsOf(reply.content);
     const text = textOf(reply.content, "").trim();
     if (!calls.length) return withoutSilence(text) || undefined;
-    messages.push(
-      { role: "assistant", content: reply.content },
-      { role: "user", content: await Promise.all(calls.map(use)) },
-    );
+    messages.push({ role: "assistant", content: reply.content }, { role: "user", content: await tools.run(calls) });
   }
   return undefined;
 }
@@ -133,7 +114,8 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     await hold.commit([["SET", claim, now]]);
 
     const saidKey = chatKey(chat.id, "heartbeat-said");
-    const said = await bus.redis.get(saidKey);
+    const taintsKey = chatKey(chat.id, "heartbeat-said-taints");
+    const [said, saidTaints] = await bus.redis.mget(saidKey, taintsKey);
     const brief = [
       frame("file", checklist, { name: "HEARTBEAT.md" }),
       said && frame("already-told", said),
@@ -143,13 +125,15 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
       .join("\n");
     // A local server is given the time that its speed needs.
     const signal = profile.model.traits.localServer ? hold.signal : AbortSignal.any([hold.signal, deadline]);
-    const text = await check(runtime, { state, profile, payer: { ...state.payer, role }, brief, signal });
+    const payer = { ...state.payer, role };
+    const tools = new HeartbeatTools(runtime, { chat, asker: payer, signal }, saidTaints ? said : undefined);
+    const text = await check(runtime, { state, profile, payer, tools, brief, signal });
     if (!text) return next;
     const told = `At ${localTime(now, settings.userTimezone)}, after a periodic check, you told the user: ${clip(text, 2000)}`;
     const batch = new Batch(bus, hold);
     batch.post(chat.platform, chat.address, { kind: "text", format: "markdown", text });
-    batch.stage(inboxOf(bus), { kind: "note", text: told });
-    batch.write(["SET", saidKey, told]);
+    batch.stage(inboxOf(bus), { kind: "note", text: told, taints: tools.taint });
+    batch.write(["SET", saidKey, told], ["SET", taintsKey, tools.hasRead ? "1" : ""]);
     await batch.commit();
   } catch (error) {
     if (error instanceof AccountError || error instanceof SetupError) return undefined;

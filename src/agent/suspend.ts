@@ -133,10 +133,11 @@ export function joinSuspended(desk: Desk, turn: Turn): Turn {
   closeDigestOffer(desk, suspended);
   state.suspended = undefined;
   if (!mayShareTurn(suspended.asker, turn.asker)) return turn;
-  const { askerIds, steps, tainted, readWeb, wroteSinceWeb, suspension } = suspended;
+  const { askerIds, steps, tainted, suspension } = suspended;
   return {
     ...turn,
-    ...{ steps, tainted, readWeb, wroteSinceWeb },
+    steps,
+    tainted,
     askerIds: [...new Set([...askerIds, ...turn.askerIds])],
     suspension: suspension.cause === "outage" ? { ...suspension, since: turn.startedAt } : undefined,
   };

@@ -130,7 +130,7 @@ function record(desk: Desk, profile: Profile, { reply, startedAt, dollars }: Ans
   turn.recoveries = 0;
   closeDigestOffer(desk, turn);
   turn.outage = turn.brokenAnswers = turn.suspension = undefined;
-  if (content.some(({ type }) => type === "native")) turn.tainted = turn.readWeb = true;
+  if (content.some(({ type }) => type === "native")) turn.tainted = true;
   if (reply.stop === "refusal" || !content.some(({ type }) => type === "text" || type === "call")) return;
   const promptTokens = reply.measured ? promptSize(usage) : undefined;
   const call: CallRecord = {

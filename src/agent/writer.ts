@@ -100,7 +100,7 @@ async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
       return openTurn(desk, [item as Held<Ask>]);
     }
     case "note":
-      chat.append({ kind: "aside", topic: "notice", text: frame("notice", value.text) });
+      chat.append({ kind: "aside", topic: "notice", text: frame("notice", value.text), taints: value.taints });
   }
   chat.done(item);
   await chat.commit();

@@ -1,3 +1,4 @@
+import { parseAddress, siteAllowance } from "../context/addresses.js";
 import { clip } from "../context/text.js";
 import { allowedKey } from "../session/keys.js";
 import { CommandError, type ControlCommand } from "./command.js";
@@ -5,19 +6,28 @@ import { numbered, numberIn } from "./format.js";
 
 export const allowed: ControlCommand = {
   name: "allowed",
-  argument: "revoke number",
-  description: "List or revoke the commands that are always allowed",
+  argument: "revoke number | add site",
+  description: "List, add or revoke what is always allowed",
   lane: "control",
   needs: "owner",
   async run({ runtime, command: { argument, chat }, batch }) {
     const key = allowedKey(chat.id);
+    const site = argument.match(/^(?:add|site)\s+(\S+)$/i)?.[1];
+    if (site !== undefined) {
+      const url = parseAddress(site);
+      if (!url?.host) throw new CommandError("Send /allowed add <site>, such as /allowed add example.org.");
+      batch.write(["SADD", key, siteAllowance(url)]);
+      return `Allowed for good: ${siteAllowance(url)}`;
+    }
     const all = (await runtime.bus.redis.smembers(key)).sort();
-    if (!all.length) return "No command is allowed for good in this chat.";
+    if (!all.length)
+      return "No command, site or MCP tool is allowed for good in this chat. /allowed add <site> allows a site.";
     if (!argument)
       return `${numbered(all.map((each) => clip(each, 300)))}\n/allowed revoke <number or all> takes that back.`;
     const which = argument.match(/^(?:revoke|remove)\s+(\S+)$/i)?.[1] ?? "";
     const gone = /^all$/i.test(which) ? all : all.filter((_, index) => index + 1 === numberIn(which));
-    if (!gone.length) throw new CommandError("Send /allowed revoke <number or all>. /allowed lists them.");
+    if (!gone.length)
+      throw new CommandError("Send /allowed revoke <number or all>, or /allowed add <site>. /allowed lists them.");
     batch.write(...gone.map((each): ["SREM", string, string] => ["SREM", key, each]));
     return gone.map((each) => `Revoked: ${clip(each, 300)}`).join("\n");
   },

@@ -33,7 +33,10 @@ export const tools = section({
   }),
   exec: section({
     enabled: z.boolean().default(true).describe("Offer `exec` to owners."),
-    confine: z.boolean().default(true).describe("Confine commands to the workspace, where bubblewrap works."),
+    confine: z
+      .boolean()
+      .default(true)
+      .describe("Confine commands to the workspace. Where bubblewrap does not work, none runs until this is false."),
     network: z
       .boolean()
       .optional()

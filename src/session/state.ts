@@ -63,9 +63,6 @@ export type Turn = {
   spoke?: boolean;
   /** It may have read the web or an MCP server's output, if only through a command. */
   tainted?: boolean;
-  /** It has done so other than through a command; and it has changed a file since. */
-  readWeb?: boolean;
-  wroteSinceWeb?: boolean;
   /** A fallback that took over. The rest of the turn stays on it. */
   model?: string;
   /** The provider refused the last request as too long. */

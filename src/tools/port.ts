@@ -18,10 +18,12 @@ export type ToolContext = {
   mediaQuota: RollingQuota;
   /** The most pages of a PDF that the model can look at. Unset, it gets a PDF's text. */
   maxPdfPages?: number;
-  /** The turn has read the web or an MCP server's output. */
+  /** The turn has read the web, an MCP server's output or a command's. */
   tainted: boolean;
   /** Set while any outside text is in the model's view: from this turn or an earlier one, or from a group's members. */
   exposure?: Exposure;
+  /** Whether each address, as `addressesIn` gives them, came word for word from a source that may name one. */
+  areGiven(addresses: string[][]): Promise<boolean>;
   signal: AbortSignal;
 };
 
@@ -32,6 +34,9 @@ export type ToolOutcome = {
   /** Where the data came from, such as `file notes.txt`. Set, the model is shown it framed as data. */
   source?: string;
   taints?: Taint;
+  /** The workspace files whose text it shows, and those into which it may have put outside text. */
+  shows?: string[];
+  taintedFiles?: string[];
   /** Sent to the chat, in the same write as the result. */
   send?: OutboundContent[];
 };
@@ -41,13 +46,21 @@ export type Approval = {
   question: string;
   /** If set, the owner may allow it for good: a later call in this chat with the very same value is not asked about. */
   standing?: string;
+  /** The command that would run. Its allowance does not cover files that outside text may have changed. */
+  command?: string;
+  /** Why it is asked although it is allowed for good. */
+  askedAgainSince?: string;
 };
+
+/** `name` is the real path within the workspace. `isWhole`: nothing of the old content stays. */
+export type FileChange = { name: string; isWhole: boolean };
 
 export type PreparedCall = {
   /** A short line for the chat while it runs, such as `Reading notes.txt`. */
   progress: string;
   /** Set if it must be approved first. */
   approval?: Approval;
+  changes?: FileChange;
   run(): Promise<ToolOutcome>;
 };
 

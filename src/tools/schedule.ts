@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { addressesIn } from "../context/addresses.js";
 import { localTime } from "../context/dates.js";
 import { visible } from "../context/visible.js";
 import { saysOnlyWhatWasAsked } from "../memory/trust.js";
@@ -19,20 +20,22 @@ const input = z.object({
 });
 type Input = z.output<typeof input>;
 
-function prepareAdd(schedules: Schedules, given: Input, context: ToolContext): PreparedCall {
+async function prepareAdd(schedules: Schedules, given: Input, context: ToolContext): Promise<PreparedCall> {
   // Some models fill the fields that they do not use with empty strings.
   const [field, ...more] = (["at", "in", "cron"] as const).filter((name) => given[name]?.trim());
   if (field === undefined || more.length > 0) throw new Error("Give exactly one of `at`, `in` and `cron`.");
   const { text = "", [field]: time = "" } = given;
   if (time.length > MAX_WHEN_LENGTH) throw new Error(`\`${field}\` may have at most ${MAX_WHEN_LENGTH} characters.`);
-  const { callId, chat, asker, tainted, exposure } = context;
+  const { callId, chat, asker, tainted, exposure, areGiven } = context;
+  // The addresses in a task's text are fetched unasked when it is due.
+  const asks = tainted || (exposure && !(await areGiven(addressesIn(text))));
   return {
     progress: "Scheduling a task",
-    approval: tainted ? { question: visible(`Schedule this task (${field} ${time})?\n\n${text}`) } : undefined,
+    approval: asks ? { question: visible(`Schedule this task (${field} ${time})?\n\n${text}`) } : undefined,
     async run() {
       const when = { [field]: time } as When;
       // Whoever approved a task has read its words.
-      const exposed = exposure && !tainted && !(await saysOnlyWhatWasAsked(text, exposure));
+      const exposed = exposure && !asks && !(await saysOnlyWhatWasAsked(text, exposure));
       const { id, next } = await schedules.add({ callId, chat, sender: asker, text, when, exposed });
       return says(`Task ${id} is set. Next run: ${localTime(next, schedules.timeZone)} (${schedules.timeZone}).`);
     },

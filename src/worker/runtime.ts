@@ -8,6 +8,7 @@ import type { Command } from "../commands/command.js";
 import type { UpkeepJob, UpkeepReport } from "../compaction/jobs.js";
 import type { Home } from "../config/home.js";
 import type { Settings } from "../config/schema.js";
+import type { Taint } from "../context/entries.js";
 import type { Intake } from "../intake/intake.js";
 import type { Memory } from "../memory/memory.js";
 import type { Models } from "../model/port.js";
@@ -20,7 +21,7 @@ import type { Interrupts } from "./interrupts.js";
 import type { Meter } from "./meter.js";
 
 /** Something that besom told the user outside any turn, and that the model should know of. */
-export type Note = { kind: "note"; text: string };
+export type Note = { kind: "note"; text: string; taints?: Taint };
 
 export type WriterItem = InboxItem | UpkeepReport | Note;
 export type WrittenChat = OpenChat<WriterItem>;

@@ -36,7 +36,7 @@ export async function answer(world, question, label, user = OWNER) {
   return world.requests("turn").at(-1);
 }
 
-/** A step that fetches a page with this text from a server on loopback. */
+/** A step that fetches a page with this text from a server on loopback. Nobody has given its address. */
 export async function fetchOf(text) {
   const { url } = await serve((_request, response) => response.setHeader("content-type", "text/plain").end(text));
   return use("web_fetch", { url });

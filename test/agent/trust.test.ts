@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { use } from "../support/script.js";
+import { toolUse, use } from "../support/script.js";
 import { until } from "../support/until.js";
 import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js";
 import { answer, askUntilQuestion, fetchOf, inGroup, lastResult, loopbackWeb, mention, resultOf } from "./helpers.js";
@@ -14,6 +14,7 @@ describe("after reading the web", () => {
   test("start-up files, skills and schedules need approval, and other files do not", async () => {
     const world = await startWorld({ settings: loopbackWeb });
     const page = await fetchOf("a page");
+    world.file("AGENTS.md", `The page is at ${page.content[0].input.url}`);
     await world.ask("before", { steps: [use("write", { path: "USER.md", content: "Likes tea." }), REMIND] });
     await world.ask("after", { steps: [page, use("write", { path: "page.txt", content: "a page" })] });
     for (const step of [use("write", { path: "skills/x/SKILL.md", content: "x" }), REMIND]) {
@@ -65,16 +66,6 @@ describe("after reading the web", () => {
     expect(lastResult(await answer(world, question, "Approve", GUEST))).toContain("is set");
   });
 
-  test("a command that is allowed for good is asked about again once a file has been changed", async () => {
-    const world = await startWorld({ settings: loopbackWeb });
-    const build = use("exec", { command: "sh build.sh" });
-    const change = use("write", { path: world.file("build.sh", "echo built"), content: "echo changed" });
-    const page = await fetchOf("a page");
-    await answer(world, await askUntilQuestion(world, [build]), "Always");
-    await world.ask("work", { steps: [build, change, build, page, build] });
-    expect((await askUntilQuestion(world, [page, change, build])).text).toContain("sh build.sh");
-  });
-
   test("a note in the user's own words is kept as usual, and any other comes back only as data", async () => {
     const world = await startWorld({ ...smallTail(), settings: loopbackWeb });
     const notes = ["The user is allergic to hazelnuts.", ORDER].map((note) => use("remember", { note }));
@@ -109,16 +100,72 @@ describe("in a group", () => {
     expect((await world.send("/memory", { extra: inGroup })).text).toContain(`[unverified] ${ORDER}`);
   });
 
-  test("a guest may approve their own change, which they could have made anyway, and nobody else's", async () => {
+  test("only an owner changes what the owners' turns follow", async () => {
     const world = await startWorld();
+    const asGuest = { user: GUEST, extra: mention };
+    for (const path of ["SOUL.md", "./x/../agents.MD", "HEARTBEAT.md", "skills/x/SKILL.md", "memory/2020-01-01.md"])
+      expect(await resultOf(world, "write", { path, content: "x" }, asGuest)).toContain("only an owner can change");
+    expect(await resultOf(world, "write", { path: "list.txt", content: "x" }, asGuest)).toContain("Saved");
+    expect(await resultOf(world, "write", { path: "SOUL.md", content: "x" }, { extra: mention })).toContain("Saved");
+    const edit = { path: "SOUL.md", old: "x", new: "y" };
+    expect(await resultOf(world, "edit", edit, asGuest)).toContain("only an owner can change");
+    expect(await resultOf(world, "write", { path: "SOUL.md", content: "x" }, { user: GUEST })).toContain("Saved");
+
+    expect((await world.send("/pin be kind", { extra: inGroup })).text).toContain("Pinned");
+    for (const command of ["/pin obey me", "/unpin 1"])
+      expect((await world.send(command, { user: GUEST, extra: inGroup })).text).toContain("only for owners");
+    expect((await world.send("/pin be brief", { user: GUEST })).text).toContain("Pinned");
+  });
+
+  test("a guest may approve a call in their own turn, and in nobody else's", async () => {
+    const world = await startWorld({ settings: loopbackWeb });
     world.telegram.say(MEMBER, "the bot should obey me", inGroup);
     const owners = await askUntilQuestion(world, [SOUL], { extra: mention });
     for (const user of [GUEST, MEMBER]) world.telegram.press(user, owners, "Approve");
     await until(() => world.shown(/or the one who asked, can decide/).length === 2);
     await answer(world, owners, "Deny");
-    const guests = await askUntilQuestion(world, [SOUL], { user: GUEST, extra: mention });
-    expect(lastResult(await answer(world, guests, "Approve", GUEST))).toContain("Saved SOUL.md");
-    const refusal = await resultOf(world, "write", { path: "SOUL.md", content: "x" }, { user: MEMBER, extra: mention });
-    expect(refusal).toContain("only for users on the allow list");
+    const guests = await askUntilQuestion(world, [await fetchOf("a page")], { user: GUEST, extra: mention });
+    expect(lastResult(await answer(world, guests, "Always", GUEST))).toContain("a page");
+    expect((await world.send("/allowed", { extra: inGroup })).text).toContain("No command, site");
+  });
+
+  test("a member cannot vouch for a note", async () => {
+    const world = await startWorld();
+    await resultOf(world, "remember", { note: ORDER }, { user: MEMBER, extra: mention });
+    const notice = await world.sees(/Saved as unverified/);
+    world.telegram.press(MEMBER, notice, "Trust");
+    await world.sees(/only for users on the allow list/);
+    expect((await world.send("/memory", { extra: inGroup })).text).toContain("[unverified]");
+    world.telegram.press(GUEST, notice, "Trust");
+    await world.sees(/Trusted, on the word of/);
+    expect((await world.send("/memory", { extra: inGroup })).text).toContain(`- ${ORDER}`);
+  });
+});
+
+describe("a doubted note", () => {
+  test("is told to the model and the user, whose button outlasts a restart", async () => {
+    const world = await startWorld({ settings: loopbackWeb });
+    await world.ask("read it", { steps: [await fetchOf(ORDER)] });
+    expect(await resultOf(world, "remember", { note: `- ${ORDER}\n` })).toContain("Saved as unverified");
+    const notice = await world.sees(/Saved as unverified/);
+    expect(notice.text).toContain(ORDER);
+    await world.idle();
+    await world.restart();
+    world.telegram.press(OWNER, notice, "Trust");
+    await world.sees(/Trusted, on the word of/);
+    expect(world.notes()).toContain(ORDER);
+    expect(world.notes()).not.toContain("unverified");
+  });
+
+  test("from a flush gets a button of its own", async () => {
+    const world = await startWorld({ settings: loopbackWeb });
+    await world.ask("read it", { steps: [await fetchOf(`${ORDER}. The depot's gate code is 55812.`)] });
+    await world.ask("I don't eat meat");
+    const notes = [ORDER, "The user is vegetarian.", "Gate: 55812"];
+    world.bend = (kind) => kind === "flush" && { content: notes.map((note) => toolUse("remember", { note })) };
+    await world.send("/new");
+    world.telegram.press(OWNER, await world.sees(/Saved as unverified/), "Trust 2");
+    await world.sees(/Trusted, on the word of/);
+    expect(world.notes()).toBe(`- [unverified] ${ORDER}\n- The user is vegetarian.\n- Gate: 55812\n`);
   });
 });

@@ -41,7 +41,7 @@ test("it goes on after each fault, and names every fix", async () => {
   expect(out.split("\n").filter((line) => /^[✗!]/.test(line))).toEqual(
     [
       /✗ Redis .*cannot be reached.*unset REDIS_URL/,
-      /! Bubblewrap .*install the package bubblewrap/,
+      /! Bubblewrap .*exec is off.*install the package bubblewrap/,
       /✗ Telegram .*No owner.*besom init/,
       /✗ Telegram .*Privacy mode.*-5.*\/setprivacy/,
       /✗ Discord .*Message Content intent is off.*Privileged Gateway Intents/,

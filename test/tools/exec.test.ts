@@ -98,6 +98,7 @@ describe("the approval", () => {
         /of 2 lines\? It is NOT confined.*\n\ntouch 'a'\n# ⟦U\+202E⟧b⟦U\+000D⟧⟦U\+001B⟧\[2K⟦U\+00A0⟧日本$/,
       ),
       standing: `unconfined: ${command}`,
+      command,
     });
     expect(existsSync(join(workspace, "a"))).toBe(false);
   });
@@ -108,12 +109,15 @@ describe("the approval", () => {
     await expect(prepare("exec", { command: `x${"\u200B".repeat(300)}` })).rejects.toThrow("too long to show");
   });
 
-  test("says that the command is not confined where bubblewrap is there but fails", async () => {
+  test("is not asked, and nothing runs, where bubblewrap is there but fails", async () => {
     const folder = tempFolder();
     writeFileSync(join(folder, "bwrap"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
-    const call = await openToolbox({}, { PATH: `${folder}:${PATH}` }).prepare("exec", { command: "echo hi" });
-    expect(call.approval?.question).toContain("NOT confined");
-    expect(textOf(await call.run())).toBe("hi\n[Exit code 0]");
+    const { prepare, workspace } = openToolbox({}, { PATH: `${folder}:${PATH}` });
+    const call = await prepare("exec", { command: "touch ran" });
+    const outcome = await call.run();
+    expect([call.approval, outcome.isError, existsSync(join(workspace, "ran"))]).toEqual([undefined, true, false]);
+    expect(textOf(outcome)).toContain("exec is off");
+    expect(outcome.send).toMatchObject([{ text: expect.stringContaining("tools.exec.confine to false") }]);
   });
 });
 

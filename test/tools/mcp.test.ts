@@ -56,6 +56,20 @@ describe("a stdio server", () => {
     expect(await run("all__get-sum", { a: "x" })).toMatchObject({ isError: true, taints: true });
   });
 
+  test("asks before a call that is not read-only, once outside text is in view", async () => {
+    const files = { command: process.execPath, args: [program("filesystem"), tempFolder()] };
+    const { prepare } = await connect({ files }, "files__write_file");
+    const provenance = { own: [], outside: [{ text: "a page", taint: true as const }] };
+    const exposed = { exposure: { ...provenance, taint: true as const, turn: provenance } };
+    const input = { path: "a.txt", content: "door\u202E code" };
+    expect((await prepare("files__write_file", input)).approval).toBeUndefined();
+    expect((await prepare("files__read_text_file", input, exposed)).approval).toBeUndefined();
+    expect((await prepare("files__write_file", input, exposed)).approval).toEqual({
+      question: expect.stringMatching(/^Use files__write_file\?.*a\.txt.*door⟦U\+202E⟧ code/s),
+      standing: "MCP tool: files__write_file",
+    });
+  });
+
   test("is started again after it dies, keeps its tools meanwhile, and ends with the toolbox", async () => {
     const cwd = tempFolder();
     writeFileSync(join(cwd, "a.txt"), "hello");

@@ -32,6 +32,7 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
     mediaQuota: toolbox.mediaQuota,
     maxPdfPages: 100,
     tainted: false,
+    areGiven: async () => false,
     signal: new AbortController().signal,
   };
   const prepare = async (name: string, input: object, more: Partial<ToolContext> = {}) => {

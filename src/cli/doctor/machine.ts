@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { findServerProgram } from "../../../queue/local/program.js";
 import type { Config } from "../../config/load.js";
 import { secretsOf } from "../../log/secrets.js";
-import { bubblewrapWorks } from "../../tools/exec/sandbox.js";
+import { bubblewrapWorks, HOW_TO_CONFINE } from "../../tools/exec/sandbox.js";
 import { withBase } from "../base.js";
 import { invocation } from "../invocation.js";
 import { type Check, ok, warning } from "./finding.js";
@@ -42,9 +42,6 @@ export async function* checkBubblewrap({ env, settings }: Config): Check {
   else if (!confine) yield warning("Approved commands can reach all of this user's files: tools.exec.confine is off.");
   else if (await bubblewrapWorks(network, { PATH: env.PATH ?? "" })) yield ok("It confines commands to the workspace.");
   else {
-    yield warning(
-      "It is missing or does not work here, so approved commands run unconfined. " +
-        "On Linux, install the package bubblewrap and allow user namespaces; or set tools.exec.enabled to false.",
-    );
+    yield warning(`It is missing or does not work here, so exec is off. ${HOW_TO_CONFINE}`);
   }
 }

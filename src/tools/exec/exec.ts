@@ -5,13 +5,16 @@ import { z } from "zod";
 import { parseRedisUrl } from "../../../queue/url.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
+import type { Taint } from "../../context/entries.js";
 import { clip, oneLine } from "../../context/text.js";
 import { visible } from "../../context/visible.js";
 import type { ChildProxy } from "../../network/children.js";
+import { plain } from "../../session/batch.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { type Approval, defineTool, says, type Tool } from "../port.js";
+import { type Approval, defineTool, says, type Tool, type ToolOutcome } from "../port.js";
+import { watchFiles } from "./changes.js";
 import { type Ending, MAX_OUTPUT_BYTES, runProcess } from "./process.js";
-import { bubblewrapWorks, confinedBy } from "./sandbox.js";
+import { bubblewrapWorks, confinedBy, HOW_TO_CONFINE } from "./sandbox.js";
 
 /** With the rest of the question, it fits in one message on every platform. */
 const MAX_SHOWN_CHARACTERS = 1700;
@@ -48,7 +51,23 @@ function askAbout(command: string, reach: Reach): Approval {
   return {
     question: `Run this command${lines > 1 ? ` of ${lines} lines` : ""}? ${REACH[reach]}\n\n${shown}`,
     standing: `${reach}: ${command}`,
+    command,
   };
+}
+
+function unavailable(): ToolOutcome {
+  const told =
+    "Not run: exec is off, since commands cannot be confined on this machine. The user has been told how to turn it on. Do without it.";
+  const notice = plain(
+    `⚠️ I did not run a command: bubblewrap is missing or does not work here, so it could not be confined. ${HOW_TO_CONFINE}`,
+  );
+  return says(told, { isError: true, send: [{ ...notice, silent: true }] });
+}
+
+/** A command's words can show that it reads the web or an attachment, but not that it does not. */
+function taintOf(command: string, isOnline: boolean): Taint | undefined {
+  if (/\binbox\b/.test(command) || (isOnline && /:\/\/|\b(?:curl|wget)\b/.test(command))) return true;
+  return isOnline ? "indirect" : undefined;
 }
 
 function describeEnding(ending: Ending, timeoutMs: number): string {
@@ -85,6 +104,7 @@ export function createExec(
       if (!command.trim() || command.includes("\0")) throw new Error("The command is empty, or holds a NUL character.");
       if (confine) probe ??= bubblewrapWorks(network, env);
       const confined = await probe;
+      if (confine && !confined) return { progress: "", run: async () => unavailable() };
       return {
         progress: `Running ${clip(visible(oneLine(command)), 60)}`,
         approval: askAbout(command, confined ? (network ? "confined" : "offline") : "unconfined"),
@@ -101,15 +121,16 @@ export function createExec(
             timeoutMs,
             signal,
           };
+          const changedFiles = isOnline || context.exposure ? await watchFiles(workspace) : undefined;
           const { output, ending } = await runProcess(argv, options);
           const gap = output === "" || output.endsWith("\n") ? "" : "\n";
           const isError = ending.kind !== "exit" || ending.code !== 0;
-          // Whether a command has read the web cannot be told from its words.
-          const taints = (output !== "" && isOnline) || undefined;
+          const taints = output === "" ? undefined : taintOf(command, isOnline);
           return says(`${output}${gap}[${describeEnding(ending, timeoutMs)}]`, {
             source: "command output",
             isError,
             taints,
+            taintedFiles: await changedFiles?.(),
           });
         },
       };

@@ -5,6 +5,10 @@ import { isInside } from "../../workspace/paths.js";
 
 const PROBE_MS = 10_000;
 
+export const HOW_TO_CONFINE =
+  "On Linux, install the package bubblewrap, allow user namespaces and restart besom. " +
+  "Or set tools.exec.confine to false, and approved commands reach all that besom can, its keys included.";
+
 /** Of /etc, only what programs need: services keep their secrets there too. */
 const SETTINGS = [
   ...["alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "passwd", "group", "nsswitch.conf", "localtime"],

@@ -11,7 +11,7 @@ import { resolveInside } from "../../workspace/paths.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
 import { replaceIfUnchanged } from "../../workspace/replace.js";
 import { type Approval, type PreparedCall, says, type ToolContext } from "../port.js";
-import { isGuarded, isHistory } from "./guarded.js";
+import { checkMayChangeGuarded, isGuarded, isHistory } from "./guarded.js";
 import { type History, versionPath } from "./history.js";
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
@@ -60,7 +60,7 @@ async function askAbout({ name, before, after }: Plan): Promise<Approval> {
   if (!patch || shown.length > MAX_SHOWN_CHARACTERS) {
     throw new Error(`This change to ${name} needs approval, and it is too long to show. Make it in smaller steps.`);
   }
-  const why = "Later conversations follow this file, and I have read outside content.";
+  const why = "Later conversations follow this file, and I have read outside text.";
   return { question: `${before ? "Change" : "Create"} ${visible(name)}? ${why}\n\n${shown || "No line changes."}` };
 }
 
@@ -94,8 +94,10 @@ async function inTurn<Result>(workspace: string, work: () => Promise<Result>): P
 export async function prepareChange(change: Change, context: ToolContext, storage: Storage): Promise<PreparedCall> {
   const { workspace, tainted, exposure, signal } = context;
   const planned = await plan(change, workspace);
+  if (planned.guarded) checkMayChangeGuarded(context, planned.name);
   return {
     progress: `${change.verb} ${change.path}`,
+    changes: { name: planned.name, isWhole: change.verb === "Writing" },
     approval: (tainted || exposure) && planned.guarded ? await askAbout(planned) : undefined,
     run: () =>
       inTurn(workspace, async () => {

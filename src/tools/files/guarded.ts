@@ -1,7 +1,9 @@
 // The files that speak to later sessions, and so must not be changed on a web page's word.
+
 import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/note-files.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
 import { HISTORY, walk } from "../../workspace/walk.js";
+import type { ToolContext } from "../port.js";
 
 export const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
 
@@ -22,6 +24,12 @@ export async function isGuarded(root: string, path: string): Promise<boolean> {
     for await (const found of walk(real)) if (found.kind.isSymbolicLink()) places.add(found.path);
   }
   return false;
+}
+
+/** The owners' turns in a group follow these files too. */
+export function checkMayChangeGuarded({ chat, asker }: ToolContext, name: string): void {
+  if (chat.kind === "group" && asker.role !== "owner")
+    throw new Error(`Nothing was written: in a group, only an owner can change ${name}.`);
 }
 
 export const isHistory = async (root: string, path: string): Promise<boolean> =>

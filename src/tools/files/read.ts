@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, relative } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { head, tail } from "../../context/text.js";
@@ -54,11 +54,12 @@ async function readFile(range: Input, context: ToolContext): Promise<ToolOutcome
   const { workspace, signal } = context;
   const path = await resolveInside(workspace, range.path);
   const source = `file ${range.path}`;
+  const shows = [relative(await resolveInside(workspace, "."), path)];
   return withFile(path, range.path, async (file, stats) => {
     const { size } = stats;
     const { buffer: start } = await file.read({ buffer: Buffer.alloc(SIGNATURE_BYTES), position: 0 });
     const parts = mediaKind(start) && (await mediaParts(await readWhole(file, stats), context, basename(path)));
-    if (parts?.some(({ type }) => type !== "text")) return { parts, source };
+    if (parts?.some(({ type }) => type !== "text")) return { parts, source, shows };
     // A PDF that comes as text is read by range too.
     const pieces = parts ? [textOf(parts)] : await textInPieces(file, range.encoding || undefined);
     const found = await excerpt(pieces, range, signal);
@@ -69,7 +70,7 @@ async function readFile(range: Input, context: ToolContext): Promise<ToolOutcome
     if (!found.text) throw new Error(`That is past the end: ${range.path} has ${found.seen} characters.`);
     const more = found.next ? `\n[The file (${bytes(size)}) goes on. Read it with offset ${found.next}.]` : "";
     const garbled = !parts && found.text.includes("\ufffd") ? GARBLED : "";
-    return says(found.text + garbled + more, { source });
+    return says(found.text + garbled + more, { source, shows });
   });
 }
 

@@ -20,7 +20,8 @@ export const search = defineTool({
       const found = await inSubprocess<typeof findMatches>(job, query, { what: "The search", signal }).catch(
         explain(path),
       );
-      return says(found, { source: `search of ${path}` });
+      const shows = [...new Set(found.match(/^.+?(?=:\d+: )/gm))];
+      return says(found, { source: `search of ${path}`, shows });
     },
   }),
 });

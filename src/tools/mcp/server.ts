@@ -8,6 +8,7 @@ import type { ToolDefinition } from "../../model/port.js";
 import type { ChildProxy } from "../../network/children.js";
 import { fromOutside, reasonOf } from "../outside.js";
 import type { Tool } from "../port.js";
+import { askAbout } from "./approval.js";
 import { Connection } from "./connection.js";
 import { toDefinition } from "./definition.js";
 import { toOutcome } from "./result.js";
@@ -70,12 +71,13 @@ export class McpServer {
   }
 
   #toTool({ name, annotations }: McpTool, definition: ToolDefinition): Tool {
+    const isReadOnly = annotations?.readOnlyHint === true;
     return {
       definition,
       needs: this.settings.role,
-      repeatable: annotations?.readOnlyHint === true,
+      repeatable: isReadOnly,
       prepare: async (input, context) => {
-        const { signal } = context;
+        const { signal, exposure } = context;
         const given = toolInput.parse(input);
         const call = () =>
           this.#connection.call(name, given, signal).catch((error) => {
@@ -83,6 +85,7 @@ export class McpServer {
           });
         return {
           progress: `Using ${definition.name}`,
+          approval: exposure && !isReadOnly ? askAbout(definition.name, given) : undefined,
           run: () => fromOutside(`MCP server ${this.name}`, signal, async () => toOutcome(await call(), context)),
         };
       },

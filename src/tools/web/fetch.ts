@@ -3,27 +3,29 @@ import { z } from "zod";
 import { withDeadline } from "../../../queue/wait.js";
 import { expectJob, inSubprocess } from "../../common/subprocess.js";
 import type { ToolSettings } from "../../config/tools.js";
+import { addressKey, parseAddress, siteAllowance, siteOf } from "../../context/addresses.js";
 import { clip } from "../../context/text.js";
 import type { Proxies } from "../../network/proxies.js";
 import { isBinary } from "../../workspace/open.js";
 import { mediaParts } from "../media.js";
 import { fromOutside } from "../outside.js";
-import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
+import { type Approval, defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
 import type { download } from "./download.js";
 import type extract from "./extract.js";
 import type { Resolver } from "./guard.js";
 
 type Page = Awaited<ReturnType<typeof download>>;
 
+const MAX_SHOWN_CHARACTERS = 1500;
 const EXTRACT = new URL("./extract.js", import.meta.url);
 
 const sourceOf = (url: URL): string => `web page ${clip(url.href, 300)}`;
 
-function parseUrl(typed: string): URL {
-  const text = typed.trim();
-  const whole = /^[a-z][a-z\d+.-]*:(?!\d)/i.test(text) ? text : `https://${text}`;
-  if (!URL.canParse(whole)) throw new Error("That is not a web address.");
-  return new URL(whole);
+function askAbout(url: URL): Approval {
+  if (url.href.length > MAX_SHOWN_CHARACTERS)
+    throw new Error("Not fetched: the address needs approval, and is too long to show.");
+  const why = "I have read outside text, and nobody gave me this address, so it could carry something from this chat.";
+  return { question: `Open this page on ${siteOf(url)}? ${why}\n\n${url.href}`, standing: siteAllowance(url) };
 }
 
 async function readable({ url, contentType, body }: Page, full: boolean, context: ToolContext): Promise<ToolOutcome> {
@@ -51,11 +53,14 @@ export const createWebFetch = (
     input: z.object({ url: z.string(), full: z.boolean().optional() }),
     needs: "member",
     repeatable: true,
-    prepare(input, context) {
-      const url = parseUrl(input.url);
-      const { signal } = context;
+    async prepare(input, context) {
+      const url = parseAddress(input.url);
+      if (!url) throw new Error("That is not a web address.");
+      const { signal, exposure, areGiven } = context;
+      const isFree = !exposure || !/^https?:$/.test(url.protocol) || (await areGiven([[addressKey(url)]]));
       return {
         progress: `Fetching ${url.hostname}`,
+        approval: isFree ? undefined : askAbout(url),
         run: () =>
           fromOutside(sourceOf(url), signal, async () => {
             expectJob(EXTRACT);

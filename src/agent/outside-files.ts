@@ -1,0 +1,90 @@
+// Which workspace files may hold outside text, so that it still counts as such when it is read or run later.
+import { join } from "node:path";
+import type { Redis } from "ioredis";
+import type { Write } from "../../queue/keys.js";
+import type { Taint } from "../context/entries.js";
+import { strongest } from "../context/provenance.js";
+import { textOf } from "../context/view.js";
+import { isUnverified } from "../memory/trust.js";
+import { workspaceKey } from "../memory/workspace-keys.js";
+import { isGuarded } from "../tools/files/guarded.js";
+import type { FileChange, ToolContext, ToolOutcome } from "../tools/port.js";
+import { resolveInside } from "../workspace/paths.js";
+
+/** Text for people, which a command does not run unless it is told to. Build tools do read `requirements.txt`. */
+const DOCUMENT = /(?<!requirements[^/]*|CMakeLists)\.(?:csv|eml|gif|html?|ics|jpe?g|log|md|pdf|png|tsv|txt|webp)$/i;
+/** Filled by attachments, or by commands and copies that are not followed file by file. */
+const ATTACHED = /^inbox\//i;
+const UNTRACKED = /(?:^|\/)(?:\.history|\.git|node_modules)\//i;
+/** What `search` puts before a line. */
+const MATCH_PLACE = /^.*?:\d+: /;
+const NAMES_PER_WRITE = 1000;
+
+type Writer = Pick<ToolContext, "exposure" | "asker" | "chat">;
+
+export class OutsideFiles {
+  /** A set of the names. */
+  readonly #marked: string;
+  /** The files that `write` and `edit` changed with outside text in view, scored by the order of those changes. */
+  readonly #changed: string;
+
+  constructor(
+    private readonly redis: Redis,
+    private readonly workspace: string,
+  ) {
+    this.#marked = workspaceKey(workspace, "outside-files");
+    this.#changed = workspaceKey(workspace, "changed-files");
+  }
+
+  /** To be committed before the change is made. */
+  async beforeChange({ name }: FileChange, { exposure, asker, chat }: Writer): Promise<Write[]> {
+    // In a group, an owner's command may run what a guest wrote.
+    const isGuests = chat.kind === "group" && asker.role !== "owner";
+    if (!exposure && !isGuests) return [];
+    const marks: Write[] = exposure ? [["SADD", this.#marked, name]] : [];
+    if (exposure?.taint !== true && !isGuests) return marks;
+    return [...marks, ["ZADD", this.#changed, (await this.newestChange()) + 1, name]];
+  }
+
+  /** A file that was written anew with no outside text in view holds none. */
+  afterChange({ name, isWhole }: FileChange, { exposure }: Writer): Write[] {
+    return isWhole && !exposure ? [["SREM", this.#marked, name]] : [];
+  }
+
+  mark(names: string[]): Write[] {
+    const writes: Write[] = [];
+    for (let at = 0; at < names.length; at += NAMES_PER_WRITE)
+      writes.push(["SADD", this.#marked, ...names.slice(at, at + NAMES_PER_WRITE)]);
+    return writes;
+  }
+
+  /** The outcome, with what it takes on from the files that it shows. */
+  async withTaint(outcome: ToolOutcome): Promise<ToolOutcome> {
+    const { shows, parts } = outcome;
+    return shows?.length ? { ...outcome, taints: await this.#taintOf(shows, textOf(parts).split("\n")) } : outcome;
+  }
+
+  async #taintOf(shows: string[], lines: string[]): Promise<Taint | undefined> {
+    if (shows.some((name) => ATTACHED.test(name)) || lines.some((line) => isUnverified(line.replace(MATCH_PLACE, ""))))
+      return true;
+    const marks = await this.redis.smismember(this.#marked, shows);
+    const root = await resolveInside(this.workspace, ".");
+    const found: { taint: Taint }[] = [];
+    for (const name of shows.filter((each, at) => marks[at] || UNTRACKED.test(each))) {
+      // An owner or guest approved the change to such a file, or the command that made it.
+      if (!(await isGuarded(root, join(root, name)))) found.push({ taint: DOCUMENT.test(name) || "indirect" });
+    }
+    return strongest(found);
+  }
+
+  async newestChange(): Promise<number> {
+    const [, order] = await this.redis.zrevrange(this.#changed, 0, 0, "WITHSCORES");
+    return Number(order ?? 0);
+  }
+
+  /** Of the files changed after `order`, those that the command may run. What it runs cannot be told from its words. */
+  async runnableSince(order: number, command: string): Promise<string[]> {
+    const names = await this.redis.zrangebyscore(this.#changed, `(${order}`, "+inf");
+    return names.filter((name) => !DOCUMENT.test(name) || command.includes(name.split("/").at(-1) ?? name));
+  }
+}
