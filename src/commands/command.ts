@@ -1,4 +1,4 @@
-import type { CommandSpec, InboundCommand, Role } from "../../queue/messages.js";
+import type { Chat, CommandSpec, InboundCommand, Role } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import type { Entry } from "../context/entries.js";
 import type { Batch, Post } from "../session/batch.js";
@@ -29,7 +29,14 @@ export type ControlContext = {
   batch: Batch<InboundCommand>;
 };
 
-type Described = Omit<CommandSpec, "lane"> & { needs: Role };
+type Described = Omit<CommandSpec, "lane"> & {
+  needs: Role;
+  /** Set where it changes what the owners' turns in a group follow. */
+  needsInGroup?: Role;
+};
+
+export const roleNeeded = ({ needs, needsInGroup = needs }: Described, { kind }: Chat): Role =>
+  kind === "group" ? needsInGroup : needs;
 
 /** Answered at once, even in mid-turn. */
 export type ControlCommand = Described & {

@@ -1,5 +1,5 @@
 import { isAtLeast } from "../../queue/messages.js";
-import type { ControlCommand } from "./command.js";
+import { type ControlCommand, roleNeeded } from "./command.js";
 
 export const help: ControlCommand = {
   name: "help",
@@ -8,7 +8,7 @@ export const help: ControlCommand = {
   needs: "member",
   async run({ runtime, command }) {
     const lines = runtime.commands
-      .filter(({ needs }) => isAtLeast(command.sender.role, needs))
+      .filter((each) => isAtLeast(command.sender.role, roleNeeded(each, command.chat)))
       .map(({ name, argument, description }) => `/${name}${argument ? ` [${argument}]` : ""}: ${description}`);
     return ["🧹 I am besom. Just write to me, or use a command.", "", ...lines].join("\n");
   },

@@ -1,5 +1,4 @@
 // /pin, /pins and /unpin. Pins belong to the chat, and outlast every compaction and session.
-import type { InboundCommand } from "../../queue/messages.js";
 import { profileOf } from "../agent/profile.js";
 import { pinsText, renewSetup } from "../agent/setup.js";
 import { clip } from "../context/text.js";
@@ -9,21 +8,14 @@ import { numbered, numberIn } from "./format.js";
 
 const MAX_PIN_TOKENS = 4000;
 
-/** Pins are followed in the owners' turns too. */
-function checkMayPin({ name, chat, sender }: InboundCommand): void {
-  if (chat.kind === "group" && sender.role !== "owner")
-    throw new CommandError(`In a group, /${name} is only for owners.`);
-}
-
 export const pin: WriterCommand = {
   name: "pin",
   argument: "text",
   description: "Keep a text in the context for good",
   lane: "inbox",
   needs: "guest",
-  async run({ chat, runtime }, command) {
-    checkMayPin(command);
-    const { argument, quote } = command;
+  needsInGroup: "owner",
+  async run({ chat, runtime }, { argument, quote }) {
     const { pins, session } = chat.state;
     const text = [quote?.text.trim(), argument].filter(Boolean).join("\n").toWellFormed();
     if (!text) throw new CommandError("Send /pin <text>, or /pin in reply to a message.");
@@ -69,9 +61,8 @@ export const unpin: WriterCommand = {
   description: "Remove a pin",
   lane: "inbox",
   needs: "guest",
-  async run(desk, command) {
-    checkMayPin(command);
-    const { argument, quote } = command;
+  needsInGroup: "owner",
+  async run(desk, { argument, quote }) {
     const { state } = desk.chat;
     if (!state.pins.length) return "Nothing is pinned.";
     const gone = chosen(state.pins, argument || (quote?.text.trim() ?? ""));

@@ -11,7 +11,7 @@ import { newChatState } from "../session/state.js";
 import { queueDelay } from "../worker/meter.js";
 import { isBlameless, onProbation } from "../worker/probation.js";
 import { lookupOf, type Runtime } from "../worker/runtime.js";
-import { type Answer, type Command, CommandError } from "./command.js";
+import { type Answer, type Command, CommandError, roleNeeded } from "./command.js";
 import { goOnWithDigest } from "./digest.js";
 import { confirmForgetting } from "./forget.js";
 import { vouch } from "./vouch.js";
@@ -19,7 +19,7 @@ import { vouch } from "./vouch.js";
 /** The bots that chose the lane had another table of commands. */
 const WRONG_LANE = "besom was being upgraded. Please send that again.";
 
-function permitted({ commands }: Runtime, { name, sender }: InboundCommand): Command {
+function permitted({ commands }: Runtime, { name, sender, chat }: InboundCommand): Command {
   const command = commands.find((each) => each.name === (name === "start" ? "help" : name));
   if (!command) {
     const names = commands.map((each) => each.name);
@@ -28,8 +28,9 @@ function permitted({ commands }: Runtime, { name, sender }: InboundCommand): Com
       `There is no /${clip(name, 40)}.${meant ? ` Did you mean /${meant}?` : ""} /help lists the commands.`,
     );
   }
-  if (isAtLeast(sender.role, command.needs)) return command;
-  throw new CommandError(`/${name} is only for ${holdersOf(command.needs)}.`);
+  const needs = roleNeeded(command, chat);
+  if (isAtLeast(sender.role, needs)) return command;
+  throw new CommandError(`/${name} is only for ${holdersOf(needs)}${needs === command.needs ? "" : " in a group"}.`);
 }
 
 /** A fault of the command itself is answered at once: trying it again would hold up all that waits behind it. */

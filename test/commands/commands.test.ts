@@ -6,8 +6,8 @@ import { gate } from "../support/script.js";
 import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js";
 
 const FOR_MEMBERS = "status stop summary context pins search memory sessions tasks help".split(" ");
-const FOR_GUESTS = [...FOR_MEMBERS, ..."new compact uncompact pin unpin forget resume usage verbose think".split(" ")];
-const FOR_OWNERS = [...FOR_GUESTS, "model", "budget", "allowed", "pair"];
+const FOR_GUESTS = [...FOR_MEMBERS, ..."new compact uncompact forget resume usage verbose think".split(" ")];
+const FOR_OWNERS = [...FOR_GUESTS, "pin", "unpin", "model", "budget", "allowed", "pair"];
 
 test.each([
   ["a member", MEMBER, FOR_MEMBERS],

@@ -48,6 +48,7 @@ describe("read", () => {
     expect(await run("read", { path: "a.txt" })).toEqual({
       parts: [{ type: "text", text: content }],
       source: "file a.txt",
+      shows: ["a.txt"],
     });
   });
 

@@ -15,7 +15,8 @@ test("what tools store stops at half of media.maxChatBytes, with the reason, and
   expect(await send("b.txt")).toMatch(/no room.*media\.maxChatBytes/);
   const picture = world.file("c.png", await noise(100, 100).png().toBuffer());
   expect(await resultOf(world, "read", { path: picture })).toContain("no room");
-  const long = lastResult(await world.ask("fetch", { steps: [await fetchOf(`START ${filler(90_000)} END`)] }));
+  const page = await fetchOf(`START ${filler(90_000)} END`);
+  const long = lastResult(await world.ask(`fetch ${page.content[0].input.url}`, { steps: [page] }));
   expect(long).toMatch(/START.*the middle is not kept.*media\.maxChatBytes.*END/s);
 
   await world.idle();
