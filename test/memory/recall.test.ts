@@ -263,7 +263,11 @@ describe("unasked recall", () => {
 
 describe("the tools", () => {
   async function call(tool, chat, input) {
-    const prepared = await tool(chat.memory).prepare(input, { ...chat, chat: { id: chat.chatId } });
+    const prepared = await tool(chat.memory).prepare(input, {
+      ...chat,
+      chat: { id: chat.chatId },
+      asker: { role: "owner" },
+    });
     const outcome = await prepared.run();
     return { ...outcome, text: outcome.parts[0].text };
   }

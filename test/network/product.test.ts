@@ -84,13 +84,12 @@ test("a model on loopback needs no NO_PROXY, and web_fetch verifies a page's nam
   const { anthropic, proxy, named, env, run, configure, write, root } = await behindProxy("https");
   configure({ tools: { web: { fetch: { allowPrivate: ["127.0.0.1/32"] } } } });
   const page = await serve((_, response) => response.end("the secret of bees"));
-  const steps = [await named("page.test", page.url), await named("other.test", page.url)].map((url) =>
-    use("web_fetch", { url }),
-  );
+  const urls = [await named("page.test", page.url), await named("other.test", page.url)];
+  const steps = urls.map((url) => use("web_fetch", { url }));
   anthropic.respond = () => steps.shift() ?? "Read.";
   write("dns.cjs", 'require("node:dns/promises").lookup = async () => [{ address: "127.0.0.1", family: 4 }];');
   const local = { ANTHROPIC_BASE_URL: anthropic.url, NODE_OPTIONS: `--require ${root}/dns.cjs` };
-  const { out } = await run(["chat"], { ...env, ...local }, "read them\n");
+  const { out } = await run(["chat"], { ...env, ...local }, `read ${urls.join(" and ")}\n`);
   expect(out).toContain("Read.");
   expect(anthropic.requests.at(-1).raw).toMatch(/the secret of bees.*does not match certificate/s);
   expect([...proxy.tunnels, ...proxy.forwarded]).toEqual(Array(2).fill(expect.stringMatching(/^127\.0\.0\.1:/)));
