@@ -43,7 +43,7 @@ function linesOf(path: string): string[] | undefined {
 
 function notSearched(names: string[]): string {
   const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
-  const wayIn = `Give such a folder as the path, and use read for a PDF or a file over ${MAX_FILE_MB} MB.`;
+  const wayIn = `read opens a PDF or a file over ${MAX_FILE_MB} MB. To search such a folder, give it as the path.`;
   return `[Not searched: ${names.slice(0, MAX_NAMED).join(", ")}${more}. ${wayIn}]`;
 }
 

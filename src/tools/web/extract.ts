@@ -9,7 +9,7 @@ import { oneLine } from "../../context/text.js";
 
 type PageElement = ReturnType<typeof parseHTML>["document"]["body"];
 
-const NOT_TEXT = "script, style, template, title, pre button, pre noscript, pre textarea";
+const NOT_TEXT = "script, style, template, title, meta, link, base, pre button, pre noscript, pre textarea";
 const MAIN = "main, [role=main]";
 const MENU = "nav, [role=navigation]";
 /** A menu this short costs less than a second fetch for it would. */
