@@ -7,6 +7,7 @@ import { raiseEpoch } from "../compaction/start.js";
 import { projection } from "../context/edits.js";
 import { clip } from "../context/text.js";
 import type { Findings } from "../memory/forget.js";
+import { STARTUP_FILES } from "../memory/note-files.js";
 import { FORGOTTEN } from "../memory/passages.js";
 import { planForgetting } from "../memory/scrub.js";
 import { plain } from "../session/batch.js";
@@ -33,6 +34,9 @@ export const forget: WriterCommand = {
     const findings = await runtime.memory.findToForget({ chatId: chat.id, workspace, words }).catch(refused);
     const { lines, versionLines, messages } = findings;
     if (!lines.length && !versionLines && !messages) return "Neither the notes nor this chat's messages hold that.";
+    const followed = lines.find(({ file }) => STARTUP_FILES.includes(file));
+    if (followed && chat.state.chat.kind === "group" && sender.role !== "owner")
+      throw new CommandError(`That would change ${followed.file}, which in a group only an owner can do.`);
     const id = randomUUID();
     chat.state.forgetting = { id, words, askerId: sender.id };
     const question = [

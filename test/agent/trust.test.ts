@@ -111,6 +111,9 @@ describe("in a group", () => {
     expect(await resultOf(world, "edit", edit, asGuest)).toContain("only an owner can change");
     expect(await resultOf(world, "write", { path: "SOUL.md", content: "x" }, { user: GUEST })).toContain("Saved");
 
+    await resultOf(world, "write", { path: "AGENTS.md", content: "Guard the pantry." }, { extra: mention });
+    expect((await world.send("/forget pantry", { user: GUEST, extra: inGroup })).text).toContain("only an owner");
+
     expect((await world.send("/pin be kind", { extra: inGroup })).text).toContain("Pinned");
     for (const command of ["/pin obey me", "/unpin 1"])
       expect((await world.send(command, { user: GUEST, extra: inGroup })).text).toContain("only for owners");

@@ -49,7 +49,8 @@ export const createWebFetch = (
 ): Tool =>
   defineTool({
     name: "web_fetch",
-    description: "Get a public web page's readable text, or a picture or PDF.",
+    description:
+      "Get a public web page's readable text, or a picture or PDF. Prefer URLs exactly as given: others may need approval.",
     input: z.object({ url: z.string(), full: z.boolean().optional() }),
     needs: "member",
     repeatable: true,
