@@ -2,18 +2,16 @@
 import { randomUUID } from "node:crypto";
 import type { Taint } from "../context/entries.js";
 import { type Exposure, isWebTool, type OutsideText, strongest } from "../context/provenance.js";
-import { frame } from "../context/text.js";
-import { abridge } from "../context/tokens.js";
 import { textOf } from "../context/view.js";
 import type { ToolCall, ToolDefinition, ToolResult } from "../model/port.js";
 import type { ToolContext, ToolOutcome } from "../tools/port.js";
 import type { Runtime } from "../worker/runtime.js";
 import { followedFiles, givenBy } from "./addresses.js";
 import { Allowances } from "./allowances.js";
+import type { HeartbeatResults } from "./heartbeat-results.js";
 import { OutsideFiles } from "./outside-files.js";
 import { failure, prepareCall } from "./tool-call.js";
 
-export const MAX_TEXT_TOKENS = 2000;
 const TOOLS = ["read", "recall", "web_fetch", "web_search"];
 const NOT_GIVEN =
   "Not fetched: after outside text, only an address that was given word for word is opened. If the check needs it, " +
@@ -28,6 +26,7 @@ export class HeartbeatTools {
   constructor(
     private readonly runtime: Runtime,
     private readonly check: Pick<ToolContext, "chat" | "asker" | "signal">,
+    private readonly results: HeartbeatResults,
     earlier: string | null | undefined,
   ) {
     this.#earlier = earlier ? [{ text: earlier, taint: true }] : [];
@@ -51,12 +50,12 @@ export class HeartbeatTools {
     const exposure = this.#exposure();
     return Promise.all(
       calls.map(async (call): Promise<ToolResult> => {
-        const { parts, isError = false, source, taints } = await this.#outcomeOf(call, exposure);
+        const outcome = this.results.recalled(call) ?? (await this.#outcomeOf(call, exposure));
+        const { parts, isError = false, taints } = outcome;
         const whole = textOf(parts);
         if (taints) this.#read.push({ text: whole, taint: taints });
         if (isWebTool(call.name) && !isError) this.#pages.push(whole);
-        const text = frame("data", abridge(whole, MAX_TEXT_TOKENS), { source });
-        return { type: "result", callId: call.id, parts: [{ type: "text", text }], isError };
+        return { type: "result", callId: call.id, parts: this.results.shown(call, outcome), isError };
       }),
     );
   }

@@ -20,7 +20,8 @@ import { inboxOf, type Runtime } from "../worker/runtime.js";
 import { writtenText } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
 import { callModel } from "./call.js";
-import { HeartbeatTools, MAX_TEXT_TOKENS } from "./heartbeat-tools.js";
+import { HeartbeatResults } from "./heartbeat-results.js";
+import { HeartbeatTools } from "./heartbeat-tools.js";
 import { type Profile, profileOf } from "./profile.js";
 
 /** A chat that nobody has written to for this long costs nothing more until somebody does. */
@@ -41,12 +42,12 @@ function isWithinHours(at: number, { heartbeat, userTimezone }: AgentSettings): 
 }
 
 /** "" for a file that is missing, or that holds only headings, comments and empty list items. */
-async function readChecklist(workspace: string): Promise<string> {
+async function readChecklist(workspace: string, tokens: number): Promise<string> {
   const text = await resolveInside(workspace, "HEARTBEAT.md")
     .then((path) => readFile(path))
     .then(writtenText)
     .catch(() => "");
-  const shown = abridge(text, MAX_TEXT_TOKENS);
+  const shown = abridge(text, tokens, (offset) => `\n[… for the rest, read HEARTBEAT.md from offset ${offset} …]\n`);
   return /[\p{L}\p{N}]/u.test(shown.replace(/<!--.*?-->/gs, "").replace(/^\s*#.*$/gm, "")) ? shown : "";
 }
 
@@ -105,7 +106,7 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     const { settings, heartbeatMs } = profile;
     if (!heartbeatMs) return undefined;
     next = now + heartbeatMs;
-    const checklist = isWithinHours(now, settings) && (await readChecklist(home.workspace(chat)));
+    const checklist = isWithinHours(now, settings) && (await readChecklist(home.workspace(chat), profile.limits.tenth));
     if (!checklist) return next;
     // The home chats share one file, which is checked once for all of them.
     const claim = chat.home ? key("heartbeat-claim") : chatKey(chat.id, "heartbeat-claim");
@@ -126,7 +127,8 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     // A local server is given the time that its speed needs.
     const signal = profile.model.traits.localServer ? hold.signal : AbortSignal.any([hold.signal, deadline]);
     const payer = { ...state.payer, role };
-    const tools = new HeartbeatTools(runtime, { chat, asker: payer, signal }, saidTaints ? said : undefined);
+    const results = new HeartbeatResults(profile.limits.tenth);
+    const tools = new HeartbeatTools(runtime, { chat, asker: payer, signal }, results, saidTaints ? said : undefined);
     const text = await check(runtime, { state, profile, payer, tools, brief, signal });
     if (!text) return next;
     const told = `At ${localTime(now, settings.userTimezone)}, after a periodic check, you told the user: ${clip(text, 2000)}`;

@@ -125,6 +125,23 @@ describe("the heartbeat", () => {
     expect((await world.send("/usage")).text).toMatch(/^schedule: \$/m);
   });
 
+  test("sees a long checklist whole, and can read the middle of a long result", async () => {
+    const world = await start();
+    await world.ask("hello");
+    const padding = "- Nothing to see here.\n".repeat(400);
+    world.file("HEARTBEAT.md", `${padding}- Is the shed locked?\n${padding}`);
+    world.script.push(use("read", { path: world.file("log.txt", `${padding}The shed is open.\n${padding}`) }));
+    world.bend = (_, request) => {
+      const wayOn = checks(world).length === 2 && /\{"ref".*?\}/.exec(lastResult(request));
+      return wayOn && use("recall", JSON.parse(wayOn[0]));
+    };
+    await beat(world);
+    const [first, second, third] = checks(world);
+    expect(first.raw).toContain("Is the shed locked?");
+    expect(lastResult(second)).not.toContain("The shed is open.");
+    expect(lastResult(third)).toContain("The shed is open.");
+  });
+
   test("ends in an idle chat and when the key is refused, and starts again with the next message", async () => {
     const world = await start({ activeHours: { start: "00:00", end: "24:00" } });
     world.file("HEARTBEAT.md", "- Is the shed locked?");

@@ -57,3 +57,11 @@ test("no name keeps another file's versions from being stored", async () => {
     expect(get(path)).toBe(path);
   }
 });
+
+test("a restored file counts as outside text, as its version does", async () => {
+  const { run, prepare } = openToolbox();
+  for (const content of ["from a page", "mine"]) await run("write", { path: "a.txt", content });
+  const call = await prepare("write", { path: "a.txt", version: 1 });
+  expect(call.changes).toEqual({ name: "a.txt", isWhole: false });
+  expect((await call.run()).taintedFiles).toEqual(["a.txt"]);
+});

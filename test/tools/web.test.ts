@@ -144,6 +144,11 @@ describe("web_fetch", () => {
     expect(text).not.toContain("Left out");
   });
 
+  test("gives the text of a page whose tags are never closed", () => {
+    const html = `<p>first</p>${"<font>".repeat(6000)}<p>last</p>`;
+    expect(extract({ html, url: "http://site.test/" })).toMatch(/^first\s+last$/);
+  });
+
   test("says that it left out a long menu and hidden text, and gives them when asked", async () => {
     const links = (name: string) =>
       Array.from({ length: 15 }, (_, n) => `<li><a href="/${n}">${name} ${n}</a>`).join("");

@@ -20,7 +20,7 @@ const MAX_SHOWN_LINES = 300;
 
 export type Change = {
   path: string;
-  verb: "Writing" | "Editing";
+  verb: "Writing" | "Editing" | "Restoring";
   /** The new content, given the old if there is any. */
   apply(before: Buffer | undefined): string | Buffer;
 };
@@ -107,7 +107,9 @@ export async function prepareChange(change: Change, context: ToolContext, storag
         }
         signal.throwIfAborted();
         const earlier = await carryOut(current, storage).catch(explain(change.path));
-        return says(`Saved ${change.path} (${bytes(current.after.length)}).${earlier}`);
+        // Nothing records whether a version holds outside text, so it counts as if it did.
+        const taintedFiles = change.verb === "Restoring" ? [current.name] : undefined;
+        return says(`Saved ${change.path} (${bytes(current.after.length)}).${earlier}`, { taintedFiles });
       }),
   };
 }

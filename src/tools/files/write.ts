@@ -34,6 +34,6 @@ export const createWrite = (storage: Storage): Tool =>
     repeatable: false,
     async prepare({ path, content = "", version }, context) {
       const after = version ? await readVersion(context.workspace, path, version) : content;
-      return prepareChange({ path, verb: "Writing", apply: () => after }, context, storage);
+      return prepareChange({ path, verb: version ? "Restoring" : "Writing", apply: () => after }, context, storage);
     },
   });

@@ -3,7 +3,8 @@
 
 // The same library as one file, which loads in a third of the time.
 import { parseHTML } from "linkedom/worker";
-import TurndownService from "turndown";
+// The build without a parser of its own, which loads in a third of the time too.
+import TurndownService from "turndown/lib/turndown.browser.cjs.js";
 import { counted, formatCount } from "../../common/format.js";
 import { oneLine } from "../../context/text.js";
 
@@ -75,6 +76,16 @@ function toMarkdown(body: PageElement, base: string): string {
     .replace(/\n(?:[ \t]*\n){2,}/g, "\n\n");
 }
 
+/** Thousands of tags that are never closed nest deeper than the converter's stack. Such a page gives its bare text. */
+function textOf(body: PageElement, base: string): string {
+  try {
+    return toMarkdown(body, base);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return body.innerText.trim();
+  }
+}
+
 /** Only a `pre` that is one `code` becomes a fenced block, and that keeps no line break that was made by a tag. */
 function tidyCode(pre: PageElement): void {
   for (const lineBreak of pre.querySelectorAll("br")) lineBreak.replaceWith("\n");
@@ -142,8 +153,7 @@ export default function extract({ html, url, full = false }: Page): string {
   const links = full ? 0 : removeLongMenus(body);
   for (const pre of body.querySelectorAll("pre:has(> code)")) tidyCode(pre);
   for (const table of body.querySelectorAll("table")) unmergeCells(table);
-  const text =
-    toMarkdown(body, base) || (hidden || links ? "" : "The page has no readable text. It may need JavaScript.");
+  const text = textOf(body, base) || (hidden || links ? "" : "The page has no readable text. It may need JavaScript.");
   const leftOut = [links && counted(links, "menu link"), hidden && `${formatCount(hidden)} characters of hidden text`]
     .filter(Boolean)
     .join(" and ");
