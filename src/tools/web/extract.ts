@@ -82,6 +82,7 @@ function textOf(body: PageElement, base: string): string {
     return toMarkdown(body, base);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
+    // biome-ignore lint/performance/useDomNodeTextContent: it keeps the breaks between blocks
     return body.innerText.trim();
   }
 }
