@@ -13,6 +13,7 @@ import { calibration } from "../context/size.js";
 import { defuse } from "../context/text.js";
 import { PDF_PAGE_TOKENS } from "../context/tokens.js";
 import { newestStep, textOf, tokensOf } from "../context/view.js";
+import { digest } from "../intake/files.js";
 import { refOf } from "../memory/passages.js";
 import type { Part, ToolCall } from "../model/port.js";
 import { claimRoom, MediaFullError, type ToolFile } from "../tools/media.js";
@@ -47,7 +48,8 @@ async function fitResult(desk: Desk, profile: Profile, call: ToolCall, whole: st
   const ref = refOf({ session, seq: lastSeq + 1 });
   const text = shortenResult(whole, room, (offset) => `for the rest, ${readOn(ref, offset)}`);
   if (text === whole) return { text };
-  const wholeFile = `output-${ref}.txt` as const;
+  // An entry's number comes again if Redis loses writes, so the name also follows from the content.
+  const wholeFile = `output-${ref}-${digest(whole, 12)}.txt` as const;
   try {
     await claimRoom({ mediaFolder, mediaQuota: runtime.toolbox.mediaQuota }, Buffer.byteLength(whole));
     await writeDurably(join(mediaFolder, wholeFile), whole);

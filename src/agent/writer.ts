@@ -12,7 +12,7 @@ import { newestStep } from "../context/view.js";
 import { plain } from "../session/batch.js";
 import { OpenChat } from "../session/open-chat.js";
 import { followClockBack } from "../session/set-back.js";
-import { type ChatState, newChatState } from "../session/state.js";
+import { type ChatState, isDescribed } from "../session/state.js";
 import { needsTidying, tidy } from "../session/tidy.js";
 import { onProbation } from "../worker/probation.js";
 import { asChore, reportLostEntries } from "../worker/rescue.js";
@@ -118,6 +118,15 @@ async function checkChosenModel({ chat, runtime }: Desk): Promise<void> {
   }
 }
 
+async function sayNotice({ chat }: Desk): Promise<void> {
+  const { state, hold } = chat;
+  const asked = hold.items.map(({ value }) => value).find((value) => value.kind === "message" && value.addressed);
+  if (!state.notice || asked?.kind !== "message") return;
+  chat.say(asked.address, { ...plain(state.notice), silent: true });
+  state.notice = undefined;
+  await chat.commit();
+}
+
 function nextStep(desk: Desk): Step | undefined {
   const { chat } = desk;
   const { turn, suspended, upkeep } = chat.state;
@@ -175,11 +184,12 @@ export function drainInbox(runtime: Runtime, hold: Hold<WriterItem>): Promise<nu
   let stopOrder = 0;
 
   async function drain(): Promise<number | undefined> {
-    const stored = await runtime.store.load(hold.chatId);
+    const stored = await runtime.recovery.loadHeld(hold);
     const first = hold.items.map(({ value }) => value).find((value) => "chat" in value);
-    const state = stored.state ?? (first && newChatState(first.chat, Date.now()));
+    const state = stored.state ?? (first && (await runtime.store.newState(first.chat)));
     // Reports can outlive a chat that was deleted.
     if (!state) return void (hold.items.length && (await hold.commit([], hold.items)));
+    if (first && !isDescribed(state.chat)) state.chat = first.chat;
     if (stored.entries.some(isLost)) await reportLostEntries(runtime, state);
     const chat = new OpenChat(runtime.store, runtime.bus, hold, { state, entries: stored.entries });
     desk = new Desk(runtime, chat, Math.max(stopOrder, stored.stopOrder));
@@ -187,10 +197,12 @@ export function drainInbox(runtime: Runtime, hold: Hold<WriterItem>): Promise<nu
       if (followClockBack(state, Date.now())) await chat.commit();
       const sign = waitingSign(state);
       if (sign) desk.preview.takeOver(desk.turn.address, sign);
+      await sayNotice(desk);
       await checkChosenModel(desk);
       return await work(desk);
     } finally {
       desk.preview.discard();
+      runtime.recovery.noteWork();
     }
   }
 

@@ -4,7 +4,16 @@ export const REDIS_FOLDER = "redis";
 export const HOME_FOLDER = "home";
 
 /** All that is saved of a home, and so all that a restore replaces. */
-export const HOME_PARTS = ["config.json5", "config.schema.json", ".env", "imported.txt", "workspace", "chats"];
+export const HOME_PARTS = [
+  "config.json5",
+  "config.schema.json",
+  ".env",
+  "imported.txt",
+  "workspace",
+  "workspace.forgotten.json",
+  "chats",
+  "deleted",
+];
 
 /** Each piece that zlib gets is a trip to the thread pool, so the pieces are large. */
 export const ZLIB_BYTES = 2 ** 19;

@@ -132,6 +132,7 @@ export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes
       throw error;
     }
     try {
+      await rm(home.checkpoint, { force: true });
       await syncPath(home.root);
       await replaceRedis(parts, join(staging, REDIS_FOLDER));
       await rm(marker);

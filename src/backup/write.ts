@@ -50,7 +50,12 @@ async function fill(packer: Packer, store: ChatStore): Promise<Contents> {
     const { writes, logs } = await snapshotChat(redis, chatId, byChat.get(chatId) ?? []);
     await packer.addWrites(writes);
     for (const [session, log] of logs ?? []) {
-      for await (const page of logWrites(store, chatId, session, log)) await packer.addWrites(page);
+      let missing = log.lastSeq - log.archivedSeq;
+      for await (const page of logWrites(store, chatId, session, log)) {
+        await packer.addWrites(page);
+        missing -= page.length;
+      }
+      if (missing) packer.problems.push(`Redis lacks ${missing} of the entries of session ${session} in ${chatId}.`);
     }
     for await (const each of archiveDamage(home.archive(chatId), logs ?? new Map())) damage.push(each);
     await packer.addTree(`chats/${chatId}`, logs && ((name) => belongsTo(logs, name)));

@@ -1,13 +1,13 @@
 import type { Config } from "../config/load.js";
 import { type Dashboard, startDashboard } from "../dashboard/server.js";
-import { ChatStore } from "../session/store.js";
 import { apart, type Base, withBase } from "./base.js";
+import { openStore } from "./data/chats.js";
 import { createLedger } from "./ledger.js";
 import { askedToStop } from "./signals.js";
 
-export function openDashboard(base: Base, port = 0): Promise<Dashboard> {
-  const { bus, home, log, settings } = base;
-  const store = new ChatStore(bus.redis, home);
+export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
+  const { bus, log, settings } = base;
+  const store = await openStore(base);
   const timeZone = settings.agents.defaults.userTimezone;
   return startDashboard({ bus, store, ledger: createLedger(base), timeZone, log }, port);
 }

@@ -14,10 +14,10 @@ import { planChanges } from "../import/settings.js";
 import { openSource, type Source } from "../import/source.js";
 import { copyWorkspace } from "../import/workspace.js";
 import { exclusively } from "../maintenance/exclusive.js";
-import { ChatStore } from "../session/store.js";
 import { isInside } from "../workspace/paths.js";
-import { logFor, withBase } from "./base.js";
+import { logFor } from "./base.js";
 import { openAdapter, tokenOf } from "./channels.js";
+import { withStore } from "./data/chats.js";
 import { invocation } from "./invocation.js";
 
 const LISTED = 40;
@@ -50,14 +50,13 @@ async function moveIn(shell: Environment, source: Source, report: Report, dryRun
     await copyWorkspace(source, home, { receipts, report, dryRun });
     return copyConversations(source, admission, undefined, report);
   }
-  await withBase(config, ({ bus }) =>
+  await withStore(config, (store, { bus }) =>
     exclusively(bus.redis, async () => {
       await addSettings(home, additions);
       await saveVariables(home, variables);
       await copyWorkspace(source, home, { receipts, report, dryRun });
       await receipts.save();
       const updated = loadConfig(shell);
-      const store = new ChatStore(bus.redis, home);
       const destination = { bus, store, settings: updated.settings, directChannelOf: directChannels(updated) };
       await copyConversations(source, admission, destination, report);
     }),

@@ -7,6 +7,7 @@ import type { Command } from "../commands/command.js";
 import { createIntake } from "../intake/intake.js";
 import { Memory } from "../memory/memory.js";
 import type { Models } from "../model/port.js";
+import { Recovery } from "../recovery/recovery.js";
 import { Schedules } from "../schedule/schedules.js";
 import { ChatStore } from "../session/store.js";
 import { recallTool } from "../tools/recall.js";
@@ -31,6 +32,7 @@ export function createRuntime(base: Base, { models, commands, meter = () => {} }
   const extra = [rememberTool(memory), recallTool(memory), scheduleTool(schedules)];
   return {
     ...{ settings, home, log, bus, store, models, memory, schedules, meter, commands },
+    recovery: new Recovery({ store, bus }, timeZone),
     toolbox: createToolbox({ settings, env, log, extra }),
     intake: createIntake({ settings, env, log }),
     ledger: createLedger(base),

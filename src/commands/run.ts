@@ -7,7 +7,7 @@ import type { Desk } from "../agent/desk.js";
 import { nearest } from "../config/suggest.js";
 import { clip } from "../context/text.js";
 import { Batch, type Post, plain } from "../session/batch.js";
-import { newChatState } from "../session/state.js";
+import { isDescribed, newChatState } from "../session/state.js";
 import { queueDelay } from "../worker/meter.js";
 import { isBlameless, onProbation } from "../worker/probation.js";
 import { lookupOf, type Runtime } from "../worker/runtime.js";
@@ -99,7 +99,8 @@ export async function drainControl(runtime: Runtime, hold: Hold<InboundCommand>)
     async function run(): Promise<Answer> {
       const found = permitted(runtime, command);
       if (found.lane !== "control") throw new CommandError(WRONG_LANE);
-      const { state = newChatState(command.chat, Date.now()), entries } = await runtime.store.load(hold.chatId);
+      const { state = newChatState(command.chat, Date.now()), entries } = await runtime.recovery.load(hold.chatId);
+      if (!isDescribed(state.chat)) state.chat = command.chat;
       return found.run({ runtime, command, order, state, entries, batch });
     }
     async function send(answer: Answer): Promise<void> {

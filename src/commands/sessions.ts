@@ -1,7 +1,7 @@
 // /new, /sessions and /resume.
 
 import type { Sender } from "../../queue/messages.js";
-import { closeDigestOffer } from "../agent/close.js";
+import { closeDigestOffer, OUTCOME_UNKNOWN, refuseCall } from "../agent/close.js";
 import type { Desk } from "../agent/desk.js";
 import { profileOf } from "../agent/profile.js";
 import { renewSetup } from "../agent/setup.js";
@@ -9,6 +9,7 @@ import { counted } from "../common/format.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { localTime } from "../context/dates.js";
 import { isLost } from "../context/lost.js";
+import { newestStep } from "../context/view.js";
 import { FORGOTTEN } from "../memory/passages.js";
 import { newSession, type Session } from "../session/state.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
@@ -84,6 +85,8 @@ export const resume: WriterCommand = {
     if (!session)
       throw new CommandError(`There is no ${argument ? "such" : "earlier"} session. /sessions lists them by number.`);
     await goOnWith(desk, session, sender);
+    // A session that was left after a fault may end in the middle of a step.
+    for (const call of newestStep(chat.view.items).open) refuseCall(desk, call, OUTCOME_UNKNOWN);
     await forgetInContext(desk);
     await renewSetup(desk);
     const lost = chat.entries.filter(isLost).length;

@@ -30,6 +30,16 @@ export class Home {
     return join(this.root, "backups");
   }
 
+  /** How far Redis is known to have come. */
+  get checkpoint(): string {
+    return join(this.root, "checkpoint");
+  }
+
+  /** Outside the chat's folder, which goes when the whole chat is deleted. */
+  deletions(chatId: string): string {
+    return join(this.root, "deleted", `${chatId}.json`);
+  }
+
   get chats(): string {
     return join(this.root, "chats");
   }

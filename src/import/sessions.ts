@@ -10,14 +10,13 @@ import { isServed } from "../maintenance/exclusive.js";
 import { writeArchive } from "../session/archive.js";
 import { sessionsKey } from "../session/keys.js";
 import { OpenChat } from "../session/open-chat.js";
-import { newChatState, newSession, type Session, sessionTitle } from "../session/state.js";
+import { Outline } from "../session/outline.js";
+import type { Session } from "../session/state.js";
 import type { ChatStore } from "../session/store.js";
 import type { Said } from "./attribute.js";
 import { converter, type Setting } from "./entries.js";
 
 const PATIENCE_MS = 60_000;
-/** `/resume` shows the model about this much of a long session's end. The rest is there for `recall`. */
-const ACTIVE_CHARS = 100_000;
 
 export type Stores = { store: ChatStore; bus: Bus };
 
@@ -28,7 +27,7 @@ async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | und
     if ((await redis.exists(fenceKey(chat.id, inbox.name))) && (await isServed(redis))) continue;
     const hold = new Hold(inbox, chat.id, "import", patience);
     await hold.take();
-    const state = (await store.state(chat.id)) ?? newChatState(chat, Date.now());
+    const state = (await store.state(chat.id)) ?? (await store.newState(chat));
     const open = new OpenChat(store, bus, hold, { state, entries: await store.activePart(state) });
     // A session in which nothing has been said yet moves up, so that the numbers follow time.
     const isUnused = state.session.lastSeq === 0 && state.session.number === state.sessions;
@@ -50,12 +49,7 @@ async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | und
 /** A closed session in the making, whose entries go straight to files. */
 class Draft {
   readonly #convert: (messages: Said[]) => Entry[];
-  /** The newest asks, each with the size of all before it. Only the last may lie further back than `ACTIVE_CHARS`. */
-  #asks: { seq: number; start: number }[] = [];
-  #chars = 0;
-  #first: Entry | undefined;
-  #title: string | undefined;
-  #last: Entry | undefined;
+  readonly #outline = new Outline();
 
   constructor(
     readonly number: number,
@@ -68,28 +62,11 @@ class Draft {
   async append(messages: Said[]): Promise<void> {
     const entries = this.#convert(messages);
     if (entries.length > 0) await writeArchive(this.archive, this.number, entries);
-    for (const entry of entries) {
-      if (entry.kind === "user") {
-        this.#title ??= entry.text;
-        this.#asks.push({ seq: entry.seq, start: this.#chars });
-      }
-      this.#chars += JSON.stringify(entry).length;
-      this.#first ??= entry;
-      this.#last = entry;
-    }
-    this.#asks = this.#asks.slice(this.#asks.findIndex(({ start }) => this.#chars - start <= ACTIVE_CHARS));
+    for (const entry of entries) this.#outline.add(entry);
   }
 
   get session(): Session {
-    const { seq = 0, at = 0 } = this.#last ?? {};
-    return {
-      ...newSession(this.number, this.#first?.at ?? 0),
-      title: sessionTitle(`OpenClaw: ${this.#title ?? ""}`),
-      updatedAt: at,
-      lastSeq: seq,
-      archivedSeq: seq,
-      activeFrom: this.#asks[0]?.seq ?? seq + 1,
-    };
+    return this.#outline.session(this.number, "OpenClaw: ");
   }
 }
 

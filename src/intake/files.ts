@@ -13,7 +13,7 @@ const MAX_FILE_BYTES = 50 * MEGABYTE;
 
 type Content = Uint8Array | string;
 
-const digest = (content: Content, length: number): string =>
+export const digest = (content: Content, length: number): string =>
   createHash("sha256").update(content).digest("hex").slice(0, length);
 
 export function checkSize(size: number): void {

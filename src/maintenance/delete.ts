@@ -16,11 +16,13 @@ import { filesIn } from "../context/media.js";
 import { Tombstones } from "../memory/tombstones.js";
 import type { Schedules } from "../schedule/schedules.js";
 import { plain } from "../session/batch.js";
+import { finishChatDeletion, readDeletions, writeDeletions } from "../session/deletions.js";
 import {
   CHATS_KEY,
   flushKey,
   keysUnder,
   LANES,
+  leftoversKey,
   livelyKeys,
   logKey,
   sessionsKey,
@@ -42,9 +44,6 @@ const DRAIN_PATIENCE_MS = 3000;
 const DROPPED = "⚠️ This session was deleted while I was answering. Please send your message again.";
 
 export type DeletionParts = { bus: Bus; store: ChatStore; interrupts: Interrupts; schedules: Schedules };
-
-/** A hash of the deleted sessions whose files may still be there, each with the media that it named. */
-const leftoversKey = (chatId: string): string => chatKey(chatId, "leftovers");
 
 function mediaOf(entry: Entry): string[] {
   if (entry.kind === "compaction") return filesIn(entry.media) ?? [];
@@ -117,7 +116,7 @@ function abortTurn(interrupts: Interrupts, { chat, turn }: ChatState): void {
   if (turn) interrupts.send({ chatId: chat.id, kind: "stop", order: turn.order + 1 });
 }
 
-function removeSession(chat: WrittenChat, interrupts: Interrupts, number: number): void {
+export function removeSession(chat: WrittenChat, interrupts: Interrupts, number: number): void {
   const { state, id } = chat;
   raiseEpoch({ chat, runtime: { interrupts } });
   state.stamp = randomUUID();
@@ -161,13 +160,22 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
     if (!state) throw new SetupError(`The chat ${chatId} is gone.`);
     const chat = new OpenChat(store, bus, hold, { state, entries: [] });
     removeSession(chat, interrupts, number);
+    state.deletions = Math.max(state.deletions ?? 0, (await readDeletions(home, chatId)).count) + 1;
     chat.write(["HSET", leftoversKey(chatId), number, JSON.stringify([...own.files])]);
     await chat.commit();
     await handBack(hold);
   }
 
+  async function noteInHome(numbers: string[]): Promise<void> {
+    const [state, noted] = await Promise.all([store.state(chatId), readDeletions(home, chatId)]);
+    const count = state?.deletions ?? noted.count;
+    const sessions = { ...noted.sessions, ...Object.fromEntries(numbers.map((each) => [each, count])) };
+    if (numbers.length) await writeDeletions(home, chatId, { ...noted, count, sessions });
+  }
+
   async function removeFiles(): Promise<boolean> {
     const leftovers = await redis.hgetall(leftoversKey(chatId));
+    await noteInHome(Object.keys(leftovers));
     const files = Object.values(leftovers).flatMap((json): string[] => JSON.parse(json));
     // An output's name holds its session, so it goes even if the entry that named it is lost.
     const isOutput = (file: string) => Object.keys(leftovers).some((session) => file.startsWith(`output-${session}.`));
@@ -228,6 +236,10 @@ export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts,
   }
 
   return exclusively(redis, async () => {
+    const [state, noted] = await Promise.all([store.state(chatId), readDeletions(home, chatId)]);
+    const count = Math.max(state?.deletions ?? 0, noted.count) + 1;
+    const at = Math.max(Date.now(), state?.activeAt ?? 0);
+    await writeDeletions(home, chatId, { count, chat: { ordinal: count, at, isUnfinished: true }, sessions: {} });
     await schedules.cancelAll(chatId);
     await new Tombstones(redis, store).removeOf(home.mainWorkspace, chatId);
     const found = await keysUnder(redis, chatKey(chatId));
@@ -237,5 +249,6 @@ export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts,
     await drainEnded();
     // Only a new message sets the order again.
     if (!(await redis.exists(chatKey(chatId, "order")))) await remove(home.chat(chatId));
+    await finishChatDeletion(home, chatId);
   });
 }

@@ -1,4 +1,4 @@
-// Tombstones lie in Redis, out of the reach of file tools.
+// Tombstones lie in Redis, with a copy in the home, both out of the reach of file tools.
 
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
@@ -6,6 +6,7 @@ import { pacer } from "../common/pace.js";
 import { entriesOf } from "../session/pages.js";
 import type { ChatLogs, Transcripts } from "../session/port.js";
 import { afterHearing, Forgotten, type Tombstone } from "./forgotten.js";
+import { saveTombstones } from "./tombstone-file.js";
 import { withWorkspaceLock, workspaceKey } from "./workspace-keys.js";
 
 /** `heard` says how far each chat has been read for what its users said afterwards. */
@@ -20,7 +21,10 @@ export class Tombstones {
   async add(workspace: string, tombstone: Tombstone): Promise<void> {
     const { chatId, stamp, logs } = tombstone;
     const kept: Kept = { tombstone, heard: { [chatId]: { stamp, logs } } };
-    await this.redis.hset(workspaceKey(workspace, "forgotten"), randomUUID(), JSON.stringify(kept));
+    await withWorkspaceLock(this.redis, workspace, "forgotten", async () => {
+      await this.redis.hset(workspaceKey(workspace, "forgotten"), randomUUID(), JSON.stringify(kept));
+      await saveTombstones(this.redis, workspace);
+    });
   }
 
   /** Removes those that were asked for in a chat, from a workspace that outlives it. */
@@ -30,6 +34,7 @@ export class Tombstones {
         kept.tombstone.chatId === chatId ? [id] : [],
       );
       if (ids.length) await this.redis.hdel(workspaceKey(workspace, "forgotten"), ...ids);
+      if (ids.length) await saveTombstones(this.redis, workspace);
     });
   }
 

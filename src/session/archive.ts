@@ -14,9 +14,6 @@ const UNREADABLE = ["ENOENT", "EIO", "EACCES", "EISDIR"];
 
 export type ArchiveFile = { path: string; first: number; last: number };
 
-/** A file of that name holds other entries. */
-export class ArchiveConflictError extends Error {}
-
 export const archivePath = (archive: string, session: number, first: number, last: number): string =>
   join(archive, String(session), `${first}-${last}.jsonl`);
 
@@ -27,7 +24,7 @@ export async function writeArchive(archive: string, session: number, entries: re
   const there = await readFile(path, "utf8").catch(ifMissing(""));
   const written = new Set(lines);
   if (there.split("\n").some((line) => entriesIn(line).some((entry) => !written.has(`${JSON.stringify(entry)}\n`))))
-    throw new ArchiveConflictError(`${path} holds other entries than Redis, and is not overwritten.`);
+    throw new Error(`${path} holds other entries than Redis, and is not overwritten.`);
   await writeDurably(path, lines.join(""));
   // Drafts that a crash left. Only a writer that has lost the chat could still be at one.
   const folder = join(path, "..");

@@ -19,6 +19,8 @@ export const flushKey = (chatId: string): string => chatKey(chatId, "flush");
 export const allowedKey = (chatId: string): string => chatKey(chatId, "allowed");
 /** A capped list of the messages that were given up on. */
 export const setAsideKey = (chatId: string): string => chatKey(chatId, "set-aside");
+/** A hash of the deleted sessions whose files may still be there, each with the media that it named. */
+export const leftoversKey = (chatId: string): string => chatKey(chatId, "leftovers");
 
 export const WORK_LANES = [
   "inbox",

@@ -73,7 +73,7 @@ export class OpenChat<Item = unknown> extends Batch<Item> {
     if (closed.archivedSeq < closed.lastSeq) state.unarchived.push(closed.number);
     state.sessions = Math.max(state.sessions, session.number);
     state.session = session;
-    state.suspended = undefined;
+    state.suspended = state.notice = undefined;
     state.rhythm = observe(state.rhythm, { kind: "edit" });
     state.overheard.joinedSeq = state.overheard.lastSeq;
     this.#show(entries);

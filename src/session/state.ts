@@ -124,6 +124,10 @@ export type ChatState = {
   session: Session;
   /** The highest session number so far. */
   sessions: number;
+  /** How many of the chat's deletions it has seen. See `Deletions`. */
+  deletions?: number;
+  /** What the chat is told before its next message is answered. */
+  notice?: string;
   /** Closed sessions that still have entries in Redis. */
   unarchived: number[];
   /** `joinedSeq` is the newest entry that has had its chance to join a turn. */
@@ -164,6 +168,9 @@ export function newSession(number: number, at: number): Session {
 /** How far each of a chat's logs reaches, by session, the overheard one first. */
 export const logsOf = ({ overheard }: ChatState, sessions: readonly Session[]): Map<number, Log> =>
   new Map<number, Log>([[OVERHEARD, overheard], ...sessions.map((each) => [each.number, each] as const)]);
+
+/** A chat that was rebuilt from its files is only guessed at, until something comes from it. */
+export const isDescribed = ({ address }: Chat): boolean => Object.keys(address).length > 0;
 
 export function newChatState(chat: Chat, at: number): ChatState {
   return {

@@ -3,14 +3,16 @@
 import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
 import { chatKey } from "../../queue/keys.js";
+import type { Chat } from "../../queue/messages.js";
 import { sum } from "../common/compute.js";
 import type { Home } from "../config/home.js";
 import type { Entry } from "../context/entries.js";
 import { isLost } from "../context/lost.js";
 import { archiveFiles, readArchive } from "./archive.js";
+import { highestDeleted, readDeletions } from "./deletions.js";
 import { CHATS_KEY, logKey, sessionsKey, stateKey, stopKey } from "./keys.js";
 import type { ChatLogs, Transcripts } from "./port.js";
-import { type ChatState, logsOf, type Session } from "./state.js";
+import { type ChatState, logsOf, newChatState, type Session } from "./state.js";
 
 const CACHED_CHATS = 2000;
 const CACHED_ENTRY_CHARS = 24_000_000;
@@ -70,6 +72,14 @@ export class ChatStore implements Transcripts {
   async state(chatId: string): Promise<ChatState | undefined> {
     const json = await this.redis.get(stateKey(chatId));
     return json ? JSON.parse(json) : undefined;
+  }
+
+  /** For a chat that has stored nothing yet. It comes after whatever was deleted there. */
+  async newState(chat: Chat): Promise<ChatState> {
+    const deletions = await readDeletions(this.home, chat.id);
+    const state = newChatState(chat, Date.now());
+    state.session.number = state.sessions = highestDeleted(deletions) + 1;
+    return { ...state, deletions: deletions.count || undefined };
   }
 
   /** Resolves to a function that names each of these chats. */

@@ -12,6 +12,7 @@ import type { Taint } from "../context/entries.js";
 import type { Intake } from "../intake/intake.js";
 import type { Memory } from "../memory/memory.js";
 import type { Models } from "../model/port.js";
+import type { Recovery } from "../recovery/recovery.js";
 import type { Schedules } from "../schedule/schedules.js";
 import type { OpenChat } from "../session/open-chat.js";
 import type { ChatStore } from "../session/store.js";
@@ -33,6 +34,7 @@ export type Runtime = {
   log: Logger;
   bus: Bus;
   store: ChatStore;
+  recovery: Recovery;
   models: Models;
   toolbox: Toolbox;
   intake: Intake;

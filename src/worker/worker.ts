@@ -56,6 +56,7 @@ export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: numbe
     serve(heartbeatOf(bus), (hold) => beat(runtime, hold), CONCURRENCY.heartbeat),
     schedules.serve(lockMs),
   ];
+  const stopRecovery = runtime.recovery.watch();
   const closing = new AbortController();
   warmIndexes(runtime, closing.signal).catch((err) => runtime.log.debug({ err }, "recall indexes not warmed"));
 
@@ -63,6 +64,7 @@ export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: numbe
     async close(graceMs) {
       closing.abort();
       await Promise.all(drainers.map((drainer) => drainer.close(graceMs)));
+      await stopRecovery();
       stopListening();
       await toolbox.close();
     },

@@ -133,6 +133,8 @@ test("a backup that would fill the disk or is stopped leaves no file, and a dama
   expect(readdirSync(home.home.backups)).toEqual([]);
 
   await home.redis.del(`besom:chat:${BEES.id}:log:1`);
-  expect((await writeBackup(home.store, file)).problems).toEqual([expect.stringContaining("Entry 1 of session 1")]);
+  expect((await writeBackup(home.store, file)).problems).toEqual([
+    expect.stringContaining("of the entries of session 1"),
+  ]);
   expect(existsSync(file)).toBe(true);
 });

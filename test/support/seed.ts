@@ -1,7 +1,7 @@
 // Stores chats through the product's own writer, without a model.
 import { Hold } from "../../queue/hold.js";
 import { OpenChat } from "../../src/session/open-chat.js";
-import { newChatState, newSession } from "../../src/session/state.js";
+import { newSession } from "../../src/session/state.js";
 import { needsTidying, tidy } from "../../src/session/tidy.js";
 
 export const ADA = { id: "telegram:1", name: "Ada", role: "owner" } as const;
@@ -15,7 +15,7 @@ export const said = (text) => ({ kind: "user", sender: ADA, text, parts: [{ type
 export async function writeChat({ bus, store }, described, change: (chat: OpenChat) => unknown) {
   const hold = new Hold(bus.inbox, described.id, "seed", new AbortController().signal);
   await hold.take();
-  const { state = newChatState(described, Date.now()), entries } = await store.load(described.id);
+  const { state = await store.newState(described), entries } = await store.load(described.id);
   const chat = new OpenChat(store, bus, hold, { state, entries });
   await change(chat);
   await chat.commit();

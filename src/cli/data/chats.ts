@@ -1,16 +1,27 @@
+import { existsSync } from "node:fs";
 import { harmless } from "../../../bots/terminal/text.js";
 import { SetupError } from "../../../queue/errors.js";
 import type { Chat } from "../../../queue/messages.js";
+import { unfinishedFile } from "../../backup/unfinished.js";
 import type { Config } from "../../config/load.js";
 import { folded, oneLine } from "../../context/text.js";
+import { Recovery } from "../../recovery/recovery.js";
 import type { ChatState } from "../../session/state.js";
 import { ChatStore } from "../../session/store.js";
 import { type Base, withBase } from "../base.js";
 
 const LISTED = 10;
 
+/** A store whose chats are up to their files, unless a restore has replaced only one of the two so far. */
+export async function openStore({ bus, home, settings }: Base): Promise<ChatStore> {
+  const store = new ChatStore(bus.redis, home);
+  if (!existsSync(unfinishedFile(home)))
+    await new Recovery({ store, bus }, settings.agents.defaults.userTimezone).recoverAll();
+  return store;
+}
+
 export const withStore = <Result>(config: Config, work: (store: ChatStore, base: Base) => Promise<Result>) =>
-  withBase(config, (base) => work(new ChatStore(base.bus.redis, base.home), base));
+  withBase(config, async (base) => work(await openStore(base), base));
 
 export const nameOf = ({ id, title }: Chat): string => `${id} (${oneLine(title)})`;
 

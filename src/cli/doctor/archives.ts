@@ -1,6 +1,8 @@
 // The check of the archive files. It changes nothing.
 import { findServerProgram } from "../../../queue/local/program.js";
+import { counted } from "../../common/format.js";
 import type { Config } from "../../config/load.js";
+import { allChatIds, compareChat, isBehind } from "../../recovery/compare.js";
 import { archiveDamage, DAMAGE_ADVICE } from "../../session/damage.js";
 import { logsOf } from "../../session/state.js";
 import { ChatStore } from "../../session/store.js";
@@ -16,11 +18,20 @@ export async function* checkArchives(config: Config): Check {
   try {
     const store = new ChatStore(base.bus.redis, home);
     const damage: string[] = [];
-    for (const chatId of await store.chatIds()) {
-      const stored = await store.sessions(chatId);
-      if (!stored) continue;
+    let behind = 0;
+    for (const chatId of await allChatIds(store)) {
+      const found = await compareChat(store, chatId);
+      const { stored } = found;
+      if (isBehind(found)) behind++;
+      if (!stored || isBehind(found)) continue;
       for await (const each of archiveDamage(home.archive(chatId), logsOf(stored.state, stored.sessions)))
         damage.push(each);
+    }
+    if (behind) {
+      yield warning(
+        `Redis is behind the files of ${counted(behind, "chat")}. Check that REDIS_URL belongs to this home. ` +
+          "If it does, the next start takes the files up again.",
+      );
     }
     yield damage.length ? warning([...damage, DAMAGE_ADVICE].join("\n")) : ok("Every file can be read.");
   } finally {
