@@ -62,9 +62,10 @@ test("a backup of a running besom comes back whole under another home and anothe
     return Promise.all(filled.sort().map(async (name) => [name, await redis.pexpiretime(name)]));
   };
   expect(await expiries(copy.redis)).toEqual(await expiries(world.redis));
-  const alarms = async (redis) => (await redis.zrange("besom:schedules:delayed", 0, -1)).sort();
-  expect(await alarms(copy.redis)).toHaveLength(2);
-  expect(await alarms(copy.redis)).toEqual(await alarms(world.redis));
+  const tasks = (redis) => redis.hgetall(`besom:chat:${id}:tasks`);
+  expect(Object.keys(await tasks(copy.redis))).toHaveLength(2);
+  expect(await tasks(copy.redis)).toEqual(await tasks(world.redis));
+  expect(await copy.redis.zrange("besom:due:schedule", 0, -1)).toEqual([id]);
   expect((await new Tombstones(copy.redis, copy.store).stored(copy.home.mainWorkspace)).topics).toEqual(["locker"]);
   expect(await server.redis.get("neighbour")).toBe("stays");
 
