@@ -75,7 +75,15 @@ test("a backup of a running besom comes back whole under another home and anothe
   }
   expect([modeOf(root, "workspace"), modeOf(root, "workspace/run.sh")]).toEqual([0o700, 0o700]);
   expect(readlinkSync(join(root, "workspace/link"))).toBe("run.sh");
-  expect(readdirSync(root).sort()).toEqual([".env", "chats", "config.json5", "format", "imported.txt", "workspace"]);
+  expect(readdirSync(root).sort()).toEqual([
+    ".env",
+    "chats",
+    "config.json5",
+    "format",
+    "imported.txt",
+    "workspace",
+    "workspace.forgotten.json",
+  ]);
 });
 
 test("after a restore the open turn, waiting message and due reminder go on", async () => {
