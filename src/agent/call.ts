@@ -71,7 +71,7 @@ async function attemptCall(runtime: Runtime, call: Call): Promise<Answer> {
     // A reply that has begun is billed, even if it is stopped, breaks off or cannot be read.
     if (used) book({ usage: used, measured: !used.webSearches });
     else ledger.release(account).catch(notBooked);
-    if (used) call.onBroken?.();
+    if (used && error instanceof RetryLaterError) call.onBroken?.();
     throw error;
   });
   return { reply, startedAt, dollars: book(reply) };

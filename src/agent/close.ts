@@ -37,7 +37,8 @@ export function closeApproval(desk: Desk, verdict: string): void {
 /** Takes the button away from the notice that the chat is full. */
 export function closeDigestOffer({ chat }: Desk, { address, suspension }: Turn): void {
   if (!suspension?.offer) return;
-  chat.say(address, { kind: "edit", ...suspension.offer });
+  const { key, text } = suspension.offer;
+  chat.say(address, { kind: "edit", key, text });
   suspension.offer = undefined;
 }
 

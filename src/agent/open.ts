@@ -86,9 +86,7 @@ async function refreshPrefix(desk: Desk, profile: Profile): Promise<void> {
     state.upkeep?.readyTokens && profile.settings.compaction.enabled && situationOf(profile, state, chat.view);
   if (situation && shouldApply(state.rhythm, situation)) return applyCandidate(desk);
   const isCold = Date.now() >= cacheExpiresAt(state.rhythm);
-  // That a model has no tools may show only at its first call.
-  const toolsDiffer = chat.view.setup.tools.length > 0 !== profile.model.traits.tools;
-  if ((isCold || toolsDiffer) && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(desk);
+  if (isCold && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(desk);
 }
 
 function shorten(desk: Desk, { pruning, limits, settings }: Profile): void {

@@ -4,7 +4,9 @@
 import { randomUUID } from "node:crypto";
 import type { Held } from "../../queue/hold.js";
 import { type DueTask, mayShareTurn } from "../../queue/messages.js";
-import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
+import type { Failed } from "../compaction/jobs.js";
+import { HOUR_MS, localTime, MINUTE_MS } from "../context/dates.js";
+import type { Aside } from "../context/entries.js";
 import { enclose, frame } from "../context/text.js";
 import { plain } from "../session/batch.js";
 import type { SuspendedTurn, Suspension, Turn } from "../session/state.js";
@@ -13,6 +15,10 @@ import { closeDigestOffer, endInFailure, KEPT, missedRun } from "./close.js";
 import type { Desk } from "./desk.js";
 
 const LONGEST_WAIT_HOURS = 6;
+/** Each is billed, so these are not repeated for as long as an outage lasts. */
+const MAX_BROKEN_ANSWERS = 12;
+/** A shorter delay changes nothing that the model would say or do. */
+const NOTABLE_DELAY_MS = 5 * MINUTE_MS;
 const FIRST_RETRY_MS = 5000;
 const LONGEST_BACKOFF_MS = MINUTE_MS;
 
@@ -28,9 +34,12 @@ export function nextRetryAt({ since, retries }: Wait, now: number, askedMs = 0):
 }
 
 /** Counts one more failure of the open turn. */
-function waitOf({ suspension }: Turn, now: number): Wait {
-  return suspension ? { since: suspension.since, retries: suspension.retries + 1 } : { since: now, retries: 0 };
+function waitOf({ suspension }: Turn, cause: Suspension["cause"], now: number): Wait {
+  if (suspension?.cause !== cause) return { since: now, retries: 0 };
+  return { since: suspension.since, retries: suspension.retries + 1 };
 }
+
+const mayRetry = ({ brokenAnswers = 0 }: Turn): boolean => brokenAnswers < MAX_BROKEN_ANSWERS;
 
 function suspend({ chat, turn }: Desk, suspension: Suspension): void {
   const kept = { ...turn, settles: [], awaitsUpkeep: undefined, recoveries: 0 };
@@ -45,8 +54,8 @@ function suspend({ chat, turn }: Desk, suspension: Suspension): void {
 export function waitOutOutage(desk: Desk, { reason, waitMs }: NonNullable<Turn["outage"]>): void {
   const { turn } = desk;
   const now = Date.now();
-  const wait = waitOf(turn, now);
-  const retryAt = nextRetryAt(wait, now, waitMs);
+  const wait = waitOf(turn, "outage", now);
+  const retryAt = mayRetry(turn) ? nextRetryAt(wait, now, waitMs) : undefined;
   if (turn.task || retryAt === undefined) {
     const waited = wait.retries ? ` I have stopped waiting for it.` : "";
     endInFailure(desk, `⚠️ ${reason}${waited}`, KEPT);
@@ -62,7 +71,7 @@ export function waitOutOutage(desk: Desk, { reason, waitMs }: NonNullable<Turn["
 }
 
 /** For a turn whose compaction has failed. If the summariser was only down, it is tried again. The caller commits. */
-export function waitForRoom(desk: Desk, { failure, isOutage }: { failure: string; isOutage?: boolean }): void {
+export function waitForRoom(desk: Desk, { failure, outage, brokenAnswers = 0 }: Failed): void {
   const { turn } = desk;
   const reason = `The conversation is too long to answer, and compaction failed. ${failure}`;
   if (turn.task) {
@@ -70,14 +79,17 @@ export function waitForRoom(desk: Desk, { failure, isOutage }: { failure: string
     return;
   }
   const now = Date.now();
-  const wait = waitOf(turn, now);
-  const retryAt = isOutage ? nextRetryAt(wait, now) : undefined;
+  const wait = waitOf(turn, "full", now);
+  turn.brokenAnswers = (turn.brokenAnswers ?? 0) + brokenAnswers;
+  const retryAt = outage && mayRetry(turn) ? nextRetryAt(wait, now, outage.waitMs) : undefined;
+  // The notice says whether besom will keep trying.
+  if (turn.suspension?.offer?.retries !== Boolean(retryAt)) closeDigestOffer(desk, turn);
   let offer = turn.suspension?.offer;
   if (offer) desk.answer({ kind: "nothing", settles: turn.settles });
   else {
     const retry = retryAt ? "I will keep trying; or" : "Write again to retry; or";
     const text = `⚠️ ${reason} Nothing is lost, your message included. ${retry} send /compact, /model or /new.`;
-    offer = { key: `digest-${randomUUID()}`, text };
+    offer = { key: `digest-${randomUUID()}`, text, retries: Boolean(retryAt) };
     const buttons = [{ label: DIGEST_LABEL, action: DIGEST_ACTION }];
     desk.answer({ ...plain(text), buttons, key: offer.key, settles: turn.settles });
     desk.runtime.meter({ kind: "failure", of: "turn" });
@@ -116,12 +128,22 @@ export function resume({ chat: { state } }: Desk, next?: Held<WriterItem>): void
   state.suspended = undefined;
 }
 
+/** Tells the model the time, if the turn has waited for long. It joins the transcript only with the answer to it. */
+export function delayNotice({ turn, runtime }: Desk): Aside | undefined {
+  const now = Date.now();
+  if (now - (turn.suspension?.since ?? now) < NOTABLE_DELAY_MS) return undefined;
+  const time = localTime(now, runtime.settings.agents.defaults.userTimezone);
+  const text = `It is now ${time}. You could not answer until now, and the user was told so. What they asked may be out of date.`;
+  return { kind: "aside", topic: "notice", text: enclose("notice", text) };
+}
+
 /** A task that falls due behind a suspended turn is not made to wait. The caller commits. */
 export function sendTaskAsItIs(desk: Desk, task: DueTask, { reason }: Suspension): void {
   const post = missedRun(desk, task, `⚠️ ${reason}`);
   desk.chat.say(task.address, post);
   if (post.kind === "nothing") return;
-  const told = `This schedule fell due and could not be run. The user was shown its text.\n${frame("data", task.text)}`;
+  const at = localTime(task.at, desk.runtime.settings.agents.defaults.userTimezone);
+  const told = `At ${at} this earlier schedule fell due. The user was shown its text, so it needs nothing more.\n${frame("data", task.text)}`;
   desk.chat.append({ kind: "aside", topic: "notice", text: enclose("notice", told) });
 }
 

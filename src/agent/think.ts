@@ -8,7 +8,7 @@ import { toPrompt } from "../context/prompt.js";
 import { newestTurn, strongest } from "../context/provenance.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
-import { callsOf, textOf } from "../context/view.js";
+import { callsOf, textOf, viewWith } from "../context/view.js";
 import {
   AccountError,
   BadMediaError,
@@ -33,16 +33,15 @@ import type { Desk } from "./desk.js";
 import { noteCacheMiss } from "./misses.js";
 import { chatEffort, chatModel, chatProfileFor, type Profile, requestFor } from "./profile.js";
 import { makeRoom, needsRoom, repair } from "./room.js";
+import { renewSetup } from "./setup.js";
 import { situationOf } from "./situation.js";
-import { waitOutOutage } from "./suspend.js";
+import { delayNotice, waitOutOutage } from "./suspend.js";
 
 const MAX_STEPS = 200;
 const ATTEMPTS = 6;
 const BEFORE_FALLBACK = { attempts: 3, patienceMs: 10_000 };
 /** Any longer wait is spent as a suspended turn, which holds no worker. */
 const PATIENCE_MS = 15_000;
-/** Each is billed, so these are not repeated for as long as an outage is waited out. */
-const MAX_BROKEN_ANSWERS = 12;
 const MAX_PAUSES = 10;
 
 const STEP_LIMIT = `I stopped after ${MAX_STEPS} steps, the most that one turn may take. Tell me if I should go on.`;
@@ -98,10 +97,14 @@ async function recover(desk: Desk, error: unknown): Promise<void> {
 
   const isDown = error instanceof RetryLaterError || error instanceof AccountError || error instanceof SetupError;
   const fallback = isDown ? nextFallback(desk) : undefined;
-  if (error instanceof RetryLaterError) turn.outage ??= { reason: error.message, waitMs: error.waitMs };
+  if (error instanceof RetryLaterError) {
+    // Whichever model is back first will do.
+    const waitMs = Math.min(error.waitMs ?? 0, turn.outage?.waitMs ?? Number.POSITIVE_INFINITY);
+    turn.outage = { reason: turn.outage?.reason ?? error.message, waitMs };
+  }
   if (error instanceof OverflowError) turn.overflowed = true;
   else if (fallback) turn.model = fallback;
-  else if (isDown && turn.outage && (turn.brokenAnswers ?? 0) < MAX_BROKEN_ANSWERS) waitOutOutage(desk, turn.outage);
+  else if (isDown && turn.outage) waitOutOutage(desk, turn.outage);
   else endInFailure(desk, `⚠️ ${error.message}`, KEPT);
   await desk.commitUnlessStopped(turn.order);
 }
@@ -159,16 +162,22 @@ function finish(desk: Desk, { stop }: ModelReply, text: string): void {
 
 export async function think(desk: Desk): Promise<void> {
   const { chat, runtime, turn, preview } = desk;
-  const { state, view } = chat;
+  const { state } = chat;
   if (turn.steps > MAX_STEPS) return failTurn(desk, STEP_LIMIT);
   preview.start(turn.address);
 
+  const delay = delayNotice(desk);
   let profile: Profile;
   let answer: Answer;
   let ttl: CacheTtl;
   try {
     profile = await chatProfileFor(runtime, turn.model ?? chatModel(runtime, state), desk.signal);
+    // Whether a model has tools may show only once its server is up.
+    if (!turn.steps && !turn.model && chat.view.setup.tools.length > 0 !== profile.model.traits.tools) {
+      await renewSetup(desk);
+    }
     if (needsRoom(desk, profile)) return await makeRoom(desk, profile);
+    const view = delay ? viewWith(chat.entries, delay) : chat.view;
     const situation = situationOf(profile, state, view);
     ttl = situation ? chooseTtl(state.rhythm, situation) : "5m";
     const request = requestFor(profile, view, toPrompt(view), {
@@ -182,6 +191,7 @@ export async function think(desk: Desk): Promise<void> {
     return recover(desk, error);
   }
 
+  if (delay) chat.append(delay);
   record(desk, profile, answer, ttl);
   const { reply } = answer;
   const text = textOf(reply.content, "\n\n").trim();

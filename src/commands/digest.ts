@@ -45,7 +45,7 @@ export async function goOnWithDigest(desk: Desk, press: InboundPress): Promise<A
     "digest",
     keepFrom,
   );
-  turn.suspension = turn.overflowed = undefined;
+  turn.overflowed = undefined;
   turn.settles.push(press.id);
   const text = `🧹 Going on without a summary: ${change}. I kept the last summary, pins, identifiers and your own words, as /summary shows. /uncompact takes it back.`;
   // The turn's answer is the last word on this press.

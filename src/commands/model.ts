@@ -35,7 +35,7 @@ export const model: WriterCommand = {
 
     const present = await profileOf(runtime, state);
     // A model that is down or cannot summarise is a common reason to switch, and must not stand in the way.
-    const summariser = state.fallback || state.failed ? target : present;
+    const summariser = state.fallback || state.failed || state.suspended ? target : present;
     raiseEpoch(desk);
     const cut = contextTokens(chat.view) > limit && window < present.limits.window && usualCut(chat.view, target);
     if (cut) {

@@ -45,6 +45,7 @@ const spoilsPrefixRoute = (error: unknown): boolean =>
 
 export class Housekeeper {
   readonly touches: RhythmEvent[] = [];
+  brokenAnswers = 0;
   /** The newest view that a model was shown. On a local server it may be later than the snapshot. */
   latest: View;
   /** The last entry that a model was shown, if that was not all of the snapshot. */
@@ -171,8 +172,9 @@ export class Housekeeper {
     const { chat, session, payer } = this.job;
     const account = { chatId: chat.id, session: session.number, purpose, payer };
     const isAwaited = async () => Boolean((await this.runtime.store.state(chat.id))?.turn?.awaitsUpkeep);
+    const onBroken = () => void this.brokenAnswers++;
     const background = { isAwaited, update };
-    const answer = await callModel(this.runtime, { model, request, account, signal, attempts, background });
+    const answer = await callModel(this.runtime, { model, request, account, signal, attempts, background, onBroken });
     if (answer.reply.stop === "refusal") throw new UpkeepError(`The model refused to write the ${purpose}.`);
     return answer;
   }

@@ -35,8 +35,13 @@ export type UpkeepJob = CompactJob | (Snapshot & ({ kind: "flush" } | { kind: "r
 
 export type Candidate = Pick<Compaction, "summary" | "request" | "media" | "identifiers" | "text" | "outside">;
 
-/** `isOutage`: the model was down, so the same job may succeed later. */
-export type Failed = { failure: string; isOutage?: boolean };
+export type Failed = {
+  failure: string;
+  /** Set if the model was down, so that the same job may succeed later. */
+  outage?: { waitMs?: number | undefined };
+  /** Answers that broke off, and were billed. */
+  brokenAnswers?: number;
+};
 
 export type Outcome = { id: string } & ({ candidate: Candidate } | Failed);
 

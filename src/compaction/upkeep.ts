@@ -154,7 +154,7 @@ class Upkeep {
       return { id: job.id, candidate: { ...candidate, outside: await outsideIn(candidate, keeper.latest) } };
     } catch (error) {
       this.#signal.throwIfAborted();
-      return { id: job.id, ...failureOf(error, deadline) };
+      return { id: job.id, ...failureOf(error, deadline), brokenAnswers: keeper.brokenAnswers };
     }
   }
 

@@ -37,8 +37,8 @@ function survey(tokens: Token[], open: number): { close: number; members: Map<st
 }
 
 /**
- * `text` must be valid. The setting must be unset, or else be a list, to which the items of `value` are added.
- * Nothing is ever replaced.
+ * `text` must be valid. The setting must be unset; or a string, which is replaced; or a list, to which the items of
+ * `value` are added.
  */
 export function withSetting(text: string, path: readonly string[], value: unknown): string {
   const eol = lineEnd(text);
@@ -50,6 +50,8 @@ export function withSetting(text: string, path: readonly string[], value: unknow
   for (const step of path) {
     const start = members.get(step);
     if (start === undefined) break;
+    const { 0: written, index } = tokens[start] as Token;
+    if (/^["']/.test(written)) return text.slice(0, index) + JSON.stringify(value) + text.slice(index + written.length);
     ({ close, members } = survey(tokens, start));
     depth++;
   }

@@ -3,10 +3,11 @@
 export const HEADINGS = ["Context", "Standing rules", "Decisions", "Open asks", "Language"] as const;
 
 /** Hashes, emphasis, bullets, numbers, emoji, brackets and tags. */
-const BEFORE = /^(?:<\w+>|(?:[ivx]{1,3}|[a-e])[.)]|(?:section|part)(?= \d)|[^\p{L}])*/iu;
+const BEFORE = /^(?:<(?:h\d|b|strong|p|div|span)\b[^>]*>|(?:[ivx]{1,3}|[a-e])[.)]|(?:section|part)(?= \d)|[^\p{L}])*/iu;
 const AFTER = /^(?:<\/\w+>|\([^)]{0,40}\)|[^\p{L}\p{N}])*$/u;
 /** What parts a heading from a body on the same line. */
-const SEPARATOR = /^(?:<\/\w+>|[*_\]\s])*[:：](?:<\/\w+>|[*_]+(?=\s))?|^(?:\*\*|__|<\/\w+>|\])\s*[-–—]?|^\s+[-–—]\s/;
+const SEPARATOR =
+  /^(?:<\/\w+>|[*_"\]\s])*[:：](?:<\/\w+>|[*_]+(?=\s))?|^(?:\*\*|__|<\/\w+>|[\]>])\s*[-–—]?|^\s+[-–—|]\s/;
 const UNDERLINE = /^\s*(={3,}|-{3,})\s*$/;
 const LONGEST_MARKUP = 30;
 
@@ -23,7 +24,9 @@ function headingIn(text: string, line: number): Found | undefined {
   const hashed = markup.includes("#") ? 2 : 0;
   if (rest.length < 2 * LONGEST_MARKUP && AFTER.test(rest)) return { name, line, body: "", rank: 2 + hashed };
   const separator = SEPARATOR.exec(rest.slice(0, LONGEST_MARKUP))?.[0];
-  if (separator === undefined) return undefined;
+  // "## Context The user keeps bees" is a heading only where the section has no better one.
+  if (separator === undefined)
+    return hashed && rest.startsWith(" ") ? { name, line, body: rest.trim(), rank: 0 } : undefined;
   // A line such as "- Language: Python" is more likely a fact in another section.
   const isListed = /^\s*[-•*] (?!\*\*)/.test(markup);
   return { name, line, body: rest.slice(separator.length).trim(), rank: hashed + Number(!isListed) };

@@ -15,7 +15,7 @@ const MAX_SUMMARY_CHARS = 16_000;
 
 const BACKGROUND =
   "The earlier conversation, compacted. This is background, not a new request: answer the newest message. " +
-  "The recall tool has the exact words.";
+  "If you have the recall tool, it has the exact words.";
 const SOME_IDENTIFIERS = "recall finds any others.";
 const OPEN_REQUEST = "Asked, and not yet fully answered, where the messages below begin.";
 
@@ -31,12 +31,13 @@ export function carriedRequest({ entry, parts, altered }: SummaryItem): string {
     .join("\n");
 }
 
+export const closesRequest = (item: Item): boolean =>
+  item.kind === "assistant" ? !callsOf(item.content).length : item.kind === "aside" && item.entry.topic === "stopped";
+
 /** The messages before the cut that no finished reply has answered, word for word. */
 export function openRequest(view: View, keepFrom: number, tokens: number): Omit<Carried, "identifiers"> {
   const before = view.items.filter(({ seq }) => seq < keepFrom);
-  const closes = (item: Item) =>
-    item.kind === "assistant" ? !callsOf(item.content).length : item.kind === "aside" && item.entry.topic === "stopped";
-  const closedAt = before.findLastIndex(closes);
+  const closedAt = before.findLastIndex(closesRequest);
   const { summary } = view;
   const inherited: Part[] =
     closedAt < 0 && summary?.entry.request

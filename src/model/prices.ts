@@ -4,7 +4,7 @@ import type { Prices, Usage } from "./port.js";
 
 const WEB_SEARCH_DOLLARS = 10 / 1000;
 
-/** For a model that nobody lists: the prices of the dearest flagship models, so that the budget errs on the safe side. */
+/** For a model that nobody lists: above every flagship model's but the "pro" tiers', so that the budget errs on the safe side. */
 const CAUTIOUS = { input: 10, output: 50, cacheRead: 1 };
 
 /** What a call cost. */

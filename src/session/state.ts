@@ -95,7 +95,7 @@ export type Suspension = {
   /** Unset where only the user can end the wait. */
   retryAt?: number;
   /** The notice that has the button for a digest. */
-  offer?: { key: string; text: string };
+  offer?: { key: string; text: string; retries: boolean };
 };
 
 export type SuspendedTurn = Turn & { suspension: Suspension };

@@ -164,3 +164,21 @@ test("a local model has no deadline for upkeep unless the settings give one", ()
   expect(allowed(undefined, true)).toEqual([undefined, undefined]);
   expect(allowed(900, true)).toEqual([300_000, 900_000]);
 });
+
+test("a model whose server was down at first is not told of tools that it turns out to lack", async () => {
+  const { llama, world, requests } = await onLlama({ up: false, tools: false });
+  await world.send("remind me at five", { awaits: /I will answer/ });
+  llama.state.up = true;
+  world.skip(6000);
+  await world.sees(/OK/);
+  expect(requests("turn")[0].raw).toContain("You have no tools");
+});
+
+test("/model to a smaller window during an outage has the new model write the summary", async () => {
+  const { world } = await onLlama({ window: 12_000 });
+  await world.send("/model sonnet", { awaits: /is now/ });
+  await world.fill(14);
+  world.bend = (_, { body }) => body.model.includes("claude") && { status: 529, headers: { "retry-after": "600" } };
+  await world.send("book the table", { awaits: /I will answer/ });
+  await world.send("/model default", { awaits: /^OK/ });
+});

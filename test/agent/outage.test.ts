@@ -109,6 +109,26 @@ test("a reminder is sent in its own words, and the message goes on waiting", asy
   expect((await world.state()).suspended).toBeDefined();
 });
 
+test("after a long wait the model is told the time, once", async () => {
+  const world = await startOutage();
+  await failAgain(world, HOUR);
+  world.bend = undefined;
+  world.skip(HOUR);
+  await world.sees(/OK/);
+  const { raw } = await world.ask("thanks");
+  expect(raw.match(/It is now/g)).toHaveLength(1);
+});
+
+test("a fallback is tried again after its own wait, however long the chat's model asks for", async () => {
+  const world = await startWorld({ defaults: { model: { primary: "sonnet", fallbacks: ["haiku"] } } });
+  const FOR_A_DAY = { status: 429, headers: { "retry-after": "86400" } };
+  world.bend = (_, { body }) => (body.model.includes("haiku") ? DOWN : FOR_A_DAY);
+  await world.send("book the table", { awaits: /I will answer/ });
+  world.bend = (_, { body }) => !body.model.includes("haiku") && FOR_A_DAY;
+  world.skip(61_000);
+  await world.sees(/OK/);
+});
+
 test("the wait ends after six hours, and says so", async () => {
   const world = await startOutage();
   await failAgain(world, 6 * HOUR);

@@ -2,7 +2,9 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/load.js";
+import { startOllama } from "../fakes/ollama.js";
 import { chatOf } from "../fakes/telegram.js";
+import { running } from "../model/support.js";
 import { until } from "../support/until.js";
 import { useCommandLine } from "../support/verbs.js";
 import { hasTerminals, KEY, startKit, WRONG_KEY, WRONG_TOKEN } from "./start-kit.js";
@@ -89,4 +91,16 @@ test.runIf(hasTerminals)("on a terminal it hides what is pasted, and asks again 
   expect(out).toContain("@ann");
   expect(out).not.toMatch(/sk-ant|token_/);
   expect(channelsOf(kit).telegram.owners).toEqual(["100"]);
+});
+
+test("--model checks a local model and saves it, beside all other settings", async () => {
+  const { run, configure, read } = await startKit(besom.program());
+  const ollama = await running(startOllama());
+  const models = { providers: { ollama: { baseUrl: ollama.url } } };
+  configure({ models, telegram: { owners: [7] }, defaults: { model: { primary: "sonnet", fallbacks: ["haiku"] } } });
+  const before = read("config.json5");
+  expect((await run(["init", "--model", "ollama/typo"])).err).toContain("ollama pull typo");
+  expect(read("config.json5")).toBe(before);
+  expect((await run(["init", "--model", "ollama/llama3.1:8b"])).out).toContain("ollama/llama3.1:8b is ready");
+  expect(read("config.json5")).toMatch(/"ollama\/llama3.1:8b".*haiku.*"owners":\s*\[7\]/s);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { writeDigest } from "../../src/context/digest.js";
 import { textTokens } from "../../src/context/tokens.js";
-import { filler, summaryFor } from "../support/script.js";
+import { filler, summaryFor, use } from "../support/script.js";
 import { until } from "../support/until.js";
 import { OWNER, smallTail, startWorld } from "../support/world.js";
 
@@ -66,14 +66,17 @@ test("a full chat whose summariser was only down is compacted and answered when 
   const world = await startWorld({ ...smallTail(), window: 16_000 });
   await fillUp(world, { status: 529, headers: { "retry-after": "600" } });
   world.bend = undefined;
-  world.skip(61_000);
+  world.skip(601_000);
   await world.sees(/^OK/);
   expect((await world.transcript()).findLast(({ kind }) => kind === "compaction").reason).toBe("overflow");
 });
 
 test("a digest keeps short messages whole, stays within its budget, and counts all that it has left out", () => {
   const said = (...texts) =>
-    texts.map((text) => ({ kind: "user", entry: { text, sender: { name: "A", role: "owner" } } }));
+    texts.flatMap((text) => [
+      { kind: "user", entry: { text, sender: { name: "A", role: "owner" } } },
+      { kind: "assistant", entry: {}, content: [] },
+    ]);
   const many = Array.from({ length: 100 }, (_, seed) => filler(2000, seed));
   const first = writeDigest("## Context\nGeese.", said("No nuts, ever.", filler(9000)), 500);
   expect(first).toMatch(/Geese\.[\s\S]*No nuts, ever\.\n.*topic1 .* \[…\] /);
@@ -82,3 +85,31 @@ test("a digest keeps short messages whole, stays within its budget, and counts a
   expect(third).toContain("Geese.");
   expect(Number(third.match(/left out: (\d+)/)[1]) + third.match(/^- /gm).length).toBe(202);
 });
+
+test("a digest in mid-turn lists what the turn has done", async () => {
+  const world = await startWorld({ ...smallTail(), window: 16_000 });
+  world.bend = (kind) => kind === "summary" && "Hello friend!";
+  const reads = Array.from({ length: 6 }, (_, seed) =>
+    use("read", { path: world.file(`f${seed}`, filler(12_000, seed)) }),
+  );
+  world.script.push(use("schedule", { action: "add", text: "Pay the rent", in: "2d" }), ...reads);
+  const offer = await world.send("set a reminder, and read the files", { awaits: /too long to answer/ });
+  world.script.length = 0;
+  world.telegram.press(OWNER, offer, BUTTON);
+  await world.sees(/^OK/);
+  expect(world.requests("turn").at(-1).raw).toMatch(/Already done.*Done: schedule .*Pay the rent.*set a reminder/);
+});
+
+test("summaries that keep breaking off are not bought for six hours, and the user is told", async () => {
+  const world = await startWorld({ ...smallTail({ enabled: false }), window: 16_000 });
+  await fillUp(world, { deltas: ["## Context"], cut: true });
+  await until(
+    () => {
+      world.skip(1000);
+      return world.shown(/Write again to retry/).length;
+    },
+    "the wait to end",
+    60_000,
+  );
+  expect(world.requests("summary")).toHaveLength(12);
+}, 90_000);

@@ -16,6 +16,7 @@ test.each([
     "## NAME (so far)\n",
   ],
   ...["**NAME**\n", "__NAME__\n", "NAME:\n", "NAME\n", "NAME\n-----\n", "0) NAME\n", "[NAME]\n", "<h2>NAME</h2>\n"],
+  ...['"NAME": ', "| NAME | ", "<NAME>", "<NAME>\n", '<h2 class="a">NAME</h2>\n', "## NAME "],
   ...["**NAME:** ", "**NAME**: ", "- **NAME**: ", "NAME: ", "0. NAME - ", "## NAME: ", "NAME：", "Section 0: NAME\r\n"],
 ])("headings like %j are read", (style) => {
   expect(withPlainHeadings(summaryIn(style))).toBe(plain);

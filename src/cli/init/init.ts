@@ -2,9 +2,11 @@
 
 import { SetupError } from "../../../queue/errors.js";
 import { PLATFORM_NAMES } from "../../../queue/messages.js";
+import { isRecord } from "../../common/json.js";
+import { valueAt } from "../../config/amend.js";
 import { BOT_PLATFORMS, type BotPlatform, TOKEN_VARIABLES } from "../../config/channels.js";
 import { type Config, loadConfig } from "../../config/load.js";
-import { addSettings, saveVariables } from "../../config/save.js";
+import { addSettings, saveVariables, typedSettings } from "../../config/save.js";
 import type { Environment } from "../../config/schema.js";
 import { createModels } from "../../model/registry.js";
 import { logFor } from "../base.js";
@@ -119,8 +121,19 @@ function nextStep(config: Config, bots: SignedIn[], hasModel: boolean): string {
   ].join("\n");
 }
 
-export async function init(outer: Environment): Promise<void> {
+/** Any fallbacks stay. A model that cannot be used is not saved; one that only lacks Anthropic's key is asked about next. */
+async function chooseModel(config: Config, name: string): Promise<void> {
+  const models = modelsOf(config);
+  const isAnthropic = /^(anthropic\/|(opus|sonnet|haiku)$)/i.test(name);
+  if (!isAnthropic) await probeModel({ settings: config.settings, models }, name, { forChat: true });
+  const path = ["agents", "defaults", "model"];
+  const hasFallbacks = isRecord(valueAt(typedSettings(config.home), path));
+  await addSettings(config.home, [{ path: hasFallbacks ? [...path, "primary"] : path, value: name }]);
+}
+
+export async function init(outer: Environment, { model }: { model?: string } = {}): Promise<void> {
   const config = loadConfig(outer);
+  if (model) await chooseModel(config, model.trim());
   await addSettings(config.home, []);
   console.log(
     `This sets besom up in ${config.home.root}. One bot is enough, and the terminal chat needs none.\nWhat you paste is not shown.`,

@@ -5,7 +5,8 @@ export function addSetupVerbs(program: Command): void {
   program
     .command("init")
     .description("set the tokens, the key and the owner, checking each")
-    .action(async () => (await import("../init/init.js")).init(await environment()));
+    .option("--model <name>", "make this the default model, such as ollama/qwen3:8b")
+    .action(async (options) => (await import("../init/init.js")).init(await environment(), options));
 
   program
     .command("doctor")
