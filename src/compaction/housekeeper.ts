@@ -20,6 +20,8 @@ const SPARE_TOKENS = 300;
 const MAX_OUTPUT_TOKENS = 16_000;
 /** Another model's tokenizer is unknown, so its chunks leave a margin. */
 const CHUNK_MARGIN = 1.15;
+/** A summary may be this much over its budget, and be cut to it. A local model is stopped there. */
+const OVERRUN = 1.5;
 const MAX_HALVINGS = 3;
 /** A smaller refused request says nothing about the window. */
 const SMALLEST_TELLING_TOKENS = 4000;
@@ -99,6 +101,10 @@ export class Housekeeper {
     }
   }
 
+  get #maxTextTokens(): number {
+    return (this.profile.limits.tenth * OVERRUN) / calibration(this.view);
+  }
+
   #hasRoom(view: View, reserved: number): boolean {
     const { model, limits } = this.profile;
     // A local server's window is all there is, so the answer must fit it too.
@@ -132,6 +138,7 @@ export class Housekeeper {
     const { job, profile } = this;
     const tokens = textTokens(instruction);
     const where = { ttl: job.cache.ttl, effort: job.effort, mediaFolder: this.runtime.home.media(job.chat.id) };
+    const maxTextTokens = this.#maxTextTokens;
     let after: number | undefined;
     const requestOn = (view: View): ModelRequest => {
       const prompt = withInstruction(toPrompt(view), instruction);
@@ -141,7 +148,7 @@ export class Housekeeper {
       const cached = this.#answered?.after === after ? sharedStart(instruction, this.#answered?.instruction ?? "") : "";
       const block = (prompt.messages.at(-1)?.content.length ?? 1) - 1;
       const sliceFrom = { message: prompt.messages.length - 1, block, tokens: textTokens(cached) };
-      return { ...request, promptTokens: request.promptTokens + tokens, sliceFrom };
+      return { ...request, promptTokens: request.promptTokens + tokens, sliceFrom, maxTextTokens };
     };
     const update = prefix === this.view ? async () => requestOn(await this.#followChat(tokens)) : undefined;
     const { reply, startedAt } = await this.#call(profile.model, requestOn(prefix), errand, update);
@@ -157,6 +164,7 @@ export class Housekeeper {
       tools,
       messages: [{ role: "user", content: [{ type: "text", text }] }],
       maxTokens: Math.min(MAX_OUTPUT_TOKENS, maxOutput, Math.floor(window / 4)),
+      maxTextTokens: this.#maxTextTokens,
       promptTokens,
       mediaFolder: this.runtime.home.media(this.job.chat.id),
     };

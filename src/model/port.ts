@@ -76,6 +76,8 @@ export type ModelRequest = {
   prefill?: string;
   /** Has a local server read the prompt from here on in short steps, so that an abort takes effect at once. */
   sliceFrom?: CachedUpTo;
+  /** Has a local server stop once the text is this long, by estimate. Unlike `maxTokens`, it leaves room to think. */
+  maxTextTokens?: number;
   /** Fields that only this server knows. They are added to the request's body as they are. */
   extraBody?: Record<string, unknown>;
   /** Where the files of images and documents lie. */

@@ -182,3 +182,22 @@ test("/model to a smaller window during an outage has the new model write the su
   await world.send("book the table", { awaits: /I will answer/ });
   await world.send("/model default", { awaits: /^OK/ });
 });
+
+test.each([
+  ["is stopped", (text) => ({ deltas: endless(text) })],
+  [
+    "fills the window",
+    (text) => ({ deltas: [text.repeat(6)], stopReason: "max_tokens", usage: { completion_tokens: 16_000 } }),
+  ],
+])("a summary that rambles and %s is refused, and the history is not read anew for it", async (_, rambling) => {
+  const { world, requests } = await onLlama();
+  await world.fill(4);
+  world.bend = (kind) => kind === "summary" && rambling(filler(1000));
+  expect(await world.compact()).toMatch(/failed.*too long/);
+  expect(requests("summary").map(({ raw }) => raw.includes("<besom-conversation>"))).toEqual([false, false]);
+});
+
+async function* endless(text) {
+  for (let count = 0; count < 20; count++) yield text;
+  await never();
+}

@@ -12,16 +12,14 @@ import { startRecorder } from "./recorder.js";
 
 const OWNER = 100;
 const STEP_LIMIT_MS = IS_SHORT ? 120_000 : 3_600_000;
-/** A tiny model may ramble up to the output limit, which the short form has no time for. */
-const SHORT_REPLY_TOKENS = 60;
 
-export async function startProduct(serverUrl, { provider, id, api }) {
+export async function startProduct(serverUrl, { provider, id, api, maxTokens }) {
   const [{ url, calls }, telegram] = await Promise.all([startRecorder(serverUrl), startTelegram()]);
   const home = tempFolder();
   const env = { PATH: process.env.PATH, HOME: process.env.HOME, BESOM_HOME: home, TELEGRAM_BOT_TOKEN: telegram.token };
 
   function start(defaults = {}) {
-    const models = IS_SHORT ? [{ id, maxTokens: SHORT_REPLY_TOKENS }] : undefined;
+    const models = maxTokens && [{ id, maxTokens }];
     const settings = {
       agents: { defaults: { model: `${provider}/${id}`, ...defaults } },
       models: { providers: { [provider]: { baseUrl: url, api, models } } },

@@ -1,6 +1,7 @@
 // What is the same for a call to any local server.
 
 import { memoized } from "../../common/compute.js";
+import { textTokens } from "../../context/tokens.js";
 import { textOf } from "../../context/view.js";
 import { RejectedError } from "../errors.js";
 import { classify } from "../failure.js";
@@ -13,6 +14,7 @@ import {
   type ModelTraits,
   type Part,
   promptSize,
+  type Usage,
 } from "../port.js";
 import type { Route, Target } from "../route.js";
 import { readInSlices } from "./slices.js";
@@ -46,7 +48,12 @@ function withPrefill(reply: ModelReply, prefill: string | undefined): ModelReply
 }
 
 /** Adds timeouts that follow the server's speed, reading in slices, and going on from a prefill. */
-export function localCalls(target: Target, traits: () => ModelTraits, sendOnce: Route["complete"]): Route["complete"] {
+export function localCalls(
+  target: Target,
+  traits: () => ModelTraits,
+  sendOnce: Route["complete"],
+  afterAbort?: Route["aborted"],
+): Route["complete"] {
   const speed = new Speed();
   const { timeoutSeconds } = target.provider.settings;
 
@@ -76,6 +83,32 @@ export function localCalls(target: Target, traits: () => ModelTraits, sendOnce: 
     }
   }
 
+  /** A small model can ramble for a quarter of an hour on a CPU. */
+  async function sendBounded(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    const { maxTextTokens = Number.POSITIVE_INFINITY, prefill = "" } = request;
+    const tooLong = new AbortController();
+    let text = "";
+    let usage: Usage | undefined;
+    try {
+      return await send(request, {
+        signal: AbortSignal.any([options.signal, tooLong.signal]),
+        onText(delta) {
+          text += delta;
+          options.onText?.(delta);
+        },
+        onUsage(used) {
+          usage = used;
+          options.onUsage?.(used);
+          if (request.maxTextTokens && textTokens(prefill + text) > maxTextTokens) tooLong.abort();
+        },
+      });
+    } catch (error) {
+      if (!tooLong.signal.aborted || options.signal.aborted || !usage) throw error;
+      await afterAbort?.();
+      return { content: [{ type: "text", text: text.toWellFormed() }], stop: "length", usage, measured: false };
+    }
+  }
+
   /** What the model had written must be read too. */
   async function preload(request: ModelRequest, from: CachedUpTo, { signal }: CallOptions): Promise<void> {
     const { prefill } = request;
@@ -94,12 +127,15 @@ export function localCalls(target: Target, traits: () => ModelTraits, sendOnce: 
     let reply: ModelReply;
     try {
       if (sliceFrom) await preload(request, sliceFrom, options);
-      reply = withPrefill(await send(request, options), prefill);
+      reply = withPrefill(await sendBounded(request, options), prefill);
     } catch (error) {
       if (!prefill || !(error instanceof RejectedError)) throw error;
-      reply = await send({ ...request, prefill: undefined }, options);
+      reply = await sendBounded({ ...request, prefill: undefined }, options);
     }
+    if (reply.stop !== "length" && reply.stop !== "window") return reply;
     const isFull = promptSize(reply.usage) + reply.usage.output >= traits().window - WINDOW_SLACK_TOKENS;
-    return reply.stop === "length" && isFull ? { ...reply, stop: "window" } : reply;
+    // A shorter prompt would only give a rambling model more room.
+    const hasRambled = textTokens(textOf(reply.content)) > (request.maxTextTokens ?? Number.POSITIVE_INFINITY) / 2;
+    return { ...reply, stop: (isFull || reply.stop === "window") && !hasRambled ? "window" : "length" };
   };
 }

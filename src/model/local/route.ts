@@ -36,14 +36,15 @@ async function openServed(target: Target, server: Extract<Server, Served>, openA
     localServer: serverAddress(target),
     ...(isLlama && { takesPrefill: true, sharedTokens: server.window }),
   });
+  const aborted = isLlama ? () => slotFreed(target) : undefined;
   const send: Route["complete"] = (request, options) => api.complete(isLlama ? forLlama(request) : request, options);
   return {
     ...api,
     get traits() {
       return traits();
     },
-    complete: localCalls(target, traits, send),
-    ...(isLlama && { aborted: () => slotFreed(target) }),
+    complete: localCalls(target, traits, send, aborted),
+    aborted,
   };
 }
 
