@@ -83,7 +83,7 @@ for (const [name, { texts, queries }] of Object.entries(corpora)) {
     "attach ms": await timed(queries, (query) => attached("large", query)),
     "attach ms at 100": await timed(queries, (query) => attached("small", query)),
     "forget ms": await timed(["zeppelin", "hangar", "hangar code"], (words) =>
-      memory.findToForget({ chatId: "large", workspace, words }),
+      memory.forgetting.survey({ chatId: "large", workspace, words }),
     ),
     "is whole": !(await recall("large", "x")).includes("too large"),
   };

@@ -12,7 +12,7 @@ import { raiseEpoch } from "../compaction/start.js";
 import { overflowCut } from "../context/cut.js";
 import { writeDigest } from "../context/digest.js";
 import { calibration } from "../context/size.js";
-import { assemble } from "../context/summary.js";
+import { assemble, shownSummary } from "../context/summary.js";
 import { plain } from "../session/batch.js";
 import { type Answer, CommandError } from "./command.js";
 
@@ -34,7 +34,7 @@ export async function goOnWithDigest(desk: Desk, press: InboundPress): Promise<A
   const forgotten = await runtime.memory.forgotten(workspace, chat.id);
   const carried = await carry(view, { keepFrom, limits, settings: settings.compaction, forgotten });
   const before = view.items.filter(({ seq }) => seq < keepFrom);
-  const digest = writeDigest(view.summary?.entry.summary ?? "", before, limits.tenth / calibration(view));
+  const digest = writeDigest(view.summary ? shownSummary(view.summary) : "", before, limits.tenth / calibration(view));
   const summary = withoutForgotten(digest, forgotten);
 
   raiseEpoch(desk);

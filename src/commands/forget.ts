@@ -1,86 +1,89 @@
 import { randomUUID } from "node:crypto";
-import type { InboundPress } from "../../queue/messages.js";
+import type { InboundPress, Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import { edit, renewSetup } from "../agent/setup.js";
 import { counted } from "../common/format.js";
-import { raiseEpoch } from "../compaction/start.js";
-import { projection } from "../context/edits.js";
-import { clip } from "../context/text.js";
-import type { Findings } from "../memory/forget.js";
-import { STARTUP_FILES } from "../memory/note-files.js";
-import { FORGOTTEN } from "../memory/passages.js";
-import { planForgetting } from "../memory/scrub.js";
+import type { ForgetRequest } from "../memory/forget/survey.js";
 import { plain } from "../session/batch.js";
+import type { PendingForget } from "../session/state.js";
 import { type Answer, CommandError, refused, type WriterCommand } from "./command.js";
+import { renewContext } from "./forget-context.js";
+import { listForgotten, mayChange } from "./forget-list.js";
+import { filesChanged, going, previewOf } from "./forget-preview.js";
 
-const SHOWN_LINES = 10;
+const OWNERS_ONLY = "In a group, only an owner changes the start-up files. Keep their lines, or ask an owner.";
 
-const holders = ({ messages, hasMore }: Findings): string =>
-  `${counted(messages, "message")}${hasMore ? " or more" : ""}`;
+const keyOf = ({ id }: PendingForget): string => `forget-${id}`;
 
-const whatStays = (findings: Findings, chatId: string): string =>
-  findings.messages
-    ? `The transcript still holds it in ${holders(findings)}, hidden from me and from recall. To delete them, an owner runs: besom sessions delete ${chatId} <session>`
-    : "The transcript holds no message about it.";
+const requestOf = ({ chat, workspace }: Desk, { words, leftOut }: PendingForget): ForgetRequest => ({
+  chatId: chat.id,
+  workspace,
+  words,
+  leftOut,
+});
+
+const whatStays = (messages: number, chatId: string): string =>
+  messages
+    ? `The transcript still holds it in ${counted(messages, "message")}, hidden from me and from recall. To delete them, an owner runs: besom sessions delete ${chatId} <session>`
+    : "No message had to be hidden.";
 
 export const forget: WriterCommand = {
   name: "forget",
   argument: "words",
-  description: "Remove something from the notes, the context and recall",
+  description: "Remove something from the notes, the context and recall, or list what was removed",
   lane: "inbox",
   needs: "guest",
-  async run({ chat, runtime, workspace }, { argument: words, sender }) {
-    if (!words) throw new CommandError("Send /forget <words>.");
-    const findings = await runtime.memory.findToForget({ chatId: chat.id, workspace, words }).catch(refused);
-    const { lines, versionLines, messages } = findings;
-    if (!lines.length && !versionLines && !messages) return "Neither the notes nor this chat's messages hold that.";
-    const followed = lines.find(({ file }) => STARTUP_FILES.includes(file));
-    if (followed && chat.state.chat.kind === "group" && sender.role !== "owner")
-      throw new CommandError(`That would change ${followed.file}, which in a group only an owner can do.`);
-    const id = randomUUID();
-    chat.state.forgetting = { id, words, askerId: sender.id };
-    const question = [
-      `Forget "${words}"? This removes ${counted(lines.length, "line")} from the notes, and hides ${holders(findings)} from me.`,
-      ...lines.slice(0, SHOWN_LINES).map(({ file, text }) => `${file}: ${clip(text, 140)}`),
-      ...(lines.length > SHOWN_LINES ? [`… and ${lines.length - SHOWN_LINES} more.`] : []),
-    ];
-    const buttons = [
-      { label: "Forget", action: `forget:${id}` },
-      { label: "Keep", action: `keep:${id}` },
-    ];
-    return { ...plain(question.join("\n")), buttons, key: `forget-${id}` };
+  async run(desk, { argument: words, sender, address }) {
+    if (!words) return listForgotten(desk);
+    const { chat, runtime } = desk;
+    const pending: PendingForget = { id: randomUUID(), words, askerId: sender.id, askerName: sender.name };
+    const survey = await runtime.memory.forgetting.survey(requestOf(desk, pending)).catch(refused);
+    if (!survey.findings.length && !survey.versionLines) return "Neither the notes nor this chat's messages hold that.";
+    const earlier = chat.state.forgetting;
+    // Its preview quotes what may now be forgotten.
+    if (earlier)
+      chat.say(address, { kind: "edit", key: keyOf(earlier), text: "A later /forget took this one's place." });
+    chat.state.forgetting = pending;
+    const { text, buttons } = previewOf(pending, survey);
+    const caveat = mayChange(desk, sender, filesChanged(survey)) ? "" : `\n\n${OWNERS_ONLY}`;
+    return { ...plain(text + caveat), buttons, key: keyOf(pending) };
   },
 };
 
-/** Takes all that is forgotten out of the view. Call it whenever old entries come back into view. */
-export async function forgetInContext({ chat, runtime, workspace }: Desk): Promise<void> {
-  const forgotten = await runtime.memory.forgotten(workspace, chat.id);
-  if (forgotten.isEmpty) return;
-  const { stamp, session } = chat.state;
-  const replacements = await planForgetting(chat.view, (entry, text) =>
-    forgotten.hidesStored({ chatId: chat.id, stamp, session: session.number, entry }, text),
-  );
-  if (replacements.length) edit(chat, projection(chat.view, "forget", replacements, false));
-  if (forgotten.hides(session.title)) session.title = FORGOTTEN;
+async function carryOut(desk: Desk, pending: PendingForget, sender: Sender): Promise<string> {
+  const { chat, runtime, workspace } = desk;
+  const { forgetting } = runtime.memory;
+  const request = requestOf(desk, pending);
+  const survey = await forgetting.survey(request);
+  const files = filesChanged(survey);
+  if (!mayChange(desk, sender, files)) throw new CommandError(OWNERS_ONLY);
+  await forgetting.forget(request, survey, pending.id, { id: pending.askerId, name: pending.askerName ?? sender.name });
+  await renewContext(desk);
+  const { hides } = await runtime.memory.forgotten(workspace, chat.id);
+  return [
+    `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,
+    ...(chat.state.pins.some(hides) ? ["A pin holds it too: see /pins and /unpin."] : []),
+    "/forget alone can take it back.",
+  ].join("\n");
 }
 
 /** Undefined if the press is not about the open question. */
 export async function confirmForgetting(desk: Desk, { action, sender }: InboundPress): Promise<Answer | undefined> {
-  const { chat, runtime, workspace } = desk;
-  const { forgetting, pins, session } = chat.state;
-  if (!forgetting || !action.endsWith(`:${forgetting.id}`)) return undefined;
-  if (sender.id !== forgetting.askerId && sender.role !== "owner")
+  const { state } = desk.chat;
+  const pending = state.forgetting;
+  if (!pending || !action.endsWith(`:${pending.id}`)) return undefined;
+  if (sender.id !== pending.askerId && sender.role !== "owner")
     return "Only the one who asked, or an owner, can decide that.";
-  chat.state.forgetting = undefined;
-  const key = `forget-${forgetting.id}`;
-  if (!action.startsWith("forget:")) return { kind: "edit", key, text: "Nothing was forgotten." };
+  const key = keyOf(pending);
+  const [verb, argument = ""] = action.split(/[-:]/);
+  if (verb === "forget" || verb === "keep") {
+    const text = verb === "forget" ? await carryOut(desk, pending, sender) : "Nothing was forgotten.";
+    state.forgetting = undefined;
+    return { kind: "edit", key, text };
+  }
 
-  const findings = await runtime.memory.forget({ chatId: chat.id, workspace, words: forgetting.words });
-  raiseEpoch(desk);
-  await forgetInContext(desk);
-  if (session.lastSeq) await renewSetup(desk);
-  const { hides } = await runtime.memory.forgotten(workspace, chat.id);
-  const pinned = pins.some(hides) ? " A pin holds it too: see /pins and /unpin." : "";
-  const text = `Forgotten: ${counted(findings.lines.length, "line")} removed from the notes. ${whatStays(findings, chat.id)}${pinned}`;
-  return { kind: "edit", key, text };
+  const others = (pending.leftOut ?? []).filter((id) => id !== argument);
+  if (verb === "page") pending.page = Number(argument);
+  else pending.leftOut = verb === "spare" ? [...others, argument] : others;
+  const survey = await desk.runtime.memory.forgetting.survey(requestOf(desk, pending));
+  return { kind: "edit", key, ...previewOf(pending, survey) };
 }

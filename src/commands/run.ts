@@ -14,6 +14,7 @@ import { lookupOf, type Runtime } from "../worker/runtime.js";
 import { type Answer, type Command, CommandError, roleNeeded } from "./command.js";
 import { goOnWithDigest } from "./digest.js";
 import { confirmForgetting } from "./forget.js";
+import { restoreForgotten } from "./forget-list.js";
 import { vouch } from "./vouch.js";
 
 /** The bots that chose the lane had another table of commands. */
@@ -77,6 +78,7 @@ export const runPress = (desk: Desk, item: Held<InboundPress>): Promise<void> =>
     item,
     async () =>
       (await confirmForgetting(desk, item.value)) ??
+      (await restoreForgotten(desk, item.value)) ??
       (await vouch(desk, item.value)) ??
       (await goOnWithDigest(desk, item.value)) ??
       "That question is no longer open.",

@@ -13,7 +13,7 @@ import { newestStep } from "../context/view.js";
 import { FORGOTTEN } from "../memory/passages.js";
 import { newSession, type Session } from "../session/state.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
-import { forgetInContext } from "./forget.js";
+import { forgetInContext } from "./forget-context.js";
 import { numberIn } from "./format.js";
 
 const LISTED = 30;
@@ -53,7 +53,7 @@ export const sessions: ControlCommand = {
   needs: "member",
   async run({ runtime, state }) {
     const all = (await runtime.store.sessions(state.chat.id))?.sessions ?? [state.session];
-    const { hides } = await runtime.memory.forgotten(runtime.home.workspace(state.chat), state.chat.id);
+    const forgotten = await runtime.memory.forgotten(runtime.home.workspace(state.chat), state.chat.id);
     const lines = all.slice(-LISTED).map(({ number, startedAt, title, compactions }) => {
       const when = localTime(startedAt, runtime.settings.agents.defaults.userTimezone);
       const notes = [
@@ -61,7 +61,7 @@ export const sessions: ControlCommand = {
         compactions && counted(compactions, "compaction"),
         number === state.session.number && "current",
       ];
-      return `${number}. ${hides(title) ? FORGOTTEN : title || "(empty)"} (${notes.filter(Boolean).join(", ")})`;
+      return `${number}. ${forgotten.hidesFrom(startedAt, title) ? FORGOTTEN : title || "(empty)"} (${notes.filter(Boolean).join(", ")})`;
     });
     const older = all.length > LISTED ? [`… and ${all.length - LISTED} older.`] : [];
     return [...lines.reverse(), ...older, "/resume <number> returns to one."].join("\n");

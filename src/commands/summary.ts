@@ -1,4 +1,5 @@
 import { identifierLine } from "../context/identifiers.js";
+import { shownSummary } from "../context/summary.js";
 import { withoutTags } from "../context/text.js";
 import { buildView, textOf } from "../context/view.js";
 import type { ControlCommand } from "./command.js";
@@ -11,11 +12,11 @@ export const summary: ControlCommand = {
   async run({ entries }) {
     const item = buildView(entries).summary;
     if (!item) return "There is no summary yet: this session has not been compacted.";
-    const { summary, identifiers, request } = item.entry;
+    const { identifiers, request } = item.entry;
     const shown = textOf(item.parts);
     // What has been forgotten since is no longer shown to the model, nor here.
     const lines = [
-      ...summary.split("\n"),
+      ...shownSummary(item).split("\n"),
       ...(identifiers.length ? ["", "## Identifiers", ...identifiers.map(identifierLine)] : []),
       ...(request ? ["", "## Open request", ...withoutTags(request).split("\n")] : []),
     ];

@@ -4,7 +4,7 @@ import { formatCount } from "../common/format.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { contextTokens } from "../context/size.js";
 import { CommandError, type WriterCommand } from "./command.js";
-import { forgetInContext } from "./forget.js";
+import { forgetInContext } from "./forget-context.js";
 
 export const uncompact: WriterCommand = {
   name: "uncompact",

@@ -7,12 +7,14 @@ import type { Limits } from "../context/limits.js";
 import { calibration } from "../context/size.js";
 import { type Carried, openRequest } from "../context/summary.js";
 import type { Item, View } from "../context/view.js";
-import type { Forgotten } from "../memory/forgotten.js";
+import type { Forgotten } from "../memory/forget/forgotten.js";
+import { scrubText } from "../memory/forget/scrub.js";
 
+/** A mark stays where a sentence goes, so that no section is left empty for the audit to refuse. */
 export const withoutForgotten = (text: string, { hides }: Forgotten): string =>
   text
     .split("\n")
-    .filter((line) => line.startsWith("## ") || !hides(line))
+    .map((line) => (line.startsWith("## ") ? line : scrubText(line, hides)))
     .join("\n");
 
 /** From the raw entries, which may be many times what a pruned view shows. */

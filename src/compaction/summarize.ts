@@ -4,11 +4,11 @@ import { withPlainHeadings } from "../context/headings.js";
 import { limitsOf } from "../context/limits.js";
 import { toChunks } from "../context/plain.js";
 import { calibration } from "../context/size.js";
-import { assemble, audit, carriedRequest, fitSummary, isEmptySummary } from "../context/summary.js";
+import { assemble, audit, carriedRequest, fitSummary, isEmptySummary, shownSummary } from "../context/summary.js";
 import { frame } from "../context/text.js";
 import { textTokens } from "../context/tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "../context/view.js";
-import type { Forgotten } from "../memory/forgotten.js";
+import type { Forgotten } from "../memory/forget/forgotten.js";
 import type { ModelReply } from "../model/port.js";
 import { carry, withoutForgotten } from "./carry.js";
 import { type Housekeeper, UpkeepError } from "./housekeeper.js";
@@ -39,7 +39,7 @@ function firstKeptWords({ items }: View, keepFrom: number): string | undefined {
 /** The earlier summary as material for the next. Its identifiers are code's to carry. */
 function asMaterial(summary: SummaryItem, forgotten: Forgotten): SummaryItem {
   const carried = { request: carriedRequest(summary), media: [], identifiers: [] };
-  const text = assemble(withoutForgotten(summary.entry.summary, forgotten), carried);
+  const text = assemble(withoutForgotten(shownSummary(summary), forgotten), carried);
   return { ...summary, parts: [{ type: "text", text }, ...summary.parts.slice(1)] };
 }
 
@@ -56,6 +56,7 @@ export async function summarize(
   const budget = limits.tenth / calibration(view);
   const summarised = view.items.filter(({ seq }) => seq < keepFrom);
   const carried = await carry(view, { keepFrom, limits, settings, forgotten });
+  const forgottenWords = forgotten.wordsIn(view);
   const isAudited = settings.mode === "safeguard" && settings.qualityGuard.enabled;
   let corrections = isAudited ? settings.qualityGuard.maxRetries : 0;
 
@@ -67,7 +68,7 @@ export async function summarize(
   ): Promise<Candidate | undefined> {
     const words = Math.min(MAX_WORDS, Math.floor(tokens * WORDS_PER_TOKEN));
     for (let faults: string[] = []; ; corrections--) {
-      const instruction = summaryInstruction({ words, focus, forgotten: forgotten.topics, keptFrom, faults });
+      const instruction = summaryInstruction({ words, focus, forgotten: forgottenWords, keptFrom, faults });
       const { content, stop } = await ask(instruction);
       if (callsOf(content).length) return undefined;
       const written = withPlainHeadings(withoutEcho(textOf(content, ""), instruction));
@@ -80,7 +81,7 @@ export async function summarize(
     }
   }
 
-  const usual = summaryInstruction({ words: MAX_WORDS, focus, forgotten: forgotten.topics, faults: [] });
+  const usual = summaryInstruction({ words: MAX_WORDS, focus, forgotten: forgottenWords, faults: [] });
   const errand = { purpose: "summary", signal, attempts: ATTEMPTS, instructionTokens: textTokens(usual) } as const;
   return keeper.run(await keeper.modelFor(settings.model, signal), errand, {
     onPrefix: (ask, shown) => obtain(ask, budget, firstKeptWords(shown, keepFrom)),

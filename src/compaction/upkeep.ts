@@ -134,8 +134,8 @@ class Upkeep {
     const record: FlushRecord = { session: session.number, epoch, through: session.lastSeq, unwritten };
     const deadline = await deadlineOf(keeper, "flush");
     try {
-      const { topics } = await memory.forgotten(workspace, chat.id);
-      await collectNotes(keeper, topics, unwritten, AbortSignal.any([this.#signal, deadline]));
+      const words = (await memory.forgotten(workspace, chat.id)).wordsIn(view);
+      await collectNotes(keeper, words, unwritten, AbortSignal.any([this.#signal, deadline]));
     } catch (error) {
       this.#signal.throwIfAborted();
       degrade(record, failureOf(error, deadline).failure);

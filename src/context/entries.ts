@@ -124,6 +124,8 @@ export type Projection = {
   kind: "projection";
   reason: "prune" | "images" | "repair" | "forget";
   replacements: Replacement[];
+  /** For a forgetting: it holds all that is hidden now, and the earlier ones no longer count. */
+  supersedes?: true;
   /** Thinking between this entry and the projection is spoiled. */
   spoilsFrom: number;
   midTurn: boolean;

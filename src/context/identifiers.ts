@@ -140,7 +140,9 @@ export function carryIdentifiers(
     freshestFirst
       .filter((each) => each.from === source)
       .slice(0, most)
-      .filter(({ text, lead = "" }) => !isForgotten(`${lead} ${text}`));
+      .filter(({ text }) => !isForgotten(text))
+      // One that merely followed forgotten words is carried without them.
+      .map((each) => (each.lead && isForgotten(`${each.lead} ${each.text}`) ? { ...each, lead: undefined } : each));
   const untyped = [...from("assistant", MAX_FROM_TOOLS), ...from("tool", MAX_FROM_TOOLS)].slice(0, MAX_FROM_TOOLS);
   const ranked = [...from("user", MAX_IDENTIFIERS), ...untyped].slice(0, MAX_IDENTIFIERS);
 

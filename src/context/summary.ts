@@ -7,7 +7,7 @@ import type { Compaction } from "./entries.js";
 import { HEADINGS } from "./headings.js";
 import { identifierLine } from "./identifiers.js";
 import { shareOut } from "./share.js";
-import { clip, enclose, frame } from "./text.js";
+import { clip, enclose, frame, framesIn } from "./text.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "./view.js";
 
@@ -20,6 +20,10 @@ const SOME_IDENTIFIERS = "recall finds any others.";
 const OPEN_REQUEST = "Asked, and not yet fully answered, where the messages below begin.";
 
 export type Carried = Pick<Compaction, "request" | "media" | "identifiers">;
+
+/** The model's part of a summary, less what has been forgotten since. */
+export const shownSummary = ({ entry, parts, altered }: SummaryItem): string =>
+  altered === "forgotten" ? (framesIn(textOf(parts), "summary")[0]?.body ?? "") : entry.summary;
 
 /** The request that a summary carries, less what has been forgotten since. */
 export function carriedRequest({ entry, parts, altered }: SummaryItem): string {

@@ -97,6 +97,7 @@ export function buildView(stored: readonly Entry[]): View {
   let summary: SummaryItem | undefined;
   let measured: View["measured"];
   let recut = false;
+  let isForgettingSuperseded = false;
   let answered = false;
   let editedFrom: number | undefined;
 
@@ -130,7 +131,9 @@ export function buildView(stored: readonly Entry[]): View {
         edit(0, entry.midTurn);
         break;
       case "projection":
-        for (const each of entry.replacements) if (!replacements.has(each.seq)) replacements.set(each.seq, each);
+        if (entry.reason !== "forget" || !isForgettingSuperseded)
+          for (const each of entry.replacements) if (!replacements.has(each.seq)) replacements.set(each.seq, each);
+        if (entry.supersedes) isForgettingSuperseded = true;
         edit(entry.spoilsFrom, entry.midTurn);
         break;
       case "assistant": {

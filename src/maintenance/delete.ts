@@ -13,7 +13,7 @@ import type { Lane } from "../../queue/lane.js";
 import { raiseEpoch } from "../compaction/start.js";
 import type { Entry } from "../context/entries.js";
 import { filesIn } from "../context/media.js";
-import { Tombstones } from "../memory/tombstones.js";
+import { Tombstones } from "../memory/forget/tombstones.js";
 import type { Schedules } from "../schedule/schedules.js";
 import { plain } from "../session/batch.js";
 import { finishChatDeletion, readDeletions, writeDeletions } from "../session/deletions.js";

@@ -8,7 +8,7 @@ import { clip, head } from "../context/text.js";
 import { OVERHEARD, type Transcripts } from "../session/port.js";
 import { resolveInside } from "../workspace/paths.js";
 import { type Excerpt, layOut } from "./excerpts.js";
-import type { Forgotten } from "./forgotten.js";
+import type { Forgotten } from "./forget/forgotten.js";
 import { FORGOTTEN, isFromOutside, OVERLAP_CHARS, placeOf, refOf, saidIn, split } from "./passages.js";
 
 const PAGE_CHARS = 50_000;

@@ -6,13 +6,11 @@ import { sum } from "../common/compute.js";
 import { localDay } from "../context/dates.js";
 import type { Transcripts } from "../session/port.js";
 import { around, type RefRequest } from "./around.js";
-import { type Findings, type ForgetRequest, survey } from "./forget.js";
-import type { Forgotten } from "./forgotten.js";
+import { Forgetting } from "./forget/forgetting.js";
+import type { Forgotten } from "./forget/forgotten.js";
 import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./index-limits.js";
 import { appendToDay } from "./notes.js";
 import type { Attachment, NewMessage, Query, Recall } from "./recall.js";
-import { strikeFromNotes } from "./strike.js";
-import { Tombstones } from "./tombstones.js";
 import { withWorkspaceLock } from "./workspace-keys.js";
 
 export type MemoryOptions = {
@@ -33,13 +31,13 @@ export type NewNotes = {
 };
 
 export class Memory {
+  readonly forgetting: Forgetting;
   readonly #options: MemoryOptions;
-  readonly #tombstones: Tombstones;
   #loaded: Promise<Recall> | undefined;
 
   constructor(options: MemoryOptions) {
     this.#options = options;
-    this.#tombstones = new Tombstones(options.redis, options.transcripts);
+    this.forgetting = new Forgetting(options.redis, options.transcripts);
   }
 
   /** Returns how many were added. Those that the day's file holds, or that hold something forgotten, are not. */
@@ -47,7 +45,7 @@ export class Memory {
     if (notes.length === 0) return 0;
     await this.forgotten(workspace, chatId);
     return this.#asOnlyWriter(workspace, async () => {
-      const { hides } = await this.#tombstones.stored(workspace);
+      const { hides } = await this.forgetting.tombstones.stored(workspace);
       const allowed = notes.map((note) =>
         note
           .split("\n")
@@ -77,7 +75,7 @@ export class Memory {
   async attach(message: NewMessage): Promise<Attachment | undefined> {
     if (message.before <= 1) return undefined;
     try {
-      return await (await this.#recall()).attach(message, () => this.#tombstones.stored(message.workspace));
+      return await (await this.#recall()).attach(message, () => this.forgetting.tombstones.stored(message.workspace));
     } catch (err) {
       this.#options.log.warn({ err, chat: message.chatId }, "unasked recall failed");
       return undefined;
@@ -105,32 +103,12 @@ export class Memory {
     }
   }
 
-  /** What `forget` would remove and hide. It changes nothing. */
-  async findToForget(request: ForgetRequest): Promise<Findings> {
-    return (await this.#survey(request)).findings;
-  }
-
-  /** Safe to repeat. The tombstone comes first, so that a crash leaves nothing that recall could find. */
-  async forget(request: ForgetRequest): Promise<Findings> {
-    const { workspace } = request;
-    const { tombstone, findings } = await this.#survey(request);
-    await this.#asOnlyWriter(workspace, async (renew) => {
-      await this.#tombstones.add(workspace, tombstone);
-      await strikeFromNotes(workspace, tombstone, renew);
-    });
-    return findings;
-  }
-
   /** Give `chatId` where there is one, so that what its users have said again since counts. */
   forgotten(workspace: string, chatId?: string): Promise<Forgotten> {
-    return this.#tombstones.current(workspace, chatId);
+    return this.forgetting.tombstones.current(workspace, chatId);
   }
 
-  async #survey(request: ForgetRequest): ReturnType<typeof survey> {
-    return survey(request, { transcripts: this.#options.transcripts, indexes: (await this.#recall()).indexes });
-  }
-
-  #asOnlyWriter<Result>(workspace: string, work: (renew: () => Promise<void>) => Promise<Result>): Promise<Result> {
+  #asOnlyWriter<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
     return withWorkspaceLock(this.#options.redis, workspace, "notes", work);
   }
 

@@ -5,7 +5,7 @@ import type { Entry } from "../context/entries.js";
 import { clip } from "../context/text.js";
 import type { Passage } from "./chat-index.js";
 import { dayName, type Excerpt, layOut, windowOf } from "./excerpts.js";
-import type { Forgotten } from "./forgotten.js";
+import type { Forgotten } from "./forget/forgotten.js";
 import { Indexes, type IndexOptions } from "./indexes.js";
 import { type Match, matches, queryWords } from "./match.js";
 import type { NoteLine } from "./notes-index.js";

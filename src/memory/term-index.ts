@@ -65,16 +65,6 @@ export class TermIndex<Passage> {
     return ids[low] === id;
   }
 
-  /** How many passages hold all the terms. Counting stops above `limit`. */
-  together(terms: string[], limit: number): number {
-    const [rarest = "", ...others] = terms.toSorted((a, b) => this.postings(a).length - this.postings(b).length);
-    const found = new Set<number>();
-    for (const id of this.postings(rarest)) {
-      if (others.every((term) => this.holds(id, term)) && found.add(id).size > limit) break;
-    }
-    return found.size;
-  }
-
   /** Terms that differ only in their ending, which stands in for stemming in other languages; else likely typos. */
   related(term: string): string[] {
     if (!IS_SPELLED.test(term)) return [];

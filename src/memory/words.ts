@@ -15,7 +15,8 @@ export type Word = {
   isFunctionWord: boolean;
 };
 
-const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
+export const UNSPACED =
+  "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
 // Node 20's segmenter is slow, and quadratic on long strings: it gets only short runs of scripts that have no spaces.
 const TOKEN = new RegExp(
   `([${UNSPACED}]{1,120})|\\p{sc=Hangul}{1,40}|(?:(?![${UNSPACED}\\p{sc=Hangul}])[\\p{L}\\p{N}\\p{M}]){1,64}`,
@@ -37,13 +38,15 @@ const MAX_REMEMBERED_TOKENS = 20_000;
 const segmenter = new Intl.Segmenter("und", { granularity: "word" });
 const remembered = new Map<string, Word>();
 
-/** The same for text that differs only in case, width or Latin accents. */
-export const fold = (text: string): string =>
+/** The same for text that differs only in width or Latin accents. */
+export const unaccented = (text: string): string =>
   text
     .normalize("NFKD")
     .replace(/(?<=[a-zA-Z])\p{M}+|[\p{Cf}\p{Variation_Selector}]/gu, "")
-    .normalize("NFC")
-    .toLowerCase();
+    .normalize("NFC");
+
+/** The same whatever the case, too. */
+export const fold = (text: string): string => unaccented(text).toLowerCase();
 
 export function tokens(text: string): string[] {
   if (!/\P{ASCII}/u.test(text)) return text.toLowerCase().match(ASCII_TOKEN) ?? [];

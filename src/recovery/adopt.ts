@@ -11,7 +11,7 @@ import type { Chat, Sender } from "../../queue/messages.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { isLost } from "../context/lost.js";
 import { removeSession } from "../maintenance/delete.js";
-import { lostTombstoneKey, syncTombstones } from "../memory/tombstone-file.js";
+import { lostTombstoneKey, syncTombstones } from "../memory/forget/tombstone-file.js";
 import { archivedSessions, archiveFiles, readArchive, writeArchive } from "../session/archive.js";
 import { finishChatDeletion, highestDeleted } from "../session/deletions.js";
 import { CHATS_KEY, keysUnder, LANES, logKey, sessionsKey } from "../session/keys.js";

@@ -115,6 +115,17 @@ export type Upkeep = {
   switchTo?: string;
 };
 
+/** A `/forget` that waits for its button. */
+export type PendingForget = {
+  id: string;
+  words: string;
+  askerId: string;
+  askerName?: string;
+  /** The ids of the preview's lines that are to stay, and the page that it shows. */
+  leftOut?: string[];
+  page?: number;
+};
+
 export type ChatState = {
   chat: Chat;
   /** See `ChatLogs.stamp`. */
@@ -156,7 +167,7 @@ export type ChatState = {
   failed?: { count: number; at?: number; retryAt: number; reason: string; told: boolean };
   /** When the chat was last told that a recurring task could not run, by task, since a turn last succeeded. */
   missedRuns?: Record<string, number>;
-  forgetting?: { id: string; words: string; askerId: string };
+  forgetting?: PendingForget;
 };
 
 export const sessionTitle = (firstMessage: string): string => clip(oneLine(firstMessage), TITLE_LENGTH);

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Tombstones } from "../../src/memory/tombstones.js";
+import { Tombstones } from "../../src/memory/forget/tombstones.js";
 import { tempFolder } from "../support/folder.js";
 import { startRedis } from "../support/redis.js";
 import { never, use } from "../support/script.js";
@@ -66,7 +66,7 @@ test("a backup of a running besom comes back whole under another home and anothe
   expect(Object.keys(await tasks(copy.redis))).toHaveLength(2);
   expect(await tasks(copy.redis)).toEqual(await tasks(world.redis));
   expect(await copy.redis.zrange("besom:due:schedule", 0, -1)).toEqual([id]);
-  expect((await new Tombstones(copy.redis, copy.store).stored(copy.home.mainWorkspace)).topics).toEqual(["locker"]);
+  expect((await new Tombstones(copy.redis, copy.store).stored(copy.home.mainWorkspace)).hides("my locker")).toBe(true);
   expect(await server.redis.get("neighbour")).toBe("stays");
 
   for (const name of [".env", "config.json5", "imported.txt", `workspace/${longName}`]) {

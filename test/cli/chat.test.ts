@@ -55,3 +55,15 @@ test("piped lines, with a byte-order mark and CRLF, are answered in order, and o
   expect(out).toContain(FLUSHED_NOTE);
   expect(kit.anthropic.requests.at(-1).raw).toContain("Focus on the hives");
 });
+
+test("in the terminal, /forget's lines are kept by their letters, and what was forgotten is restored", async () => {
+  const kit = await startKit(besom.program());
+  const talk = ["The gate code is 7315.", "The gate code lock is rusty."];
+  const lines = [...talk, "/forget gate code", "keep b", "yes", "/search gate", "/forget", "restore a", "/search gate"];
+  const { code, out } = await kit.run(["chat"], { ANTHROPIC_API_KEY: KEY }, lines.join("\n"));
+  expect(code).toBe(0);
+  const [, forgotten, restored] = out.split(/Forgotten:|Restored:/);
+  expect(forgotten).toContain("rusty");
+  expect(forgotten).not.toContain("7315");
+  expect(restored).toContain("7315");
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { HEADINGS } from "../../src/context/headings.js";
 import { inGroup, mention, resultOf } from "../agent/helpers.js";
 import { summaryFor, use } from "../support/script.js";
 import { until } from "../support/until.js";
@@ -9,12 +10,16 @@ async function tellCode(world) {
   await world.ask("The gate code is 7315. My bus is number 4402.", { steps, reply: "Noted: 7315." });
 }
 
-async function forget(world) {
-  const question = await world.send("/forget gate code");
-  world.telegram.press(OWNER, question, "Forget");
-  await until(() => question.text.startsWith("Forgotten"));
-  return question.text;
+/** Resolves to the message's text once the press has changed it. */
+async function press(world, message, label, user = OWNER) {
+  const { edits } = message;
+  world.telegram.press(user, message, label);
+  await until(() => message.edits > edits);
+  return message.text;
 }
+
+const labels = ({ buttons }) => buttons.map(({ text }) => text);
+const forget = async (world, words = "gate code") => press(world, await world.send(`/forget ${words}`), "Forget");
 
 const holding = (requests) => requests.filter(({ raw }) => /\b7315\b/.test(raw));
 
@@ -66,7 +71,7 @@ test("nothing is forgotten until the one who asked confirms it", async () => {
   const question = await world.send("/forget gate code", { user: GUEST, extra: inGroup });
   world.telegram.press(MEMBER, question, "Forget");
   await world.sees(/Only the one who asked/);
-  world.telegram.press(GUEST, question, "Keep");
+  world.telegram.press(GUEST, question, "Cancel");
   await world.sees(/Nothing was forgotten/);
   expect((await world.send("/search gate", { user: MEMBER, extra: inGroup })).text).toContain("7315");
 });
@@ -83,4 +88,91 @@ test("a strong match from the compacted part is attached once, and small talk at
   await world.restart();
   await world.send("/search boiler");
   expect(await copies("who serviced the boiler, again?")).toBe(1);
+});
+
+test("the preview shows values, notes and messages a page at a time, and what is kept there stays", async () => {
+  const world = await startWorld();
+  const gates = Array.from({ length: 20 }, (_, at) => `- Gate code hint ${"abcdefghijklmnopqrst"[at]}\n`);
+  world.file("MEMORY.md", gates.join(""));
+  await tellCode(world);
+  const question = await world.send("/forget gate code");
+  expect(question.text).toMatch(/21 lines.*2 messages and 1 value.*A\. The value 7315, wherever.*Page 1 of 3/s);
+  expect(labels(question).filter((label) => !label.startsWith("Keep"))).toEqual([
+    "Forget",
+    "Previous",
+    "Next",
+    "Cancel",
+  ]);
+  expect(await press(world, question, "Keep B")).toMatch(/20 lines.*B\. \[stays\] MEMORY.md: - Gate code hint a/s);
+  await press(world, question, "Keep C");
+  await press(world, question, "Remove B");
+  expect(await press(world, question, "Next")).toContain("A. MEMORY.md: - Gate code hint h");
+  await world.idle();
+  await world.restart();
+  await press(world, question, "Keep A");
+  expect(await press(world, question, "Forget")).toContain("19 lines removed");
+  expect(world.read("MEMORY.md")).toBe(gates[1] + gates[7]);
+  expect((await world.ask("go on")).raw).toContain("hint h");
+});
+
+test("/forget alone lists what was forgotten, and restoring one brings back that and no other", async () => {
+  const world = await startWorld({ thinking: true });
+  expect((await world.send("/forget")).text).toContain("Nothing is forgotten");
+  await tellCode(world);
+  await forget(world);
+  await world.send("/new");
+  await tellCode(world);
+  await forget(world, "bus");
+  await forget(world);
+  for (const row of ["C", "A"]) {
+    expect((await world.ask("go on")).raw).not.toMatch(/\b4402\b/);
+    const list = await world.send("/forget");
+    expect(list.text).toMatch(/A\. "gate code".*1 line.*B\. "bus"/s);
+    expect(await press(world, list, `Restore ${row}`)).toContain("Restored");
+  }
+  expect(world.notes()).toContain("7315");
+  for (const command of ["/status", "/resume 1"]) {
+    await world.send(command);
+    const { raw } = await world.ask("go on");
+    expect(raw).toContain("The gate code is 7315. [forgotten]");
+    expect(raw).not.toMatch(/\b4402\b/);
+  }
+});
+
+test("a group is not shown the words, and only the asker or an owner restores", async () => {
+  const world = await startWorld();
+  await world.ask("@besom_bot the gate code is 7315", { extra: mention });
+  await press(world, await world.send("/forget gate code", { extra: inGroup }), "Forget");
+  const list = await world.send("/forget", { user: GUEST, extra: inGroup });
+  expect(list.text).not.toMatch(/gate|7315/);
+  world.telegram.press(MEMBER, list, "Restore A");
+  await world.sees(/That is only for/);
+  world.telegram.press(GUEST, list, "Restore A");
+  await world.sees(/Only the one who had it forgotten/);
+  expect(await press(world, list, "Restore A")).toContain("Restored");
+});
+
+test("in a group, a guest's /forget takes no line from a start-up file", async () => {
+  const world = await startWorld();
+  await world.ask("@besom_bot the rota is late", { extra: mention });
+  const file = `../chats/${(await world.state()).chat.id}/workspace/AGENTS.md`;
+  world.file(file, "Never share the rota.\n");
+  const question = await world.send("/forget rota", { user: GUEST, extra: inGroup });
+  world.telegram.press(GUEST, question, "Forget");
+  await world.sees(/^In a group, only an owner changes the start-up files/);
+  await press(world, question, "Keep A", GUEST);
+  expect(await press(world, question, "Forget", GUEST)).toContain("Forgotten");
+  expect(world.read(file)).toBe("Never share the rota.\n");
+});
+
+test("a summary passes even if every section holds the words, and no request names them again", async () => {
+  const world = await startWorld(smallTail());
+  await world.ask("My English is poor.");
+  await forget(world, "English");
+  await world.fill(4);
+  const sections = HEADINGS.map((heading) => `## ${heading}\nThe user writes in English.`);
+  world.bend = (kind) => kind === "summary" && `${sections.join("\n")} They keep bees.`;
+  expect(await world.compact()).toContain("complete");
+  expect((await world.send("/summary")).text).toContain("[forgotten] They keep bees.");
+  expect(world.requests("flush").at(-1).raw).not.toContain("English");
 });

@@ -94,5 +94,7 @@ test("one that is too long for the room does not push the others out", () => {
 
 test("a forgotten identifier is not carried", () => {
   const history = new History().user("My locker is 8812. The gate is 7315");
-  expect(texts(carry(history, { isForgotten: (line) => line.includes("locker") }))).toEqual(["7315"]);
+  expect(texts(carry(history, { isForgotten: (line) => line.includes("8812") }))).toEqual(["7315"]);
+  const lines = carry(history, { isForgotten: (line) => line.includes("locker") }).map(identifierLine);
+  expect(lines).toEqual(["8812", '7315 (after "The gate is")']);
 });

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
@@ -42,7 +43,14 @@ export function newChat(options = {}) {
     search: (query, maxChars = 6000) => memory.search({ ...scope, query, maxChars }),
     around: (ref, offset?) => memory.around({ ...scope, mediaFolder, ref, offset, maxChars: 6000 }),
     note: (...notes) => memory.appendNotes({ ...scope, notes, at: START }),
-    forget: (words) => memory.forget({ ...scope, words }),
+    survey: (words, leftOut?) => memory.forgetting.survey({ ...scope, words, leftOut }),
+    /** Resolves to what went, with the tombstone's id. */
+    async forget(words, more = {}) {
+      const [request, id] = [{ ...scope, words, ...more }, randomUUID()];
+      const survey = await memory.forgetting.survey(request);
+      await memory.forgetting.forget(request, survey, id);
+      return { ...survey, id };
+    },
     async attach(text, more = {}) {
       await memory.warm(chatId);
       return memory.attach({ ...scope, session: 1, before: 1_000_000, text, skip: new Set(), ...more });

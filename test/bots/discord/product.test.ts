@@ -100,6 +100,13 @@ test("a slash /forget asks in its notice, and its button takes the note away", a
   await ask("The gate code is 7315.", { steps: [use("remember", { note: "The gate code is 7315." })] });
   const notice = discord.command(OWNER, "forget", option("gate code"));
   await until(() => notice.message?.components?.length);
+  for (const [label, shown] of [
+    ["Keep A", "hides 1 message from"],
+    ["Remove A", "and 1 value"],
+  ]) {
+    discord.press(OWNER, notice.message, label);
+    await until(() => notice.message.content.includes(shown));
+  }
   discord.press(OWNER, notice.message, "Forget");
   await until(() => notice.message.content.startsWith("Forgotten"));
   expect(notice.message.components).toEqual([]);

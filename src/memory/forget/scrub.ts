@@ -1,35 +1,44 @@
 // Taking what was forgotten out of the model's view. The transcript stays as it is.
 
-import { pacer } from "../common/pace.js";
-import type { Entry, Replacement } from "../context/entries.js";
-import { HEADINGS } from "../context/headings.js";
-import type { View } from "../context/view.js";
-import type { AssistantBlock, Part } from "../model/port.js";
-import { FORGOTTEN, split } from "./passages.js";
-import { sentences } from "./traces.js";
+import { pacer } from "../../common/pace.js";
+import type { Entry, Replacement } from "../../context/entries.js";
+import { HEADINGS } from "../../context/headings.js";
+import type { View } from "../../context/view.js";
+import type { AssistantBlock, Part } from "../../model/port.js";
+import { FORGOTTEN, split } from "../passages.js";
+import { sentences } from "./text.js";
 
 type Hides = (text: string) => boolean;
 
 /** Frames and a summary's headings are besom's own, and stay. */
-const OWN_LINE = new RegExp(`(^</?besom-.*\\n?|^## (?:${HEADINGS.join("|")})\\n)`, "m");
+const OWN_LINE = new RegExp(`^</?besom-|^## (?:${HEADINGS.join("|")})$`);
 
 const blank = (text: string): string => text.replace(/\S(?:.*\S)?/s, FORGOTTEN);
 
 /** Only the sentences that give it away, unless the rest of them together still do. */
 function scrubPassage(passage: string, hides: Hides): string {
   if (!passage.trim() || !hides(passage)) return passage;
-  const rest = sentences(passage)
-    .filter(hides)
-    .reduce((text, sentence) => text.replace(sentence.trim(), FORGOTTEN), passage);
+  let from = 0;
+  const pieces = sentences(passage).flatMap((sentence) => {
+    const start = passage.indexOf(sentence, from);
+    const gap = passage.slice(from, start);
+    from = start + sentence.length;
+    return [gap, hides(sentence) ? blank(sentence) : sentence];
+  });
+  const rest = pieces.join("") + passage.slice(from);
   return hides(rest) ? blank(passage) : rest;
 }
 
-function scrubText(text: string, hides: Hides): string {
-  const scrub = (body: string) => split(body).map(({ start, end }) => scrubPassage(body.slice(start, end), hides));
-  return text
-    .split(OWN_LINE)
-    .flatMap((piece, index) => (index % 2 ? piece : scrub(piece)))
-    .join("");
+/** Puts a mark in place of each sentence that is hidden. */
+export function scrubText(text: string, hides: Hides): string {
+  if (!hides(text)) return text;
+  const scrub = (line: string): string =>
+    OWN_LINE.test(line)
+      ? line
+      : split(line)
+          .map(({ start, end }) => scrubPassage(line.slice(start, end), hides))
+          .join("");
+  return text.split("\n").map(scrub).join("\n");
 }
 
 function scrubBlock<Block extends Part | AssistantBlock>(block: Block, hides: Hides): Block {

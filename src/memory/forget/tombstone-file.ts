@@ -2,9 +2,9 @@
 import { readFile, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Redis } from "ioredis";
-import { ifMissing, writeDurably } from "../../queue/files.js";
-import { chatKey } from "../../queue/keys.js";
-import { withWorkspaceLock, workspaceKey } from "./workspace-keys.js";
+import { ifMissing, writeDurably } from "../../../queue/files.js";
+import { chatKey } from "../../../queue/keys.js";
+import { withWorkspaceLock, workspaceKey } from "../workspace-keys.js";
 
 /** Exists if Redis had lost a tombstone of this chat, whose context may then show what was forgotten. */
 export const lostTombstoneKey = (chatId: string): string => chatKey(chatId, "lost-tombstone");

@@ -1,0 +1,94 @@
+// What one /forget covers, as a test of a text.
+import { oneLine } from "../../context/text.js";
+import { FORGOTTEN, type Span } from "../passages.js";
+import { bare, type Finder, literalFinder, literalsIn } from "./literals.js";
+import { Phrase } from "./phrase.js";
+import { comparable, linesOf, sentences } from "./text.js";
+import type { Value } from "./values.js";
+
+/** A common value counts this close to one of the words, as in "IELTS: 5.5". */
+const NEAR_CHARS = 16;
+
+/** `spared` are the sentences of the lines that the user left out. */
+export type Terms = { words: string; values: Value[]; spared: string[] };
+
+export type Strictness = {
+  /** Only the values count, since a user has taken the words up again. */
+  allowsWords?: boolean;
+  /** The text answers or repeats the message that gave a value, so a common one counts by itself. */
+  isReply?: boolean;
+};
+
+/** The same for a sentence in a message, a note and a summary. */
+export const sentenceKey = (sentence: string): string =>
+  oneLine(comparable(sentence))
+    .replace(/^(?:[-*•] |\[unverified\] )+/, "")
+    .replace(/[.!。]$/, "");
+
+function finderFor({ text }: Value): Finder {
+  const isWord = literalsIn(text).length === 0 && bare(text).length < 7;
+  const [word] = isWord ? new Phrase(text).words : [];
+  return word ?? literalFinder(text);
+}
+
+const isNear = (a: Span, b: Span): boolean => Math.max(a.start - b.end, b.start - a.end) <= NEAR_CHARS;
+
+export class Ban {
+  readonly phrase: Phrase;
+  readonly #values: (Value & { find: Finder })[];
+  readonly #spared: string[];
+
+  constructor({ words, values, spared }: Terms) {
+    this.phrase = new Phrase(words);
+    this.#values = values.map((value) => ({ ...value, find: finderFor(value) }));
+    this.#spared = spared;
+  }
+
+  covers(text: string, strictness: Strictness = {}): boolean {
+    const holds = (part: string): boolean => this.#holds(comparable(part.replaceAll(FORGOTTEN, " ")), strictness);
+    return holds(text) && linesOf(this.#withoutSpared(text)).some(holds);
+  }
+
+  /** For text that stands for itself, such as a note or an identifier: there, a common value alone counts too. */
+  coversLine(line: string, strictness: Strictness = {}): boolean {
+    const isValueAlone = line.length < 40 && this.#values.some(({ text }) => sentenceKey(text) === sentenceKey(line));
+    return this.covers(line, { ...strictness, isReply: isValueAlone });
+  }
+
+  /** The values that a text holds, common ones wherever they stand. */
+  valuesIn(text: string): Value[] {
+    const lower = comparable(text);
+    return this.#values.filter(({ find }) => find(lower).length > 0);
+  }
+
+  /** Where the first of the words or values begins, or -1. */
+  firstIn(text: string): number {
+    const lower = comparable(text);
+    const finders = [...this.phrase.terms, ...this.#values.map(({ find }) => find)];
+    const starts = finders.flatMap((find) => find(lower)[0]?.start ?? []);
+    return starts.length ? Math.min(...starts) : -1;
+  }
+
+  #holds(text: string, { allowsWords, isReply }: Strictness): boolean {
+    if (!allowsWords && this.phrase.isIn(text)) return true;
+    return this.#values.some(({ find, isCommon }) => {
+      const spans = find(text);
+      if (spans.length === 0 || !isCommon || isReply) return spans.length > 0;
+      return this.phrase.words.some((word) => word(text).some((at) => spans.some((span) => isNear(at, span))));
+    });
+  }
+
+  #withoutSpared(text: string): string {
+    if (this.#spared.length === 0) return text;
+    // A speaker's name may stand before it, as in a digest, and is tested by itself.
+    const rest = (sentence: string): string => {
+      const key = sentenceKey(sentence);
+      const spared = this.#spared.find((each) => key === each || key.endsWith(`: ${each}`));
+      return spared === undefined ? sentence : key.slice(0, -spared.length);
+    };
+    return text
+      .split(/[\r\n]/)
+      .map((line) => sentences(line).map(rest).join(" "))
+      .join("\n");
+  }
+}

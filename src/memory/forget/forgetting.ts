@@ -1,0 +1,66 @@
+// Forgetting something, and taking that back.
+import type { Redis } from "ioredis";
+import type { Transcripts } from "../../session/port.js";
+import { withWorkspaceLock } from "../workspace-keys.js";
+import { Ban } from "./ban.js";
+import type { Tombstone } from "./forgotten.js";
+import { putBack, type RemovedLine, strikeFromNotes, textOfLine } from "./strike.js";
+import { type ForgetRequest, type Survey, survey } from "./survey.js";
+import { Tombstones } from "./tombstones.js";
+
+/** `files` has an entry for each line that was removed. */
+export type Listed = Pick<Tombstone, "words" | "at" | "asker"> & { id: string; files: string[] };
+
+export class Forgetting {
+  readonly tombstones: Tombstones;
+
+  constructor(
+    private readonly redis: Redis,
+    private readonly transcripts: Transcripts,
+  ) {
+    this.tombstones = new Tombstones(redis, transcripts);
+  }
+
+  /** What would be removed and hidden. It changes nothing. */
+  async survey(request: ForgetRequest): Promise<Survey> {
+    return survey(request, this.transcripts, await this.tombstones.current(request.workspace, request.chatId));
+  }
+
+  /** Safe to repeat with the same `id`. The tombstone comes first, so that a crash leaves nothing for recall to find. */
+  forget({ workspace, chatId }: ForgetRequest, { ban }: Survey, id: string, asker?: Tombstone["asker"]): Promise<void> {
+    return withWorkspaceLock(this.redis, workspace, "notes", async (renew) => {
+      const earlier = (await this.tombstones.all(workspace)).get(id);
+      const tombstone = earlier ?? { ...ban, at: Date.now(), chatId, asker, isRenewed: false, restated: [] };
+      if (!earlier) await this.tombstones.add(workspace, id, tombstone);
+      const save = (lines: RemovedLine[]) => this.tombstones.addLines(workspace, id, lines);
+      await strikeFromNotes(workspace, new Ban(tombstone), save, renew);
+    });
+  }
+
+  /** The newest first. */
+  async list(workspace: string): Promise<Listed[]> {
+    const listed = [...(await this.tombstones.all(workspace))].map(async ([id, { words, at, asker }]) => {
+      const files = (await this.tombstones.linesOf(workspace, id)).map(({ file }) => file);
+      return { id, words, at, asker, files };
+    });
+    return (await Promise.all(listed)).sort((a, b) => b.at - a.at);
+  }
+
+  /** Safe to repeat. A line that another tombstone covers passes to that one, and is counted as `withheld`. */
+  restore(workspace: string, id: string): Promise<{ returned: number; withheld: number }> {
+    return withWorkspaceLock(this.redis, workspace, "notes", async (renew) => {
+      const removed = await this.tombstones.linesOf(workspace, id);
+      let free = removed;
+      for (const [other, tombstone] of await this.tombstones.all(workspace)) {
+        if (other === id) continue;
+        const ban = new Ban(tombstone);
+        const covered = new Set(free.filter(({ bytes }) => ban.coversLine(textOfLine(bytes))));
+        if (covered.size) await this.tombstones.addLines(workspace, other, [...covered]);
+        free = free.filter((line) => !covered.has(line));
+      }
+      await putBack(workspace, free, renew);
+      await this.tombstones.remove(workspace, [id]);
+      return { returned: free.length, withheld: removed.length - free.length };
+    });
+  }
+}

@@ -1,0 +1,147 @@
+// Finding all that holds the words or their values, and what of it goes once the user has left some out.
+import { createHash } from "node:crypto";
+import { pacer } from "../../common/pace.js";
+import type { Entry } from "../../context/entries.js";
+import { clip, oneLine, tail, withoutTags } from "../../context/text.js";
+import { textOf } from "../../context/view.js";
+import type { ChatLogs, Transcripts } from "../../session/port.js";
+import { keptVersions, noteFiles } from "../note-files.js";
+import { FORGOTTEN, saidIn } from "../passages.js";
+import { Ban, sentenceKey, type Terms } from "./ban.js";
+import type { Forgotten, Stored } from "./forgotten.js";
+import { bare } from "./literals.js";
+import { Phrase } from "./phrase.js";
+import { scrubText } from "./scrub.js";
+import { linesIn } from "./strike.js";
+import { linesOf, sentences } from "./text.js";
+import { refTo, storedIn, valuesSaid } from "./transcript.js";
+import { type Value, valuesOf } from "./values.js";
+
+const MAX_WORDS_CHARS = 200;
+/** Of a long line, the preview shows this much before the match. */
+const LEAD_CHARS = 50;
+
+/** `leftOut` are the ids of the findings that are to stay. */
+export type ForgetRequest = { chatId: string; workspace: string; words: string; leftOut?: string[] };
+
+export type Finding = {
+  /** The same in every survey for the same words. */
+  id: string;
+  text: string;
+  /** It may stay without having been left out, because a line that was says the same or gave its value. */
+  goes: boolean;
+} & ({ kind: "value"; isCommon: boolean } | { kind: "note" | "message"; source: string });
+
+export type Survey = {
+  /** Values, then lines of the notes, then messages, the newest first. */
+  findings: Finding[];
+  /** How many lines go from the earlier versions of files. */
+  versionLines: number;
+  ban: Terms & ChatLogs & { replies: string[] };
+};
+
+type Line = { kind: "note" | "message"; source: string; text: string; values: Value[]; isReply?: boolean };
+
+const idOf = (...parts: string[]): string => createHash("sha256").update(parts.join("\n")).digest("hex").slice(0, 12);
+const valueId = ({ text }: Value): string => idOf("value", bare(text));
+const lineId = ({ source, text }: Line): string => idOf(source, text);
+
+function phraseOf(words: string): Phrase {
+  if (words.length > MAX_WORDS_CHARS)
+    throw new RangeError(`Name what to forget in at most ${MAX_WORDS_CHARS} characters.`);
+  const phrase = new Phrase(oneLine(words));
+  if (phrase.terms.length === 0)
+    throw new RangeError(`"${clip(phrase.text, 40)}" names nothing to forget. Give a word from it.`);
+  return phrase;
+}
+
+async function noteLines(workspace: string, phrase: Phrase): Promise<Line[]> {
+  const lines: Line[] = [];
+  for (const file of await noteFiles(workspace)) {
+    let isOpen = false;
+    for await (const { text } of linesIn(file)) {
+      if (!text) continue;
+      const found = valuesOf(text, phrase, isOpen);
+      isOpen = found.isOpen;
+      lines.push({ kind: "note", source: file.name, text, values: found.values });
+    }
+  }
+  return lines;
+}
+
+/** All of an entry that the model may be shown, with a message's quote and attachments. */
+function shownIn(entry: Entry): { speaker: string; text: string } | undefined {
+  if (entry.kind === "compaction") return { speaker: "summary", text: entry.summary };
+  if (entry.kind !== "user") return saidIn(entry);
+  return { speaker: entry.sender.name, text: withoutTags(textOf(entry.parts)) || entry.text };
+}
+
+/** The sentences for which a note or a message goes, line by line. */
+function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, ban: Ban): string {
+  const holds = (sentence: string): boolean => ban.firstIn(sentence) >= 0;
+  return text
+    .split(/[\r\n]/)
+    .filter((line) => ban.covers(line, { isReply }) || ban.coversLine(line))
+    .map((line) => line.split(FORGOTTEN).flatMap(sentences).filter(holds).join(" ").trim())
+    .join("\n");
+}
+
+function excerptOf(text: string, ban: Ban): string {
+  const line = oneLine(linesOf(text).find((each) => ban.firstIn(each) >= 0) ?? text);
+  const at = ban.firstIn(line);
+  return at > 2 * LEAD_CHARS ? `…${tail(line.slice(0, at), LEAD_CHARS)}${line.slice(at)}` : line;
+}
+
+export async function survey(
+  { chatId, workspace, words, leftOut = [] }: ForgetRequest,
+  transcripts: Transcripts,
+  forgotten: Forgotten,
+): Promise<Survey> {
+  const phrase = phraseOf(words);
+  const logs = await transcripts.logs(chatId);
+  // What is forgotten already must not come back in a preview.
+  const shown = (stored: Stored, text: string) => scrubText(text, (part) => forgotten.hidesStored(stored, part));
+  const notes = await noteLines(workspace, phrase);
+  const { given, replies } = await valuesSaid(storedIn(transcripts, chatId, logs), phrase, shown);
+  const said = [...notes.flatMap(({ values }) => values), ...[...given.values()].flat()];
+  const values = [...new Map(said.map((value) => [valueId(value), value])).values()];
+  const whole = new Ban({ words, values, spared: [] });
+
+  const messages: Line[] = [];
+  const replyRefs = new Set(replies);
+  for await (const stored of storedIn(transcripts, chatId, logs)) {
+    const { speaker = "", text = "" } = shownIn(stored.entry) ?? {};
+    const isReply = replyRefs.has(refTo(stored));
+    if (!whole.covers(text, { isReply })) continue;
+    const matches = matchesIn({ text: shown(stored, text), isReply }, whole);
+    const values = given.get(refTo(stored)) ?? [];
+    if (matches) messages.push({ kind: "message", source: speaker, text: matches, values, isReply });
+  }
+  const pace = pacer();
+  const lines: (Line & { id: string })[] = [];
+  for (const line of [...notes, ...messages.reverse()]) {
+    if (line.kind === "message" || whole.coversLine(line.text)) lines.push({ ...line, id: lineId(line) });
+    await pace();
+  }
+
+  const kept = lines.filter(({ id }) => leftOut.includes(id));
+  const keptIds = new Set([...leftOut, ...kept.flatMap((line) => line.values.map(valueId))]);
+  const terms: Terms = {
+    words: phrase.text,
+    values: values.filter((value) => !keptIds.has(valueId(value))),
+    spared: [...new Set(kept.flatMap((line) => sentences(matchesIn(line, whole))).map(sentenceKey))],
+  };
+  const ban = new Ban(terms);
+  const findings = values.map(
+    (value): Finding => ({ ...value, kind: "value", id: valueId(value), goes: !keptIds.has(valueId(value)) }),
+  );
+  for (const { kind, id, source, text, isReply } of lines) {
+    const goes = kind === "note" ? ban.coversLine(text) : ban.covers(text, { isReply });
+    findings.push({ kind, id, source, text: excerptOf(text, whole), goes });
+    await pace();
+  }
+  let versionLines = 0;
+  for (const file of await keptVersions(workspace))
+    for await (const { text } of linesIn(file)) if (ban.coversLine(text)) versionLines++;
+  return { findings, versionLines, ban: { ...terms, ...logs, replies } };
+}

@@ -1,0 +1,36 @@
+// Text as forgetting compares it: by line, by sentence, and without regard to case, width or a script's own digits.
+import { OVERLAP_CHARS, split } from "../passages.js";
+import { UNSPACED, unaccented } from "../words.js";
+
+/** A letter of a script in which a word ends at a space. Korean attaches its particles, and so is not one. */
+export const SPACED_LETTER = `(?:(?![${UNSPACED}\\p{sc=Hangul}])[\\p{L}\\p{M}])`;
+const ENDS_IN_WORD = new RegExp(`(?:${SPACED_LETTER}|\\d)$`, "u");
+const STARTS_IN_WORD = new RegExp(`^(?:${SPACED_LETTER}|\\d)`, "u");
+
+/** Unicode keeps each script's digits in a row, from zero up. */
+function asciiDigit(digit: string): string {
+  const code = digit.codePointAt(0) ?? 0;
+  let zero = code;
+  while (/\p{Nd}/u.test(String.fromCodePoint(zero - 1))) zero--;
+  return String((code - zero) % 10);
+}
+
+/** Keeps the case, and has the same length in lower case. */
+export const normalized = (text: string): string =>
+  /\P{ASCII}/u.test(text) ? unaccented(text).replace(/[^\P{Nd}0-9]/gu, asciiDigit) : text;
+
+export const comparable = (text: string): string => normalized(text).toLowerCase();
+
+export const endsInWord = (before: string): boolean => ENDS_IN_WORD.test(before.slice(-2));
+export const startsInWord = (after: string): boolean => STARTS_IN_WORD.test(after.slice(0, 2));
+
+export const sentences = (text: string): string[] =>
+  text.split(/(?<=[.!?؟।])(?<!\b\p{Lu}\p{Ll}{0,2}\.)\s+|(?<=[。！？\n])/u).filter((sentence) => sentence.trim());
+
+export const isQuestion = (sentence: string): boolean => /[?？؟]$/.test(sentence.trimEnd());
+
+/** Each line, and a long one in pieces that overlap, so that a cut parts no fact. */
+export const linesOf = (text: string): string[] =>
+  text
+    .split(/[\r\n]/)
+    .flatMap((line) => split(line).map(({ start, end }) => line.slice(Math.max(0, start - OVERLAP_CHARS), end)));

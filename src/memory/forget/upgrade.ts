@@ -1,0 +1,56 @@
+// Tombstones of the first release also hold names and words that it inferred, and every value that stood nearby.
+import { callsOf } from "../../context/view.js";
+import type { Transcripts } from "../../session/port.js";
+import { saidIn } from "../passages.js";
+import type { Terms } from "./ban.js";
+import type { Tombstone } from "./forgotten.js";
+import { bare, isCommon } from "./literals.js";
+import { Phrase } from "./phrase.js";
+import { comparable, linesOf } from "./text.js";
+import { storedIn, valuesSaid } from "./transcript.js";
+import { type Value, valuesOf } from "./values.js";
+
+/** Its values have lost their punctuation. */
+export type InferredTombstone = Pick<Tombstone, "words" | "at" | "chatId" | "stamp" | "logs"> & {
+  values: string[];
+  facts: string[][];
+};
+
+/** Without the transcript, any value that is not common may belong to the words. */
+export function withoutInference({ words, at, chatId, stamp, logs, values }: InferredTombstone): Tombstone {
+  const kept = values.filter((text) => !isCommon(text)).map((text) => ({ text, isCommon: false }));
+  const terms: Terms = { words, values: kept, spared: [] };
+  return { ...terms, at, chatId, stamp, logs, replies: [], isRenewed: false, restated: [] };
+}
+
+/**
+ * Reads the values again from the chat as it was. The notes of that time are in its setups and its calls.
+ * An old value of which the chat shows no origin came from a line that is gone, and stays forgotten.
+ */
+export async function upgraded(old: InferredTombstone, transcripts: Transcripts): Promise<Tombstone> {
+  const tombstone = withoutInference(old);
+  const phrase = new Phrase(old.words);
+  const now = await transcripts.logs(old.chatId);
+  const logs = now.logs.map(({ session, lastSeq }) => ({
+    session,
+    lastSeq: Math.min(lastSeq, old.logs.find((log) => log.session === session)?.lastSeq ?? 0),
+  }));
+  const chat = () => storedIn(transcripts, old.chatId, { ...now, logs });
+  const { given, replies } = await valuesSaid(chat(), phrase, (_, text) => text);
+  const values: Value[] = [...given.values()].flat();
+  let unexplained = tombstone.values;
+  let isReply = false;
+  for await (const { entry } of chat()) {
+    const calls = entry.kind === "assistant" ? callsOf(entry.content) : [];
+    const noted = entry.kind === "setup" ? entry.notes : calls.map(({ input }) => input.note ?? "").join("\n");
+    values.push(...valuesOf(noted, phrase).values);
+    const said = saidIn(entry);
+    const text = said && said.by !== "tool" ? said.text : "";
+    const named = (line: string): boolean => phrase.isIn(comparable(line));
+    const origins = bare([...linesOf(noted).filter(named), isReply || named(text) ? text : ""].join(" "));
+    unexplained = unexplained.filter((value) => !origins.includes(value.text));
+    if (text) isReply = named(text);
+  }
+  const distinct = new Map([...unexplained, ...values].map((value) => [bare(value.text), value]));
+  return { ...tombstone, values: [...distinct.values()], replies };
+}
