@@ -5,6 +5,8 @@ import { SetupError } from "./errors.js";
 import { checkFitness } from "./fitness.js";
 import { guardDisk } from "./local/disk.js";
 import { LocalServer } from "./local/server.js";
+import { checkRights, lacksRights } from "./rights.js";
+import { channelName } from "./signals.js";
 import { parseRedisUrl } from "./url.js";
 import { within } from "./wait.js";
 
@@ -85,6 +87,7 @@ async function connectTo(address: RedisOptions, log: Logger): Promise<RedisConne
       redis.info().then(resolve, reject);
     });
     const warnings = checkFitness(info);
+    await checkRights(redis, channelName(redis, "rights"));
     logOutages(redis, log);
     return { redis, warnings, close: () => hangUp(redis) };
   } catch (error) {
@@ -103,6 +106,7 @@ function explain(error: NodeJS.ErrnoException, address: RedisOptions): SetupErro
     const fix = address.sentinels && reason.includes("sentinels") ? "?sentinelPassword=…" : "redis://:password@host";
     return problem(`refused the password, or wants one. Give the right one, as in ${fix}.`);
   }
+  if (reason.startsWith("NOPERM")) return lacksRights(/'([\w|]+)' command/.exec(reason)?.[1]?.toUpperCase() ?? "Redis");
   if (address.tls && /cert|signature/i.test(reason)) {
     return problem(`failed the check of certificates (${reason}). Name their files with ?ca=…&cert=…&key=….`);
   }

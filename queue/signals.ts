@@ -9,6 +9,12 @@ export type Channel<Message> = {
   listen(listener: (message: Message) => void): Promise<() => void>;
 };
 
+/** Redis publishes across database numbers, so the name keeps the installs on one server apart. */
+export function channelName(redis: Redis, name: string): string {
+  const { db } = redis.options;
+  return db ? key(`db${db}`, "signal", name) : key("signal", name);
+}
+
 /** All of a process's channels, on one subscribing connection. */
 export class Signals {
   readonly #listeners = new Map<string, Set<(text: string) => void>>();
@@ -20,7 +26,7 @@ export class Signals {
   ) {}
 
   channel<Message>(name: string): Channel<Message> {
-    const channel = key("signal", name);
+    const channel = channelName(this.redis, name);
     return {
       send: (message) => {
         if (this.redis.status !== "ready") return;

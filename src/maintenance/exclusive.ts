@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { SetupError } from "../../queue/errors.js";
 import { key } from "../../queue/keys.js";
+import { channelName } from "../../queue/signals.js";
 import { withLock } from "../common/lock.js";
 
 export const MAINTENANCE_LOCK = key("maintenance-lock");
@@ -20,4 +21,4 @@ export function exclusively<Result>(redis: Redis, work: () => Promise<Result>): 
 
 /** Every worker, and the process that leads each platform, listens for signals, on whatever machine it runs. */
 export const isServed = async (redis: Redis): Promise<boolean> =>
-  (await redis.pubsub("CHANNELS", key("signal", "*"))).length > 0;
+  (await redis.pubsub("CHANNELS", channelName(redis, "*"))).length > 0;

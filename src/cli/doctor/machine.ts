@@ -1,6 +1,7 @@
 // The checks of this machine: files, Redis and bubblewrap.
 import { stat } from "node:fs/promises";
 import { findServerProgram } from "../../../queue/local/program.js";
+import { deniedCalls } from "../../../queue/rights.js";
 import type { Config } from "../../config/load.js";
 import { secretsOf } from "../../log/secrets.js";
 import { bubblewrapWorks, HOW_TO_CONFINE } from "../../tools/exec/sandbox.js";
@@ -27,12 +28,18 @@ export async function* checkRedis(config: Config): Check {
     yield warning(`No Redis is installed. \`${invocation("start")}\` offers to install one; or set REDIS_URL.`);
     return;
   }
-  const { info, warnings } = await withBase({ ...config, warnings: [] }, async (base) => ({
+  const { info, denied, warnings } = await withBase({ ...config, warnings: [] }, async (base) => ({
     info: await base.bus.redis.info("server"),
+    denied: await deniedCalls(base.bus.redis, [["bgrewriteaof"]]),
     warnings: base.warnings,
   }));
   const version = /^redis_version:(\S+)/m.exec(info)?.[1];
   yield ok(`${isOwn ? "besom's own server" : "The server at REDIS_URL"} answers (version ${version}).`);
+  if (denied.length > 0) {
+    yield warning(
+      "Its user may not run BGREWRITEAOF, so deleted chats stay in Redis's log for a while. Add +bgrewriteaof.",
+    );
+  }
   yield* warnings.map(warning);
 }
 
