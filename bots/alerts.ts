@@ -9,6 +9,7 @@ export type Alert = { id: string; topic: string; text: string };
 
 const RAISED = key("alerts");
 const toldKey = (topic: string): string => key("alerts", "told", topic);
+const copiesKey = ({ id }: Alert, owner: string): string => key("alerts", "copies", id, owner);
 
 // A full Redis is among the things to report, so these few bytes are written past its limit.
 /** KEYS: raised, told. ARGV: topic, alert. Returns 1 if the topic is new. */
@@ -19,6 +20,10 @@ return 1`;
 /** KEYS: told. ARGV: the alert's id and the owner. */
 const MARK_TOLD = `#!lua flags=allow-oom
 return redis.call('SADD', KEYS[1], ARGV[1])`;
+/** KEYS: copies. ARGV: count, lifetime. */
+const SAVE_COPIES = `#!lua flags=allow-oom
+return redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])`;
+const COPIES_SECONDS = 7 * 24 * 3600;
 
 /** The raised alerts, and who has had each. */
 export class AlertBoard {
@@ -41,6 +46,15 @@ export class AlertBoard {
       redis.hget(RAISED, topic),
     ]);
     return !told && raised !== null && JSON.parse(raised).id === id;
+  }
+
+  /** How many sends of the alert may have reached the owner. */
+  async copies(alert: Alert, owner: string): Promise<number> {
+    return Number(await this.bus.redis.get(copiesKey(alert, owner)));
+  }
+
+  async saveCopies(alert: Alert, owner: string, count: number): Promise<void> {
+    await this.bus.redis.eval(SAVE_COPIES, 1, copiesKey(alert, owner), count, COPIES_SECONDS);
   }
 
   async markTold({ id, topic }: Alert, owner: string): Promise<void> {

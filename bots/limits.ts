@@ -11,6 +11,8 @@ export const LIMITS = {
   unansweredPerMinute: 200,
   pendingCodes: 50,
   codeHours: 24,
+  /** Strangers whose notice has yet to be sent. */
+  waitingStrangers: 100,
 } as const;
 
 const figure = (value: number): string => value.toLocaleString("en-US");
@@ -22,5 +24,8 @@ export const REFUSALS = {
   storage:
     "My storage is full, so I cannot take messages now. The owner has been told. I will answer once there is room.",
 } as const;
+
+/** A refusal is said again only after this long without cause for it. */
+export const REFUSAL_QUIET_MS = 60_000;
 
 export type Refusal = keyof typeof REFUSALS;

@@ -50,6 +50,8 @@ export type PlatformEvent = {
       quote?: Quote;
       forwardedFrom?: string;
       edited?: boolean;
+      /** The platform's messages that it is made of, where those can be edited. `text` changes only with an edit. */
+      sources?: { id: string; text: string }[];
     }
   | { kind: "press"; action: string }
 );
@@ -108,6 +110,10 @@ export interface Adapter {
   listen(host: AdapterHost, signal: AbortSignal): Promise<void>;
   /** Reaches a user in private. */
   addressOf(userId: string): Promise<Address>;
+  /** Names an address to an owner, by its ids, as in "topic 44 of group -100123". */
+  describe(address: Address): string;
+  /** The chat around a topic or thread, if all who can read that could also read this. */
+  parentOf?(address: Address): Promise<Address | undefined>;
   render(text: string, format: "markdown" | "plain"): Piece[];
   send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef>;
   /** Afterwards the message has these buttons and no others. */

@@ -1,4 +1,4 @@
-import { type APIApplication, type APIUser, ApplicationFlags, Routes } from "discord.js";
+import { type APIApplication, type APIChannel, type APIUser, ApplicationFlags, ChannelType, Routes } from "discord.js";
 import type { Logger } from "pino";
 import { SetupError } from "../../queue/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
@@ -74,6 +74,17 @@ export class DiscordAdapter implements Adapter {
 
   async addressOf(userId: string): Promise<Address> {
     return { channel: await this.#api.directChannel(userId) };
+  }
+
+  describe(address: Address): string {
+    return `channel ${readAddress(address).channel}`;
+  }
+
+  /** A private thread has fewer readers than its channel, and of a deleted one Discord no longer says which it was. */
+  async parentOf(address: Address): Promise<Address | undefined> {
+    const channel = await this.#api.call<APIChannel>("get", Routes.channel(readAddress(address).channel));
+    const isPublic = channel.type === ChannelType.PublicThread || channel.type === ChannelType.AnnouncementThread;
+    return isPublic && channel.parent_id ? { channel: channel.parent_id } : undefined;
   }
 
   send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef> {

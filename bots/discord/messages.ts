@@ -53,6 +53,7 @@ export function messageEvent(message: APIMessage, place: Place, self: Self, edit
     // Discord does not say who wrote what was forwarded.
     ...(forwarded && { forwardedFrom: "another Discord chat" }),
     ...(edited && { edited }),
+    sources: [{ id: message.id, text: content.content }],
   };
 }
 

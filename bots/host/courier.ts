@@ -2,7 +2,8 @@
 import { LRUCache } from "lru-cache";
 import { type Alert, AlertBoard } from "../alerts.js";
 import { UndeliverableError } from "../port.js";
-import { sendDirectly } from "./direct.js";
+import { type Copies, UnconfirmedError } from "./copies.js";
+import { directCopies, sendDirectly } from "./direct.js";
 import type { Term } from "./lease.js";
 import type { Site } from "./site.js";
 
@@ -36,7 +37,7 @@ export class Courier {
 
   /** Needs no Redis. */
   async tellUnstored(alert: Alert, signal: AbortSignal): Promise<void> {
-    await Promise.all(this.site.access.owners.map((owner) => this.#tell(alert, owner, signal)));
+    await Promise.all(this.site.access.owners.map((owner) => this.#tell(alert, owner, signal, directCopies())));
   }
 
   async #look(term: Term): Promise<void> {
@@ -46,24 +47,32 @@ export class Courier {
       for (const owner of access.owners) {
         const name = `${adapter.platform}:${owner}`;
         if (!(await this.#board.isOwed(alert, name)) || !term.isHeld()) continue;
-        if (await this.#tell(alert, owner, term.signal)) await this.#board.markTold(alert, name);
+        const save = (count: number) => this.#board.saveCopies(alert, name, count);
+        const copies = { ...directCopies(await this.#board.copies(alert, name)), save };
+        if (await this.#tell(alert, owner, term.signal, copies)) await this.#board.markTold(alert, name);
       }
     }
   }
 
   /** True if this call has settled the matter for that owner. */
-  async #tell({ id: alertId, topic, text }: Alert, owner: string, signal: AbortSignal): Promise<boolean> {
+  async #tell(
+    { id: alertId, topic, text }: Alert,
+    owner: string,
+    signal: AbortSignal,
+    copies: Copies,
+  ): Promise<boolean> {
     const id = `${alertId}:${owner}`;
     if (this.#told.has(id)) return false;
     this.#told.set(id, true);
     try {
       const address = await this.site.adapter.addressOf(owner);
-      await sendDirectly(this.site, { id, address, text: `⚠️ ${text}` }, signal);
+      await sendDirectly(this.site, { id, address, text: `⚠️ ${text}`, copies }, signal);
       return true;
     } catch (err) {
-      const final = err instanceof UndeliverableError;
+      const final = err instanceof UndeliverableError || err instanceof UnconfirmedError;
       this.site.log[final ? "warn" : "debug"]({ err, topic, owner }, "an owner could not be sent an alert");
-      if (!final) this.#told.delete(id);
+      // Where the count is not stored, another try would start it anew.
+      if (!final && (copies.save || copies.count === 0)) this.#told.delete(id);
       return final;
     }
   }

@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import type { Chat, Sender } from "../../queue/messages.js";
 import type { Admissions, Applicant } from "../admissions.js";
-import { LIMITS, REFUSALS, type Refusal } from "../limits.js";
+import { LIMITS, REFUSAL_QUIET_MS, REFUSALS, type Refusal } from "../limits.js";
 import type { PlatformEvent } from "../port.js";
 import { sendDirectly } from "./direct.js";
 import type { Site } from "./site.js";
@@ -11,10 +11,10 @@ const MINUTE_MS = 60_000;
 const REMEMBERED = 10_000;
 
 export class Doorman {
-  /** A refusal is said again only after a minute without cause for it. */
-  readonly #refused = new LRUCache<string, true>({ max: REMEMBERED, ttl: MINUTE_MS, updateAgeOnHas: true });
+  readonly #refused = new LRUCache<string, true>({ max: REMEMBERED, ttl: REFUSAL_QUIET_MS, updateAgeOnHas: true });
   readonly #toldWithoutCode = new LRUCache<string, true>({ max: REMEMBERED, ttl: LIMITS.codeHours * 60 * MINUTE_MS });
   readonly #minutes = new LRUCache<string, { start: number; count: number }>({ max: REMEMBERED });
+  #strangersWaiting = 0;
 
   constructor(
     private readonly site: Site,
@@ -53,7 +53,8 @@ export class Doorman {
     const { platform } = this.site.adapter;
     const inPrivate = place.kind === "private";
     const ownId = inPrivate ? author.id : place.groupIds[0];
-    if (ownId === undefined) return this.answer(event);
+    // In a flood, the later ones are not answered, and may write again.
+    if (ownId === undefined || this.#strangersWaiting >= LIMITS.waitingStrangers) return this.answer(event);
     const name = (inPrivate ? author.name : place.title).replace(/\p{C}/gu, " ").slice(0, 64).toWellFormed();
     const applicant: Applicant = { id: `${platform}:${ownId}`, kind: inPrivate ? "user" : "group", name };
 
@@ -79,7 +80,11 @@ export class Doorman {
         "Then write to me again.",
       );
     }
-    this.answer(event, lines.join("\n\n"));
+    this.#strangersWaiting++;
+    void this.site.pace.stranger(event.address, this.signal).then(() => {
+      this.#strangersWaiting--;
+      if (!this.signal.aborted) this.answer(event, lines.join("\n\n"));
+    });
   }
 
   /** Gives an event its last answer, or none. Nothing waits for the send. */

@@ -12,6 +12,7 @@ import type { AdapterHost, Author, Place, PlatformEvent } from "../port.js";
 import { Chats } from "./chats.js";
 import { Doorman } from "./doorman.js";
 import { download, unreadable } from "./downloads.js";
+import { Edits } from "./edits.js";
 import { type Route, routeOf } from "./route.js";
 import type { Site } from "./site.js";
 
@@ -34,6 +35,7 @@ export class Intake implements AdapterHost {
   readonly memory: AdapterHost["memory"];
   readonly #admissions: Admissions;
   readonly #doorman: Doorman;
+  readonly #edits: Edits;
   readonly #lines = new Map<string, Line>();
   /** True at first, since an earlier process may have raised the alert. */
   #maybeFull = true;
@@ -58,6 +60,7 @@ export class Intake implements AdapterHost {
       remove: async (names) => void (await redis.hdel(memoryKey, ...names)),
     };
     this.#admissions = new Admissions(redis);
+    this.#edits = new Edits(redis);
     this.#doorman = new Doorman(site, this.#admissions, signal);
   }
 
@@ -143,12 +146,26 @@ export class Intake implements AdapterHost {
       else if (arrival.addressed) await this.#doorman.meetStranger(arrival.event);
     }
     try {
-      const refusals = await this.#store(admitted.filter((each) => !isTooLong(each)));
+      const refusals = await this.#store(await this.#news(admitted.filter((each) => !isTooLong(each))));
       for (const each of admitted) this.#respond(each, isTooLong(each) ? "size" : refusals.get(each));
     } catch (error) {
       if (isStorageFull(error)) for (const each of admitted) this.#respond(each, "storage");
       this.#failed(error);
     }
+  }
+
+  /** An edit that changed nothing is left out. One that may have is kept as context, so that no old request runs again. */
+  async #news(admitted: LetIn[]): Promise<LetIn[]> {
+    const [first] = admitted;
+    if (!first) return [];
+    const changes = await this.#edits.judge(
+      first.chat.id,
+      admitted.map(({ event }) => event),
+    );
+    return admitted.flatMap((each, index) => {
+      if (changes[index] === "unchanged") return [];
+      return changes[index] === "unknown" ? { ...each, addressed: false } : each;
+    });
   }
 
   #respond({ event, chat, sender, addressed }: LetIn, refusal: Refusal | undefined): void {
@@ -177,7 +194,14 @@ export class Intake implements AdapterHost {
       })),
     );
     const lane: Lane<Inbound> = this.site.bus.lane(laneOf(first.route));
-    const outcomes = await lane.pushAll(first.chat.id, pushes, this.guard);
+    // Sent together, so that they share one sync to disk.
+    const [outcomes] = await Promise.all([
+      lane.pushAll(first.chat.id, pushes, this.guard),
+      this.#edits.remember(
+        first.chat.id,
+        admitted.map(({ event }) => event),
+      ),
+    ]);
     if (outcomes.includes("stored") && this.#maybeFull) {
       this.#maybeFull = false;
       void this.alerts.clear(FULL_TOPIC);

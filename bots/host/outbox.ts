@@ -10,17 +10,21 @@ import type { Lane } from "../../queue/lane.js";
 import type { Outbound } from "../../queue/messages.js";
 import { backOffMs } from "../../queue/wait.js";
 import { type MessageRef, type Piece, SendLaterError, type SendOptions, UndeliverableError } from "../port.js";
+import { type Copies, MOST_COPIES, sendCounted, UnconfirmedError } from "./copies.js";
 import type { Term } from "./lease.js";
 import type { Litter, PreviewMessage } from "./litter.js";
 import type { Previews } from "./previews.js";
 import { digest, type Site } from "./site.js";
 import { countUncertainSend } from "./uncertain.js";
+import { type OutboxItem, Undelivered } from "./undelivered.js";
 
 const CONCURRENCY = 64;
 /** Longer than the lease, so that a frozen leader knows it has been replaced before its chats are handed on. */
 const LOCK_MS = 5000;
 /** For a failure that the adapter has not classed, and that may never pass. */
 const UNEXPECTED_ATTEMPTS = 5;
+/** The chat's later messages wait too, so this is short. */
+const LAST_COPY_AFTER_MS = 15_000;
 /** How long a message can be found by its `key`. */
 const KEY_SECONDS = 2 * 24 * 3600;
 /** A longer caption follows its file as text. */
@@ -30,7 +34,8 @@ type FileOutbound = Extract<Outbound, { kind: "file" }>;
 type Step = { kind: "piece"; piece: Piece } | { kind: "file"; file: FileOutbound };
 
 export class Outbox {
-  readonly #lane: Lane<Outbound>;
+  readonly #lane: Lane<OutboxItem>;
+  readonly #undelivered: Undelivered;
   readonly #retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
 
   constructor(
@@ -40,31 +45,38 @@ export class Outbox {
     private readonly litter: Litter,
   ) {
     this.#lane = site.bus.outbox(site.adapter.platform);
+    this.#undelivered = new Undelivered(site);
   }
 
   serve(): Drainer {
     return serveLane(this.#lane, (hold) => this.#drain(hold), { concurrency: CONCURRENCY, lockMs: LOCK_MS });
   }
 
-  async #drain(hold: Hold<Outbound>): Promise<number | undefined> {
+  async #drain(hold: Hold<OutboxItem>): Promise<number | undefined> {
     // The drain before this one may have ended between a send and its record.
-    if (hold.interrupted && hold.items.length > 0) await countUncertainSend(this.site, hold.chatId);
+    const [first] = hold.items;
+    if (hold.interrupted && first) {
+      await countUncertainSend(this.site, hold.chatId);
+      await hold.commit([["HSETNX", progressKey(hold.chatId), copiesField(first), 1]]);
+    }
     hold.interrupted = false;
     const notBefore = this.#retries.get(hold.chatId)?.at ?? 0;
     if (notBefore > Date.now()) return notBefore;
     for (let held = hold.items[0]; held; held = hold.items[0]) {
+      let arrived = false;
       try {
-        await this.#deliver(hold, held);
+        arrived = await this.#deliver(hold, held);
       } catch (err) {
         // Neither is the message's fault, so neither may lead to its being dropped.
         if (err instanceof FenceLostError || isStorageFull(err)) throw err;
         const retryAt = await this.#putOff(hold.chatId, held.value, err);
         if (retryAt) return retryAt;
-        this.site.log.warn({ err, chat: hold.chatId, outbound: held.value.id }, "an undeliverable message was dropped");
-        await hold.commit([["DEL", progressKey(hold.chatId)]], [held]);
+        const writes = await this.#undelivered.giveUp(hold, held.value, err);
+        await hold.commit([["DEL", progressKey(hold.chatId)], ...writes], [held]);
       }
       this.#retries.delete(hold.chatId);
       if (held.value.settles) this.site.adapter.settled?.(held.value.settles);
+      if (arrived) await this.#undelivered.delivered(hold, held.value);
     }
     return undefined;
   }
@@ -90,7 +102,8 @@ export class Outbox {
     return retry.at;
   }
 
-  async #deliver(hold: Hold<Outbound>, held: Held<Outbound>): Promise<void> {
+  /** Resolves to whether the platform has confirmed the last piece. */
+  async #deliver(hold: Hold<OutboxItem>, held: Held<OutboxItem>): Promise<boolean> {
     const { adapter, bus, pace, sending } = this.site;
     const { chatId } = hold;
     const outbound = held.value;
@@ -99,11 +112,13 @@ export class Outbox {
     if (steps.length === 0) {
       if (replacesPreview) void this.previews.discard(chatId, replacesPreview);
       await adapter.dismiss?.(address).catch(() => undefined);
-      return void (await hold.commit([], [held]));
+      await hold.commit([["DEL", progressKey(chatId)]], [held]);
+      return false;
     }
 
-    const progress = steps.length > 1 ? await bus.redis.hget(progressKey(chatId), held.id) : 0;
-    for (const [index, step] of [...steps.entries()].slice(Number(progress))) {
+    const [sent = 0, copied = 0] = (await bus.redis.hmget(progressKey(chatId), held.id, copiesField(held))).map(Number);
+    let isConfirmed = false;
+    for (const [index, step] of [...steps.entries()].slice(sent)) {
       await pace.message(address);
       const named = outbound.kind === "edit" && index === 0 && (await bus.redis.get(messageKey(chatId, outbound.key)));
       if (hold.signal.aborted || !this.term.isHeld()) throw new FenceLostError("another process sends now");
@@ -118,26 +133,46 @@ export class Outbox {
       const reused = preview?.reusable && !named && !options.buttons ? preview.message : undefined;
       pace.count({ chatId, address });
 
+      const copies = this.#copiesOf(hold, held, index === sent ? copied : 0);
+      const writes: Write[] = [];
       let ref: MessageRef | undefined;
       let kept: PreviewMessage | undefined;
       try {
-        ref = await this.#perform(chatId, outbound, step, named || reused?.ref, options);
+        ref = await this.#perform(chatId, outbound, step, named || reused?.ref, options, copies);
         if (ref === reused?.ref) kept = reused;
+        isConfirmed = true;
+        sending.worked();
+      } catch (error) {
+        // The pieces after it are still sent.
+        if (!(error instanceof UnconfirmedError)) throw error;
+        isConfirmed = false;
+        writes.push(...(await this.#undelivered.giveUp(hold, outbound, error)));
       } finally {
         if (preview && !kept) void this.litter.remove(preview.message);
       }
-      sending.worked();
       if (ref !== named) this.previews.noteMessage(chatId);
 
-      const writes: Write[] = kept ? [this.litter.keep(kept)] : [];
+      if (kept) writes.push(this.litter.keep(kept));
+      writes.push(["DEL", progressKey(chatId)]);
       if (!isLast) writes.push(["HSET", progressKey(chatId), held.id, index + 1]);
-      else if (steps.length > 1) writes.push(["DEL", progressKey(chatId)]);
       if (isLast && name && ref) writes.push(["SET", messageKey(chatId, name), ref, "EX", KEY_SECONDS]);
       // A later leader removes the previews that it finds listed, so from then on a reply in one counts as unsent.
       if (!(await hold.commit(writes, isLast ? [held] : [], kept && this.term.guard))) {
         throw new FenceLostError("another process has removed the preview");
       }
     }
+    return isConfirmed;
+  }
+
+  #copiesOf(hold: Hold<OutboxItem>, held: Held<OutboxItem>, count: number): Copies {
+    const { replacesPreview } = held.value;
+    return {
+      count,
+      limit: MOST_COPIES - (replacesPreview && this.previews.isOrphaned(replacesPreview) ? 1 : 0),
+      lastAfterMs: LAST_COPY_AFTER_MS,
+      save: (next) => hold.commit([["HSET", progressKey(hold.chatId), copiesField(held), next]]),
+      noticesCrash: true,
+    };
   }
 
   #stepsOf(outbound: Outbound): Step[] {
@@ -165,19 +200,21 @@ export class Outbox {
     step: Step,
     over: MessageRef | undefined,
     options: SendOptions,
+    copies: Copies,
   ): Promise<MessageRef | undefined> {
     const { adapter, mediaFolder, log } = this.site;
+    const send = (piece: Piece) => sendCounted(adapter, address, copies, () => adapter.send(address, piece, options));
     if (step.kind === "file") {
       const { file, name, caption } = step.file;
       const path = join(mediaFolder(chatId), basename(file));
       try {
         await access(path).catch(() => Promise.reject(new UndeliverableError("the file is gone")));
-        await adapter.sendFile(address, { path, name, caption }, options);
+        await sendCounted(adapter, address, copies, () => adapter.sendFile(address, { path, name, caption }, options));
       } catch (err) {
         if (!(err instanceof UndeliverableError)) throw err;
         log.warn({ err, chat: chatId }, "a file could not be sent");
         const [notice] = adapter.render(`I could not send ${name}: ${err.message}`, "plain");
-        if (notice) await adapter.send(address, notice, options);
+        if (notice) await send(notice);
       }
       return undefined;
     }
@@ -188,10 +225,11 @@ export class Outbox {
       if (error instanceof SendLaterError) throw new SendLaterError(error.message, { waitMs: error.waitMs });
       if (!(error instanceof UndeliverableError)) throw error;
     }
-    return adapter.send(address, step.piece, options);
+    return send(step.piece);
   }
 }
 
-/** How many pieces of the first message in the chat's outbox have been sent. */
+/** A hash: how many pieces of the first message in the chat's outbox have been sent, and how many copies of the next. */
 const progressKey = (chatId: string): string => chatKey(chatId, "sent-pieces");
+const copiesField = ({ id }: Held<OutboxItem>): string => `${id}:copies`;
 const messageKey = (chatId: string, name: string): string => chatKey(chatId, "message", name);

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Address } from "../../queue/messages.js";
+import { pause } from "../../queue/wait.js";
 import type { Adapter } from "../port.js";
 
 const SECOND_MS = 1000;
@@ -9,6 +10,8 @@ const SECOND_MS = 1000;
 const BURST = 5;
 /** The most of the overall limit that is set aside for the messages which open previews will end in. */
 const RESERVED_SHARE = 2 / 3;
+/** The most of the overall limit that notices to strangers may take. */
+const STRANGERS_SHARE = 1 / 6;
 
 export type Target = { chatId: string; address: Address };
 
@@ -18,6 +21,7 @@ export class Pace {
   readonly #previews: number[] = [];
   /** For each chat, when it is back at its steady rate. */
   readonly #evenAt = new LRUCache<string, number>({ max: 10_000 });
+  #nextStrangerAt = 0;
 
   constructor(
     private readonly adapter: Pick<Adapter, "pace">,
@@ -32,6 +36,15 @@ export class Pace {
     const at = Math.max(now, (this.#messages.at(-limit) ?? Number.NEGATIVE_INFINITY) + SECOND_MS);
     this.#messages.push(at);
     if (at > now) await sleep(at - now);
+  }
+
+  /** Resolves when a notice to a stranger may join the messages. However many wait here, they hold up nobody else. */
+  async stranger(address: Address, signal: AbortSignal): Promise<void> {
+    const now = performance.now();
+    const at = Math.max(now, this.#nextStrangerAt);
+    const limit = this.sendsPerSecond || this.adapter.pace(address).callsPerSecond;
+    this.#nextStrangerAt = at + SECOND_MS / (limit * STRANGERS_SHARE);
+    if (at > now) await pause(at - now, signal);
   }
 
   /** Takes a place for a preview call and gives 0, or says how long to wait before asking again. */

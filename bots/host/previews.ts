@@ -42,6 +42,7 @@ export class Previews {
   readonly #byChat = new Map<string, Preview>();
   readonly #wipes = new Map<string, NodeJS.Timeout>();
   readonly #over = new LRUCache<string, true>({ max: 10_000 });
+  readonly #orphaned = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(
     private readonly site: Site,
@@ -80,6 +81,11 @@ export class Previews {
     if (!preview?.message) return undefined;
     // An edit that is still under way could land on top of the final text, and no edit makes a sound.
     return { message: preview.message, reusable: !preview.busy && !preview.buried && (silent || !preview.silent) };
+  }
+
+  /** Whether the preview may stand as a message that cannot be removed, since the answer to its send was lost. */
+  isOrphaned(id: string): boolean {
+    return this.#orphaned.has(id);
   }
 
   async discard(chatId: string, id: string): Promise<void> {
@@ -173,6 +179,7 @@ export class Previews {
       this.#failed(preview, error);
       // A message that may exist has no name by which to remove it, so no second one is risked.
       const orphaned = creating && error instanceof SendLaterError && error.maybeSent;
+      if (orphaned) this.#orphaned.set(id, true);
       if (creating) void (orphaned ? this.litter.remove(unnamed) : this.litter.forget(id));
       if (orphaned || !(error instanceof SendLaterError)) preview.mode = "none";
     }

@@ -15,7 +15,7 @@ import {
   type SendOptions,
   UndeliverableError,
 } from "../port.js";
-import { isPrivate, readAddress } from "./address.js";
+import { GENERAL, isPrivate, readAddress } from "./address.js";
 import { asGrammySignal, Client, isRefusal, Refused, TokenRefused } from "./client.js";
 import { Listener } from "./listener.js";
 
@@ -72,6 +72,17 @@ export class TelegramAdapter implements Adapter {
     return { chat: Number(userId) };
   }
 
+  describe(address: Address): string {
+    const { chat, thread } = readAddress(address);
+    return `${thread ? `topic ${thread} of ` : ""}${isPrivate(address) ? "user" : "group"} ${chat}`;
+  }
+
+  /** A chat's topics all have the same readers. */
+  async parentOf(address: Address): Promise<Address | undefined> {
+    const { chat, thread } = readAddress(address);
+    return thread ? { chat } : undefined;
+  }
+
   render(text: string, format: "markdown" | "plain"): Piece[] {
     return renderTelegram(text, format);
   }
@@ -121,7 +132,8 @@ export class TelegramAdapter implements Adapter {
   }
 
   async typing(address: Address): Promise<void> {
-    await this.#to(address, (target) => this.#client.quick.sendChatAction({ ...target, action: "typing" }));
+    const general = readAddress(address).general && { message_thread_id: GENERAL };
+    await this.#to(address, (target) => this.#client.quick.sendChatAction({ ...target, ...general, action: "typing" }));
   }
 
   async draft(address: Address, previewId: string, piece: Piece): Promise<boolean> {

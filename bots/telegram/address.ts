@@ -2,8 +2,8 @@ import type { Chat, Message, User } from "grammy/types";
 import type { Address } from "../../queue/messages.js";
 import type { Place } from "../port.js";
 
-/** `reply` is the message being answered, in a group. */
-export type TelegramAddress = { chat: number; thread?: number; reply?: number };
+/** `reply` is the message being answered, in a group. `general` marks the General topic of a forum. */
+export type TelegramAddress = { chat: number; thread?: number; general?: true; reply?: number };
 
 export const readAddress = (address: Address): TelegramAddress => address as TelegramAddress;
 
@@ -13,8 +13,8 @@ export const isPrivate = (address: Address): boolean => readAddress(address).cha
 export const nameOf = (who: User | Chat): string =>
   ("title" in who && who.title) || [who.first_name, who.last_name].filter(Boolean).join(" ") || "Unknown";
 
-/** A forum's General topic, which is the chat itself. Sends that name it are refused. */
-const GENERAL = 1;
+/** A forum's General topic, which is the chat itself. A message that names it is refused, but typing shows only if it does. */
+export const GENERAL = 1;
 
 export function placeOf(message: Pick<Message, "chat" | "is_topic_message" | "message_thread_id">): Place {
   const { chat, is_topic_message, message_thread_id } = message;
@@ -26,6 +26,6 @@ export function placeOf(message: Pick<Message, "chat" | "is_topic_message" | "me
     kind: inPrivate ? "private" : "group",
     title: nameOf(chat),
     groupIds: inPrivate ? [] : [String(chat.id)],
-    address: thread ? { chat: chat.id, thread } : { chat: chat.id },
+    address: thread ? { chat: chat.id, thread } : { chat: chat.id, ...(chat.is_forum && { general: true }) },
   };
 }

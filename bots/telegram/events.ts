@@ -46,6 +46,7 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
     quote: quoteOf(message, repliedTo, me),
     forwardedFrom: message.forward_origin && originName(message.forward_origin),
     edited: edited || undefined,
+    sources: [{ id: `${message.chat.id}:${message.message_id}`, text }],
   };
 }
 
@@ -53,7 +54,8 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
 export function joined(parts: readonly [MessageEvent, ...MessageEvent[]]): MessageEvent {
   // If some of the parts were ever stored by themselves, the whole must not pass for a repeat of them.
   const id = `${parts[0].id}+${parts.length}`;
-  const whole = { ...parts[0], id, addressed: parts.some((part) => part.addressed) };
+  const sources = parts.flatMap((part) => part.sources ?? []);
+  const whole = { ...parts[0], id, sources, addressed: parts.some((part) => part.addressed) };
   const texts = parts.map((part) => part.text).filter(Boolean);
   if (whole.files.length === 0) {
     // A part of the greatest length was cut in mid-line. A shorter one was cut at a break, which Telegram trims.

@@ -1,11 +1,9 @@
 // The polling loop. Telegram forgets an update once a later offset is asked for, so the offset moves only past what is stored.
-import type { Chat, Message, Update, UserFromGetMe } from "grammy/types";
-import { LRUCache } from "lru-cache";
+import type { Chat, Update, UserFromGetMe } from "grammy/types";
 import { backOffMs, pause } from "../../queue/wait.js";
 import { type AdapterHost, type PlatformEvent, SendLaterError } from "../port.js";
 import { placeOf } from "./address.js";
 import { asGrammySignal, type Client, POLL_SECONDS, Refused, TokenRefused } from "./client.js";
-import { textOf } from "./content.js";
 import { eventOf } from "./events.js";
 import { PrivacyNotice } from "./privacy.js";
 import { Reception } from "./reception.js";
@@ -20,11 +18,6 @@ const RIVAL_GONE_MS = 10 * 60_000;
 
 export class Listener {
   readonly #privacy: PrivacyNotice;
-  /** What recent messages say, as of which update. Telegram also reports edits that change nothing visible. */
-  readonly #texts = new LRUCache<string, { text: string; updateId: number }>({
-    maxSize: 500_000,
-    sizeCalculation: ({ text }) => text.length + 100,
-  });
   #offset: number | undefined;
   #failures = 0;
   #conflicts = 0;
@@ -132,7 +125,6 @@ export class Listener {
       if (status === "member") this.#privacy.consider(placeOf(membership));
     }
     try {
-      if (!this.#isNews(update)) return undefined;
       const event = eventOf(update, this.me, (fileId, signal) => client.download(fileId, signal));
       if (event) this.#privacy.consider(event.place);
       return event;
@@ -145,16 +137,5 @@ export class Listener {
 
   #moved(chat: Chat, from: number, to: number): Promise<void> {
     return this.host.moved(placeOf({ chat: { ...chat, id: from } }), placeOf({ chat: { ...chat, id: to } }));
-  }
-
-  #isNews({ update_id: updateId, message: fresh, edited_message: edit }: Update): boolean {
-    const message: Message | undefined = fresh ?? edit;
-    if (!message) return true;
-    const name = `${message.chat.id}:${message.message_id}`;
-    const text = textOf(message);
-    const known = this.#texts.get(name);
-    if (edit && known?.text === text && known.updateId !== updateId) return false;
-    this.#texts.set(name, { text, updateId });
-    return true;
   }
 }

@@ -62,6 +62,10 @@ export class TerminalAdapter implements Adapter {
     return {};
   }
 
+  describe(): string {
+    return "the chat";
+  }
+
   /** Markdown reads well as it is. */
   render(text: string, format: "markdown" | "plain"): Piece[] {
     const shown = harmless(format === "markdown" ? text.replaceAll("\r\n", "\n").trimEnd() : text);

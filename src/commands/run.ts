@@ -1,7 +1,9 @@
 // What is the same for every command: who may use it, and how its answer is sent.
 
+import { LIMITS, REFUSAL_QUIET_MS, REFUSALS } from "../../bots/limits.js";
 import { SetupError } from "../../queue/errors.js";
 import type { Held, Hold } from "../../queue/hold.js";
+import { chatKey } from "../../queue/keys.js";
 import { holdersOf, type InboundCommand, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { nearest } from "../config/suggest.js";
@@ -84,16 +86,26 @@ export const runPress = (desk: Desk, item: Held<InboundPress>): Promise<void> =>
       "That question is no longer open.",
   );
 
+/** The bots bound only what waits in the control lane, which a slow command leaves at once. */
+async function passOn(batch: Batch<InboundCommand>, command: InboundCommand): Promise<void> {
+  const { bus, hold } = batch;
+  const lookup = lookupOf(bus);
+  if ((await lookup.backlog(hold.chatId)) < LIMITS.backlog.control) return batch.stage(lookup, command);
+  const told = chatKey(hold.chatId, "lookup-refused", command.sender.id);
+  const answer: Post = (await bus.redis.exists(told)) ? { kind: "nothing" } : plain(REFUSALS.backlog);
+  batch.write(["SET", told, 1, "PX", REFUSAL_QUIET_MS]);
+  batch.post(command.chat.platform, command.address, { ...answer, settles: [command.id] });
+}
+
 export async function drainControl(runtime: Runtime, hold: Hold<InboundCommand>): Promise<undefined> {
   for (const item of hold.items) {
     const { value: command, order } = item;
     const batch = new Batch(runtime.bus, hold);
-    const lookup = lookupOf(runtime.bus);
     const isSlow = runtime.commands.some(
       (each) => each.name === command.name && each.lane === "control" && each.isSlow,
     );
-    if (isSlow && hold.lane !== lookup) {
-      batch.stage(lookup, command);
+    if (isSlow && hold.lane !== lookupOf(runtime.bus)) {
+      await passOn(batch, command);
       batch.done(item);
       await batch.commit();
       continue;

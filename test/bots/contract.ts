@@ -232,15 +232,15 @@ export function platformContract(name: string, open: () => Promise<PlatformDrive
       expect(Math.max(...texts(OWNER).map((text) => text.length))).toBeLessThanOrEqual(driver.textLimit);
     });
 
-    test("an undeliverable message is dropped, and the next one goes", async () => {
-      const { driver, post, drained, texts, chatWith, log } = await start();
-      const chat = await chatWith(OWNER);
+    test("after an undeliverable message the next one goes, and the chat is told what it missed", async () => {
+      const { driver, post, texts, chatWith, log } = await start();
+      const chat = await chatWith(GUEST);
       driver.failNextSend("blocked");
       await post(chat, "lost");
       await post(chat, { text: "next", silent: true });
-      await drained(chat);
-      expect(texts(OWNER)).toEqual(["next"]);
-      expect(driver.shown(OWNER)[0].silent).toBe(true);
+      await until(() => texts(GUEST).length === 2);
+      expect(texts(GUEST)).toEqual(["next", expect.stringContaining("1 earlier message")]);
+      expect(driver.shown(GUEST)[0].silent).toBe(true);
       expect(log.lines.filter(({ msg }) => /undeliverable/.test(msg))).toHaveLength(1);
       expect(JSON.stringify(log.lines)).not.toContain(driver.token);
     });

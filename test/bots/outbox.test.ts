@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { uncertainSendsKey } from "../../bots/host/uncertain.js";
 import { until } from "../support/until.js";
-import { BAD_GATEWAY, GUEST, OWNER, SECOND_OWNER, useTelegram } from "./telegram/setup.js";
+import { BAD_GATEWAY, GUEST, inGroup, OWNER, SECOND_OWNER, useTelegram } from "./telegram/setup.js";
 
 const { start } = useTelegram();
 afterEach(() => void vi.useRealTimers());
@@ -98,4 +98,25 @@ test("sends that keep failing raise one alert", async () => {
   vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 6 * 60_000, shouldAdvanceTime: true });
   await until(() => attempts() >= 4 && telegram.textsIn(SECOND_OWNER).length);
   expect(telegram.textsIn(SECOND_OWNER)).toEqual([expect.stringContaining("Telegram does not take messages")]);
+});
+
+test("a flood of strangers puts few messages ahead of an owner's reply", async () => {
+  const { telegram, post, chatWith, drained } = await start();
+  for (let id = 0; id < 1200; id++) telegram.say(500_000 + id, "/start");
+  const chat = await chatWith();
+  const before = telegram.messages.length;
+  await post(chat, "Here");
+  await drained(chat);
+  expect(before).toBeGreaterThan(0);
+  expect(telegram.messages.findIndex(({ text }) => text === "Here") - before).toBeLessThan(30);
+});
+
+test("typing names a forum's General topic, and messages do not", async () => {
+  const { telegram, post, live, chatWith, drained, calls } = await start();
+  const chat = await chatWith(OWNER, { chat: { ...inGroup.chat, is_forum: true } });
+  await live(chat, "p", { kind: "typing" });
+  expect((await until(() => calls("sendChatAction")[0])).params.message_thread_id).toBe(1);
+  await post(chat, "Hello");
+  await drained(chat);
+  expect(telegram.messages).toMatchObject([{ text: "Hello", threadId: undefined }]);
 });

@@ -116,3 +116,16 @@ test("an edit comes in once as a message of its own; a link's card and the pinni
   discord.say(OWNER, "last");
   expect(await received(3)).toMatchObject([{ text: "at nine" }, { text: "at ten", edited: true }, { text: "last" }]);
 });
+
+test("after a restart, an edit that changed nothing does not come in", async () => {
+  const first = await start();
+  const { discord } = first;
+  const message = discord.say(OWNER, "add milk");
+  await first.received();
+  await first.bots.close(5000);
+  const { received } = await start({ discord, wait: false });
+  await until(() => discord.identifies === 2 && discord.isListening());
+  discord.edit(message, "add milk");
+  discord.say(OWNER, "last");
+  expect(await received(2)).toMatchObject([{ text: "add milk" }, { text: "last" }]);
+});

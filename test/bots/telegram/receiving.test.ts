@@ -173,3 +173,27 @@ test("every character arrives, as plain text if the markup is refused, and a pre
   telegram.press(OWNER, telegram.messages[1], "Yes");
   await until(() => calls("answerCallbackQuery").length);
 });
+
+test("after a restart, an edit still counts only if it changed something", async () => {
+  const first = await start();
+  const { telegram } = first;
+  const edit = (message, text) => telegram.push({ edited_message: { ...message, text, edit_date: 9 } });
+  const [plain, changed] = ["add milk", "at 5"].map((text) => telegram.say(OWNER, text).message);
+  const parts = ["a".repeat(4096), "the end"].map((text) => telegram.say(OWNER, text).message);
+  const update = edit(changed, "at 6");
+  await first.received(4);
+  await first.confirmed();
+  await first.bots.close(5000);
+
+  const { find, stored } = await start(telegram);
+  telegram.redeliver(update);
+  for (const message of [plain, ...parts]) edit(message, message.text);
+  edit(changed, "at 6");
+  edit(changed, "at 5");
+  edit({ ...plain, message_id: 9999 }, "too old to be remembered");
+  await find("too old");
+  expect((await stored()).slice(4)).toMatchObject([
+    { text: "at 5", edited: true, addressed: true },
+    { text: "too old to be remembered", addressed: false },
+  ]);
+});
