@@ -42,7 +42,7 @@ const OPERAND_FOLLOWS = at(`[${OPERAND}]`);
 const UNSPACED_FOLLOWS = at(`[${UNSPACED}]`);
 const BOLD_MAY_START = at(String.raw`[^\s,;\p{Pe}]`);
 /** Not as in `f(**a)` or `f(a,**b)`, nor between the slashes of a glob. */
-const BOLD_MAY_END = at(String.raw`(?<![\s\p{Ps}]|[,=](?=\*+[\w/])|[/\\](?=\*+[/\\]))`);
+const BOLD_MAY_END = at(String.raw`(?<!\s|[\p{Ps},=](?=\*+[\w/])|[/\\](?=\*+[/\\]))`);
 
 /** As in `f(*args, **kwargs)`. */
 const STARRED_ARGUMENT = at(String.raw`(?<=[({,] ?)\*+[a-z_]\w*(?:[)}]|, ?\*)`);

@@ -8,7 +8,8 @@ const MOST_LINES = 60;
 export const FORMULA = new RegExp(
   [
     /\\\((?:[^\\]|\\[^()]){1,2000}\\\)/,
-    /\\\[(?:[^\\]|\\[^[\]]){1,2000}\\\]/,
+    // Not escaped brackets around a link.
+    /\\\[(?!\[[^[\]]*\]\(http)(?:[^\\]|\\[^[\]]){1,2000}\\\]/,
     /\$\$(?![\s*,]*\$)[^$`]+(?<!\*\*)\$\$/,
     // Not from one price or shell variable to the next.
     /(?<![\\\w])\$(?![\s\d])(?:[^$`*\n]|\*(?!\*)){1,500}(?<!\s)\$(?![\w{(])/,

@@ -164,6 +164,7 @@ test.each([
   ["_**a**_ **_b_** ~~*c*~~ *(d)*. *E!*", "<i><b>a</b></i> <b><i>b</i></b> <s><i>c</i></s> <i>(d)</i>. <i>E!</i>"],
   ["**Price* here**, char **argv, int* n", "<b>Price* here</b>, char **argv, int* n"],
   ["\\*a b\\* \\*\\*c\\*\\* \\`d\\`\n\\# e\n1\\. f", "*a b* **c** `d`\n# e\n1. f"],
+  ["**(** and \\[[a](https://e.com)\\]", '<b>(</b> and \\[<a href="https://e.com">a</a>\\]'],
   ["+ fast\n- dear", "+ fast\n\n- dear"],
   ["|a|b|\n|-|-|\n|`x|y`|$|z|$|", "<pre>a    b\n---  -----\nx|y  $|z|$</pre>"],
 ])("%j is drawn", (markdown, expected) => {
