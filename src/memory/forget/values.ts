@@ -16,7 +16,7 @@ const MAX = { sentences: 200, clauses: 20, occurrences: 6 };
 const PASSWORD =
   /pass(?:word|phrase|code|wort)|contrasena|mot de passe|sandi|парол|비밀번호|비번|암호|パスワード|密[码碼]/i;
 const CODE = new RegExp(
-  `\\b(?:[ck]odes?|pins?|cvv|combination|numbers?|nomor|phone|id)\\b|код|номер|번호|番号|号码|${PASSWORD.source}`,
+  `\\b(?:[ck]odes?|pins?|cvv|combination|numbers?|nomor|phone|id|reference|account|iban|passport)\\b|код|номер|번호|番号|号码|${PASSWORD.source}`,
   "i",
 );
 const CLAUSE_END = /[;、，；]|,(?!\d)|\b(?:and|but|so|because|while|then|dan|tapi|und|aber)\b|(?<=[이였했])고 | [иа] /;
@@ -30,7 +30,7 @@ const PREDICATE =
 /** Between the words and a value, each token counts as one letter, so that the shapes below can be patterns. */
 const TOKEN_CLASSES = Object.entries({
   I: "is are was were be been became reads remains adalah ialah yaitu es est ist это هو هي คือ 은 는 이 가 は が 是 就是 为 為 : = - — – |",
-  F: "now only just still actually currently always will has it its s that number no sekarang 을 를 이제 지금 を 今 现在",
+  F: "now only just still actually currently always these days will would should must has it its s that number no sekarang 을 를 이제 지금 を 今 现在",
   D: "the a an my our your new old",
   A: "at on",
   P: "for of in untuk de от の 的 의",
@@ -98,19 +98,25 @@ function valuesAfter(rest: string, clause: string): Value[] {
   if (password.length || !first) return password;
   const gap = rest.slice(0, first.start);
   const shape = shapeOf(gap);
-  const isBeside =
-    BESIDE.test(shape) && !CURRENCY.test(gap) && ((!shape && CODE.test(clause)) || saysNoMore(rest.slice(first.end)));
+  const isCode = CODE.test(clause);
+  const isLast = saysNoMore(rest.slice(first.end));
+  // "Paris 2417 people" and "Paris $1,249" are about something else. "code 7315 works" and "my PIN, 7315," are not.
+  const isBeside = (isCode && /^F*$/.test(shape)) || (isLast && (BESIDE.test(shape) || (isCode && shape === ",")));
+  const isStated = STATED.test(shape) || /^ of \p{Sc}?$/u.test(gap);
   const isChanged = CHANGED.test(shape) && CHANGE.test(clause);
-  return STATED.test(shape) || isChanged || isBeside ? valuesFrom(rest, literals, !CODE.test(clause)) : [];
+  return isStated || isChanged || (isBeside && !CURRENCY.test(gap)) ? valuesFrom(rest, literals, !isCode) : [];
 }
 
 /** "7315 is my door code", "use 7315 as the door code". */
-function valuesBefore(lead: string): Value[] {
+function valuesBefore(lead: string, clause: string): Value[] {
   const last = literalsIn(lead).at(-1);
   const isStated =
     last &&
-    /^\W*(?:is|was|as|adalah|[이가] |が|是)(?:\s*(?:the|my|our|your|new|old|내|我的))*\s*$/.test(lead.slice(last.end));
-  return isStated ? [asValue(last.text)] : [];
+    /^\W*(?:is|was|as|for|adalah|[이가] |が|是)(?:\s*(?:the|my|our|your|new|old|내|我的))*\s*$/.test(
+      lead.slice(last.end),
+    );
+  const isPaid = /\bfor\b/.test(lead.slice(last?.end)) && (!CODE.test(clause) || /\p{Sc}/u.test(lead));
+  return isStated && !isPaid ? [asValue(last.text)] : [];
 }
 
 function valuesInSentence(sentence: string, phrase: Phrase): Value[] {
@@ -127,7 +133,7 @@ function valuesInSentence(sentence: string, phrase: Phrase): Value[] {
     const lead = clause.slice(Math.max(0, start - REACH_CHARS), start);
     // "The hotel in Paris was $1,249" gives the hotel's value. "The code for the gate is 7315" does give the gate's.
     if (/\b(?:in|at|to|from|near|on|with|for) (?:the |my |our )?$/.test(lead) && !CODE.test(clause)) continue;
-    values.push(...valuesBefore(sentence.slice(offset + start - lead.length, offset + start)));
+    values.push(...valuesBefore(sentence.slice(offset + start - lead.length, offset + start), clause));
     for (const { end } of spans.slice(0, MAX.occurrences))
       values.push(...valuesAfter(sentence.slice(offset + end, offset + end + REACH_CHARS), clause));
   }
