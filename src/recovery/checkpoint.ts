@@ -6,6 +6,7 @@ import { ifMissing, writeDurably } from "../../queue/files.js";
 import { key } from "../../queue/keys.js";
 import type { Home } from "../config/home.js";
 import { localTime } from "../context/dates.js";
+import { CHATS_KEY } from "../session/keys.js";
 
 /** A hash of `count` and `at`. */
 const CHECKPOINT_KEY = key("checkpoint");
@@ -17,16 +18,17 @@ const TOLD_SECONDS = 600;
 /** `inHome` is 0 for a home that only an older besom has used. */
 type Counts = { inHome: number; inRedis: number; at: number };
 
-function describeLoss({ inHome, inRedis, at }: Counts, timeZone: string): string {
-  const what = !inHome
-    ? "Redis holds less than besom's files, so it has lost data at some time."
-    : inRedis
-      ? `Redis has gone back to about ${localTime(at, timeZone)} (${timeZone}), as after a repair, an older snapshot or a failover.`
-      : "Redis has lost all of besom's data.";
+function describeLoss({ inHome, inRedis, at }: Counts, hasChats: boolean, timeZone: string): string {
+  const when = inRedis && at ? `to about ${localTime(at, timeZone)} (${timeZone})` : "in time";
+  const what = !hasChats
+    ? "Redis has lost all of besom's data."
+    : inHome
+      ? `Redis has gone back ${when}, as after a repair, an older snapshot or a failover.`
+      : "Redis holds less than besom's files, so it has lost data at some time.";
   const forgotten = inHome ? "" : " An older besom kept only there what /forget was told, so check that with /search.";
   return (
     `${what} Workspaces, notes and archived conversations are safe, and /sessions lists those again. Gone is what ` +
-    `only Redis held${inRedis ? " from after that" : ""}: the part of each chat since its last compaction or /new, pins, ` +
+    `only Redis held${hasChats ? " from after that" : ""}: the part of each chat since its last compaction or /new, pins, ` +
     `reminders and schedules, pairings, chat settings and usage.${forgotten} \`besom restore\` can bring back a daily backup instead.`
   );
 }
@@ -59,7 +61,7 @@ export class Checkpoint {
 
   async reportLoss(): Promise<void> {
     const { redis, log } = this.bus;
-    const text = describeLoss(await this.#read(), this.timeZone);
+    const text = describeLoss(await this.#read(), (await redis.exists(CHATS_KEY)) === 1, this.timeZone);
     // A full Redis refuses this, and the owners must be told even so.
     if (!(await redis.set(TOLD_KEY, 1, "EX", TOLD_SECONDS, "NX").catch(() => true))) return;
     log.warn(text);

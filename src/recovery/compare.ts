@@ -76,14 +76,22 @@ async function compareLog(store: ChatStore, chatId: string, session: number, log
   return { isAhead, fork: forked.length ? { files: forked, shared } : undefined };
 }
 
+/** A folder that cannot be opened must not stop its chat. Nothing can be written there either. */
+function ifUnlistable(error: NodeJS.ErrnoException): never[] {
+  if (["ENOTDIR", "EACCES", "EIO"].includes(error.code ?? "")) return [];
+  throw error;
+}
+
 export async function compareChat(store: ChatStore, chatId: string): Promise<Comparison> {
   const { home, redis } = store;
   const archive = home.archive(chatId);
   // In this order, so that what a writer or a deletion does meanwhile does not look like a difference.
   const [leftovers, deletions] = await Promise.all([redis.hkeys(leftoversKey(chatId)), readDeletions(home, chatId)]);
-  const numbers = (await archivedSessions(archive)).filter((number) => !leftovers.includes(String(number)));
+  const numbers = (await archivedSessions(archive).catch(ifUnlistable)).filter(
+    (number) => !leftovers.includes(String(number)),
+  );
   const folders = await Promise.all(
-    numbers.map(async (number) => ({ number, files: await archiveFiles(archive, number) })),
+    numbers.map(async (number) => ({ number, files: await archiveFiles(archive, number).catch(ifUnlistable) })),
   );
   const stored = await store.sessions(chatId);
 

@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FLUSHED_NOTE, filler, gate } from "../support/script.js";
 import { until } from "../support/until.js";
@@ -81,7 +81,9 @@ test("a command that breaks says so at once, and the chat goes on", async () => 
   await world.idle();
   const archive = world.store.home.archive((await world.state()).chat.id);
   await until(() => readdirSync(archive).length);
+  await world.idle();
   rmSync(archive, { recursive: true });
+  writeFileSync(archive, "not a folder");
   expect((await world.send("/resume 1")).text).toContain("That failed");
   expect(world.logged("command failed")).toHaveLength(1);
   expect((await world.ask("go on")).raw).toContain("second session");
