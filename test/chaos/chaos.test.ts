@@ -18,6 +18,11 @@ test("nothing is lost, doubled or miscounted under one fault of every kind", () 
   const { chats } = fenced.evidence;
   expect(chats.some(({ tally }) => tally.includes("run"))).toBe(true);
   expect(chats.some(({ sessions }) => sessions.some(({ compactions }) => compactions))).toBe(true);
+  for (const kind of Object.keys(chats[0].sent))
+    expect(
+      chats.some(({ sent }) => sent[kind] > 0),
+      kind,
+    ).toBe(true);
 });
 
 test("the checker fails a build without the fence", () => {
@@ -27,7 +32,8 @@ test("the checker fails a build without the fence", () => {
 
 describe("the checker notices", () => {
   const replies = ({ shown }) => shown.filter(({ text, inDoubt }) => text.endsWith("Over") && !inDoubt);
-  const entryOf = ({ sessions }, kind) => sessions.flatMap(({ entries }) => entries).find((each) => each.kind === kind);
+  const entryOf = ({ sessions }, kind, matches = () => true) =>
+    sessions.flatMap(({ entries }) => entries).find((each) => each.kind === kind && matches(each));
 
   test.each([
     ["replies lost", (chat) => chat.shown.splice(chat.shown.indexOf(replies(chat)[0]), 1)],
@@ -35,6 +41,15 @@ describe("the checker notices", () => {
     ["replies out of order", (chat) => chat.shown.reverse()],
     ["a stray message", (chat) => chat.shown.push({ text: "Half an", inDoubt: false })],
     ["stored messages lost", (chat) => chat.sent.ask++],
+    [
+      "answers lost",
+      (chat) => {
+        // A notice about some other turn excuses nothing.
+        chat.shown.push({ text: "Your message is kept", inDoubt: false });
+        entryOf(chat, "assistant", ({ content }) => content[0].text?.includes("to (0")).content = [];
+      },
+    ],
+    ["was shown to the model", (chat) => Object.assign(chat.forgotten, { 0: 0 })],
     ["runs of the unsafe tool doubled", (chat) => Object.assign(chat, { tally: `${chat.tally}\n${chat.tally}` })],
     ["answers no open call", (chat) => Object.assign(entryOf(chat, "result"), { callId: "other" })],
     ["miscounts its compactions", (chat) => chat.sessions[0].compactions++],

@@ -5,14 +5,32 @@ import { asksIn, paragraphsIn } from "./model.js";
 export type Verdict = { problems: string[]; duplicates: number };
 type Report = (problem: string) => void;
 
-/** The run's faults may rightly cause these. */
-const FAILURE_NOTICE = /Compaction failed|Memory is degraded|Your message is kept/;
-const COMPACT_ANSWER = /^🧹 (Compacting|Compaction complete|Nothing to compact)|compaction/i;
+/** The run's faults may rightly cause these. The second kind leaves a message unanswered for now. */
+const UPKEEP_NOTICE = /Compaction failed|Memory is degraded/;
+const TURN_NOTICE = /Your message is kept|I will answer when it is back|too long to answer/;
+const COMPACT_ANSWER =
+  /^🧹 (Compacting|Compaction complete|Nothing to compact|The compaction was)|^⚠️ Compaction failed/;
+const ABOUT_A_QUESTION = /echo run \d+|is waiting for its button|no longer open|Going on without a summary/;
+
+const ANSWERS = {
+  "/status": /Compactions:/,
+  "/new": /New session/,
+  "/stop": /Stopped\.|Nothing is running|No turn is running/,
+  "/resume": /Back in session|no earlier session/,
+  "/uncompact": /is taken back|no compaction to take back|The compaction stays/,
+  "/forget": /^Forget "|^Forgotten|^Neither the notes|^A later \/forget/,
+  "/model": /The model is now/,
+};
 
 const textOf = (entry) => entry.content.map((block) => block.text ?? "").join("");
 const entriesOf = ({ sessions }: ChatEvidence) => sessions.flatMap(({ entries }) => entries);
 const callsOf = (entry) => (entry.kind === "assistant" ? entry.content.filter(({ type }) => type === "call") : []);
 const compactionsIn = (entries) => entries.filter(({ kind }) => kind === "compaction");
+const standingIn = (entries) => compactionsIn(entries).length - entries.filter(({ kind }) => kind === "undo").length;
+const paragraphsOf = (entry) => (entry.kind === "assistant" ? paragraphsIn(textOf(entry)) : []);
+const asksOf = (entry) => (entry.kind === "user" ? asksIn(entry.text) : []);
+const answeredBy = (entry) => paragraphsOf(entry).flatMap(({ asks }) => asks);
+const ascending = (numbers: number[]) => numbers.toSorted((a, b) => a - b);
 
 /** Reports unless `found` is exactly `wanted`. */
 function compare(what: string, found: unknown[], wanted: unknown[], report: Report): void {
@@ -26,23 +44,51 @@ function compare(what: string, found: unknown[], wanted: unknown[], report: Repo
 }
 const upTo = (count: number, first = 0) => Array.from({ length: count }, (_, index) => first + index);
 
+/** Whether there is a good reason why this one message has no answer. `answered` are those that have one. */
+function isExcused(chat: ChatEvidence, ask: number, answered: number[]): boolean {
+  const { entries = [] } = chat.sessions.find((each) => each.entries.flatMap(asksOf).includes(ask)) ?? {};
+  const later = entries.slice(entries.findIndex((entry) => asksOf(entry).includes(ask)));
+  const next = later.findIndex((entry) => answeredBy(entry).length > 0);
+  const untilAnswer = later.slice(0, next < 0 ? undefined : next);
+  const before = Math.max(-1, ...answered.filter((number) => number < ask));
+  const after = Math.min(Number.POSITIVE_INFINITY, ...answered.filter((number) => number > ask));
+  const isFollowedBy = (...names: string[]) =>
+    chat.commands.some(({ name, asks }) => names.includes(name) && asks > ask && asks <= after);
+
+  if (untilAnswer.some(({ topic }) => topic === "stopped")) return isFollowedBy("/stop");
+  const isLeft = isFollowedBy("/new", "/resume");
+  if (untilAnswer.some(({ kind, parts }) => kind === "result" && parts[0].text.includes("moved on"))) return isLeft;
+  // A turn that failed says so. The next one answers, unless the message has left the context, or nobody wrote again.
+  const placeOf = (number: number) => chat.shown.findIndex(({ text }) => paragraphsIn(text)[0]?.asks.includes(number));
+  const between = chat.shown.slice(placeOf(before) + 1, placeOf(after) < 0 ? undefined : placeOf(after));
+  const isLast = ask === chat.sent.ask - 1 && between.some(({ text }) => text.includes("Your message is kept"));
+  return isLast || ((isLeft || isFollowedBy("/forget")) && between.some(({ text }) => TURN_NOTICE.test(text)));
+}
+
 function checkMessages(chat: ChatEvidence, report: Report): void {
-  const asks = entriesOf(chat).flatMap((entry) => (entry.kind === "user" ? asksIn(entry.text) : []));
-  compare("stored messages", asks, upTo(chat.sent.ask), report);
+  const entries = entriesOf(chat);
+  compare("stored messages", ascending(entries.flatMap(asksOf)), upTo(chat.sent.ask), report);
   const talk = chat.overheard.map(({ text }) => Number(/\[talk (\d+)\]/.exec(text)?.[1]));
   compare("overheard messages", talk, upTo(chat.sent.talk), report);
+  // `/resume` lets sessions take turns, so order is checked within each.
+  for (const session of chat.sessions) {
+    for (const numbers of [session.entries.flatMap(asksOf), session.entries.flatMap(answeredBy)]) {
+      if (`${numbers}` !== `${ascending(numbers)}`) report(`session ${session.number} is out of order`);
+    }
+  }
 
-  const answered = entriesOf(chat)
-    .filter(({ kind }) => kind === "assistant")
-    .flatMap((entry) => paragraphsIn(textOf(entry)).flatMap((paragraph) => paragraph.asks));
-  // A message whose turn failed, with a notice, is answered by the next turn, unless the session ends first.
-  const mayLack = chat.shown.some(({ text }) => text.includes("Your message is kept"));
-  const wanted = upTo(chat.sent.ask).filter((number) => !mayLack || answered.includes(number));
+  const answered = ascending(entries.flatMap(answeredBy));
+  const wanted = upTo(chat.sent.ask).filter((ask) => answered.includes(ask) || !isExcused(chat, ask, answered));
   compare("answers", answered, wanted, report);
+
+  for (const { asks, secrets } of entries.flatMap(paragraphsOf)) {
+    const leaked = secrets.filter((secret) => asks.some((ask) => ask >= chat.forgotten[secret]));
+    if (leaked.length) report(`forgotten secret ${leaked} was shown to the model, with ask ${asks}`);
+  }
 }
 
 function checkTranscripts({ sessions, state }: ChatEvidence, report: Report): void {
-  for (const { number, entries, lastSeq, compactions, inRedis, activeFrom } of sessions) {
+  for (const { number, entries, lastSeq, compactions, inRedis, activeFrom, archivedSeq } of sessions) {
     const numbers = entries.map(({ seq }) => seq);
     compare(`entries of session ${number}`, numbers, upTo(lastSeq, 1), report);
     let open: string[] = [];
@@ -53,12 +99,13 @@ function checkTranscripts({ sessions, state }: ChatEvidence, report: Report): vo
       else open = callsOf(entry).map(({ id }) => id);
     }
     if (open.length) report(`session ${number} ends on an unanswered call`);
-    if (compactionsIn(entries).length !== compactions) report(`session ${number} miscounts its compactions`);
-    const active = number === state.session.number ? lastSeq - activeFrom + 1 : 0;
+    if (standingIn(entries) !== compactions) report(`session ${number} miscounts its compactions`);
+    // What `/resume` and `/uncompact` bring back stays in its file.
+    const active = number === state.session.number ? lastSeq - Math.max(activeFrom - 1, archivedSeq) : 0;
     if (inRedis !== active)
       report(`Redis holds ${inRedis} entries of session ${number}, of which ${active} are active`);
   }
-  if (state.turn) report("a turn was left open");
+  if (state.turn || state.suspended) report("a turn was left open");
   if (state.upkeep) report("a compaction was left unfinished");
 }
 
@@ -66,9 +113,11 @@ function checkTools(chat: ChatEvidence, report: Report): void {
   const entries = entriesOf(chat);
   const runs = chat.tally.match(/^run \d+/gm) ?? [];
   const wanted = entries.flatMap(callsOf).flatMap(({ id, name, input }) => {
-    if (name !== "edit") return [];
-    const [run] = input.new.split("\n");
+    if (name !== "edit" && name !== "exec") return [];
+    const [run] = /run \d+/.exec(input.new ?? input.command);
     const result = entries.find(({ callId }) => callId === id);
+    if (name === "exec" && runs.includes(run) && !chat.approved.includes(run)) report(`${run} was never approved`);
+    if (result?.parts[0].text.startsWith("Not run")) return [];
     // After a crash the model is told that the outcome is unknown, and either is right.
     return result?.isError && !runs.includes(run) ? [] : [run];
   });
@@ -80,7 +129,7 @@ function checkBooks(chat: ChatEvidence, report: Report): void {
   const stored = entriesOf(chat).filter(({ kind }) => kind === "assistant").length;
   if (booked < stored || booked > made) report(`${booked} calls are booked, of ${made} made and ${stored} stored`);
   const told = chat.shown.findLast(({ text }) => text.includes("Compactions:"))?.text.match(/Compactions: (\d+)/)[1];
-  const applied = compactionsIn(chat.sessions.at(-1).entries).length;
+  const applied = standingIn(chat.sessions.find(({ number }) => number === chat.state.session.number).entries);
   if (Number(told) !== applied) report(`/status tells of ${told} compactions, and there were ${applied}`);
 }
 
@@ -102,7 +151,9 @@ function checkShown(chat: ChatEvidence, report: Report): number {
 
   const entries = entriesOf(chat);
   const namesIn = (text: string) => paragraphsIn(text).map(({ name }) => name);
-  const stored = entries.flatMap((entry) => (entry.kind === "assistant" ? namesIn(textOf(entry)) : []));
+  const stored = entries
+    .toSorted((a, b) => a.at - b.at)
+    .flatMap((entry) => paragraphsOf(entry).map(({ name }) => name));
   const replies = take((text) => text.endsWith("Over") && stored.includes(namesIn(text)[0]));
   const read = replies.filter((message) => {
     const copies = replies.filter(({ text }) => text === message.text);
@@ -112,19 +163,20 @@ function checkShown(chat: ChatEvidence, report: Report): number {
   const seen = read.flatMap(({ text }) => namesIn(text));
   compare("replies", seen, stored, report);
 
-  const automatic = compactionsIn(entries).filter(({ reason }) => reason !== "manual");
-  const counts: [string, string, number][] = [
-    ["answers to /status", "Compactions:", chat.sent["/status"]],
-    ["answers to /new", "New session", chat.sent["/new"]],
-    ["compaction notices", "Auto-compaction complete", chat.state.chat.kind === "private" ? automatic.length : 0],
-  ];
-  for (const [what, words, wanted] of counts) {
-    const found = take((text) => text.includes(words));
-    expectCount(what, found, wanted);
+  const automatic = compactionsIn(entries).filter(({ reason }) => reason !== "manual" && reason !== "digest");
+  const notices = take((text) => text.includes("Auto-compaction complete"));
+  expectCount("compaction notices", notices, chat.state.chat.kind === "private" ? automatic.length : 0);
+  for (const [command, answer] of Object.entries(ANSWERS)) {
+    expectCount(
+      `answers to ${command}`,
+      take((text) => answer.test(text)),
+      chat.sent[command],
+    );
   }
+  take((text) => TURN_NOTICE.test(text) || ABOUT_A_QUESTION.test(text));
   const outcomes = take((text) => COMPACT_ANSWER.test(text)).filter(({ text }) => !text.includes("Compacting"));
   if (outcomes.length < chat.sent["/compact"]) report("an outcome of /compact was lost");
-  take((text) => FAILURE_NOTICE.test(text));
+  take((text) => UPKEEP_NOTICE.test(text));
   // What is left can only be a preview whose id besom never learned.
   for (const { text, inDoubt } of rest) {
     if (inDoubt) duplicates++;

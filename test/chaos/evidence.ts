@@ -14,6 +14,9 @@ import { type Place, shownIn } from "./users.js";
 export type ChatEvidence = {
   name: string;
   sent: Place["sent"];
+  commands: Place["commands"];
+  forgotten: Place["forgotten"];
+  approved: Place["approved"];
   /** `at` is for whoever looks into a failure, and is on the logs' clock. */
   shown: { text: string; inDoubt: boolean; at?: number }[];
   state: ChatState;
@@ -51,7 +54,7 @@ export async function gatherChats(cluster: Cluster, places: Place[], faults: Fau
     });
     return {
       name,
-      sent: place.sent,
+      ...{ sent: place.sent, commands: place.commands, forgotten: place.forgotten, approved: place.approved },
       shown: shownIn(cluster, place).map(({ text, send }) => ({
         text,
         inDoubt: !!send && faults.leftInDoubt(send),

@@ -10,14 +10,15 @@ import { type Cluster, type Role, startCluster } from "./cluster.js";
 import { diceFor } from "./dice.js";
 import { type Evidence, gatherChats } from "./evidence.js";
 import { Faults, MODEL_TIMEOUT_SECONDS } from "./faults.js";
-import { chaosModel } from "./model.js";
+import { chaosModel, userOf } from "./model.js";
 import { SAFEGUARDS } from "./sabotage.js";
-import { accessFor, chooseKind, type Place, placesFor, send } from "./users.js";
+import { accessFor, chooseKind, type Place, placesFor, pressButtons, send } from "./users.js";
 
 const WINDOW = 12_000;
 const SETTLING_LIMIT_MS = 90_000;
 /** Long enough for a Discord login and its reading of what was missed. */
 const QUIET_MS = 1000;
+const PRESS_EVERY_MS = 400;
 
 const SETTINGS = {
   agents: {
@@ -28,6 +29,7 @@ const SETTINGS = {
       budget: { dailyUsd: 100_000, guestDailyUsd: 100_000 },
     },
   },
+  tools: { exec: { confine: false } },
   models: { providers: { anthropic: { timeoutSeconds: MODEL_TIMEOUT_SECONDS } } },
 };
 
@@ -93,7 +95,7 @@ function watchCalls({ anthropic }: Cluster): Map<number, number> {
     anthropic.requests = anthropic.requests.filter(({ invalid }) => invalid);
     const answer = await respond(request);
     const isRefused = typeof answer !== "string" && answer.status;
-    const user = Number(/from=\\"user(\d+)/i.exec(request.raw)?.[1]);
+    const user = userOf(request);
     if (kindOf(request) === "turn" && !isRefused) callsBy.set(user, (callsBy.get(user) ?? 0) + 1);
     return answer;
   };
@@ -102,9 +104,10 @@ function watchCalls({ anthropic }: Cluster): Map<number, number> {
 
 /** Waits until besom has nothing left to do. If that never comes, the checker says what is missing. */
 async function settle(cluster: Cluster): Promise<void> {
+  const hasTurns = async () => (await cluster.store.states()).some(({ turn, suspended }) => turn ?? suspended);
   const limit = performance.now() + SETTLING_LIMIT_MS;
   for (let busyAt = performance.now(); performance.now() < Math.min(limit, busyAt + QUIET_MS); await sleep(50)) {
-    if (!cluster.discord.isListening() || !(await cluster.isIdle())) busyAt = performance.now();
+    if (!cluster.discord.isListening() || !(await cluster.isIdle()) || (await hasTurns())) busyAt = performance.now();
   }
 }
 
@@ -113,6 +116,8 @@ export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
   mkdirSync(join(folder, "build"));
   const program = await buildProduct(join(folder, "build"), plan.without ? [SAFEGUARDS[plan.without]] : []);
   const cluster = await startCluster({ program, folder, access: accessFor(places), settings: SETTINGS });
+  const presses = diceFor(plan.seed, "presses");
+  const pressing = setInterval(() => pressButtons(cluster, places, presses), PRESS_EVERY_MS);
   try {
     const { anthropic, discord, processes, secrets } = cluster;
     anthropic.respond = chaosModel(plan.seed);
@@ -147,6 +152,7 @@ export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
     };
     return { evidence, faults: struck, settledMs };
   } finally {
+    clearInterval(pressing);
     await cluster.close();
   }
 }

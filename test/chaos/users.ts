@@ -1,16 +1,28 @@
 // The people of the chaos run: what they send, and what they then see.
 import { dmOf } from "../fakes/discord.js";
-import { BOT, chatOf } from "../fakes/telegram.js";
+import { BOT, chatOf, type Shown } from "../fakes/telegram.js";
 import type { Cluster } from "./cluster.js";
 import type { Dice } from "./dice.js";
-import { askText } from "./model.js";
+import { askText, isOwner, secretText } from "./model.js";
+
+const COMMANDS = ["/status", "/compact", "/new", "/stop", "/resume", "/uncompact", "/forget", "/model"] as const;
+/** An "edit" changes the last message into a new one. An "echo" is an edit that changes nothing. */
+type Kind = "ask" | "talk" | "edit" | "echo" | (typeof COMMANDS)[number];
 
 export type Place = {
   platform: "telegram" | "discord";
   user: number;
   group?: number;
-  /** How many of each kind were sent. Messages of a kind are numbered from 0. */
-  sent: { ask: number; talk: number; "/status": number; "/compact": number; "/new": number };
+  /** How many of each kind were sent. Messages of a kind are numbered from 0, and an edit counts as an ask too. */
+  sent: Record<Kind, number>;
+  /** Each command, and how many asks came before it. */
+  commands: { name: string; asks: number }[];
+  /** For each secret that besom said it had forgotten, how many asks had been sent by then. */
+  forgotten: Record<number, number>;
+  /** The runs whose `Approve` was pressed. */
+  approved: string[];
+  lastMessage?: Record<string, unknown>;
+  pressed: Map<Shown, string>;
 };
 
 /** A tenth are Telegram groups, and a tenth are on Discord. */
@@ -19,32 +31,84 @@ export const placesFor = (count: number): Place[] =>
     platform: index % 10 === 2 ? "discord" : "telegram",
     user: 1000 + index,
     group: index % 10 === 1 ? -1000 - index : undefined,
-    sent: { ask: 0, talk: 0, "/status": 0, "/compact": 0, "/new": 0 },
+    sent: Object.fromEntries(["ask", "talk", "edit", "echo", ...COMMANDS].map((kind) => [kind, 0])),
+    ...{ commands: [], forgotten: {}, approved: [], pressed: new Map() },
   }));
 
 export function accessFor(places: Place[]) {
   const users = (name: string) => places.filter(({ platform }) => platform === name).map(({ user }) => String(user));
   const groups = places.flatMap(({ group }) => group ?? []);
   return {
-    telegram: { owners: [1], allowFrom: users("telegram"), groups },
+    telegram: { owners: [1, ...places.map(({ user }) => user).filter(isOwner)], allowFrom: users("telegram"), groups },
     discord: { owners: ["1"], allowFrom: users("discord") },
   };
 }
 
-export function chooseKind({ group }: Place, dice: Dice): keyof Place["sent"] {
-  if (dice.chance(0.05)) return dice.pick(["/status", "/status", "/status", "/compact", "/compact", "/new"]);
+/** Edits and buttons are only on Telegram, since Discord does not replay those that come while the bots are away. */
+export function chooseKind({ platform, user, group }: Place, dice: Dice): Kind {
+  const rare: Kind[] = [
+    "/status",
+    "/status",
+    "/compact",
+    "/compact",
+    "/new",
+    "/stop",
+    "/stop",
+    "/resume",
+    "/uncompact",
+  ];
+  if (platform === "telegram") rare.push("/forget", "edit", "edit", "echo");
+  if (isOwner(user)) rare.push("/model", "/model");
+  if (dice.chance(0.12)) return dice.pick(rare);
   return group && dice.chance(0.5) ? "talk" : "ask";
 }
 
-export function send({ telegram, discord }: Cluster, place: Place, kind: keyof Place["sent"], length = 100): void {
-  const { platform, user, group, sent } = place;
+function textOf({ sent }: Place, kind: Kind, length: number): string {
   const number = sent[kind]++;
-  const text = kind === "ask" ? askText(number, length) : kind === "talk" ? `[talk ${number}]` : kind;
-  if (platform === "discord") return void discord.say(String(user), text);
-  if (!group) return void telegram.say(user, text);
-  const mention = kind === "ask" ? `@${BOT.username} ` : "";
+  // Every third ask holds the secret that the next `/forget` will name.
+  const ask = (count: number) => askText(count, length) + (count % 3 ? "" : `\n${secretText(sent["/forget"])}`);
+  if (kind === "ask") return ask(number);
+  if (kind === "edit") return ask(sent.ask++);
+  if (kind === "talk") return `[talk ${number}]`;
+  if (kind === "/forget") return `/forget ${secretText(number)}`;
+  return kind === "/model" ? `/model ${number % 2 ? "sonnet" : "haiku"}` : kind;
+}
+
+export function send({ telegram, discord }: Cluster, place: Place, kind: Kind, length = 100): void {
+  const { platform, user, group, sent } = place;
+  const words = textOf(place, kind, length);
+  if (kind.startsWith("/")) place.commands.push({ name: kind, asks: sent.ask });
+  if (platform === "discord") return void discord.say(String(user), words);
+  const mention = group && (kind === "ask" || kind === "edit") ? `@${BOT.username} ` : "";
   const entities = mention ? [{ type: "mention", offset: 0, length: mention.length - 1 }] : undefined;
-  telegram.say(user, mention + text, { chat: chatOf(group), entities });
+  const text = mention + words;
+  if (kind === "edit" || kind === "echo") {
+    place.lastMessage = {
+      ...place.lastMessage,
+      ...(kind === "edit" && { text }),
+      edit_date: Math.floor(Date.now() / 1000),
+    };
+    return void telegram.push({ edited_message: place.lastMessage });
+  }
+  const { message } = telegram.say(user, text, { chat: chatOf(group ?? user), entities });
+  if (kind === "ask") place.lastMessage = message;
+}
+
+/** Answers each question once, and notes when besom says that it has forgotten a secret. */
+export function pressButtons({ telegram }: Cluster, places: Place[], dice: Dice): void {
+  const byChat = new Map(places.map((place) => [place.group ?? place.user, place]));
+  for (const message of telegram.messages) {
+    const place = byChat.get(message.chatId);
+    const question = place?.pressed.get(message);
+    if (question && message.text.startsWith("Forgotten"))
+      place.forgotten[/quince(\d+)/.exec(question)[1]] ??= place.sent.ask;
+    if (!place || question || !message.buttons.length) continue;
+    place.pressed.set(message, message.text);
+    const run = /echo (run \d+)/.exec(message.text)?.[1];
+    const label = run ? dice.pick([/Approve/, /Approve/, /Deny/]) : /^(Forget|Go on)/;
+    if (run && label.test("Approve")) place.approved.push(run);
+    telegram.press(place.user, message, label);
+  }
 }
 
 /** The bot's messages in a place. `send` names the call that made each, or last changed it. */
