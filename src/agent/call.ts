@@ -1,6 +1,6 @@
 // Every model call goes through here: the budget, its turn on a local server, the retries and the books.
 
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../../queue/wait.js";
 import { AccountError, ModelError, OverflowError, RetryLaterError } from "../model/errors.js";
 import { type Model, type ModelReply, type ModelRequest, promptSize, promptUsage, type Usage } from "../model/port.js";
 import { dollars } from "../model/prices.js";
@@ -135,7 +135,8 @@ export async function callModel(runtime: Runtime, call: Call): Promise<Answer> {
       const waitMs = waitAfter(error, attempt, call.patienceMs);
       if (waitMs === undefined || attempt >= call.attempts) throw error;
       call.onRetry?.();
-      await sleep(waitMs, undefined, { signal });
+      await pause(waitMs, signal);
+      signal.throwIfAborted();
     }
   }
 }

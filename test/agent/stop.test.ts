@@ -115,3 +115,13 @@ test("a stop whose signal never reaches the worker still keeps the reply from be
   expect(world.telegram.messages).toEqual([]);
   expect((await world.ask("hello")).raw).not.toContain("Too late");
 });
+
+test("a stop between two attempts ends the turn at once, and is no error", async () => {
+  const world = await startWorld();
+  world.script.push({ status: 529, headers: { "retry-after": "14" } });
+  world.telegram.say(OWNER, "think hard");
+  await until(() => world.logged("model call failed").length);
+  await world.send("/stop");
+  await until(() => world.logged("turn stopped").length);
+  expect(world.log.lines.filter(({ level }) => level >= 50)).toEqual([]);
+});
