@@ -16,6 +16,8 @@ import type { Desk } from "./desk.js";
 import type { ReadyCall } from "./tool-call.js";
 
 const EXPIRES_AFTER_MS = 15 * MINUTE_MS;
+/** A message's way here takes up to this long, so a smaller lag says nothing about the clock. */
+const USUAL_LAG_MS = 3000;
 const WAITS = "⏳ That comes next. A question above is waiting for its button; /stop withdraws it.";
 
 /** An approval covers the very question that was shown: if the call would now do something else, it is asked anew. */
@@ -86,9 +88,13 @@ async function explainWait({ chat }: Desk, approval: PendingApproval, address: A
   await chat.commit();
 }
 
-/** What was written before a question is no answer to it, however late it arrives. Telegram's times are whole seconds. */
-function follows({ asked }: PendingApproval, { order, value }: Held<WriterItem>): boolean {
-  return !asked || (order > asked.order && "at" in value && value.at > asked.at - 1000);
+/**
+ * What was written before a question is no answer to it, however late it arrives. A message's time is the platform's,
+ * in whole seconds on Telegram, and `lagMs` is the most by which besom's clock can be ahead of that.
+ */
+function follows({ asked }: PendingApproval, { order, value }: Held<WriterItem>, lagMs = 0): boolean {
+  const leadMs = lagMs > USUAL_LAG_MS ? lagMs : 0;
+  return !asked || (order > asked.order && "at" in value && value.at > asked.at - leadMs - 1000);
 }
 
 /** The step that moves a waiting turn on, if anything has come that does. Everything else in the inbox waits. */
@@ -101,9 +107,10 @@ export function approvalStep(desk: Desk, approval: PendingApproval): (() => Prom
     (value.kind === "command" && ["new", "resume"].includes(value.name) && isAtLeast(value.sender.role, "guest"));
 
   if (Date.now() >= approval.expiresAt) return () => withdraw(desk, "Expired.", "Not run: nobody approved it in time.");
-  const item = desk.chat.hold.items.find((each) => isPress(each) || (withdraws(each) && follows(approval, each)));
+  const { hold, state } = desk.chat;
+  const item = hold.items.find((each) => isPress(each) || (withdraws(each) && follows(approval, each, state.lagMs)));
   if (!item) {
-    const waiting = desk.chat.hold.items
+    const waiting = hold.items
       .map(({ value }) => value)
       .find((value): value is Inbound => value.kind === "command" || (value.kind === "message" && value.addressed));
     return waiting && !approval.explained ? () => explainWait(desk, approval, waiting.address) : undefined;

@@ -84,6 +84,7 @@ async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
       return runPress(desk, item as Held<InboundPress>);
     case "message": {
       const messages = waitingMessages(desk, item);
+      chat.state.lagMs = Date.now() - (messages.at(-1)?.value ?? value).at;
       const unaddressed = messages.filter((each) => !each.value.addressed);
       return unaddressed.length ? overhear(desk, unaddressed) : openTurn(desk, oneTurnOf(messages));
     }

@@ -159,6 +159,8 @@ export type ChatState = {
   /** Who last asked for a turn, and so pays for its upkeep, and when a person last did. */
   payer?: Sender;
   activeAt: number;
+  /** How much later than its platform's time the newest message was taken up: a delay, or a clock that is ahead. */
+  lagMs?: number;
   /** At most one of these two is set. */
   turn?: Turn;
   suspended?: SuspendedTurn;

@@ -70,3 +70,14 @@ test("a reply that the platform has put off is sent although the clock goes back
   };
   expect((await world.send("/help")).text).toContain("/status");
 });
+
+test("while the clock is ahead of the platform's, a later message withdraws an approval and an earlier one does not", async () => {
+  const world = await startWorld({ settings: { tools: { exec: { confine: false } } } });
+  const written = (agoMs) => ({ date: Math.floor((Date.now() - HOUR_MS - agoMs) / 1000) });
+  world.script.push(use("exec", { command: "true" }));
+  world.telegram.say(OWNER, "Run it.", written(0));
+  await until(async () => (await world.state())?.turn?.approval);
+  await world.send("Please.", { extra: written(MINUTE_MS), awaits: /That comes next/ });
+  world.telegram.say(OWNER, "Never mind.", written(0));
+  await world.sees(/Withdrawn/);
+});
