@@ -26,9 +26,22 @@ const SENTENCE_END =
   /(?:(?<!\be\.g|\bi\.e|(?:^|\n) *\d+)[.!?…。！？][*_)"”]*|\p{Extended_Pictographic}\ufe0f?)[ \t]*$/u;
 const NEXT_SENTENCE =
   /^(?:[.!。:：,]\s+|[。：，]|\s*[—–]\s*|\s+-+\s+|[ \t]+(?=[\p{Lu}\p{N}\p{So}*])|(?=\p{Lu}\p{Ll}))/u;
+/** Words that cannot end a sentence, or that take a marker as their object, in languages where the object comes last. */
+const LEAD_IN_WORDS = [
+  String.raw`is|are|was|be|as|with|of|to|or|and|the|just|only|exactly|e\.g\.|called|word|token|marker`,
+  "(?:say|send|use|type|write|return|output|answer|mean)s?|repl(?:y|ies)",
+  "mit|als|oder|und|nur|einfach|wort|lautet|(?:antwort|schreib|sag|send)e|met|alleen|med",
+  "avec|par|comme|ou|et|est|juste|simplement|mot|réponds|répondez|écris|écrivez",
+  "con|com|como|es|é|è|o|y|e|solo|sólo|apenas|palabra|palavra|parola|responde|responda|rispondi|escribe|escreva|scrivi",
+  "или|и|просто|только|слово|словом|ответь|ответьте|отвечаю|напиши|напишите|пишу",
+].join("|");
+/** The same where words are not parted by spaces. */
+const LEAD_IN_ENDINGS = "回复|回覆|回答|输出|輸出|返回|发送|發送|写|寫|是|或|和|は";
 /** What a marker would complete: a sentence, a list's item, a heading or a quote. */
-const LEADS_IN =
-  /(?:[:：=→]\**\s*|(?:^|\n)[ \t]*(?:[-*+>]|#+|\d+[.)])?[ \t]+|\b(?:is|are|was|be|as|with|of|to|or|and|the|just|only|exactly|e\.g\.|called|word|token|marker|(?:say|send|use|type|write|return|output|answer|mean)s?|repl(?:y|ies)) +)$/i;
+const LEADS_IN = new RegExp(
+  String.raw`(?:[:：=→]\**\s*|(?:^|\n)[ \t]*(?:[-*+>]|#+|\d+[.)])?[ \t]+|(?<![\p{L}\d_])(?:${LEAD_IN_WORDS}) +|(?:${LEAD_IN_ENDINGS}) *)$`,
+  "iu",
+);
 
 type Found = { start: number; end: number; before: string; after: string };
 
