@@ -25,11 +25,13 @@ function describeLoss({ inHome, inRedis, at }: Counts, hasChats: boolean, timeZo
     : inHome
       ? `Redis has gone back ${when}, as after a repair, an older snapshot or a failover.`
       : "Redis holds less than besom's files, so it has lost data at some time.";
+  const budget = `Today's budget no longer counts what was spent ${hasChats ? "in the lost time" : "so far"}, so that much can be spent again.`;
   const forgotten = inHome ? "" : " An older besom kept only there what /forget was told, so check that with /search.";
   return (
     `${what} Workspaces, notes and archived conversations are safe, and /sessions lists those again. Gone is what ` +
     `only Redis held${hasChats ? " from after that" : ""}: the part of each chat since its last compaction or /new, pins, ` +
-    `reminders and schedules, pairings, chat settings and usage.${forgotten} \`besom restore\` can bring back a daily backup instead.`
+    `reminders and schedules, pairings, chat settings and usage. ${budget}${forgotten} ` +
+    "`besom restore` can bring back a daily backup instead."
   );
 }
 

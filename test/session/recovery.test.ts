@@ -64,7 +64,7 @@ test("with Redis lost, old sessions are listed, searched and resumed, new ones g
   await closeSession(world);
   await loseRedis(world);
 
-  await world.sees(/Redis has lost all/);
+  await world.sees(/Redis has lost all.*budget no longer counts what was spent so far/);
   expect((await world.store.sessions((await until(world.state)).chat.id)).sessions[0]).toMatchObject({
     ...{ number: 1, title: before.title, lastSeq: before.lastSeq, activeFrom: before.activeFrom, compactions: 1 },
   });
