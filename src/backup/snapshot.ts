@@ -95,7 +95,8 @@ export async function snapshotChat(redis: Redis, chatId: string, found: string[]
   const stored = await read(redis, [...new Set([...found, ...livelyKeys(chatId)])]);
   const values = new Map(stored.map(([name, , , value]) => [name, value]));
   const state: ChatState | undefined = JSON.parse(String(values.get(stateKey(chatId)) ?? null)) ?? undefined;
-  const hasWork = (lane: string) => values.get(chatKey(chatId, lane))?.length || (lane === "inbox" && state?.turn);
+  const hasTurn = state?.turn ?? state?.suspended;
+  const hasWork = (lane: string) => values.get(chatKey(chatId, lane))?.length || (lane === "inbox" && hasTurn);
   const writes = [
     ...stored.flatMap(rebuild),
     ...WORK_LANES.filter(hasWork).map((lane): Write => ["ZADD", dueKey(lane), 0, chatId]),

@@ -7,11 +7,13 @@ import { parse } from "dotenv";
 import { pack } from "tar-stream";
 import { expect, test, vi } from "vitest";
 import { SetupError } from "../../queue/errors.js";
+import { dueKey } from "../../queue/keys.js";
 import { inspectBackup } from "../../src/backup/read.js";
 import { restoreBackup } from "../../src/backup/restore.js";
 import { writeBackup } from "../../src/backup/write.js";
 import { serve } from "../../src/cli/serve.js";
 import { Schedules } from "../../src/schedule/schedules.js";
+import { stateKey } from "../../src/session/keys.js";
 import { tempFolder } from "../support/folder.js";
 import { chatOf, seedChat } from "../support/seed.js";
 import { openHome } from "../support/verbs.js";
@@ -59,6 +61,15 @@ test("a chat that grows and is tidied during the backup is saved as it was at on
   expect(await textsOf(copy)).toEqual(["old", "one", "two"]);
   await seedChat(copy, BEES, ["another", "future"], ["end"]);
   expect(await textsOf(copy)).toEqual(["old", "one", "two", "another", "future", "end"]);
+});
+
+test("a turn that began to wait for the model after the timers were saved is taken up after a restore", async () => {
+  const [home, copy] = await Promise.all([openHome(), openHome()]);
+  await seedChat(home, BEES, ["one"]);
+  const state = { ...(await home.store.state(BEES.id)), suspended: { suspension: { cause: "outage", retryAt: 1 } } };
+  await home.store.redis.multi().set(stateKey(BEES.id), JSON.stringify(state)).del(dueKey("inbox")).exec();
+  await restore(copy, await backUp(home));
+  expect(await copy.store.redis.zrange(dueKey("inbox"), 0, -1)).toEqual([BEES.id]);
 });
 
 test("what a restore replaces can be had back from its safety backup", async () => {
