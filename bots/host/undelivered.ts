@@ -5,6 +5,7 @@ import type { Hold } from "../../queue/hold.js";
 import { chatKey, type Write } from "../../queue/keys.js";
 import { type Address, type Outbound, PLATFORM_NAMES } from "../../queue/messages.js";
 import { UndeliverableError } from "../port.js";
+import { reroutedKey } from "../rerouted.js";
 import { UnconfirmedError } from "./copies.js";
 import type { Site } from "./site.js";
 
@@ -38,7 +39,9 @@ export class Undelivered {
     if (item.origin === "notice") return [];
     await this.#alert(chatId, item.address, fate, error);
     const count: Write = ["HINCRBY", undeliveredKey(chatId), fate, 1];
-    return parent ? [count, ...hold.lane.stage(chatId, rerouted(item, parent))] : [count];
+    if (!parent) return [count];
+    const note: Write = ["SET", reroutedKey(chatId), JSON.stringify(parent)];
+    return [count, note, ...hold.lane.stage(chatId, rerouted(item, parent))];
   }
 
   /** The chat has just taken a message, and so can be told what it has missed. */
@@ -50,7 +53,8 @@ export class Undelivered {
     const text = missedNotice(Number(counts.refused ?? 0), Number(counts.unconfirmed ?? 0));
     const notice: OutboxItem = { kind: "text", format: "plain", text, id: `${id}:missed`, address, origin: "notice" };
     await this.site.alerts.clear(topicOf(chatId));
-    await hold.commit([["DEL", undeliveredKey(chatId)], ...(text ? hold.lane.stage(chatId, notice) : [])]);
+    const clear: Write = ["DEL", undeliveredKey(chatId), reroutedKey(chatId)];
+    await hold.commit([clear, ...(text ? hold.lane.stage(chatId, notice) : [])]);
   }
 
   async #alert(chatId: string, address: Address, fate: Fate, error: unknown): Promise<void> {
@@ -67,7 +71,8 @@ export class Undelivered {
       fate === "unconfirmed"
         ? `A message to ${where} may not have arrived: besom got no answer to any of its sends, and has stopped repeating it.`
         : `besom cannot deliver messages to ${where} (${reason}).`,
-      fate === "rerouted" && "It sends them to the chat around it instead, if that takes them.",
+      fate === "rerouted" &&
+        "It sends them to the chat around it instead, if that takes them. /tasks there can cancel its reminders.",
       `To read the chat: besom sessions show ${chatId}`,
       fate !== "unconfirmed" &&
         `If it is gone for good, this deletes it and its reminders: besom sessions delete ${chatId}`,

@@ -1,3 +1,4 @@
+import { reroutedTo } from "../../bots/rerouted.js";
 import { isAtLeast } from "../../queue/messages.js";
 import { formatTask, formatTasks } from "../schedule/format.js";
 import { CommandError, type ControlCommand, refused } from "./command.js";
@@ -8,17 +9,23 @@ export const tasks: ControlCommand = {
   description: "List or cancel reminders and schedules",
   lane: "control",
   needs: "member",
-  async run({ runtime: { schedules, settings }, command: { argument, chat, sender } }) {
+  async run({ runtime: { schedules, settings, store }, command: { argument, chat, sender } }) {
     const timeZone = settings.agents.defaults.userTimezone;
+    // Nobody can write in a deleted topic, so its tasks are managed where they now arrive.
+    const chatIds = [chat.id, ...(await reroutedTo(store.redis, chat, await store.chatIds()))];
     if (/^(list)?$/i.test(argument)) {
-      const all = await schedules.list(chat.id);
+      const all = (await Promise.all(chatIds.map((each) => schedules.list(each))))
+        .flat()
+        .sort((a, b) => a.next - b.next);
       return formatTasks(all, timeZone) + (all.length ? "\n/tasks cancel <id> cancels one." : "");
     }
     const id = argument.match(/^(?:cancel|delete|remove)\s+(\S+)$/i)?.[1];
     if (!id) throw new CommandError("Send /tasks, or /tasks cancel <id>.");
     if (!isAtLeast(sender.role, "guest")) throw new CommandError("Only users on the allow list can cancel a task.");
-    const task = await schedules.cancel(chat.id, id, sender).catch(refused);
-    if (!task) throw new CommandError("This chat has no task with that id. /tasks lists them.");
-    return `Cancelled ${formatTask(task, timeZone)}`;
+    for (const chatId of chatIds) {
+      const task = await schedules.cancel(chatId, id, sender).catch(refused);
+      if (task) return `Cancelled ${formatTask(task, timeZone)}`;
+    }
+    throw new CommandError("This chat has no task with that id. /tasks lists them.");
   },
 };
