@@ -29,7 +29,7 @@ export function previewOf(
   const distinct = [...new Map(survey.findings.map((finding) => [finding.id, finding])).values()];
   const { rows, footer, buttons } = pageOf(distinct, page, (to) => `page-${to}:${id}`);
   const values = going(survey, "value").length;
-  const versions = survey.versionLines ? ` and ${survey.versionLines} from earlier versions of files` : "";
+  const versions = survey.versionLines ? ` and ${survey.versionLines} from their earlier versions` : "";
   const removes = `${counted(going(survey, "note").length, "line")} from the notes${versions}`;
   const hides = `${counted(going(survey, "message").length, "message")}${values ? ` and ${counted(values, "value")}` : ""}`;
   const text = [

@@ -60,14 +60,21 @@ async function filesIn(workspace: string, folder: string): Promise<NoteFile[]> {
   return files.flat().sort((a, b) => (a.name < b.name ? 1 : -1));
 }
 
+const isNote = (name: string): boolean => name.startsWith(`${NOTES_FOLDER}/`) && /\.(?:md|txt)$/i.test(name);
+
 /** The start-up files, then the notes, newest first. */
 export async function noteFiles(workspace: string): Promise<NoteFile[]> {
   const [startup, notes] = await Promise.all([filesNamed(workspace, STARTUP_FILES), filesIn(workspace, NOTES_FOLDER)]);
-  return [...startup, ...notes.filter(({ name }) => /\.(?:md|txt)$/i.test(name))];
+  return [...startup, ...notes.filter(({ name }) => isNote(name))];
 }
 
-/** The previous versions that the file tools have kept, of any file. */
-export const keptVersions = (workspace: string): Promise<NoteFile[]> => filesIn(workspace, HISTORY);
+/** The earlier versions of the start-up files and the notes. */
+export async function keptVersions(workspace: string): Promise<NoteFile[]> {
+  return (await filesIn(workspace, HISTORY)).filter(({ name }) => {
+    const original = name.slice(HISTORY.length + 1).replace(/\.\d+$/, "");
+    return STARTUP_FILES.includes(original) || isNote(original);
+  });
+}
 
 /** Notes grow at the end. Of an overlong day it is the end that is read, and of another file both ends. */
 export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<string> {

@@ -35,7 +35,7 @@ export type Finding = {
 export type Survey = {
   /** Values, then lines of the notes, then messages, the newest first. */
   findings: Finding[];
-  /** How many lines go from the earlier versions of files. */
+  /** How many lines go from the earlier versions of the notes. */
   versionLines: number;
   ban: Terms & ChatLogs & { replies: string[] };
 };

@@ -116,6 +116,14 @@ describe("forgetting", () => {
     expect(readdirSync(chat.workspace).sort()).toEqual([".history", "USER.md", "memory"]);
   });
 
+  test("the versions of an ordinary file stay whole, as the file does", async () => {
+    const chat = await gateChat();
+    const names = ["orders.csv", ".history/orders.csv.1", ".history/work/MEMORY.md.1", ".history/memory/a.json.1"];
+    for (const name of names) chat.write(name, "7315,bolts\n");
+    expect(await chat.forget("gate code")).toMatchObject({ versionLines: 0 });
+    for (const name of names) expect(chat.read(name)).toBe("7315,bolts\n");
+  });
+
   test("no way of recalling brings it back, in any process, nor the reply that repeated it", async () => {
     const chat = await gateChat();
     chat.result("read", "door log: 7315 entered");
