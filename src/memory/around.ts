@@ -2,9 +2,10 @@
 import { createReadStream } from "node:fs";
 import { pacer } from "../common/pace.js";
 import { localDay } from "../context/dates.js";
-import type { Entry } from "../context/entries.js";
+import type { Entry, UserMessage } from "../context/entries.js";
 import { isLost, LOST_TEXT } from "../context/lost.js";
-import { clip, head } from "../context/text.js";
+import { clip, framesIn, head } from "../context/text.js";
+import { textOf } from "../context/view.js";
 import { OVERHEARD, type Transcripts } from "../session/port.js";
 import { resolveInside } from "../workspace/paths.js";
 import { type Excerpt, layOut } from "./excerpts.js";
@@ -40,6 +41,10 @@ async function readFrom(folder: string, name: string, offset: number, length: nu
   }
   return text;
 }
+
+/** An attachment that was shown whole is kept nowhere else that the model can read. */
+const attachedTo = ({ parts }: UserMessage): string[] =>
+  framesIn(textOf(parts), "attachment").map(({ attributes, body }) => `[Attachment${attributes}]\n${body}`);
 
 async function page(
   entry: Entry,
@@ -85,9 +90,10 @@ export async function around(
   const wanted = target && saidIn(target);
   if (!wanted) throw isLost(target) ? new Error(LOST_TEXT) : missing;
   const hides = (entry: Entry, text: string) => forgotten.hidesStored({ chatId, stamp, session, entry }, text);
-  if (wanted.by === "tool" || offset || wanted.text.length > maxChars / 2) {
+  const attached = target.kind === "user" ? attachedTo(target) : [];
+  if (wanted.by === "tool" || attached.length || offset || wanted.text.length > maxChars / 2) {
     if (isFromOutside(target)) request.onOutside?.();
-    return page(target, wanted.text, request, (text) => hides(target, text));
+    return page(target, [wanted.text, ...attached].join("\n\n"), request, (text) => hides(target, text));
   }
   const nearestFirst = entries.toSorted((a, b) => Math.abs(a.seq - seq) - Math.abs(b.seq - seq));
   const excerpts = nearestFirst.flatMap((entry): Excerpt[] => {

@@ -36,3 +36,13 @@ test("a /compact says where it cut a focus that is too long", async () => {
   await world.compact(`/compact ${"a".repeat(795)} kept and dropped`);
   expect(JSON.stringify(world.telegram.calls)).toMatch(/focus was too long.{20,70}a kept\\"/);
 });
+
+test("an attached text can be read again once its turn is summarised", async () => {
+  const world = await startWorld(smallTail());
+  const document = { ...world.telegram.file("Rent is due on the ninth."), file_name: "lease.txt" };
+  await world.ask(undefined, { extra: { document } });
+  await world.fill(4);
+  await world.compact();
+  const [ref] = (await resultOf(world, "recall", { query: "lease" })).match(/#1\.\d+/);
+  expect(await resultOf(world, "recall", { ref })).toMatch(/lease\.txt.*Rent is due on the ninth/s);
+});
