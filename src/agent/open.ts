@@ -75,7 +75,7 @@ async function attachRecalled({ chat, runtime, workspace }: Desk, text: string):
   const found = await runtime.memory.attach({ chatId: chat.id, workspace, session, before, text, skip });
   if (!found) return;
   const shown = enclose("recalled", found.text, { note: "From earlier in this chat. Use it only if it helps." });
-  chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes });
+  chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes, taints: found.taints });
 }
 
 /** The edits that cost little or nothing when the cache is cold anyway. */

@@ -2,7 +2,7 @@
 import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { renewSetup } from "../agent/setup.js";
-import { clip, framesIn } from "../context/text.js";
+import { clip, frame, framesIn } from "../context/text.js";
 import { noticeKey, removeMark, VOUCH_ACTION } from "../memory/vouch.js";
 import { withWorkspaceLock } from "../memory/workspace-keys.js";
 import { type Answer, CommandError } from "./command.js";
@@ -16,6 +16,11 @@ export async function vouch(desk: Desk, { action, sender }: InboundPress): Promi
   const note = await withWorkspaceLock(runtime.bus.redis, workspace, "notes", () => removeMark(workspace, id));
   if (note === undefined) return "That note is trusted already, or it is gone.";
   if (framesIn(chat.view.setup.notes, "data").some(({ body }) => body.includes(note))) await renewSetup(desk);
+  else if (chat.state.session.lastSeq) {
+    // The model was told that it would not be followed. Appended, so that the cached prefix stands.
+    const text = frame("notice", `The user vouched for this note, so it is no longer unverified: ${clip(note, 300)}`);
+    chat.append({ kind: "aside", topic: "notice", text });
+  }
   return {
     kind: "edit",
     key: noticeKey(id),

@@ -1,7 +1,7 @@
 // Searching a chat's archive and notes. Loaded on first use.
 import { within } from "../../queue/wait.js";
 import { counted } from "../common/format.js";
-import type { Entry } from "../context/entries.js";
+import type { Entry, Taint } from "../context/entries.js";
 import { clip } from "../context/text.js";
 import type { Passage } from "./chat-index.js";
 import { dayName, type Excerpt, layOut, windowOf } from "./excerpts.js";
@@ -43,7 +43,7 @@ export type NewMessage = {
   /** Entries that were attached already. */
   skip: Set<number>;
 };
-export type Attachment = { text: string; quotes: number[] };
+export type Attachment = { text: string; quotes: number[]; taints?: Taint };
 
 type Scored = Excerpt & { score: number };
 
@@ -98,7 +98,8 @@ export class Recall {
     );
     const { text: laidOut, shown } = layOut(excerpts, ATTACHED_CHARS - ATTACHED_FRAME_CHARS);
     const quotes = new Set(shown.flatMap((excerpt) => excerpt.message?.seq ?? []));
-    return laidOut ? { text: laidOut, quotes: [...quotes].sort((a, b) => a - b) } : undefined;
+    const taints = shown.some(({ isOutside }) => isOutside) || undefined;
+    return laidOut ? { text: laidOut, quotes: [...quotes].sort((a, b) => a - b), taints } : undefined;
   }
 
   async #notes(workspace: string, query: string, forgotten: Forgotten): Promise<Scored[]> {

@@ -73,8 +73,12 @@ export function scheduleTool(schedules: Schedules): Tool {
       if (given.action === "cancel") return prepareCancel(schedules, given, context);
       return {
         progress: "Listing tasks",
-        run: async () =>
-          says(formatTasks(await schedules.list(context.chat.id), schedules.timeZone), { source: "this chat's tasks" }),
+        async run() {
+          const tasks = await schedules.list(context.chat.id);
+          const taints = tasks.some(({ exposed }) => exposed) || undefined;
+          // As with a file, the turn did not go out for it.
+          return says(formatTasks(tasks, schedules.timeZone), { source: "this chat's tasks", taints, shows: [] });
+        },
       };
     },
   });
