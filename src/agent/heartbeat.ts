@@ -11,6 +11,7 @@ import { withoutSilence } from "../context/silence.js";
 import { clip, enclose, frame } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { callsOf, textOf } from "../context/view.js";
+import { scrubText } from "../memory/forget/scrub.js";
 import { AccountError, ModelError } from "../model/errors.js";
 import type { Message } from "../model/port.js";
 import { Batch } from "../session/batch.js";
@@ -117,9 +118,10 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     const saidKey = chatKey(chat.id, "heartbeat-said");
     const taintsKey = chatKey(chat.id, "heartbeat-said-taints");
     const [said, saidTaints] = await bus.redis.mget(saidKey, taintsKey);
+    const { hides } = await runtime.memory.forgotten(home.workspace(chat), chat.id);
     const brief = [
       frame("file", checklist, { name: "HEARTBEAT.md" }),
-      said && frame("already-told", said),
+      said && frame("already-told", scrubText(said, hides)),
       enclose("notice", `It is ${localTime(now, settings.userTimezone)}, ${settings.userTimezone} time.`),
     ]
       .filter(Boolean)

@@ -13,6 +13,7 @@ import { planPrune } from "../context/prune.js";
 import { enclose } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { frameMessage, overheardText } from "../intake/frames.js";
+import { scrubText } from "../memory/forget/scrub.js";
 import { refOf } from "../memory/passages.js";
 import { plain } from "../session/batch.js";
 import { OVERHEARD } from "../session/port.js";
@@ -41,11 +42,15 @@ export async function overhear({ chat }: Desk, items: Held<InboundMessage>[]): P
   await chat.commit();
 }
 
-async function joinOverheard({ chat, runtime }: Desk, { limits, settings }: Profile): Promise<void> {
-  const { overheard } = chat.state;
+async function joinOverheard({ chat, runtime, workspace }: Desk, { limits, settings }: Profile): Promise<void> {
+  const { overheard, stamp } = chat.state;
   const first = overheard.joinedSeq + 1;
+  if (first > overheard.lastSeq) return;
   const from = Math.max(first, overheard.lastSeq - OVERHEARD_MESSAGES + 1);
-  const entries = await runtime.store.read(chat.id, OVERHEARD, from, overheard.lastSeq);
+  const [entries, forgotten] = await Promise.all([
+    runtime.store.read(chat.id, OVERHEARD, from, overheard.lastSeq),
+    runtime.memory.forgetting.tombstones.stored(workspace),
+  ]);
   overheard.joinedSeq = overheard.lastSeq;
   const budget = Math.min(OVERHEARD_TOKENS, limits.tenth);
   const texts: string[] = [];
@@ -55,7 +60,9 @@ async function joinOverheard({ chat, runtime }: Desk, { limits, settings }: Prof
   for (const entry of entries.toReversed()) {
     if (entry.kind !== "user") continue;
     const gap = (offset: number) => `\n[… for the rest, ${readOn(ref(entry.seq), offset)} …]\n`;
-    const said = { ...entry, text: abridge(entry.text, budget / 3, gap) };
+    const stored = { chatId: chat.id, stamp, session: OVERHEARD, entry };
+    const words = scrubText(entry.text, (part) => forgotten.hidesStored(stored, part));
+    const said = { ...entry, text: abridge(words, budget / 3, gap) };
     const text = frameMessage(said, { timeZone: settings.userTimezone, group: true });
     room -= textTokens(text);
     if (room < 0) break;

@@ -117,6 +117,8 @@ export type Replacement = {
   parts: Part[];
   /** For the model's own message, which has no parts. It keeps every call. */
   content?: AssistantBlock[];
+  /** For a result: the address or path that its frame names was forgotten. */
+  hidesSource?: true;
   how: "trimmed" | "cleared" | "media" | "forgotten";
 };
 

@@ -66,6 +66,8 @@ const ownParts = memoized((entry: Aside | Compaction): Part[] => [
   ...(entry.kind === "compaction" ? entry.media : []),
 ]);
 
+const withoutSource = memoized((entry: Stamped<ToolOutput>) => ({ ...entry, source: entry.tool }));
+
 /** Tracks, from the newest entry backwards, which thinking blocks later edits have spoiled. */
 class Spoilage {
   #droppedFrom = Number.POSITIVE_INFINITY;
@@ -90,6 +92,7 @@ class Spoilage {
 export function buildView(stored: readonly Entry[]): View {
   const entries = withCallsPaired(stored);
   const replacements = new Map<number, Replacement>();
+  const hiddenSources = new Set<number>();
   const undone = new Set<number>();
   const spoilage = new Spoilage();
   const items: Item[] = [];
@@ -132,7 +135,10 @@ export function buildView(stored: readonly Entry[]): View {
         break;
       case "projection":
         if (entry.reason !== "forget" || !isForgettingSuperseded)
-          for (const each of entry.replacements) if (!replacements.has(each.seq)) replacements.set(each.seq, each);
+          for (const each of entry.replacements) {
+            if (!replacements.has(each.seq)) replacements.set(each.seq, each);
+            if (each.hidesSource) hiddenSources.add(each.seq);
+          }
         if (entry.supersedes) isForgettingSuperseded = true;
         edit(entry.spoilsFrom, entry.midTurn);
         break;
@@ -151,9 +157,11 @@ export function buildView(stored: readonly Entry[]): View {
       case "user":
         items.push(show<UserMessage>(entry, entry.parts));
         break;
-      case "result":
-        items.push(show<ToolOutput>(entry, entry.parts, RESULT_OVERHEAD));
+      case "result": {
+        const shown = hiddenSources.has(entry.seq) ? withoutSource(entry) : entry;
+        items.push(show<ToolOutput>(shown, entry.parts, RESULT_OVERHEAD));
         break;
+      }
     }
   }
 

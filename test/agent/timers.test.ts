@@ -125,6 +125,18 @@ describe("the heartbeat", () => {
     expect((await world.send("/usage")).text).toMatch(/^schedule: \$/m);
   });
 
+  test("is not reminded of what it said, once that is forgotten", async () => {
+    const world = await start();
+    world.file("HEARTBEAT.md", "- Is the shed locked?");
+    await world.ask("The shed code is 7315.");
+    world.script.push("The shed is open. Lock it with 7315.");
+    await beat(world);
+    world.telegram.press(OWNER, await world.send("/forget shed code"), "Forget");
+    await world.sees(/^Forgotten/);
+    await beat(world);
+    expect(checks(world)[1].raw).toContain("The shed is open. [forgotten]");
+  });
+
   test("sees a long checklist whole, and can read the middle of a long result", async () => {
     const world = await start();
     await world.ask("hello");

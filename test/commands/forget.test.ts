@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { HEADINGS } from "../../src/context/headings.js";
-import { inGroup, mention, resultOf } from "../agent/helpers.js";
+import { fetchOf, inGroup, loopbackWeb, mention, resultOf } from "../agent/helpers.js";
 import { summaryFor, use } from "../support/script.js";
 import { until } from "../support/until.js";
 import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js";
@@ -175,4 +175,38 @@ test("a summary passes even if every section holds the words, and no request nam
   expect(await world.compact()).toContain("complete");
   expect((await world.send("/summary")).text).toContain("[forgotten] They keep bees.");
   expect(world.requests("flush").at(-1).raw).not.toContain("English");
+});
+
+test("group talk that the model has not seen yet comes to it without what was forgotten", async () => {
+  const world = await startWorld();
+  world.telegram.say(GUEST, "The gate code is 7315. Bring cake.", inGroup);
+  await press(world, await world.send("/forget gate code", { extra: inGroup }), "Forget");
+  const request = await world.ask("@besom_bot what is new?", { extra: mention });
+  expect(request.raw).toContain("[forgotten] Bring cake.");
+  expect(holding([request])).toEqual([]);
+});
+
+test("it leaves the provider's searches, a page's address and an attachment's name, and comes back to them", async () => {
+  const world = await startWorld({ settings: loopbackWeb });
+  const page = await fetchOf("Open on Mondays.");
+  page.content[0].input.url += "/okafor";
+  await world.ask("look there", { steps: [page] });
+  const search = (id, query) => ({
+    content: [
+      { type: "server_tool_use", id, name: "web_search", input: { query } },
+      { type: "web_search_tool_result", tool_use_id: id, content: [] },
+      ...use("list", {}).content,
+    ],
+  });
+  await world.ask("My therapist is Okafor.", {
+    steps: [search("srvtoolu_1", "Dr Okafor"), search("srvtoolu_2", "bus times")],
+    extra: { document: { ...world.telegram.file("A bill."), file_name: "okafor.txt" }, caption: "From Okafor." },
+  });
+  await forget(world, "Okafor");
+  const { raw } = await world.ask("go on");
+  expect(raw).not.toMatch(/okafor/i);
+  expect(raw).toMatch(/Open on Mondays.*A bill.*bus times/);
+
+  await press(world, await world.send("/forget"), "Restore A");
+  expect((await world.ask("go on")).raw).toMatch(/web page [^>]*okafor.*okafor\.txt.*Dr Okafor/);
 });

@@ -13,6 +13,9 @@ type Hides = (text: string) => boolean;
 /** Frames and a summary's headings are besom's own, and stay. */
 const OWN_LINE = new RegExp(`^</?besom-|^## (?:${HEADINGS.join("|")})$`);
 
+/** In a frame's tag, the names that came with a message: of a file, and of whoever is quoted or forwarded. */
+const GIVEN_NAME = /(?<= (?:name|of|forwarded-from)=")[^"]+/g;
+
 const blank = (text: string): string => text.replace(/\S(?:.*\S)?/s, FORGOTTEN);
 
 /** Only the sentences that give it away, unless the rest of them together still do. */
@@ -34,7 +37,7 @@ export function scrubText(text: string, hides: Hides): string {
   if (!hides(text)) return text;
   const scrub = (line: string): string =>
     OWN_LINE.test(line)
-      ? line
+      ? line.replace(GIVEN_NAME, (name) => (hides(name) ? FORGOTTEN : name))
       : split(line)
           .map(({ start, end }) => scrubPassage(line.slice(start, end), hides))
           .join("");
@@ -46,11 +49,35 @@ function scrubBlock<Block extends Part | AssistantBlock>(block: Block, hides: Hi
     const revive = (_name: string, value: unknown) => (typeof value === "string" ? scrubText(value, hides) : value);
     return { ...block, input: JSON.parse(JSON.stringify(block.input), revive) };
   }
+  if (block.type === "document" && hides(block.name)) return { ...block, name: FORGOTTEN };
   if (block.type !== "text") return block;
   const text = scrubText(block.text, hides);
   // A provider's own copy of the text would be sent in its place.
   return text === block.text ? block : { ...block, text, native: undefined };
 }
+
+/** What can be read of a provider's own blocks: a search's query, its results' titles and addresses, and citations. */
+function readableIn(data: unknown): string[] {
+  if (typeof data === "string") return [data];
+  if (typeof data !== "object" || !data) return [];
+  return Object.entries(data).flatMap(([field, value]) =>
+    /^encrypted|(?:^|_)id$|^type$/.test(field) ? [] : readableIn(value),
+  );
+}
+
+/** The provider encrypts what its search found, so the search can only go whole, with the citations of it. */
+function withoutSearch(content: AssistantBlock[], hides: Hides): AssistantBlock[] {
+  const holds = (block: AssistantBlock): boolean =>
+    (block.type === "native" || block.type === "text") && readableIn(block.native?.data).some(hides);
+  if (!content.some(holds)) return content;
+  const rest = content.flatMap((block): AssistantBlock[] => {
+    if (block.type === "native") return [];
+    return [block.type === "text" ? { ...block, native: undefined } : block];
+  });
+  return rest.some(({ type }) => type !== "thinking") ? rest : [{ type: "text", text: FORGOTTEN }];
+}
+
+const differ = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
 
 export async function planForgetting(
   { summary, items }: View,
@@ -60,13 +87,15 @@ export async function planForgetting(
   const replacements: Replacement[] = [];
   for (const item of summary ? [summary, ...items] : items) {
     const { seq, entry } = item;
-    const scrubbed = <Block extends Part | AssistantBlock>(blocks: Block[]): Block[] | undefined => {
-      const after = blocks.map((block) => scrubBlock(block, (text) => hides(entry, text)));
-      return JSON.stringify(after) === JSON.stringify(blocks) ? undefined : after;
-    };
-    const content = item.kind === "assistant" ? scrubbed(item.content) : undefined;
-    const parts = item.kind === "assistant" ? content && [] : scrubbed(item.parts);
-    if (parts) replacements.push({ seq, parts, content, how: "forgotten" });
+    const isHidden = (text: string): boolean => hides(entry, text);
+    if (item.kind === "assistant") {
+      const content = withoutSearch(item.content, isHidden).map((block) => scrubBlock(block, isHidden));
+      if (differ(content, item.content)) replacements.push({ seq, parts: [], content, how: "forgotten" });
+    } else {
+      const parts = item.parts.map((part) => scrubBlock(part, isHidden));
+      const hidesSource = (item.kind === "result" && isHidden(item.entry.source ?? "")) || undefined;
+      if (hidesSource || differ(parts, item.parts)) replacements.push({ seq, parts, hidesSource, how: "forgotten" });
+    }
     await pace();
   }
   return replacements;
