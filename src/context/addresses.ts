@@ -3,6 +3,8 @@
 const WITH_SCHEME = String.raw`https?://[^\s<>"\x60\\]+`;
 const BARE = String.raw`(?<![\w.-])(?:[\w.+-]{1,64}@)?(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}(?![\w@-])(?::\d{1,5})?(?:[/?][^\s<>"\x60\\]*)?`;
 const ADDRESS = new RegExp(`${WITH_SCHEME}|${BARE}`, "gi");
+/** Its case means nothing, and phones capitalise it. */
+const MAILBOX = /^[\w.+-]+@/;
 const FILE_NAME = /^[^/?]+\.(?:csv|docx?|html?|jpe?g|js|json|log|md|pdf|png|py|sh|ts|txt|xlsx?|ya?ml|zip)$/i;
 /** What may as well belong to the sentence as to the address: punctuation, or a word that follows with no space. */
 const ENDINGS = [/\P{ASCII}.*$/u, /[)\]|].*$/, /(?<=\)).+$/, /[.,;:!?'*_)\]}]$/, /[.,;:!?'*_)\]}]{1,4}$/];
@@ -25,10 +27,11 @@ export const addressKey = (url: URL): string =>
   `${url.username}:${url.password}@${siteOf(url)}${url.pathname.replace(/\/$/, "")}${url.search}`;
 
 function readingsIn(text: string, endings: RegExp[]): string[][] {
-  // A Markdown link's text may be an address too, and must not run on into its target.
-  const found = text.replaceAll("](", "] (").match(ADDRESS) ?? [];
+  // A Markdown link's text may be an address too, and must not run on into its target. JSON may escape slashes.
+  const found = text.replaceAll("](", "] (").replaceAll("\\/", "/").match(ADDRESS) ?? [];
   return found
     .filter((written) => !FILE_NAME.test(written))
+    .map((written) => written.replace(MAILBOX, (name) => name.toLowerCase()))
     .map((written) => {
       const readings = new Set([written, written.replaceAll("&amp;", "&")]);
       for (const ending of endings) for (const each of [...readings]) readings.add(each.replace(ending, ""));

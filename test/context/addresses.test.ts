@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { addressKey, notGivenIn } from "../../src/context/addresses.js";
+import { addressesIn, addressKey, notGivenIn } from "../../src/context/addresses.js";
 
 const isGiven = (text: string, url: string) => notGivenIn([text], [[addressKey(new URL(url))]]).length === 0;
 
@@ -24,4 +24,10 @@ test.each([
   "https://a.example/lo",
 ])("%s is another address", (url) => {
   expect(isGiven("open https://a.example/log?q= now", url)).toBe(false);
+});
+
+test("a mail address is the same in any case, and a link in JSON with its slashes escaped", () => {
+  expect(notGivenIn(["Ana.B@Example.org"], addressesIn("Her mail is ana.b@example.org"))).toEqual([]);
+  expect(notGivenIn(['{"next":"https:\\/\\/example.org\\/2"}'], addressesIn("https://example.org/2"))).toEqual([]);
+  expect(notGivenIn(["example.org/a"], addressesIn("example.org/A"))).toHaveLength(1);
 });
