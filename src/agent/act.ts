@@ -169,8 +169,8 @@ export async function act(desk: Desk, open: ToolCall[]): Promise<void> {
   async function recordAll(): Promise<void> {
     for (const { call, outcome } of finished) {
       await recordResult(desk, profile, call, outcome);
-      chat.write(...files.mark(outcome.taintedFiles ?? []));
-      if (changes && !outcome.isError) chat.write(...files.afterChange(changes, context));
+      await files.mark(outcome.taintedFiles ?? []);
+      if (changes && !outcome.isError) await files.afterChange(changes, context);
     }
     desk.turn.begun = desk.turn.approved = undefined;
   }

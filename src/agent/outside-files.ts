@@ -1,4 +1,5 @@
 // Which workspace files may hold outside text, so that it still counts as such when it is read or run later.
+
 import { join } from "node:path";
 import type { Redis } from "ioredis";
 import type { Write } from "../../queue/keys.js";
@@ -9,6 +10,7 @@ import { isUnverified } from "../memory/trust.js";
 import { workspaceKey } from "../memory/workspace-keys.js";
 import { isGuarded } from "../tools/files/guarded.js";
 import type { FileChange, ToolContext, ToolOutcome } from "../tools/port.js";
+import { FileMarks } from "../workspace/marks.js";
 import { resolveInside } from "../workspace/paths.js";
 
 /** Text for people, which a command does not run unless it is told to. Build tools do read `requirements.txt`. */
@@ -18,13 +20,11 @@ const ATTACHED = /^inbox\//i;
 const UNTRACKED = /(?:^|\/)(?:\.history|\.git|node_modules)\//i;
 /** What `search` puts before a line. */
 const MATCH_PLACE = /^.*?:\d+: /;
-const NAMES_PER_WRITE = 1000;
 
 type Writer = Pick<ToolContext, "exposure" | "asker" | "chat">;
 
 export class OutsideFiles {
-  /** A set of the names. */
-  readonly #marked: string;
+  readonly #marks: FileMarks;
   /** The files that `write` and `edit` changed with outside text in view, scored by the order of those changes. */
   readonly #changed: string;
 
@@ -32,7 +32,7 @@ export class OutsideFiles {
     private readonly redis: Redis,
     private readonly workspace: string,
   ) {
-    this.#marked = workspaceKey(workspace, "outside-files");
+    this.#marks = new FileMarks(workspace);
     this.#changed = workspaceKey(workspace, "changed-files");
   }
 
@@ -41,21 +41,18 @@ export class OutsideFiles {
     // In a group, an owner's command may run what a guest wrote.
     const isGuests = chat.kind === "group" && asker.role !== "owner";
     if (!exposure && !isGuests) return [];
-    const marks: Write[] = exposure ? [["SADD", this.#marked, name]] : [];
-    if (exposure?.taint !== true && !isGuests) return marks;
-    return [...marks, ["ZADD", this.#changed, (await this.newestChange()) + 1, name]];
+    if (exposure) await this.#marks.add([name]);
+    if (exposure?.taint !== true && !isGuests) return [];
+    return [["ZADD", this.#changed, (await this.newestChange()) + 1, name]];
   }
 
   /** A file that was written anew with no outside text in view holds none. */
-  afterChange({ name, isWhole }: FileChange, { exposure }: Writer): Write[] {
-    return isWhole && !exposure ? [["SREM", this.#marked, name]] : [];
+  async afterChange({ name, isWhole }: FileChange, { exposure }: Writer): Promise<void> {
+    if (isWhole && !exposure) await this.#marks.remove(name);
   }
 
-  mark(names: string[]): Write[] {
-    const writes: Write[] = [];
-    for (let at = 0; at < names.length; at += NAMES_PER_WRITE)
-      writes.push(["SADD", this.#marked, ...names.slice(at, at + NAMES_PER_WRITE)]);
-    return writes;
+  mark(names: string[]): Promise<void> {
+    return this.#marks.add(names);
   }
 
   /** The outcome, with what it takes on from the files that it shows. */
@@ -67,7 +64,7 @@ export class OutsideFiles {
   async #taintOf(shows: string[], lines: string[]): Promise<Taint | undefined> {
     if (shows.some((name) => ATTACHED.test(name)) || lines.some((line) => isUnverified(line.replace(MATCH_PLACE, ""))))
       return true;
-    const marks = await this.redis.smismember(this.#marked, shows);
+    const marks = await this.#marks.have(shows);
     const root = await resolveInside(this.workspace, ".");
     const found: { taint: Taint }[] = [];
     for (const name of shows.filter((each, at) => marks[at] || UNTRACKED.test(each))) {

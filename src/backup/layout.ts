@@ -11,6 +11,7 @@ export const HOME_PARTS = [
   "imported.txt",
   "workspace",
   "workspace.forgotten.json",
+  "workspace.outside",
   "chats",
   "deleted",
 ];
