@@ -102,7 +102,7 @@ test("each slice of a prompt is a start of the next, and none takes from what is
   await ask(model, { messages, sliceFrom: { message: 2, block: 0, tokens: 0 } });
   const sent = fake.requests.map(({ body }) => body.messages.map(({ content }) => content).join("\n"));
   expect(sent.length).toBeGreaterThan(2);
-  expect(sent[0]).toMatch(/cached answer\ntopic1.{50,200}$/);
+  expect(sent[0]).toMatch(/cached answer\ntopic1.{200,400}$/);
   for (const [index, prompt] of sent.slice(1).entries()) expect(prompt.startsWith(sent[index])).toBe(true);
   expect(fake.requests.map(({ body }) => body.max_tokens)).toEqual([...sent.slice(1).map(() => 1), 1000]);
 });

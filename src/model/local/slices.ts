@@ -6,9 +6,8 @@ import { blockTokens, headTokens, textTokens } from "../../context/tokens.js";
 import type { BlockPlace, CachedUpTo, Message } from "../port.js";
 
 const SLICE_MS = 800;
-const FIRST_SLICE_TOKENS = 32;
-/** With less, the end of the chat template would be most of each slice. */
-const SMALLEST_SLICE_TOKENS = 24;
+/** On a CPU, llama.cpp can take ten times as long for each token of a batch under 64. This allows for the estimate. */
+const SMALLEST_SLICE_TOKENS = 80;
 const MOST_GROWTH = 4;
 /** Slices that take this long do not help: the server is too slow, or reads the prompt from its start each time. */
 const USELESS_MS = 4 * SLICE_MS;
@@ -48,11 +47,12 @@ export async function readInSlices(
   read: (start: Message[]) => Promise<unknown>,
 ): Promise<void> {
   let done = from.tokens;
-  let size = FIRST_SLICE_TOKENS;
+  let size = SMALLEST_SLICE_TOKENS;
   let slowSlices = 0;
   while (slowSlices < 2) {
     const slice = sliceOf(messages, from, done + size);
-    if (!slice) return;
+    // The call itself reads the rest, which must not be too small either.
+    if (!slice || !sliceOf(messages, from, slice.tokens + SMALLEST_SLICE_TOKENS)) return;
     const startedAt = performance.now();
     await read(slice.messages);
     const ms = performance.now() - startedAt;
