@@ -59,6 +59,8 @@ export class Outbox {
       await countUncertainSend(this.site, hold.chatId);
       await hold.commit([["HSETNX", progressKey(hold.chatId), copiesField(first), 1]]);
     }
+    // An earlier leader may have sent a message below the preview that this one has made since.
+    if (hold.interrupted) this.previews.noteMessage(hold.chatId);
     hold.interrupted = false;
     const notBefore = this.#retries.get(hold.chatId)?.at ?? 0;
     if (notBefore > Date.now()) return notBefore;
@@ -77,6 +79,8 @@ export class Outbox {
       this.#retries.delete(hold.chatId);
       if (held.value.settles) this.site.adapter.settled?.(held.value.settles);
       if (arrived) await this.#undelivered.delivered(hold, held.value);
+      // The next leader learns of a send that outlasted this term by finding the drain unfinished.
+      if (!this.term.isHeld()) throw new FenceLostError("another process sends now");
     }
     return undefined;
   }

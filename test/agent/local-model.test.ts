@@ -73,7 +73,7 @@ test("a correction does not have the server read the instruction again", async (
   world.bend = (kind) => kind === "summary" && "Hello friend!";
   expect(await world.compact()).toContain("failed");
   const [first] = requests("summary");
-  for (const { raw } of llama.requests.slice(llama.requests.indexOf(first))) expect(raw).toContain("## Language");
+  for (const { raw } of llama.requests.slice(llama.requests.indexOf(first))) expect(raw).toContain("need no summary");
 });
 
 test("after a compaction the server reads the new prefix before the user writes", async () => {

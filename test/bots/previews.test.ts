@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { ABANDONED_MS, Previews } from "../../bots/host/previews.js";
-import { key } from "../../queue/keys.js";
+import { fenceKey, key } from "../../queue/keys.js";
 import { silentLog } from "../support/log.js";
 import { gate } from "../support/script.js";
 import { until } from "../support/until.js";
@@ -178,4 +178,16 @@ test("a preview whose worker has fallen silent is removed", async () => {
   expect(litter.remove).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(2);
   expect(litter.remove).toHaveBeenCalledWith(expect.objectContaining({ ref: "ref" }));
+});
+
+test("a preview is not reused once a drain was cut off, since an earlier leader may have sent below it", async () => {
+  const { telegram, chat, live, post, redis, shows } = await startQuick(inGroup);
+  live(chat, "next", text("Second"));
+  await shows("Second");
+  await until(() => listsPreview(redis));
+  const [preview] = telegram.messages;
+  await redis.set(fenceKey(chat.id, "outbox-telegram"), "an earlier leader's");
+  await post(chat, { text: "Second reply", replacesPreview: "next" });
+  await shows("Second reply");
+  expect(telegram.messages[0].id).toBeGreaterThan(preview.id);
 });

@@ -161,7 +161,12 @@ function checkShown(chat: ChatEvidence, report: Report): number {
   });
   duplicates += replies.length - read.length;
   const seen = read.flatMap(({ text }) => namesIn(text));
-  compare("replies", seen, stored, report);
+  // After three sends without an answer besom gives up, and says how many messages that was.
+  const givenUp = take((text) => text.includes("may not have reached you"));
+  const excused = givenUp.reduce((total, { text }) => total + Number(/(\d+) earlier/.exec(text)[1]), 0);
+  const isExplained = stored.filter((name) => !seen.includes(name)).length <= excused;
+  compare("replies", seen, isExplained ? stored.filter((name) => seen.includes(name)) : stored, report);
+  take((text) => text.includes("may not have arrived"));
 
   const automatic = compactionsIn(entries).filter(({ reason }) => reason !== "manual" && reason !== "digest");
   const notices = take((text) => text.includes("Auto-compaction complete"));
