@@ -17,6 +17,8 @@ export async function asChore<Result>({ chat, log }: Desk, chore: () => Promise<
     } catch (err) {
       if (isBlameless(chat.hold, err)) throw err;
       chat.discard();
+      // It fails if the chat has a new writer, which removes the drafts of a worker that was frozen.
+      await chat.hold.commit([]);
       log.error({ err }, "housework failed, and waits for the next message");
     }
   }

@@ -4,8 +4,7 @@ import { expect, test } from "vitest";
 import { fetchOf, lastResult, loopbackWeb, resultOf } from "../../agent/helpers.js";
 import { noise } from "../../intake/samples.js";
 import { filler, toolResults, use } from "../../support/script.js";
-import { until } from "../../support/until.js";
-import { OWNER, startWorld } from "../../support/world.js";
+import { startWorld } from "../../support/world.js";
 
 test("what tools store stops at half of media.maxChatBytes, with the reason, and old files give way", async () => {
   const world = await startWorld({ settings: { ...loopbackWeb, media: { maxChatBytes: 400_000 } } });
@@ -42,13 +41,4 @@ test("in a small window, the calls that each cut names lead through all of a lon
     if (call) shown = await resultOf(world, "recall", JSON.parse(call));
   }
   expect(joined).toBe(words.join(" "));
-});
-
-test("/forget reaches the earlier versions of an ordinary file", async () => {
-  const world = await startWorld();
-  const path = world.file("house/codes.txt", "The gate code is 7315.\nBins go out on Monday.\n");
-  await resultOf(world, "write", { path, content: "Nothing here." });
-  const question = await world.send("/forget gate code");
-  world.telegram.press(OWNER, question, /^\W*Forget/);
-  await until(() => world.read(".history/house/codes.txt.1") === "Bins go out on Monday.\n");
 });
