@@ -155,10 +155,18 @@ function checkShown(chat: ChatEvidence, report: Report): number {
     .toSorted((a, b) => a.at - b.at)
     .flatMap((entry) => paragraphsOf(entry).map(({ name }) => name));
   const replies = take((text) => text.endsWith("Over") && stored.includes(namesIn(text)[0]));
-  const read = replies.filter((message) => {
-    const copies = replies.filter(({ text }) => text === message.text);
-    return !message.inDoubt || (copies.every(({ inDoubt }) => inDoubt) && copies.at(-1) === message);
-  });
+  // Of a reply's copies that are all in doubt, any may be the real one: a leader that wakes from a freeze sends a late one.
+  const chosen = new Set<(typeof replies)[number]>();
+  let place = -1;
+  for (const name of stored) {
+    const copies = replies.filter(({ text }) => namesIn(text)[0] === name);
+    const real =
+      copies.find(({ inDoubt }) => !inDoubt) ?? copies.find((each) => replies.indexOf(each) > place) ?? copies[0];
+    if (!real) continue;
+    chosen.add(real);
+    place = replies.indexOf(real);
+  }
+  const read = replies.filter((message) => !message.inDoubt || chosen.has(message));
   duplicates += replies.length - read.length;
   const seen = read.flatMap(({ text }) => namesIn(text));
   // After three sends without an answer besom gives up, and says how many messages that was.
