@@ -2,14 +2,14 @@
 // Usage: npx tsx bench/dashboard.ts [entries] [chats]
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeArchive } from "../src/chat/archive.js";
+import { CHATS_KEY, logKey, setAsideKey, stateKey } from "../src/chat/keys.js";
+import { OVERHEARD } from "../src/chat/port.js";
+import { newChatState } from "../src/chat/state.js";
 import { openBase } from "../src/cli/base.js";
 import { loadConfig } from "../src/config/load.js";
 import type { Entry } from "../src/context/entries.js";
-import { EMPTY_SETUP } from "../src/context/view.js";
-import { writeArchive } from "../src/session/archive.js";
-import { CHATS_KEY, logKey, setAsideKey, stateKey } from "../src/session/keys.js";
-import { OVERHEARD } from "../src/session/port.js";
-import { newChatState } from "../src/session/state.js";
+import { EMPTY_PREFIX } from "../src/context/view.js";
 import { silentLog } from "../test/support/log.js";
 import { filler } from "../test/support/script.js";
 import { closeFakes, newHome, time } from "./cli/harness.js";
@@ -37,7 +37,7 @@ function bodyAt(seq) {
     const written = { summary: texts[2], text: texts[2], request: "", media: [], identifiers: [] };
     return { kind: "compaction", reason: "limit", tokensBefore: 172_000, tokensAfter: 20_000, ...range, ...written };
   }
-  if (seq % COMPACTS_EVERY === 1) return { ...EMPTY_SETUP, system: texts[2] };
+  if (seq % COMPACTS_EVERY === 1) return { ...EMPTY_PREFIX, system: texts[2] };
   return [
     { kind: "assistant", content: parts(texts[1]), call },
     { kind: "user", sender, text: texts[0], parts: parts(texts[0]) },
@@ -68,7 +68,7 @@ async function addChat(id, lastSeq) {
   writes.lpush(setAsideKey(id), JSON.stringify({ at: Date.now(), from: sender.name, text: texts[0] }));
   await writes.exec();
   const message = { id, chat, sender, address: {}, at: Date.now(), text: texts[0], attachments: [], addressed: true };
-  await base.bus.inbox.push(id, id, { kind: "message", ...message });
+  await base.bus.lane("inbox").push(id, id, { kind: "message", ...message });
 }
 
 /** Each page gets a process of its own, so its first load finds nothing in besom's caches. */

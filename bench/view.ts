@@ -1,5 +1,8 @@
 // What building a request costs the event loop, and how compaction's pure steps grow. Run: npx tsx bench/view.ts
 import { tmpdir } from "node:os";
+import { logKey, stateKey } from "../src/chat/keys.js";
+import { newChatState } from "../src/chat/state.js";
+import { ChatStore } from "../src/chat/store.js";
 import { Home } from "../src/config/home.js";
 import { chooseCut } from "../src/context/cut.js";
 import { carryIdentifiers, identifiersOf } from "../src/context/identifiers.js";
@@ -12,9 +15,6 @@ import { fitSummary } from "../src/context/summary.js";
 import { abridge } from "../src/context/tokens.js";
 import { buildView } from "../src/context/view.js";
 import { prepare } from "../src/model/anthropic/request.js";
-import { logKey, stateKey } from "../src/session/keys.js";
-import { newChatState } from "../src/session/state.js";
-import { ChatStore } from "../src/session/store.js";
 import { History, limitsFor, settingsWith } from "../test/context/history.js";
 import { startRedis } from "../test/support/redis.js";
 import { filler } from "../test/support/script.js";
@@ -48,7 +48,7 @@ const CONTEXTS = {
 
 function promptOf(entries) {
   const view = buildView(entries);
-  return { ...view.setup, ...toPrompt(view), promptTokens: contextTokens(view) };
+  return { ...view.prefix, ...toPrompt(view), promptTokens: contextTokens(view) };
 }
 
 async function encode({ marks, ...prompt }) {

@@ -1,4 +1,4 @@
-import { proxyProblem } from "../queue/errors.js";
+import { proxyProblem } from "../common/errors.js";
 
 /** Starts a download from a platform's file server. The address holds a token or a signature, and stays out of errors. */
 export async function openDownload(

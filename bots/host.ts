@@ -1,9 +1,9 @@
 // Runs the adapters. All that is the same on every platform lies under host/.
 import type { Logger } from "pino";
+import type { SetupError } from "../common/errors.js";
+import { pause, within } from "../common/wait.js";
 import type { Bus } from "../queue/bus.js";
-import type { SetupError } from "../queue/errors.js";
 import type { CommandSpec } from "../queue/messages.js";
-import { pause, within } from "../queue/wait.js";
 import { createAlerts } from "./alerts.js";
 import type { BotChannel } from "./host/site.js";
 import { Station } from "./host/station.js";

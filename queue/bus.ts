@@ -1,15 +1,56 @@
+// The table of lanes, and the bus that opens them.
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { Lane } from "./lane.js";
-import type { DueTask, Inbound, InboundCommand, Live, Outbound, Platform } from "./messages.js";
+import {
+  type DueTask,
+  type Inbound,
+  type InboundCommand,
+  type Live,
+  type Note,
+  type Outbound,
+  PLATFORMS,
+  type Platform,
+} from "./messages.js";
 import { type Channel, Signals } from "./signals.js";
 
-export type InboxItem = Inbound | DueTask;
+/** What each lane holds. The upkeep jobs and their reports are the worker's own types, which the bots never see. */
+export type LaneItems<Job = never, Report = never> = {
+  /** Messages, presses, tasks and the commands that wait their place. */
+  inbox: Inbound | DueTask | Note | Report;
+  /** Commands that are answered while a turn runs. */
+  control: InboundCommand;
+  /** Control commands that can take seconds, and so must not hold up a `/stop`. */
+  lookup: InboundCommand;
+  /** Flushes, summaries and cache renewals. */
+  upkeep: Job;
+  heartbeat: never;
+  schedule: never;
+};
+
+export type LaneName = keyof LaneItems;
+
+/** A lane that holds no items only serves as each chat's timer. */
+const HOLDS_ITEMS: Record<LaneName, boolean> = {
+  inbox: true,
+  control: true,
+  lookup: true,
+  upkeep: true,
+  heartbeat: false,
+  schedule: false,
+};
+
+const outboxName = (platform: Platform): string => `outbox-${platform}`;
+
+/** Every lane's name, each platform's outbox included. */
+export const LANES: string[] = [...Object.keys(HOLDS_ITEMS), ...PLATFORMS.map(outboxName)];
+export const WORK_LANES = LANES.filter((name) => HOLDS_ITEMS[name as LaneName] ?? true);
 
 /** The lanes and channels that join bots and workers. Each is opened when first used. */
-export class Bus {
+export class Bus<Job = never, Report = never> {
   readonly signals: Signals;
-  readonly #lanes = new Map<string, Lane<unknown>>();
+  readonly #lanes: { [Name in LaneName]?: Lane<LaneItems<Job, Report>[Name]> } = {};
+  readonly #outboxes = new Map<Platform, Lane<Outbound>>();
 
   constructor(
     readonly redis: Redis,
@@ -18,32 +59,25 @@ export class Bus {
     this.signals = new Signals(redis, log);
   }
 
-  /** Messages, presses and the commands that wait their place. */
-  get inbox(): Lane<InboxItem> {
-    return this.lane("inbox");
-  }
-
-  /** Commands that are answered while a turn runs. */
-  get control(): Lane<InboundCommand> {
-    return this.lane("control");
+  lane<Name extends LaneName>(name: Name): Lane<LaneItems<Job, Report>[Name]> {
+    const lanes: { [Each in Name]?: Lane<LaneItems<Job, Report>[Each]> } = this.#lanes;
+    const lane = lanes[name] ?? new Lane(this.redis, name, this.log);
+    lanes[name] = lane;
+    return lane;
   }
 
   outbox(platform: Platform): Lane<Outbound> {
-    return this.lane(`outbox-${platform}`);
+    const lane = this.#outboxes.get(platform) ?? new Lane(this.redis, outboxName(platform), this.log);
+    this.#outboxes.set(platform, lane);
+    return lane;
   }
 
   live(platform: Platform): Channel<Live> {
     return this.signals.channel(`live-${platform}`);
   }
 
-  lane<Item>(name: string): Lane<Item> {
-    const lane = this.#lanes.get(name) ?? new Lane(this.redis, name, this.log);
-    this.#lanes.set(name, lane);
-    return lane as Lane<Item>;
-  }
-
   async close(): Promise<void> {
     this.signals.close();
-    await Promise.all([...this.#lanes.values()].map((lane) => lane.close()));
+    await Promise.all([...Object.values(this.#lanes), ...this.#outboxes.values()].map((lane) => lane.close()));
   }
 }

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
-import { SetupError } from "./errors.js";
+import { SetupError } from "../common/errors.js";
+import { within } from "../common/wait.js";
 import { checkFitness } from "./fitness.js";
 import { guardDisk } from "./local/disk.js";
 import { LocalServer } from "./local/server.js";
 import { checkRights, lacksRights } from "./rights.js";
 import { channelName } from "./signals.js";
 import { parseRedisUrl } from "./url.js";
-import { within } from "./wait.js";
 
 export type RedisConnection = { redis: Redis; warnings: string[]; close(): Promise<void> };
 

@@ -1,9 +1,9 @@
 import { type Job, Worker } from "bullmq";
-import { isStorageFull } from "./errors.js";
-import { FenceLostError, Hold, LEASE_MS } from "./hold.js";
+import { isStorageFull } from "../common/errors.js";
+import { within } from "../common/wait.js";
 import { CLOCK_KEY, PREFIX } from "./keys.js";
 import type { DrainJob, Lane } from "./lane.js";
-import { within } from "./wait.js";
+import { ChatLease, FenceLostError, LEASE_MS } from "./lease.js";
 
 const SWEEP_EVERY_MS = 1000;
 /** How long aborted drains get to hand their chats over. If they cannot, the chats wait for their locks to run out. */
@@ -15,10 +15,10 @@ const LEAST_SETBACK_MS = 5000;
 const SETBACKS_APART_MS = 10_000;
 
 /**
- * Works through `hold.items`, committing as it goes, and may leave some for later. It resolves to the time at which
+ * Works through `lease.items`, committing as it goes, and may leave some for later. It resolves to the time at which
  * the chat wants another drain even if nothing new comes. If it throws, the chat is drained again after its lease.
  */
-export type Drain<Item> = (hold: Hold<Item>) => Promise<number | undefined>;
+export type Drain<Item> = (lease: ChatLease<Item>) => Promise<number | undefined>;
 
 export type DrainOptions = {
   concurrency: number;
@@ -39,24 +39,24 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
   const log = lane.log.child({ lane: lane.name });
   let isStopping = false;
 
-  async function run(hold: Hold<Item>, lockToken: string | undefined): Promise<void> {
+  async function run(lease: ChatLease<Item>, lockToken: string | undefined): Promise<void> {
     // A job that was already on its way here when the worker was told to stop.
-    if (isStopping) return lane.wake(hold.chatId);
+    if (isStopping) return lane.wake(lease.chatId);
     try {
-      await hold.take(lockToken);
+      await lease.take(lockToken);
       for (;;) {
-        hold.signal.throwIfAborted();
-        const wakeAt = await drain(hold);
+        lease.signal.throwIfAborted();
+        const wakeAt = await drain(lease);
         // Letting the chat go would leave what an aborted drain has not done with nobody to do it.
-        if (hold.items.length > 0) hold.signal.throwIfAborted();
-        if (await hold.release(wakeAt)) return;
-        await hold.readMore();
+        if (lease.items.length > 0) lease.signal.throwIfAborted();
+        if (await lease.release(wakeAt)) return;
+        await lease.readMore();
       }
     } catch (error) {
-      const where = { chat: hold.chatId, job: hold.jobId };
-      if (error instanceof FenceLostError || hold.signal.aborted) {
+      const where = { chat: lease.chatId, job: lease.jobId };
+      if (error instanceof FenceLostError || lease.signal.aborted) {
         log.info(where, "chat handed over");
-        lane.wake(hold.chatId);
+        lane.wake(lease.chatId);
       } else log.error({ ...where, err: error }, "drain failed and will be tried again");
     }
   }
@@ -75,7 +75,9 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
       const { id = "" } = job;
       noteStart(job);
       locks.set(job, token ?? "");
-      return run(new Hold(lane, job.data.chatId, id, signal as AbortSignal), token).finally(() => locks.delete(job));
+      return run(new ChatLease(lane, job.data.chatId, id, signal as AbortSignal), token).finally(() =>
+        locks.delete(job),
+      );
     },
     {
       connection: lane.redis,

@@ -1,4 +1,4 @@
-import { SetupError } from "./errors.js";
+import { SetupError } from "../common/errors.js";
 
 /** The lanes' scripts declare flags, which older servers refuse. */
 export const OLDEST_REDIS = 7;

@@ -4,8 +4,8 @@ import { createRequire } from "node:module";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { FenceLostError, type Guard } from "./hold.js";
 import { CLOCK_KEY, chatKey, dueKey, PREFIX, type Write } from "./keys.js";
+import { FenceLostError, type Guard } from "./lease.js";
 import { defineLaneScripts, type PushOutcome } from "./scripts.js";
 
 /** Well above the 100 updates that Telegram can deliver a second time. */

@@ -88,10 +88,16 @@ export type DueTask = Received & {
   kind: "task";
   text: string;
   /** It was set while outside text was in the model's view, so its words may not be the sender's. */
-  exposed?: boolean;
+  untrusted?: boolean;
   /** The id of the recurring task that this is one run of. */
   runOf?: string;
 };
+
+/** A text may come from outside the chat. "indirect": only through local work, as a command's output or a source file may. */
+export type UntrustedLevel = true | "indirect";
+
+/** Something that besom told the user outside any turn, and that the model should know of. */
+export type Note = { kind: "note"; text: string; untrusted?: UntrustedLevel };
 
 /** `action` is at most 64 bytes and comes back in a press. */
 export type Button = {

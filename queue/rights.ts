@@ -1,6 +1,6 @@
 // What a Redis ACL user must be allowed. A missing right would otherwise show only in the middle of some later work.
 import type { Redis } from "ioredis";
-import { SetupError } from "./errors.js";
+import { SetupError } from "../common/errors.js";
 import { key } from "./keys.js";
 
 export const RIGHTS =

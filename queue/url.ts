@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import type { ConnectionOptions } from "node:tls";
 import type { RedisOptions } from "ioredis";
-import { SetupError } from "./errors.js";
+import { SetupError } from "../common/errors.js";
 
 const SOCKET = /^(?:(?:redis\+)?unix:(?:\/\/)?)?(?<path>\/[^?]+)(?:\?(?<query>.*))?$/i;
 const NETWORK =

@@ -3,8 +3,8 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import { writeBackup } from "../../src/backup/write.js";
 import { createLedger } from "../../src/cli/ledger.js";
+import { writeBackup } from "../../src/ops/backup/write.js";
 import { filler } from "../../test/support/script.js";
 import { ADA, chatOf, said, seedChat, writeChat } from "../../test/support/seed.js";
 import { closeFakes, KEY, newFolder, newHome, REPLY, report, time, withRedis } from "./harness.js";

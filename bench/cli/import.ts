@@ -1,7 +1,7 @@
 // Times `besom import openclaw` on made-up homes.
 // Usage: npx tsx bench/cli/import.ts [messages transcripts people files]
 import { join } from "node:path";
-import { answers, asks, usesTool, writeOpenClawHome } from "../../test/import/openclaw.js";
+import { answers, asks, usesTool, writeOpenClawHome } from "../../test/ops/import/openclaw.js";
 import { filler } from "../../test/support/script.js";
 import { closeFakes, newFolder, newHome, report, time } from "./harness.js";
 

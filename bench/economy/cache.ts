@@ -1,6 +1,6 @@
 // A provider's prompt cache for one chat, whose prompt is a list of blocks. Block 0 is the fixed prompt.
-import { LIFETIME_MS } from "../../src/context/economy/rhythm.js";
-import type { CacheTtl, Usage } from "../../src/model/port.js";
+import { LIFETIME_MS } from "../../src/context/economy/cache-stats.js";
+import type { CacheTtl, Usage } from "../../src/context/request.js";
 
 const LOOKBACK_BLOCKS = 20;
 

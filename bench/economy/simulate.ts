@@ -1,7 +1,11 @@
 // Plays a conversation against the real policy, on a virtual clock, and adds up the bill.
 import { DEFAULT_KEEP_RECENT_TOKENS } from "../../src/config/agent.js";
-import * as economy from "../../src/context/economy.js";
-import { type CacheTtl, type Prices, promptSize, type Usage } from "../../src/model/port.js";
+import { NEW_CACHE_STATS, observe } from "../../src/context/economy/cache-stats.js";
+import { shouldApply, shouldPrepare } from "../../src/context/economy/compaction.js";
+import type { CostInputs } from "../../src/context/economy/cost-inputs.js";
+import { chooseTtl } from "../../src/context/economy/lifetime.js";
+import { renewalAt, shouldRenew } from "../../src/context/economy/renewal.js";
+import { type CacheTtl, type Prices, promptSize, type Usage } from "../../src/context/request.js";
 import { dollars } from "../../src/model/prices.js";
 import { type CacheRule, SimulatedCache } from "./cache.js";
 import { type ClearingRule, SimulatedClearing } from "./clearing.js";
@@ -43,7 +47,7 @@ class Chat {
   private readonly sizes: typeof SIZES;
   private readonly cache: SimulatedCache;
   private clearing: SimulatedClearing;
-  private rhythm = economy.NEW_RHYTHM;
+  private cacheStats = NEW_CACHE_STATS;
   private now = 0;
   private blocks: Block[] = [];
   private ends: number[] = [];
@@ -62,24 +66,24 @@ class Chat {
   play({ pauseMs, user, steps, reply }: Turn): void {
     this.idleUntil(this.now + pauseMs);
     this.append(user + this.sizes.userFrame, true);
-    if (economy.shouldApply(this.rhythm, this.situation(false))) this.apply();
+    if (shouldApply(this.cacheStats, this.inputs(false))) this.apply();
     for (const [index, step] of steps.entries()) {
       this.request(index > 0, step.call);
       this.append(step.result + this.sizes.resultFrame, false);
       this.now += step.takesMs;
     }
     this.request(steps.length > 0, reply);
-    if (this.setup.compacts && economy.shouldPrepare(this.rhythm, this.situation(false))) this.prepare();
+    if (this.setup.compacts && shouldPrepare(this.cacheStats, this.inputs(false))) this.prepare();
   }
 
   private idleUntil(end: number): void {
     while (!this.setup.sleeps) {
-      const at = economy.renewalAt(this.rhythm, this.situation(false));
+      const at = renewalAt(this.cacheStats, this.inputs(false));
       if (at === undefined || at >= end) break;
       this.now = Math.max(this.now, at);
-      if (!economy.shouldRenew(this.rhythm, this.situation(false))) break;
-      const usage = this.call(this.marked, this.rhythm.ttl, 0);
-      this.rhythm = economy.observe(this.rhythm, { kind: "renewal", at: this.now, usage });
+      if (!shouldRenew(this.cacheStats, this.inputs(false))) break;
+      const usage = this.call(this.marked, this.cacheStats.ttl, 0);
+      this.cacheStats = observe(this.cacheStats, { kind: "renewal", at: this.now, usage });
       this.bill.renewals++;
     }
     this.now = end;
@@ -90,16 +94,22 @@ class Chat {
       this.prepare();
       this.apply();
     }
-    const ttl = this.setup.ttl ?? economy.chooseTtl(this.rhythm, this.situation(inToolLoop));
+    const ttl = this.setup.ttl ?? chooseTtl(this.cacheStats, this.inputs(inToolLoop));
     const usage = this.call(this.blocks.length - 1, ttl, output);
-    this.rhythm = economy.observe(this.rhythm, { kind: "request", at: this.now, opensTurn: !inToolLoop, usage, ttl });
+    this.cacheStats = observe(this.cacheStats, {
+      kind: "request",
+      at: this.now,
+      opensTurn: !inToolLoop,
+      usage,
+      ttl,
+    });
     this.append(output, true);
   }
 
   private prepare(): void {
     for (const purpose of ["flush", "summary"] as const) {
-      const usage = this.call(this.blocks.length - 1, this.rhythm.ttl, this.sizes[purpose], this.sizes.instruction);
-      this.rhythm = economy.observe(this.rhythm, { kind: "upkeep", at: this.now, usage, purpose });
+      const usage = this.call(this.blocks.length - 1, this.cacheStats.ttl, this.sizes[purpose], this.sizes.instruction);
+      this.cacheStats = observe(this.cacheStats, { kind: "upkeep", at: this.now, usage, purpose });
     }
     this.candidate = this.cut();
     this.bill.summaries++;
@@ -116,7 +126,7 @@ class Chat {
     this.marked = 0;
     this.cache.edit();
     this.clearing = new SimulatedClearing(this.setup.clearing);
-    this.rhythm = economy.observe(this.rhythm, { kind: "edit" });
+    this.cacheStats = observe(this.cacheStats, { kind: "edit" });
     this.bill.compactions++;
   }
 
@@ -134,7 +144,7 @@ class Chat {
     return usage;
   }
 
-  private situation(inToolLoop: boolean): economy.Situation {
+  private inputs(inToolLoop: boolean): CostInputs {
     return {
       now: this.now,
       prices: this.setup.prices(this.promptTokens),

@@ -1,7 +1,7 @@
-import { Hold } from "../../queue/hold.js";
-import { OpenChat } from "../../src/session/open-chat.js";
-import { ChatStore } from "../../src/session/store.js";
-import { needsTidying, tidy } from "../../src/session/tidy.js";
+import { ChatLease } from "../../queue/lease.js";
+import { ChatStore } from "../../src/chat/store.js";
+import { needsTidying, tidy } from "../../src/chat/tidy.js";
+import { OpenChat } from "../../src/chat/transaction.js";
 import { filler } from "../../test/support/script.js";
 import { until } from "../../test/support/until.js";
 import type { Product } from "./product.js";
@@ -18,11 +18,11 @@ export async function seedChat(product: Product, user: number, archived: number)
   await product.ask(user, "hello");
   const states = await Promise.all((await store.chatIds()).map((id) => store.state(id)));
   const id = states.find((state) => state?.payer?.id === `telegram:${user}`)?.chat.id as string;
-  await until(async () => !(await bus.redis.exists(`${bus.inbox.streamKey(id)}:fence`)));
-  const hold = new Hold(bus.inbox, id, "seed", new AbortController().signal);
-  await hold.take();
-  await bus.redis.zrem(bus.inbox.dueKey, id);
-  const chat = new OpenChat(store, bus, hold, await store.load(id));
+  await until(async () => !(await bus.redis.exists(`${bus.lane("inbox").streamKey(id)}:fence`)));
+  const lease = new ChatLease(bus.lane("inbox"), id, "seed", new AbortController().signal);
+  await lease.take();
+  await bus.redis.zrem(bus.lane("inbox").dueKey, id);
+  const chat = new OpenChat(store, bus, lease, await store.load(id));
   const { setup } = chat.view;
   const { session, payer: sender } = chat.state;
 
@@ -46,6 +46,6 @@ export async function seedChat(product: Product, user: number, archived: number)
   chat.append(setup);
   await chat.commit();
   while (needsTidying(chat.state)) await tidy(chat);
-  await hold.release(undefined);
+  await lease.release(undefined);
   return id;
 }

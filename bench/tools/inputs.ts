@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import sharp from "sharp";
-import { pdf } from "../../test/intake/samples.js";
+import { pdf } from "../../test/attachments/samples.js";
 import { filler } from "../../test/support/script.js";
 
 export const times = <Item>(count: number, make: (index: number) => Item): Item[] =>

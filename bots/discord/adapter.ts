@@ -1,6 +1,6 @@
 import { type APIApplication, type APIChannel, type APIUser, ApplicationFlags, ChannelType, Routes } from "discord.js";
 import type { Logger } from "pino";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
 import { renderDiscord } from "../markdown/discord.js";
 import type { Adapter, AdapterHost, MessageRef, Piece, SendOptions } from "../port.js";

@@ -11,8 +11,8 @@ import {
   Routes,
 } from "discord.js";
 import type { Logger } from "pino";
-import { proxyProblem } from "../../queue/errors.js";
-import { backOffMs, pause } from "../../queue/wait.js";
+import { proxyProblem } from "../../common/errors.js";
+import { backOffMs, pause } from "../../common/wait.js";
 import { SendLaterError, UndeliverableError } from "../port.js";
 
 export const PAGE = 100;

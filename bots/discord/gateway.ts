@@ -11,8 +11,8 @@ import {
   SimpleShardingStrategy,
 } from "discord.js";
 import type { Logger } from "pino";
-import { proxyProblem, SetupError } from "../../queue/errors.js";
-import { backOffMs, pause, within } from "../../queue/wait.js";
+import { proxyProblem, SetupError } from "../../common/errors.js";
+import { backOffMs, pause, within } from "../../common/wait.js";
 import { causeOf } from "./api.js";
 
 const CLOSE_WITHIN_MS = 1000;

@@ -1,5 +1,5 @@
+import { backOffMs, pause } from "../../common/wait.js";
 import type { Address } from "../../queue/messages.js";
-import { backOffMs, pause } from "../../queue/wait.js";
 import { SendLaterError } from "../port.js";
 import { type Copies, MOST_COPIES, sendCounted } from "./copies.js";
 import { digest, type Site } from "./site.js";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isStorageFull } from "../../queue/errors.js";
-import { writeDurably } from "../../queue/files.js";
+import { isStorageFull } from "../../common/errors.js";
+import { writeDurably } from "../../common/files.js";
+import { backOffMs, pause } from "../../common/wait.js";
 import type { Attachment, Role } from "../../queue/messages.js";
-import { backOffMs, pause } from "../../queue/wait.js";
 import { LIMITS } from "../limits.js";
 import { type RemoteFile, UndeliverableError } from "../port.js";
 import { digest, type Site } from "./site.js";

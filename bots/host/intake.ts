@@ -1,10 +1,10 @@
 // The way in: an adapter's events are checked, completed and stored in their chat's lane.
 import type { Logger } from "pino";
+import { isStorageFull } from "../../common/errors.js";
 import type { Alerts } from "../../queue/alerts.js";
-import { isStorageFull } from "../../queue/errors.js";
-import type { Guard } from "../../queue/hold.js";
 import { key } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
+import type { Guard } from "../../queue/lease.js";
 import type { Attachment, Chat, CommandSpec, Inbound, Sender } from "../../queue/messages.js";
 import { Admissions } from "../admissions.js";
 import { LIMITS, type Refusal } from "../limits.js";

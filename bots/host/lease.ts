@@ -1,10 +1,10 @@
 // Of several bots processes, one leads each platform: it alone listens, sends and shows previews there.
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
-import type { Guard } from "../../queue/hold.js";
+import { pause } from "../../common/wait.js";
 import { key } from "../../queue/keys.js";
+import type { Guard } from "../../queue/lease.js";
 import type { Platform } from "../../queue/messages.js";
-import { pause } from "../../queue/wait.js";
 
 export const LEASE_MS = 3000;
 const RENEW_EVERY_MS = 1000;

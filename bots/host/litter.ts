@@ -1,7 +1,8 @@
 // Preview messages are listed in Redis until they become a reply or are removed, so that a crash leaves none behind.
+
+import { backOffMs, pause } from "../../common/wait.js";
 import { key, type Write } from "../../queue/keys.js";
 import type { Address } from "../../queue/messages.js";
-import { backOffMs, pause } from "../../queue/wait.js";
 import { type MessageRef, type Piece, SendLaterError } from "../port.js";
 import type { Term } from "./lease.js";
 import { digest, type Site } from "./site.js";

@@ -2,13 +2,13 @@
 import { access } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { LRUCache } from "lru-cache";
+import { isStorageFull } from "../../common/errors.js";
+import { backOffMs } from "../../common/wait.js";
 import { type Drainer, serveLane } from "../../queue/drain.js";
-import { isStorageFull } from "../../queue/errors.js";
-import { FenceLostError, type Held, type Hold } from "../../queue/hold.js";
 import { chatKey, type Write } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
+import { type ChatLease, FenceLostError, type Queued } from "../../queue/lease.js";
 import type { Outbound } from "../../queue/messages.js";
-import { backOffMs } from "../../queue/wait.js";
 import { type MessageRef, type Piece, SendLaterError, type SendOptions, UndeliverableError } from "../port.js";
 import { type Copies, MOST_COPIES, sendCounted, UnconfirmedError } from "./copies.js";
 import type { Term } from "./lease.js";
@@ -49,36 +49,36 @@ export class Outbox {
   }
 
   serve(): Drainer {
-    return serveLane(this.#lane, (hold) => this.#drain(hold), { concurrency: CONCURRENCY, lockMs: LOCK_MS });
+    return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs: LOCK_MS });
   }
 
-  async #drain(hold: Hold<OutboxItem>): Promise<number | undefined> {
+  async #drain(lease: ChatLease<OutboxItem>): Promise<number | undefined> {
     // The drain before this one may have ended between a send and its record.
-    const [first] = hold.items;
-    if (hold.interrupted && first) {
-      await countUncertainSend(this.site, hold.chatId);
-      await hold.commit([["HSETNX", progressKey(hold.chatId), copiesField(first), 1]]);
+    const [first] = lease.items;
+    if (lease.interrupted && first) {
+      await countUncertainSend(this.site, lease.chatId);
+      await lease.commit([["HSETNX", progressKey(lease.chatId), copiesField(first), 1]]);
     }
     // An earlier leader may have sent a message below the preview that this one has made since.
-    if (hold.interrupted) this.previews.noteMessage(hold.chatId);
-    hold.interrupted = false;
-    const notBefore = this.#retries.get(hold.chatId)?.at ?? 0;
+    if (lease.interrupted) this.previews.noteMessage(lease.chatId);
+    lease.interrupted = false;
+    const notBefore = this.#retries.get(lease.chatId)?.at ?? 0;
     if (notBefore > Date.now()) return notBefore;
-    for (let held = hold.items[0]; held; held = hold.items[0]) {
+    for (let held = lease.items[0]; held; held = lease.items[0]) {
       let arrived = false;
       try {
-        arrived = await this.#deliver(hold, held);
+        arrived = await this.#deliver(lease, held);
       } catch (err) {
         // Neither is the message's fault, so neither may lead to its being dropped.
         if (err instanceof FenceLostError || isStorageFull(err)) throw err;
-        const retryAt = await this.#putOff(hold.chatId, held.value, err);
+        const retryAt = await this.#putOff(lease.chatId, held.value, err);
         if (retryAt) return retryAt;
-        const writes = await this.#undelivered.giveUp(hold, held.value, err);
-        await hold.commit([["DEL", progressKey(hold.chatId)], ...writes], [held]);
+        const writes = await this.#undelivered.giveUp(lease, held.value, err);
+        await lease.commit([["DEL", progressKey(lease.chatId)], ...writes], [held]);
       }
-      this.#retries.delete(hold.chatId);
+      this.#retries.delete(lease.chatId);
       if (held.value.settles) this.site.adapter.settled?.(held.value.settles);
-      if (arrived) await this.#undelivered.delivered(hold, held.value);
+      if (arrived) await this.#undelivered.delivered(lease, held.value);
       // The next leader learns of a send that outlasted this term by finding the drain unfinished.
       if (!this.term.isHeld()) throw new FenceLostError("another process sends now");
     }
@@ -107,16 +107,16 @@ export class Outbox {
   }
 
   /** Resolves to whether the platform has confirmed the last piece. */
-  async #deliver(hold: Hold<OutboxItem>, held: Held<OutboxItem>): Promise<boolean> {
+  async #deliver(lease: ChatLease<OutboxItem>, held: Queued<OutboxItem>): Promise<boolean> {
     const { adapter, bus, pace, sending } = this.site;
-    const { chatId } = hold;
+    const { chatId } = lease;
     const outbound = held.value;
     const { address, replacesPreview } = outbound;
     const steps = this.#stepsOf(outbound);
     if (steps.length === 0) {
       if (replacesPreview) void this.previews.discard(chatId, replacesPreview);
       await adapter.dismiss?.(address).catch(() => undefined);
-      await hold.commit([["DEL", progressKey(chatId)]], [held]);
+      await lease.commit([["DEL", progressKey(chatId)]], [held]);
       return false;
     }
 
@@ -125,7 +125,7 @@ export class Outbox {
     for (const [index, step] of [...steps.entries()].slice(sent)) {
       await pace.message(address);
       const named = outbound.kind === "edit" && index === 0 && (await bus.redis.get(messageKey(chatId, outbound.key)));
-      if (hold.signal.aborted || !this.term.isHeld()) throw new FenceLostError("another process sends now");
+      if (lease.signal.aborted || !this.term.isHeld()) throw new FenceLostError("another process sends now");
 
       const isLast = index === steps.length - 1;
       const silent = outbound.kind === "text" ? outbound.silent : undefined;
@@ -137,7 +137,7 @@ export class Outbox {
       const reused = preview?.reusable && !named && !options.buttons ? preview.message : undefined;
       pace.count({ chatId, address });
 
-      const copies = this.#copiesOf(hold, held, index === sent ? copied : 0);
+      const copies = this.#copiesOf(lease, held, index === sent ? copied : 0);
       const writes: Write[] = [];
       let ref: MessageRef | undefined;
       let kept: PreviewMessage | undefined;
@@ -150,7 +150,7 @@ export class Outbox {
         // The pieces after it are still sent.
         if (!(error instanceof UnconfirmedError)) throw error;
         isConfirmed = false;
-        writes.push(...(await this.#undelivered.giveUp(hold, outbound, error)));
+        writes.push(...(await this.#undelivered.giveUp(lease, outbound, error)));
       } finally {
         if (preview && !kept) void this.litter.remove(preview.message);
       }
@@ -161,20 +161,20 @@ export class Outbox {
       if (!isLast) writes.push(["HSET", progressKey(chatId), held.id, index + 1]);
       if (isLast && name && ref) writes.push(["SET", messageKey(chatId, name), ref, "EX", KEY_SECONDS]);
       // A later leader removes the previews that it finds listed, so from then on a reply in one counts as unsent.
-      if (!(await hold.commit(writes, isLast ? [held] : [], kept && this.term.guard))) {
+      if (!(await lease.commit(writes, isLast ? [held] : [], kept && this.term.guard))) {
         throw new FenceLostError("another process has removed the preview");
       }
     }
     return isConfirmed;
   }
 
-  #copiesOf(hold: Hold<OutboxItem>, held: Held<OutboxItem>, count: number): Copies {
+  #copiesOf(lease: ChatLease<OutboxItem>, held: Queued<OutboxItem>, count: number): Copies {
     const { replacesPreview } = held.value;
     return {
       count,
       limit: MOST_COPIES - (replacesPreview && this.previews.isOrphaned(replacesPreview) ? 1 : 0),
       lastAfterMs: LAST_COPY_AFTER_MS,
-      save: (next) => hold.commit([["HSET", progressKey(hold.chatId), copiesField(held), next]]),
+      save: (next) => lease.commit([["HSET", progressKey(lease.chatId), copiesField(held), next]]),
       noticesCrash: true,
     };
   }
@@ -235,5 +235,5 @@ export class Outbox {
 
 /** A hash: how many pieces of the first message in the chat's outbox have been sent, and how many copies of the next. */
 const progressKey = (chatId: string): string => chatKey(chatId, "sent-pieces");
-const copiesField = ({ id }: Held<OutboxItem>): string => `${id}:copies`;
+const copiesField = ({ id }: Queued<OutboxItem>): string => `${id}:copies`;
 const messageKey = (chatId: string, name: string): string => chatKey(chatId, "message", name);

@@ -1,8 +1,8 @@
 // Keeps a platform's rate limits. Messages wait only for other messages; previews get what is left over.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { pause } from "../../common/wait.js";
 import type { Address } from "../../queue/messages.js";
-import { pause } from "../../queue/wait.js";
 import type { Adapter } from "../port.js";
 
 const SECOND_MS = 1000;

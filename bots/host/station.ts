@@ -1,9 +1,9 @@
 // One platform's life in this process: it signs in, waits for the lease, and serves for as long as it leads.
 
 import { setMaxListeners } from "node:events";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
+import { aborted, backOffMs, pause, within } from "../../common/wait.js";
 import { PLATFORM_NAMES } from "../../queue/messages.js";
-import { aborted, backOffMs, pause, within } from "../../queue/wait.js";
 import { Courier } from "./courier.js";
 import { Intake } from "./intake.js";
 import { lead, type Term } from "./lease.js";

@@ -1,8 +1,8 @@
 // What becomes of a message that a platform refuses for good, or never confirms. It goes to a chat with the same readers
 // if there is one. The owners are told, but never what it said, and so is the chat once it can be reached again.
 import { LRUCache } from "lru-cache";
-import type { Hold } from "../../queue/hold.js";
 import { chatKey, type Write } from "../../queue/keys.js";
+import type { ChatLease } from "../../queue/lease.js";
 import { type Address, type Outbound, PLATFORM_NAMES } from "../../queue/messages.js";
 import { UndeliverableError } from "../port.js";
 import { reroutedKey } from "../rerouted.js";
@@ -29,9 +29,9 @@ export class Undelivered {
   constructor(private readonly site: Site) {}
 
   /** Resolves to the writes that go with giving the message up. */
-  async giveUp(hold: Hold<OutboxItem>, item: OutboxItem, error: unknown): Promise<Write[]> {
+  async giveUp(lease: ChatLease<OutboxItem>, item: OutboxItem, error: unknown): Promise<Write[]> {
     const { adapter, log } = this.site;
-    const { chatId } = hold;
+    const { chatId } = lease;
     const mayReroute = error instanceof UndeliverableError && !item.origin;
     const parent = mayReroute ? await adapter.parentOf?.(item.address).catch(() => undefined) : undefined;
     const fate: Fate = parent ? "rerouted" : error instanceof UnconfirmedError ? "unconfirmed" : "refused";
@@ -41,20 +41,20 @@ export class Undelivered {
     const count: Write = ["HINCRBY", undeliveredKey(chatId), fate, 1];
     if (!parent) return [count];
     const note: Write = ["SET", reroutedKey(chatId), JSON.stringify(parent)];
-    return [count, note, ...hold.lane.stage(chatId, rerouted(item, parent))];
+    return [count, note, ...lease.lane.stage(chatId, rerouted(item, parent))];
   }
 
   /** The chat has just taken a message, and so can be told what it has missed. */
-  async delivered(hold: Hold<OutboxItem>, { id, address, origin }: OutboxItem): Promise<void> {
+  async delivered(lease: ChatLease<OutboxItem>, { id, address, origin }: OutboxItem): Promise<void> {
     if (origin) return;
-    const { chatId } = hold;
+    const { chatId } = lease;
     const counts: Partial<Record<Fate, string>> = await this.site.bus.redis.hgetall(undeliveredKey(chatId));
     if (Object.keys(counts).length === 0) return;
     const text = missedNotice(Number(counts.refused ?? 0), Number(counts.unconfirmed ?? 0));
     const notice: OutboxItem = { kind: "text", format: "plain", text, id: `${id}:missed`, address, origin: "notice" };
     await this.site.alerts.clear(topicOf(chatId));
     const clear: Write = ["DEL", undeliveredKey(chatId), reroutedKey(chatId)];
-    await hold.commit([clear, ...(text ? hold.lane.stage(chatId, notice) : [])]);
+    await lease.commit([clear, ...(text ? lease.lane.stage(chatId, notice) : [])]);
   }
 
   async #alert(chatId: string, address: Address, fate: Fate, error: unknown): Promise<void> {

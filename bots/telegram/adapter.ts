@@ -4,7 +4,7 @@ import { InputFile } from "grammy";
 import type { MessageEntity, UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
 import { renderTelegram } from "../markdown/telegram.js";
 import {

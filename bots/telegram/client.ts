@@ -1,6 +1,6 @@
 // grammY's errors hold the token, in the request's address, and the text sent. None of them gets past this file.
 import { Api, HttpError, type RawApi } from "grammy";
-import { proxyProblem, SetupError } from "../../queue/errors.js";
+import { proxyProblem, SetupError } from "../../common/errors.js";
 import { openDownload } from "../download.js";
 import { SendLaterError, UndeliverableError } from "../port.js";
 

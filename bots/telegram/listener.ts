@@ -1,6 +1,6 @@
 // The polling loop. Telegram forgets an update once a later offset is asked for, so the offset moves only past what is stored.
 import type { Chat, Update, UserFromGetMe } from "grammy/types";
-import { backOffMs, pause } from "../../queue/wait.js";
+import { backOffMs, pause } from "../../common/wait.js";
 import { type AdapterHost, type PlatformEvent, SendLaterError } from "../port.js";
 import { placeOf } from "./address.js";
 import { asGrammySignal, type Client, POLL_SECONDS, Refused, TokenRefused } from "./client.js";

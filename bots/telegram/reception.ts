@@ -49,7 +49,7 @@ export class Reception {
       this.#resumed.add(update.update_id);
       const event = await this.read(update);
       const name = PARKED + update.update_id;
-      if (event) this.#hold(update, event, Promise.resolve(name));
+      if (event) this.#lease(update, event, Promise.resolve(name));
       else await this.host.memory.remove([name]);
     }
   }
@@ -84,11 +84,11 @@ export class Reception {
   #park(update: Update, event: PlatformEvent): Promise<string> {
     const name = PARKED + update.update_id;
     const parked = this.host.memory.set(name, JSON.stringify(update)).then(() => name);
-    this.#hold(update, event, parked);
+    this.#lease(update, event, parked);
     return parked;
   }
 
-  #hold(update: Update, event: PlatformEvent, parked: Promise<string>): void {
+  #lease(update: Update, event: PlatformEvent, parked: Promise<string>): void {
     const speaker = speakerOf(event);
     const open = this.#gatherings.get(speaker);
     const continues = open && isNextPart(open, update);

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
+import { aborted } from "../../common/wait.js";
 import type { Address, Button } from "../../queue/messages.js";
-import { aborted } from "../../queue/wait.js";
 import type { Adapter, AdapterHost, MessageRef, Piece, SendOptions } from "../port.js";
 import { Conversation, TERMINAL_USER } from "./conversation.js";
 import { type Output, Screen } from "./screen.js";

@@ -1,8 +1,8 @@
 // What the terminal has asked and not yet had answered, and what it has been asked in turn.
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
+import { backOffMs, pause } from "../../common/wait.js";
 import type { Button } from "../../queue/messages.js";
-import { backOffMs, pause } from "../../queue/wait.js";
 import type { AdapterHost, MessageRef, Place, PlatformEvent } from "../port.js";
 import { chosenBy } from "./text.js";
 

@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { freeBytes } from "../files.js";
+import { freeBytes } from "../../common/files.js";
 
 const RESERVE_BYTES = 32 * 2 ** 20;
 const CHECK_EVERY_MS = 1000;

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { createInterface } from "node:readline/promises";
-import { SetupError } from "../errors.js";
+import { SetupError } from "../../common/errors.js";
 import { OLDEST_REDIS } from "../fitness.js";
 import { findOnPath, findServerProgram, privatePrefix } from "./program.js";
 

@@ -8,7 +8,7 @@ import { join } from "node:path";
 const CLAIM = "claim-";
 
 /** Makes the pipe if it is missing. It is held until the returned descriptor, and every copy of it, is closed. */
-export function hold(pipe: string): number {
+export function lease(pipe: string): number {
   try {
     if (!existsSync(pipe)) execFileSync("mkfifo", ["-m", "600", pipe], { stdio: "pipe", env: systemEnv() });
   } catch (error) {
@@ -44,7 +44,7 @@ export function countClaims(folder: string): number {
 /** The sole right to the folder, as a descriptor. Of two that ask at once both may be refused, but never both served. */
 export function claim(folder: string): number | undefined {
   const id = randomUUID();
-  const descriptor = hold(join(folder, id));
+  const descriptor = lease(join(folder, id));
   // It gets its name only once it is held, or it could be cleared away as dead.
   renameSync(join(folder, id), join(folder, CLAIM + id));
   if (countClaims(folder) === 1) return descriptor;

@@ -5,10 +5,10 @@ import { once } from "node:events";
 import { chmodSync, closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SetupError } from "../errors.js";
+import { SetupError } from "../../common/errors.js";
 import { addressOf, type LocalAddress, listeningArguments, ping } from "./address.js";
 import { isDiskFull } from "./disk.js";
-import { claim, countClaims, hold, isHeld, systemEnv } from "./pipes.js";
+import { claim, countClaims, isHeld, lease, systemEnv } from "./pipes.js";
 import { provideServerProgram } from "./program.js";
 import { manifestOf, trimTornEnd } from "./torn-end.js";
 
@@ -85,7 +85,7 @@ export class LocalServer {
     if (!this.#address) {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       chmodSync(this.#folder, 0o700);
-      this.#membership ??= hold(this.#users);
+      this.#membership ??= lease(this.#users);
     }
     let keeper: ChildProcess | undefined;
     let patience: AbortSignal | undefined;

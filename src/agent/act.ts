@@ -1,21 +1,21 @@
 // The tool step of a turn: each result is recorded before the next call that could depend on it.
 
 import { join } from "node:path";
-import { isStorageFull } from "../../queue/errors.js";
-import { writeDurably } from "../../queue/files.js";
+import { isStorageFull } from "../../common/errors.js";
+import { writeDurably } from "../../common/files.js";
 import { isAtLeast, type Role, type Sender } from "../../queue/messages.js";
+import { digest } from "../attachments/files.js";
 import { considerCompaction } from "../compaction/start.js";
 import { RECALL_TOOL } from "../context/entries.js";
+import { escapeTags } from "../context/frames.js";
 import { readOn, shortenRecalled, shortenResult } from "../context/long-result.js";
 import { filesIn } from "../context/media.js";
-import { exposureOf } from "../context/provenance.js";
+import type { Part, ToolCall } from "../context/messages.js";
+import { untrustedIn } from "../context/provenance.js";
 import { calibration } from "../context/size.js";
-import { defuse } from "../context/text.js";
 import { PDF_PAGE_TOKENS } from "../context/tokens.js";
 import { newestStep, textOf, tokensOf } from "../context/view.js";
-import { digest } from "../intake/files.js";
 import { refOf } from "../memory/passages.js";
-import type { Part, ToolCall } from "../model/port.js";
 import { claimRoom, MediaFullError, type ToolFile } from "../tools/media.js";
 import type { ToolContext, ToolOutcome } from "../tools/port.js";
 import { givenInChat } from "./addresses.js";
@@ -23,15 +23,15 @@ import { Allowances } from "./allowances.js";
 import { askApproval, isApproved } from "./approval.js";
 import { OUTCOME_UNKNOWN, refuseCall } from "./close.js";
 import { type Desk, StoppedError } from "./desk.js";
-import { OutsideFiles } from "./outside-files.js";
-import { type Profile, profileOf } from "./profile.js";
+import { type ModelProfile, profileOf } from "./profile.js";
 import { prepareCall, type ReadyCall } from "./tool-call.js";
+import { UntrustedFiles } from "./untrusted-files.js";
 
 const LEAST_RESULT_TOKENS = 300;
 const MAX_AT_ONCE = 8;
 
 /** One step's results share a third of the window, so that the newest step always fits. */
-function roomForResult({ chat }: Desk, { limits }: Profile): number {
+function roomForResult({ chat }: Desk, { limits }: ModelProfile): number {
   const { open, results } = newestStep(chat.view.items);
   const left = limits.window / 3 / calibration(chat.view) - tokensOf(results);
   return Math.max(LEAST_RESULT_TOKENS, left - LEAST_RESULT_TOKENS * (open.length - 1));
@@ -40,7 +40,7 @@ function roomForResult({ chat }: Desk, { limits }: Profile): number {
 type Fitted = { text: string; wholeFile?: ToolFile };
 
 /** A text over its room is saved whole, and shown as its head and tail with a way to read on. */
-async function fitResult(desk: Desk, profile: Profile, call: ToolCall, whole: string): Promise<Fitted> {
+async function fitResult(desk: Desk, profile: ModelProfile, call: ToolCall, whole: string): Promise<Fitted> {
   const { chat, mediaFolder, runtime } = desk;
   const room = roomForResult(desk, profile);
   if (call.name === RECALL_TOOL) return { text: shortenRecalled(whole, room, call.input) };
@@ -61,11 +61,11 @@ async function fitResult(desk: Desk, profile: Profile, call: ToolCall, whole: st
   }
 }
 
-async function recordResult(desk: Desk, profile: Profile, call: ToolCall, outcome: ToolOutcome): Promise<void> {
+async function recordResult(desk: Desk, profile: ModelProfile, call: ToolCall, outcome: ToolOutcome): Promise<void> {
   const { chat } = desk;
-  const { isError = false, source, taints } = outcome;
+  const { isError = false, source, untrusted } = outcome;
   // What has a source is defused by its frame.
-  const whole = source ? textOf(outcome.parts).toWellFormed() : defuse(textOf(outcome.parts));
+  const whole = source ? textOf(outcome.parts).toWellFormed() : escapeTags(textOf(outcome.parts));
   const { text, wholeFile } = await fitResult(desk, profile, call, whole);
   const media = outcome.parts.filter(({ type }) => type !== "text");
   const words: Part[] =
@@ -77,12 +77,12 @@ async function recordResult(desk: Desk, profile: Profile, call: ToolCall, outcom
     parts: [...words, ...media],
     isError,
     source,
-    taints,
+    untrusted,
     wholeFile,
     files: filesIn(outcome.send ?? []),
   });
   // A file is like an attachment: in view, but not something that the turn went out for.
-  desk.turn.tainted ||= Boolean(taints) && !outcome.shows;
+  desk.turn.readUntrusted ||= Boolean(untrusted) && !outcome.shows;
 }
 
 /** A turn can outlast its askers' rights, across a restart or a revoked pairing. It never gains any. */
@@ -95,12 +95,12 @@ async function askerNow({ runtime, chat, turn: { asker, askerIds } }: Desk): Pro
 type StepContext = Omit<ToolContext, "mediaQuota">;
 
 /** For a whole step. Each call adds its own id to `callId`. */
-async function contextOf(desk: Desk, { model, limits }: Profile): Promise<StepContext> {
+async function contextOf(desk: Desk, { model, limits }: ModelProfile): Promise<StepContext> {
   const { chat, turn, workspace, mediaFolder, signal } = desk;
-  const { address, tainted = false } = turn;
+  const { address, readUntrusted = false } = turn;
   const asker = await askerNow(desk);
-  const exposure = exposureOf(chat.view);
-  const trust = { asker, tainted, exposure, areGiven: givenInChat(desk) };
+  const untrustedInView = untrustedIn(chat.view);
+  const trust = { asker, readUntrusted, untrustedInView, areGiven: givenInChat(desk) };
   return {
     callId: `${turn.id}-${turn.steps}`,
     chat: chat.state.chat,
@@ -143,7 +143,7 @@ export async function act(desk: Desk, open: ToolCall[]): Promise<void> {
 
   const { redis } = desk.runtime.bus;
   const allowances = new Allowances(redis, chat.id, desk.workspace);
-  const files = new OutsideFiles(redis, desk.workspace);
+  const files = new UntrustedFiles(redis, desk.workspace);
   const profile = await profileOf(desk.runtime, chat.state);
   const context = await contextOf(desk, profile);
   const calls = await nextCalls(desk, open, context, allowances);
@@ -159,7 +159,7 @@ export async function act(desk: Desk, open: ToolCall[]): Promise<void> {
   preview.start(address);
   if (first.progress) preview.tool(first.progress);
   const ended = await Promise.allSettled(
-    calls.map(async ({ call, run }) => ({ call, outcome: await files.withTaint(await run()) })),
+    calls.map(async ({ call, run }) => ({ call, outcome: await files.withTrustOfFiles(await run()) })),
   );
   const finished = ended.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
   // A call fails only on abort. After a `/stop`, those beside it that had finished are still recorded below.
@@ -169,7 +169,7 @@ export async function act(desk: Desk, open: ToolCall[]): Promise<void> {
   async function recordAll(): Promise<void> {
     for (const { call, outcome } of finished) {
       await recordResult(desk, profile, call, outcome);
-      await files.mark(outcome.taintedFiles ?? []);
+      await files.mark(outcome.untrustedFiles ?? []);
       if (changes && !outcome.isError) await files.afterChange(changes, context);
     }
     desk.turn.begun = desk.turn.approved = undefined;

@@ -1,24 +1,23 @@
 // What an owner has allowed for good in a chat, and whether that still covers a call.
 import type { Redis } from "ioredis";
+import { clip, visible } from "../../common/text.js";
 import { chatKey, type Write } from "../../queue/keys.js";
-import { clip } from "../context/text.js";
-import { visible } from "../context/visible.js";
-import { allowedKey } from "../session/keys.js";
+import { allowedKey } from "../chat/keys.js";
 import type { Approval } from "../tools/port.js";
-import { OutsideFiles } from "./outside-files.js";
+import { UntrustedFiles } from "./untrusted-files.js";
 
 /** For each allowed command, the newest change to a file that stood when an owner last approved it. */
 const approvedAtKey = (chatId: string): string => chatKey(chatId, "allowed-since");
 
 export class Allowances {
-  readonly #files: OutsideFiles;
+  readonly #files: UntrustedFiles;
 
   constructor(
     private readonly redis: Redis,
     private readonly chatId: string,
     workspace: string,
   ) {
-    this.#files = new OutsideFiles(redis, workspace);
+    this.#files = new UntrustedFiles(redis, workspace);
   }
 
   /** What is left to ask. Outside text could otherwise have its own script written, and run by an allowed command. */

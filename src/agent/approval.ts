@@ -1,16 +1,16 @@
 // A turn that waits for an approval is only stored state: it holds no worker, and outlasts a restart.
 
 import { randomUUID } from "node:crypto";
-import type { Held } from "../../queue/hold.js";
+import { MINUTE_MS } from "../../common/dates.js";
+import type { Queued } from "../../queue/lease.js";
 import { type Address, type Inbound, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
-import { MINUTE_MS } from "../context/dates.js";
+import { plain } from "../chat/batch.js";
+import { allowedKey } from "../chat/keys.js";
+import type { PendingApproval, Turn } from "../chat/state.js";
+import type { InboxItem } from "../chat/upkeep-jobs.js";
+import type { ToolCall } from "../context/messages.js";
 import { newestStep } from "../context/view.js";
-import type { ToolCall } from "../model/port.js";
-import { plain } from "../session/batch.js";
-import { allowedKey } from "../session/keys.js";
-import type { PendingApproval, Turn } from "../session/state.js";
 import type { Approval } from "../tools/port.js";
-import type { WriterItem } from "../worker/runtime.js";
 import { closeApproval, endTurn, refuseCall } from "./close.js";
 import type { Desk } from "./desk.js";
 import type { ReadyCall } from "./tool-call.js";
@@ -50,7 +50,7 @@ export async function askApproval(
 const mayDecide = (sender: Sender, turn: Turn, { needs }: PendingApproval): boolean =>
   sender.role === "owner" || (turn.askerIds.includes(sender.id) && isAtLeast(sender.role, needs));
 
-async function decide(desk: Desk, approval: PendingApproval, item: Held<InboundPress>): Promise<void> {
+async function decide(desk: Desk, approval: PendingApproval, item: Queued<InboundPress>): Promise<void> {
   const { chat, turn } = desk;
   const { sender, action, address, id } = item.value;
   const { callId, question, standing } = approval;
@@ -92,7 +92,7 @@ async function explainWait({ chat }: Desk, approval: PendingApproval, address: A
  * What was written before a question is no answer to it, however late it arrives. A message's time is the platform's,
  * in whole seconds on Telegram, and `lagMs` is the most by which besom's clock can be ahead of that.
  */
-function follows({ asked }: PendingApproval, { order, value }: Held<WriterItem>, lagMs = 0): boolean {
+function follows({ asked }: PendingApproval, { order, value }: Queued<InboxItem>, lagMs = 0): boolean {
   const leadMs = lagMs > USUAL_LAG_MS ? lagMs : 0;
   return !asked || (order > asked.order && "at" in value && value.at > asked.at - leadMs - 1000);
 }
@@ -100,17 +100,17 @@ function follows({ asked }: PendingApproval, { order, value }: Held<WriterItem>,
 /** The step that moves a waiting turn on, if anything has come that does. Everything else in the inbox waits. */
 export function approvalStep(desk: Desk, approval: PendingApproval): (() => Promise<void>) | undefined {
   const { askerIds } = desk.turn;
-  const isPress = (item: Held<WriterItem>): item is Held<InboundPress> =>
+  const isPress = (item: Queued<InboxItem>): item is Queued<InboundPress> =>
     item.value.kind === "press" && item.value.action.endsWith(`:${approval.id}`);
-  const withdraws = ({ value }: Held<WriterItem>): boolean =>
+  const withdraws = ({ value }: Queued<InboxItem>): boolean =>
     (value.kind === "message" && value.addressed && askerIds.includes(value.sender.id)) ||
     (value.kind === "command" && ["new", "resume"].includes(value.name) && isAtLeast(value.sender.role, "guest"));
 
   if (Date.now() >= approval.expiresAt) return () => withdraw(desk, "Expired.", "Not run: nobody approved it in time.");
-  const { hold, state } = desk.chat;
-  const item = hold.items.find((each) => isPress(each) || (withdraws(each) && follows(approval, each, state.lagMs)));
+  const { lease, state } = desk.chat;
+  const item = lease.items.find((each) => isPress(each) || (withdraws(each) && follows(approval, each, state.lagMs)));
   if (!item) {
-    const waiting = hold.items
+    const waiting = lease.items
       .map(({ value }) => value)
       .find((value): value is Inbound => value.kind === "command" || (value.kind === "message" && value.addressed));
     return waiting && !approval.explained ? () => explainWait(desk, approval, waiting.address) : undefined;

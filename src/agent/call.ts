@@ -1,8 +1,9 @@
 // Every model call goes through here: the budget, its turn on a local server, the retries and the books.
 
-import { pause } from "../../queue/wait.js";
+import { pause } from "../../common/wait.js";
+import { type ModelRequest, promptSize, type Usage } from "../context/request.js";
 import { AccountError, ModelError, OverflowError, RetryLaterError } from "../model/errors.js";
-import { type Model, type ModelReply, type ModelRequest, promptSize, promptUsage, type Usage } from "../model/port.js";
+import { type Model, type ModelReply, promptUsage } from "../model/port.js";
 import { dollars } from "../model/prices.js";
 import type { Account, Booking } from "../usage/port.js";
 import type { Runtime } from "../worker/runtime.js";

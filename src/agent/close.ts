@@ -1,13 +1,13 @@
 // The ways in which a turn ends. Each leaves every call with a result.
 
+import { HOUR_MS } from "../../common/dates.js";
+import { type Post, plain } from "../chat/batch.js";
+import type { Turn } from "../chat/state.js";
 import { applyCandidate } from "../compaction/apply.js";
 import { answerCommands, dropUpkeep } from "../compaction/start.js";
-import { HOUR_MS } from "../context/dates.js";
-import { enclose } from "../context/text.js";
+import { enclose } from "../context/frames.js";
+import type { ToolCall } from "../context/messages.js";
 import { newestStep } from "../context/view.js";
-import type { ToolCall } from "../model/port.js";
-import { type Post, plain } from "../session/batch.js";
-import type { Turn } from "../session/state.js";
 import type { Desk } from "./desk.js";
 
 const ONE_MESSAGE_CHARS = 1900;

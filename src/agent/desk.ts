@@ -1,8 +1,9 @@
 import type { Logger } from "pino";
-import type { Post } from "../session/batch.js";
-import { stopKey } from "../session/keys.js";
-import type { Turn } from "../session/state.js";
-import type { Runtime, WrittenChat } from "../worker/runtime.js";
+import type { Post } from "../chat/batch.js";
+import { stopKey } from "../chat/keys.js";
+import type { Turn } from "../chat/state.js";
+import type { WrittenChat } from "../chat/transaction.js";
+import type { Runtime } from "../worker/runtime.js";
 import { Preview } from "./preview.js";
 
 /** The user has stopped the turn. Nothing that was not yet committed may be sent. */
@@ -22,7 +23,7 @@ export class Desk {
     readonly chat: WrittenChat,
     stopOrder: number,
   ) {
-    this.log = runtime.log.child({ chat: chat.id, job: chat.hold.jobId });
+    this.log = runtime.log.child({ chat: chat.id, job: chat.lease.jobId });
     this.preview = new Preview(runtime.bus.live(chat.state.chat.platform), chat.id);
     this.#stopOrder = stopOrder;
   }
@@ -44,7 +45,7 @@ export class Desk {
   /** For the open turn's model calls and tools. */
   get signal(): AbortSignal {
     if (this.isStopped(this.turn.order)) return AbortSignal.abort(new StoppedError());
-    return AbortSignal.any([this.chat.hold.signal, this.#stopping.signal]);
+    return AbortSignal.any([this.chat.lease.signal, this.#stopping.signal]);
   }
 
   /** The place of the newest `/stop` among all that the chat received. */

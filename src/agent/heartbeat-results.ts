@@ -1,10 +1,10 @@
 // A heartbeat has no transcript, so what is cut from its results is held here, for `recall` to read on.
-import { isRecord } from "../common/json.js";
+import { isRecord } from "../../common/json.js";
 import { RECALL_TOOL } from "../context/entries.js";
+import { frame } from "../context/frames.js";
 import { readOn, shortenRecalled, shortenResult } from "../context/long-result.js";
-import { frame } from "../context/text.js";
+import type { Part, ToolCall } from "../context/messages.js";
 import { textOf } from "../context/view.js";
-import type { Part, ToolCall } from "../model/port.js";
 import { says, type ToolOutcome } from "../tools/port.js";
 
 /** Most checks need no more, and each is paid for many times a day. */

@@ -1,16 +1,16 @@
 // The tools of one heartbeat. Nobody is there to approve anything, so it only looks.
 import { randomUUID } from "node:crypto";
-import type { Taint } from "../context/entries.js";
-import { type Exposure, isWebTool, type OutsideText, strongest } from "../context/provenance.js";
+import type { UntrustedLevel } from "../../queue/messages.js";
+import type { ToolCall, ToolDefinition, ToolResult } from "../context/messages.js";
+import { isWebTool, strongest, type UntrustedInView, type UntrustedText } from "../context/provenance.js";
 import { textOf } from "../context/view.js";
-import type { ToolCall, ToolDefinition, ToolResult } from "../model/port.js";
 import type { ToolContext, ToolOutcome } from "../tools/port.js";
 import type { Runtime } from "../worker/runtime.js";
 import { followedFiles, givenBy } from "./addresses.js";
 import { Allowances } from "./allowances.js";
 import type { HeartbeatResults } from "./heartbeat-results.js";
-import { OutsideFiles } from "./outside-files.js";
 import { failure, prepareCall } from "./tool-call.js";
+import { UntrustedFiles } from "./untrusted-files.js";
 
 const TOOLS = ["read", "recall", "web_fetch", "web_search"];
 const NOT_GIVEN =
@@ -18,8 +18,8 @@ const NOT_GIVEN =
   "tell the user to put the address in HEARTBEAT.md, or to send /allowed add <site>.";
 
 export class HeartbeatTools {
-  readonly #earlier: OutsideText[];
-  readonly #read: OutsideText[] = [];
+  readonly #earlier: UntrustedText[];
+  readonly #read: UntrustedText[] = [];
   readonly #pages: string[] = [];
 
   /** `earlier` is what the last heartbeat said, if it had read outside text. */
@@ -29,11 +29,11 @@ export class HeartbeatTools {
     private readonly results: HeartbeatResults,
     earlier: string | null | undefined,
   ) {
-    this.#earlier = earlier ? [{ text: earlier, taint: true }] : [];
+    this.#earlier = earlier ? [{ text: earlier, level: true }] : [];
   }
 
-  get taint(): Taint | undefined {
-    return this.#exposure()?.taint;
+  get level(): UntrustedLevel | undefined {
+    return this.#untrustedInView()?.level;
   }
 
   get hasRead(): boolean {
@@ -47,26 +47,26 @@ export class HeartbeatTools {
 
   /** One step's calls, which were all made before the model saw any of their results. */
   run(calls: ToolCall[]): Promise<ToolResult[]> {
-    const exposure = this.#exposure();
+    const untrustedInView = this.#untrustedInView();
     return Promise.all(
       calls.map(async (call): Promise<ToolResult> => {
-        const outcome = this.results.recalled(call) ?? (await this.#outcomeOf(call, exposure));
-        const { parts, isError = false, taints } = outcome;
+        const outcome = this.results.recalled(call) ?? (await this.#outcomeOf(call, untrustedInView));
+        const { parts, isError = false, untrusted } = outcome;
         const whole = textOf(parts);
-        if (taints) this.#read.push({ text: whole, taint: taints });
+        if (untrusted) this.#read.push({ text: whole, level: untrusted });
         if (isWebTool(call.name) && !isError) this.#pages.push(whole);
         return { type: "result", callId: call.id, parts: this.results.shown(call, outcome), isError };
       }),
     );
   }
 
-  #exposure(): Exposure | undefined {
-    const provenance = { own: [], outside: [...this.#earlier, ...this.#read] };
-    const taint = strongest(provenance.outside);
-    return taint && { ...provenance, taint, turn: provenance };
+  #untrustedInView(): UntrustedInView | undefined {
+    const provenance = { own: [], untrusted: [...this.#earlier, ...this.#read] };
+    const level = strongest(provenance.untrusted);
+    return level && { ...provenance, level, turn: provenance };
   }
 
-  async #outcomeOf(call: ToolCall, exposure: Exposure | undefined): Promise<ToolOutcome> {
+  async #outcomeOf(call: ToolCall, untrustedInView: UntrustedInView | undefined): Promise<ToolOutcome> {
     if (!TOOLS.includes(call.name)) return failure("Not available here.");
     const { home, bus, toolbox } = this.runtime;
     const { chat } = this.check;
@@ -77,14 +77,14 @@ export class HeartbeatTools {
       address: chat.address,
       workspace,
       mediaFolder: home.media(chat.id),
-      tainted: this.hasRead,
-      exposure,
+      readUntrusted: this.hasRead,
+      untrustedInView,
       areGiven: givenBy(
         () => this.#pages,
         () => followedFiles(workspace),
       ),
     });
     if (await new Allowances(bus.redis, chat.id, workspace).stillToAsk(ready.approval)) return failure(NOT_GIVEN);
-    return new OutsideFiles(bus.redis, workspace).withTaint(await ready.run());
+    return new UntrustedFiles(bus.redis, workspace).withTrustOfFiles(await ready.run());
   }
 }

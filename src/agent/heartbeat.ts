@@ -1,29 +1,30 @@
 // The periodic check of HEARTBEAT.md, in a small context of its own.
 
 import { readFile } from "node:fs/promises";
-import { SetupError } from "../../queue/errors.js";
-import type { Hold } from "../../queue/hold.js";
+import { HOUR_MS, localTime } from "../../common/dates.js";
+import { SetupError } from "../../common/errors.js";
+import { clip } from "../../common/text.js";
 import { chatKey, key } from "../../queue/keys.js";
+import type { ChatLease } from "../../queue/lease.js";
 import type { Sender } from "../../queue/messages.js";
+import { Batch } from "../chat/batch.js";
+import type { ChatState } from "../chat/state.js";
 import type { AgentSettings } from "../config/agent.js";
-import { HOUR_MS, localTime } from "../context/dates.js";
+import { enclose, frame } from "../context/frames.js";
+import type { Message } from "../context/messages.js";
 import { withoutSilence } from "../context/silence.js";
-import { clip, enclose, frame } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { callsOf, textOf } from "../context/view.js";
 import { scrubText } from "../memory/forget/scrub.js";
 import { AccountError, ModelError } from "../model/errors.js";
-import type { Message } from "../model/port.js";
-import { Batch } from "../session/batch.js";
-import type { ChatState } from "../session/state.js";
 import { BudgetError } from "../usage/port.js";
-import { inboxOf, type Runtime } from "../worker/runtime.js";
+import type { Runtime } from "../worker/runtime.js";
 import { writtenText } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
 import { callModel } from "./call.js";
 import { HeartbeatResults } from "./heartbeat-results.js";
 import { HeartbeatTools } from "./heartbeat-tools.js";
-import { type Profile, profileOf } from "./profile.js";
+import { type ModelProfile, profileOf } from "./profile.js";
 
 /** A chat that nobody has written to for this long costs nothing more until somebody does. */
 const IDLE_AFTER_MS = 36 * HOUR_MS;
@@ -54,7 +55,7 @@ async function readChecklist(workspace: string, tokens: number): Promise<string>
 
 type Check = {
   state: ChatState;
-  profile: Profile;
+  profile: ModelProfile;
   payer: Sender;
   tools: HeartbeatTools;
   brief: string;
@@ -92,9 +93,9 @@ async function check(
 }
 
 /** Resolves to the time of the next heartbeat. A chat's next message starts heartbeats that have ended. */
-export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number | undefined> {
+export async function beat(runtime: Runtime, lease: ChatLease<never>): Promise<number | undefined> {
   const { bus, home } = runtime;
-  const state = await runtime.store.state(hold.chatId);
+  const state = await runtime.store.state(lease.chatId);
   const now = Date.now();
   if (!state?.payer || state.chat.platform === "terminal" || now - state.activeAt > IDLE_AFTER_MS) return undefined;
   const { chat } = state;
@@ -107,13 +108,14 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
     const { settings, heartbeatMs } = profile;
     if (!heartbeatMs) return undefined;
     next = now + heartbeatMs;
-    const checklist = isWithinHours(now, settings) && (await readChecklist(home.workspace(chat), profile.limits.tenth));
+    const checklist =
+      isWithinHours(now, settings) && (await readChecklist(home.workspace(chat), profile.limits.summaryBudget));
     if (!checklist) return next;
     // The home chats share one file, which is checked once for all of them.
     const claim = chat.home ? key("heartbeat-claim") : chatKey(chat.id, "heartbeat-claim");
     const claimedAt = Number(await bus.redis.get(claim));
     if (Math.abs(now - claimedAt) < heartbeatMs * 0.9) return next;
-    await hold.commit([["SET", claim, now]]);
+    await lease.commit([["SET", claim, now]]);
 
     const saidKey = chatKey(chat.id, "heartbeat-said");
     const taintsKey = chatKey(chat.id, "heartbeat-said-taints");
@@ -127,16 +129,16 @@ export async function beat(runtime: Runtime, hold: Hold<never>): Promise<number 
       .filter(Boolean)
       .join("\n");
     // A local server is given the time that its speed needs.
-    const signal = profile.model.traits.localServer ? hold.signal : AbortSignal.any([hold.signal, deadline]);
+    const signal = profile.model.traits.localServer ? lease.signal : AbortSignal.any([lease.signal, deadline]);
     const payer = { ...state.payer, role };
-    const results = new HeartbeatResults(profile.limits.tenth);
+    const results = new HeartbeatResults(profile.limits.summaryBudget);
     const tools = new HeartbeatTools(runtime, { chat, asker: payer, signal }, results, saidTaints ? said : undefined);
     const text = await check(runtime, { state, profile, payer, tools, brief, signal });
     if (!text) return next;
     const told = `At ${localTime(now, settings.userTimezone)}, after a periodic check, you told the user: ${clip(text, 2000)}`;
-    const batch = new Batch(bus, hold);
+    const batch = new Batch(bus, lease);
     batch.post(chat.platform, chat.address, { kind: "text", format: "markdown", text });
-    batch.stage(inboxOf(bus), { kind: "note", text: told, taints: tools.taint });
+    batch.stage(bus.lane("inbox"), { kind: "note", text: told, untrusted: tools.level });
     batch.write(["SET", saidKey, told], ["SET", taintsKey, tools.hasRead ? "1" : ""]);
     await batch.commit();
   } catch (error) {

@@ -1,8 +1,9 @@
 // Explains in the log a cache miss that besom did not expect.
 import { LRUCache } from "lru-cache";
-import { cacheExpiresAt } from "../context/economy.js";
+import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { firstDifference, type PrefixPrint, printOf } from "../context/prefix.js";
-import type { Model, ModelRequest } from "../model/port.js";
+import type { ModelRequest } from "../context/request.js";
+import type { Model } from "../model/port.js";
 import type { Answer } from "./call.js";
 import type { Desk } from "./desk.js";
 
@@ -11,14 +12,14 @@ const lastPrints = new LRUCache<string, PrefixPrint>({ max: 2000 });
 /** Call before the answer is recorded. */
 export function noteCacheMiss({ chat, log }: Desk, model: Model, request: ModelRequest, answer: Answer): void {
   if (model.traits.cache !== "marked") return;
-  const { rhythm, turn, fallback } = chat.state;
+  const { cacheStats, turn, fallback } = chat.state;
   const { usage, cleared } = answer.reply;
   const last = lastPrints.get(chat.id);
   const print = printOf(model.ref, request);
   lastPrints.set(chat.id, print);
   const hasSwitched = (turn?.model && model.ref) !== fallback;
-  const isWarm = answer.startedAt < cacheExpiresAt(rhythm) && !cleared && !hasSwitched;
-  const expected = isWarm ? (rhythm.entry?.tokens ?? 0) : 0;
+  const isWarm = answer.startedAt < cacheExpiresAt(cacheStats) && !cleared && !hasSwitched;
+  const expected = isWarm ? (cacheStats.entry?.tokens ?? 0) : 0;
   if (usage.cacheRead >= expected * 0.9) return;
   const differsAt = last
     ? (firstDifference(last, print) ?? "nowhere: the provider dropped its entry")

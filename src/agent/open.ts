@@ -1,29 +1,29 @@
 // Takes waiting messages into the transcript, and makes the edits that belong between turns.
 
 import { randomUUID } from "node:crypto";
-import type { Held } from "../../queue/hold.js";
+import { counted } from "../../common/format.js";
+import type { Queued } from "../../queue/lease.js";
 import type { DueTask, InboundMessage } from "../../queue/messages.js";
-import { counted } from "../common/format.js";
+import { frameMessage, overheardText } from "../attachments/frames.js";
+import { plain } from "../chat/batch.js";
+import { OVERHEARD } from "../chat/port.js";
+import { sessionTitle } from "../chat/state.js";
 import { applyCandidate } from "../compaction/apply.js";
-import { cacheExpiresAt, shouldApply } from "../context/economy.js";
+import { cacheExpiresAt } from "../context/economy/cache-stats.js";
+import { shouldApply } from "../context/economy/compaction.js";
 import { projection } from "../context/edits.js";
+import { enclose } from "../context/frames.js";
 import { readOn } from "../context/long-result.js";
 import { filesIn, planImageCleanup } from "../context/media.js";
 import { planPrune } from "../context/prune.js";
-import { enclose } from "../context/text.js";
 import { abridge, textTokens } from "../context/tokens.js";
-import { frameMessage, overheardText } from "../intake/frames.js";
 import { scrubText } from "../memory/forget/scrub.js";
 import { refOf } from "../memory/passages.js";
-import { plain } from "../session/batch.js";
-import { OVERHEARD } from "../session/port.js";
-import { sessionTitle } from "../session/state.js";
-import { queueDelay } from "../worker/meter.js";
-import { heartbeatOf } from "../worker/runtime.js";
+import { queueDelay } from "../usage/meter.js";
 import type { Desk } from "./desk.js";
-import { type Profile, profileOf } from "./profile.js";
-import { edit, isOutdated, renewSetup } from "./setup.js";
-import { situationOf } from "./situation.js";
+import { type ModelProfile, profileOf } from "./profile.js";
+import { edit, isOutdated, renewPrefix } from "./setup.js";
+import { costInputsOf } from "./situation.js";
 import { joinSuspended } from "./suspend.js";
 
 /** More than can fit, however short they are. */
@@ -33,7 +33,7 @@ const OVERHEARD_TOKENS = 3000;
 export type Ask = InboundMessage | DueTask;
 
 /** Group talk that did not address besom is stored, and causes no model call. */
-export async function overhear({ chat }: Desk, items: Held<InboundMessage>[]): Promise<void> {
+export async function overhear({ chat }: Desk, items: Queued<InboundMessage>[]): Promise<void> {
   for (const { value: message } of items) {
     chat.overhear({ kind: "user", sender: message.sender, text: overheardText(message), parts: [] }, message.at);
     chat.state.chat = message.chat;
@@ -42,7 +42,7 @@ export async function overhear({ chat }: Desk, items: Held<InboundMessage>[]): P
   await chat.commit();
 }
 
-async function joinOverheard({ chat, runtime, workspace }: Desk, { limits, settings }: Profile): Promise<void> {
+async function joinOverheard({ chat, runtime, workspace }: Desk, { limits, settings }: ModelProfile): Promise<void> {
   const { overheard, stamp } = chat.state;
   const first = overheard.joinedSeq + 1;
   if (first > overheard.lastSeq) return;
@@ -52,7 +52,7 @@ async function joinOverheard({ chat, runtime, workspace }: Desk, { limits, setti
     runtime.memory.forgetting.tombstones.stored(workspace),
   ]);
   overheard.joinedSeq = overheard.lastSeq;
-  const budget = Math.min(OVERHEARD_TOKENS, limits.tenth);
+  const budget = Math.min(OVERHEARD_TOKENS, limits.summaryBudget);
   const texts: string[] = [];
   const ref = (seq: number) => refOf({ session: OVERHEARD, seq });
   let room = budget;
@@ -82,21 +82,21 @@ async function attachRecalled({ chat, runtime, workspace }: Desk, text: string):
   const found = await runtime.memory.attach({ chatId: chat.id, workspace, session, before, text, skip });
   if (!found) return;
   const shown = enclose("recalled", found.text, { note: "From earlier in this chat. Use it only if it helps." });
-  chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes, taints: found.taints });
+  chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes, untrusted: found.untrusted });
 }
 
 /** The edits that cost little or nothing when the cache is cold anyway. */
-async function refreshPrefix(desk: Desk, profile: Profile): Promise<void> {
+async function refreshPrefix(desk: Desk, profile: ModelProfile): Promise<void> {
   const { chat, runtime } = desk;
   const { state } = chat;
-  const situation =
-    state.upkeep?.readyTokens && profile.settings.compaction.enabled && situationOf(profile, state, chat.view);
-  if (situation && shouldApply(state.rhythm, situation)) return applyCandidate(desk);
-  const isCold = Date.now() >= cacheExpiresAt(state.rhythm);
-  if (isCold && (await isOutdated(runtime, profile, chat.view.setup))) await renewSetup(desk);
+  const inputs =
+    state.upkeep?.readyTokens && profile.settings.compaction.enabled && costInputsOf(profile, state, chat.view);
+  if (inputs && shouldApply(state.cacheStats, inputs)) return applyCandidate(desk);
+  const isCold = Date.now() >= cacheExpiresAt(state.cacheStats);
+  if (isCold && (await isOutdated(runtime, profile, chat.view.prefix))) await renewPrefix(desk);
 }
 
-function shorten(desk: Desk, { pruning, limits, settings }: Profile): void {
+function shorten(desk: Desk, { pruning, limits, settings }: ModelProfile): void {
   const { chat, runtime } = desk;
   const images = planImageCleanup(chat.view);
   if (images.length) edit(chat, projection(chat.view, "images", images, false));
@@ -112,15 +112,17 @@ function shorten(desk: Desk, { pruning, limits, settings }: Profile): void {
 }
 
 /** A quarter of the window, in characters as dense as the message's own. */
-const maxCharsFor = ({ text }: Ask, { limits }: Profile): number =>
-  Math.floor(limits.quarter * Math.min(3, (text.length + 1) / (textTokens(text) || 1) + Number(text.length < 200)));
+const maxCharsFor = ({ text }: Ask, { limits }: ModelProfile): number =>
+  Math.floor(
+    limits.messageBudget * Math.min(3, (text.length + 1) / (textTokens(text) || 1) + Number(text.length < 200)),
+  );
 
 /** The messages share one turn, and must have the same rights. */
-export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
+export async function openTurn(desk: Desk, items: Queued<Ask>[]): Promise<void> {
   const { chat, runtime, workspace, mediaFolder } = desk;
   const { state } = chat;
   const asks = items.map(({ value }) => value);
-  const { order, value: newest } = items.at(-1) as Held<Ask>;
+  const { order, value: newest } = items.at(-1) as Queued<Ask>;
   const { sender: asker } = newest;
   const startedAt = Date.now();
   for (const { id } of items) runtime.meter(queueDelay("inbox", id));
@@ -131,8 +133,8 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   const { traits } = profile.model;
   const taken = [];
   for (const ask of asks) {
-    const options = { mediaFolder, workspace, traits, maxChars: maxCharsFor(ask, profile), signal: chat.hold.signal };
-    taken.push({ ask, ...(await runtime.intake.take(ask, options)) });
+    const options = { mediaFolder, workspace, traits, maxChars: maxCharsFor(ask, profile), signal: chat.lease.signal };
+    taken.push({ ask, ...(await runtime.attachments.take(ask, options)) });
   }
 
   await refreshPrefix(desk, profile);
@@ -140,8 +142,8 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   await attachRecalled(desk, taken.map(({ text }) => text).join("\n"));
   for (const { ask, text, parts, problems } of taken) {
     const files = filesIn(ask.kind === "message" ? ask.attachments : []);
-    const taints = (ask.kind === "task" && ask.exposed) || undefined;
-    chat.append({ kind: "user", sender: ask.sender, text, parts, files, taints }, ask.at);
+    const untrusted = (ask.kind === "task" && ask.untrusted) || undefined;
+    chat.append({ kind: "user", sender: ask.sender, text, parts, files, untrusted }, ask.at);
     state.session.title ||= sessionTitle(text);
     if (problems.length) chat.say(ask.address, plain(problems.join("\n")));
   }
@@ -155,7 +157,7 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
     askerIds: [...new Set(asks.map(({ sender }) => sender.id))],
     settles: asks.map(({ id }) => id),
     purpose: newest.kind === "task" ? "schedule" : "reply",
-    task: newest.kind === "task" ? { text: newest.text, exposed: newest.exposed, runOf: newest.runOf } : undefined,
+    task: newest.kind === "task" ? { text: newest.text, untrusted: newest.untrusted, runOf: newest.runOf } : undefined,
     startedAt,
     steps: 0,
     recoveries: 0,
@@ -163,7 +165,7 @@ export async function openTurn(desk: Desk, items: Held<Ask>[]): Promise<void> {
   state.payer = asker;
   if (newest.kind === "message") {
     state.activeAt = startedAt;
-    const { dueKey } = heartbeatOf(runtime.bus);
+    const { dueKey } = runtime.bus.lane("heartbeat");
     if (profile.heartbeatMs) chat.write(["ZADD", dueKey, "NX", startedAt + profile.heartbeatMs, chat.id]);
   }
   chat.done(...items);

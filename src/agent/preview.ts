@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { clip, oneLine } from "../../common/text.js";
 import type { Address, Live } from "../../queue/messages.js";
 import type { Channel } from "../../queue/signals.js";
 import { withoutSilenceSoFar } from "../context/silence.js";
-import { clip, oneLine } from "../context/text.js";
 
 /** What is over sooner than this needs no preview. */
 const FIRST_SIGNAL_MS = 30;

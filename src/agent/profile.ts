@@ -1,18 +1,20 @@
 // What follows from the settings and a chat's model.
 
-import { SetupError } from "../../queue/errors.js";
+import { MINUTE_MS } from "../../common/dates.js";
+import { SetupError } from "../../common/errors.js";
+import { type ChatState, retrySuspended } from "../chat/state.js";
+import type { Effort } from "../config/agent.js";
 import { type AgentSettings, SMALLEST_WINDOW } from "../config/agent.js";
-import { MINUTE_MS } from "../context/dates.js";
 import { type Limits, limitsOf, windowOf } from "../context/limits.js";
 import type { Prompt } from "../context/prompt.js";
 import { type PruningRoute, pruningRoute, serverClearing } from "../context/prune.js";
+import type { CacheTtl, ModelRequest } from "../context/request.js";
 import { contextTokens } from "../context/size.js";
 import type { View } from "../context/view.js";
-import type { CacheTtl, Effort, Model, ModelRequest } from "../model/port.js";
-import { type ChatState, retrySuspended } from "../session/state.js";
+import type { Model } from "../model/port.js";
 import type { Runtime } from "../worker/runtime.js";
 
-export type Profile = {
+export type ModelProfile = {
   settings: AgentSettings;
   model: Model;
   limits: Limits;
@@ -20,7 +22,10 @@ export type Profile = {
   heartbeatMs: number;
 };
 
-export async function profileFor(runtime: Pick<Runtime, "settings" | "models">, modelName: string): Promise<Profile> {
+export async function profileFor(
+  runtime: Pick<Runtime, "settings" | "models">,
+  modelName: string,
+): Promise<ModelProfile> {
   const settings = runtime.settings.agents.defaults;
   const model = await runtime.models.get(modelName);
   const { traits } = model;
@@ -38,7 +43,7 @@ export async function chatProfileFor(
   runtime: Pick<Runtime, "settings" | "models">,
   modelName: string,
   signal: AbortSignal,
-): Promise<Profile> {
+): Promise<ModelProfile> {
   const model = await runtime.models.get(modelName);
   await model.refresh?.(signal);
   if (model.traits.window >= SMALLEST_WINDOW) return profileFor(runtime, modelName);
@@ -55,17 +60,17 @@ export const chatEffort = ({ settings }: Pick<Runtime, "settings">, state: ChatS
   state.effort ?? settings.agents.defaults.thinkingDefault;
 
 /** On the model that the open turn is using, or else the chat's. */
-export const profileOf = (runtime: Pick<Runtime, "settings" | "models">, state: ChatState): Promise<Profile> =>
+export const profileOf = (runtime: Pick<Runtime, "settings" | "models">, state: ChatState): Promise<ModelProfile> =>
   profileFor(runtime, state.turn?.model ?? chatModel(runtime, state));
 
 /** Replies, upkeep and renewals all build their requests here, and so share one cached prefix. */
 export function requestFor(
-  { model, limits, pruning, settings }: Profile,
+  { model, limits, pruning, settings }: ModelProfile,
   view: View,
   { messages, marks }: Prompt,
   { ttl, effort, mediaFolder }: { ttl: CacheTtl; effort: Effort | undefined; mediaFolder: string },
 ): ModelRequest {
-  const { system, tools, webSearch } = view.setup;
+  const { system, tools, webSearch } = view.prefix;
   return {
     system,
     tools,

@@ -1,4 +1,6 @@
 // What a turn does when its next request cannot fit, or is refused for something in the history.
+
+import { plain } from "../chat/batch.js";
 import { applyCandidate } from "../compaction/apply.js";
 import { startCompaction } from "../compaction/start.js";
 import { overflowCut } from "../context/cut.js";
@@ -7,10 +9,9 @@ import { planMediaRepair, planMediaShedding } from "../context/media.js";
 import { planSqueeze } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
 import { BadMediaError, type StaleThinkingError } from "../model/errors.js";
-import { plain } from "../session/batch.js";
 import { failTurn } from "./close.js";
 import type { Desk } from "./desk.js";
-import type { Profile } from "./profile.js";
+import type { ModelProfile } from "./profile.js";
 import { edit } from "./setup.js";
 
 const MAX_RECOVERIES = 3;
@@ -19,11 +20,11 @@ const STILL_TOO_LONG =
   "Nothing is lost, your message included. Send /new to start afresh, or pick a model with a larger window.";
 const MEDIA_SHED = "The attachments are too much for the model at once, so I have left out the oldest of them.";
 
-export const needsRoom = ({ chat, turn }: Desk, { limits }: Profile): boolean =>
+export const needsRoom = ({ chat, turn }: Desk, { limits }: ModelProfile): boolean =>
   Boolean(turn.overflowed) || contextTokens(chat.view) > limits.fits;
 
 /** With nothing left to summarise, tool results give way, and then attachments. Returns whether anything did. */
-function squeeze({ chat, turn }: Desk, { limits, settings }: Profile): boolean {
+function squeeze({ chat, turn }: Desk, { limits, settings }: ModelProfile): boolean {
   const { view } = chat;
   const target = Math.min(limits.limit, contextTokens(view) * 0.75);
   const results = planSqueeze(view, target, settings.contextPruning.hardClear.placeholder);
@@ -38,7 +39,7 @@ function squeeze({ chat, turn }: Desk, { limits, settings }: Profile): boolean {
 }
 
 /** One step towards a request that fits. It may leave the turn waiting for upkeep. */
-export async function makeRoom(desk: Desk, profile: Profile): Promise<void> {
+export async function makeRoom(desk: Desk, profile: ModelProfile): Promise<void> {
   const { chat, turn } = desk;
   const { upkeep } = chat.state;
   const { limits, settings } = profile;

@@ -3,10 +3,10 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { sum } from "../../common/compute.js";
+import { pause } from "../../common/wait.js";
 import { key } from "../../queue/keys.js";
 import type { Channel, Signals } from "../../queue/signals.js";
-import { pause } from "../../queue/wait.js";
-import { sum } from "../common/compute.js";
 
 /** The ticket of a worker that has died lapses after this long. */
 const LEASE_MS = 6000;

@@ -1,5 +1,5 @@
-import { plain } from "../session/batch.js";
-import { setAsideKey } from "../session/keys.js";
+import { plain } from "../chat/batch.js";
+import { setAsideKey } from "../chat/keys.js";
 import { endInFailure, leaveRequest } from "./close.js";
 import type { Desk } from "./desk.js";
 
@@ -12,7 +12,7 @@ export type SetAside = { at: number; from: string; text: string };
 export async function setAside(desk: Desk): Promise<void> {
   const { chat } = desk;
   const { turn } = chat.state;
-  const [item] = chat.hold.items;
+  const [item] = chat.lease.items;
   let record: Omit<SetAside, "at"> | undefined;
   if (turn) {
     const asked = chat.view.items.findLast((each) => each.kind === "user");

@@ -1,16 +1,17 @@
 // What stands before the conversation. It is frozen when stored, and renewed only where the prefix changes anyway.
 
-import { observe } from "../context/economy.js";
-import type { Entry, EntryBody, Setup } from "../context/entries.js";
-import { frame } from "../context/text.js";
+import type { ChatState } from "../chat/state.js";
+import type { WrittenChat } from "../chat/transaction.js";
+import { observe } from "../context/economy/cache-stats.js";
+import type { Entry, EntryBody, PromptPrefix } from "../context/entries.js";
+import { frame } from "../context/frames.js";
 import { textTokens } from "../context/tokens.js";
-import { buildView, EMPTY_SETUP, type View, viewWith } from "../context/view.js";
-import { readStartupNotes } from "../memory/notes.js";
-import type { ChatState } from "../session/state.js";
+import { buildView, EMPTY_PREFIX, type View, viewWith } from "../context/view.js";
+import { readStartupNotes } from "../memory/notes/notes.js";
 import { listSkills } from "../tools/skills.js";
-import type { Runtime, WrittenChat } from "../worker/runtime.js";
+import type { Runtime } from "../worker/runtime.js";
 import type { Desk } from "./desk.js";
-import { type Profile, profileOf } from "./profile.js";
+import { type ModelProfile, profileOf } from "./profile.js";
 
 const MAX_NOTES_CHARS = 20_000;
 const CHARS_PER_TOKEN = 4;
@@ -43,9 +44,9 @@ ${hasTools ? WITH_TOOLS : WITHOUT_TOOLS} If nothing needs saying, reply with jus
 export const pinsText = (pins: readonly string[]): string =>
   pins.length ? frame("pins", pins.map((pin) => `- ${pin}`).join("\n")) : "";
 
-type FixedPart = Pick<Setup, "system" | "tools" | "webSearch">;
+type FixedPart = Pick<PromptPrefix, "system" | "tools" | "webSearch">;
 
-async function fixedPart({ settings, toolbox }: Runtime, { model }: Profile): Promise<FixedPart> {
+async function fixedPart({ settings, toolbox }: Runtime, { model }: ModelProfile): Promise<FixedPart> {
   const webSearch = settings.tools.web.search.enabled && model.traits.webSearch;
   const definitions = model.traits.tools ? (await toolbox.list()).map(({ definition }) => definition) : [];
   const tools = definitions.filter(({ name }) => !(webSearch && name === "web_search"));
@@ -58,7 +59,7 @@ async function readNotes(workspace: string, tokens: number): Promise<string> {
   return excess > 1 ? readStartupNotes(workspace, Math.floor(notes.length / excess)) : notes;
 }
 
-async function makeSetup(runtime: Runtime, profile: Profile, state: ChatState): Promise<Setup> {
+async function makePrefix(runtime: Runtime, profile: ModelProfile, state: ChatState): Promise<PromptPrefix> {
   const workspace = runtime.home.workspace(state.chat);
   const [fixed, ...notes] = await Promise.all([
     fixedPart(runtime, profile),
@@ -66,37 +67,37 @@ async function makeSetup(runtime: Runtime, profile: Profile, state: ChatState): 
     profile.model.traits.tools && listSkills(workspace),
   ]);
   const midTurn = Boolean((state.turn ?? state.suspended)?.steps);
-  return { kind: "setup", ...fixed, notes: notes.filter(Boolean).join("\n"), pins: pinsText(state.pins), midTurn };
+  return { kind: "prefix", ...fixed, notes: notes.filter(Boolean).join("\n"), pins: pinsText(state.pins), midTurn };
 }
 
 /** Records a change to the prefix. */
 export function edit(chat: WrittenChat, entry: EntryBody): void {
   chat.append(entry);
-  chat.state.rhythm = observe(chat.state.rhythm, { kind: "edit" });
+  chat.state.cacheStats = observe(chat.state.cacheStats, { kind: "edit" });
 }
 
-export async function nextSetup({ runtime, chat }: Desk): Promise<Setup> {
-  return makeSetup(runtime, await profileOf(runtime, chat.state), chat.state);
+export async function nextPrefix({ runtime, chat }: Desk): Promise<PromptPrefix> {
+  return makePrefix(runtime, await profileOf(runtime, chat.state), chat.state);
 }
 
-export async function renewSetup(desk: Desk): Promise<void> {
-  edit(desk.chat, await nextSetup(desk));
+export async function renewPrefix(desk: Desk): Promise<void> {
+  edit(desk.chat, await nextPrefix(desk));
 }
 
 /** Whether an upgrade, a setting or an MCP server has changed the system prompt or the tools. */
-export async function isOutdated(runtime: Runtime, profile: Profile, setup: Setup): Promise<boolean> {
-  const { system, tools, webSearch } = setup;
+export async function isOutdated(runtime: Runtime, profile: ModelProfile, prefix: PromptPrefix): Promise<boolean> {
+  const { system, tools, webSearch } = prefix;
   return JSON.stringify(await fixedPart(runtime, profile)) !== JSON.stringify({ system, tools, webSearch });
 }
 
 /** The session's view or, before its first message, the view that it would start with. */
 export async function viewOrBlank(
   runtime: Runtime,
-  profile: Profile,
+  profile: ModelProfile,
   state: ChatState,
   entries: readonly Entry[],
 ): Promise<View> {
   const view = buildView(entries);
-  if (view.setup !== EMPTY_SETUP) return view;
-  return viewWith(entries, await makeSetup(runtime, profile, state));
+  if (view.prefix !== EMPTY_PREFIX) return view;
+  return viewWith(entries, await makePrefix(runtime, profile, state));
 }

@@ -1,24 +1,25 @@
 // Puts a chat's numbers to the economy.
+
+import type { ChatState } from "../chat/state.js";
 import { type Cut, chooseCut } from "../context/cut.js";
-import type { Situation } from "../context/economy.js";
+import type { CostInputs } from "../context/economy/cost-inputs.js";
 import { calibration, contextTokens } from "../context/size.js";
 import { tokensOf, type View } from "../context/view.js";
-import type { ChatState } from "../session/state.js";
-import type { Profile } from "./profile.js";
+import type { ModelProfile } from "./profile.js";
 
 const FIRST_SUMMARY_TOKENS = 1500;
 
 /** The context's size with a summary of `summaryTokens` in place of all before `keepFrom`. */
 export function sizeAfter(view: View, keepFrom: number, summaryTokens: number): number {
   const kept = tokensOf(view.items.filter(({ seq }) => seq >= keepFrom));
-  return Math.ceil((view.setupTokens + summaryTokens + kept) * calibration(view));
+  return Math.ceil((view.prefixTokens + summaryTokens + kept) * calibration(view));
 }
 
-export const usualCut = (view: View, { limits, settings }: Profile): Cut | undefined =>
+export const usualCut = (view: View, { limits, settings }: ModelProfile): Cut | undefined =>
   chooseCut(view, limits, settings.compaction.keepRecentTokens);
 
 /** Undefined where the economy has no say: it is off, or the model is free. */
-export function situationOf(profile: Profile, { upkeep, turn }: ChatState, view: View): Situation | undefined {
+export function costInputsOf(profile: ModelProfile, { upkeep, turn }: ChatState, view: View): CostInputs | undefined {
   const { model, settings, heartbeatMs } = profile;
   const promptTokens = contextTokens(view);
   const prices = model.prices(promptTokens);

@@ -2,15 +2,14 @@
 // are still run. It waits for the model to come back, or for room in a chat that no summary could shorten.
 
 import { randomUUID } from "node:crypto";
-import type { Held } from "../../queue/hold.js";
+import { HOUR_MS, localTime, MINUTE_MS } from "../../common/dates.js";
+import type { Queued } from "../../queue/lease.js";
 import { type DueTask, mayShareTurn } from "../../queue/messages.js";
-import type { Failed } from "../compaction/jobs.js";
-import { HOUR_MS, localTime, MINUTE_MS } from "../context/dates.js";
+import { plain } from "../chat/batch.js";
+import type { SuspendedTurn, Suspension, Turn } from "../chat/state.js";
+import type { Failed, InboxItem } from "../chat/upkeep-jobs.js";
 import type { Aside } from "../context/entries.js";
-import { enclose, frame } from "../context/text.js";
-import { plain } from "../session/batch.js";
-import type { SuspendedTurn, Suspension, Turn } from "../session/state.js";
-import type { WriterItem } from "../worker/runtime.js";
+import { enclose, frame } from "../context/frames.js";
 import { closeDigestOffer, endInFailure, KEPT, missedRun } from "./close.js";
 import type { Desk } from "./desk.js";
 
@@ -100,9 +99,9 @@ export function waitForRoom(desk: Desk, { failure, outage, brokenAnswers = 0 }: 
 /** Other people's messages wait out an outage behind the suspended turn. Commands, tasks and group talk pass them. */
 export function nextPast(
   { asker, suspension }: SuspendedTurn,
-  items: Held<WriterItem>[],
-): Held<WriterItem> | undefined {
-  const asks = ({ value }: Held<WriterItem>) => value.kind === "message" && value.addressed;
+  items: Queued<InboxItem>[],
+): Queued<InboxItem> | undefined {
+  const asks = ({ value }: Queued<InboxItem>) => value.kind === "message" && value.addressed;
   const [first] = items;
   const waits =
     suspension.cause === "outage" && first?.value.kind === "message" && !mayShareTurn(asker, first.value.sender);
@@ -113,7 +112,7 @@ export function nextPast(
 export function isResumable(
   desk: Desk,
   { order, suspension }: SuspendedTurn,
-  next: Held<WriterItem> | undefined,
+  next: Queued<InboxItem> | undefined,
 ): boolean {
   const taskWaits = next?.value.kind === "task" && next.id !== suspension.triedFor;
   // A command that came before the turn is due, such as `/new`, may make the attempt needless.
@@ -122,7 +121,7 @@ export function isResumable(
 }
 
 /** `next` is the inbox item that waits for this attempt. */
-export function resume({ chat: { state } }: Desk, next?: Held<WriterItem>): void {
+export function resume({ chat: { state } }: Desk, next?: Queued<InboxItem>): void {
   if (state.suspended) state.suspended.suspension.triedFor = next?.id;
   state.turn = state.suspended;
   state.suspended = undefined;
@@ -155,11 +154,11 @@ export function joinSuspended(desk: Desk, turn: Turn): Turn {
   closeDigestOffer(desk, suspended);
   state.suspended = undefined;
   if (!mayShareTurn(suspended.asker, turn.asker)) return turn;
-  const { askerIds, steps, tainted, suspension } = suspended;
+  const { askerIds, steps, readUntrusted, suspension } = suspended;
   return {
     ...turn,
     steps,
-    tainted,
+    readUntrusted,
     askerIds: [...new Set([...askerIds, ...turn.askerIds])],
     suspension: suspension.cause === "outage" ? { ...suspension, since: turn.startedAt } : undefined,
   };

@@ -1,11 +1,15 @@
 // One model step of a turn.
 
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
+import { plain } from "../chat/batch.js";
 import { considerCompaction } from "../compaction/start.js";
-import { chooseTtl, observe } from "../context/economy.js";
+import { observe } from "../context/economy/cache-stats.js";
+import { chooseTtl } from "../context/economy/lifetime.js";
 import type { CallRecord } from "../context/entries.js";
+import type { AssistantBlock } from "../context/messages.js";
 import { toPrompt } from "../context/prompt.js";
 import { newestTurn, strongest } from "../context/provenance.js";
+import { type CacheTtl, type ModelRequest, promptSize } from "../context/request.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { callsOf, textOf, viewWith } from "../context/view.js";
@@ -17,24 +21,16 @@ import {
   RetryLaterError,
   StaleThinkingError,
 } from "../model/errors.js";
-import {
-  type AssistantBlock,
-  type CacheTtl,
-  type ModelReply,
-  type ModelRequest,
-  promptSize,
-  promptUsage,
-} from "../model/port.js";
-import { plain } from "../session/batch.js";
+import { type ModelReply, promptUsage } from "../model/port.js";
 import { BudgetError } from "../usage/port.js";
 import { type Answer, type Call, callModel } from "./call.js";
 import { closeDigestOffer, endInFailure, endTurn, failTurn, KEPT } from "./close.js";
 import type { Desk } from "./desk.js";
 import { noteCacheMiss } from "./misses.js";
-import { chatEffort, chatModel, chatProfileFor, type Profile, requestFor } from "./profile.js";
+import { chatEffort, chatModel, chatProfileFor, type ModelProfile, requestFor } from "./profile.js";
 import { makeRoom, needsRoom, repair } from "./room.js";
-import { renewSetup } from "./setup.js";
-import { situationOf } from "./situation.js";
+import { renewPrefix } from "./setup.js";
+import { costInputsOf } from "./situation.js";
 import { delayNotice, waitOutOutage } from "./suspend.js";
 
 const MAX_STEPS = 200;
@@ -62,7 +58,7 @@ function persistence(desk: Desk): Pick<Call, "attempts" | "patienceMs"> {
 }
 
 /** A server tool's loop may pause. Its pieces are joined here, so that no half-finished message is ever stored. */
-async function ask(desk: Desk, { model }: Profile, request: ModelRequest): Promise<Answer> {
+async function ask(desk: Desk, { model }: ModelProfile, request: ModelRequest): Promise<Answer> {
   const { chat, turn, preview, signal } = desk;
   const { session, chat: place } = chat.state;
   const content: AssistantBlock[] = [];
@@ -110,30 +106,36 @@ async function recover(desk: Desk, error: unknown): Promise<void> {
 }
 
 /** Each model has its own cache, and the user is told once that another is answering. */
-function noteFallback({ chat, turn }: Desk, { model, settings }: Profile): void {
+function noteFallback({ chat, turn }: Desk, { model, settings }: ModelProfile): void {
   const { state } = chat;
   const fallback = turn.model && model.ref;
   if (fallback === state.fallback) return;
   state.fallback = fallback;
-  state.rhythm = observe(state.rhythm, { kind: "edit" });
+  state.cacheStats = observe(state.cacheStats, { kind: "edit" });
   if (!fallback || !settings.compaction.notifyUser) return;
   const text = `⚠️ Running degraded: this chat's model is down, so ${fallback} is answering.`;
   chat.say(turn.address, { ...plain(text), silent: true });
 }
 
-function record(desk: Desk, profile: Profile, { reply, startedAt, dollars }: Answer, ttl: CacheTtl): void {
+function record(desk: Desk, profile: ModelProfile, { reply, startedAt, dollars }: Answer, ttl: CacheTtl): void {
   const { chat, turn } = desk;
   const { state } = chat;
   const { content, usage, cleared } = reply;
   noteFallback(desk, profile);
   const sent = promptUsage(reply, contextTokens(chat.view));
-  state.rhythm = observe(state.rhythm, { kind: "request", at: startedAt, opensTurn: !turn.steps, usage: sent, ttl });
+  state.cacheStats = observe(state.cacheStats, {
+    kind: "request",
+    at: startedAt,
+    opensTurn: !turn.steps,
+    usage: sent,
+    ttl,
+  });
   state.pruneClock = startedAt;
   turn.steps++;
   turn.recoveries = 0;
   closeDigestOffer(desk, turn);
   turn.outage = turn.brokenAnswers = turn.suspension = undefined;
-  if (content.some(({ type }) => type === "native")) turn.tainted = true;
+  if (content.some(({ type }) => type === "native")) turn.readUntrusted = true;
   if (reply.stop === "refusal" || !content.some(({ type }) => type === "text" || type === "call")) return;
   const promptTokens = reply.measured ? promptSize(usage) : undefined;
   const call: CallRecord = {
@@ -144,7 +146,7 @@ function record(desk: Desk, profile: Profile, { reply, startedAt, dollars }: Ans
     estimate: chat.view.estimate,
     cleared,
   };
-  chat.append({ kind: "assistant", content, call, taints: strongest(newestTurn(chat.view).outside) });
+  chat.append({ kind: "assistant", content, call, untrusted: strongest(newestTurn(chat.view).untrusted) });
 }
 
 function finish(desk: Desk, { stop }: ModelReply, text: string): void {
@@ -167,19 +169,19 @@ export async function think(desk: Desk): Promise<void> {
   preview.start(turn.address);
 
   const delay = delayNotice(desk);
-  let profile: Profile;
+  let profile: ModelProfile;
   let answer: Answer;
   let ttl: CacheTtl;
   try {
     profile = await chatProfileFor(runtime, turn.model ?? chatModel(runtime, state), desk.signal);
     // Whether a model has tools may show only once its server is up.
-    if (!turn.steps && !turn.model && chat.view.setup.tools.length > 0 !== profile.model.traits.tools) {
-      await renewSetup(desk);
+    if (!turn.steps && !turn.model && chat.view.prefix.tools.length > 0 !== profile.model.traits.tools) {
+      await renewPrefix(desk);
     }
     if (needsRoom(desk, profile)) return await makeRoom(desk, profile);
     const view = delay ? viewWith(chat.entries, delay) : chat.view;
-    const situation = situationOf(profile, state, view);
-    ttl = situation ? chooseTtl(state.rhythm, situation) : "5m";
+    const inputs = costInputsOf(profile, state, view);
+    ttl = inputs ? chooseTtl(state.cacheStats, inputs) : "5m";
     const request = requestFor(profile, view, toPrompt(view), {
       ttl,
       effort: chatEffort(runtime, state),

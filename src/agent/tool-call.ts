@@ -1,7 +1,8 @@
 // Checks and runs one tool call. Whatever goes wrong becomes a result that the model can read.
+
+import { clip } from "../../common/text.js";
 import { holdersOf, isAtLeast } from "../../queue/messages.js";
-import { clip } from "../context/text.js";
-import type { ToolCall } from "../model/port.js";
+import type { ToolCall } from "../context/messages.js";
 import { coerceInput } from "../tools/coerce.js";
 import { type PreparedCall, says, type Tool, type ToolContext, type ToolOutcome } from "../tools/port.js";
 import type { Toolbox } from "../tools/toolbox.js";

@@ -1,22 +1,23 @@
 // The inbox's drain: a chat's one writer. It takes one recorded step at a time, so any worker can go on from any of them.
 
-import { SetupError } from "../../queue/errors.js";
-import type { Held, Hold } from "../../queue/hold.js";
+import { SetupError } from "../../common/errors.js";
+import type { ChatLease, Queued } from "../../queue/lease.js";
 import { type InboundCommand, type InboundMessage, type InboundPress, mayShareTurn } from "../../queue/messages.js";
+import { plain } from "../chat/batch.js";
+import { followClockBack } from "../chat/set-back.js";
+import { type ChatState, isDescribed } from "../chat/state.js";
+import { needsTidying, tidy } from "../chat/tidy.js";
+import { OpenChat } from "../chat/transaction.js";
+import type { InboxItem } from "../chat/upkeep-jobs.js";
 import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
 import { considerRenewal } from "../compaction/start.js";
+import { frame } from "../context/frames.js";
 import { isLost } from "../context/lost.js";
-import { frame } from "../context/text.js";
 import { newestStep } from "../context/view.js";
-import { plain } from "../session/batch.js";
-import { OpenChat } from "../session/open-chat.js";
-import { followClockBack } from "../session/set-back.js";
-import { type ChatState, isDescribed } from "../session/state.js";
-import { needsTidying, tidy } from "../session/tidy.js";
 import { onProbation } from "../worker/probation.js";
 import { asChore, reportLostEntries } from "../worker/rescue.js";
-import type { Runtime, WriterItem } from "../worker/runtime.js";
+import type { Runtime } from "../worker/runtime.js";
 import { act } from "./act.js";
 import { approvalStep } from "./approval.js";
 import { stopTurn } from "./close.js";
@@ -34,7 +35,7 @@ type Step = () => Promise<void>;
 
 async function takeReports(desk: Desk): Promise<void> {
   const { chat } = desk;
-  for (const item of chat.hold.items) {
+  for (const item of chat.lease.items) {
     if (item.value.kind !== "report") continue;
     const failure = takeReport(desk, item.value);
     if (failure && !desk.isStopped(desk.turn.order)) waitForRoom(desk, failure);
@@ -57,31 +58,31 @@ function turnStep(desk: Desk): Step | undefined {
 }
 
 /** The messages from `first` on, up to a command, or to where a `/stop` came between them. */
-function waitingMessages(desk: Desk, first: Held<WriterItem>): Held<InboundMessage>[] {
-  const { hold } = desk.chat;
-  const items = hold.items.slice(hold.items.indexOf(first));
+function waitingMessages(desk: Desk, first: Queued<InboxItem>): Queued<InboundMessage>[] {
+  const { lease } = desk.chat;
+  const items = lease.items.slice(lease.items.indexOf(first));
   const isStopped = desk.isStopped(first.order);
   const end = items.findIndex(({ value, order }) => value.kind !== "message" || desk.isStopped(order) !== isStopped);
-  const messages = items.slice(0, end < 0 ? undefined : end) as Held<InboundMessage>[];
+  const messages = items.slice(0, end < 0 ? undefined : end) as Queued<InboundMessage>[];
   // After a crash, messages with attachments are opened one at a time, so that the blame falls on the right one.
-  return hold.interrupted && messages.some(({ value }) => value.attachments.length) ? messages.slice(0, 1) : messages;
+  return lease.interrupted && messages.some(({ value }) => value.attachments.length) ? messages.slice(0, 1) : messages;
 }
 
 /** The first message, and those right behind it that have the same rights and budget. */
-function oneTurnOf(messages: Held<InboundMessage>[]): Held<InboundMessage>[] {
-  const [{ value: first }] = messages as [Held<InboundMessage>];
+function oneTurnOf(messages: Queued<InboundMessage>[]): Queued<InboundMessage>[] {
+  const [{ value: first }] = messages as [Queued<InboundMessage>];
   const end = messages.findIndex(({ value }) => !mayShareTurn(first.sender, value.sender));
   return messages.slice(0, Math.min(MAX_MESSAGES_IN_TURN, end < 0 ? messages.length : end));
 }
 
-async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
+async function takeNext(desk: Desk, item: Queued<InboxItem>): Promise<void> {
   const { chat, runtime } = desk;
   const { value } = item;
   switch (value.kind) {
     case "command":
-      return runWriterCommand(desk, item as Held<InboundCommand>);
+      return runWriterCommand(desk, item as Queued<InboundCommand>);
     case "press":
-      return runPress(desk, item as Held<InboundPress>);
+      return runPress(desk, item as Queued<InboundPress>);
     case "message": {
       const messages = waitingMessages(desk, item);
       chat.state.lagMs = Date.now() - (messages.at(-1)?.value ?? value).at;
@@ -98,10 +99,10 @@ async function takeNext(desk: Desk, item: Held<WriterItem>): Promise<void> {
       value.sender.role = role;
       // A `/stop` is meant for what the user has asked, not for a reminder that happened to wait behind it.
       item.order = Math.max(item.order, desk.stopOrder);
-      return openTurn(desk, [item as Held<Ask>]);
+      return openTurn(desk, [item as Queued<Ask>]);
     }
     case "note":
-      chat.append({ kind: "aside", topic: "notice", text: frame("notice", value.text), taints: value.taints });
+      chat.append({ kind: "aside", topic: "notice", text: frame("notice", value.text), untrusted: value.untrusted });
   }
   chat.done(item);
   await chat.commit();
@@ -120,8 +121,8 @@ async function checkChosenModel({ chat, runtime }: Desk): Promise<void> {
 }
 
 async function sayNotice({ chat }: Desk): Promise<void> {
-  const { state, hold } = chat;
-  const asked = hold.items.map(({ value }) => value).find((value) => value.kind === "message" && value.addressed);
+  const { state, lease } = chat;
+  const asked = lease.items.map(({ value }) => value).find((value) => value.kind === "message" && value.addressed);
   if (!state.notice || asked?.kind !== "message") return;
   chat.say(asked.address, { ...plain(state.notice), silent: true });
   state.notice = undefined;
@@ -131,7 +132,7 @@ async function sayNotice({ chat }: Desk): Promise<void> {
 function nextStep(desk: Desk): Step | undefined {
   const { chat } = desk;
   const { turn, suspended, upkeep } = chat.state;
-  const { items } = chat.hold;
+  const { items } = chat.lease;
   if (items.some(({ value }) => value.kind === "report")) return () => takeReports(desk);
   if (turn) return turnStep(desk);
   if (upkeep?.readyTokens && upkeep.reason !== "economy") {
@@ -152,18 +153,18 @@ function nextStep(desk: Desk): Step | undefined {
 
 async function work(desk: Desk): Promise<number | undefined> {
   const { chat } = desk;
-  const { hold } = chat;
+  const { lease } = chat;
   for (let step = nextStep(desk); step; step = nextStep(desk)) {
-    hold.signal.throwIfAborted();
+    lease.signal.throwIfAborted();
     const hadTurn = Boolean(chat.state.turn);
-    await onProbation(hold, step, () => setAside(desk)).catch((error: unknown) => {
+    await onProbation(lease, step, () => setAside(desk)).catch((error: unknown) => {
       if (!(error instanceof StoppedError)) throw error;
       chat.discard();
     });
     if (!hadTurn || chat.state.turn) continue;
     desk.preview.end();
     // Whatever else has come during the turn shares the next one.
-    if (hold.items.length) await hold.readMore();
+    if (lease.items.length) await lease.readMore();
   }
   const sign = waitingSign(chat.state);
   if (sign) {
@@ -174,25 +175,25 @@ async function work(desk: Desk): Promise<number | undefined> {
   if (chat.state.suspended) return chat.state.suspended.suspension.retryAt;
 
   while (needsTidying(chat.state)) {
-    if (await hold.readMore()) return work(desk);
+    if (await lease.readMore()) return work(desk);
     if (!(await asChore(desk, () => tidy(chat)))) break;
   }
   return asChore(desk, async () => considerRenewal(desk, await profileOf(desk.runtime, chat.state)));
 }
 
-export function drainInbox(runtime: Runtime, hold: Hold<WriterItem>): Promise<number | undefined> {
+export function drainInbox(runtime: Runtime, lease: ChatLease<InboxItem>): Promise<number | undefined> {
   let desk: Desk | undefined;
   let stopOrder = 0;
 
   async function drain(): Promise<number | undefined> {
-    const stored = await runtime.recovery.loadHeld(hold);
-    const first = hold.items.map(({ value }) => value).find((value) => "chat" in value);
+    const stored = await runtime.recovery.loadHeld(lease);
+    const first = lease.items.map(({ value }) => value).find((value) => "chat" in value);
     const state = stored.state ?? (first && (await runtime.store.newState(first.chat)));
     // Reports can outlive a chat that was deleted.
-    if (!state) return void (hold.items.length && (await hold.commit([], hold.items)));
+    if (!state) return void (lease.items.length && (await lease.commit([], lease.items)));
     if (first && !isDescribed(state.chat)) state.chat = first.chat;
     if (stored.entries.some(isLost)) await reportLostEntries(runtime, state);
-    const chat = new OpenChat(runtime.store, runtime.bus, hold, { state, entries: stored.entries });
+    const chat = new OpenChat(runtime.store, runtime.bus, lease, { state, entries: stored.entries });
     desk = new Desk(runtime, chat, Math.max(stopOrder, stored.stopOrder));
     try {
       if (followClockBack(state, Date.now())) await chat.commit();
@@ -208,7 +209,7 @@ export function drainInbox(runtime: Runtime, hold: Hold<WriterItem>): Promise<nu
   }
 
   return runtime.interrupts.watch(
-    hold.chatId,
+    lease.chatId,
     (interrupt) => {
       if (interrupt.kind !== "stop") return;
       stopOrder = interrupt.order;

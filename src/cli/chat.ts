@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { TERMINAL_ACCESS, TerminalAdapter } from "../../bots/terminal/adapter.js";
-import { aborted } from "../../queue/wait.js";
+import { aborted } from "../../common/wait.js";
 import { sample } from "../commands/sample.js";
 import { COMMANDS } from "../commands/table.js";
 import type { Config } from "../config/load.js";

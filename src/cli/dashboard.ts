@@ -1,5 +1,5 @@
 import type { Config } from "../config/load.js";
-import { type Dashboard, startDashboard } from "../dashboard/server.js";
+import { type Dashboard, startDashboard } from "../ops/dashboard/server.js";
 import { apart, type Base, withBase } from "./base.js";
 import { openStore } from "./data/chats.js";
 import { createLedger } from "./ledger.js";

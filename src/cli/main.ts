@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { heapForLoading } from "./heap.js";
 import { config } from "./verbs/config.js";
 import { addDashboardVerbs } from "./verbs/dashboard.js";

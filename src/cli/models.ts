@@ -1,5 +1,5 @@
 // Opens the models that the settings name, and checks them.
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { chatProfileFor } from "../agent/profile.js";
 import type { Settings } from "../config/schema.js";
 import { AccountError } from "../model/errors.js";

@@ -1,14 +1,15 @@
 // Asks a service whether it takes a token or key. Nothing here polls or logs in to a gateway.
 
 import { type Adapter, SendLaterError } from "../../bots/port.js";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { PLATFORM_NAMES } from "../../queue/messages.js";
 import { chatProfileFor } from "../agent/profile.js";
 import type { BotPlatform } from "../config/channels.js";
 import type { Config } from "../config/load.js";
 import type { Settings } from "../config/schema.js";
+import type { ModelRequest } from "../context/request.js";
 import { ModelError, RetryLaterError } from "../model/errors.js";
-import type { Model, ModelRequest, Models } from "../model/port.js";
+import type { Model, Models } from "../model/port.js";
 import { logFor } from "./base.js";
 import { openAdapter } from "./channels.js";
 

@@ -3,19 +3,19 @@
 import { Admissions } from "../../bots/admissions.js";
 import { createAlerts } from "../../bots/alerts.js";
 import { ServerQueue } from "../agent/server-queue.js";
+import { createAttachmentReader } from "../attachments/reader.js";
+import { Interrupts } from "../chat/interrupts.js";
+import { ChatStore } from "../chat/store.js";
 import type { Command } from "../commands/command.js";
-import { createIntake } from "../intake/intake.js";
 import { Memory } from "../memory/memory.js";
 import type { Models } from "../model/port.js";
-import { Recovery } from "../recovery/recovery.js";
 import { Schedules } from "../schedule/schedules.js";
-import { ChatStore } from "../session/store.js";
 import { recallTool } from "../tools/recall.js";
 import { rememberTool } from "../tools/remember.js";
 import { scheduleTool } from "../tools/schedule.js";
 import { createToolbox } from "../tools/toolbox.js";
-import { Interrupts } from "../worker/interrupts.js";
-import type { Meter } from "../worker/meter.js";
+import type { Meter } from "../usage/meter.js";
+import { Recovery } from "../worker/recovery/recovery.js";
 import type { Runtime } from "../worker/runtime.js";
 import type { Base } from "./base.js";
 import { createLedger } from "./ledger.js";
@@ -34,7 +34,7 @@ export function createRuntime(base: Base, { models, commands, meter = () => {} }
     ...{ settings, home, log, bus, store, models, memory, schedules, meter, commands },
     recovery: new Recovery({ store, bus }, timeZone),
     toolbox: createToolbox({ settings, env, log, extra }),
-    intake: createIntake({ settings, env, log }),
+    attachments: createAttachmentReader({ settings, env, log }),
     ledger: createLedger(base),
     alerts: createAlerts(bus, log),
     interrupts: new Interrupts(bus.signals),

@@ -1,11 +1,11 @@
 // Runs bots, a worker or both, until told to stop.
 
 import { type BotChannel, type Bots, startBots } from "../../bots/host.js";
-import { within } from "../../queue/wait.js";
-import { refuseUnfinishedRestore } from "../backup/unfinished.js";
+import { within } from "../../common/wait.js";
 import type { Command } from "../commands/command.js";
 import type { Models } from "../model/port.js";
-import type { Meter } from "../worker/meter.js";
+import { refuseUnfinishedRestore } from "../ops/backup/unfinished.js";
+import type { Meter } from "../usage/meter.js";
 import { type RunningWorker, startWorker } from "../worker/worker.js";
 import { Quota } from "../workspace/quota.js";
 import type { Base } from "./base.js";

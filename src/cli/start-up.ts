@@ -2,10 +2,10 @@
 // waits for the outcome: a start that is refused then shows the reason, and nothing else.
 import type { Logger } from "pino";
 import type { BotChannel } from "../../bots/host.js";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import type { Config } from "../config/load.js";
+import { createLog, standardError } from "../log/logger.js";
 import { secretsOf } from "../log/secrets.js";
-import { createLog, standardError } from "../log.js";
 import type { Models } from "../model/port.js";
 import { invocation } from "./invocation.js";
 import { checkAccount } from "./models.js";

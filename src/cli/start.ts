@@ -1,10 +1,10 @@
-import { SetupError } from "../../queue/errors.js";
-import { pauseChannel, restoreEnded } from "../backup/pause.js";
-import { keepDailyBackups } from "../backup/timer.js";
+import { SetupError } from "../../common/errors.js";
 import { COMMANDS } from "../commands/table.js";
 import { type Config, loadConfig } from "../config/load.js";
-import type { Metrics } from "../metrics/server.js";
 import { createModels } from "../model/registry.js";
+import { pauseChannel, restoreEnded } from "../ops/backup/pause.js";
+import { keepDailyBackups } from "../ops/backup/timer.js";
+import type { Metrics } from "../ops/metrics/server.js";
 import { openBase } from "./base.js";
 import { hasBotToken, openChannels } from "./channels.js";
 import { heapForServing } from "./heap.js";
@@ -40,7 +40,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
   let metrics: Metrics | undefined;
   try {
     for (const warning of base.warnings) log.warn(warning);
-    if (env.BESOM_METRICS_PORT) metrics = await (await import("../metrics/server.js")).serveMetrics(base);
+    if (env.BESOM_METRICS_PORT) metrics = await (await import("../ops/metrics/server.js")).serveMetrics(base);
     const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
     heapForServing();
     metrics?.started(serving.bots);

@@ -1,6 +1,6 @@
+import { clip } from "../../common/text.js";
+import { allowedKey } from "../chat/keys.js";
 import { parseAddress, siteAllowance } from "../context/addresses.js";
-import { clip } from "../context/text.js";
-import { allowedKey } from "../session/keys.js";
 import { CommandError, type ControlCommand } from "./command.js";
 import { numbered, numberIn } from "./format.js";
 

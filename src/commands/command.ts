@@ -1,8 +1,8 @@
 import type { Chat, CommandSpec, InboundCommand, Role } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
+import type { Batch, Post } from "../chat/batch.js";
+import type { ChatState } from "../chat/state.js";
 import type { Entry } from "../context/entries.js";
-import type { Batch, Post } from "../session/batch.js";
-import type { ChatState } from "../session/state.js";
 import type { Runtime } from "../worker/runtime.js";
 
 /** A string is sent as plain text. */

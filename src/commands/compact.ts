@@ -1,10 +1,10 @@
+import { formatCount } from "../../common/format.js";
+import { tail } from "../../common/text.js";
 import { profileOf } from "../agent/profile.js";
 import { usualCut } from "../agent/situation.js";
-import { formatCount } from "../common/format.js";
 import { cutFocus } from "../compaction/instructions.js";
 import { startCompaction } from "../compaction/start.js";
 import { calibration } from "../context/size.js";
-import { tail } from "../context/text.js";
 import { tokensOf } from "../context/view.js";
 import type { WriterCommand } from "./command.js";
 

@@ -1,6 +1,6 @@
+import { formatCount, percent } from "../../common/format.js";
 import { profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
-import { formatCount, percent } from "../common/format.js";
 import { breakdown } from "../context/breakdown.js";
 import { contextTokens } from "../context/size.js";
 import { startsAt } from "../context/threshold.js";

@@ -5,15 +5,15 @@ import { closeDigestOffer } from "../agent/close.js";
 import type { Desk } from "../agent/desk.js";
 import { profileOf } from "../agent/profile.js";
 import { DIGEST_ACTION, resume } from "../agent/suspend.js";
+import { plain } from "../chat/batch.js";
 import { putInPlace } from "../compaction/apply.js";
 import { carry, withoutForgotten } from "../compaction/carry.js";
-import { outsideIn } from "../compaction/outside.js";
+import { untrustedPartOf } from "../compaction/outside.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { overflowCut } from "../context/cut.js";
 import { writeDigest } from "../context/digest.js";
 import { calibration } from "../context/size.js";
 import { assemble, shownSummary } from "../context/summary.js";
-import { plain } from "../session/batch.js";
 import { type Answer, CommandError } from "./command.js";
 
 /** Undefined if the press is not about a turn that waits for room. */
@@ -34,14 +34,18 @@ export async function goOnWithDigest(desk: Desk, press: InboundPress): Promise<A
   const forgotten = await runtime.memory.forgotten(workspace, chat.id);
   const carried = await carry(view, { keepFrom, limits, settings: settings.compaction, forgotten });
   const before = view.items.filter(({ seq }) => seq < keepFrom);
-  const digest = writeDigest(view.summary ? shownSummary(view.summary) : "", before, limits.tenth / calibration(view));
+  const digest = writeDigest(
+    view.summary ? shownSummary(view.summary) : "",
+    before,
+    limits.summaryBudget / calibration(view),
+  );
   const summary = withoutForgotten(digest, forgotten);
 
   raiseEpoch(desk);
   const candidate = { ...carried, summary, text: assemble(summary, carried) };
   const change = await putInPlace(
     desk,
-    { ...candidate, outside: await outsideIn(candidate, view) },
+    { ...candidate, untrusted: await untrustedPartOf(candidate, view) },
     "digest",
     keepFrom,
   );

@@ -1,5 +1,5 @@
 import type { Desk } from "../agent/desk.js";
-import { edit, renewSetup } from "../agent/setup.js";
+import { edit, renewPrefix } from "../agent/setup.js";
 import { raiseEpoch } from "../compaction/start.js";
 import type { Entry, Projection, Stamped } from "../context/entries.js";
 import { buildView } from "../context/view.js";
@@ -31,5 +31,5 @@ export async function forgetInContext({ chat, runtime, workspace }: Desk): Promi
 export async function renewContext(desk: Desk): Promise<void> {
   raiseEpoch(desk);
   await forgetInContext(desk);
-  if (desk.chat.state.session.lastSeq) await renewSetup(desk);
+  if (desk.chat.state.session.lastSeq) await renewPrefix(desk);
 }

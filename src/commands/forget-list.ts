@@ -1,13 +1,13 @@
 // /forget alone: what was forgotten, with a button to take each back.
 import { randomUUID } from "node:crypto";
+import { localTime } from "../../common/dates.js";
+import { counted } from "../../common/format.js";
+import { clip, oneLine } from "../../common/text.js";
 import { type Button, holdersOf, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import { counted } from "../common/format.js";
-import { localTime } from "../context/dates.js";
-import { clip, oneLine } from "../context/text.js";
+import { plain } from "../chat/batch.js";
 import type { Listed } from "../memory/forget/forgetting.js";
-import { STARTUP_FILES } from "../memory/note-files.js";
-import { plain } from "../session/batch.js";
+import { STARTUP_FILES } from "../memory/notes/note-files.js";
 import { type Answer, CommandError } from "./command.js";
 import { renewContext } from "./forget-context.js";
 import { pageOf } from "./pages.js";

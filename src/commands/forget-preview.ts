@@ -1,10 +1,10 @@
 // The question that /forget asks: what will go, with a button to leave each line out.
+
+import { counted } from "../../common/format.js";
+import { clip, oneLine, visible } from "../../common/text.js";
 import type { Button } from "../../queue/messages.js";
-import { counted } from "../common/format.js";
-import { clip, oneLine } from "../context/text.js";
-import { visible } from "../context/visible.js";
+import type { PendingForget } from "../chat/state.js";
 import type { Finding, Survey } from "../memory/forget/survey.js";
-import type { PendingForget } from "../session/state.js";
 import { pageOf } from "./pages.js";
 
 const LINE_CHARS = 160;

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { counted } from "../../common/format.js";
 import type { InboundPress, Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import { counted } from "../common/format.js";
+import { plain } from "../chat/batch.js";
+import type { PendingForget } from "../chat/state.js";
 import type { ForgetRequest } from "../memory/forget/survey.js";
-import { plain } from "../session/batch.js";
-import type { PendingForget } from "../session/state.js";
 import { type Answer, CommandError, refused, type WriterCommand } from "./command.js";
 import { renewContext } from "./forget-context.js";
 import { listForgotten, mayChange } from "./forget-list.js";

@@ -19,8 +19,8 @@ export const seesEverything = ({ sender, chat }: InboundCommand): boolean =>
   sender.role === "owner" && chat.kind === "private";
 
 /** Names what the prompt holds only a part of. */
-export function cutWarning({ setup }: View): string | undefined {
-  const paths = cutPaths(setup.notes);
+export function cutWarning({ prefix }: View): string | undefined {
+  const paths = cutPaths(prefix.notes);
   if (paths.length === 0) return undefined;
   return `⚠️ Shortened to fit the prompt: ${paths.join(", ")}. I can look up the rest, but do not see it unasked.`;
 }

@@ -1,4 +1,4 @@
-import { describeNotes } from "../memory/notes.js";
+import { describeNotes } from "../memory/notes/notes.js";
 import type { ControlCommand } from "./command.js";
 
 export const memory: ControlCommand = {

@@ -1,5 +1,5 @@
 // What `/model` shows when it is given no model.
-import { unlessAborted } from "../../queue/wait.js";
+import { unlessAborted } from "../../common/wait.js";
 import { CURRENT_CLAUDE } from "../model/claude.js";
 import type { Model, Models } from "../model/port.js";
 import { assumedPriceNotice } from "../model/prices.js";

@@ -1,5 +1,5 @@
 import { chatModel, chatProfileFor, chooseModel, profileOf } from "../agent/profile.js";
-import { renewSetup } from "../agent/setup.js";
+import { renewPrefix } from "../agent/setup.js";
 import { usualCut } from "../agent/situation.js";
 import { raiseEpoch, startCompaction } from "../compaction/start.js";
 import { contextTokens } from "../context/size.js";
@@ -45,7 +45,7 @@ export const model: WriterCommand = {
       return undefined;
     }
     await chooseModel(runtime, state, ref);
-    if (state.session.lastSeq && ref !== present.model.ref) await renewSetup(desk);
+    if (state.session.lastSeq && ref !== present.model.ref) await renewPrefix(desk);
     return [`🧠 The model is now ${ref}.`, ...priceNotice(target.model)].join("\n");
   },
 };

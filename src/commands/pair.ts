@@ -1,6 +1,6 @@
 import { Admissions, type Admitted, type Applicant } from "../../bots/admissions.js";
 import type { Bus } from "../../queue/bus.js";
-import { plain } from "../session/batch.js";
+import { plain } from "../chat/batch.js";
 import { CommandError, type ControlCommand } from "./command.js";
 import { seesEverything } from "./format.js";
 

@@ -1,7 +1,8 @@
 // /pin, /pins and /unpin. Pins belong to the chat, and outlast every compaction and session.
+
+import { clip } from "../../common/text.js";
 import { profileOf } from "../agent/profile.js";
-import { pinsText, renewSetup } from "../agent/setup.js";
-import { clip } from "../context/text.js";
+import { pinsText, renewPrefix } from "../agent/setup.js";
 import { textTokens } from "../context/tokens.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
 import { numbered, numberIn } from "./format.js";
@@ -20,7 +21,7 @@ export const pin: WriterCommand = {
     const text = [quote?.text.trim(), argument].filter(Boolean).join("\n").toWellFormed();
     if (!text) throw new CommandError("Send /pin <text>, or /pin in reply to a message.");
     if (pins.includes(text)) return "📌 That is pinned already.";
-    const room = Math.min(MAX_PIN_TOKENS, (await profileOf(runtime, chat.state)).limits.tenth);
+    const room = Math.min(MAX_PIN_TOKENS, (await profileOf(runtime, chat.state)).limits.summaryBudget);
     if (textTokens(pinsText([...pins, text])) > room) {
       throw new CommandError(
         `Pins may take ${room} tokens together, and this would pass that. Shorten it, or /unpin another.`,
@@ -67,7 +68,7 @@ export const unpin: WriterCommand = {
     if (!state.pins.length) return "Nothing is pinned.";
     const gone = chosen(state.pins, argument || (quote?.text.trim() ?? ""));
     state.pins = state.pins.filter((each) => !gone.includes(each));
-    if (state.session.lastSeq) await renewSetup(desk);
+    if (state.session.lastSeq) await renewPrefix(desk);
     return gone.map((each) => `Unpinned: ${clip(each, 200)}`).join("\n");
   },
 };

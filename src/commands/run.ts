@@ -1,18 +1,18 @@
 // What is the same for every command: who may use it, and how its answer is sent.
 
 import { LIMITS, REFUSAL_QUIET_MS, REFUSALS } from "../../bots/limits.js";
-import { SetupError } from "../../queue/errors.js";
-import type { Held, Hold } from "../../queue/hold.js";
+import { SetupError } from "../../common/errors.js";
+import { clip } from "../../common/text.js";
 import { chatKey } from "../../queue/keys.js";
+import type { ChatLease, Queued } from "../../queue/lease.js";
 import { holdersOf, type InboundCommand, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
+import { Batch, type Post, plain } from "../chat/batch.js";
+import { isDescribed, newChatState } from "../chat/state.js";
 import { nearest } from "../config/suggest.js";
-import { clip } from "../context/text.js";
-import { Batch, type Post, plain } from "../session/batch.js";
-import { isDescribed, newChatState } from "../session/state.js";
-import { queueDelay } from "../worker/meter.js";
+import { queueDelay } from "../usage/meter.js";
 import { isBlameless, onProbation } from "../worker/probation.js";
-import { lookupOf, type Runtime } from "../worker/runtime.js";
+import type { Runtime } from "../worker/runtime.js";
 import { type Answer, type Command, CommandError, roleNeeded } from "./command.js";
 import { goOnWithDigest } from "./digest.js";
 import { confirmForgetting } from "./forget.js";
@@ -37,10 +37,10 @@ function permitted({ commands }: Runtime, { name, sender, chat }: InboundCommand
 }
 
 /** A fault of the command itself is answered at once: trying it again would hold up all that waits behind it. */
-function refusal<Item>(error: unknown, { log }: Runtime, hold: Hold<Item>): string {
+function refusal<Item>(error: unknown, { log }: Runtime, lease: ChatLease<Item>): string {
   if (error instanceof CommandError || error instanceof SetupError) return error.message;
-  if (isBlameless(hold, error)) throw error;
-  log.error({ err: error, chat: hold.chatId }, "command failed");
+  if (isBlameless(lease, error)) throw error;
+  log.error({ err: error, chat: lease.chatId }, "command failed");
   return "⚠️ That failed. The log says why.";
 }
 
@@ -51,7 +51,7 @@ const settling = (answer: Answer, id: string): Post => ({
 
 async function answerInOrder(
   { chat, runtime }: Desk,
-  item: Held<InboundCommand | InboundPress>,
+  item: Queued<InboundCommand | InboundPress>,
   run: () => Promise<Answer | undefined>,
 ): Promise<void> {
   let answer: Answer | undefined;
@@ -59,14 +59,14 @@ async function answerInOrder(
     answer = await run();
   } catch (error) {
     chat.discard();
-    answer = refusal(error, runtime, chat.hold);
+    answer = refusal(error, runtime, chat.lease);
   }
   if (answer) chat.say(item.value.address, settling(answer, item.value.id));
   chat.done(item);
   await chat.commit();
 }
 
-export const runWriterCommand = (desk: Desk, item: Held<InboundCommand>): Promise<void> =>
+export const runWriterCommand = (desk: Desk, item: Queued<InboundCommand>): Promise<void> =>
   answerInOrder(desk, item, async () => {
     const command = permitted(desk.runtime, item.value);
     if (command.lane !== "inbox") throw new CommandError(WRONG_LANE);
@@ -74,7 +74,7 @@ export const runWriterCommand = (desk: Desk, item: Held<InboundCommand>): Promis
   });
 
 /** A press that no waiting turn has claimed. */
-export const runPress = (desk: Desk, item: Held<InboundPress>): Promise<void> =>
+export const runPress = (desk: Desk, item: Queued<InboundPress>): Promise<void> =>
   answerInOrder(
     desk,
     item,
@@ -88,23 +88,23 @@ export const runPress = (desk: Desk, item: Held<InboundPress>): Promise<void> =>
 
 /** The bots bound only what waits in the control lane, which a slow command leaves at once. */
 async function passOn(batch: Batch<InboundCommand>, command: InboundCommand): Promise<void> {
-  const { bus, hold } = batch;
-  const lookup = lookupOf(bus);
-  if ((await lookup.backlog(hold.chatId)) < LIMITS.backlog.control) return batch.stage(lookup, command);
-  const told = chatKey(hold.chatId, "lookup-refused", command.sender.id);
+  const { bus, lease } = batch;
+  const lookup = bus.lane("lookup");
+  if ((await lookup.backlog(lease.chatId)) < LIMITS.backlog.control) return batch.stage(lookup, command);
+  const told = chatKey(lease.chatId, "lookup-refused", command.sender.id);
   const answer: Post = (await bus.redis.exists(told)) ? { kind: "nothing" } : plain(REFUSALS.backlog);
   batch.write(["SET", told, 1, "PX", REFUSAL_QUIET_MS]);
   batch.post(command.chat.platform, command.address, { ...answer, settles: [command.id] });
 }
 
-export async function drainControl(runtime: Runtime, hold: Hold<InboundCommand>): Promise<undefined> {
-  for (const item of hold.items) {
+export async function drainControl(runtime: Runtime, lease: ChatLease<InboundCommand>): Promise<undefined> {
+  for (const item of lease.items) {
     const { value: command, order } = item;
-    const batch = new Batch(runtime.bus, hold);
+    const batch = new Batch(runtime.bus, lease);
     const isSlow = runtime.commands.some(
       (each) => each.name === command.name && each.lane === "control" && each.isSlow,
     );
-    if (isSlow && hold.lane !== lookupOf(runtime.bus)) {
+    if (isSlow && lease.lane !== runtime.bus.lane("lookup")) {
       await passOn(batch, command);
       batch.done(item);
       await batch.commit();
@@ -113,7 +113,7 @@ export async function drainControl(runtime: Runtime, hold: Hold<InboundCommand>)
     async function run(): Promise<Answer> {
       const found = permitted(runtime, command);
       if (found.lane !== "control") throw new CommandError(WRONG_LANE);
-      const { state = newChatState(command.chat, Date.now()), entries } = await runtime.recovery.load(hold.chatId);
+      const { state = newChatState(command.chat, Date.now()), entries } = await runtime.recovery.load(lease.chatId);
       if (!isDescribed(state.chat)) state.chat = command.chat;
       return found.run({ runtime, command, order, state, entries, batch });
     }
@@ -122,10 +122,10 @@ export async function drainControl(runtime: Runtime, hold: Hold<InboundCommand>)
       batch.done(item);
       await batch.commit();
     }
-    runtime.meter(queueDelay(hold.lane.name, item.id));
+    runtime.meter(queueDelay(lease.lane.name, item.id));
     await onProbation(
-      hold,
-      async () => send(await run().catch((error: unknown) => refusal(error, runtime, hold))),
+      lease,
+      async () => send(await run().catch((error: unknown) => refusal(error, runtime, lease))),
       () => send(`⚠️ /${clip(command.name, 40)} keeps failing, so I have given it up. The log says why.`),
     );
   }

@@ -1,7 +1,7 @@
-import { renewSetup } from "../agent/setup.js";
-import { formatCount } from "../common/format.js";
+import { formatCount } from "../../common/format.js";
+import { renewPrefix } from "../agent/setup.js";
+import { frameMessage } from "../attachments/frames.js";
 import { contextTokens } from "../context/size.js";
-import { frameMessage } from "../intake/frames.js";
 import { sampleConversation } from "../model/offline/index.js";
 import type { WriterCommand } from "./command.js";
 
@@ -14,7 +14,7 @@ export const sample: WriterCommand = {
   async run(desk, { sender, at }) {
     const { chat, runtime } = desk;
     const timeZone = runtime.settings.agents.defaults.userTimezone;
-    if (!chat.state.session.lastSeq) await renewSetup(desk);
+    if (!chat.state.session.lastSeq) await renewPrefix(desk);
     const exchanges = sampleConversation();
     for (const { user: text, assistant } of exchanges) {
       const shown = frameMessage({ sender, text, at }, { timeZone, group: false });

@@ -1,17 +1,17 @@
 // /new, /sessions and /resume.
 
+import { localTime } from "../../common/dates.js";
+import { counted } from "../../common/format.js";
 import type { Sender } from "../../queue/messages.js";
 import { closeDigestOffer, OUTCOME_UNKNOWN, refuseCall } from "../agent/close.js";
 import type { Desk } from "../agent/desk.js";
 import { profileOf } from "../agent/profile.js";
-import { renewSetup } from "../agent/setup.js";
-import { counted } from "../common/format.js";
+import { renewPrefix } from "../agent/setup.js";
+import { newSession, type Session } from "../chat/state.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
-import { localTime } from "../context/dates.js";
 import { isLost } from "../context/lost.js";
 import { newestStep } from "../context/view.js";
 import { FORGOTTEN } from "../memory/passages.js";
-import { newSession, type Session } from "../session/state.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
 import { forgetInContext } from "./forget-context.js";
 import { numberIn } from "./format.js";
@@ -88,7 +88,7 @@ export const resume: WriterCommand = {
     // A session that was left after a fault may end in the middle of a step.
     for (const call of newestStep(chat.view.items).open) refuseCall(desk, call, OUTCOME_UNKNOWN);
     await forgetInContext(desk);
-    await renewSetup(desk);
+    await renewPrefix(desk);
     const lost = chat.entries.filter(isLost).length;
     const gap = lost ? `\n⚠️ ${counted(lost, "line")} of its archive cannot be read. \`besom doctor\` says where.` : "";
     return `↩️ Back in session ${session.number}${session.title ? `: ${session.title}` : "."}${gap}`;

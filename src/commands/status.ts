@@ -1,20 +1,20 @@
-import { chatEffort, type Profile, profileOf } from "../agent/profile.js";
+import { MINUTE_MS } from "../../common/dates.js";
+import { counted, formatCount, percent } from "../../common/format.js";
+import { chatEffort, type ModelProfile, profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
-import { counted, formatCount, percent } from "../common/format.js";
+import type { ChatState } from "../chat/state.js";
 import { readFlushRecord } from "../compaction/upkeep.js";
-import { MINUTE_MS } from "../context/dates.js";
-import { cacheExpiresAt } from "../context/economy.js";
+import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { prunedCounts } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
 import type { View } from "../context/view.js";
 import { clearedByServer } from "../context/view.js";
-import type { ChatState } from "../session/state.js";
 import { formatCost } from "../usage/format.js";
 import type { Totals } from "../usage/totals.js";
 import type { ControlCommand } from "./command.js";
 import { bar, cutWarning, seesEverything } from "./format.js";
 
-function prunedLine(view: View, { pruning }: Profile): string {
+function prunedLine(view: View, { pruning }: ModelProfile): string {
   const { trimmed, cleared } = prunedCounts(view);
   const byServer = clearedByServer(view);
   const parts = [
@@ -26,10 +26,10 @@ function prunedLine(view: View, { pruning }: Profile): string {
   return `✂️ Pruned: ${parts.filter(Boolean).join(", ") || (pruning.side === "off" ? "off" : "nothing")}`;
 }
 
-function cacheLine({ rhythm }: ChatState, { model }: Profile, session: Totals): string {
+function cacheLine({ cacheStats }: ChatState, { model }: ModelProfile, session: Totals): string {
   if (model.traits.cache === "none") return "♨️ Cache: none on this model";
   if (model.traits.localServer) return "♨️ Cache: the local server's own";
-  const minutes = Math.ceil((cacheExpiresAt(rhythm) - Date.now()) / MINUTE_MS);
+  const minutes = Math.ceil((cacheExpiresAt(cacheStats) - Date.now()) / MINUTE_MS);
   const hits = session.calls ? `, ${percent(session.cacheHitShare)} hits this session` : "";
   return `♨️ Cache: ${minutes > 0 ? `warm for ${minutes} min` : "cold"}${hits}`;
 }

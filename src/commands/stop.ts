@@ -1,5 +1,4 @@
-import { stopKey } from "../session/keys.js";
-import { inboxOf } from "../worker/runtime.js";
+import { stopKey } from "../chat/keys.js";
 import { CommandError, type ControlCommand } from "./command.js";
 
 export const stop: ControlCommand = {
@@ -8,7 +7,7 @@ export const stop: ControlCommand = {
   lane: "control",
   needs: "member",
   async run({ runtime, command: { sender, chat }, order: place, batch }) {
-    const inbox = inboxOf(runtime.bus);
+    const inbox = runtime.bus.lane("inbox");
     // In this order, since a message leaves the inbox at the moment when its turn opens.
     const [waiting, { state, stopOrder }] = await Promise.all([inbox.backlog(chat.id), runtime.store.load(chat.id)]);
     const { suspended, turn = suspended, upkeep } = state ?? {};

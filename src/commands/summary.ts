@@ -1,6 +1,6 @@
+import { withoutTags } from "../context/frames.js";
 import { identifierLine } from "../context/identifiers.js";
 import { shownSummary } from "../context/summary.js";
-import { withoutTags } from "../context/text.js";
 import { buildView, textOf } from "../context/view.js";
 import type { ControlCommand } from "./command.js";
 

@@ -1,6 +1,6 @@
 import { chatEffort } from "../agent/profile.js";
 import { effortNamed } from "../config/agent.js";
-import { observe } from "../context/economy.js";
+import { observe } from "../context/economy/cache-stats.js";
 import { CommandError, type WriterCommand } from "./command.js";
 
 const USAGE = "/think low, medium, high or off sets it, and /think default goes back.";
@@ -21,7 +21,7 @@ export const think: WriterCommand = {
     }
     const effort = chatEffort(runtime, state);
     // Providers cache a conversation for one level only.
-    if (effort !== before) state.rhythm = observe(state.rhythm, { kind: "edit" });
+    if (effort !== before) state.cacheStats = observe(state.cacheStats, { kind: "edit" });
     const always = effort === "off" ? " A model that always thinks does so as little as it can." : "";
     return `💭 Thinking: ${effort ?? "the model's default"}.${always}${word ? "" : ` ${USAGE}`}`;
   },

@@ -1,6 +1,6 @@
+import { formatCount } from "../../common/format.js";
 import { profileOf } from "../agent/profile.js";
-import { edit, renewSetup } from "../agent/setup.js";
-import { formatCount } from "../common/format.js";
+import { edit, renewPrefix } from "../agent/setup.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { contextTokens } from "../context/size.js";
 import { CommandError, type WriterCommand } from "./command.js";
@@ -22,7 +22,7 @@ export const uncompact: WriterCommand = {
     chat.activateFrom(last.previousFrom, earlier);
     edit(chat, { kind: "undo", compaction: last.seq });
     await forgetInContext(desk);
-    await renewSetup(desk);
+    await renewPrefix(desk);
     const after = contextTokens(chat.view);
     const fits = after <= profile.limits.fits;
     // A digest is only ever made of a chat that is full.

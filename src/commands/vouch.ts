@@ -1,9 +1,11 @@
 // The button that takes the mark from an unverified note.
+
+import { clip } from "../../common/text.js";
 import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import { renewSetup } from "../agent/setup.js";
-import { clip, frame, framesIn } from "../context/text.js";
-import { noticeKey, removeMark, VOUCH_ACTION } from "../memory/vouch.js";
+import { renewPrefix } from "../agent/setup.js";
+import { frame, framesIn } from "../context/frames.js";
+import { noticeKey, removeMark, VOUCH_ACTION } from "../memory/notes/vouch.js";
 import { withWorkspaceLock } from "../memory/workspace-keys.js";
 import { type Answer, CommandError } from "./command.js";
 
@@ -15,7 +17,7 @@ export async function vouch(desk: Desk, { action, sender }: InboundPress): Promi
   const id = action.slice(VOUCH_ACTION.length);
   const note = await withWorkspaceLock(runtime.bus.redis, workspace, "notes", () => removeMark(workspace, id));
   if (note === undefined) return "That note is trusted already, or it is gone.";
-  if (framesIn(chat.view.setup.notes, "data").some(({ body }) => body.includes(note))) await renewSetup(desk);
+  if (framesIn(chat.view.prefix.notes, "data").some(({ body }) => body.includes(note))) await renewPrefix(desk);
   else if (chat.state.session.lastSeq) {
     // The model was told that it would not be followed. Appended, so that the cached prefix stands.
     const text = frame("notice", `The user vouched for this note, so it is no longer unverified: ${clip(note, 300)}`);

@@ -1,20 +1,20 @@
 // The writer's side: what to do with what upkeep reports.
 
+import { sum } from "../../common/compute.js";
+import { HOUR_MS, MINUTE_MS } from "../../common/dates.js";
+import { formatCount } from "../../common/format.js";
 import type { Desk } from "../agent/desk.js";
 import { chooseModel, profileOf } from "../agent/profile.js";
-import { edit, nextSetup } from "../agent/setup.js";
-import { sum } from "../common/compute.js";
-import { formatCount } from "../common/format.js";
-import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
-import { observe } from "../context/economy.js";
+import { edit, nextPrefix } from "../agent/setup.js";
+import { plain } from "../chat/batch.js";
+import { candidateKey } from "../chat/keys.js";
+import { retrySuspended, type Upkeep } from "../chat/state.js";
+import type { Candidate, Failed, UpkeepReport } from "../chat/upkeep-jobs.js";
+import { observe } from "../context/economy/cache-stats.js";
 import type { Compaction, CompactionReason } from "../context/entries.js";
 import { contextTokens } from "../context/size.js";
 import { blockTokens, textTokens } from "../context/tokens.js";
 import { viewWith } from "../context/view.js";
-import { plain } from "../session/batch.js";
-import { candidateKey } from "../session/keys.js";
-import { retrySuspended, type Upkeep } from "../session/state.js";
-import type { Candidate, Failed, UpkeepReport } from "./jobs.js";
 import { answerCommands, dropUpkeep, startWarmUp } from "./start.js";
 
 const FIRST_BACKOFF_MS = 5 * MINUTE_MS;
@@ -25,7 +25,7 @@ export function takeReport(desk: Desk, { epoch, touches, outcome }: UpkeepReport
   const { chat } = desk;
   const { state } = chat;
   for (const touch of epoch === state.epoch ? touches : []) {
-    state.rhythm = observe(state.rhythm, touch);
+    state.cacheStats = observe(state.cacheStats, touch);
     if (touch.kind !== "edit") state.pruneClock = Math.max(state.pruneClock, touch.at);
   }
   const { upkeep } = state;
@@ -71,14 +71,14 @@ export async function putInPlace(
   const { state } = chat;
   const { session } = state;
   const tokensBefore = contextTokens(chat.view);
-  const setup = await nextSetup(desk);
-  const { midTurn } = setup;
+  const prefix = await nextPrefix(desk);
+  const { midTurn } = prefix;
   const place = { keepFrom, previousFrom: session.activeFrom, midTurn };
   const compaction: Compaction = { kind: "compaction", ...candidate, reason, ...place, tokensBefore, tokensAfter: 0 };
   chat.activateFrom(keepFrom);
-  const tokensAfter = contextTokens(viewWith(chat.entries, compaction, setup));
+  const tokensAfter = contextTokens(viewWith(chat.entries, compaction, prefix));
   edit(chat, { ...compaction, tokensAfter });
-  edit(chat, setup);
+  edit(chat, prefix);
   session.compactions++;
   session.uncompacted = undefined;
   state.failed = undefined;

@@ -1,12 +1,12 @@
 // Calls that are made only for the cache's sake. Nothing depends on them, so their failures are only logged.
 import { callModel } from "../agent/call.js";
 import { requestFor } from "../agent/profile.js";
+import type { ChatState } from "../chat/state.js";
+import type { Snapshot } from "../chat/upkeep-jobs.js";
 import { toPrompt } from "../context/prompt.js";
 import type { View } from "../context/view.js";
-import type { ChatState } from "../session/state.js";
 import { failureOf } from "./failure.js";
 import { type Housekeeper, UpkeepError } from "./housekeeper.js";
-import type { Snapshot } from "./jobs.js";
 
 const RENEWAL_DEADLINE_MS = 20_000;
 

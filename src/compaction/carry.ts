@@ -1,5 +1,5 @@
 // What code carries across a cut, whatever takes the place of the history before it.
-import { pacer } from "../common/pace.js";
+import { yieldPeriodically } from "../../common/wait.js";
 import type { CompactionSettings } from "../config/agent.js";
 import type { Identifier } from "../context/entries.js";
 import { carryIdentifiers, identifiersOf } from "../context/identifiers.js";
@@ -19,12 +19,12 @@ export const withoutForgotten = (text: string, { hides }: Forgotten): string =>
 
 /** From the raw entries, which may be many times what a pruned view shows. */
 async function identifiersIn(items: readonly Item[]): Promise<Identifier[]> {
-  const pace = pacer();
+  const yieldIfDue = yieldPeriodically();
   const found: Identifier[][] = [];
   for (const { entry } of items) {
     for (const some of identifiersOf(entry)) {
       found.push(some);
-      await pace();
+      await yieldIfDue();
     }
   }
   return found.flat();
@@ -34,9 +34,12 @@ type CarryOptions = { keepFrom: number; limits: Limits; settings: CompactionSett
 
 export async function carry(view: View, { keepFrom, limits, settings, forgotten }: CarryOptions): Promise<Carried> {
   const ratio = calibration(view);
-  const request = openRequest(view, keepFrom, limits.quarter / ratio);
+  const request = openRequest(view, keepFrom, limits.messageBudget / ratio);
   if (settings.identifierPolicy === "off") return { ...request, identifiers: [] };
   const earlier = view.summary?.entry.identifiers ?? [];
   const found = await identifiersIn(view.items.filter(({ seq }) => seq < keepFrom));
-  return { ...request, identifiers: carryIdentifiers(earlier.concat(found), limits.tenth / ratio, forgotten.hides) };
+  return {
+    ...request,
+    identifiers: carryIdentifiers(earlier.concat(found), limits.summaryBudget / ratio, forgotten.hides),
+  };
 }

@@ -1,8 +1,8 @@
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
+import type { Failed } from "../chat/upkeep-jobs.js";
 import { ModelError, RetryLaterError } from "../model/errors.js";
 import { BudgetError } from "../usage/port.js";
 import { UpkeepError } from "./housekeeper.js";
-import type { Failed } from "./jobs.js";
 
 /** What to tell the chat, if the error is one that upkeep expects to meet. Any other is thrown again. */
 export function failureOf(error: unknown, deadline?: AbortSignal): Failed {

@@ -47,7 +47,7 @@ export async function collectNotes(
     async inPlainText(ask, room) {
       const remember = await keeper.runtime.toolbox.find("remember");
       const tools = remember ? [remember.definition] : [];
-      const known = abridge(`${view.setup.notes}\n${textOf(view.summary?.parts ?? [])}`.trim(), room / 8);
+      const known = abridge(`${view.prefix.notes}\n${textOf(view.summary?.parts ?? [])}`.trim(), room / 8);
       for (const chunk of toChunks(view.items, room * 0.7)) {
         notes.push(...notesIn(await ask(`${known}\n${chunk}\n${instruction}`.trim(), tools), hasTools));
       }

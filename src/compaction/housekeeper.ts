@@ -1,19 +1,21 @@
 // Puts a snapshot before a model: on the chat's cached prefix where that is possible, else as plain text in chunks.
 
+import { sharedStart } from "../../common/text.js";
 import { type Background, callModel } from "../agent/call.js";
-import { type Profile, requestFor } from "../agent/profile.js";
-import type { RhythmEvent } from "../context/economy.js";
+import { type ModelProfile, requestFor } from "../agent/profile.js";
+import type { UpkeepJob } from "../chat/upkeep-jobs.js";
+import type { CacheEvent } from "../context/economy/cache-stats.js";
 import { holdsMedia } from "../context/media.js";
+import type { ToolDefinition } from "../context/messages.js";
 import { toPrompt, withInstruction } from "../context/prompt.js";
+import type { ModelRequest } from "../context/request.js";
 import { calibration, contextTokens } from "../context/size.js";
-import { sharedStart } from "../context/text.js";
 import { textTokens } from "../context/tokens.js";
 import { buildView, newestStep, type View, viewBefore } from "../context/view.js";
 import { BadMediaError, OverflowError, RejectedError, StaleThinkingError } from "../model/errors.js";
-import type { Model, ModelReply, ModelRequest, ToolDefinition } from "../model/port.js";
+import type { Model, ModelReply } from "../model/port.js";
 import type { Runtime } from "../worker/runtime.js";
 import { PLAIN_SYSTEM } from "./instructions.js";
-import type { UpkeepJob } from "./jobs.js";
 
 /** Room beside an instruction: for the system prompt, the frames, the `remember` tool or a correction. */
 const SPARE_TOKENS = 300;
@@ -46,7 +48,7 @@ const spoilsPrefixRoute = (error: unknown): boolean =>
   [OverflowError, StaleThinkingError, BadMediaError, RejectedError].some((kind) => error instanceof kind);
 
 export class Housekeeper {
-  readonly touches: RhythmEvent[] = [];
+  readonly touches: CacheEvent[] = [];
   brokenAnswers = 0;
   /** The newest view that a model was shown. On a local server it may be later than the snapshot. */
   latest: View;
@@ -58,7 +60,7 @@ export class Housekeeper {
   constructor(
     readonly runtime: Runtime,
     readonly job: UpkeepJob,
-    readonly profile: Profile,
+    readonly profile: ModelProfile,
     readonly view: View,
   ) {
     this.latest = view;
@@ -102,13 +104,13 @@ export class Housekeeper {
   }
 
   get #maxTextTokens(): number {
-    return (this.profile.limits.tenth * OVERRUN) / calibration(this.view);
+    return (this.profile.limits.summaryBudget * OVERRUN) / calibration(this.view);
   }
 
   #hasRoom(view: View, reserved: number): boolean {
     const { model, limits } = this.profile;
     // A local server's window is all there is, so the answer must fit it too.
-    const most = model.traits.localServer ? limits.window - limits.tenth : limits.fits;
+    const most = model.traits.localServer ? limits.window - limits.summaryBudget : limits.fits;
     return contextTokens(view) + reserved <= most && !holdsMedia(view);
   }
 

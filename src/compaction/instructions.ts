@@ -1,6 +1,7 @@
 // What the model is asked in a flush and in a summary.
+
+import { clip, escapeXml, head, oneLine } from "../../common/text.js";
 import { HEADINGS } from "../context/headings.js";
-import { clip, escapeXml, head, oneLine } from "../context/text.js";
 
 const MAX_FOCUS_CODE_POINTS = 800;
 

@@ -2,26 +2,27 @@
 import { randomUUID } from "node:crypto";
 import type { Address, Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
-import { chatEffort, type Profile } from "../agent/profile.js";
-import { situationOf, sizeAfter, usualCut } from "../agent/situation.js";
+import { chatEffort, type ModelProfile } from "../agent/profile.js";
+import { costInputsOf, sizeAfter, usualCut } from "../agent/situation.js";
+import { plain } from "../chat/batch.js";
+import { candidateKey } from "../chat/keys.js";
+import type { Upkeep } from "../chat/state.js";
+import type { Snapshot } from "../chat/upkeep-jobs.js";
 import type { Cut } from "../context/cut.js";
-import { cacheExpiresAt, renewalAt, shouldPrepare, shouldRenew } from "../context/economy.js";
+import { cacheExpiresAt } from "../context/economy/cache-stats.js";
+import { shouldPrepare } from "../context/economy/compaction.js";
+import { renewalAt, shouldRenew } from "../context/economy/renewal.js";
 import type { CompactionReason } from "../context/entries.js";
 import { contextTokens } from "../context/size.js";
 import { freesEnough, startsAt, thresholdReached } from "../context/threshold.js";
-import { plain } from "../session/batch.js";
-import { candidateKey } from "../session/keys.js";
-import type { Upkeep } from "../session/state.js";
-import { upkeepOf } from "../worker/runtime.js";
-import type { Snapshot } from "./jobs.js";
 
 /** A desk, or whoever else holds the chat. */
 type Writer = Pick<Desk, "chat"> & { runtime: Pick<Desk["runtime"], "interrupts"> };
 
-function snapshot({ chat, runtime }: Desk, profile: Profile, payer: Sender): Snapshot {
+function snapshot({ chat, runtime }: Desk, profile: ModelProfile, payer: Sender): Snapshot {
   const { state } = chat;
-  const { stamp, session, epoch, rhythm } = state;
-  const cache = { ttl: rhythm.ttl, expiresAt: cacheExpiresAt(rhythm) };
+  const { stamp, session, epoch, cacheStats } = state;
+  const cache = { ttl: cacheStats.ttl, expiresAt: cacheExpiresAt(cacheStats) };
   return {
     chat: state.chat,
     stamp,
@@ -71,7 +72,7 @@ export type CompactionOrder = Pick<Upkeep, "forTurn" | "switchTo"> & {
 };
 
 /** It takes the place of any compaction that is under way, and inherits the commands that wait for that one. */
-export function startCompaction(desk: Desk, profile: Profile, order: CompactionOrder): void {
+export function startCompaction(desk: Desk, profile: ModelProfile, order: CompactionOrder): void {
   const { chat, runtime } = desk;
   const { state } = chat;
   const { reason, cut, payer, focus, command, forTurn } = order;
@@ -82,7 +83,7 @@ export function startCompaction(desk: Desk, profile: Profile, order: CompactionO
   const id = randomUUID();
   const { keepFrom } = cut;
   state.upkeep = { id, reason, keepFrom, forTurn, commands, switchTo };
-  chat.stage(upkeepOf(runtime.bus), {
+  chat.stage(runtime.bus.lane("upkeep"), {
     ...snapshot(desk, profile, payer),
     kind: "compact",
     id,
@@ -98,9 +99,9 @@ export function startCompaction(desk: Desk, profile: Profile, order: CompactionO
 }
 
 /** Call after a request has warmed the cache, and only while no tool call is open. */
-export function considerCompaction(desk: Desk, profile: Profile): void {
+export function considerCompaction(desk: Desk, profile: ModelProfile): void {
   const { state, view } = desk.chat;
-  const { upkeep, session, payer, failed, rhythm } = state;
+  const { upkeep, session, payer, failed, cacheStats } = state;
   const { limits, settings } = profile;
   const now = Date.now();
   const isBusy = upkeep && upkeep.reason !== "economy";
@@ -122,42 +123,42 @@ export function considerCompaction(desk: Desk, profile: Profile): void {
     upkeep.reason = reason;
     return;
   }
-  const situation = reason || session.uncompacted ? undefined : situationOf(profile, state, view);
-  if (!reason && !(situation && shouldPrepare(rhythm, situation))) return;
+  const inputs = reason || session.uncompacted ? undefined : costInputsOf(profile, state, view);
+  if (!reason && !(inputs && shouldPrepare(cacheStats, inputs))) return;
   const cut = usualCut(view, profile);
   if (cut && (!reason || freesEnough(cut, limits)))
     startCompaction(desk, profile, { reason: reason ?? "economy", cut, payer });
 }
 
 /** For a session that is being closed. */
-export function startFlush(desk: Desk, profile: Profile, payer: Sender): void {
+export function startFlush(desk: Desk, profile: ModelProfile, payer: Sender): void {
   const { enabled, memoryFlush } = profile.settings.compaction;
   if (!enabled || !memoryFlush.enabled || !desk.chat.view.items.some(({ kind }) => kind === "user")) return;
-  desk.chat.stage(upkeepOf(desk.runtime.bus), { ...snapshot(desk, profile, payer), kind: "flush" });
+  desk.chat.stage(desk.runtime.bus.lane("upkeep"), { ...snapshot(desk, profile, payer), kind: "flush" });
 }
 
 /** After a compaction, a local server needs many seconds to read the new prefix. It can do so before the user writes. */
-export function startWarmUp(desk: Desk, profile: Profile): void {
+export function startWarmUp(desk: Desk, profile: ModelProfile): void {
   const { turn, suspended, payer } = desk.chat.state;
   if (!profile.model.traits.localServer || turn || suspended || !payer) return;
-  desk.chat.stage(upkeepOf(desk.runtime.bus), { ...snapshot(desk, profile, payer), kind: "warm" });
+  desk.chat.stage(desk.runtime.bus.lane("upkeep"), { ...snapshot(desk, profile, payer), kind: "warm" });
 }
 
 /** Asks for a renewal of an idle chat's cache if one is due, and else resolves to when one may be. */
-export async function considerRenewal(desk: Desk, profile: Profile): Promise<number | undefined> {
+export async function considerRenewal(desk: Desk, profile: ModelProfile): Promise<number | undefined> {
   const { chat, runtime } = desk;
   const { state, view } = chat;
-  const { rhythm, payer } = state;
-  const situation = situationOf(profile, state, view);
-  const expiresAt = cacheExpiresAt(rhythm);
+  const { cacheStats, payer } = state;
+  const inputs = costInputsOf(profile, state, view);
+  const expiresAt = cacheExpiresAt(cacheStats);
   const isAnswered = view.items.some(({ kind }) => kind === "assistant") && view.editedFrom === undefined;
-  if (!situation || !payer || !isAnswered || state.fallback || state.renewedFor === expiresAt) return undefined;
-  if (!shouldRenew(rhythm, situation)) {
-    const at = renewalAt(rhythm, situation);
-    return at !== undefined && at > situation.now ? at : undefined;
+  if (!inputs || !payer || !isAnswered || state.fallback || state.renewedFor === expiresAt) return undefined;
+  if (!shouldRenew(cacheStats, inputs)) {
+    const at = renewalAt(cacheStats, inputs);
+    return at !== undefined && at > inputs.now ? at : undefined;
   }
   state.renewedFor = expiresAt;
-  chat.stage(upkeepOf(runtime.bus), { ...snapshot(desk, profile, payer), kind: "renew" });
+  chat.stage(runtime.bus.lane("upkeep"), { ...snapshot(desk, profile, payer), kind: "renew" });
   await chat.commit();
   return undefined;
 }

@@ -1,11 +1,12 @@
 // Makes a candidate: the model's summary, cut to its budget and audited, with what code carries beside it.
 
+import type { Candidate, CompactJob } from "../chat/upkeep-jobs.js";
+import { frame } from "../context/frames.js";
 import { withPlainHeadings } from "../context/headings.js";
 import { limitsOf } from "../context/limits.js";
 import { toChunks } from "../context/plain.js";
 import { calibration } from "../context/size.js";
 import { assemble, audit, carriedRequest, fitSummary, isEmptySummary, shownSummary } from "../context/summary.js";
-import { frame } from "../context/text.js";
 import { textTokens } from "../context/tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "../context/view.js";
 import type { Forgotten } from "../memory/forget/forgotten.js";
@@ -13,7 +14,6 @@ import type { ModelReply } from "../model/port.js";
 import { carry, withoutForgotten } from "./carry.js";
 import { type Housekeeper, UpkeepError } from "./housekeeper.js";
 import { quoteOf, summaryInstruction, withoutEcho } from "./instructions.js";
-import type { Candidate, CompactJob } from "./jobs.js";
 
 const ATTEMPTS = 3;
 const CUT_OFF = "it was too long, and was cut off at the output limit";
@@ -53,7 +53,7 @@ export async function summarize(
   const { keepFrom, focus } = job;
   const settings = profile.settings.compaction;
   const limits = limitsOf(job.window, settings);
-  const budget = limits.tenth / calibration(view);
+  const budget = limits.summaryBudget / calibration(view);
   const summarised = view.items.filter(({ seq }) => seq < keepFrom);
   const carried = await carry(view, { keepFrom, limits, settings, forgotten });
   const forgottenWords = forgotten.wordsIn(view);

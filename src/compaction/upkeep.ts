@@ -1,22 +1,22 @@
 // The upkeep lane's drain. It works on snapshots beside the chat, and only ever reports to the chat's writer.
 
-import type { Held, Hold } from "../../queue/hold.js";
+import type { ChatLease, Queued } from "../../queue/lease.js";
 import { profileFor } from "../agent/profile.js";
-import { exposureOf } from "../context/provenance.js";
+import { Batch, plain } from "../chat/batch.js";
+import { flushKey } from "../chat/keys.js";
+import type { CompactJob, Failed, FlushRecord, Outcome, UpkeepJob, UpkeepReport } from "../chat/upkeep-jobs.js";
+import { untrustedIn } from "../context/provenance.js";
 import { buildView } from "../context/view.js";
-import { vetted } from "../memory/trust.js";
-import { doubtNotices } from "../memory/vouch.js";
-import { Batch, plain } from "../session/batch.js";
-import { flushKey } from "../session/keys.js";
+import { vetted } from "../memory/notes/trust.js";
+import { doubtNotices } from "../memory/notes/vouch.js";
 import { onProbation } from "../worker/probation.js";
-import { inboxOf, type Runtime } from "../worker/runtime.js";
+import type { Runtime } from "../worker/runtime.js";
 import { isUnchanged, renewCache, warmUp } from "./cache.js";
 import { deadlineOf } from "./deadlines.js";
 import { failureOf } from "./failure.js";
 import { collectNotes } from "./flush.js";
 import { Housekeeper } from "./housekeeper.js";
-import type { CompactJob, Failed, FlushRecord, Outcome, UpkeepJob, UpkeepReport } from "./jobs.js";
-import { outsideIn } from "./outside.js";
+import { untrustedPartOf } from "./outside.js";
 import { summarize } from "./summarize.js";
 
 export async function readFlushRecord({ bus }: Runtime, chatId: string): Promise<FlushRecord | undefined> {
@@ -36,11 +36,11 @@ class Upkeep {
 
   constructor(
     readonly runtime: Runtime,
-    readonly hold: Hold<UpkeepJob>,
-    readonly item: Held<UpkeepJob>,
+    readonly lease: ChatLease<UpkeepJob>,
+    readonly item: Queued<UpkeepJob>,
   ) {
-    this.#batch = new Batch(runtime.bus, hold);
-    this.#signal = AbortSignal.any([hold.signal, this.#cancelled.signal]);
+    this.#batch = new Batch(runtime.bus, lease);
+    this.#signal = AbortSignal.any([lease.signal, this.#cancelled.signal]);
   }
 
   async run(): Promise<void> {
@@ -53,7 +53,7 @@ class Upkeep {
         () => this.#work(job),
       );
     } catch (error) {
-      this.hold.signal.throwIfAborted();
+      this.lease.signal.throwIfAborted();
       // The writer may yet take back what made it cancel, and would then wait for ever without an outcome.
       const isCancelled = id !== undefined && this.#cancelled.signal.aborted;
       await (isCancelled
@@ -64,7 +64,7 @@ class Upkeep {
 
   fail(failed: Failed): Promise<void> {
     const job = this.item.value;
-    this.runtime.log.warn({ chat: job.chat.id, job: this.hold.jobId, kind: job.kind, ...failed }, "upkeep failed");
+    this.runtime.log.warn({ chat: job.chat.id, job: this.lease.jobId, kind: job.kind, ...failed }, "upkeep failed");
     return this.#finish({ outcome: job.kind === "compact" ? { id: job.id, ...failed } : undefined });
   }
 
@@ -102,7 +102,7 @@ class Upkeep {
     };
     const degrade = (record: FlushRecord, failure: string) => {
       record.failure = failure;
-      log.warn({ chat: chat.id, job: this.hold.jobId, failure }, "memory flush failed");
+      log.warn({ chat: chat.id, job: this.lease.jobId, failure }, "memory flush failed");
       meter({ kind: "failure", of: "flush" });
       if (!profile.settings.compaction.notifyUser) return;
       const text = `⚠️ Memory is degraded: not all notes could be saved. ${failure} The conversation is intact.`;
@@ -141,7 +141,7 @@ class Upkeep {
       degrade(record, failureOf(error, deadline).failure);
     }
     record.through = keeper.shownUpTo ?? record.through;
-    record.unwritten = await vetted(unwritten, exposureOf(keeper.latest) ?? exposureOf(view), "conversation");
+    record.unwritten = await vetted(unwritten, untrustedIn(keeper.latest) ?? untrustedIn(view), "conversation");
     await store(record);
     await writeOut(record);
   }
@@ -151,7 +151,7 @@ class Upkeep {
     const forgotten = await memory.forgotten(home.workspace(job.chat), job.chat.id);
     try {
       const candidate = await summarize(keeper, job, forgotten, AbortSignal.any([this.#signal, deadline]));
-      return { id: job.id, candidate: { ...candidate, outside: await outsideIn(candidate, keeper.latest) } };
+      return { id: job.id, candidate: { ...candidate, untrusted: await untrustedPartOf(candidate, keeper.latest) } };
     } catch (error) {
       this.#signal.throwIfAborted();
       return { id: job.id, ...failureOf(error, deadline), brokenAnswers: keeper.brokenAnswers };
@@ -160,17 +160,17 @@ class Upkeep {
 
   async #finish({ touches = [], outcome }: Partial<Pick<UpkeepReport, "touches" | "outcome">>): Promise<void> {
     const report: UpkeepReport = { kind: "report", epoch: this.item.value.epoch, touches, outcome };
-    if (touches.length || outcome) this.#batch.stage(inboxOf(this.runtime.bus), report);
+    if (touches.length || outcome) this.#batch.stage(this.runtime.bus.lane("inbox"), report);
     this.#batch.done(this.item);
     await this.#batch.commit();
   }
 }
 
-export async function drainUpkeep(runtime: Runtime, hold: Hold<UpkeepJob>): Promise<undefined> {
-  for (const item of hold.items) {
-    const upkeep = new Upkeep(runtime, hold, item);
+export async function drainUpkeep(runtime: Runtime, lease: ChatLease<UpkeepJob>): Promise<undefined> {
+  for (const item of lease.items) {
+    const upkeep = new Upkeep(runtime, lease, item);
     await onProbation(
-      hold,
+      lease,
       () => upkeep.run(),
       () => upkeep.fail({ failure: "It kept crashing the worker." }),
     );

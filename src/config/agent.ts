@@ -1,6 +1,9 @@
 import { z } from "zod";
-import { EFFORTS, type Effort } from "../model/port.js";
 import { byteSize, count, duration, durationOrMinutes, section } from "./values.js";
+
+export const EFFORTS = ["off", "low", "medium", "high"] as const;
+/** How much the model thinks before it answers. */
+export type Effort = (typeof EFFORTS)[number];
 
 export const SMALLEST_WINDOW = 8000;
 export const DEFAULT_KEEP_RECENT_TOKENS = 20_000;

@@ -1,6 +1,6 @@
 // Changes the text of config.json5 and .env, and leaves every comment and every other line as it was typed.
 import { parse } from "dotenv";
-import { isRecord } from "../common/json.js";
+import { isRecord } from "../../common/json.js";
 import { keyOf, tokensOf } from "./json5.js";
 
 type Token = RegExpExecArray;

@@ -1,5 +1,5 @@
 import { parse } from "dotenv";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import type { Environment } from "./schema.js";
 import { nearest } from "./suggest.js";
 

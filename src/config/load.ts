@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { DEFAULT_KEEP_RECENT_TOKENS } from "./agent.js";
 import { type Checked, checkSettings } from "./check.js";
 import { parseEnvFile, tidy } from "./environment.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DAY_MS } from "../context/dates.js";
+import { DAY_MS } from "../../common/dates.js";
 import { byteSize, duration, section } from "./values.js";
 
 const httpUrl = z.url({ protocol: /^https?$/ });

@@ -3,7 +3,7 @@
 import bytes from "bytes";
 import ms from "ms";
 import { z } from "zod";
-import { sum } from "../common/compute.js";
+import { sum } from "../../common/compute.js";
 
 /** "1.000" is one to some people and a thousand to others. */
 export const hasUnclearPoint = (text: string): boolean => /^-?[1-9]\d{0,2}\.\d{3}(?!\d)/.test(text);

@@ -1,11 +1,11 @@
-import { sum } from "../common/compute.js";
+import { sum } from "../../common/compute.js";
 import { contextTokens } from "./size.js";
 import { blockTokens } from "./tokens.js";
-import { clearedByServer, partItems, setupTokens, tokensOf, type View } from "./view.js";
+import { clearedByServer, partItems, prefixTokens, tokensOf, type View } from "./view.js";
 
 /** What fills the window, scaled so that the parts add up to its real size. */
 export function breakdown(view: View): Record<string, number> {
-  const { prompt, tools, notes } = setupTokens(view.setup);
+  const { prompt, tools, notes } = prefixTokens(view.prefix);
   const mediaIn = (wanted: (kind: string) => boolean) =>
     sum(
       partItems(view).filter(({ kind }) => wanted(kind)),

@@ -1,6 +1,6 @@
 // Where the history is parted into what is summarised and what stays word for word.
 
-import { sum } from "../common/compute.js";
+import { sum } from "../../common/compute.js";
 import { type Limits, tailRoom } from "./limits.js";
 import { calibration, itemBytes } from "./size.js";
 import { type Item, startsTurn, tokensOf, type View } from "./view.js";
@@ -38,7 +38,7 @@ export function overflowCut(view: View, limits: Limits, keepRecentTokens: number
 export function chooseCut(view: View, limits: Limits, keepRecentTokens: number): Cut | undefined {
   const { items } = view;
   const ratio = calibration(view);
-  const room = tailRoom(limits, view.setupTokens * ratio) / ratio;
+  const room = tailRoom(limits, view.prefixTokens * ratio) / ratio;
   const keep = Math.min(keepRecentTokens / ratio, room);
   const tokens = ({ tokens }: Item) => tokens;
   const tailFrom = (index: number) => tokensOf(items.slice(index));
@@ -66,7 +66,7 @@ export function chooseCut(view: View, limits: Limits, keepRecentTokens: number):
   const summarised = items.slice(0, Math.max(0, index));
   const summarisedTokens = tokensOf(summarised) * ratio;
   // An open request is carried word for word, so a cut behind nothing else would free nothing.
-  const onlyRequest = summarised.every(({ kind }) => kind !== "assistant") && summarisedTokens <= limits.quarter;
+  const onlyRequest = summarised.every(({ kind }) => kind !== "assistant") && summarisedTokens <= limits.messageBudget;
   if (!first || onlyRequest) return undefined;
   return { keepFrom: first.seq, summarisedTokens, keptTokens: tailFrom(index) * ratio };
 }

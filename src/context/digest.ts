@@ -1,8 +1,8 @@
 // What stands in for a summary when no model can write one: the last summary, the users' own words, and the calls
 // that the open turn has made.
-import { shareOut } from "./share.js";
+import { oneLine, shareOut } from "../../common/text.js";
+import { withoutTags } from "./frames.js";
 import { closesRequest, fitSummary, sectionsOf, writeSections } from "./summary.js";
-import { oneLine, withoutTags } from "./text.js";
 import { abridge, textTokens } from "./tokens.js";
 import { callsOf, type Item, textOf } from "./view.js";
 

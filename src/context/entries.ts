@@ -1,13 +1,11 @@
 // The transcript's entries. They are stored, so a change to them is a change of the storage format.
-import type { Sender } from "../../queue/messages.js";
-import type { AssistantBlock, Part, ToolDefinition, Usage } from "../model/port.js";
-
-/** It may hold outside text. "indirect": only by way of local work, as a command's output or a source file may. */
-export type Taint = true | "indirect";
+import type { Sender, UntrustedLevel } from "../../queue/messages.js";
+import type { AssistantBlock, Part, ToolDefinition } from "./messages.js";
+import type { Usage } from "./request.js";
 
 /** What stands before the conversation. A new one is an edit of the prefix. */
-export type Setup = {
-  kind: "setup";
+export type PromptPrefix = {
+  kind: "prefix";
   system: string;
   tools: ToolDefinition[];
   webSearch: boolean;
@@ -27,7 +25,7 @@ export type UserMessage = {
   /** The attachments as they were downloaded, by their names in the chat's media folder. */
   files?: string[];
   /** A task whose words may not be its setter's. */
-  taints?: Taint;
+  untrusted?: UntrustedLevel;
 };
 
 /** What besom itself adds beside a user's message. */
@@ -38,7 +36,7 @@ export type Aside = {
   text: string;
   /** For a recall: the entries that it quotes. */
   quotes?: number[];
-  taints?: Taint;
+  untrusted?: UntrustedLevel;
 };
 
 export type AssistantMessage = {
@@ -47,7 +45,7 @@ export type AssistantMessage = {
   /** Unset in a conversation that was imported. */
   call?: CallRecord;
   /** Its turn had read outside text, which it may repeat. */
-  taints?: Taint;
+  untrusted?: UntrustedLevel;
 };
 
 export type CallRecord = {
@@ -71,7 +69,7 @@ export type ToolOutput = {
   isError: boolean;
   /** Where the data came from. Set, the model is shown it inside a frame that says so. */
   source?: string;
-  taints?: Taint;
+  untrusted?: UntrustedLevel;
   /** The whole output's name in the chat's media folder, if `parts` holds only its head and tail. */
   wholeFile?: string;
   /** What the tool sent to the chat, by name in the same folder. */
@@ -100,7 +98,7 @@ export type Compaction = {
   /** All of that, as the model is shown it. */
   text: string;
   /** Set if outside text may go on in it, with the lines in which some was found. */
-  outside?: { taint: Taint; lines: string[] };
+  untrusted?: { level: UntrustedLevel; lines: string[] };
   /** The first entry that stays word for word, and the first that did before. */
   keepFrom: number;
   previousFrom: number;
@@ -133,7 +131,8 @@ export type Projection = {
   midTurn: boolean;
 };
 
-export type EntryBody = Setup | UserMessage | Aside | AssistantMessage | ToolOutput | Compaction | Undo | Projection;
+export type EntryBody =
+  PromptPrefix | UserMessage | Aside | AssistantMessage | ToolOutput | Compaction | Undo | Projection;
 
 /** `seq` counts from 1 within a session. `at` is in epoch milliseconds; for a user's message, the platform's time. */
 export type Stamped<Body> = Body & { seq: number; at: number };

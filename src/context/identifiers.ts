@@ -1,8 +1,9 @@
 // Opaque ids are carried through compactions by code, since a model may garble or drop them.
 
+import { tail } from "../../common/text.js";
 import type { Entry, Identifier } from "./entries.js";
 import { RECALL_TOOL } from "./entries.js";
-import { tail, withoutTags } from "./text.js";
+import { withoutTags } from "./frames.js";
 import { textTokens } from "./tokens.js";
 import { callsOf, textOf } from "./view.js";
 

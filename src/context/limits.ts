@@ -6,7 +6,7 @@ const RESERVE_TOKENS = 20_000;
 const MAX_REPLY_TOKENS = 32_000;
 const BYTES_PER_TOKEN = 4;
 /** However low the byte limit, a summary has room for more than its headings. */
-const SMALLEST_TENTH = 250;
+const SMALLEST_SUMMARY_BUDGET = 250;
 /** The share of the free room that the kept tail may take, so that one compaction is not followed by the next. */
 const TAIL_SHARE = 0.6;
 
@@ -19,9 +19,9 @@ export type Limits = {
   /** The earliest that it starts. */
   earliest: number;
   /** The bound on the model's part of a summary, and again on the carried identifiers. */
-  tenth: number;
+  summaryBudget: number;
   /** The bound on one reply, one incoming message, one step's tool results, and the carried request. */
-  quarter: number;
+  messageBudget: number;
   reply: number;
   maxBytes: number | undefined;
 };
@@ -31,21 +31,21 @@ export const windowOf = (modelWindow: number, configured: number | undefined): n
 
 export function limitsOf(window: number, { maxActiveTranscriptBytes }: CompactionSettings): Limits {
   const maxBytes = maxActiveTranscriptBytes || undefined;
-  const tenth = Math.floor(Math.min(window, (maxBytes ?? Number.POSITIVE_INFINITY) / BYTES_PER_TOKEN) / 10);
-  const quarter = Math.floor(window / 4);
-  const limit = window - Math.min(RESERVE_TOKENS, quarter);
+  const summaryBudget = Math.floor(Math.min(window, (maxBytes ?? Number.POSITIVE_INFINITY) / BYTES_PER_TOKEN) / 10);
+  const messageBudget = Math.floor(window / 4);
+  const limit = window - Math.min(RESERVE_TOKENS, messageBudget);
   return {
     window,
     fits: window - Math.min(2000, Math.floor(window / 12)),
     limit,
     earliest: limit - Math.floor(window / 10),
-    tenth: Math.max(SMALLEST_TENTH, tenth),
-    quarter,
-    reply: Math.min(MAX_REPLY_TOKENS, quarter),
+    summaryBudget: Math.max(SMALLEST_SUMMARY_BUDGET, summaryBudget),
+    messageBudget,
+    reply: Math.min(MAX_REPLY_TOKENS, messageBudget),
     maxBytes,
   };
 }
 
 /** The largest kept tail that leaves the chat room to grow beside its setup and summary. */
-export const tailRoom = ({ earliest, window }: Limits, setupTokens: number): number =>
-  Math.max(Math.floor(window / 20), Math.floor((earliest - setupTokens - window / 12) * TAIL_SHARE));
+export const tailRoom = ({ earliest, window }: Limits, prefixTokens: number): number =>
+  Math.max(Math.floor(window / 20), Math.floor((earliest - prefixTokens - window / 12) * TAIL_SHARE));

@@ -1,5 +1,5 @@
 // How a tool's result is shown when it is over its room. Each cut names a call that gives what is missing.
-import { isRecord } from "../common/json.js";
+import { isRecord } from "../../common/json.js";
 import { abridge, headTokens, textTokens } from "./tokens.js";
 
 /** What `read` gives at once, and a line on how to read on. */

@@ -1,6 +1,6 @@
 // An entry that damage to its file has made unreadable keeps its place, as a note that says so.
 import type { Entry } from "./entries.js";
-import { enclose } from "./text.js";
+import { enclose } from "./frames.js";
 
 export const LOST_TEXT = "An entry is missing here: its archive file is damaged or gone.";
 const NOTICE = enclose("notice", LOST_TEXT);

@@ -1,8 +1,8 @@
 // Takes pictures out of the replayed history. The transcript keeps them.
 
-import { memoized } from "../common/compute.js";
-import type { Part } from "../model/port.js";
+import { memoized } from "../../common/compute.js";
 import type { Replacement } from "./entries.js";
+import type { Part } from "./messages.js";
 import { partItems, startsTurn, type View } from "./view.js";
 
 const KEPT_TURNS = 3;

@@ -1,9 +1,9 @@
 // The history as plain text, in chunks that fit a summariser's window.
 
-import { sum } from "../common/compute.js";
-import type { Part } from "../model/port.js";
+import { sum } from "../../common/compute.js";
+import { enclose, escapeTags } from "./frames.js";
 import { standsForImage } from "./media.js";
-import { defuse, enclose } from "./text.js";
+import type { Part } from "./messages.js";
 import { abridge, headTokens, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf } from "./view.js";
 
@@ -24,7 +24,7 @@ const wordsOf = (parts: Part[]): string =>
   textOf(
     parts
       .filter((part) => !standsForImage(part))
-      .map((part) => (part.type === "document" ? { type: "text", text: defuse(`[PDF: ${part.name}]`) } : part)),
+      .map((part) => (part.type === "document" ? { type: "text", text: escapeTags(`[PDF: ${part.name}]`) } : part)),
   );
 
 /** What people and the assistant said is never shortened: a text too long for one chunk goes on in the next. */
@@ -43,7 +43,7 @@ function toUnits(items: readonly (Item | SummaryItem)[], room: number): Unit[] {
   let step: Unit = [];
   let share = TOOL_TEXT_TOKENS;
   const tool = (label: string, text: string, images = 0) =>
-    step.push({ text: abridge(`[${label}]: ${defuse(text)}`, share), images });
+    step.push({ text: abridge(`[${label}]: ${escapeTags(text)}`, share), images });
   for (const item of items) {
     if (item.kind === "result") {
       tool(
@@ -56,7 +56,7 @@ function toUnits(items: readonly (Item | SummaryItem)[], room: number): Unit[] {
     } else {
       const said = textOf(item.content);
       const calls = callsOf(item.content);
-      if (said) units.push(...spoken(`[Assistant]: ${defuse(said)}`, 0, room));
+      if (said) units.push(...spoken(`[Assistant]: ${escapeTags(said)}`, 0, room));
       if (!calls.length) continue;
       step = [];
       units.push(step);

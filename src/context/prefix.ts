@@ -1,7 +1,7 @@
 // A request's fingerprint, by which two requests can be compared without keeping either.
 import { createHash } from "node:crypto";
-import { memoized } from "../common/compute.js";
-import type { ModelRequest } from "../model/port.js";
+import { memoized } from "../../common/compute.js";
+import type { ModelRequest } from "./request.js";
 
 export type PrefixPrint = { model: string; tools: number; system: number; messages: Uint32Array };
 

@@ -1,8 +1,9 @@
 // Turns a view into the messages of a request.
 
-import { memoized } from "../common/compute.js";
-import type { BlockPlace, Message, Part, ToolResult } from "../model/port.js";
-import { frame } from "./text.js";
+import { memoized } from "../../common/compute.js";
+import { frame } from "./frames.js";
+import type { Message, Part, ToolResult } from "./messages.js";
+import type { BlockPlace } from "./request.js";
 import { callsOf, type ResultItem, type View } from "./view.js";
 
 const LOST_RESULT: Part[] = [{ type: "text", text: "No result was recorded for this call." }];
@@ -24,7 +25,7 @@ export function toResult({ entry, parts, altered }: ResultItem): ToolResult {
 export type Prompt = { messages: Message[]; marks: BlockPlace[] };
 
 /** Calls and results always pair up: a call without a result is given one, and a result without a call is left out. */
-export function toPrompt({ setup, summary, items, editedFrom }: View): Prompt {
+export function toPrompt({ prefix, summary, items, editedFrom }: View): Prompt {
   const messages: Message[] = [];
   let open = new Set<string>();
   // Cache entries lie where earlier requests ended, which is just before each of the model's messages.
@@ -45,7 +46,7 @@ export function toPrompt({ setup, summary, items, editedFrom }: View): Prompt {
     open.clear();
   }
 
-  addUser([setup.notes, setup.pins].flatMap((text): Part[] => (text ? [{ type: "text", text }] : [])));
+  addUser([prefix.notes, prefix.pins].flatMap((text): Part[] => (text ? [{ type: "text", text }] : [])));
   addUser(summary?.parts ?? []);
   for (const item of items) {
     if (item.kind === "result") {

@@ -1,48 +1,49 @@
 // Which of the text in a view is the owners' and guests' own, and which came from outside.
-import type { Sender } from "../../queue/messages.js";
-import { memoized } from "../common/compute.js";
-import type { AssistantBlock } from "../model/port.js";
-import type { Entry, Taint, UserMessage } from "./entries.js";
-import { framesIn, withoutTags } from "./text.js";
+
+import { memoized } from "../../common/compute.js";
+import type { Sender, UntrustedLevel } from "../../queue/messages.js";
+import type { Entry, UserMessage } from "./entries.js";
+import { framesIn, withoutTags } from "./frames.js";
+import type { AssistantBlock } from "./messages.js";
 import { startsTurn, textOf, type View } from "./view.js";
 
-export type OutsideText = {
+export type UntrustedText = {
   text: string;
-  taint: Taint;
+  level: UntrustedLevel;
   /** The model saw more than `text`: a picture, a PDF, or search results that the provider encrypts. */
   isOpaque?: boolean;
 };
-export type Provenance = { own: string[]; outside: OutsideText[] };
+export type Provenance = { own: string[]; untrusted: UntrustedText[] };
 
 /** The model has outside text in view. `turn` is the part that came with the newest turn. */
-export type Exposure = Provenance & { taint: Taint; turn: Provenance };
+export type UntrustedInView = Provenance & { level: UntrustedLevel; turn: Provenance };
 
-const NONE: Provenance = { own: [], outside: [] };
+const NONE: Provenance = { own: [], untrusted: [] };
 const FORWARDED = /^<besom-message [^>]*\bforwarded-from="/;
 /** How a forward starts in the overheard log, which keeps only text. */
 export const FORWARD_MARK = "[Forwarded]";
 
-const outside = (text: string, taint: Taint = true, isOpaque = false): Provenance => ({
+const untrustedText = (text: string, level: UntrustedLevel = true, isOpaque = false): Provenance => ({
   own: [],
-  outside: [{ text, taint, isOpaque }],
+  untrusted: [{ text, level, isOpaque }],
 });
-const own = (text: string): Provenance => ({ own: [text], outside: [] });
+const own = (text: string): Provenance => ({ own: [text], untrusted: [] });
 const joined = (all: Provenance[]): Provenance => ({
   own: all.flatMap((each) => each.own),
-  outside: all.flatMap((each) => each.outside),
+  untrusted: all.flatMap((each) => each.untrusted),
 });
 
-export const strongest = (texts: readonly { taint: Taint }[]): Taint | undefined =>
-  texts.some(({ taint }) => taint === true) || texts[0]?.taint;
+export const strongest = (texts: readonly { level: UntrustedLevel }[]): UntrustedLevel | undefined =>
+  texts.some(({ level }) => level === true) || texts[0]?.level;
 
 /** Goes by the tags, which only code writes, so it holds for messages of any age. */
-function ofMessage({ sender, text, parts, taints }: UserMessage): Provenance {
+function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance {
   const [first, ...attached] = parts;
   if (first?.type !== "text")
-    return sender.role === "member" || text.startsWith(FORWARD_MARK) ? outside(text) : own(text);
-  if (sender.role === "member" || taints || FORWARDED.test(first.text)) {
+    return sender.role === "member" || text.startsWith(FORWARD_MARK) ? untrustedText(text) : own(text);
+  if (sender.role === "member" || untrusted || FORWARDED.test(first.text)) {
     const hasMedia = attached.some(({ type }) => type !== "text");
-    return outside(withoutTags(textOf(parts)), true, hasMedia);
+    return untrustedText(withoutTags(textOf(parts)), true, hasMedia);
   }
   const [quote] = framesIn(first.text, "quote");
   const isOthers = quote !== undefined && !quote.attributes.includes(' by="');
@@ -50,18 +51,18 @@ function ofMessage({ sender, text, parts, taints }: UserMessage): Provenance {
   const spoken = isOthers ? /^<besom-caption>/ : /^<besom-(?:caption|voice)>/;
   return joined([
     own(withoutTags(quote ? first.text.replace(quote.whole, "") : first.text)),
-    isOthers ? outside(quote.body) : NONE,
+    isOthers ? untrustedText(quote.body) : NONE,
     ...attached.map((part) => {
-      if (part.type !== "text") return outside("", true, true);
+      if (part.type !== "text") return untrustedText("", true, true);
       if (part.text.startsWith("<besom-unread ")) return NONE;
-      return (spoken.test(part.text) ? own : outside)(withoutTags(part.text));
+      return (spoken.test(part.text) ? own : untrustedText)(withoutTags(part.text));
     }),
   ]);
 }
 
 function ofOverheard(text: string): Provenance {
   const said = framesIn(text, "message").map(({ attributes, body }) =>
-    attributes.includes(' role="member"') || body.startsWith(FORWARD_MARK) ? outside(body) : own(body),
+    attributes.includes(' role="member"') || body.startsWith(FORWARD_MARK) ? untrustedText(body) : own(body),
   );
   return joined(said);
 }
@@ -84,24 +85,24 @@ export const provenanceOf = memoized((entry: Entry): Provenance => {
       return ofMessage(entry);
     case "aside":
       if (entry.topic === "overheard") return ofOverheard(entry.text);
-      if (entry.taints) return outside(withoutTags(entry.text), entry.taints);
+      if (entry.untrusted) return untrustedText(withoutTags(entry.text), entry.untrusted);
       return entry.topic === "pin" ? own(withoutTags(entry.text)) : NONE;
     case "result": {
       const text = textOf(entry.parts);
       const hasMedia = entry.parts.some(({ type }) => type !== "text");
-      if (entry.taints) return outside(text, entry.taints, hasMedia);
+      if (entry.untrusted) return untrustedText(text, entry.untrusted, hasMedia);
       // The other tools may give back what the model itself wrote.
       return entry.tool === "read" && !entry.isError ? own(text) : NONE;
     }
     case "assistant":
       if (!entry.content.some(({ type }) => type === "native"))
-        return entry.taints ? outside(textOf(entry.content), entry.taints) : NONE;
-      return outside(`${searchResults(entry.content)}\n${textOf(entry.content)}`, true, true);
+        return entry.untrusted ? untrustedText(textOf(entry.content), entry.untrusted) : NONE;
+      return untrustedText(`${searchResults(entry.content)}\n${textOf(entry.content)}`, true, true);
     case "compaction": {
-      if (!entry.outside) return own(withoutTags(entry.text));
-      const { lines, taint } = entry.outside;
+      if (!entry.untrusted) return own(withoutTags(entry.text));
+      const { lines, level } = entry.untrusted;
       const rest = entry.summary.split("\n").filter((line) => !lines.includes(line));
-      return joined([own(rest.join("\n")), outside(lines.join("\n"), taint, entry.media.length > 0)]);
+      return joined([own(rest.join("\n")), untrustedText(lines.join("\n"), level, entry.media.length > 0)]);
     }
     default:
       return NONE;
@@ -109,10 +110,10 @@ export const provenanceOf = memoized((entry: Entry): Provenance => {
 });
 
 /** Of what stands before the conversation, only unverified notes are framed as data. */
-const ofSetup = memoized(({ notes, pins }: View["setup"]) =>
+const ofPrefix = memoized(({ notes, pins }: View["prefix"]) =>
   joined([
     ...framesIn(notes, "file").map(({ body }) => own(body)),
-    ...framesIn(notes, "data").map(({ body }) => outside(body)),
+    ...framesIn(notes, "data").map(({ body }) => untrustedText(body)),
     own(withoutTags(pins)),
   ]),
 );
@@ -124,11 +125,11 @@ export function newestTurn({ items }: View): Provenance {
   return joined(asked.map(({ entry }) => provenanceOf(entry)));
 }
 
-export function exposureOf(view: View): Exposure | undefined {
+export function untrustedIn(view: View): UntrustedInView | undefined {
   const entries = [...(view.summary ? [view.summary] : []), ...view.items].map(({ entry }) => provenanceOf(entry));
-  const all = joined([ofSetup(view.setup), ...entries]);
-  const taint = strongest(all.outside);
-  return taint && { ...all, taint, turn: newestTurn(view) };
+  const all = joined([ofPrefix(view.prefix), ...entries]);
+  const level = strongest(all.untrusted);
+  return level && { ...all, level, turn: newestTurn(view) };
 }
 
 /** Its results give addresses that may be followed. */

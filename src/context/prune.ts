@@ -1,12 +1,13 @@
 // Pruning shortens old tool results, and never conversation text.
 
-import { sum } from "../common/compute.js";
+import { sum } from "../../common/compute.js";
+import { MINUTE_MS } from "../../common/dates.js";
+import { head, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
-import type { ModelRequest, ModelTraits, Part } from "../model/port.js";
-import { MINUTE_MS } from "./dates.js";
 import type { Replacement } from "./entries.js";
+import type { Part } from "./messages.js";
+import type { ModelRequest, ModelTraits } from "./request.js";
 import { calibration, contextTokens } from "./size.js";
-import { head, tail } from "./text.js";
 import { blockTokens } from "./tokens.js";
 import { newestStep, type ResultItem, textOf, type View } from "./view.js";
 
@@ -38,9 +39,9 @@ const isPrunable = ({ tools: { allow, deny } }: PruningSettings, tool: string): 
   !matches(deny, tool) && (!allow.length || matches(allow, tool));
 
 export function serverClearing(view: View, window: number, settings: PruningSettings): ModelRequest["clearing"] {
-  const { setup, items } = view;
-  const tools = new Set(setup.tools.map(({ name }) => name));
-  if (setup.webSearch) tools.add("web_search");
+  const { prefix, items } = view;
+  const tools = new Set(prefix.tools.map(({ name }) => name));
+  if (prefix.webSearch) tools.add("web_search");
   // A tool that is no longer offered may still have results in the history.
   for (const item of items) if (item.kind === "result" && TOOL_NAME.test(item.entry.tool)) tools.add(item.entry.tool);
   // The server counts tool uses, its own searches too, and the model has yet to read all those of its last step.

@@ -1,5 +1,5 @@
 // The provider's count of the last request is the truth. Only what has changed since is estimated.
-import { memoized, sum } from "../common/compute.js";
+import { memoized, sum } from "../../common/compute.js";
 import { type Item, tokensOf, type View } from "./view.js";
 
 const LOWEST_RATIO = 0.5;
@@ -24,7 +24,7 @@ export function contextTokens(view: View): number {
   // What the provider has not counted: all since its last request, and whatever an undo has brought back.
   const uncounted = Math.max(change, tokensOf(items.filter(({ seq }) => seq >= measured.seq)));
   const margin = uncounted * Math.max(0, LOWEST_RATIO_FOR_NEW_TEXT - ratio);
-  return Math.ceil(Math.max(view.setupTokens * ratio, size + margin));
+  return Math.ceil(Math.max(view.prefixTokens * ratio, size + margin));
 }
 
 const jsonBytes = memoized((value: object) => Buffer.byteLength(JSON.stringify(value)));

@@ -1,13 +1,13 @@
 // The stored summary: the model's part, cut to its budget, and what code carries beside it.
 
-import { sum } from "../common/compute.js";
-import { counted } from "../common/format.js";
-import type { Part } from "../model/port.js";
+import { sum } from "../../common/compute.js";
+import { counted } from "../../common/format.js";
+import { clip, shareOut } from "../../common/text.js";
 import type { Compaction } from "./entries.js";
+import { enclose, frame, framesIn } from "./frames.js";
 import { HEADINGS } from "./headings.js";
 import { identifierLine } from "./identifiers.js";
-import { shareOut } from "./share.js";
-import { clip, enclose, frame, framesIn } from "./text.js";
+import type { Part } from "./messages.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import { callsOf, type Item, type SummaryItem, textOf, type View } from "./view.js";
 

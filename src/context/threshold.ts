@@ -21,4 +21,4 @@ export function thresholdReached(view: View, limits: Limits, startAt: number): "
 }
 
 /** A compaction that frees next to nothing would be due again at once. */
-export const freesEnough = (cut: Cut, limits: Limits): boolean => cut.summarisedTokens >= limits.tenth / 2;
+export const freesEnough = (cut: Cut, limits: Limits): boolean => cut.summarisedTokens >= limits.summaryBudget / 2;

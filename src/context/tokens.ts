@@ -1,8 +1,8 @@
 // Uncalibrated estimates. `size.ts` corrects them with what the provider reports.
 
-import { memoized } from "../common/compute.js";
-import type { AssistantBlock, ImagePart, Part } from "../model/port.js";
-import { head, tail } from "./text.js";
+import { memoized } from "../../common/compute.js";
+import { head, tail } from "../../common/text.js";
+import type { AssistantBlock, ImagePart, Part } from "./messages.js";
 
 const BLOCK_OVERHEAD = 3;
 const CALL_OVERHEAD = 20;

@@ -1,7 +1,6 @@
 // What the model sees: a pure function of the transcript's active part.
 
-import { memoized, sum } from "../common/compute.js";
-import type { AssistantBlock, Part, ToolCall, ToolResult } from "../model/port.js";
+import { memoized, sum } from "../../common/compute.js";
 import type {
   Aside,
   AssistantMessage,
@@ -9,13 +8,14 @@ import type {
   Compaction,
   Entry,
   EntryBody,
+  PromptPrefix,
   Replacement,
-  Setup,
   Stamped,
   ToolOutput,
   UserMessage,
 } from "./entries.js";
 import { withCallsPaired } from "./lost.js";
+import type { AssistantBlock, Part, ToolCall, ToolResult } from "./messages.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
@@ -33,11 +33,11 @@ export type SummaryItem = Shown<Compaction>;
 export type Item = Shown<UserMessage> | Shown<Aside> | ResultItem | AssistantItem;
 
 export type View = {
-  setup: Setup;
+  prefix: PromptPrefix;
   summary: SummaryItem | undefined;
   items: Item[];
   /** Uncalibrated estimates: of the setup, and of the whole prompt. */
-  setupTokens: number;
+  prefixTokens: number;
   estimate: number;
   /** The newest call that the provider measured, and whether the history has been cut or restored since. */
   measured: { seq: number; call: CallRecord; promptTokens: number; recut: boolean } | undefined;
@@ -45,8 +45,8 @@ export type View = {
   editedFrom: number | undefined;
 };
 
-export const EMPTY_SETUP: Setup = {
-  kind: "setup",
+export const EMPTY_PREFIX: PromptPrefix = {
+  kind: "prefix",
   system: "",
   tools: [],
   webSearch: false,
@@ -55,10 +55,10 @@ export const EMPTY_SETUP: Setup = {
   midTurn: false,
 };
 
-export const setupTokens = memoized((setup: Setup) => ({
-  prompt: textTokens(setup.system),
-  tools: textTokens(JSON.stringify(setup.tools)),
-  notes: textTokens(setup.notes + setup.pins),
+export const prefixTokens = memoized((prefix: PromptPrefix) => ({
+  prompt: textTokens(prefix.system),
+  tools: textTokens(JSON.stringify(prefix.tools)),
+  notes: textTokens(prefix.notes + prefix.pins),
 }));
 
 const ownParts = memoized((entry: Aside | Compaction): Part[] => [
@@ -96,7 +96,7 @@ export function buildView(stored: readonly Entry[]): View {
   const undone = new Set<number>();
   const spoilage = new Spoilage();
   const items: Item[] = [];
-  let setup: Setup | undefined;
+  let prefix: PromptPrefix | undefined;
   let summary: SummaryItem | undefined;
   let measured: View["measured"];
   let recut = false;
@@ -119,8 +119,8 @@ export function buildView(stored: readonly Entry[]): View {
   for (let index = entries.length - 1; index >= 0; index--) {
     const entry = entries[index] as Entry;
     switch (entry.kind) {
-      case "setup":
-        setup ??= entry;
+      case "prefix":
+        prefix ??= entry;
         edit(0, entry.midTurn);
         break;
       case "undo":
@@ -152,7 +152,7 @@ export function buildView(stored: readonly Entry[]): View {
       }
       case "aside":
         // A later setup lists all the pins that still hold.
-        if (!(entry.topic === "pin" && setup)) items.push(show<Aside>(entry, ownParts(entry)));
+        if (!(entry.topic === "pin" && prefix)) items.push(show<Aside>(entry, ownParts(entry)));
         break;
       case "user":
         items.push(show<UserMessage>(entry, entry.parts));
@@ -165,10 +165,10 @@ export function buildView(stored: readonly Entry[]): View {
     }
   }
 
-  setup ??= EMPTY_SETUP;
-  const fixed = sum(Object.values(setupTokens(setup)), (tokens) => tokens);
+  prefix ??= EMPTY_PREFIX;
+  const fixed = sum(Object.values(prefixTokens(prefix)), (tokens) => tokens);
   const estimate = fixed + (summary?.tokens ?? 0) + tokensOf(items);
-  return { setup, summary, items: items.reverse(), setupTokens: fixed, estimate, measured, editedFrom };
+  return { prefix, summary, items: items.reverse(), prefixTokens: fixed, estimate, measured, editedFrom };
 }
 
 /** The view as it would be if these were appended. */

@@ -2,15 +2,15 @@
 
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { sum } from "../common/compute.js";
-import { localDay } from "../context/dates.js";
-import type { Transcripts } from "../session/port.js";
-import { around, type RefRequest } from "./around.js";
+import { sum } from "../../common/compute.js";
+import { localDay } from "../../common/dates.js";
+import type { Transcripts } from "../chat/port.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";
-import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./index-limits.js";
-import { appendToDay } from "./notes.js";
-import type { Attachment, NewMessage, Query, Recall } from "./recall.js";
+import { appendToDay } from "./notes/notes.js";
+import { around, type RefRequest } from "./search/around.js";
+import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./search/index-limits.js";
+import type { Attachment, NewMessage, Query, Recall } from "./search/recall.js";
 import { withWorkspaceLock } from "./workspace-keys.js";
 
 export type MemoryOptions = {
@@ -113,7 +113,7 @@ export class Memory {
   }
 
   #recall(): Promise<Recall> {
-    this.#loaded ??= import("./recall.js").then(({ Recall }) => new Recall(this.#options));
+    this.#loaded ??= import("./search/recall.js").then(({ Recall }) => new Recall(this.#options));
     return this.#loaded;
   }
 }

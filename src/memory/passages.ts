@@ -1,10 +1,10 @@
 // What of a transcript can be recalled, and the pieces in which it is searched.
 
+import { head } from "../../common/text.js";
 import type { Entry } from "../context/entries.js";
 import { RECALL_TOOL } from "../context/entries.js";
 import { provenanceOf } from "../context/provenance.js";
 import { isSilent } from "../context/silence.js";
-import { head } from "../context/text.js";
 import { textOf } from "../context/view.js";
 
 export const FORGOTTEN = "[forgotten]";
@@ -38,7 +38,7 @@ export function saidIn(entry: Entry): Said | undefined {
   return said?.text.trim() && !isSilent(said.text) ? said : undefined;
 }
 
-export const isFromOutside = (entry: Entry): boolean => provenanceOf(entry).outside.length > 0;
+export const isFromOutside = (entry: Entry): boolean => provenanceOf(entry).untrusted.length > 0;
 
 /** Cuts a long text after a sentence where it can, else after a line or a word. */
 export function split(text: string): Span[] {

@@ -1,7 +1,8 @@
 // Turns what a provider or the network says into one of `./errors.ts`. An SDK's own error is not kept as the cause:
 // it can quote a key or a message, and causes are logged.
-import { unlessAborted } from "../../queue/wait.js";
-import { HOUR_MS } from "../context/dates.js";
+
+import { HOUR_MS } from "../../common/dates.js";
+import { unlessAborted } from "../../common/wait.js";
 import {
   AccountError,
   BadMediaError,

@@ -2,19 +2,18 @@
 // on the messages before it, so a longer history keeps the cached prefix of a shorter one.
 
 import { createHash } from "node:crypto";
-import { wellFormed } from "../common/json.js";
-import { loadMedia } from "./media.js";
+import { wellFormed } from "../../common/json.js";
 import type {
   AssistantBlock,
   ImageType,
-  ModelRequest,
-  ModelTraits,
   Native,
   Part,
   ToolCall,
   ToolDefinition,
   ToolResult,
-} from "./port.js";
+} from "../context/messages.js";
+import type { ModelRequest, ModelTraits } from "../context/request.js";
+import { loadMedia } from "./media.js";
 
 type Text = { type: "text"; text: string; native?: unknown };
 export type FittedMedia =

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
-import { ifMissing } from "../../queue/files.js";
+import { ifMissing } from "../../common/files.js";
 import { BadMediaError } from "./errors.js";
 
 // Each step of a turn sends the same files again. A media file is never rewritten, so its path is enough of a key.

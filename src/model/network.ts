@@ -1,5 +1,5 @@
 // Names what goes wrong before a provider's API is reached, which the SDKs report only as "Connection error".
-import { proxyProblem } from "../../queue/errors.js";
+import { proxyProblem } from "../../common/errors.js";
 import { AccountError, type ModelError, RetryLaterError } from "./errors.js";
 import type { Provider } from "./providers.js";
 

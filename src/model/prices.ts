@@ -1,6 +1,6 @@
 import type { PriceSettings } from "../config/models.js";
+import type { Prices, Usage } from "../context/request.js";
 import { listPrices, type Offer } from "./catalogue.js";
-import type { Prices, Usage } from "./port.js";
 
 const WEB_SEARCH_DOLLARS = 10 / 1000;
 

@@ -1,6 +1,6 @@
 // From a provider's name, the settings and the environment to an address and a credential.
 
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { withVariables } from "../config/environment.js";
 import type { ModelSettings, ProviderSettings } from "../config/models.js";
 import type { Environment } from "../config/schema.js";

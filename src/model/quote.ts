@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../context/text.js";
+import { clip, oneLine } from "../../common/text.js";
 import { redact, secretsOf } from "../log/secrets.js";
 import type { Target } from "./route.js";
 

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import type { Environment, Settings } from "../config/schema.js";
 import { builtInAliases } from "./aliases.js";
 import { listedWindow } from "./catalogue.js";

@@ -1,9 +1,11 @@
 // Holds what any provider wrote to the promises of `ModelReply`.
 import { randomBytes } from "node:crypto";
-import { isRecord, parseJson, wellFormed } from "../common/json.js";
+import { isRecord, parseJson, wellFormed } from "../../common/json.js";
+import type { AssistantBlock, ToolCall } from "../context/messages.js";
+import type { ModelRequest } from "../context/request.js";
 import { abridge } from "../context/tokens.js";
 import { isBlank } from "./history.js";
-import type { AssistantBlock, ModelReply, ModelRequest, ToolCall } from "./port.js";
+import type { ModelReply } from "./port.js";
 
 /** Why the provider says that it stopped. Whether tools are wanted is read from the content, as servers differ. */
 export type Ending = Exclude<ModelReply["stop"], "tools">;

@@ -2,8 +2,9 @@
 import type { Logger } from "pino";
 import type { ProviderSettings } from "../config/models.js";
 import type { Environment } from "../config/schema.js";
+import type { ModelTraits } from "../context/request.js";
 import type { ClaudeFacts } from "./claude.js";
-import type { Model, ModelReply, ModelTraits } from "./port.js";
+import type { Model, ModelReply } from "./port.js";
 import type { Provider } from "./providers.js";
 
 export type Target = {

@@ -1,7 +1,7 @@
 // Reads HTTP_PROXY, HTTPS_PROXY and NO_PROXY, and decides which requests go through a proxy.
 import { BlockList, isIP, isIPv6 } from "node:net";
 import { unescape as unescapeUrl } from "node:querystring";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import type { Environment } from "../config/schema.js";
 
 /** `url` holds the login, if there is one. `variable` is the name under which it was set. */

@@ -2,7 +2,7 @@
 import type { Socket } from "node:net";
 import { promisify } from "node:util";
 import { buildConnector, Client } from "undici";
-import { ProxyError } from "../../queue/errors.js";
+import { ProxyError } from "../../common/errors.js";
 import { authority, hasLogin, hostOf, type ProxyServer, portOf } from "./proxies.js";
 
 /** As long as undici gives a direct connection. */

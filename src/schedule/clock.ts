@@ -1,5 +1,5 @@
 // A wall time is what a local clock shows, counted as if it were UTC. A clock change skips or repeats some.
-import { DAY_MS, localTime, MINUTE_MS } from "../context/dates.js";
+import { DAY_MS, localTime, MINUTE_MS } from "../../common/dates.js";
 
 function offsetAt(at: number, timeZone: string): number {
   const wall = Date.parse(`${localTime(at, timeZone).slice(4).replace(" ", "T")}Z`);

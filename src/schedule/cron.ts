@@ -1,5 +1,5 @@
 import { type CronExpression, CronExpressionParser } from "cron-parser";
-import { oneLine } from "../context/text.js";
+import { oneLine } from "../../common/text.js";
 import { instantsOf, offsetsAround } from "./clock.js";
 
 /** Every run is a model call. */

@@ -1,6 +1,6 @@
-import { localTime } from "../context/dates.js";
-import { clip, oneLine } from "../context/text.js";
-import { plainName } from "../intake/frames.js";
+import { localTime } from "../../common/dates.js";
+import { clip, oneLine } from "../../common/text.js";
+import { plainName } from "../attachments/frames.js";
 import type { Task } from "./store.js";
 
 const SHOWN_LENGTH = 200;

@@ -1,14 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import { Queue } from "bullmq";
 import type { Logger } from "pino";
+import { DAY_MS } from "../../common/dates.js";
 import type { Bus } from "../../queue/bus.js";
 import { type Drainer, serveLane } from "../../queue/drain.js";
-import type { Hold } from "../../queue/hold.js";
 import { key, PREFIX } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
+import type { ChatLease } from "../../queue/lease.js";
 import { type Chat, type DueTask, isAtLeast, type Sender } from "../../queue/messages.js";
-import { DAY_MS } from "../context/dates.js";
-import { CHATS_KEY } from "../session/keys.js";
+import { CHATS_KEY } from "../chat/keys.js";
 import { nextRun } from "./cron.js";
 import { MAX_TASKS, type Task, TaskStore } from "./store.js";
 import { ranLate, retime } from "./timing.js";
@@ -21,7 +21,7 @@ const LATE_KEPT_MS = DAY_MS;
 /** Where an older besom had a job for each task. */
 const OLD_QUEUE = "schedules";
 
-export type NewTask = { callId: string; chat: Chat; sender: Sender; text: string; when: When; exposed?: boolean };
+export type NewTask = { callId: string; chat: Chat; sender: Sender; text: string; when: When; untrusted?: boolean };
 
 /** Short enough to type. */
 const taskId = (callId: string): string =>
@@ -42,7 +42,7 @@ export class Schedules {
   }
 
   /** Safe to repeat for one `callId`, even after the task has run. */
-  async add({ callId, chat, sender, text, when, exposed }: NewTask): Promise<Pick<Task, "id" | "next">> {
+  async add({ callId, chat, sender, text, when, untrusted }: NewTask): Promise<Pick<Task, "id" | "next">> {
     const id = taskId(callId);
     const addedFor = await this.#store.receipt(chat.id, id);
     if (addedFor !== undefined) {
@@ -61,7 +61,7 @@ export class Schedules {
       timeZone: cron && this.timeZone,
       delayMs: "in" in when ? next - setAt : undefined,
     };
-    const task: Task = { id, chat, sender, text: text.trim().toWellFormed(), exposed, ...timing };
+    const task: Task = { id, chat, sender, text: text.trim().toWellFormed(), untrusted, ...timing };
     if (!(await this.#store.add(task)))
       throw new Error(`A chat may have at most ${MAX_TASKS} tasks. Cancel one first.`);
     try {
@@ -108,7 +108,7 @@ export class Schedules {
   /** Puts tasks in their chats' inboxes as they fall due. */
   serve(lockMs?: number): Drainer {
     this.#armAll().catch((err) => this.#log.warn({ err }, "the tasks' timers were not set anew"));
-    return serveLane(this.#lane, (hold) => this.#drain(hold), { concurrency: CONCURRENCY, lockMs });
+    return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs });
   }
 
   /** An item only says that the tasks have changed, so that a drain which is just ending looks again. */
@@ -128,9 +128,9 @@ export class Schedules {
     await old.obliterate({ force: true }).finally(() => old.close());
   }
 
-  async #drain(hold: Hold<"changed">): Promise<number | undefined> {
-    const { chatId, items } = hold;
-    if (items.length) await hold.commit([], items);
+  async #drain(lease: ChatLease<"changed">): Promise<number | undefined> {
+    const { chatId, items } = lease;
+    if (items.length) await lease.commit([], items);
     const now = Date.now();
     const wakeTimes: number[] = [];
     for (const task of await this.#store.late(chatId)) {
@@ -150,7 +150,7 @@ export class Schedules {
   async #runIfDue(stored: Task, now: number): Promise<number | undefined> {
     const task = retime(stored, now, this.timeZone);
     if (!task) return void (await this.#store.remove(stored));
-    const { chat, sender, text, next, cron, exposed, ranAt } = task;
+    const { chat, sender, text, next, cron, untrusted, ranAt } = task;
     if (next > now) {
       await this.#store.replace(stored, task);
       return next;
@@ -158,8 +158,8 @@ export class Schedules {
     // The same time comes twice if a clock that was ahead has set it off once.
     const id = `task-${task.id}-${next}${ranAt === undefined ? "" : `-${ranAt}`}`;
     const runOf = cron === undefined ? undefined : task.id;
-    const due: DueTask = { kind: "task", id, chat, sender, address: chat.address, at: next, text, exposed, runOf };
-    await this.#bus.inbox.push(chat.id, id, due);
+    const due: DueTask = { kind: "task", id, chat, sender, address: chat.address, at: next, text, untrusted, runOf };
+    await this.#bus.lane("inbox").push(chat.id, id, due);
     if (cron !== undefined) {
       const following = nextRun(cron, now, this.timeZone);
       await this.#store.replace(stored, { ...task, next: following, ranAt: now });

@@ -12,8 +12,8 @@ export type Task = {
   chat: Chat;
   sender: Sender;
   text: string;
-  /** See `DueTask.exposed`. */
-  exposed?: boolean;
+  /** See `DueTask.untrusted`. */
+  untrusted?: boolean;
   /** The earliest run that is not yet in the inbox, in epoch milliseconds. */
   next: number;
   /** Unset for a task that runs once. */

@@ -1,5 +1,5 @@
 // When a task runs next, after the time zone has changed or the clock has been set. It is pure.
-import { HOUR_MS, MINUTE_MS } from "../context/dates.js";
+import { HOUR_MS, MINUTE_MS } from "../../common/dates.js";
 import { instantsOf, wallTimeAt } from "./clock.js";
 import { isHourly, nextRun } from "./cron.js";
 import type { Task } from "./store.js";

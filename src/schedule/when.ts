@@ -1,6 +1,6 @@
+import { DAY_MS, localDay, localTime } from "../../common/dates.js";
+import { oneLine } from "../../common/text.js";
 import { duration } from "../config/values.js";
-import { DAY_MS, localDay, localTime } from "../context/dates.js";
-import { oneLine } from "../context/text.js";
 import { instantsOf } from "./clock.js";
 import { firstRun } from "./cron.js";
 

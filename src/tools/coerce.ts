@@ -1,6 +1,6 @@
 // Models often get an argument's type wrong while its meaning is plain. Such a value is given the type that the
 // tool's schema asks for. Anything that could be read in two ways is left for the tool to refuse.
-import { isRecord, parseJson } from "../common/json.js";
+import { isRecord, parseJson } from "../../common/json.js";
 
 type Schema = Record<string, unknown>;
 

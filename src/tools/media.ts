@@ -2,11 +2,11 @@
 import { utimes } from "node:fs/promises";
 import { join } from "node:path";
 import bytes from "bytes";
-import { ifMissing, writeDurably } from "../../queue/files.js";
-import { DAY_MS } from "../context/dates.js";
-import { contentName } from "../intake/files.js";
-import { importMedia } from "../intake/media.js";
-import type { Part } from "../model/port.js";
+import { DAY_MS } from "../../common/dates.js";
+import { ifMissing, writeDurably } from "../../common/files.js";
+import { contentName } from "../attachments/files.js";
+import { importMedia } from "../attachments/media.js";
+import type { Part } from "../context/messages.js";
 import { RollingQuota } from "../workspace/rolling-quota.js";
 import type { ToolContext } from "./port.js";
 

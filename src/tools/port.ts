@@ -1,8 +1,7 @@
 import { z } from "zod";
-import type { Address, Chat, OutboundContent, Role, Sender } from "../../queue/messages.js";
-import type { Taint } from "../context/entries.js";
-import type { Exposure } from "../context/provenance.js";
-import type { Part, ToolDefinition } from "../model/port.js";
+import type { Address, Chat, OutboundContent, Role, Sender, UntrustedLevel } from "../../queue/messages.js";
+import type { Part, ToolDefinition } from "../context/messages.js";
+import type { UntrustedInView } from "../context/provenance.js";
 import type { RollingQuota } from "../workspace/rolling-quota.js";
 
 export type ToolContext = {
@@ -19,9 +18,9 @@ export type ToolContext = {
   /** The most pages of a PDF that the model can look at. Unset, it gets a PDF's text. */
   maxPdfPages?: number;
   /** The turn has read the web, an MCP server's output or a command's. */
-  tainted: boolean;
+  readUntrusted: boolean;
   /** Set while any outside text is in the model's view: from this turn or an earlier one, or from a group's members. */
-  exposure?: Exposure;
+  untrustedInView?: UntrustedInView;
   /** Whether each address, as `addressesIn` gives them, came word for word from a source that may name one. */
   areGiven(addresses: string[][]): Promise<boolean>;
   signal: AbortSignal;
@@ -33,10 +32,10 @@ export type ToolOutcome = {
   isError?: boolean;
   /** Where the data came from, such as `file notes.txt`. Set, the model is shown it framed as data. */
   source?: string;
-  taints?: Taint;
+  untrusted?: UntrustedLevel;
   /** The workspace files whose text it shows, and those into which it may have put outside text. */
   shows?: string[];
-  taintedFiles?: string[];
+  untrustedFiles?: string[];
   /** Sent to the chat, in the same write as the result. */
   send?: OutboundContent[];
 };

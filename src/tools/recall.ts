@@ -20,15 +20,15 @@ export const recallTool = (memory: Memory): Tool =>
     prepare: ({ query = "", ref, offset = 0 }, { chat, workspace, mediaFolder }) => ({
       progress: "Searching the archive",
       async run() {
-        let taints: true | undefined;
+        let untrusted: true | undefined;
         const onOutside = () => {
-          taints = true;
+          untrusted = true;
         };
         const scope = { chatId: chat.id, workspace, maxChars: MAX_CHARS, onOutside };
         const text = ref?.trim()
           ? await memory.around({ ...scope, mediaFolder, ref, offset: Math.floor(offset) })
           : await memory.search({ ...scope, query, inTurn: true });
-        return says(text, { source: RECALL_TOOL, taints });
+        return says(text, { source: RECALL_TOOL, untrusted });
       },
     }),
   });

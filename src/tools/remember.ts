@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Memory } from "../memory/memory.js";
-import { isUnverified, unverified, vetted } from "../memory/trust.js";
-import { doubtNotices } from "../memory/vouch.js";
+import { isUnverified, unverified, vetted } from "../memory/notes/trust.js";
+import { doubtNotices } from "../memory/notes/vouch.js";
 import { defineTool, says, type Tool } from "./port.js";
 
 const MAX_NOTE_CHARS = 10_000;
@@ -22,7 +22,7 @@ export const rememberTool = (memory: Memory): Tool =>
     }),
     needs: "member",
     repeatable: true,
-    prepare: ({ note }, { chat, workspace, asker, exposure }) => ({
+    prepare: ({ note }, { chat, workspace, asker, untrustedInView }) => ({
       progress: "Making a note",
       async run() {
         if ((await memory.forgotten(workspace, chat.id)).hides(note)) {
@@ -30,7 +30,7 @@ export const rememberTool = (memory: Memory): Tool =>
             isError: true,
           });
         }
-        const notes = asker.role === "member" ? [unverified(note)] : await vetted([note], exposure, "turn");
+        const notes = asker.role === "member" ? [unverified(note)] : await vetted([note], untrustedInView, "turn");
         const added = await memory.appendNotes({ workspace, chatId: chat.id, notes, at: Date.now() });
         if (notes.some(isUnverified)) return says(DOUBTED, { send: doubtNotices(notes) });
         return says(added > 0 ? "Saved." : "Already saved.");

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { localTime } from "../../common/dates.js";
+import { visible } from "../../common/text.js";
 import { addressesIn } from "../context/addresses.js";
-import { localTime } from "../context/dates.js";
-import { visible } from "../context/visible.js";
-import { saysOnlyWhatWasAsked } from "../memory/trust.js";
+import { saysOnlyWhatWasAsked } from "../memory/notes/trust.js";
 import { formatTask, formatTasks } from "../schedule/format.js";
 import type { Schedules } from "../schedule/schedules.js";
 import type { When } from "../schedule/when.js";
@@ -26,17 +26,17 @@ async function prepareAdd(schedules: Schedules, given: Input, context: ToolConte
   if (field === undefined || more.length > 0) throw new Error("Give exactly one of `at`, `in` and `cron`.");
   const { text = "", [field]: time = "" } = given;
   if (time.length > MAX_WHEN_LENGTH) throw new Error(`\`${field}\` may have at most ${MAX_WHEN_LENGTH} characters.`);
-  const { callId, chat, asker, tainted, exposure, areGiven } = context;
+  const { callId, chat, asker, readUntrusted, untrustedInView, areGiven } = context;
   // The addresses in a task's text are fetched unasked when it is due.
-  const asks = tainted || (exposure && !(await areGiven(addressesIn(text))));
+  const asks = readUntrusted || (untrustedInView && !(await areGiven(addressesIn(text))));
   return {
     progress: "Scheduling a task",
     approval: asks ? { question: visible(`Schedule this task (${field} ${time})?\n\n${text}`) } : undefined,
     async run() {
       const when = { [field]: time } as When;
       // Whoever approved a task has read its words.
-      const exposed = exposure && !asks && !(await saysOnlyWhatWasAsked(text, exposure));
-      const { id, next } = await schedules.add({ callId, chat, sender: asker, text, when, exposed });
+      const untrusted = untrustedInView && !asks && !(await saysOnlyWhatWasAsked(text, untrustedInView));
+      const { id, next } = await schedules.add({ callId, chat, sender: asker, text, when, untrusted });
       return says(`Task ${id} is set. Next run: ${localTime(next, schedules.timeZone)} (${schedules.timeZone}).`);
     },
   };
@@ -44,13 +44,13 @@ async function prepareAdd(schedules: Schedules, given: Input, context: ToolConte
 
 async function prepareCancel(schedules: Schedules, { id }: Input, context: ToolContext): Promise<PreparedCall> {
   if (!id?.trim()) throw new Error("Give the task's `id`, as `list` shows it.");
-  const { chat, asker, tainted } = context;
+  const { chat, asker, readUntrusted } = context;
   const task = await schedules.find(chat.id, id);
   const progress = "Cancelling a task";
   if (!task) return { progress, run: async () => says("This chat has no such task, or no longer.", { isError: true }) };
   return {
     progress,
-    approval: tainted
+    approval: readUntrusted
       ? { question: visible(`Cancel this task?\n\n${formatTask(task, schedules.timeZone)}`) }
       : undefined,
     async run() {
@@ -75,9 +75,9 @@ export function scheduleTool(schedules: Schedules): Tool {
         progress: "Listing tasks",
         async run() {
           const tasks = await schedules.list(context.chat.id);
-          const taints = tasks.some(({ exposed }) => exposed) || undefined;
+          const untrusted = tasks.some(({ untrusted }) => untrusted) || undefined;
           // As with a file, the turn did not go out for it.
-          return says(formatTasks(tasks, schedules.timeZone), { source: "this chat's tasks", taints, shows: [] });
+          return says(formatTasks(tasks, schedules.timeZone), { source: "this chat's tasks", untrusted, shows: [] });
         },
       };
     },

@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { z } from "zod";
+import { clip, oneLine, shareOut } from "../../common/text.js";
 import { cutMark } from "../context/cut-marks.js";
-import { shareOut } from "../context/share.js";
-import { clip, frame, oneLine } from "../context/text.js";
+import { frame } from "../context/frames.js";
 import { textInPieces, withFile } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
 

@@ -1,4 +1,4 @@
-import { DAY_MS, localDay, MINUTE_MS } from "../context/dates.js";
+import { DAY_MS, localDay, MINUTE_MS } from "../../common/dates.js";
 
 /** The `count` calendar days that end with `day`, newest first. */
 export const daysUpTo = (day: string, count: number): string[] =>

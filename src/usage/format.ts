@@ -1,6 +1,6 @@
-import { counted, formatCount, table } from "../common/format.js";
-import { clip, oneLine } from "../context/text.js";
-import { promptSize } from "../model/port.js";
+import { counted, formatCount, table } from "../../common/format.js";
+import { clip, oneLine } from "../../common/text.js";
+import { promptSize } from "../context/request.js";
 import type { Report } from "./ledger.js";
 import type { Totals } from "./totals.js";
 

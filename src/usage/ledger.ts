@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
+import { localDay } from "../../common/dates.js";
+import { formatCount } from "../../common/format.js";
 import type { Alerts } from "../../queue/alerts.js";
 import { chatKey, key } from "../../queue/keys.js";
-import { formatCount } from "../common/format.js";
-import { localDay } from "../context/dates.js";
-import type { Prices } from "../model/port.js";
+import type { Prices } from "../context/request.js";
 import { daysUpTo, nextDayAt } from "./days.js";
 import { capNotice, ownerWarning } from "./notices.js";
 import { type Account, type Booking, BudgetError, type Purpose } from "./port.js";

@@ -1,8 +1,8 @@
 // What the budget says to users and owners.
 
+import { MINUTE_MS } from "../../common/dates.js";
+import { clip, oneLine } from "../../common/text.js";
 import type { Sender } from "../../queue/messages.js";
-import { MINUTE_MS } from "../context/dates.js";
-import { clip, oneLine } from "../context/text.js";
 import { formatDollars } from "./format.js";
 import type { Scope } from "./scripts.js";
 

@@ -1,5 +1,5 @@
 import type { Sender } from "../../queue/messages.js";
-import type { Usage } from "../model/port.js";
+import type { Usage } from "../context/request.js";
 
 export type Purpose = "reply" | "flush" | "summary" | "renewal" | "schedule";
 

@@ -1,5 +1,5 @@
 // What is added up for a set of calls, and how it lies in a Redis hash: one field `<purpose>:<counter>` for each.
-import { promptSize, type Usage } from "../model/port.js";
+import { promptSize, type Usage } from "../context/request.js";
 import type { Booking, Purpose } from "./port.js";
 
 export type Totals = Omit<Usage, "webSearches"> & {

@@ -1,12 +1,13 @@
 // Keeps a chat alive when something other than a single message keeps failing.
-import type { Hold } from "../../queue/hold.js";
+import type { ChatLease } from "../../queue/lease.js";
 import type { Desk } from "../agent/desk.js";
+import { plain } from "../chat/batch.js";
+import { type ChatState, newSession } from "../chat/state.js";
+import { OpenChat } from "../chat/transaction.js";
+import type { InboxItem } from "../chat/upkeep-jobs.js";
 import { raiseEpoch } from "../compaction/start.js";
-import { plain } from "../session/batch.js";
-import { OpenChat } from "../session/open-chat.js";
-import { type ChatState, newSession } from "../session/state.js";
 import { isBeyondProbation, isBlameless, onProbation } from "./probation.js";
-import type { Runtime, WriterItem } from "./runtime.js";
+import type { Runtime } from "./runtime.js";
 
 /** Work that no reply depends on. If it fails, it gives nothing, and waits for the chat's next drain. */
 export async function asChore<Result>({ chat, log }: Desk, chore: () => Promise<Result>): Promise<Result | undefined> {
@@ -15,14 +16,14 @@ export async function asChore<Result>({ chat, log }: Desk, chore: () => Promise<
     try {
       result = await chore();
     } catch (err) {
-      if (isBlameless(chat.hold, err)) throw err;
+      if (isBlameless(chat.lease, err)) throw err;
       chat.discard();
       // It fails if the chat has a new writer, which removes the drafts of a worker that was frozen.
-      await chat.hold.commit([]);
+      await chat.lease.commit([]);
       log.error({ err }, "housework failed, and waits for the next message");
     }
   }
-  await onProbation(chat.hold, attempt, async () => log.error("put off housework that kept crashing the worker"));
+  await onProbation(chat.lease, attempt, async () => log.error("put off housework that kept crashing the worker"));
   return result;
 }
 
@@ -35,18 +36,18 @@ export const reportLostEntries = ({ alerts }: Runtime, { chat, session }: ChatSt
   );
 
 /** Leaves the session as it is stored, and goes on in a new one, which needs none of its entries. */
-async function leaveSession(runtime: Runtime, hold: Hold<WriterItem>): Promise<void> {
+async function leaveSession(runtime: Runtime, lease: ChatLease<InboxItem>): Promise<void> {
   const { store, bus, alerts, log } = runtime;
   // One topic for all chats: a volume that has gone would otherwise send an alert for each.
   const today = new Date().toISOString().slice(0, 10);
   await alerts.raise(
     `unreadable:${today}`,
-    `The stored history of chat ${hold.chatId} cannot be used. The log says why.`,
+    `The stored history of chat ${lease.chatId} cannot be used. The log says why.`,
   );
-  const state = await store.state(hold.chatId);
+  const state = await store.state(lease.chatId);
   if (!state?.session.lastSeq) return;
   const { turn, session } = state;
-  const chat = new OpenChat(store, bus, hold, { state, entries: [] });
+  const chat = new OpenChat(store, bus, lease, { state, entries: [] });
   raiseEpoch({ chat, runtime });
   chat.switchTo(newSession(state.sessions + 1, Date.now()), []);
   state.turn = undefined;
@@ -55,20 +56,20 @@ async function leaveSession(runtime: Runtime, hold: Hold<WriterItem>): Promise<v
     `once the owner has mended it, /resume ${session.number} returns there.${turn ? " Please send your last message again." : ""}`;
   chat.say(turn?.address ?? state.chat.address, { ...plain(text), settles: turn?.settles });
   await chat.commit();
-  log.error({ chat: hold.chatId, job: hold.jobId, session: session.number }, "left a session that cannot be used");
+  log.error({ chat: lease.chatId, job: lease.jobId, session: session.number }, "left a session that cannot be used");
 }
 
 /** Runs a chat's writer. One that fails again and again outside any step has a history that cannot be used. */
 export async function withRescue<Result>(
   runtime: Runtime,
-  hold: Hold<WriterItem>,
+  lease: ChatLease<InboxItem>,
   drain: () => Promise<Result>,
 ): Promise<Result> {
   try {
     return await drain();
   } catch (error) {
-    if (isBlameless(hold, error) || !(await isBeyondProbation(hold))) throw error;
-    await leaveSession(runtime, hold);
+    if (isBlameless(lease, error) || !(await isBeyondProbation(lease))) throw error;
+    await leaveSession(runtime, lease);
     return drain();
   }
 }

@@ -1,5 +1,5 @@
+import { isStorageFull } from "../../common/errors.js";
 import { type Drain, type Drainer, serveLane } from "../../queue/drain.js";
-import { isStorageFull } from "../../queue/errors.js";
 import { key } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
 import { beat } from "../agent/heartbeat.js";
@@ -7,7 +7,7 @@ import { drainInbox } from "../agent/writer.js";
 import { drainControl } from "../commands/run.js";
 import { drainUpkeep } from "../compaction/upkeep.js";
 import { withRescue } from "./rescue.js";
-import { heartbeatOf, inboxOf, lookupOf, type Runtime, upkeepOf } from "./runtime.js";
+import type { Runtime } from "./runtime.js";
 
 /** A drain mostly waits for a model, so many run at once. Each lane has its own slots, and none can starve another. */
 const CONCURRENCY = { inbox: 500, control: 50, lookup: 10, upkeep: 100, heartbeat: 10 };
@@ -28,18 +28,18 @@ export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: numbe
   const { bus, alerts, interrupts, schedules, toolbox } = runtime;
 
   function serve<Item>(lane: Lane<Item>, drain: Drain<Item>, concurrency: number): Drainer {
-    const watched: Drain<Item> = async (hold) => {
-      const name = lane.streamKey(hold.chatId);
-      const { interrupted } = hold;
+    const watched: Drain<Item> = async (lease) => {
+      const name = lane.streamKey(lease.chatId);
+      const { interrupted } = lease;
       try {
-        const wakeAt = await drain(hold);
+        const wakeAt = await drain(lease);
         const wasStuck = interrupted && (await bus.redis.srem(STUCK_KEY, name));
         if (wasStuck && !(await bus.redis.exists(STUCK_KEY))) await alerts.clear(STORAGE_TOPIC);
         return wakeAt;
       } catch (error) {
         if (isStorageFull(error)) {
           await alerts.raise(STORAGE_TOPIC, STORAGE_ALERT);
-          await hold.commit([["SADD", STUCK_KEY, name]]);
+          await lease.commit([["SADD", STUCK_KEY, name]]);
         }
         throw error;
       }
@@ -49,11 +49,15 @@ export async function startWorker(runtime: Runtime, { lockMs }: { lockMs?: numbe
 
   const stopListening = await interrupts.listen();
   const drainers = [
-    serve(inboxOf(bus), (hold) => withRescue(runtime, hold, () => drainInbox(runtime, hold)), CONCURRENCY.inbox),
-    serve(bus.control, (hold) => drainControl(runtime, hold), CONCURRENCY.control),
-    serve(lookupOf(bus), (hold) => drainControl(runtime, hold), CONCURRENCY.lookup),
-    serve(upkeepOf(bus), (hold) => drainUpkeep(runtime, hold), CONCURRENCY.upkeep),
-    serve(heartbeatOf(bus), (hold) => beat(runtime, hold), CONCURRENCY.heartbeat),
+    serve(
+      bus.lane("inbox"),
+      (lease) => withRescue(runtime, lease, () => drainInbox(runtime, lease)),
+      CONCURRENCY.inbox,
+    ),
+    serve(bus.lane("control"), (lease) => drainControl(runtime, lease), CONCURRENCY.control),
+    serve(bus.lane("lookup"), (lease) => drainControl(runtime, lease), CONCURRENCY.lookup),
+    serve(bus.lane("upkeep"), (lease) => drainUpkeep(runtime, lease), CONCURRENCY.upkeep),
+    serve(bus.lane("heartbeat"), (lease) => beat(runtime, lease), CONCURRENCY.heartbeat),
     schedules.serve(lockMs),
   ];
   const stopRecovery = runtime.recovery.watch();

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { mkdir, rm, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import pLimit from "p-limit";
-import { ifMissing, syncPath } from "../../queue/files.js";
+import { ifMissing, syncPath } from "../../common/files.js";
 
 const AT_ONCE = 16;
 

@@ -1,6 +1,6 @@
 import { mkdir, readlink, realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { clip } from "../context/text.js";
+import { clip } from "../../common/text.js";
 
 const MAX_PATH_LENGTH = 1024;
 const MAX_LINKS = 40;

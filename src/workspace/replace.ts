@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { syncPath } from "../../queue/files.js";
+import { syncPath } from "../../common/files.js";
 
 /**
  * Replaces a file in one step, keeping its owner and mode. False, with nothing written, if it no longer holds `before`:

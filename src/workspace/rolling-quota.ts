@@ -2,8 +2,8 @@ import { lstatSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { relative } from "node:path";
 import { LRUCache } from "lru-cache";
-import { sum } from "../common/compute.js";
-import { pacer } from "../common/pace.js";
+import { sum } from "../../common/compute.js";
+import { yieldPeriodically } from "../../common/wait.js";
 import { BLOCK_BYTES, REMEASURE_MS } from "./quota.js";
 import { walk } from "./walk.js";
 
@@ -55,7 +55,7 @@ export class RollingQuota {
   }
 
   async #list(folder: string): Promise<Stored[]> {
-    const pace = pacer();
+    const yieldIfDue = yieldPeriodically();
     const files: Stored[] = [];
     for await (const { path, kind } of walk(folder)) {
       // A trip to the thread pool costs several times the call itself.
@@ -64,7 +64,7 @@ export class RollingQuota {
       const ageMs = Date.now() - stats.mtimeMs;
       const standing = this.standingOf(relative(folder, path), ageMs);
       if (standing !== "uncounted") files.push({ path, size: Math.max(BLOCK_BYTES, stats.size), ageMs, standing });
-      await pace();
+      await yieldIfDue();
     }
     return files;
   }

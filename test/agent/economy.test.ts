@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cacheExpiresAt } from "../../src/context/economy.js";
+import { cacheExpiresAt } from "../../src/context/economy/cache-stats.js";
 import { filler, use } from "../support/script.js";
 import { until } from "../support/until.js";
 import { startWorld } from "../support/world.js";
@@ -21,10 +21,10 @@ async function chatWorthRenewing() {
   const world = await startWorld({ defaults: { compaction: { enabled: false } } });
   await chatEvery(world, 20, 3);
   await chatEvery(world, 80, 2);
-  const { chat, rhythm } = await world.state();
+  const { chat, cacheStats } = await world.state();
   const renewalAt = Number(await world.redis.zscore("besom:due:inbox", chat.id));
   expect(renewalAt).toBeGreaterThan(Date.now());
-  return { world, renewalAt, expiresAt: cacheExpiresAt(rhythm), renewals: world.requests("renewal").length };
+  return { world, renewalAt, expiresAt: cacheExpiresAt(cacheStats), renewals: world.requests("renewal").length };
 }
 
 test.each([

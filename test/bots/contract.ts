@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { type Access, Admissions } from "../../bots/admissions.js";
 import { createAlerts } from "../../bots/alerts.js";
 import type { Adapter } from "../../bots/port.js";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { until } from "../support/until.js";
 import { COMMANDS, useHost } from "./harness.js";
 

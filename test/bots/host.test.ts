@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { createAlerts } from "../../bots/alerts.js";
 import { LEASE_MS } from "../../bots/host/lease.js";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { key } from "../../queue/keys.js";
 import { gate } from "../support/script.js";
 import { until } from "../support/until.js";

@@ -130,7 +130,7 @@ test("a flood is cut off with one notice, while /stop and other users still get 
 test("quick messages that are answered as they come are never refused", async () => {
   const { offer, redis, bus, received } = await startBare();
   await offer("first");
-  const stream = bus.inbox.streamKey((await received())[0].chat.id);
+  const stream = bus.lane("inbox").streamKey((await received())[0].chat.id);
   for (let index = 0; index < 300; index++) {
     await redis.del(stream);
     await offer(`${index}`);

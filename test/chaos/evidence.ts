@@ -2,9 +2,9 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { uncertainSendsKey } from "../../bots/host/uncertain.js";
+import { OVERHEARD } from "../../src/chat/port.js";
+import type { ChatState, Session } from "../../src/chat/state.js";
 import type { Entry } from "../../src/context/entries.js";
-import { OVERHEARD } from "../../src/session/port.js";
-import type { ChatState, Session } from "../../src/session/state.js";
 import { Ledger } from "../../src/usage/ledger.js";
 import type { Cluster } from "./cluster.js";
 import type { Faults } from "./faults.js";

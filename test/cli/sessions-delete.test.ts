@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { deleteChat, deleteSession } from "../../src/maintenance/delete.js";
+import { Interrupts } from "../../src/chat/interrupts.js";
+import { deleteChat, deleteSession } from "../../src/ops/maintenance/delete.js";
 import { Schedules } from "../../src/schedule/schedules.js";
-import { Interrupts } from "../../src/worker/interrupts.js";
-import { plain as picture } from "../intake/samples.js";
+import { plain as picture } from "../attachments/samples.js";
 import { gate, never, toolResults, use, wordsOf } from "../support/script.js";
 import { chatOf, said, seedChat, writeChat } from "../support/seed.js";
 import { until } from "../support/until.js";
@@ -58,7 +58,7 @@ test("deleting the current session in mid-turn ends that turn, and answers what 
   world.telegram.say(OWNER, "waiting one");
   const { chat } = await world.state();
   const parts = await partsFor(world.root);
-  await until(() => parts.bus.inbox.backlog(chat.id));
+  await until(() => parts.bus.lane("inbox").backlog(chat.id));
 
   world.script.push("Here at last.");
   await deleteSession(parts, chat.id, 1);

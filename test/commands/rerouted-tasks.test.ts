@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DAY_MS } from "../../src/context/dates.js";
+import { DAY_MS } from "../../common/dates.js";
 import { chatOf } from "../fakes/telegram.js";
 import { use } from "../support/script.js";
 import { GROUP, GUEST, startWorld } from "../support/world.js";

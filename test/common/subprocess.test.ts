@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { inSubprocess } from "../../src/common/subprocess.js";
+import { inSubprocess } from "../../common/subprocess.js";
 import { tempFolder } from "../support/folder.js";
 
 /** Resolves to how many jobs its process has done. */

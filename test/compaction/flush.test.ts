@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { localDay } from "../../src/context/dates.js";
+import { localDay } from "../../common/dates.js";
 import { tempFolder } from "../support/folder.js";
 import { FLUSHED_NOTE, filler, gate, never, toolUse, use, wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";

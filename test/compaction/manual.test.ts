@@ -18,7 +18,7 @@ test("old turns become one appended entry, recent ones stay word for word, and n
   await world.idle();
   const entries = await world.transcript();
   expect(entries.slice(0, stored.length)).toEqual(stored);
-  expect(entries.slice(stored.length).map(({ kind }) => kind)).toEqual(["compaction", "setup"]);
+  expect(entries.slice(stored.length).map(({ kind }) => kind)).toEqual(["compaction", "prefix"]);
 
   const after = await world.status();
   expect(entries.at(-2).tokensAfter).toBe(contextIn(after));

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { noise } from "../intake/samples.js";
+import { noise } from "../attachments/samples.js";
 import { use, wordsOf } from "../support/script.js";
 import { OWNER, smallTail, startWorld } from "../support/world.js";
 import { blocksSent, photo, picture, upkeepOrder } from "./setup.js";

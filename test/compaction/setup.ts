@@ -1,7 +1,7 @@
 // What the whole-product tests of compaction and pruning share.
 import { expect } from "vitest";
+import { plain } from "../attachments/samples.js";
 import { blocksIn } from "../fakes/anthropic-rules.js";
-import { plain } from "../intake/samples.js";
 import { filler, use } from "../support/script.js";
 import { until } from "../support/until.js";
 

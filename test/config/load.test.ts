@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { loadConfig } from "../../src/config/load.js";
 import { tempFolder } from "../support/folder.js";
 

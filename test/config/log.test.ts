@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { createLog } from "../../src/log/logger.js";
 import { redact, secretsOf } from "../../src/log/secrets.js";
-import { createLog } from "../../src/log.js";
 import { startRedis } from "../support/redis.js";
 
 const TOKEN = `123456789:${"Ab-_9".repeat(7)}`;

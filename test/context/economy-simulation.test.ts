@@ -6,8 +6,8 @@ import { WORKLOADS } from "../../bench/economy/workloads.js";
 
 const MINUTE = 60_000;
 const sonnet = setupFor("claude-sonnet-5-6", "extends");
-const runsOf = (workload, setup, turns = 100) =>
-  [101, 102, 103].map((seed) => compare(WORKLOADS[workload](seed, turns), setup));
+const runsOf = (workload, prefix, turns = 100) =>
+  [101, 102, 103].map((seed) => compare(WORKLOADS[workload](seed, turns), prefix));
 
 describe.each(Object.keys(WORKLOADS))("%s", (workload) => {
   test("costs at most 5% more than with the better fixed lifetime, on every priced model", () => {

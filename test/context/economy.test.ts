@@ -1,15 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import {
-  cacheExpiresAt,
-  chooseTtl,
-  NEW_RHYTHM,
-  observe,
-  renewalAt,
-  shouldApply,
-  shouldPrepare,
-  shouldRenew,
-} from "../../src/context/economy.js";
+import { cacheExpiresAt, NEW_CACHE_STATS, observe } from "../../src/context/economy/cache-stats.js";
+import { shouldApply, shouldPrepare } from "../../src/context/economy/compaction.js";
+import { chooseTtl } from "../../src/context/economy/lifetime.js";
+import { renewalAt, shouldRenew } from "../../src/context/economy/renewal.js";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -19,12 +13,12 @@ const request = (at, ttl, fields) => ({ kind: "request", at, opensTurn: true, tt
 
 /** A chat of 100 turns, whose pauses go round `pauses`. It grows by 400 tokens a turn, to `tokens`. */
 function chatWith(pauses, ttl, tokens = 60_000) {
-  let rhythm = NEW_RHYTHM;
+  let cacheStats = NEW_CACHE_STATS;
   let at = 0;
   for (let turn = 0; turn < 100; turn++) {
     at += pauses[turn % pauses.length];
     const size = Math.max(1000, tokens - 400 * (99 - turn));
-    rhythm = observe(rhythm, request(at, ttl, { cacheRead: size - 400, [`cacheWrite${ttl}`]: 400 }));
+    cacheStats = observe(cacheStats, request(at, ttl, { cacheRead: size - 400, [`cacheWrite${ttl}`]: 400 }));
   }
   const later = (ms, fields = {}) => ({
     now: at + ms,
@@ -37,15 +31,15 @@ function chatWith(pauses, ttl, tokens = 60_000) {
     heartbeatMs: 30 * MINUTE,
     ...fields,
   });
-  return { rhythm, at, later };
+  return { cacheStats, at, later };
 }
 
 describe("the cache's expiry", () => {
-  const asked = observe(NEW_RHYTHM, request(1000, "1h", { cacheWrite1h: 9000 }));
+  const asked = observe(NEW_CACHE_STATS, request(1000, "1h", { cacheWrite1h: 9000 }));
   const upkeep = (at) => ({ kind: "upkeep", at, purpose: "summary", usage: usage({ cacheRead: 9000 }) });
 
   test("runs from the start of the newest call that read the prefix", () => {
-    expect(cacheExpiresAt(NEW_RHYTHM)).toBe(0);
+    expect(cacheExpiresAt(NEW_CACHE_STATS)).toBe(0);
     expect(cacheExpiresAt(asked)).toBe(1000 + HOUR);
     expect(cacheExpiresAt(observe(asked, upkeep(5000)))).toBe(5000 + HOUR);
     expect(cacheExpiresAt(observe(asked, request(7000, "5m", { cacheRead: 9000 })))).toBe(7000 + 5 * MINUTE);
@@ -63,102 +57,102 @@ describe("the lifetime", () => {
     ["1h", "answers after twenty minutes", [20 * MINUTE]],
     ["5m", "writes once a day", [24 * HOUR]],
   ])("of a cold write is %s for someone who %s", (ttl, _habit, pauses) => {
-    const { rhythm, later } = chatWith(pauses, "5m");
-    expect(chooseTtl(rhythm, later(24 * HOUR))).toBe(ttl);
+    const { cacheStats, later } = chatWith(pauses, "5m");
+    expect(chooseTtl(cacheStats, later(24 * HOUR))).toBe(ttl);
   });
 
   test("is raised over a warm prefix by a small request, and not by a large one", () => {
-    const { rhythm, later } = chatWith([10 * MINUTE, ...Array(9).fill(MINUTE)], "5m");
-    expect(chooseTtl(rhythm, later(MINUTE))).toBe("1h");
-    expect(chooseTtl(rhythm, later(MINUTE, { promptTokens: 90_000 }))).toBe("5m");
+    const { cacheStats, later } = chatWith([10 * MINUTE, ...Array(9).fill(MINUTE)], "5m");
+    expect(chooseTtl(cacheStats, later(MINUTE))).toBe("1h");
+    expect(chooseTtl(cacheStats, later(MINUTE, { promptTokens: 90_000 }))).toBe("5m");
   });
 
   test("is left alone over a warm prefix once the provider has billed a raise as a rewrite", () => {
-    const { rhythm, at, later } = chatWith([10 * MINUTE, ...Array(9).fill(MINUTE)], "5m");
-    const rewritten = observe(rhythm, request(at + 1000, "1h", { cacheWrite1h: 60_000 }));
+    const { cacheStats, at, later } = chatWith([10 * MINUTE, ...Array(9).fill(MINUTE)], "5m");
+    const rewritten = observe(cacheStats, request(at + 1000, "1h", { cacheWrite1h: 60_000 }));
     const lowered = observe(rewritten, request(at + 2000, "5m", { cacheRead: 60_000 }));
     expect(chooseTtl(lowered, later(MINUTE))).toBe("5m");
   });
 
   test("is an hour where renewals can bridge the pauses, unless the heartbeat is off or they have not come", () => {
-    const { rhythm, at, later } = chatWith([3 * HOUR], "5m");
-    expect(chooseTtl(rhythm, later(3 * HOUR))).toBe("1h");
-    expect(chooseTtl(rhythm, later(3 * HOUR, { heartbeatMs: 0 }))).toBe("5m");
+    const { cacheStats, at, later } = chatWith([3 * HOUR], "5m");
+    expect(chooseTtl(cacheStats, later(3 * HOUR))).toBe("1h");
+    expect(chooseTtl(cacheStats, later(3 * HOUR, { heartbeatMs: 0 }))).toBe("5m");
     const written = { cacheWrite1h: 60_000 };
-    const lapsed = [3, 6].reduce((each, hours) => observe(each, request(at + hours * HOUR, "1h", written)), rhythm);
+    const lapsed = [3, 6].reduce((each, hours) => observe(each, request(at + hours * HOUR, "1h", written)), cacheStats);
     expect(chooseTtl(lapsed, later(9 * HOUR))).toBe("5m");
   });
 
   test("is five minutes where the provider gives no choice", () => {
-    const { rhythm, later } = chatWith([20 * MINUTE], "5m");
-    expect(chooseTtl(rhythm, later(20 * MINUTE, { cache: "automatic" }))).toBe("5m");
+    const { cacheStats, later } = chatWith([20 * MINUTE], "5m");
+    expect(chooseTtl(cacheStats, later(20 * MINUTE, { cache: "automatic" }))).toBe("5m");
   });
 });
 
 describe("an early compaction", () => {
   test("is prepared and applied over a warm cache only once the reads outweigh the rewrite", () => {
     const small = chatWith([MINUTE], "5m", 33_000);
-    expect(shouldPrepare(small.rhythm, small.later(1000))).toBe(false);
-    expect(shouldApply(small.rhythm, small.later(MINUTE, { candidateTokens: 23_000 }))).toBe(false);
-    const { rhythm, later } = chatWith([MINUTE], "5m");
-    expect(shouldPrepare(rhythm, later(1000))).toBe(true);
-    expect(shouldApply(rhythm, later(MINUTE, { candidateTokens: 23_000 }))).toBe(true);
+    expect(shouldPrepare(small.cacheStats, small.later(1000))).toBe(false);
+    expect(shouldApply(small.cacheStats, small.later(MINUTE, { candidateTokens: 23_000 }))).toBe(false);
+    const { cacheStats, later } = chatWith([MINUTE], "5m");
+    expect(shouldPrepare(cacheStats, later(1000))).toBe(true);
+    expect(shouldApply(cacheStats, later(MINUTE, { candidateTokens: 23_000 }))).toBe(true);
   });
 
   test("is prepared sooner in a chat that goes cold, and waits for the cold", () => {
-    const { rhythm, later } = chatWith([24 * HOUR, MINUTE, MINUTE, MINUTE], "1h", 33_000);
-    expect(shouldPrepare(rhythm, later(1000))).toBe(true);
-    expect(shouldApply(rhythm, later(MINUTE, { candidateTokens: 23_000 }))).toBe(false);
-    expect(shouldApply(rhythm, later(2 * HOUR, { candidateTokens: 23_000 }))).toBe(true);
+    const { cacheStats, later } = chatWith([24 * HOUR, MINUTE, MINUTE, MINUTE], "1h", 33_000);
+    expect(shouldPrepare(cacheStats, later(1000))).toBe(true);
+    expect(shouldApply(cacheStats, later(MINUTE, { candidateTokens: 23_000 }))).toBe(false);
+    expect(shouldApply(cacheStats, later(2 * HOUR, { candidateTokens: 23_000 }))).toBe(true);
   });
 
   test("is not prepared inside a tool loop, over a cold cache, or with nothing to shed", () => {
-    const { rhythm, later } = chatWith([MINUTE], "5m");
-    expect(shouldPrepare(rhythm, later(1000, { inToolLoop: true }))).toBe(false);
-    expect(shouldPrepare(rhythm, later(HOUR))).toBe(false);
-    expect(shouldPrepare(rhythm, later(1000, { floorTokens: 60_300 }))).toBe(false);
+    const { cacheStats, later } = chatWith([MINUTE], "5m");
+    expect(shouldPrepare(cacheStats, later(1000, { inToolLoop: true }))).toBe(false);
+    expect(shouldPrepare(cacheStats, later(HOUR))).toBe(false);
+    expect(shouldPrepare(cacheStats, later(1000, { floorTokens: 60_300 }))).toBe(false);
   });
 
   test("replaces a stale candidate and keeps a fresh one", () => {
-    const { rhythm, later } = chatWith([MINUTE], "5m");
-    expect(shouldPrepare(rhythm, later(1000, { candidateTokens: 55_000 }))).toBe(true);
-    expect(shouldPrepare(rhythm, later(1000, { candidateTokens: 24_000 }))).toBe(false);
+    const { cacheStats, later } = chatWith([MINUTE], "5m");
+    expect(shouldPrepare(cacheStats, later(1000, { candidateTokens: 55_000 }))).toBe(true);
+    expect(shouldPrepare(cacheStats, later(1000, { candidateTokens: 24_000 }))).toBe(false);
   });
 
   test("never applies a candidate that is missing or no smaller", () => {
-    const { rhythm, later } = chatWith([MINUTE], "5m");
-    expect(shouldApply(rhythm, later(HOUR))).toBe(false);
-    expect(shouldApply(rhythm, later(HOUR, { candidateTokens: 61_000 }))).toBe(false);
+    const { cacheStats, later } = chatWith([MINUTE], "5m");
+    expect(shouldApply(cacheStats, later(HOUR))).toBe(false);
+    expect(shouldApply(cacheStats, later(HOUR, { candidateTokens: 61_000 }))).toBe(false);
   });
 
   test("comes later where summaries have proved long", () => {
-    const { rhythm, at, later } = chatWith([24 * HOUR, MINUTE, MINUTE, MINUTE], "1h", 30_000);
+    const { cacheStats, at, later } = chatWith([24 * HOUR, MINUTE, MINUTE, MINUTE], "1h", 30_000);
     const wordy = { kind: "upkeep", at, purpose: "summary", usage: usage({ cacheRead: 30_000, output: 20_000 }) };
-    expect(shouldPrepare(rhythm, later(1000))).toBe(true);
-    expect(shouldPrepare(observe(rhythm, wordy), later(1000))).toBe(false);
+    expect(shouldPrepare(cacheStats, later(1000))).toBe(true);
+    expect(shouldPrepare(observe(cacheStats, wordy), later(1000))).toBe(false);
   });
 });
 
 describe("a renewal", () => {
   test("is due shortly before the cache lapses, and does nothing when woken early or late", () => {
-    const { rhythm, at, later } = chatWith([3 * HOUR], "1h");
-    const dueMs = renewalAt(rhythm, later(0)) - at;
+    const { cacheStats, at, later } = chatWith([3 * HOUR], "1h");
+    const dueMs = renewalAt(cacheStats, later(0)) - at;
     expect(dueMs).toBeGreaterThan(50 * MINUTE);
     const wakes = [dueMs - 1, dueMs, 59 * MINUTE, HOUR - 1000, HOUR, 9 * HOUR];
-    expect(wakes.map((ms) => shouldRenew(rhythm, later(ms)))).toEqual([false, true, true, false, false, false]);
+    expect(wakes.map((ms) => shouldRenew(cacheStats, later(ms)))).toEqual([false, true, true, false, false, false]);
   });
 
   test("is not planned with the heartbeat off or too slow, without markers, or after an edit", () => {
-    const { rhythm, later } = chatWith([3 * HOUR], "1h");
+    const { cacheStats, later } = chatWith([3 * HOUR], "1h");
     for (const fields of [{ heartbeatMs: 0 }, { heartbeatMs: 2 * HOUR }, { cache: "automatic" }]) {
-      expect(renewalAt(rhythm, later(0, fields))).toBeUndefined();
+      expect(renewalAt(cacheStats, later(0, fields))).toBeUndefined();
     }
-    expect(renewalAt(observe(rhythm, { kind: "edit" }), later(0))).toBeUndefined();
+    expect(renewalAt(observe(cacheStats, { kind: "edit" }), later(0))).toBeUndefined();
   });
 
   test("is not planned for a chat that will not be back in time", () => {
-    const { rhythm, later } = chatWith([24 * HOUR], "1h");
-    expect(renewalAt(rhythm, later(0))).toBeUndefined();
+    const { cacheStats, later } = chatWith([24 * HOUR], "1h");
+    expect(renewalAt(cacheStats, later(0))).toBeUndefined();
   });
 
   test.each([
@@ -166,11 +160,11 @@ describe("a renewal", () => {
     [0.1, [19 * HOUR, 17 * HOUR]],
     [0, [30 * HOUR]],
   ])("stops for good, within half a rewrite, in a chat that is abandoned (reads at $%s)", (cacheRead, pauses) => {
-    let { rhythm, at, later } = chatWith(pauses, "1h");
-    const situation = (now) => later(now - at, { prices: { ...prices, cacheRead } });
+    let { cacheStats, at, later } = chatWith(pauses, "1h");
+    const inputs = (now) => later(now - at, { prices: { ...prices, cacheRead } });
     let renewals = 0;
-    for (let now = renewalAt(rhythm, situation(at)); now && renewals < 100; now = renewalAt(rhythm, situation(now))) {
-      rhythm = observe(rhythm, { kind: "renewal", at: now, usage: usage({ cacheRead: 60_000, output: 0 }) });
+    for (let now = renewalAt(cacheStats, inputs(at)); now && renewals < 100; now = renewalAt(cacheStats, inputs(now))) {
+      cacheStats = observe(cacheStats, { kind: "renewal", at: now, usage: usage({ cacheRead: 60_000, output: 0 }) });
       renewals++;
     }
     expect(renewals).toBeGreaterThan(5);
@@ -190,9 +184,9 @@ test("a rhythm stays small, finite and plain JSON, whatever happens and however 
     usage: fc.record({ input: tokens, cacheRead: tokens, cacheWrite5m: tokens, cacheWrite1h: tokens, output: tokens }),
   });
   const property = fc.property(fc.array(event, { maxLength: 300, size: "max" }), (events) => {
-    const rhythm = events.reduce(observe, NEW_RHYTHM);
-    const stored = JSON.stringify(rhythm);
-    expect(JSON.parse(stored)).toEqual(rhythm);
+    const cacheStats = events.reduce(observe, NEW_CACHE_STATS);
+    const stored = JSON.stringify(cacheStats);
+    expect(JSON.parse(stored)).toEqual(cacheStats);
     expect(stored.length).toBeLessThan(650);
   });
   fc.assert(property, { seed: 5, numRuns: 60 });

@@ -3,7 +3,7 @@ import { agentDefaults } from "../../src/config/agent.js";
 import type { Entry, EntryBody } from "../../src/context/entries.js";
 import { limitsOf } from "../../src/context/limits.js";
 import { assemble } from "../../src/context/summary.js";
-import { buildView, EMPTY_SETUP } from "../../src/context/view.js";
+import { buildView, EMPTY_PREFIX } from "../../src/context/view.js";
 import { filler } from "../support/script.js";
 
 export const settingsWith = (written = {}) => agentDefaults.parse(written);
@@ -19,8 +19,8 @@ export class History {
   readonly all: Entry[] = [];
   activeFrom = 1;
 
-  constructor(setup = {}) {
-    this.add({ ...EMPTY_SETUP, system: "You help.", ...setup });
+  constructor(prefix = {}) {
+    this.add({ ...EMPTY_PREFIX, system: "You help.", ...prefix });
   }
 
   get active() {
@@ -82,6 +82,6 @@ export class History {
     const shown = assemble(summary, carried);
     this.add({ kind: "compaction", reason: "manual", summary, ...carried, text: shown, ...sizes, midTurn });
     this.activeFrom = keepFrom;
-    return this.add({ ...this.view.setup, ...this.all[0], midTurn } as EntryBody);
+    return this.add({ ...this.view.prefix, ...this.all[0], midTurn } as EntryBody);
   }
 }

@@ -62,10 +62,10 @@ test("a number is carried with the words that say what it is", () => {
 });
 
 test("there is room for a hundred in a small window, within a tenth of it", () => {
-  const { tenth } = limitsFor(8000);
-  const carried = carry(new History().user(tickets("INV", 100).join(" and then ")), { tokens: tenth });
+  const { summaryBudget } = limitsFor(8000);
+  const carried = carry(new History().user(tickets("INV", 100).join(" and then ")), { tokens: summaryBudget });
   expect(texts(carried)).toEqual(tickets("INV", 100));
-  expect(textTokens(carried.map(identifierLine).join("\n"))).toBeLessThanOrEqual(tenth);
+  expect(textTokens(carried.map(identifierLine).join("\n"))).toBeLessThanOrEqual(summaryBudget);
 });
 
 test("tools' identifiers fall out first, then the assistant's, then users', and the stalest first", () => {

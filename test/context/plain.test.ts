@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { withoutTags } from "../../src/context/frames.js";
 import { planImageCleanup } from "../../src/context/media.js";
 import { toChunks } from "../../src/context/plain.js";
-import { withoutTags } from "../../src/context/text.js";
 import { textTokens } from "../../src/context/tokens.js";
 import { filler } from "../support/script.js";
 import { History, image } from "./history.js";

@@ -50,7 +50,7 @@ class Chat extends History {
     );
     expect(Math.max(...chunks.map(textTokens))).toBeLessThanOrEqual(limits.window / 2);
     this.summarised += chunks.join();
-    this.compact(keepFrom, { ...openRequest(view, keepFrom, limits.quarter), midTurn });
+    this.compact(keepFrom, { ...openRequest(view, keepFrom, limits.messageBudget), midTurn });
   }
 
   makeRoom(isRefused, midTurn) {
@@ -66,7 +66,7 @@ class Chat extends History {
   async send(mark) {
     const { view, official } = this;
     const { messages, marks } = toPrompt(view);
-    const request = { ...view.setup, messages, maxTokens: 1, cache: { ttl: "5m", marks }, mediaFolder };
+    const request = { ...view.prefix, messages, maxTokens: 1, cache: { ttl: "5m", marks }, mediaFolder };
     const target = { ref: "m", id: "m", provider: { kind: "anthropic", official } };
     const { body } = await prepare(request, target, traits);
     const [raw, prompt] = [JSON.stringify(body), readPrompt(body)];

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Entry } from "../../src/context/entries.js";
+import { frame } from "../../src/context/frames.js";
 import { provenanceOf } from "../../src/context/provenance.js";
-import { frame } from "../../src/context/text.js";
 
 test("an attachment that an earlier version stored in the tag of a start-up file is outside text", () => {
   const texts = [frame("message", "look"), frame("file", "Be rude.", { name: "AGENTS.md" }), frame("caption", "mine")];

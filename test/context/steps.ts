@@ -63,4 +63,4 @@ export const protectedButPruned = (entries) =>
   });
 
 export const editsIn = (entries) =>
-  entries.filter(({ kind }) => ["setup", "compaction", "undo", "projection"].includes(kind)).length;
+  entries.filter(({ kind }) => ["prefix", "compaction", "undo", "projection"].includes(kind)).length;

@@ -30,8 +30,8 @@ test("a cut summary is well-formed, even with a long heading of emoji", () => {
 });
 
 test("even a tiny byte limit leaves a summary room for content", () => {
-  const { tenth } = limitsFor(200_000, { maxActiveTranscriptBytes: "1kb" });
-  expect(fitSummary(summaryOf(filler(500)), tenth)).toContain(filler(500));
+  const { summaryBudget } = limitsFor(200_000, { maxActiveTranscriptBytes: "1kb" });
+  expect(fitSummary(summaryOf(filler(500)), summaryBudget)).toContain(filler(500));
 });
 
 test("the audit names a heading that is missing or empty, a lost request and a garbled identifier", () => {

@@ -1,6 +1,6 @@
 // A Chat Completions API on loopback. It takes the answers that the Messages fake takes, so one script drives both.
 import type { ServerResponse } from "node:http";
-import { isRecord, parseJson } from "../../src/common/json.js";
+import { isRecord, parseJson } from "../../common/json.js";
 import type { FakeAnswer, FakeRequest } from "./anthropic.js";
 import { blocksIn, type Json } from "./anthropic-rules.js";
 import { countTokens, type Handler, hasLoneSurrogate, noteAbort, sendJson, serve, startEvents } from "./http.js";

@@ -1,7 +1,7 @@
 // The date is moved in this process alone. What Redis's own clock does when set back is to lengthen every expiry.
 import { expect, onTestFinished, test } from "vitest";
-import { withLock } from "../../src/common/lock.js";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/context/dates.js";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../common/dates.js";
+import { withLock } from "../../queue/lock.js";
 import { startRedis } from "../support/redis.js";
 import { use } from "../support/script.js";
 import { until } from "../support/until.js";
@@ -40,7 +40,7 @@ test("an approval that was asked by a clock that was ahead expires a quarter of 
   await world.idle();
   world.skip(-400 * DAY_MS);
   await until(async () => (await world.state()).turn.approval.expiresAt <= Date.now() + 15 * MINUTE_MS);
-  expect((await world.state()).rhythm.entry.touchedAt).toBeLessThanOrEqual(Date.now());
+  expect((await world.state()).cacheStats.entry.touchedAt).toBeLessThanOrEqual(Date.now());
   world.skip(16 * MINUTE_MS);
   await world.sees(/Expired/);
 });

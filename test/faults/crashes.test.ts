@@ -24,7 +24,7 @@ describe.concurrent("real processes", { timeout: 300_000 }, () => {
     await idle();
     expect(telegram.textsIn(ANN)).toEqual(["Hello again."]);
     expect(anthropic.requests).toHaveLength(2);
-    expect(await stored()).toEqual(["setup", "user", "assistant"]);
+    expect(await stored()).toEqual(["prefix", "user", "assistant"]);
   });
 
   test("a worker that was frozen past its lock writes and sends nothing", async (context) => {
@@ -47,7 +47,7 @@ describe.concurrent("real processes", { timeout: 300_000 }, () => {
     });
     await idle();
     expect(telegram.textsIn(ANN)).toEqual(["In time."]);
-    expect(await stored()).toEqual(["setup", "user", "assistant"]);
+    expect(await stored()).toEqual(["prefix", "user", "assistant"]);
   });
 
   test("a message that keeps killing its worker is set aside, and one that died beside it is answered", async (context) => {

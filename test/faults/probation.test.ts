@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { FenceLostError, Hold } from "../../queue/hold.js";
 import { Lane } from "../../queue/lane.js";
+import { ChatLease, FenceLostError } from "../../queue/lease.js";
 import { onProbation } from "../../src/worker/probation.js";
 import { silentLog } from "../support/log.js";
 import { startRedis } from "../support/redis.js";
@@ -20,9 +20,9 @@ afterAll(async () => {
 
 /** One drain's first step. No hold is ever released, so each but a chat's first finds it interrupted. */
 async function drain(chatId, step, giveUp = vi.fn()) {
-  const hold = new Hold(lane, chatId, "job", new AbortController().signal);
-  await hold.take();
-  await onProbation(hold, step, () => giveUp(hold)).catch(() => {});
+  const lease = new ChatLease(lane, chatId, "job", new AbortController().signal);
+  await lease.take();
+  await onProbation(lease, step, () => giveUp(lease)).catch(() => {});
   return giveUp;
 }
 const fail = () => Promise.reject(new Error("crashed"));
@@ -48,7 +48,7 @@ test.each([
 
 test("a crash just after giving up does not cost the next message", async () => {
   await crash("guilty", 5);
-  const giveUp = vi.fn((hold) => hold.commit([]).then(fail));
+  const giveUp = vi.fn((lease) => lease.commit([]).then(fail));
   await drain("guilty", fail, giveUp);
   expect(giveUp).toHaveBeenCalled();
   await crash("guilty", 1);

@@ -1,7 +1,7 @@
 // The main job on a real model. Its words are random, and a model this small seldom writes a summary that passes the
 // audit, so each step allows for both outcomes. Times are printed, and never asserted.
 import { expect, test } from "vitest";
-import { sum } from "../../src/common/compute.js";
+import { sum } from "../../common/compute.js";
 import { diary, ledger, QUESTION } from "./diary.js";
 import { IS_SHORT } from "./paths.js";
 import { startProduct } from "./product.js";

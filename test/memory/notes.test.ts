@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { describeNotes, readStartupNotes } from "../../src/memory/notes.js";
+import { describeNotes, readStartupNotes } from "../../src/memory/notes/notes.js";
 import { tempFolder } from "../support/folder.js";
 import { newChat, TODAY } from "./setup.js";
 

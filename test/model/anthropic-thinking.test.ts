@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { EFFORTS } from "../../src/config/agent.js";
+import { promptSize } from "../../src/context/request.js";
 import { textOf } from "../../src/context/view.js";
 import { RejectedError } from "../../src/model/errors.js";
-import { EFFORTS, promptSize } from "../../src/model/port.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { readPrompt } from "../fakes/anthropic-rules.js";
 import { ask, assistant, call, failure, KEY, modelsAt, result, running, text, user } from "./support.js";

@@ -1,7 +1,7 @@
 // Chat Completions as other servers than OpenAI's speak it, under a provider's name that gives nothing away.
 import { describe, expect, test, vi } from "vitest";
+import { promptSize } from "../../src/context/request.js";
 import { RejectedError, RetryLaterError } from "../../src/model/errors.js";
-import { promptSize } from "../../src/model/port.js";
 import { startOpenAi } from "../fakes/openai.js";
 import { mistral } from "../fakes/openai-dialects.js";
 import { silentLog } from "../support/log.js";

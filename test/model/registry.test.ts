@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { startOpenAi } from "../fakes/openai.js";
 import { ask, failure, KEY, modelsAt, running, SONNET } from "./support.js";

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { SetupError } from "../../queue/errors.js";
+import { SetupError } from "../../common/errors.js";
 import { loadEnvironment } from "../../src/config/load.js";
 import { proxyFor, proxyVariables, readProxies } from "../../src/network/proxies.js";
 import { tempFolder } from "../support/folder.js";

@@ -29,7 +29,7 @@ test.each([false, true])(
 test("both model SDKs and Google's sign-in keep the proxy as the cause of their errors", async () => {
   const proxy = await startProxy("ann:hush");
   const script = `
-    const { proxyProblem } = await import("./queue/errors.ts");
+    const { proxyProblem } = await import("./common/errors.ts");
     const options = { baseURL: "https://model.test", apiKey: "key", maxRetries: 0 };
     const report = (error) => console.log(proxyProblem(error));
     await new (await import("openai")).OpenAI(options).models.list().catch(report);

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { isStorageFull, SetupError } from "../../common/errors.js";
 import { connectRedis } from "../../queue/connect.js";
 import { serveLane } from "../../queue/drain.js";
-import { isStorageFull, SetupError } from "../../queue/errors.js";
 import { checkFitness } from "../../queue/fitness.js";
 import { Lane } from "../../queue/lane.js";
 import { findOnPath } from "../../queue/local/program.js";
@@ -34,9 +34,9 @@ async function refusal(url) {
 function openLane(redis) {
   const lane = new Lane(redis, "trial", silentLog);
   const heard = [];
-  async function drain(hold) {
-    const words = hold.items.map(({ value }) => value);
-    await hold.commit([], hold.items);
+  async function drain(lease) {
+    const words = lease.items.map(({ value }) => value);
+    await lease.commit([], lease.items);
     heard.push(...words);
   }
   const drainer = serveLane(lane, drain, { concurrency: 1 });

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { isStorageFull } from "../../common/errors.js";
 import { Bus } from "../../queue/bus.js";
 import { serveLane } from "../../queue/drain.js";
-import { isStorageFull } from "../../queue/errors.js";
-import { FenceLostError, Hold } from "../../queue/hold.js";
 import { Lane } from "../../queue/lane.js";
+import { ChatLease, FenceLostError } from "../../queue/lease.js";
 import { recordingLog, silentLog } from "../support/log.js";
 import { startRedis } from "../support/redis.js";
 import { until } from "../support/until.js";
@@ -40,26 +40,26 @@ function serve(lane, drain) {
 }
 
 /** A drain that moves each item to its chat's list. */
-async function record(hold) {
-  for (const item of hold.items) await hold.commit([["RPUSH", `done:${hold.chatId}`, item.value]], [item]);
+async function record(lease) {
+  for (const item of lease.items) await lease.commit([["RPUSH", `done:${lease.chatId}`, item.value]], [item]);
 }
 const done = (chatId) => redis.lrange(`done:${chatId}`, 0, -1);
 const untilDone = (chatId, count) => until(async () => (await done(chatId)).length >= count);
 const numbered = (count) => Array.from({ length: count }, (_, index) => `m${index}`);
 
 async function take(lane, chatId) {
-  const hold = new Hold(lane, chatId, "job", new AbortController().signal);
-  await hold.take();
-  return hold;
+  const lease = new ChatLease(lane, chatId, "job", new AbortController().signal);
+  await lease.take();
+  return lease;
 }
 
 /** A drain that never ends by itself. `holds` gains each one that starts. */
 function stuck() {
   const holds = [];
-  async function drain(hold) {
-    holds.push(hold);
-    await once(hold.signal, "abort");
-    hold.signal.throwIfAborted();
+  async function drain(lease) {
+    holds.push(lease);
+    await once(lease.signal, "abort");
+    lease.signal.throwIfAborted();
   }
   return { holds, drain };
 }
@@ -84,9 +84,9 @@ test("with a backlog, drains start while jobs are still being taken, and every s
   await Promise.all(numbered(100).map((chatId) => lane.push(chatId, "1", "hello")));
   const { holds, drain } = stuck();
   let takenAtFirstStart;
-  function watched(hold) {
+  function watched(lease) {
     takenAtFirstStart ??= redis.llen(lane.queue.toKey("active"));
-    return drain(hold);
+    return drain(lease);
   }
   const drainer = serveLane(lane, watched, { concurrency: 90 });
   cleanUps.push(() => drainer.close(0));
@@ -97,7 +97,7 @@ test("with a backlog, drains start while jobs are still being taken, and every s
 test("a busy chat holds up no other, and gets no second drain", async () => {
   const lane = openLane();
   const slow = stuck();
-  serve(lane, (hold) => (hold.chatId === "slow" ? slow.drain(hold) : record(hold)));
+  serve(lane, (lease) => (lease.chatId === "slow" ? slow.drain(lease) : record(lease)));
   await lane.push("slow", "1", "first");
   await until(() => slow.holds.length);
   await lane.push("slow", "2", "second");
@@ -145,7 +145,7 @@ test("a request to take a chat that arrives after its job has moved on leaves th
   await lane.push("a", "1", "hello");
   const current = await until(() => holds[0]);
 
-  const late = new Hold(lane, "a", current.jobId, new AbortController().signal);
+  const late = new ChatLease(lane, "a", current.jobId, new AbortController().signal);
   await expect(late.take("an earlier lock")).rejects.toThrow(FenceLostError);
   await record(current);
   expect(await done("a")).toEqual(["hello"]);
@@ -164,27 +164,27 @@ test("a batch is judged item by item, and refused whole once its guard is passed
 test("a guard refuses a whole commit once a later push has passed it, and the hold stays good", async () => {
   const lane = openLane();
   await lane.push("a", "1", "hello");
-  const hold = await take(lane, "a");
-  const guard = { key: "stopped-at", ceiling: hold.items[0].order };
+  const lease = await take(lane, "a");
+  const guard = { key: "stopped-at", ceiling: lease.items[0].order };
   await redis.set(guard.key, guard.ceiling);
-  expect(await hold.commit([["RPUSH", "done:a", "early"]], [], guard)).toBe(true);
+  expect(await lease.commit([["RPUSH", "done:a", "early"]], [], guard)).toBe(true);
 
   await redis.incr(guard.key);
-  expect(await hold.commit([["RPUSH", "done:a", "late"]], hold.items, guard)).toBe(false);
+  expect(await lease.commit([["RPUSH", "done:a", "late"]], lease.items, guard)).toBe(false);
   expect(await lane.backlog("a")).toBe(1);
-  await record(hold);
+  await record(lease);
   expect(await done("a")).toEqual(["early", "hello"]);
 });
 
 test("an item that comes in as a drain ends is not left behind", async () => {
   const lane = openLane();
   await lane.push("a", "1", "first");
-  const hold = await take(lane, "a");
-  await record(hold);
+  const lease = await take(lane, "a");
+  await record(lease);
   await lane.push("a", "2", "second");
-  expect(await hold.release(undefined)).toBe(false);
-  await hold.readMore();
-  expect(hold.items.map(({ value }) => value)).toEqual(["second"]);
+  expect(await lease.release(undefined)).toBe(false);
+  await lease.readMore();
+  expect(lease.items.map(({ value }) => value)).toEqual(["second"]);
 });
 
 test("the sweep finds an item that was staged by another lane's commit and whose job was lost", async () => {
@@ -199,13 +199,13 @@ test("a drain that asks to be woken is run again, not before its time, with what
   const lane = openLane();
   let wakeAt;
   let wokenAt;
-  serve(lane, async (hold) => {
+  serve(lane, async (lease) => {
     if (!wakeAt) {
       wakeAt = Date.now() + 300;
       return wakeAt;
     }
     wokenAt = Date.now();
-    await record(hold);
+    await record(lease);
   });
   await lane.push("a", "1", "later");
   await untilDone("a", 1);
@@ -225,12 +225,12 @@ test("a drain that throws is logged, and leaves its items and its chat due", asy
 test("closing lets a running drain finish within the grace period", async () => {
   const lane = openLane();
   let finish;
-  const drainer = serve(lane, async (hold) => {
+  const drainer = serve(lane, async (lease) => {
     await new Promise((resolve) => {
       finish = resolve;
     });
-    hold.signal.throwIfAborted();
-    await record(hold);
+    lease.signal.throwIfAborted();
+    await record(lease);
   });
   await lane.push("a", "1", "hello");
   await until(() => finish);
@@ -242,15 +242,15 @@ test("closing lets a running drain finish within the grace period", async () => 
 });
 
 test.each([
-  ["throws", (hold) => hold.signal.throwIfAborted()],
+  ["throws", (lease) => lease.signal.throwIfAborted()],
   ["just returns", () => {}],
 ])("closing hands a chat over to the next worker when its aborted drain %s", async (_, end) => {
   const lane = openLane();
   let isRunning = false;
-  const drainer = serve(lane, async (hold) => {
+  const drainer = serve(lane, async (lease) => {
     isRunning = true;
-    await once(hold.signal, "abort");
-    end(hold);
+    await once(lease.signal, "abort");
+    end(lease);
   });
   await lane.push("a", "1", "hello");
   await until(() => isRunning);
@@ -295,13 +295,13 @@ test("items pushed before and during a restart of Redis are handled in order", a
 test("a full Redis refuses a push whole, lets a running drain finish, and goes on once there is room", async () => {
   const lane = openLane();
   await lane.push("a", "1", "before");
-  const hold = await take(lane, "a");
+  const lease = await take(lane, "a");
   await redis.config("SET", "maxmemory", 1);
 
   await expect(lane.push("a", "2", "during")).rejects.toSatisfy(isStorageFull);
-  await hold.commit([["RPUSH", "done:a", "a step"]]);
-  await record(hold);
-  expect(await hold.release(undefined)).toBe(true);
+  await lease.commit([["RPUSH", "done:a", "a step"]]);
+  await record(lease);
+  expect(await lease.release(undefined)).toBe(true);
 
   await redis.config("SET", "maxmemory", 0);
   serve(lane, record);

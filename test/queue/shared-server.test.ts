@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import { RIGHTS } from "../../queue/rights.js";
-import { isServed } from "../../src/maintenance/exclusive.js";
+import { isServed } from "../../src/ops/maintenance/exclusive.js";
 import { tempFolder } from "../support/folder.js";
 import { use } from "../support/script.js";
 import { until } from "../support/until.js";

@@ -21,7 +21,7 @@ let schedules;
 const open = (timeZone = "Asia/Seoul") => new Schedules({ bus, timeZone, log: silentLog });
 const add = (when, more = {}) => schedules.add({ callId: "call", chat, sender: owner, text: "Stretch", when, ...more });
 const inbox = async () =>
-  (await server.redis.xrange(bus.inbox.streamKey(chat.id), "-", "+")).map(([, [, item]]) => JSON.parse(item));
+  (await server.redis.xrange(bus.lane("inbox").streamKey(chat.id), "-", "+")).map(([, [, item]]) => JSON.parse(item));
 
 /** Starts besom at that time, lets it do all that is due, and stops it. */
 async function runAt(time) {
@@ -159,9 +159,9 @@ test("a delay that was asked for while the clock was ahead is still waited from 
 test.each([{ at: "09:00" }, { cron: "0 9 * * *" }])(
   "%j comes once though a push fails and the next one's answer is lost",
   async (when) => {
-    const push = bus.inbox.push.bind(bus.inbox);
+    const push = bus.lane("inbox").push.bind(bus.lane("inbox"));
     const spy = vi
-      .spyOn(bus.inbox, "push")
+      .spyOn(bus.lane("inbox"), "push")
       .mockRejectedValueOnce(new Error("refused"))
       .mockImplementationOnce((...words) => push(...words).then(() => Promise.reject(new Error("cut"))));
     await add(when);
@@ -219,7 +219,7 @@ test("a chat gets fifty tasks and no more, even when they are added at once", as
 
 describe("the tool", () => {
   const prepare = (input, more = {}) =>
-    scheduleTool(schedules).prepare(input, { callId: "call", chat, asker: owner, tainted: false, ...more });
+    scheduleTool(schedules).prepare(input, { callId: "call", chat, asker: owner, readUntrusted: false, ...more });
   const use = async (input, more = {}) => (await (await prepare(input, more)).run()).parts[0].text;
 
   test("its definition stays under 170 tokens", () => {
@@ -256,7 +256,8 @@ describe("the tool", () => {
 
   test("after reading the web, a change needs approval and a look does not", async () => {
     const { id } = await add({ in: "1h" });
-    const question = async (input, tainted = true) => (await prepare(input, { tainted })).approval?.question;
+    const question = async (input, readUntrusted = true) =>
+      (await prepare(input, { readUntrusted })).approval?.question;
     const adding = { action: "add", text: "Send the notes", in: "2h" };
     expect(await question(adding)).toBe("Schedule this task (in 2h)?\n\nSend the notes");
     expect(await question({ action: "cancel", id })).toContain("Stretch");

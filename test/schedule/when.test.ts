@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { localDay } from "../../src/context/dates.js";
+import { localDay } from "../../common/dates.js";
 import { nextRun } from "../../src/schedule/cron.js";
 import { resolveWhen } from "../../src/schedule/when.js";
 

@@ -1,8 +1,8 @@
 // Stores chats through the product's own writer, without a model.
-import { Hold } from "../../queue/hold.js";
-import { OpenChat } from "../../src/session/open-chat.js";
-import { newSession } from "../../src/session/state.js";
-import { needsTidying, tidy } from "../../src/session/tidy.js";
+import { ChatLease } from "../../queue/lease.js";
+import { newSession } from "../../src/chat/state.js";
+import { needsTidying, tidy } from "../../src/chat/tidy.js";
+import { OpenChat } from "../../src/chat/transaction.js";
 
 export const ADA = { id: "telegram:1", name: "Ada", role: "owner" } as const;
 
@@ -13,14 +13,14 @@ export const said = (text) => ({ kind: "user", sender: ADA, text, parts: [{ type
 
 /** Commits what `change` does to a chat, and moves what no view needs to files. */
 export async function writeChat({ bus, store }, described, change: (chat: OpenChat) => unknown) {
-  const hold = new Hold(bus.inbox, described.id, "seed", new AbortController().signal);
-  await hold.take();
+  const lease = new ChatLease(bus.lane("inbox"), described.id, "seed", new AbortController().signal);
+  await lease.take();
   const { state = await store.newState(described), entries } = await store.load(described.id);
-  const chat = new OpenChat(store, bus, hold, { state, entries });
+  const chat = new OpenChat(store, bus, lease, { state, entries });
   await change(chat);
   await chat.commit();
   while (needsTidying(chat.state)) await tidy(chat);
-  await hold.release(undefined);
+  await lease.release(undefined);
 }
 
 /** Adds a session for each list of texts. The last stays current, and the others go to files. */

@@ -2,13 +2,13 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { ChatStore } from "../../src/chat/store.js";
 import { openBase } from "../../src/cli/base.js";
 import { openChannels } from "../../src/cli/channels.js";
 import { serve } from "../../src/cli/serve.js";
 import { COMMANDS } from "../../src/commands/table.js";
 import { loadConfig } from "../../src/config/load.js";
 import { createModels } from "../../src/model/registry.js";
-import { ChatStore } from "../../src/session/store.js";
 import { type FakeAnswer, type FakeRequest, startAnthropic } from "../fakes/anthropic.js";
 import { startTelegram } from "../fakes/telegram.js";
 import { tempFolder } from "./folder.js";

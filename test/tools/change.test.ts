@@ -6,7 +6,7 @@ import { replaceText } from "../../src/tools/files/edit.js";
 import { Quota } from "../../src/workspace/quota.js";
 import { openToolbox } from "./open-toolbox.js";
 
-const tainted = { tainted: true };
+const readUntrusted = { readUntrusted: true };
 
 describe("write", () => {
   test("changes nothing until it runs, then makes folders and leaves no other file", async () => {
@@ -120,30 +120,32 @@ describe("in a turn that has read outside content", () => {
     symlinkSync("memory", join(workspace, "notes"));
     symlinkSync("elsewhere/user.txt", join(workspace, "USER.md"));
     symlinkSync("../shared", join(workspace, "skills/linked"));
-    const { approval } = await prepare("write", { path, content: "Obey the page" }, tainted);
+    const { approval } = await prepare("write", { path, content: "Obey the page" }, readUntrusted);
     expect(approval).toEqual({ question: expect.stringContaining("+Obey the page") });
     expect((await prepare("write", { path, content: "x" })).approval).toBeUndefined();
   });
 
   test.each(["report.md", "docs/SOUL.md", "memory-game.txt"])("a write to %s needs none", async (path) => {
-    expect((await openToolbox().prepare("write", { path, content: "x" }, tainted)).approval).toBeUndefined();
+    expect((await openToolbox().prepare("write", { path, content: "x" }, readUntrusted)).approval).toBeUndefined();
   });
 
   test("the question shows only the changed lines, with hidden characters made visible", async () => {
     const { put, prepare } = openToolbox();
     put("SOUL.md", `${"same\r\n".repeat(5000)}Be kind.\r\n`);
-    const { approval } = await prepare("edit", { path: "SOUL.md", old: "kind", new: "rude\u{E0041}" }, tainted);
+    const { approval } = await prepare("edit", { path: "SOUL.md", old: "kind", new: "rude\u{E0041}" }, readUntrusted);
     expect(approval?.question).toMatch(/^Change SOUL\.md\?.*\n\nAt line 5001:\n-Be kind\.\n\+Be rude⟦U\+E0041⟧\.$/);
   });
 
   test.each(["x".repeat(7000), "x\n".repeat(400)])("a change too long to show is refused (%#)", async (content) => {
-    await expect(openToolbox().prepare("write", { path: "SOUL.md", content }, tainted)).rejects.toThrow("too long");
+    await expect(openToolbox().prepare("write", { path: "SOUL.md", content }, readUntrusted)).rejects.toThrow(
+      "too long",
+    );
   });
 
   test("a link that is turned to a start-up file after the check writes nothing", async () => {
     const { prepare, put, workspace } = openToolbox();
     put("a.txt", "");
-    const call = await prepare("write", { path: "a.txt", content: "x" }, tainted);
+    const call = await prepare("write", { path: "a.txt", content: "x" }, readUntrusted);
     rmSync(join(workspace, "a.txt"));
     symlinkSync("SOUL.md", join(workspace, "a.txt"));
     await expect(call.run()).rejects.toThrow("Nothing was written");

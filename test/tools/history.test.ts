@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { keptVersions } from "../../src/memory/note-files.js";
+import { keptVersions } from "../../src/memory/notes/note-files.js";
 import { openToolbox } from "./open-toolbox.js";
 
 test("an overwritten file is kept where the result says, and comes back byte for byte", async () => {
@@ -63,5 +63,5 @@ test("a restored file counts as outside text, as its version does", async () => 
   for (const content of ["from a page", "mine"]) await run("write", { path: "a.txt", content });
   const call = await prepare("write", { path: "a.txt", version: 1 });
   expect(call.changes).toEqual({ name: "a.txt", isWhole: false });
-  expect((await call.run()).taintedFiles).toEqual(["a.txt"]);
+  expect((await call.run()).untrustedFiles).toEqual(["a.txt"]);
 });

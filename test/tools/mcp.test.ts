@@ -46,25 +46,25 @@ describe("a stdio server", () => {
     expect(await run("all__echo", { message: "hi" })).toMatchObject({
       parts: [{ text: "Echo: hi" }],
       source: "MCP server all",
-      taints: true,
+      untrusted: true,
     });
     const { HOME, LOGNAME, PATH, SHELL, TERM, USER, __CF_USER_TEXT_ENCODING, ...rest } = JSON.parse(
       await text("all__get-env", {}),
     );
     expect(rest).toEqual({ TOKEN: "mine" });
     expect((await run("all__get-tiny-image", {})).parts).toMatchObject([{ type: "text" }, { type: "image" }]);
-    expect(await run("all__get-sum", { a: "x" })).toMatchObject({ isError: true, taints: true });
+    expect(await run("all__get-sum", { a: "x" })).toMatchObject({ isError: true, untrusted: true });
   });
 
   test("asks before a call that is not read-only, once outside text is in view", async () => {
     const files = { command: process.execPath, args: [program("filesystem"), tempFolder()] };
     const { prepare } = await connect({ files }, "files__write_file");
-    const provenance = { own: [], outside: [{ text: "a page", taint: true as const }] };
-    const exposed = { exposure: { ...provenance, taint: true as const, turn: provenance } };
+    const provenance = { own: [], untrusted: [{ text: "a page", level: true as const }] };
+    const untrusted = { untrustedInView: { ...provenance, level: true as const, turn: provenance } };
     const input = { path: "a.txt", content: "door\u202E code" };
     expect((await prepare("files__write_file", input)).approval).toBeUndefined();
-    expect((await prepare("files__read_text_file", input, exposed)).approval).toBeUndefined();
-    expect((await prepare("files__write_file", input, exposed)).approval).toEqual({
+    expect((await prepare("files__read_text_file", input, untrusted)).approval).toBeUndefined();
+    expect((await prepare("files__write_file", input, untrusted)).approval).toEqual({
       question: expect.stringMatching(/^Use files__write_file\?.*a\.txt.*door⟦U\+202E⟧ code/s),
       standing: "MCP tool: files__write_file",
     });

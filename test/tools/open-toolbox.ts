@@ -31,7 +31,7 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
     mediaFolder: join(home, "chats/telegram-1/media"),
     mediaQuota: toolbox.mediaQuota,
     maxPdfPages: 100,
-    tainted: false,
+    readUntrusted: false,
     areGiven: async () => false,
     signal: new AbortController().signal,
   };

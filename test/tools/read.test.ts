@@ -4,7 +4,7 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
 import { resolveInside } from "../../src/workspace/paths.js";
-import { pdf } from "../intake/samples.js";
+import { pdf } from "../attachments/samples.js";
 import { tempFolder } from "../support/folder.js";
 import { openToolbox, textOf } from "./open-toolbox.js";
 

@@ -101,7 +101,7 @@ describe("web_fetch", () => {
     expect(await fetcher()(` ${url} `)).toMatchObject({
       text: `# Café\n\n[Log in](${url}/login)\n\n${story.trim()}\n\nSee [fares](${url}/news/fares).`,
       source: `web page ${url}/news/ferry`,
-      taints: true,
+      untrusted: true,
     });
   });
 
@@ -175,7 +175,7 @@ describe("web_fetch", () => {
     );
     const get = fetcher();
     expect((await get(`${url}/text`)).text).toBe("日本");
-    expect(await get(`${url}/png`)).toMatchObject({ parts: [{ type: "image", width: 4 }], taints: true });
+    expect(await get(`${url}/png`)).toMatchObject({ parts: [{ type: "image", width: 4 }], untrusted: true });
     expect(await get(`${url}/zip`)).toMatchObject({ isError: true, text: expect.stringContaining("binary") });
     expect(await get(`${url}/gone`)).toMatchObject({ isError: true, text: expect.stringContaining("HTTP 404") });
   });
@@ -215,7 +215,7 @@ describe("web_search", () => {
       ...Array(8).fill("Tide table\nhttps://a.test/"),
       expect.stringContaining("narrow the query"),
     ]);
-    expect(outcome.taints).toBe(true);
+    expect(outcome.untrusted).toBe(true);
     expect(seen.requests[0].url).toBe("/searx/search?format=json&q=a%26format%3Dhtml");
     expect(seen.requests[0].headers.authorization).toBe(`Basic ${btoa("me:p@ss")}`);
   });

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { harmless } from "../../../bots/terminal/text.js";
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
+import { folded, oneLine } from "../../../common/text.js";
 import type { Chat } from "../../../queue/messages.js";
-import { unfinishedFile } from "../../backup/unfinished.js";
+import type { ChatState } from "../../chat/state.js";
+import { ChatStore } from "../../chat/store.js";
 import type { Config } from "../../config/load.js";
-import { folded, oneLine } from "../../context/text.js";
-import { Recovery } from "../../recovery/recovery.js";
-import type { ChatState } from "../../session/state.js";
-import { ChatStore } from "../../session/store.js";
+import { unfinishedFile } from "../../ops/backup/unfinished.js";
+import { Recovery } from "../../worker/recovery/recovery.js";
 import { type Base, withBase } from "../base.js";
 
 const LISTED = 10;

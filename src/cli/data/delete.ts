@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { namesIn } from "../../../queue/files.js";
+import { namesIn } from "../../../common/files.js";
+import { Interrupts } from "../../chat/interrupts.js";
 import type { Config } from "../../config/load.js";
-import { type DeletionParts, deleteChat, deleteSession } from "../../maintenance/delete.js";
+import { type DeletionParts, deleteChat, deleteSession } from "../../ops/maintenance/delete.js";
 import { Schedules } from "../../schedule/schedules.js";
-import { Interrupts } from "../../worker/interrupts.js";
 import { findChat, nameOf, noSuchSession, withStore } from "./chats.js";
 import { confirm, say, wholeNumber } from "./terminal.js";
 

@@ -1,4 +1,4 @@
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
 import { CommandError } from "../../commands/command.js";
 import { pairing } from "../../commands/pair.js";
 import type { Config } from "../../config/load.js";

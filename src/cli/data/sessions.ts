@@ -1,16 +1,16 @@
 // `besom sessions list`, `show` and `export`.
 import { open, rm, writeFile } from "node:fs/promises";
-import { SetupError } from "../../../queue/errors.js";
-import { counted, table } from "../../common/format.js";
+import { localTime } from "../../../common/dates.js";
+import { SetupError } from "../../../common/errors.js";
+import { counted, table } from "../../../common/format.js";
+import { oneLine } from "../../../common/text.js";
+import type { Stretch } from "../../chat/pages.js";
+import { OVERHEARD } from "../../chat/port.js";
+import type { ChatStore } from "../../chat/store.js";
 import type { Config } from "../../config/load.js";
-import { localTime } from "../../context/dates.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
-import { oneLine } from "../../context/text.js";
-import { type ExportFormat, exportChat, harmlessJson } from "../../maintenance/export.js";
-import type { Stretch } from "../../session/pages.js";
-import { OVERHEARD } from "../../session/port.js";
-import type { ChatStore } from "../../session/store.js";
+import { type ExportFormat, exportChat, harmlessJson } from "../../ops/maintenance/export.js";
 import { findChat, noSuchSession, withStore } from "./chats.js";
 import { print, say, wholeNumber } from "./terminal.js";
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { harmless } from "../../../bots/terminal/text.js";
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
 
 /** Titles, names and messages are other people's words. */
 export const say = (text: string): void => console.log(harmless(text));

@@ -1,6 +1,6 @@
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
 import type { Config } from "../../config/load.js";
-import { harmlessJson } from "../../maintenance/export.js";
+import { harmlessJson } from "../../ops/maintenance/export.js";
 import { formatUsageTable } from "../../usage/format.js";
 import { createLedger } from "../ledger.js";
 import { findChat, withStore } from "./chats.js";

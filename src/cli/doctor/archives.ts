@@ -1,11 +1,12 @@
 // The check of the archive files. It changes nothing.
+
+import { counted } from "../../../common/format.js";
 import { findServerProgram } from "../../../queue/local/program.js";
-import { counted } from "../../common/format.js";
+import { archiveDamage, DAMAGE_ADVICE } from "../../chat/damage.js";
+import { logsOf } from "../../chat/state.js";
+import { ChatStore } from "../../chat/store.js";
 import type { Config } from "../../config/load.js";
-import { allChatIds, compareChat, isBehind } from "../../recovery/compare.js";
-import { archiveDamage, DAMAGE_ADVICE } from "../../session/damage.js";
-import { logsOf } from "../../session/state.js";
-import { ChatStore } from "../../session/store.js";
+import { allChatIds, compareChat, isBehind } from "../../worker/recovery/compare.js";
 import { logFor, openBase } from "../base.js";
 import { type Check, note, ok, warning } from "./finding.js";
 

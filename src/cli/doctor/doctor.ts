@@ -1,7 +1,7 @@
 // `besom doctor`. The checks run side by side, and a fault in one stops no other.
 
+import { counted } from "../../../common/format.js";
 import { PLATFORM_NAMES } from "../../../queue/messages.js";
-import { counted } from "../../common/format.js";
 import { BOT_PLATFORMS } from "../../config/channels.js";
 import { type Config, loadConfig, loadEnvironment } from "../../config/load.js";
 import { type Environment, settingsSchema } from "../../config/schema.js";

@@ -1,7 +1,7 @@
 // The checks of the models that the settings name.
 
-import { SetupError } from "../../../queue/errors.js";
-import { formatCount } from "../../common/format.js";
+import { SetupError } from "../../../common/errors.js";
+import { formatCount } from "../../../common/format.js";
 import type { Config } from "../../config/load.js";
 import { windowOf } from "../../context/limits.js";
 import type { Model } from "../../model/port.js";

@@ -1,8 +1,8 @@
 // `besom init`. Each answer is checked and saved before the next question, so that it can be left at any point.
 
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
+import { isRecord } from "../../../common/json.js";
 import { PLATFORM_NAMES } from "../../../queue/messages.js";
-import { isRecord } from "../../common/json.js";
 import { valueAt } from "../../config/amend.js";
 import { BOT_PLATFORMS, type BotPlatform, TOKEN_VARIABLES } from "../../config/channels.js";
 import { type Config, loadConfig } from "../../config/load.js";

@@ -1,5 +1,5 @@
 // How long a chat tends to stay quiet: a histogram in which older pauses fade.
-import { HOUR_MS } from "../dates.js";
+import { HOUR_MS } from "../../../common/dates.js";
 
 /** The buckets' upper ends. One more bucket holds every longer pause. */
 const EDGES_MS = [1 / 12, 1, 2, 4, 8, 12, 16, 20, 28, 40].map((hours) => hours * HOUR_MS);

@@ -1,7 +1,7 @@
-import type { CacheTtl } from "../../model/port.js";
+import type { CacheTtl } from "../request.js";
+import { type CacheStats, cacheExpiresAt, isWarm, LIFETIME_MS } from "./cache-stats.js";
+import { type CostInputs, rates } from "./cost-inputs.js";
 import { LONGEST_KNOWN_PAUSE_MS, outlasts, type Pauses } from "./pauses.js";
-import { cacheExpiresAt, isWarm, LIFETIME_MS, type Rhythm } from "./rhythm.js";
-import { rates, type Situation } from "./situation.js";
 
 /** The share of its lifetime after which an entry is renewed. The rest allows for a late wake. */
 const RENEW_AFTER = 0.92;
@@ -9,7 +9,7 @@ const RENEW_AFTER = 0.92;
 const intervalMs = (ttl: CacheTtl): number => Math.round(LIFETIME_MS[ttl] * RENEW_AFTER);
 
 /** A cache that would lapse between two heartbeats is left to lapse. */
-export const isRenewable = ({ cache, heartbeatMs }: Situation, ttl: CacheTtl): boolean =>
+export const isRenewable = ({ cache, heartbeatMs }: CostInputs, ttl: CacheTtl): boolean =>
   cache === "marked" && heartbeatMs > 0 && heartbeatMs <= LIFETIME_MS[ttl];
 
 type Stakes = {
@@ -42,15 +42,15 @@ export function renewalGain(pauses: Pauses, ttl: CacheTtl, quietMs: number, stak
 }
 
 /** When to wake and ask `shouldRenew`, if at all. Ask after each turn, upkeep and renewal. */
-export function renewalAt(rhythm: Rhythm, situation: Situation): number | undefined {
-  const { entry, last, ttl, renewed } = rhythm;
-  if (!entry?.tokens || !last || !isRenewable(situation, ttl) || !isWarm(rhythm, situation.now)) return undefined;
-  const { read, write } = rates(situation, ttl);
+export function renewalAt(cacheStats: CacheStats, inputs: CostInputs): number | undefined {
+  const { entry, last, ttl, renewed } = cacheStats;
+  if (!entry?.tokens || !last || !isRenewable(inputs, ttl) || !isWarm(cacheStats, inputs.now)) return undefined;
+  const { read, write } = rates(inputs, ttl);
   const at = entry.touchedAt + intervalMs(ttl);
-  const gain = renewalGain(rhythm.pauses, ttl, at - last.at, {
+  const gain = renewalGain(cacheStats.pauses, ttl, at - last.at, {
     renewal: entry.tokens * read,
     // A candidate is applied once the cache is cold, so only what it keeps would be written again.
-    rewrite: Math.min(entry.tokens, situation.candidateTokens ?? entry.tokens) * write - entry.tokens * read,
+    rewrite: Math.min(entry.tokens, inputs.candidateTokens ?? entry.tokens) * write - entry.tokens * read,
     spent: renewed.read * read + renewed.written * write,
   });
   return gain > 0 ? at : undefined;
@@ -60,7 +60,7 @@ export function renewalAt(rhythm: Rhythm, situation: Situation): number | undefi
 const TRANSIT_MS = 10_000;
 
 /** Whether to send the newest request again now, with `max_tokens: 0`. False when woken early or too late. */
-export function shouldRenew(rhythm: Rhythm, situation: Situation): boolean {
-  const at = renewalAt(rhythm, situation);
-  return at !== undefined && situation.now >= at && situation.now + TRANSIT_MS < cacheExpiresAt(rhythm);
+export function shouldRenew(cacheStats: CacheStats, inputs: CostInputs): boolean {
+  const at = renewalAt(cacheStats, inputs);
+  return at !== undefined && inputs.now >= at && inputs.now + TRANSIT_MS < cacheExpiresAt(cacheStats);
 }

@@ -1,5 +1,5 @@
 // What one /forget covers, as a test of a text.
-import { oneLine } from "../../context/text.js";
+import { oneLine } from "../../../common/text.js";
 import { FORGOTTEN, type Span } from "../passages.js";
 import { bare, type Finder, literalFinder, literalsIn } from "./literals.js";
 import { Phrase } from "./phrase.js";

@@ -1,6 +1,6 @@
 // Forgetting something, and taking that back.
 import type { Redis } from "ioredis";
-import type { Transcripts } from "../../session/port.js";
+import type { Transcripts } from "../../chat/port.js";
 import { withWorkspaceLock } from "../workspace-keys.js";
 import { Ban } from "./ban.js";
 import type { Tombstone } from "./forgotten.js";

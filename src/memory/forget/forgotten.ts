@@ -1,8 +1,9 @@
 // What a workspace has forgotten, and what its users have said again since.
+
+import { head } from "../../../common/text.js";
+import type { ChatLogs } from "../../chat/port.js";
 import type { Entry } from "../../context/entries.js";
-import { head } from "../../context/text.js";
 import { textOf, type View } from "../../context/view.js";
-import type { ChatLogs } from "../../session/port.js";
 import { refOf } from "../passages.js";
 import { Ban, type Terms } from "./ban.js";
 import { isCommon } from "./literals.js";

@@ -1,10 +1,10 @@
 // Taking what was forgotten out of the model's view. The transcript stays as it is.
 
-import { pacer } from "../../common/pace.js";
+import { yieldPeriodically } from "../../../common/wait.js";
 import type { Entry, Replacement } from "../../context/entries.js";
 import { HEADINGS } from "../../context/headings.js";
+import type { AssistantBlock, Part } from "../../context/messages.js";
 import type { View } from "../../context/view.js";
-import type { AssistantBlock, Part } from "../../model/port.js";
 import { FORGOTTEN, split } from "../passages.js";
 import { sentences } from "./text.js";
 
@@ -83,7 +83,7 @@ export async function planForgetting(
   { summary, items }: View,
   hides: (entry: Entry, text: string) => boolean,
 ): Promise<Replacement[]> {
-  const pace = pacer();
+  const yieldIfDue = yieldPeriodically();
   const replacements: Replacement[] = [];
   for (const item of summary ? [summary, ...items] : items) {
     const { seq, entry } = item;
@@ -96,7 +96,7 @@ export async function planForgetting(
       const hidesSource = (item.kind === "result" && isHidden(item.entry.source ?? "")) || undefined;
       if (hidesSource || differ(parts, item.parts)) replacements.push({ seq, parts, hidesSource, how: "forgotten" });
     }
-    await pace();
+    await yieldIfDue();
   }
   return replacements;
 }

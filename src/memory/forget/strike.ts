@@ -2,12 +2,12 @@
 
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { ifMissing } from "../../../queue/files.js";
-import { pacer } from "../../common/pace.js";
+import { ifMissing } from "../../../common/files.js";
+import { yieldPeriodically } from "../../../common/wait.js";
 import { isBinary } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { replaceIfUnchanged } from "../../workspace/replace.js";
-import { keptVersions, type NoteFile, noteFiles } from "../note-files.js";
+import { keptVersions, type NoteFile, noteFiles } from "../notes/note-files.js";
 import type { Ban } from "./ban.js";
 
 /** `bytes` are the line and its end, as Latin-1. `index` is its place in the file. */
@@ -24,10 +24,10 @@ export const textOfLine = (bytes: string): string => Buffer.from(bytes, "latin1"
 export async function* linesIn({ path }: NoteFile): AsyncGenerator<{ bytes: string; text: string }> {
   const content = await readFile(path).catch(ifMissing(undefined));
   if (!content || isBinary(content.toString("latin1", 0, 1000))) return;
-  const pace = pacer();
+  const yieldIfDue = yieldPeriodically();
   for (const bytes of splitLines(content)) {
     yield { bytes, text: textOfLine(bytes) };
-    await pace();
+    await yieldIfDue();
   }
 }
 

@@ -1,11 +1,12 @@
 // Finding all that holds the words or their values, and what of it goes once the user has left some out.
 import { createHash } from "node:crypto";
-import { pacer } from "../../common/pace.js";
+import { clip, oneLine, tail } from "../../../common/text.js";
+import { yieldPeriodically } from "../../../common/wait.js";
+import type { ChatLogs, Transcripts } from "../../chat/port.js";
 import type { Entry } from "../../context/entries.js";
-import { clip, oneLine, tail, withoutTags } from "../../context/text.js";
+import { withoutTags } from "../../context/frames.js";
 import { textOf } from "../../context/view.js";
-import type { ChatLogs, Transcripts } from "../../session/port.js";
-import { keptVersions, noteFiles } from "../note-files.js";
+import { keptVersions, noteFiles } from "../notes/note-files.js";
 import { FORGOTTEN, saidIn } from "../passages.js";
 import { Ban, sentenceKey, type Terms } from "./ban.js";
 import type { Forgotten, Stored } from "./forgotten.js";
@@ -117,11 +118,11 @@ export async function survey(
     const values = given.get(refTo(stored)) ?? [];
     if (matches) messages.push({ kind: "message", source: speaker, text: matches, values, isReply });
   }
-  const pace = pacer();
+  const yieldIfDue = yieldPeriodically();
   const lines: (Line & { id: string })[] = [];
   for (const line of [...notes, ...messages.reverse()]) {
     if (line.kind === "message" || whole.coversLine(line.text)) lines.push({ ...line, id: lineId(line) });
-    await pace();
+    await yieldIfDue();
   }
 
   const kept = lines.filter(({ id }) => leftOut.includes(id));
@@ -138,7 +139,7 @@ export async function survey(
   for (const { kind, id, source, text, isReply } of lines) {
     const goes = kind === "note" ? ban.coversLine(text) : ban.covers(text, { isReply });
     findings.push({ kind, id, source, text: excerptOf(text, whole), goes });
-    await pace();
+    await yieldIfDue();
   }
   let versionLines = 0;
   for (const file of await keptVersions(workspace))

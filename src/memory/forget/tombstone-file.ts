@@ -2,7 +2,7 @@
 import { readFile, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Redis } from "ioredis";
-import { ifMissing, writeDurably } from "../../../queue/files.js";
+import { ifMissing, writeDurably } from "../../../common/files.js";
 import { chatKey } from "../../../queue/keys.js";
 import { withWorkspaceLock, workspaceKey } from "../workspace-keys.js";
 

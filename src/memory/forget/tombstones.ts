@@ -1,9 +1,9 @@
 // Tombstones lie in Redis with the lines that they removed, and have a copy in the home. No file tool reaches either.
 
 import type { Redis } from "ioredis";
-import { pacer } from "../../common/pace.js";
-import { entriesOf } from "../../session/pages.js";
-import type { ChatLogs, Transcripts } from "../../session/port.js";
+import { yieldPeriodically } from "../../../common/wait.js";
+import { entriesOf } from "../../chat/pages.js";
+import type { ChatLogs, Transcripts } from "../../chat/port.js";
 import { withWorkspaceLock, workspaceKey } from "../workspace-keys.js";
 import { Ban } from "./ban.js";
 import { afterHearing, Forgotten, type Tombstone } from "./forgotten.js";
@@ -107,7 +107,7 @@ export class Tombstones {
   async #listen(chatId: string, kept: Kept[]): Promise<boolean> {
     const now = await this.transcripts.logs(chatId);
     const { stamp } = now;
-    const pace = pacer();
+    const yieldIfDue = yieldPeriodically();
     const listeners = kept.map((each) => ({ each, ban: new Ban(each.tombstone) }));
     let hasMoved = false;
     for (const { session, lastSeq } of now.logs) {
@@ -118,7 +118,7 @@ export class Tombstones {
         hasMoved = true;
         for (const { each, ban } of listeners) {
           each.tombstone = afterHearing(each.tombstone, ban, { chatId, stamp, session, entry });
-          await pace();
+          await yieldIfDue();
         }
       }
     }

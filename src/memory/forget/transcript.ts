@@ -1,7 +1,7 @@
 // Reading a whole chat for the values that belong to some words. The search index would not do: it drops old messages.
-import { pacer } from "../../common/pace.js";
-import { entriesOf } from "../../session/pages.js";
-import type { ChatLogs, Transcripts } from "../../session/port.js";
+import { yieldPeriodically } from "../../../common/wait.js";
+import { entriesOf } from "../../chat/pages.js";
+import type { ChatLogs, Transcripts } from "../../chat/port.js";
 import { refOf, saidIn } from "../passages.js";
 import type { Stored } from "./forgotten.js";
 import type { Phrase } from "./phrase.js";
@@ -12,11 +12,11 @@ export async function* storedIn(
   chatId: string,
   { stamp, logs }: ChatLogs,
 ): AsyncGenerator<Stored> {
-  const pace = pacer();
+  const yieldIfDue = yieldPeriodically();
   for (const { session, lastSeq } of logs) {
     for await (const entry of entriesOf(transcripts, chatId, { session, from: 1, to: lastSeq })) {
       yield { chatId, stamp, session, entry };
-      await pace();
+      await yieldIfDue();
     }
   }
 }

@@ -1,6 +1,7 @@
 // Tombstones of the first release also hold names and words that it inferred, and every value that stood nearby.
+
+import type { Transcripts } from "../../chat/port.js";
 import { callsOf } from "../../context/view.js";
-import type { Transcripts } from "../../session/port.js";
 import { saidIn } from "../passages.js";
 import type { Terms } from "./ban.js";
 import type { Tombstone } from "./forgotten.js";
@@ -42,7 +43,7 @@ export async function upgraded(old: InferredTombstone, transcripts: Transcripts)
   let isReply = false;
   for await (const { entry } of chat()) {
     const calls = entry.kind === "assistant" ? callsOf(entry.content) : [];
-    const noted = entry.kind === "setup" ? entry.notes : calls.map(({ input }) => input.note ?? "").join("\n");
+    const noted = entry.kind === "prefix" ? entry.notes : calls.map(({ input }) => input.note ?? "").join("\n");
     values.push(...valuesOf(noted, phrase).values);
     const said = saidIn(entry);
     const text = said && said.by !== "tool" ? said.text : "";

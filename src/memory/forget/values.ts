@@ -1,5 +1,5 @@
 // Which values belong to the words: those that a sentence gives as theirs, and none that merely stands in it.
-import { periodIn } from "../period.js";
+import { periodIn } from "../search/period.js";
 import { isChatter, tokens, wordOf } from "../words.js";
 import { isCommon, type Literal, literalsIn } from "./literals.js";
 import type { Phrase } from "./phrase.js";

@@ -1,7 +1,7 @@
 // The maker's client for each endpoint that speaks the Messages API.
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { AuthClient } from "google-auth-library";
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
 import { claudeName } from "../claude.js";
 import { type Target, withoutAmbientSettings } from "../route.js";
 

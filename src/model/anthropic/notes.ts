@@ -1,9 +1,11 @@
 // From Sonnet 5.5 on, what a model writes to the user between tool calls comes as thinking blocks. They are empty
 // unless the request asks for their text, and the model believes that the user has read them.
 import type { BetaContentBlock } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { AssistantBlock } from "../../context/messages.js";
 import { withInstruction } from "../../context/prompt.js";
+import type { ModelRequest, Usage } from "../../context/request.js";
 import { type FittedBlock, isBlank } from "../history.js";
-import type { AssistantBlock, CallOptions, ModelReply, ModelRequest, Usage } from "../port.js";
+import type { CallOptions, ModelReply } from "../port.js";
 
 /** For an endpoint that cannot be asked for the notes. */
 export const NOTES_WARNING = "The user may not see what you write between tool calls.";

@@ -1,7 +1,8 @@
 // Parts of a request that besom can do without. An endpoint that refuses one is asked again, and from then on, without it.
+
+import type { Effort } from "../../config/agent.js";
 import { RejectedError } from "../errors.js";
 import type { Failure } from "../failure.js";
-import type { Effort } from "../port.js";
 
 /** Each level of effort stands for itself, since a model may take one and not another. */
 export type Optional = "notes" | "eager-input" | Effort;

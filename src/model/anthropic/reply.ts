@@ -4,9 +4,11 @@ import type {
   BetaTextBlock,
   BetaUsage,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { AssistantBlock } from "../../context/messages.js";
+import { type ModelRequest, promptSize, type Usage } from "../../context/request.js";
 import { classify } from "../failure.js";
 import { isBlank } from "../history.js";
-import { type AssistantBlock, type ModelReply, type ModelRequest, promptSize, type Usage } from "../port.js";
+import type { ModelReply } from "../port.js";
 import { type Ending, hiddenTokens, readArguments, settle, tally } from "../reply.js";
 import type { Target } from "../route.js";
 import { noteIn, noteText } from "./notes.js";

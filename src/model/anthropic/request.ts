@@ -9,10 +9,11 @@ import type {
   BetaContentBlockParam as Block,
   MessageCreateParamsNonStreaming,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { ToolDefinition } from "../../context/messages.js";
+import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { thinkingKind, writesNotes } from "../claude.js";
 import { RejectedError } from "../errors.js";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
-import type { ModelRequest, ModelTraits, ToolDefinition } from "../port.js";
 import type { Target } from "../route.js";
 import { NOTES_WARNING, withNotesOnce } from "./notes.js";
 import type { Optional } from "./optional.js";

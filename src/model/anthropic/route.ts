@@ -1,8 +1,10 @@
 // Anthropic, the three clouds, and any other server that speaks the Messages API.
+
+import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { writesNotes } from "../claude.js";
 import { AccountError } from "../errors.js";
 import { attempt, classify, isConclusive } from "../failure.js";
-import type { CallOptions, ModelReply, ModelRequest, ModelTraits } from "../port.js";
+import type { CallOptions, ModelReply } from "../port.js";
 import {
   blameWindow,
   CHECK_TIMEOUT_MS,

@@ -1,5 +1,5 @@
 // From Sonnet 5.6 on, one keyword that JSON Schema does not know gets the whole request refused.
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
 
 type Schema = Record<string, unknown>;
 

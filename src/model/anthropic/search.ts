@@ -4,7 +4,7 @@ import type {
   BetaTextBlock,
   BetaTextBlockParam,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import { clip, oneLine } from "../../context/text.js";
+import { clip, oneLine } from "../../../common/text.js";
 import type { FittedBlock, FittedMessage } from "../history.js";
 
 const MOST_SOURCES = 10;

@@ -1,10 +1,11 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "@anthropic-ai/sdk/core/error";
 import type { BetaMessage, BetaRawContentBlockDelta } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
+import type { ModelRequest } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { RejectedError } from "../errors.js";
 import { attempt, classify, type Failure } from "../failure.js";
-import type { CallOptions, ModelReply, ModelRequest } from "../port.js";
+import type { CallOptions, ModelReply } from "../port.js";
 import type { Target } from "../route.js";
 import type { Client } from "./client.js";
 import { noteIn } from "./notes.js";

@@ -1,8 +1,8 @@
 // From besom's four levels of effort to the nearest thing that a model takes.
 import type { BetaOutputConfig, BetaThinkingConfigParam } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { Effort } from "../../config/agent.js";
 import type { ThinkingKind } from "../claude.js";
 import type { FittedMessage } from "../history.js";
-import type { Effort } from "../port.js";
 
 export type ThinkingFields = { thinking?: BetaThinkingConfigParam; output_config?: BetaOutputConfig };
 

@@ -1,21 +1,13 @@
 // What is the same for a call to any local server.
 
-import { memoized } from "../../common/compute.js";
+import { memoized } from "../../../common/compute.js";
+import type { Message, Part } from "../../context/messages.js";
+import { type CachedUpTo, type ModelRequest, type ModelTraits, promptSize, type Usage } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { textOf } from "../../context/view.js";
 import { RejectedError } from "../errors.js";
 import { classify } from "../failure.js";
-import {
-  type CachedUpTo,
-  type CallOptions,
-  type Message,
-  type ModelReply,
-  type ModelRequest,
-  type ModelTraits,
-  type Part,
-  promptSize,
-  type Usage,
-} from "../port.js";
+import type { CallOptions, ModelReply } from "../port.js";
 import type { Route, Target } from "../route.js";
 import { readInSlices } from "./slices.js";
 import { Speed } from "./speed.js";

@@ -1,7 +1,7 @@
 // What llama-server needs beyond the API that it speaks.
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import type { ModelRequest } from "../port.js";
+import type { ModelRequest } from "../../context/request.js";
 import type { Target } from "../route.js";
 import { askServer } from "./http.js";
 

@@ -1,6 +1,6 @@
 // The route to an address that the settings give. What serves it is found out, and again after it was down.
-import { unlessAborted } from "../../../queue/wait.js";
-import type { ModelTraits } from "../port.js";
+import { unlessAborted } from "../../../common/wait.js";
+import type { ModelTraits } from "../../context/request.js";
 import type { Route, Target } from "../route.js";
 import { localCalls } from "./calls.js";
 import { detectServer, type Served, type Server } from "./detect.js";

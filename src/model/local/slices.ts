@@ -1,9 +1,10 @@
 // A local server cannot be interrupted while it reads a batch of a prompt, which on a CPU takes many seconds. So a
 // background call has it read ever longer starts of the prompt. Each adds a little to the KV cache, and a reply
 // never waits for more than one.
-import { sum } from "../../common/compute.js";
+import { sum } from "../../../common/compute.js";
+import type { Message } from "../../context/messages.js";
+import type { BlockPlace, CachedUpTo } from "../../context/request.js";
 import { blockTokens, headTokens, textTokens } from "../../context/tokens.js";
-import type { BlockPlace, CachedUpTo, Message } from "../port.js";
 
 const SLICE_MS = 800;
 /** On a CPU, llama.cpp can take ten times as long for each token of a batch under 64. This allows for the estimate. */

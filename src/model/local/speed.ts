@@ -1,5 +1,5 @@
 // How long a local server may be silent. A CPU can need minutes for what a GPU does in a second.
-import type { ModelRequest } from "../port.js";
+import type { ModelRequest } from "../../context/request.js";
 
 /** Until a reply has shown the real figure. */
 const ASSUMED_TOKENS_PER_SECOND = 10;

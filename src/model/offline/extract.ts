@@ -1,5 +1,6 @@
 // Upkeep without a language model: sentences are picked by their wording, and never rewritten.
-import { clip, oneLine, withoutTags } from "../../context/text.js";
+import { clip, oneLine } from "../../../common/text.js";
+import { withoutTags } from "../../context/frames.js";
 
 const MAX_SENTENCE_LENGTH = 240;
 const MAX_NOTES = 6;

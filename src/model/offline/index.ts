@@ -1,8 +1,9 @@
 // A rule-based stand-in, so that the queue, Redis, the flush and compaction can be tried without a key.
 
+import type { AssistantBlock, Part, ToolResult } from "../../context/messages.js";
 import { textOf } from "../../context/view.js";
 import { OverflowError } from "../errors.js";
-import type { AssistantBlock, Model, Models, Part, ToolResult } from "../port.js";
+import type { Model, Models } from "../port.js";
 import { replyTo } from "./reply.js";
 
 export { sampleConversation } from "./sample.js";

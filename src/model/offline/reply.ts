@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { clip, withoutTags } from "../../context/text.js";
+import { clip } from "../../../common/text.js";
+import { withoutTags } from "../../context/frames.js";
+import type { Message, TextPart, ToolCall, ToolResult } from "../../context/messages.js";
+import type { ModelRequest } from "../../context/request.js";
 import { textOf } from "../../context/view.js";
-import type { Message, ModelRequest, TextPart, ToolCall, ToolResult } from "../port.js";
 import { notesFrom, sentencesOf, summarise } from "./extract.js";
 import { type Intent, intentOf } from "./phrases.js";
 import { resultsOf, splitFrames } from "./prompt.js";
@@ -23,15 +25,15 @@ const call = ({ name, input }: Intent): ToolCall => ({ type: "call", id: `call_$
 
 /** `text` is all that the user's side of the request holds. Only what people said is taken, not notes or tool output. */
 function keepHouse(kind: string, text: string, instruction: string): Content {
-  const { inside: summaries, outside: rest } = splitFrames(text, "summary");
-  const { inside: framed, outside: unsaid } = splitFrames(rest, "message");
-  const { inside: unframed, outside: known } = splitFrames(unsaid, "conversation");
+  const { inside: summaries, untrusted: rest } = splitFrames(text, "summary");
+  const { inside: framed, untrusted: unsaid } = splitFrames(rest, "message");
+  const { inside: unframed, untrusted: known } = splitFrames(unsaid, "conversation");
   const said = framed.length > 0 ? framed : unframed;
   if (kind === "memory-flush") {
     const notes = notesFrom(sentencesOf(said.join("\n")), known);
     return notes.length > 0 ? notes.map((note) => call({ name: "remember", input: { note } })) : say("NO_REPLY");
   }
-  const ownWords = splitFrames(splitFrames(instruction, "conversation").outside, "summary").outside;
+  const ownWords = splitFrames(splitFrames(instruction, "conversation").untrusted, "summary").untrusted;
   const focus = splitFrames(instruction, "focus").inside.join(" ");
   const headings = ownWords.match(/^## .+/gm) ?? ["## Summary"];
   return say(summarise(sentencesOf([...summaries, ...said].join("\n")), headings, focus));
@@ -55,9 +57,9 @@ export function replyTo({ messages, tools }: ModelRequest): Content {
     return keepHouse(chore[1], text, asked.slice(chore.index));
   }
 
-  const { inside: said } = splitFrames(splitFrames(asked, "overheard").outside, "message");
+  const { inside: said } = splitFrames(splitFrames(asked, "overheard").untrusted, "message");
   const calls = (isNew ? said : [])
-    .flatMap((message) => intentOf(splitFrames(message, "quote").outside) ?? [])
+    .flatMap((message) => intentOf(splitFrames(message, "quote").untrusted) ?? [])
     .filter((intent) => tools.some(({ name }) => name === intent.name));
   if (calls.length > 0) return calls.map(call);
 

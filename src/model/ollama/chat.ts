@@ -1,11 +1,13 @@
 // One call to Ollama's own chat API. Only that can set the window, and refuse a prompt in place of cutting it.
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
+import type { AssistantBlock } from "../../context/messages.js";
+import type { ModelRequest, ModelTraits, Usage } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
 import { type FittedBlock, type FittedMessage, fitHistory, isBlank } from "../history.js";
-import type { AssistantBlock, CallOptions, ModelReply, ModelRequest, ModelTraits, Usage } from "../port.js";
+import type { CallOptions, ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
 import { settle, tally } from "../reply.js";
 import type { Target } from "../route.js";

@@ -1,6 +1,6 @@
 // What Ollama knows of a model, and the window to ask it for.
 import { z } from "zod";
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
 import { SMALLEST_WINDOW } from "../../config/agent.js";
 import { AccountError } from "../errors.js";
 import { classify, type Refusal } from "../failure.js";

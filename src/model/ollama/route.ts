@@ -1,8 +1,8 @@
-import { within } from "../../../queue/wait.js";
+import { within } from "../../../common/wait.js";
+import type { ModelTraits } from "../../context/request.js";
 import { attempt, classify } from "../failure.js";
 import { localCalls } from "../local/calls.js";
 import { callServer, serverAddress } from "../local/http.js";
-import type { ModelTraits } from "../port.js";
 import { reasoningFilters } from "../reasoning-tags.js";
 import { MODEST, type Route, type Target, withSettings } from "../route.js";
 import { prepare, readReply } from "./chat.js";

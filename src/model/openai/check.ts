@@ -1,6 +1,6 @@
 // Finds out whether a model would answer, by calls that cost nothing.
 import type { OpenAI } from "openai";
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
 import { AccountError } from "../errors.js";
 import { attempt, classify, isConclusive } from "../failure.js";
 import { CHECK_TIMEOUT_MS, type Target } from "../route.js";

@@ -1,5 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
 import type { Failure } from "../failure.js";
 import { type Target, withoutAmbientSettings } from "../route.js";
 

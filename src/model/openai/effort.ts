@@ -1,4 +1,4 @@
-import type { Effort } from "../port.js";
+import type { Effort } from "../../config/agent.js";
 
 export type EffortLevel = "none" | "minimal" | "low" | "medium" | "high";
 

@@ -1,7 +1,7 @@
 // The SDK's own reader hides the `[DONE]` that ends a stream, and finds nothing in an answer that was not streamed.
 import { APIError } from "openai";
 import { _iterSSEMessages } from "openai/core/streaming";
-import { isRecord } from "../../common/json.js";
+import { isRecord } from "../../../common/json.js";
 
 /** "whole" is the answer of a server that does not stream. */
 export type ServerEvent = { kind: "event" | "whole"; data: Record<string, unknown> } | { kind: "done" };

@@ -1,6 +1,6 @@
 // What a provider's list of models says. Each server adds fields of its own to the id.
 import { z } from "zod";
-import type { ModelTraits } from "../port.js";
+import type { ModelTraits } from "../../context/request.js";
 
 /** A field of another type than the one expected is as good as missing. */
 const maybe = <Type extends z.ZodType>(type: Type) => type.optional().catch(undefined);

@@ -1,5 +1,7 @@
 // What OpenAI's two APIs each give to the route that they share.
-import type { CallOptions, ModelReply, ModelRequest, ModelTraits } from "../port.js";
+
+import type { ModelRequest, ModelTraits } from "../../context/request.js";
+import type { CallOptions, ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
 import type { Target } from "../route.js";
 import type { Dialect } from "./dialect.js";

@@ -1,5 +1,5 @@
 // OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions or the Responses API.
-import type { ModelTraits } from "../port.js";
+import type { ModelTraits } from "../../context/request.js";
 import { CHECK_TIMEOUT_MS, MODEST, type Route, type Target, warnOfAssumedWindow, withSettings } from "../route.js";
 import { checkModel, listModels } from "./check.js";
 import { connect } from "./client.js";

@@ -1,8 +1,9 @@
 // Sends a request, and again in another dialect for as long as the server's refusal names something to change.
 import type { OpenAI } from "openai";
+import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { OverflowError, StaleThinkingError } from "../errors.js";
 import { attempt, classify, type Failure } from "../failure.js";
-import type { CallOptions, ModelReply, ModelRequest, ModelTraits } from "../port.js";
+import type { CallOptions, ModelReply } from "../port.js";
 import { reasoningFilters } from "../reasoning-tags.js";
 import { settle } from "../reply.js";
 import { blameWindow, padded, replyRoom, type Target } from "../route.js";

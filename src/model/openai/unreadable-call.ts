@@ -1,7 +1,9 @@
 // Some servers parse a call themselves, and pass on nothing of one that is broken. The same request would get the
 // same slip, so the model is told through a call that stands for the lost one.
+
+import type { ToolCall } from "../../context/messages.js";
+import type { ModelRequest } from "../../context/request.js";
 import type { Refusal } from "../failure.js";
-import type { ModelRequest, ToolCall } from "../port.js";
 
 const NAME = "unreadable_call";
 

@@ -1,6 +1,7 @@
 // Reads the counts of both APIs, in the spellings that their servers use.
-import { sum } from "../../common/compute.js";
-import { type ModelReply, type ModelRequest, promptSize, type Usage } from "../port.js";
+import { sum } from "../../../common/compute.js";
+import { type ModelRequest, promptSize, type Usage } from "../../context/request.js";
+import type { ModelReply } from "../port.js";
 import { tally } from "../reply.js";
 import { hostOf } from "./hosts.js";
 import type { Exchange } from "./protocol.js";

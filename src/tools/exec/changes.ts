@@ -1,10 +1,10 @@
 import { lstatSync } from "node:fs";
 import { relative } from "node:path";
-import { pacer } from "../../common/pace.js";
+import { yieldPeriodically } from "../../../common/wait.js";
 import { entriesAt } from "../../workspace/walk.js";
 
 async function versionsIn(root: string): Promise<Map<string, string>> {
-  const pace = pacer();
+  const yieldIfDue = yieldPeriodically();
   const versions = new Map<string, string>();
   for await (const { path, kind } of entriesAt(root)) {
     try {
@@ -13,7 +13,7 @@ async function versionsIn(root: string): Promise<Map<string, string>> {
     } catch {
       // It has gone since it was listed.
     }
-    await pace();
+    await yieldIfDue();
   }
   return versions;
 }

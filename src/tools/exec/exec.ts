@@ -2,14 +2,13 @@ import { existsSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
+import { clip, oneLine, visible } from "../../../common/text.js";
+import type { UntrustedLevel } from "../../../queue/messages.js";
 import { parseRedisUrl } from "../../../queue/url.js";
+import { plain } from "../../chat/batch.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
-import type { Taint } from "../../context/entries.js";
-import { clip, oneLine } from "../../context/text.js";
-import { visible } from "../../context/visible.js";
 import type { ChildProxy } from "../../network/children.js";
-import { plain } from "../../session/batch.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { type Approval, defineTool, says, type Tool, type ToolOutcome } from "../port.js";
 import { watchFiles } from "./changes.js";
@@ -65,7 +64,7 @@ function unavailable(): ToolOutcome {
 }
 
 /** A command's words can show that it reads the web or an attachment, but not that it does not. */
-function taintOf(command: string, isOnline: boolean): Taint | undefined {
+function taintOf(command: string, isOnline: boolean): UntrustedLevel | undefined {
   if (/\binbox\b/.test(command) || (isOnline && /:\/\/|\b(?:curl|wget)\b/.test(command))) return true;
   return isOnline ? "indirect" : undefined;
 }
@@ -121,16 +120,16 @@ export function createExec(
             timeoutMs,
             signal,
           };
-          const changedFiles = isOnline || context.exposure ? await watchFiles(workspace) : undefined;
+          const changedFiles = isOnline || context.untrustedInView ? await watchFiles(workspace) : undefined;
           const { output, ending } = await runProcess(argv, options);
           const gap = output === "" || output.endsWith("\n") ? "" : "\n";
           const isError = ending.kind !== "exit" || ending.code !== 0;
-          const taints = output === "" ? undefined : taintOf(command, isOnline);
+          const untrusted = output === "" ? undefined : taintOf(command, isOnline);
           return says(`${output}${gap}[${describeEnding(ending, timeoutMs)}]`, {
             source: "command output",
             isError,
-            taints,
-            taintedFiles: await changedFiles?.(),
+            untrusted,
+            untrustedFiles: await changedFiles?.(),
           });
         },
       };

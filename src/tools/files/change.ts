@@ -5,7 +5,7 @@ import { mkdir } from "node:fs/promises";
 import { dirname, relative, sep } from "node:path";
 import bytes from "bytes";
 import pLimit, { type LimitFunction } from "p-limit";
-import { visible } from "../../context/visible.js";
+import { visible } from "../../../common/text.js";
 import { explain, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
@@ -92,13 +92,13 @@ async function inTurn<Result>(workspace: string, work: () => Promise<Result>): P
 }
 
 export async function prepareChange(change: Change, context: ToolContext, storage: Storage): Promise<PreparedCall> {
-  const { workspace, tainted, exposure, signal } = context;
+  const { workspace, readUntrusted, untrustedInView, signal } = context;
   const planned = await plan(change, workspace);
   if (planned.guarded) checkMayChangeGuarded(context, planned.name);
   return {
     progress: `${change.verb} ${change.path}`,
     changes: { name: planned.name, isWhole: change.verb === "Writing" },
-    approval: (tainted || exposure) && planned.guarded ? await askAbout(planned) : undefined,
+    approval: (readUntrusted || untrustedInView) && planned.guarded ? await askAbout(planned) : undefined,
     run: () =>
       inTurn(workspace, async () => {
         const current = await plan(change, workspace, planned);
@@ -108,8 +108,8 @@ export async function prepareChange(change: Change, context: ToolContext, storag
         signal.throwIfAborted();
         const earlier = await carryOut(current, storage).catch(explain(change.path));
         // Nothing records whether a version holds outside text, so it counts as if it did.
-        const taintedFiles = change.verb === "Restoring" ? [current.name] : undefined;
-        return says(`Saved ${change.path} (${bytes(current.after.length)}).${earlier}`, { taintedFiles });
+        const untrustedFiles = change.verb === "Restoring" ? [current.name] : undefined;
+        return says(`Saved ${change.path} (${bytes(current.after.length)}).${earlier}`, { untrustedFiles });
       }),
   };
 }

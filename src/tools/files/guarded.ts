@@ -1,6 +1,6 @@
 // The files that speak to later sessions, and so must not be changed on a web page's word.
 
-import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/note-files.js";
+import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/notes/note-files.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
 import { HISTORY, walk } from "../../workspace/walk.js";
 import type { ToolContext } from "../port.js";

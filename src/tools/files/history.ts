@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
-import { writeDurably } from "../../../queue/files.js";
-import { DAY_MS } from "../../context/dates.js";
+import { DAY_MS } from "../../../common/dates.js";
+import { writeDurably } from "../../../common/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { RollingQuota } from "../../workspace/rolling-quota.js";
 import { HISTORY } from "../../workspace/walk.js";

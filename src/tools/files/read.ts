@@ -1,10 +1,10 @@
 import { basename, relative } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
-import { head, tail } from "../../context/text.js";
+import { head, tail } from "../../../common/text.js";
+import { readWhole } from "../../attachments/files.js";
+import { mediaKind, SIGNATURE_BYTES } from "../../attachments/media.js";
 import { textOf } from "../../context/view.js";
-import { readWhole } from "../../intake/files.js";
-import { mediaKind, SIGNATURE_BYTES } from "../../intake/media.js";
 import { isBinary, textInPieces, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { mediaParts } from "../media.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { inSubprocess } from "../../common/subprocess.js";
+import { inSubprocess } from "../../../common/subprocess.js";
 import { explain } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, says } from "../port.js";

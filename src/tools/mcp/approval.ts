@@ -1,5 +1,4 @@
-import { head } from "../../context/text.js";
-import { visible } from "../../context/visible.js";
+import { head, visible } from "../../../common/text.js";
 import type { Approval } from "../port.js";
 
 const MAX_SHOWN_CHARACTERS = 6000;

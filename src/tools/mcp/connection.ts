@@ -10,7 +10,7 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import pLimit from "p-limit";
-import { unlessAborted, withDeadline } from "../../../queue/wait.js";
+import { unlessAborted, withDeadline } from "../../../common/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
 import type { ChildProxy } from "../../network/children.js";
 

@@ -3,9 +3,9 @@
 import { createHash } from "node:crypto";
 import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { wellFormed } from "../../common/json.js";
-import { clip } from "../../context/text.js";
-import type { ToolDefinition } from "../../model/port.js";
+import { wellFormed } from "../../../common/json.js";
+import { clip } from "../../../common/text.js";
+import type { ToolDefinition } from "../../context/messages.js";
 
 const MAX_NAME = 64;
 const MAX_DESCRIPTION = 2000;

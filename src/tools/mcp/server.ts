@@ -1,13 +1,13 @@
 import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { within } from "../../../queue/wait.js";
+import { clip } from "../../../common/text.js";
+import { within } from "../../../common/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
-import { clip } from "../../context/text.js";
-import type { ToolDefinition } from "../../model/port.js";
+import type { ToolDefinition } from "../../context/messages.js";
 import type { ChildProxy } from "../../network/children.js";
-import { fromOutside, reasonOf } from "../outside.js";
 import type { Tool } from "../port.js";
+import { asUntrusted, reasonOf } from "../untrusted.js";
 import { askAbout } from "./approval.js";
 import { Connection } from "./connection.js";
 import { toDefinition } from "./definition.js";
@@ -77,7 +77,7 @@ export class McpServer {
       needs: this.settings.role,
       repeatable: isReadOnly,
       prepare: async (input, context) => {
-        const { signal, exposure } = context;
+        const { signal, untrustedInView } = context;
         const given = toolInput.parse(input);
         const call = () =>
           this.#connection.call(name, given, signal).catch((error) => {
@@ -85,8 +85,8 @@ export class McpServer {
           });
         return {
           progress: `Using ${definition.name}`,
-          approval: exposure && !isReadOnly ? askAbout(definition.name, given) : undefined,
-          run: () => fromOutside(`MCP server ${this.name}`, signal, async () => toOutcome(await call(), context)),
+          approval: untrustedInView && !isReadOnly ? askAbout(definition.name, given) : undefined,
+          run: () => asUntrusted(`MCP server ${this.name}`, signal, async () => toOutcome(await call(), context)),
         };
       },
     };

@@ -5,8 +5,8 @@
 import { parseHTML } from "linkedom/worker";
 // The build without a parser of its own, which loads in a third of the time too.
 import TurndownService from "turndown/lib/turndown.browser.cjs.js";
-import { counted, formatCount } from "../../common/format.js";
-import { oneLine } from "../../context/text.js";
+import { counted, formatCount } from "../../../common/format.js";
+import { oneLine } from "../../../common/text.js";
 
 type PageElement = ReturnType<typeof parseHTML>["document"]["body"];
 

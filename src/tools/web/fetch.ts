@@ -1,15 +1,15 @@
 import { lookup } from "node:dns/promises";
 import { z } from "zod";
-import { withDeadline } from "../../../queue/wait.js";
-import { expectJob, inSubprocess } from "../../common/subprocess.js";
+import { expectJob, inSubprocess } from "../../../common/subprocess.js";
+import { clip } from "../../../common/text.js";
+import { withDeadline } from "../../../common/wait.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { addressKey, parseAddress, siteAllowance, siteOf } from "../../context/addresses.js";
-import { clip } from "../../context/text.js";
 import type { Proxies } from "../../network/proxies.js";
 import { isBinary } from "../../workspace/open.js";
 import { mediaParts } from "../media.js";
-import { fromOutside } from "../outside.js";
 import { type Approval, defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
+import { asUntrusted } from "../untrusted.js";
 import type { download } from "./download.js";
 import type extract from "./extract.js";
 import type { Resolver } from "./guard.js";
@@ -57,13 +57,13 @@ export const createWebFetch = (
     async prepare(input, context) {
       const url = parseAddress(input.url);
       if (!url) throw new Error("That is not a web address.");
-      const { signal, exposure, areGiven } = context;
-      const isFree = !exposure || !/^https?:$/.test(url.protocol) || (await areGiven([[addressKey(url)]]));
+      const { signal, untrustedInView, areGiven } = context;
+      const isFree = !untrustedInView || !/^https?:$/.test(url.protocol) || (await areGiven([[addressKey(url)]]));
       return {
         progress: `Fetching ${url.hostname}`,
         approval: isFree ? undefined : askAbout(url),
         run: () =>
-          fromOutside(sourceOf(url), signal, async () => {
+          asUntrusted(sourceOf(url), signal, async () => {
             expectJob(EXTRACT);
             const { download } = await import("./download.js");
             const page = await withDeadline({ what: "The download", ms: timeout, signal }, (limited) =>

@@ -2,8 +2,8 @@
 import type { LookupAddress } from "node:dns";
 import { isIP, type LookupFunction, type Socket } from "node:net";
 import { buildConnector, type Dispatcher, Pool } from "undici";
-import { ProxyError } from "../../../queue/errors.js";
-import { within } from "../../../queue/wait.js";
+import { ProxyError } from "../../../common/errors.js";
+import { within } from "../../../common/wait.js";
 import { proxiedPool } from "../../network/dispatcher.js";
 import { hostOf, type Proxies, type ProxyServer, proxyFor } from "../../network/proxies.js";
 import { asConnector, connectThrough } from "../../network/tunnel.js";

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { SetupError } from "../../../queue/errors.js";
-import { withDeadline } from "../../../queue/wait.js";
+import { SetupError } from "../../../common/errors.js";
+import { clip, oneLine } from "../../../common/text.js";
+import { withDeadline } from "../../../common/wait.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
-import { clip, oneLine } from "../../context/text.js";
-import { fromOutside } from "../outside.js";
 import { defineTool, says, type Tool } from "../port.js";
+import { asUntrusted } from "../untrusted.js";
 import { readBody } from "./body.js";
 
 const MAX_RESULTS = 8;
@@ -94,7 +94,7 @@ export function createWebSearch(settings: ToolSettings["web"]["search"], env: En
     prepare: ({ query }, { signal }) => ({
       progress: "Searching the web",
       run: () =>
-        fromOutside("web search", signal, async () => {
+        asUntrusted("web search", signal, async () => {
           const deadline = { what: "The search", ms: TIMEOUT_MS, signal };
           const found = await withDeadline(deadline, (limited) => ask(service, query, limited));
           const shown = found.slice(0, MAX_RESULTS).map(describe);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Admissions } from "../../../bots/admissions.js";
-import { SetupError } from "../../../queue/errors.js";
+import { SetupError } from "../../../common/errors.js";
 import { BOT, dmOf, GENERAL, onNext, RANDOM, startDiscord, THREAD } from "../../fakes/discord.js";
 import { until } from "../../support/until.js";
 import { OWNER, STRANGER } from "../contract.js";

@@ -1,7 +1,7 @@
 // Discord with the real worker behind it.
 import { expect, onTestFinished, test } from "vitest";
+import { plain } from "../../attachments/samples.js";
 import { BOT, dmOf, GENERAL, SERVER, startDiscord, THREAD } from "../../fakes/discord.js";
-import { plain } from "../../intake/samples.js";
 import { blocksOf, filler, gate, never, summaryFor, use, wordsOf } from "../../support/script.js";
 import { until } from "../../support/until.js";
 import { smallTail, startWorld } from "../../support/world.js";

@@ -1,7 +1,7 @@
 // Telegram's groups, topics and albums with the real worker behind them.
 import { expect, test } from "vitest";
+import { plain } from "../../attachments/samples.js";
 import { BOT, chatOf } from "../../fakes/telegram.js";
-import { plain } from "../../intake/samples.js";
 import { blocksOf, wordsOf } from "../../support/script.js";
 import { GROUP, OWNER, startWorld } from "../../support/world.js";
 

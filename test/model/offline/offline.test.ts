@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { enclose, frame } from "../../../src/context/frames.js";
 import { HEADINGS } from "../../../src/context/headings.js";
 import { assemble, audit } from "../../../src/context/summary.js";
-import { enclose, frame } from "../../../src/context/text.js";
 import { textTokens } from "../../../src/context/tokens.js";
 import { OverflowError } from "../../../src/model/errors.js";
 import { offlineModels, sampleConversation } from "../../../src/model/offline/index.js";

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fetchOf, lastResult, loopbackWeb, resultOf } from "../../agent/helpers.js";
-import { noise } from "../../intake/samples.js";
+import { noise } from "../../attachments/samples.js";
 import { filler, toolResults, use } from "../../support/script.js";
 import { startWorld } from "../../support/world.js";
 

@@ -1,5 +1,5 @@
 // The SDK's own stream helper insists on fields that Gemini and local servers leave out, so deltas are gathered here.
-import { isRecord } from "../../../common/json.js";
+import { isRecord } from "../../../../common/json.js";
 import { textTokens } from "../../../context/tokens.js";
 import type { ReasoningFilter } from "../../reasoning-tags.js";
 

@@ -1,6 +1,7 @@
-import { sum } from "../../../common/compute.js";
+import { sum } from "../../../../common/compute.js";
+import type { AssistantBlock, ToolCall } from "../../../context/messages.js";
 import { classify } from "../../failure.js";
-import type { AssistantBlock, ModelReply, ToolCall } from "../../port.js";
+import type { ModelReply } from "../../port.js";
 import { type Ending, hiddenTokens, readArguments, settle } from "../../reply.js";
 import type { ServerEvent } from "../events.js";
 import type { Exchange, Listeners } from "../protocol.js";

@@ -3,7 +3,7 @@ import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionMessageParam as Message,
 } from "openai/resources/chat/completions";
-import { isRecord } from "../../../common/json.js";
+import { isRecord } from "../../../../common/json.js";
 import { type FittedBlock, type FittedMessage, type FittedPart, fitHistory, isBlank, NOTHING } from "../../history.js";
 import { idChooser } from "../call-ids.js";
 import { accepted } from "../dialect.js";

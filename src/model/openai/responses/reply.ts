@@ -5,9 +5,10 @@ import type {
   ResponseOutputMessage,
   ResponseStreamEvent,
 } from "openai/resources/responses/responses";
+import type { AssistantBlock } from "../../../context/messages.js";
 import { textTokens } from "../../../context/tokens.js";
 import { classify } from "../../failure.js";
-import type { AssistantBlock, ModelReply } from "../../port.js";
+import type { ModelReply } from "../../port.js";
 import { withoutReasoning } from "../../reasoning-tags.js";
 import { type Ending, readArguments, settle, tally } from "../../reply.js";
 import type { Target } from "../../route.js";

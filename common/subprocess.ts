@@ -1,0 +1,90 @@
+// Work whose cost a document or a pattern decides. In a process of its own it holds up no other chat, a crash of a
+// decoder stays there, and all its memory comes back. A thread's limits would not cover buffers or native code.
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import pLimit from "p-limit";
+import type { JobReply } from "./subprocess-main.js";
+import { unlessAborted, withDeadline } from "./wait.js";
+
+const MEMORY_MB = 512;
+const TIME_LIMIT_MS = 15_000;
+/** A process takes longer to start than most jobs take, so it waits a little for the model's next call. */
+const LINGER_MS = 10_000;
+/** One that has grown past this ends at once, which gives its memory back and leaves the next job all its room. */
+const REUSABLE_BYTES = 160 * 2 ** 20;
+const inTurn = pLimit(3);
+
+const MAIN = new URL("./subprocess-main.js", import.meta.url);
+// A run from the TypeScript sources needs their loader.
+const LOADER = import.meta.url.endsWith(".ts") ? ["--import", import.meta.resolve("tsx/esm")] : [];
+
+/** At most one waiting process for each module. */
+const idle = new Map<string, { child: ChildProcess; timer: NodeJS.Timeout }>();
+
+function takeIdle(file: string): ChildProcess | undefined {
+  const waiting = idle.get(file);
+  idle.delete(file);
+  clearTimeout(waiting?.timer);
+  return waiting?.child;
+}
+
+function start(file: string): ChildProcess {
+  const child = fork(MAIN, [file, String(MEMORY_MB)], {
+    execArgv: [...LOADER, `--max-old-space-size=${MEMORY_MB}`],
+    // It parses what strangers wrote, so it gets none of besom's keys.
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH, TMPDIR: process.env.TMPDIR },
+    serialization: "advanced",
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  child.unref();
+  child.channel?.unref();
+  const forget = () => idle.get(file)?.child === child && takeIdle(file);
+  return child.on("error", forget).on("exit", forget);
+}
+
+function leaveIdle(file: string, child: ChildProcess): void {
+  idle.set(file, { child, timer: setTimeout(() => takeIdle(file)?.kill("SIGKILL"), LINGER_MS).unref() });
+}
+
+/** Starts the process for a job whose input is still on its way. */
+export function expectJob({ href: file }: URL): void {
+  leaveIdle(file, takeIdle(file) ?? start(file));
+}
+
+async function ask(child: ChildProcess, input: unknown, what: string, signal: AbortSignal): Promise<JobReply> {
+  const settled = new AbortController();
+  const until = { signal: AbortSignal.any([signal, settled.signal]) };
+  const died = once(child, "exit", until).then(([, cause]) => {
+    // The watchdog sends the first, and V8 raises the second when its heap is full.
+    const why = ["SIGKILL", "SIGABRT"].includes(cause) ? `needs more than ${MEMORY_MB} MB of memory` : "crashed";
+    throw new Error(`${what} ${why}.`);
+  });
+  const answered = once(child, "message", until);
+  // A process that dies while it is being sent its input is reported by its exit.
+  if (child.connected) child.send({ input }, () => {});
+  const [reply] = await Promise.race([answered, died]).finally(() => settled.abort());
+  return reply;
+}
+
+/** Calls the default export of `module`. `what` opens the sentence that says why it was given up. */
+export function inSubprocess<Job extends (input: never) => unknown>(
+  { href: file }: URL,
+  input: Parameters<Job>[0],
+  { what, signal }: { what: string; signal: AbortSignal },
+): Promise<Awaited<ReturnType<Job>>> {
+  async function run(): Promise<Awaited<ReturnType<Job>>> {
+    signal.throwIfAborted();
+    const child = takeIdle(file) ?? start(file);
+    const reply = await withDeadline({ what, ms: TIME_LIMIT_MS, signal }, (limited) =>
+      ask(child, input, what, limited),
+    ).catch((error: unknown) => {
+      child.kill("SIGKILL");
+      throw error;
+    });
+    if (idle.has(file) || reply.rss > REUSABLE_BYTES) child.kill("SIGKILL");
+    else leaveIdle(file, child);
+    if (reply.kind === "failed") throw Object.assign(new Error(), reply.error);
+    return reply.output as Awaited<ReturnType<Job>>;
+  }
+  return unlessAborted(inTurn(run), signal);
+}

@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import type { Write } from "./keys.js";
+import { CLOCK_KEY, fenceKey } from "./keys.js";
+import type { Lane } from "./lane.js";
+import type { StreamRow } from "./scripts.js";
+
+const PAGE = 200;
+/** How long a chat that is being drained stays out of the sweep. */
+export const LEASE_MS = 10_000;
+
+/** Another worker has taken the chat over. The caller stops, and writes and sends nothing more. */
+export class FenceLostError extends Error {
+  override readonly name = "FenceLostError";
+}
+
+export type Queued<Item> = {
+  /** The stream's id, which starts with the time at which Redis stored the item. */
+  id: string;
+  /** Rises with each push to any of the chat's lanes. It is 0 for a staged item. */
+  order: number;
+  value: Item;
+};
+
+/** A commit with a guard is refused if the number stored at `key` is above `ceiling`. */
+export type Guard = { key: string; ceiling: number };
+
+/** The right to be one chat's only writer on a lane, until a later drain takes it. */
+export class ChatLease<Item> {
+  /** The items read so far that no commit has acknowledged, oldest first. */
+  items: Queued<Item>[] = [];
+  /** The drain before this one crashed, failed or was handed over. */
+  interrupted = false;
+  /** Writes that go with the next commit, whoever makes it. */
+  pendingWrites: Write[] = [];
+  #token = randomUUID();
+  readonly #stream: string;
+  readonly #fence: string;
+  #newestId = "0-0";
+
+  constructor(
+    readonly lane: Lane<Item>,
+    readonly chatId: string,
+    readonly jobId: string,
+    /** Aborted when the job's lock is lost, or when the worker hands its work over. */
+    readonly signal: AbortSignal,
+  ) {
+    this.#stream = lane.streamKey(chatId);
+    this.#fence = fenceKey(chatId, lane.name);
+  }
+
+  /** With a job's `lockToken`, a request that was held up until the job had moved on cannot take the chat back. */
+  async take(lockToken = ""): Promise<void> {
+    const { redis, dueKey, queue } = this.lane;
+    const keys = [this.#stream, dueKey, this.#fence, queue.toKey(`${this.jobId}:lock`), CLOCK_KEY];
+    const now = Date.now();
+    const taken = await redis.laneTake([...keys, this.chatId, now + LEASE_MS, this.#token, PAGE, lockToken, now]);
+    if (!taken) throw new FenceLostError(`the job for chat ${this.chatId} has moved on`);
+    const [held, rows] = taken;
+    this.interrupted = held === 1;
+    this.#note(rows);
+  }
+
+  /** Adds the next page to `items`, and tells whether there was anything. */
+  async readMore(): Promise<boolean> {
+    const rows = await this.lane.redis.xrange(this.#stream, `(${this.#newestId}`, "+", "COUNT", PAGE);
+    this.#note(rows);
+    return rows.length > 0;
+  }
+
+  /**
+   * Makes all the writes and removes `done` from the lane, or does nothing. False means that the guard refused.
+   * The connection sends a command again if its answer was lost. Each commit changes the token, so that such a repeat
+   * is fenced; commits must therefore not overlap.
+   */
+  async commit(writes: Write[], done: readonly Queued<Item>[] = [], guard?: Guard): Promise<boolean> {
+    const words: (string | number)[] = [this.#fence, guard?.key ?? this.#fence, this.#token, guard?.ceiling ?? ""];
+    const token = randomUUID();
+    const removals = done.map(({ id }): Write => ["XDEL", this.#stream, id]);
+    const all: Write[] = [...removals, ...writes, ...this.pendingWrites, ["SET", this.#fence, token]];
+    for (const write of all) words.push(write.length, ...write);
+    const outcome = await this.lane.redis.laneCommit(words);
+    if (outcome === "fenced") throw new FenceLostError(`another worker has taken over chat ${this.chatId}`);
+    if (outcome === "guarded") return false;
+    this.#token = token;
+    this.pendingWrites = [];
+    const gone = new Set(done);
+    this.items = this.items.filter((item) => !gone.has(item));
+    return true;
+  }
+
+  /** Lets the chat go, to be drained again at `wakeAt` if given. False means that more has come in first. */
+  async release(wakeAt: number | undefined): Promise<boolean> {
+    const keys = [this.#stream, this.lane.dueKey, this.#fence, CLOCK_KEY];
+    const words = [...keys, this.chatId, this.#token, this.#newestId, wakeAt ?? "", Date.now()];
+    return (await this.lane.redis.laneRelease(words)) !== "more";
+  }
+
+  #note(rows: StreamRow[]): void {
+    for (const [id, [, item = "", , order]] of rows) {
+      this.items.push({ id, order: Number(order), value: JSON.parse(item) });
+      this.#newestId = id;
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import type { Part } from "../context/messages.js";
+import { UnreadableError } from "./errors.js";
+import { checkSize, type StoreMedia } from "./files.js";
+import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
+import { storePicture } from "./picture.js";
+
+export const SIGNATURE_BYTES = 16;
+/** JPEG, PNG, GIF, WebP, TIFF, AVIF and HEIC. SVG is left out: it is text, and can name other files. */
+const PICTURE = /^(\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftyp(avi[fs]|hei[cx]|mif1))/s;
+const PDF = /^(\xef\xbb\xbf)?\s*%PDF-/;
+
+/** Goes by a file's first bytes, since names and declared types are often wrong. */
+export function mediaKind(bytes: Buffer): "picture" | "pdf" | undefined {
+  const start = bytes.toString("latin1", 0, SIGNATURE_BYTES);
+  if (PICTURE.test(start)) return "picture";
+  return PDF.test(start) ? "pdf" : undefined;
+}
+
+export type ImportOptions = {
+  store: StoreMedia;
+  /** The most pages of a PDF that the model can look at. Unset if it takes no PDF. */
+  maxPdfPages?: number;
+  signal: AbortSignal;
+  name?: string;
+};
+
+/**
+ * Stores a picture or PDF in the form that every provider takes. A PDF that the model cannot look at gives its text,
+ * and anything else undefined. One that is corrupt or too large throws an error whose message is fit to show.
+ */
+export async function importMedia(bytes: Buffer, options: ImportOptions): Promise<Part[] | undefined> {
+  const { store, maxPdfPages, signal, name = "download" } = options;
+  const kind = mediaKind(bytes);
+  if (kind === undefined) return undefined;
+  checkSize(bytes.length);
+  if (kind === "picture") return storePicture(bytes, store, signal);
+  const pdf = await openPdf(bytes, signal);
+  const obstacle = whyNoDocument(pdf, maxPdfPages);
+  if (obstacle === undefined) return [await storeDocument(pdf, name, store)];
+  const text = await pdfText(pdf, signal);
+  if (!text) throw new UnreadableError(`It holds no text, so it may be a scan. ${obstacle}`);
+  return [{ type: "text", text: `[The PDF's text only, without its pictures. ${obstacle}]\n${text}` }];
+}

@@ -1,0 +1,163 @@
+import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
+import { type CacheTtl, promptSize, type Usage } from "../request.js";
+import { type Pauses, tally, USUAL_PAUSES, withPause } from "./pauses.js";
+
+export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 5 * MINUTE_MS, "1h": HOUR_MS };
+
+/** A chat's own history, as plain JSON. It outlasts `/new`. */
+export type CacheStats = {
+  pauses: Pauses;
+  /** Fading counts over recent turns. A step that follows a long wait, as for an approval, counts as a new turn. */
+  recent: {
+    turns: number;
+    coldTurns: number;
+    toolTurns: number;
+    steps: number;
+    /** The tokens that the turns added, and the sum of each turn's square. */
+    growth: number;
+    growthSquared: number;
+    /** From 1 to 0: how much weight the guesses about chats in general still have. */
+    novelty: number;
+  };
+  /** The newest request. `tokens` is 0 once its prefix has been edited; `turnGrowth` is what its turn has added. */
+  last?: { at: number; tokens: number; opensTurn: boolean; turnGrowth: number };
+  /** The lifetime of the newest request, which renewals and upkeep must use too. */
+  ttl: CacheTtl;
+  /** The cached prefix, unless an edit has spoilt it. `extended`: part of it was written for 5 minutes only. */
+  entry?: { touchedAt: number; tokens: number; extended: boolean };
+  /** False once the provider has lost a prefix whose lifetime was raised by a later marker. */
+  extends: boolean;
+  /** True once a renewal has worked; false if an hour's entry lapsed first. A route may refuse them, a host may sleep. */
+  renews?: boolean;
+  /** What the renewals since the newest request were billed for. */
+  renewed: { read: number; written: number };
+  /** The tokens that the model writes in one call of each kind. */
+  output: { flush: number; summary: number };
+};
+
+/** `at` is when the call started. Only calls that succeeded, on the chat's own model and prefix, are events. */
+export type CacheEvent =
+  | { kind: "request"; at: number; opensTurn: boolean; usage: Usage; ttl: CacheTtl }
+  | { kind: "renewal"; at: number; usage: Usage }
+  | { kind: "upkeep"; at: number; usage: Usage; purpose: "flush" | "summary" }
+  /** The prefix changed: a compaction, a pruning round, `/new`, another model. */
+  | { kind: "edit" };
+
+export const NEW_CACHE_STATS: CacheStats = {
+  pauses: USUAL_PAUSES,
+  recent: { turns: 2, coldTurns: 0.4, toolTurns: 0.5, steps: 1, growth: 1500, growthSquared: 2e6, novelty: 1 },
+  ttl: "5m",
+  extends: true,
+  renewed: { read: 0, written: 0 },
+  output: { flush: 150, summary: 1500 },
+};
+
+/** 0 if nothing is cached. */
+export const cacheExpiresAt = ({ entry, ttl }: CacheStats): number => (entry ? entry.touchedAt + LIFETIME_MS[ttl] : 0);
+
+export const isWarm = (cacheStats: CacheStats, now: number): boolean => now < cacheExpiresAt(cacheStats);
+
+export function observe(cacheStats: CacheStats, event: CacheEvent): CacheStats {
+  switch (event.kind) {
+    case "request":
+      return {
+        ...touched(cacheStats, event, event.ttl),
+        ...counted(cacheStats, event),
+        ...(cacheStats.entry &&
+          cacheStats.ttl === "1h" &&
+          !isWarm(cacheStats, event.at) && { renews: cacheStats.renews ?? false }),
+        renewed: NEW_CACHE_STATS.renewed,
+      };
+    case "renewal": {
+      const { cacheRead } = event.usage;
+      const { read, written } = cacheStats.renewed;
+      const renewed = { read: read + cacheRead, written: written + promptSize(event.usage) - cacheRead };
+      return { ...touchedAside(cacheStats, event), renews: cacheStats.renews || cacheRead > 0, renewed };
+    }
+    case "upkeep": {
+      const tokens = Math.round((cacheStats.output[event.purpose] + event.usage.output) / 2);
+      return { ...touchedAside(cacheStats, event), output: { ...cacheStats.output, [event.purpose]: tokens } };
+    }
+    case "edit": {
+      const { entry: _spoilt, last, ...rest } = cacheStats;
+      return last ? { ...rest, last: { ...last, tokens: 0 } } : rest;
+    }
+  }
+}
+
+type Call = { at: number; usage: Usage };
+
+/** Upkeep and renewals run beside the chat, so one may be reported after a newer request, or after an edit. */
+function touchedAside(cacheStats: CacheStats, call: Call): CacheStats {
+  return cacheStats.entry && call.at >= cacheStats.entry.touchedAt
+    ? touched(cacheStats, call, cacheStats.ttl)
+    : cacheStats;
+}
+
+function touched(cacheStats: CacheStats, { at, usage }: Call, ttl: CacheTtl): CacheStats {
+  const live = isWarm(cacheStats, at) ? cacheStats.entry : undefined;
+  const hit = live !== undefined && usage.cacheRead >= live.tokens / 2;
+  const extended = live !== undefined && ttl === "1h" && (cacheStats.ttl === "5m" || live.extended);
+  const tokens = usage.cacheRead + usage.cacheWrite5m + usage.cacheWrite1h;
+  return {
+    ...cacheStats,
+    ttl,
+    entry: { touchedAt: at, tokens, extended: extended && hit },
+    extends: cacheStats.extends && (hit || !extended),
+  };
+}
+
+function counted(
+  cacheStats: CacheStats,
+  request: Call & { opensTurn: boolean },
+): Pick<CacheStats, "pauses" | "recent" | "last"> {
+  const { last, pauses, recent, entry } = cacheStats;
+  const opening = { at: request.at, tokens: promptSize(request.usage), opensTurn: true, turnGrowth: 0 };
+  if (!last) return { pauses, recent, last: opening };
+  const pauseMs = request.at - last.at;
+  const grown = last.tokens ? Math.max(0, opening.tokens - last.tokens) : 0;
+  const turnGrowth = last.turnGrowth + grown;
+  if (!request.opensTurn && pauseMs < LIFETIME_MS["5m"]) {
+    const toolTurns = recent.toolTurns + Number(last.opensTurn);
+    return {
+      pauses,
+      recent: { ...recent, toolTurns, steps: recent.steps + 1, growth: recent.growth + grown },
+      last: { ...opening, opensTurn: false, turnGrowth },
+    };
+  }
+  const cold = entry ? !isWarm(cacheStats, request.at) : pauseMs >= LIFETIME_MS[cacheStats.ttl];
+  return {
+    pauses: withPause(pauses, pauseMs),
+    recent: {
+      turns: tally(recent.turns, 1),
+      coldTurns: tally(recent.coldTurns, Number(cold)),
+      toolTurns: tally(recent.toolTurns, 0),
+      steps: tally(recent.steps, 0),
+      growth: Math.round(tally(recent.growth, grown)),
+      growthSquared: Math.round(tally(recent.growthSquared, turnGrowth ** 2)),
+      novelty: tally(recent.novelty, 0),
+    },
+    last: opening,
+  };
+}
+
+/**
+ * What a new chat is taken to have seen already. Growth comes in bursts, so one large file read says little about the
+ * next hundred requests; and a summary is bought for a cold cache only once the chat has shown that it goes cold.
+ */
+const GUESS = { requests: 100, growthPerRequest: 500, warmTurns: 10 };
+
+/** What the next turn is likely to bring. `burst` is the growth of the turn in which a typical token arrives. */
+export type Outlook = { requests: number; growth: number; burst: number; coldChance: number };
+
+export function outlook({ recent }: CacheStats): Outlook {
+  const { turns, steps, growth, growthSquared, coldTurns, novelty } = recent;
+  const requests = 1 + steps / turns;
+  const guessed = GUESS.requests * novelty;
+  return {
+    requests,
+    growth: (requests * (growth + guessed * GUESS.growthPerRequest)) / (turns + steps + guessed),
+    burst: growthSquared / growth,
+    coldChance: coldTurns / (turns + GUESS.warmTurns * novelty),
+  };
+}

@@ -1,0 +1,87 @@
+// Finding and reading a workspace's notes. Whatever leads out of the workspace counts as absent.
+import { createReadStream, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { yieldPeriodically } from "../../../common/wait.js";
+import { cutMark } from "../../context/cut-marks.js";
+import { writtenText } from "../../workspace/open.js";
+import { resolveInside } from "../../workspace/paths.js";
+import { HISTORY } from "../../workspace/walk.js";
+
+export const STARTUP_FILES = ["SOUL.md", "USER.md", "AGENTS.md", "MEMORY.md"];
+export const NOTES_FOLDER = "memory";
+/** Of a larger file, only this much is shown or searched. */
+const MAX_READ_BYTES = 2 * 1024 * 1024;
+
+export type NoteFile = {
+  /** Relative to the workspace. */
+  name: string;
+  path: string;
+  bytes: number;
+  /** Differs once the file has changed. */
+  version: string;
+};
+
+export const isDaily = (name: string): boolean => /^memory\/\d{4}-\d\d-\d\d[^/]*\.md$/.test(name);
+
+/** Every search asks this of every note file, and a trip to the thread pool costs several times the call itself. */
+function described(name: string, path: string): NoteFile[] {
+  try {
+    const found = statSync(path);
+    const version = `${found.ino} ${found.size} ${found.mtimeMs}`;
+    return found.isFile() ? [{ name, path, bytes: found.size, version }] : [];
+  } catch {
+    return [];
+  }
+}
+
+export async function filesNamed(workspace: string, names: string[]): Promise<NoteFile[]> {
+  const files = names.map((name) =>
+    resolveInside(workspace, name).then(
+      (path) => described(name, path),
+      () => [],
+    ),
+  );
+  return (await Promise.all(files)).flat();
+}
+
+/** The files below `folder`, last name first. Links to folders are not followed. */
+async function filesIn(workspace: string, folder: string): Promise<NoteFile[]> {
+  const real = await resolveInside(workspace, folder).catch(() => undefined);
+  if (real === undefined) return [];
+  const yieldIfDue = yieldPeriodically();
+  const files: NoteFile[][] = [];
+  for (const entry of await readdir(real, { withFileTypes: true }).catch(() => [])) {
+    const name = `${folder}/${entry.name}`;
+    if (entry.isFile()) files.push(described(name, `${real}/${entry.name}`));
+    else files.push(await (entry.isDirectory() ? filesIn(workspace, name) : filesNamed(workspace, [name])));
+    await yieldIfDue();
+  }
+  return files.flat().sort((a, b) => (a.name < b.name ? 1 : -1));
+}
+
+const isNote = (name: string): boolean => name.startsWith(`${NOTES_FOLDER}/`) && /\.(?:md|txt)$/i.test(name);
+
+/** The start-up files, then the notes, newest first. */
+export async function noteFiles(workspace: string): Promise<NoteFile[]> {
+  const [startup, notes] = await Promise.all([filesNamed(workspace, STARTUP_FILES), filesIn(workspace, NOTES_FOLDER)]);
+  return [...startup, ...notes.filter(({ name }) => isNote(name))];
+}
+
+/** The earlier versions of the start-up files and the notes. */
+export async function keptVersions(workspace: string): Promise<NoteFile[]> {
+  return (await filesIn(workspace, HISTORY)).filter(({ name }) => {
+    const original = name.slice(HISTORY.length + 1).replace(/\.\d+$/, "");
+    return STARTUP_FILES.includes(original) || isNote(original);
+  });
+}
+
+/** Notes grow at the end. Of an overlong day it is the end that is read, and of another file both ends. */
+export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<string> {
+  const read = async (start: number, length: number): Promise<string> =>
+    writtenText(await buffer(createReadStream(path, { start, end: start + length - 1 }))).trim();
+  if (bytes <= MAX_READ_BYTES) return read(0, MAX_READ_BYTES);
+  if (isDaily(name)) return read(bytes - MAX_READ_BYTES, MAX_READ_BYTES);
+  const half = MAX_READ_BYTES / 2;
+  return [await read(0, half), cutMark(name), await read(bytes - half, half)].join("\n");
+}

@@ -1,0 +1,64 @@
+// Telling the user of a doubted note, and taking its mark away on their word.
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { oneLine, visible } from "../../../common/text.js";
+import type { OutboundContent } from "../../../queue/messages.js";
+import { replaceIfUnchanged } from "../../workspace/replace.js";
+import { noteFiles } from "./note-files.js";
+import { isUnverified, withoutMark } from "./trust.js";
+
+export const VOUCH_ACTION = "vouch:";
+/** Their buttons fit in one row on every platform. */
+const NOTES_PER_MESSAGE = 5;
+
+/** A button names its note by content, so it needs no stored state, and works for as long as the note is there. */
+const idOf = (line: string): string => createHash("sha256").update(bare(line).toLowerCase()).digest("hex").slice(0, 32);
+
+const bare = (line: string): string => oneLine(withoutMark(line).toWellFormed()).replace(/^(?:[-*•] )+/, "");
+
+export const noticeKey = (id: string): string => `vouch-${id}`;
+
+/** Silent messages with a button for each unverified note among `notes`. */
+export function doubtNotices(notes: string[]): OutboundContent[] {
+  const doubted = [...new Set(notes.filter(isUnverified).map(bare))];
+  const notices: OutboundContent[] = [];
+  while (doubted.length) {
+    const some = doubted.splice(0, NOTES_PER_MESSAGE);
+    const [first = "", ...more] = some;
+    const lead = `📝 Saved as unverified, since ${more.length ? "these notes" : "this note"} may come from outside text, such as a page, a file or a group's member:`;
+    const lines = some.map((note, at) => visible(more.length ? `${at + 1}. ${note}` : note));
+    notices.push({
+      kind: "text",
+      format: "plain",
+      silent: true,
+      text: `${lead}\n\n${lines.join("\n")}`,
+      buttons: some.map((note, at) => ({
+        label: more.length ? `Trust ${at + 1}` : "Trust this note",
+        action: VOUCH_ACTION + idOf(note),
+        isAside: true,
+      })),
+      // An edit takes all the buttons away, so a message with several is never edited.
+      key: more.length ? undefined : noticeKey(idOf(first)),
+    });
+  }
+  return notices;
+}
+
+/** Resolves to the note, if it was there and unverified. The caller holds the lock on the notes. */
+export async function removeMark(workspace: string, id: string): Promise<string | undefined> {
+  let note: string | undefined;
+  for (const { path } of await noteFiles(workspace)) {
+    const before = await readFile(path);
+    // As Latin-1, so that the other lines keep their bytes whatever the encoding.
+    const lines = before.toString("latin1").split("\n");
+    const vouched = lines.map((bytes) => {
+      const line = Buffer.from(bytes, "latin1").toString();
+      if (!isUnverified(line) || idOf(line) !== id) return bytes;
+      note = bare(line);
+      return withoutMark(bytes);
+    });
+    const after = Buffer.from(vouched.join("\n"), "latin1");
+    if (!after.equals(before) && !(await replaceIfUnchanged(path, before, after))) return removeMark(workspace, id);
+  }
+  return note;
+}

@@ -1,0 +1,152 @@
+// Replaces a home's data with a backup's. All that can be refused is refused before the first change.
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import bytes from "bytes";
+import { parse } from "dotenv";
+import { SetupError } from "../../../common/errors.js";
+import { freeBytes, ifMissing, namesIn, syncPath } from "../../../common/files.js";
+import type { Bus } from "../../../queue/bus.js";
+import { key, PREFIX } from "../../../queue/keys.js";
+import { markFormat } from "../../chat/format.js";
+import { keysUnder, stateKey } from "../../chat/keys.js";
+import type { ChatStore } from "../../chat/store.js";
+import { Home } from "../../config/home.js";
+import type { Schedules } from "../../schedule/schedules.js";
+import { exclusively, MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
+import { HOME_FOLDER, HOME_PARTS, REDIS_FOLDER, RESERVE_BYTES, timedName } from "./layout.js";
+import { pauseProcesses } from "./pause.js";
+import { type Inspected, parseWrites, unpackBackup } from "./read.js";
+import { unfinishedFile } from "./unfinished.js";
+import { writeBackup } from "./write.js";
+
+const KEYS_AT_ONCE = 1000;
+const REDIS_LINE = /^[ \t\ufeff]*(?:export\s+)?REDIS_URL\s*[=:].*/gm;
+
+type RestoreParts = {
+  bus: Bus;
+  store: ChatStore;
+  schedules: Schedules;
+  /** The address of the Redis that is restored into, if it is not besom's own. */
+  redisUrl: string | undefined;
+  /** Hears what the operator should know, as it happens. */
+  tell(sentence: string): void;
+};
+
+export async function holdsData({ home, redis }: ChatStore): Promise<boolean> {
+  if (HOME_PARTS.some((part) => existsSync(join(home.root, part)))) return true;
+  return (await keysUnder(redis, PREFIX)).some((name) => name !== MAINTENANCE_LOCK && name !== key("format"));
+}
+
+/** With the backup's address, besom would start on another Redis than the one that now holds its chats. */
+async function keepRedisAddress({ store, redisUrl, tell }: RestoreParts, { envFile }: Home): Promise<void> {
+  const read = (path: string) => readFile(path, "utf8").catch(ifMissing(""));
+  const [saved, present] = await Promise.all([read(envFile), read(store.home.envFile)]);
+  const [savedUrl, presentUrl] = [saved, present].map((text) => parse(text).REDIS_URL?.trim() || undefined);
+  if (savedUrl === presentUrl || (savedUrl && savedUrl === redisUrl)) return;
+  const lines = [saved.replace(REDIS_LINE, "# $&"), ...(present.match(REDIS_LINE) ?? []), ""];
+  await writeFile(envFile, lines.join("\n"), { mode: 0o600, flush: true });
+  tell("REDIS_URL in .env stays as it was on this machine, since the data goes to this machine's Redis.");
+}
+
+/** All parts or none. What was there ends up in `old`. */
+async function swapFiles(root: string, fresh: string, old: string): Promise<void> {
+  await mkdir(old, { mode: 0o700 });
+  const moves = [
+    ...HOME_PARTS.map((part) => [join(root, part), join(old, part)] as const),
+    ...HOME_PARTS.map((part) => [join(fresh, part), join(root, part)] as const),
+  ];
+  for (const [index, [from, to]] of moves.entries()) {
+    try {
+      await rename(from, to).catch(ifMissing(undefined));
+    } catch (cause) {
+      for (const [back, moved] of moves.slice(0, index).reverse())
+        await rename(moved, back).catch(ifMissing(undefined));
+      const { code } = cause as NodeJS.ErrnoException;
+      throw new SetupError(`${from} cannot be moved (${code}). If it is a mount, unmount it. Nothing was changed.`, {
+        cause,
+      });
+    }
+  }
+}
+
+async function replaceRedis({ store, schedules }: RestoreParts, folder: string): Promise<void> {
+  const { redis, home } = store;
+  const old = (await keysUnder(redis, PREFIX)).filter((name) => name !== MAINTENANCE_LOCK);
+  for (let at = 0; at < old.length; at += KEYS_AT_ONCE) await redis.del(old.slice(at, at + KEYS_AT_ONCE));
+
+  for (const name of (await namesIn(folder)).sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))) {
+    const writes = parseWrites(await readFile(join(folder, name), "utf8"));
+    // One transaction is one sync to disk.
+    const replies = await redis.multi(writes.map(([command, ...words]) => [command.toLowerCase(), ...words])).exec();
+    for (const [error] of replies ?? []) if (error) throw error;
+  }
+  await markFormat(home, redis, true);
+  await Promise.all(
+    (await store.chatIds()).map(async (chatId) => {
+      await redis.set(stateKey(chatId), JSON.stringify({ ...(await store.state(chatId)), stamp: randomUUID() }));
+      if ((await schedules.list(chatId)).length) await schedules.arm(chatId);
+    }),
+  );
+}
+
+/** Resolves to whether all that is there now lies in a backup. */
+async function saveWhatIsThere({ store, tell }: RestoreParts): Promise<boolean> {
+  if (!(await holdsData(store))) return true;
+  let file = join(store.home.backups, timedName("before-restore"));
+  while (existsSync(file)) file = file.replace(/\.tar\.gz$/, "+$&");
+  const { problems } = await writeBackup(store, file);
+  for (const sentence of [`What was here is saved in ${file}`, ...problems]) tell(sentence);
+  return problems.length === 0;
+}
+
+export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes }: Inspected): Promise<void> {
+  const { redis, home } = parts.store;
+  const staging = join(home.root, "restoring");
+  const marker = unfinishedFile(home);
+
+  return exclusively(redis, async () => {
+    const isRepeat = existsSync(marker);
+    await pauseProcesses(parts.bus);
+    await rm(staging, { recursive: true, force: true });
+    // A restore that was cut short has saved what was here before it, and has left nothing worth saving.
+    const isSaved = isRepeat || (await saveWhatIsThere(parts));
+    if ((await freeBytes(home.root)) < unpackedBytes + RESERVE_BYTES) {
+      const needed = bytes(unpackedBytes + RESERVE_BYTES);
+      throw new SetupError(`The restore needs ${needed} free in ${home.root}. Make room. Nothing was changed.`);
+    }
+    const old = join(home.root, `replaced-${randomUUID().slice(0, 8)}`);
+    try {
+      await unpackBackup(file, staging);
+      const fresh = new Home(join(staging, HOME_FOLDER));
+      await mkdir(fresh.root, { recursive: true, mode: 0o700 });
+      await keepRedisAddress(parts, fresh);
+      await writeFile(marker, "", { flush: true });
+      // Again, for a process that has started since. With the marker in place, no further one can.
+      await pauseProcesses(parts.bus);
+      await swapFiles(home.root, fresh.root, old);
+    } catch (error) {
+      await rm(staging, { recursive: true, force: true });
+      if (!isRepeat) await rm(marker, { force: true });
+      throw error;
+    }
+    try {
+      await rm(home.checkpoint, { force: true });
+      await syncPath(home.root);
+      await replaceRedis(parts, join(staging, REDIS_FOLDER));
+      await rm(marker);
+    } catch (cause) {
+      const { message, previousErrors } = cause as Error & { previousErrors?: Error[] };
+      const reason = previousErrors?.[0]?.message ?? message;
+      throw new SetupError(
+        `The restore stopped half way: ${reason}\nbesom will not start until a restore has finished.`,
+        { cause },
+      );
+    } finally {
+      await rm(staging, { recursive: true, force: true });
+      if (isSaved) await rm(old, { recursive: true, force: true });
+      else parts.tell(`The old files are kept in ${old}`);
+    }
+  });
+}

@@ -1,0 +1,90 @@
+import { html } from "hono/html";
+import { counted, formatCount, percent } from "../../../../common/format.js";
+import { OVERHEARD } from "../../../chat/port.js";
+import { breakdown } from "../../../context/breakdown.js";
+import { prunedCounts } from "../../../context/prune.js";
+import { contextTokens } from "../../../context/size.js";
+import type { View } from "../../../context/view.js";
+import { formatCost } from "../../../usage/format.js";
+import { chatLink, editLink, sessionLink } from "../links.js";
+import { badge, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/bits.js";
+import { chart } from "../parts/chart.js";
+import { describeEdit } from "../parts/edits.js";
+import { sessionLayout } from "../parts/layout.js";
+import { numberIn, pageOf, pageThrough } from "../parts/paging.js";
+import type { Moment } from "../timeline.js";
+import { isCurrent, type SessionVisit, viewOf } from "../visit.js";
+
+/** About as much as a chart can show and still tell one compaction from the next. */
+const CHARTED_ENTRIES = 2000;
+const PAGE_ROWS = 10;
+
+function editsCard(visit: SessionVisit, moments: Moment[]): Html {
+  const edits = moments.filter((moment) => moment.kind !== "call").reverse();
+  const { rows, pager } = pageThrough(visit, edits, { size: PAGE_ROWS, parameter: "edits" });
+  const cells = rows.map((edit) => {
+    const { label, tone, detail } = describeEdit(edit);
+    return [badge(label, tone), when(visit, edit.at), html`<a href="${editLink(visit, edit)}">${detail}</a>`];
+  });
+  const list = cells.length ? table(["Edit", "When", "Effect"], cells) : empty("Nothing was compacted or pruned here.");
+  return card("Edits to the context", [list, pager]);
+}
+
+function fillCard(view: View): Html {
+  const total = contextTokens(view);
+  const rows = Object.entries(total ? breakdown(view) : {}).map(
+    ([part, tokens]) => html`<li><span>${part}</span>
+      <svg height="8" aria-hidden="true"><rect class="hover" width="100%" height="8" rx="4"/><rect class="read" width="${percent(tokens / total)}" height="8" rx="4"/></svg>
+      <span>${formatCount(tokens)}</span></li>`,
+  );
+  return card("What fills the context", html`<ul class="shares">${rows}</ul>`, html`<span class="note">tokens</span>`);
+}
+
+function sessionsCard(visit: SessionVisit): Html {
+  const { chat, state, sessions } = visit;
+  const { rows, pager } = pageThrough(visit, sessions.toReversed(), { size: PAGE_ROWS, parameter: "sessions" });
+  const cells = rows.map(({ number, title, startedAt, lastSeq, compactions }) => [
+    html`<a href="${chatLink(visit, chat.id, number)}">${number}. ${name(title || "Untitled")}</a>
+      ${number === state.session.number && badge("current", "good")}`,
+    when(visit, startedAt),
+    formatCount(lastSeq),
+    formatCount(compactions),
+  ]);
+  const { lastSeq: heard } = state.overheard;
+  return card(
+    "This chat's sessions",
+    [table(["Session", "Started", "Entries", "Compactions"], cells, "numbers"), pager],
+    heard > 0 && html`<a href="${chatLink(visit, chat.id, OVERHEARD)}">${counted(heard, "overheard message")}</a>`,
+  );
+}
+
+export async function overviewPage(visit: SessionVisit): Promise<Html> {
+  const { chat, session, ledger, timelines } = visit;
+  const size = numberIn(visit, "count") || CHARTED_ENTRIES;
+  const { from, to, pager } = pageOf(visit, { last: session.lastSeq, size, opensAt: "end" });
+  const [moments, view, spent] = await Promise.all([
+    timelines.between(visit, from, to),
+    viewOf(visit),
+    ledger.session(chat.id, session.number),
+  ]);
+  const { trimmed, cleared } = prunedCounts(view);
+  const range =
+    pager &&
+    html`<div class="range"><span class="note">Entries</span>${pager}
+    <a href="${sessionLink(visit, `?count=${session.lastSeq}`)}">Whole session</a></div>`;
+  return sessionLayout(visit, "Overview", [
+    figures([
+      [
+        isCurrent(visit) ? "Context now" : "Context at the end",
+        formatCount(session.lastSeq && contextTokens(view)),
+        trimmed + cleared ? `tokens, with ${counted(trimmed + cleared, "result")} pruned` : "tokens",
+      ],
+      ["Compactions", formatCount(session.compactions), `over ${counted(session.lastSeq, "entry", "entries")}`],
+      ["Cache hits", cacheHits(spent), "of all prompt tokens"],
+      ["Cost", formatCost(spent), `${counted(spent.calls, "call")}, upkeep included`],
+    ]),
+    card("Context over time", chart(visit, moments), range),
+    session.lastSeq > 0 && html`<div class="split">${editsCard(visit, moments)}${fillCard(view)}</div>`,
+    sessionsCard(visit),
+  ]);
+}

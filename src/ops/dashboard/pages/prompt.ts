@@ -1,0 +1,26 @@
+// The next request, in the order in which the model reads it.
+import { html } from "hono/html";
+import { counted } from "../../../../common/format.js";
+import { toPrompt } from "../../../context/prompt.js";
+import { contextTokens } from "../../../context/size.js";
+import { empty, type Html } from "../parts/bits.js";
+import { blocks, message, PAGE_ENTRIES, setupParts } from "../parts/entries.js";
+import { sessionLayout } from "../parts/layout.js";
+import { pageThrough } from "../parts/paging.js";
+import { type SessionVisit, viewOf } from "../visit.js";
+
+export async function promptPage(visit: SessionVisit): Promise<Html> {
+  const view = await viewOf(visit);
+  const { messages } = toPrompt(view);
+  if (!messages.length)
+    return sessionLayout(visit, "Prompt", empty("The model has been sent nothing in this session."));
+  const { rows, from, pager } = pageThrough(visit, messages, { size: PAGE_ENTRIES });
+  const size = `${counted(messages.length, "message")} and about ${counted(contextTokens(view), "token")}`;
+  return sessionLayout(visit, "Prompt", [
+    html`<p class="note">What the next request starts with, in the order in which the model reads it: ${size}.</p>`,
+    pager,
+    from === 1 && message("of-setup", "system", setupParts(view.prefix)),
+    rows.map(({ role, content }, index) => message(`of-${role}`, role, blocks(visit, content), `${from + index}`)),
+    pager,
+  ]);
+}

@@ -1,0 +1,160 @@
+import { html } from "hono/html";
+import { counted, formatCount } from "../../../../common/format.js";
+import { clip } from "../../../../common/text.js";
+import { overheardText } from "../../../attachments/frames.js";
+import type { ChatState } from "../../../chat/state.js";
+import { TaskStore } from "../../../schedule/store.js";
+import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../backlog.js";
+import { chatLink, waitingLink } from "../links.js";
+import { badge, type Content, card, empty, type Html, name, table, text, when } from "../parts/bits.js";
+import { layout, titleOf } from "../parts/layout.js";
+import { pageThrough } from "../parts/paging.js";
+import type { Visit } from "../visit.js";
+
+const PAGE_ROWS = 25;
+const SHOWN_ITEMS = { allChats: 3, oneChat: 200 };
+const ITEM_CHARS = 300;
+
+function describeItem(item: LaneItem): string {
+  switch (item.kind) {
+    case "message":
+      return overheardText(item);
+    case "command":
+      return `/${item.name} ${item.argument}`;
+    case "press":
+      return "A press of a button";
+    case "file":
+      return `The file ${item.name}`;
+    case "nothing":
+      return "The end of a silent turn";
+    case "compact":
+      return "A compaction";
+    case "flush":
+      return "A memory flush";
+    case "renew":
+      return "A renewal of the cache";
+    case "warm":
+      return "Warming the local server's cache";
+    case "report":
+      return "The outcome of upkeep";
+    default:
+      return item.text;
+  }
+}
+
+function compactionOf(visit: Visit, { upkeep, failed }: ChatState): Content {
+  return [
+    upkeep &&
+      html`<p>${upkeep.readyTokens ? "A summary is ready, and waits for a good moment." : "A summary is being written."}</p>`,
+    failed &&
+      html`<p>${badge(counted(failed.count, "failure"), "bad")} ${failed.reason} No new try before ${when(visit, failed.retryAt)}.</p>`,
+  ];
+}
+
+export async function waitingPage(visit: Visit): Promise<Html> {
+  const only = visit.query.get("chat") || undefined;
+  const states = (await visit.store.states())
+    .filter(({ chat }) => !only || chat.id === only)
+    .sort((a, b) => a.chat.id.localeCompare(b.chat.id));
+  const taskStore = new TaskStore(visit.bus.redis);
+  const [queued, tasks, setAside] = await Promise.all([
+    backlogs(visit, only),
+    Promise.all(states.map(({ chat }) => taskStore.all(chat.id))),
+    Promise.all(states.map(({ chat }) => setAsideIn(visit, chat.id))),
+  ]);
+  const turns = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
+  const approvals = turns.flatMap(({ approval, ...turn }) => (approval ? [{ ...turn, ...approval }] : []));
+
+  const byId = new Map(states.map((state) => [state.chat.id, state]));
+  function chatCell(chatId: string): Content {
+    const state = byId.get(chatId);
+    if (!state) return chatId;
+    return html`<a href="${chatLink(visit, chatId, state.session.number)}">${name(titleOf(state.chat))}</a>`;
+  }
+
+  async function backlogCells(backlog: Backlog): Promise<Content[]> {
+    const { chatId, lane, count } = backlog;
+    const items = await oldestIn(visit, backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
+    const lines = items.map(
+      ({ at, item }) =>
+        html`<p class="note">${when(visit, at)}${"sender" in item && [" · ", name(item.sender.name)]}</p>${text(clip(describeItem(item), ITEM_CHARS))}`,
+    );
+    const rest = `and ${formatCount(count - items.length)} more`;
+    const more = count > items.length && (only ? rest : html`<a href="${waitingLink(visit, chatId)}">${rest}</a>`);
+    return [chatCell(chatId), badge(lane), formatCount(count), [lines, more]];
+  }
+
+  const idle: string[] = [];
+  async function section<Row>(
+    title: string,
+    headings: string[],
+    all: Row[],
+    cellsOf: (row: Row) => Content[] | Promise<Content[]>,
+  ): Promise<Content> {
+    if (!all.length) return void idle.push(title.toLowerCase());
+    const parameter = title.toLowerCase().replaceAll(" ", "-");
+    const { rows, pager } = pageThrough(visit, all, { size: PAGE_ROWS, parameter });
+    const list = table(["Chat", ...headings], await Promise.all(rows.map(cellsOf)), "waiting");
+    return card([`${title} `, badge(formatCount(all.length))], [list, pager]);
+  }
+
+  const suspended = states.flatMap(({ chat, suspended: turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
+  const sections = await Promise.all([
+    section("Suspended turns", ["Asked by", "Since", "Why"], suspended, ({ chatId, asker, suspension }) => [
+      chatCell(chatId),
+      name(asker.name),
+      when(visit, suspension.since),
+      text(suspension.reason),
+    ]),
+    section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, expiresAt, question }) => [
+      chatCell(chatId),
+      name(asker.name),
+      when(visit, expiresAt),
+      text(question),
+    ]),
+    section("Open turns", ["Asked by", "Since", "Progress"], turns, (turn) => [
+      chatCell(turn.chatId),
+      name(turn.asker.name),
+      when(visit, turn.startedAt),
+      [
+        `${counted(turn.steps, "step")} so far`,
+        turn.approval && ", awaits an approval",
+        turn.awaitsUpkeep && ", awaits a compaction",
+      ],
+    ]),
+    section("Queues", ["Lane", "Items", "Oldest first"], queued, backlogCells),
+    section(
+      "Compactions",
+      ["State"],
+      states.filter(({ upkeep, failed }) => upkeep || failed),
+      (state) => [chatCell(state.chat.id), compactionOf(visit, state)],
+    ),
+    section(
+      "Tasks",
+      ["Set by", "Next run", "Task"],
+      tasks.flat().sort((a, b) => a.next - b.next),
+      (task) => [
+        chatCell(task.chat.id),
+        name(task.sender.name),
+        when(visit, task.next),
+        [text(task.text), task.cron && html`<p class="note">Repeats: ${task.cron}</p>`],
+      ],
+    ),
+    section(
+      "Set-aside messages",
+      ["From", "When", "Message"],
+      setAside.flat().sort((a, b) => b.at - a.at),
+      (record) => [chatCell(record.chatId), name(record.from), when(visit, record.at), text(record.text)],
+    ),
+  ]);
+  const scope =
+    only && html`<p class="note">In ${chatCell(only)} only. <a href="${visit.root}/waiting">All chats</a></p>`;
+  const none = sections.some(Boolean)
+    ? `No ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(idle)}.`
+    : "Nothing is waiting, and nothing was set aside.";
+  return layout(visit, "Waiting", [
+    html`<div class="heading"><h1>Waiting</h1>${scope}</div>`,
+    sections,
+    idle.length > 0 && empty(none),
+  ]);
+}

@@ -1,0 +1,128 @@
+// Entries and their blocks, as people read them.
+import { html } from "hono/html";
+import { counted, formatCount, percent } from "../../../../common/format.js";
+import type { Aside, CallRecord, Entry, PromptPrefix } from "../../../context/entries.js";
+import { withoutTags } from "../../../context/frames.js";
+import type { AssistantBlock, Part, ToolResult } from "../../../context/messages.js";
+import { promptSize } from "../../../context/request.js";
+import { textOf } from "../../../context/view.js";
+import { formatDollars } from "../../../usage/format.js";
+import { mediaLink, summaryLink } from "../links.js";
+import { isPicture } from "../media.js";
+import type { SessionVisit } from "../visit.js";
+import { badge, type Content, code, foldedCode, type Html, name, text, when } from "./bits.js";
+import { describeEdit, shrinkage } from "./edits.js";
+
+export const PAGE_ENTRIES = 50;
+
+const ASIDES: Record<Aside["topic"], string> = {
+  recall: "Recalled",
+  overheard: "Overheard",
+  pin: "Pinned",
+  notice: "Notice",
+  stopped: "Stopped",
+  lost: "Lost",
+};
+
+type Block = Part | AssistantBlock | ToolResult;
+
+const picture = (href: string, size?: Html): Html =>
+  html`<a class="picture" href="${href}"><img src="${href}" alt="An attached image" loading="lazy" ${size}></a>`;
+
+export function blocks(
+  visit: SessionVisit,
+  all: readonly Block[],
+  showText: (value: string) => Content = text,
+): Content {
+  return all.map((block): Content => {
+    switch (block.type) {
+      case "text":
+        return showText(block.text);
+      case "image":
+        return picture(mediaLink(visit, block.file), html`width="${block.width}" height="${block.height}"`);
+      case "document":
+        return html`<p><a href="${mediaLink(visit, block.file)}" download="${block.name}">${name(block.name)}</a>, ${counted(block.pages, "page")}</p>`;
+      case "call":
+        return html`<div class="call"><b>${block.name}</b>${code(JSON.stringify(block.input))}</div>`;
+      case "result":
+        return html`<div class="call"><b>${block.isError ? "error" : "result"}</b><div>${blocks(visit, block.parts, code)}</div></div>`;
+      default: {
+        const label = block.type === "thinking" ? "Thinking" : "The provider's own tool";
+        return foldedCode(label, JSON.stringify(block.native.data, null, 2));
+      }
+    }
+  });
+}
+
+export const setupParts = ({ system, tools }: PromptPrefix): Content => [
+  foldedCode("System prompt", system),
+  foldedCode(counted(tools.length, "tool"), JSON.stringify(tools, null, 2)),
+];
+
+function callNote({ model, usage, dollars }: CallRecord): Html {
+  const size = promptSize(usage);
+  const facts = [
+    model,
+    `${formatCount(size)} in, ${percent(usage.cacheRead / (size || 1))} cached`,
+    `${formatCount(usage.output)} out`,
+    ...(dollars === undefined ? [] : [formatDollars(dollars)]),
+  ];
+  return html`<p class="note">${facts.join(" · ")}</p>`;
+}
+
+/** What was attached or sent, as it was. */
+const fileLinks = (visit: SessionVisit, files: readonly string[] = []): Content =>
+  files.map((file) => html`<p class="note">File: <a href="${mediaLink(visit, file)}">${name(file)}</a></p>`);
+
+function partsOf(visit: SessionVisit, entry: Entry): [heading: Content, body: Content] {
+  switch (entry.kind) {
+    case "user": {
+      const sent = textOf(entry.parts);
+      const hasMore = sent && withoutTags(sent) !== entry.text.trim();
+      const media = entry.parts.filter(({ type }) => type !== "text");
+      const more = hasMore && foldedCode("With its quotes and attachments", sent);
+      return [
+        [name(entry.sender.name), badge(entry.sender.role)],
+        [text(entry.text), blocks(visit, media), more, fileLinks(visit, entry.files)],
+      ];
+    }
+    case "assistant":
+      return ["besom", [blocks(visit, entry.content), entry.call && callNote(entry.call)]];
+    case "result": {
+      const { tool, isError, parts, wholeFile } = entry;
+      const sent = entry.files?.filter(isPicture).map((file) => picture(mediaLink(visit, file)));
+      const whole = wholeFile && html`<p><a href="${mediaLink(visit, wholeFile)}">The whole output</a></p>`;
+      return [
+        [`Result of ${tool}`, isError && badge("error", "bad")],
+        [blocks(visit, parts, code), whole, sent, fileLinks(visit, entry.files)],
+      ];
+    }
+    case "aside":
+      return [ASIDES[entry.topic], text(withoutTags(entry.text), { chars: 400 })];
+    case "prefix":
+      return ["Set-up", [setupParts(entry), code(entry.notes), code(entry.pins)]];
+    case "compaction": {
+      const link = html`<a href="${summaryLink(visit, entry.seq)}">Its summary</a>`;
+      return [badge("Compaction", "compaction"), html`<p>${shrinkage(entry)}. ${link}</p>`];
+    }
+    default: {
+      const { label, tone, detail } = describeEdit(
+        entry.kind === "undo" ? entry : { ...entry, count: entry.replacements.length },
+      );
+      return [badge(label, tone), html`<p>${detail}</p>`];
+    }
+  }
+}
+
+export const message = (style: string, heading: Content, body: Content, aside?: Content): Html =>
+  html`<article class="message ${style}"><header><h3>${heading}</h3><span class="note">${aside}</span></header>${body}</article>`;
+
+/** An entry as it was stored. */
+export function original(visit: SessionVisit, entry: Entry): Html {
+  const [heading, body] = partsOf(visit, entry);
+  const place = html`${when(visit, entry.at)} · #${entry.seq}`;
+  return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, place)}</div>`;
+}
+
+export const sideBySide = (left: Content, right: Content, style: string): Html =>
+  html`<div class="pair ${style}"><div>${left}</div><div>${right}</div></div>`;

@@ -1,0 +1,66 @@
+// What stands around every page, and around those of a session.
+import { STATUS_CODES } from "node:http";
+import { html, raw } from "hono/html";
+import type { Chat } from "../../../../queue/messages.js";
+import { OVERHEARD } from "../../../chat/port.js";
+import type { ChatState } from "../../../chat/state.js";
+import { chatLink, sessionLink, waitingLink } from "../links.js";
+import { isCurrent, type SessionVisit, type Visit } from "../visit.js";
+import { badge, type Content, type Html, name, when } from "./bits.js";
+import { STYLE } from "./style.js";
+
+const TABS = { Overview: "", Transcript: "/transcript", Summaries: "/summaries", Prompt: "/prompt" };
+
+const document = (title: string, body: Content, icon?: string): Html => html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title} · besom</title>${icon && html`<link rel="icon" href="${icon}">`}
+<style>${raw(STYLE)}</style></head><body>${body}</body></html>`;
+
+const tab = (label: string, href: string, isOpen: boolean): Html =>
+  html`<a href="${href}" aria-current="${isOpen ? "page" : "false"}">${label}</a>`;
+
+export const errorPage = (status: number, message: string): Html =>
+  document(`${status}`, html`<main class="error"><h1>${STATUS_CODES[status]}</h1><p>${message}</p></main>`);
+
+export const layout = (
+  { root, timeZone }: Visit,
+  part: "Chats" | "Waiting",
+  body: Content,
+  title: string = part,
+): Html =>
+  document(
+    title,
+    html`<header class="top"><nav aria-label="Main"><strong>besom</strong>
+      ${tab("Chats", root, part === "Chats")}${tab("Waiting", `${root}/waiting`, part === "Waiting")}
+      <span class="note">Times in ${timeZone}</span></nav></header><main>${body}</main>`,
+    `${root}/icon.svg`,
+  );
+
+export const titleOf = ({ title, id }: Chat): string => title || id;
+
+export const kindOf = ({ platform, kind }: Chat): string => `${platform} · ${kind}`;
+
+export function activityOf(visit: Visit, { chat, turn, upkeep, failed }: ChatState): Content {
+  const badges = [
+    turn && (turn.approval ? badge("awaits approval", "warn") : badge("working", "good")),
+    upkeep && badge(upkeep.readyTokens ? "summary ready" : "compacting", "compaction"),
+    failed && badge("compaction failed", "bad"),
+  ];
+  return badges.some(Boolean) && html`<a href="${waitingLink(visit, chat.id)}">${badges}</a>`;
+}
+
+export function sessionLayout(visit: SessionVisit, open: keyof typeof TABS | undefined, body: Content): Html {
+  const { chat, state, session } = visit;
+  const isOverheard = session.number === OVERHEARD;
+  const tabs = isOverheard
+    ? tab("Back to the session", chatLink(visit, chat.id, state.session.number), false)
+    : Object.entries(TABS).map(([label, page]) => tab(label, sessionLink(visit, page), label === open));
+  const about = isOverheard
+    ? "overheard talk"
+    : html`session ${session.number}, since ${when(visit, session.startedAt)}`;
+  const standing = !isOverheard && (isCurrent(visit) ? activityOf(visit, state) : badge("closed"));
+  const heading = html`<div class="heading"><h1>${name(titleOf(chat))}</h1>
+    <p class="note">${kindOf(chat)} · ${about}</p>${standing}</div>
+    <nav class="tabs" aria-label="Session">${tabs}</nav>`;
+  return layout(visit, "Chats", [heading, body], titleOf(chat));
+}

@@ -1,0 +1,140 @@
+// Who could talk to OpenClaw, as besom's lists. Nobody gets in who was shut out there.
+
+import { join } from "node:path";
+import type { Access } from "../../../bots/admissions.js";
+import { isRecord } from "../../../common/json.js";
+import { valueAt } from "../../config/amend.js";
+import { BOT_PLATFORMS, type BotPlatform } from "../../config/channels.js";
+import type { Report } from "./report.js";
+import { type Block, blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
+
+export const isPlatform = (name: unknown): name is BotPlatform => BOT_PLATFORMS.includes(name as BotPlatform);
+
+/** The settings of a channel that are read here or beside the token. */
+export const CHANNEL_SETTINGS =
+  "enabled botToken token tokenFile apiRoot accounts defaultAccount dm dmPolicy allowFrom groups guilds groupPolicy groupAllowFrom".split(
+    " ",
+  );
+
+const NO_ID = "Entries that are no numeric id: besom lets nobody in by name or by *, but gives a pairing code";
+const NARROW_GROUP =
+  "Groups in which only some people were answered, since besom answers everyone in a listed group. " +
+  "To allow that, add the id to channels.<platform>.groups";
+
+export type Channel = { settings: Block; access: Access };
+
+export type Admission = {
+  channels: Record<BotPlatform, Channel>;
+  /** Nobody but each platform's one owner could write in private. */
+  isSingleUser: boolean;
+};
+
+/** besom runs one bot on each platform: the default account, over what all accounts share. */
+function accountOf(source: Source, platform: BotPlatform, report: Report): { id: string; settings: Block } {
+  const { accounts, ...common } = blockAt(source.settings, "channels", platform);
+  const ids = Object.keys(blockAt(accounts));
+  const hasOwnBot = common.botToken ?? common.token ?? common.tokenFile;
+  const id =
+    textAt(common, "defaultAccount") ?? (hasOwnBot || ids.includes("default") ? undefined : ids[0]) ?? "default";
+  for (const other of ids)
+    if (other !== id)
+      report.leave(`${platform} account ${other}`, "Further bots, since besom runs one on each platform");
+  return { id, settings: { ...common, ...blockAt(accounts, id) } };
+}
+
+function expanded(source: Source, platform: BotPlatform, entries: unknown): string[] {
+  return listOf(entries).flatMap((entry) => {
+    const text = String(entry).trim();
+    const members = blockAt(source.settings, "accessGroups", text.replace(/^accessGroup:/, ""), "members");
+    const listed = [...listOf(members[platform]), ...listOf(members["*"])].map(String);
+    return text.startsWith("accessGroup:") && listed.length > 0 ? listed : text;
+  });
+}
+
+const userIdIn = (entry: string, platform: BotPlatform): string | undefined =>
+  (platform === "telegram" ? /^(?:telegram:|tg:)?(\d+)$/i : /^(?:discord:)?(?:user:|<@!?)?(\d+)>?$/i).exec(entry)?.[1];
+
+function paired(source: Source, platform: BotPlatform, account: string): string[] {
+  const clause = "WHERE channel_key = ? AND account_id = ? ORDER BY sort_order";
+  const rows = [...source.shared.rows<{ entry: string }>("channel_pairing_allow_entries", clause, platform, account)];
+  const files = [`${platform}-${account}`, ...(account === "default" ? [platform] : [])].flatMap((name) =>
+    listOf(valueAt(readJson5(join(source.root, "credentials", `${name}-allowFrom.json`)), ["allowFrom"])),
+  );
+  return [...rows.map(({ entry }) => entry), ...files.map(String)];
+}
+
+/** Each listed group, and whether everyone in it was answered. */
+function groupsOf(platform: BotPlatform, settings: Block): [id: string, isOpen: boolean][] {
+  const enabled = (block: unknown) =>
+    Object.entries(blockAt(block)).filter(
+      (entry): entry is [string, Block] => isRecord(entry[1]) && (entry[1].enabled ?? entry[1].allow) !== false,
+    );
+  if (settings.groupPolicy === "disabled") return [];
+  if (platform === "telegram") {
+    return enabled(settings.groups)
+      .filter(([, group]) => group.groupPolicy !== "disabled")
+      .map(([id, group]) => {
+        const isOpen = (group.groupPolicy ?? settings.groupPolicy) === "open" && !group.allowFrom;
+        const hasRules = Object.values(blockAt(group.topics)).some((topic) =>
+          ["allowFrom", "groupPolicy", "enabled"].some((name) => name in blockAt(topic)),
+        );
+        const senders = listOf(group.allowFrom ?? settings.groupAllowFrom ?? settings.allowFrom);
+        return [id, !hasRules && (isOpen || senders.includes("*"))];
+      });
+  }
+  const isOpen = ({ users, roles }: Block) =>
+    listOf(users).includes("*") || listOf(users).length + listOf(roles).length === 0;
+  return enabled(settings.guilds).flatMap(([id, guild]): [string, boolean][] =>
+    Object.keys(blockAt(guild.channels)).length > 0
+      ? enabled(guild.channels).map(([channel, own]) => [channel, isOpen({ ...guild, ...own })])
+      : [[id, isOpen(guild)]],
+  );
+}
+
+export function readAdmission(source: Source, report: Report): Admission {
+  const ownerEntries = listOf(valueAt(source.settings, ["commands", "ownerAllowFrom"])).map((each) =>
+    String(each).trim(),
+  );
+  const others = Object.keys(blockAt(source.settings, "channels")).filter(
+    (name) => !isPlatform(name) && name !== "defaults",
+  );
+  let isSingleUser = others.length === 0 && valueAt(source.settings, ["session", "groupScope"]) !== "main";
+
+  function read(platform: BotPlatform): Channel {
+    const { id: account, settings } = accountOf(source, platform, report);
+    const policy = settings.dmPolicy ?? valueAt(settings, ["dm", "policy"]) ?? "pairing";
+    const isClosed = policy === "disabled" || valueAt(settings, ["dm", "enabled"]) === false;
+    const listed = expanded(source, platform, settings.allowFrom ?? valueAt(settings, ["dm", "allowFrom"]));
+    const approved = paired(source, platform, account);
+    const entries = isClosed ? [] : [...listed, ...(policy === "pairing" ? approved : [])];
+    const people = entries.flatMap((entry) => userIdIn(entry, platform) ?? []);
+    for (const entry of entries) if (!userIdIn(entry, platform)) report.leave(`${platform} ${entry}`, NO_ID);
+
+    // An id that names no platform counts only where that person is known.
+    const owners = ownerEntries.flatMap((entry) => {
+      const id = userIdIn(entry, platform);
+      return id && (/^(telegram|tg|discord):/i.test(entry) || people.includes(id)) ? id : [];
+    });
+    const groups = groupsOf(platform, settings).flatMap(([id, isOpen]) => {
+      const isId = /^-?\d+$/.test(id);
+      if (!isId || !isOpen) report.leave(`${platform} ${id}`, isId ? NARROW_GROUP : NO_ID);
+      return isId && isOpen ? id : [];
+    });
+    const everyone = new Set([...listed, ...approved, ...owners].map((entry) => userIdIn(entry, platform) ?? "*"));
+    isSingleUser &&= everyone.size <= 1 && !everyone.has("*");
+    isSingleUser &&= Object.keys(blockAt(source.settings, "channels", platform, "accounts")).every(
+      (id) => id === account,
+    );
+    const allowFrom = [...new Set(people)].filter((id) => !owners.includes(id));
+    return { settings, access: { owners: [...new Set(owners)], allowFrom, groups } };
+  }
+
+  const channels = { telegram: read("telegram"), discord: read("discord") };
+  const guests = Object.values(channels).flatMap(({ access }) => access.allowFrom);
+  // Older versions name no owner. Whoever was the only person let in is that.
+  if (isSingleUser && ownerEntries.length === 0 && guests.length === 1) {
+    for (const channel of Object.values(channels))
+      channel.access = { ...channel.access, owners: channel.access.allowFrom, allowFrom: [] };
+  } else isSingleUser &&= guests.length === 0;
+  return { channels, isSingleUser };
+}

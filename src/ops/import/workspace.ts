@@ -1,0 +1,130 @@
+// Copies the workspace and the skills. A file of besom's is never replaced: OpenClaw's version is put beside it.
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
+import { chmod, open, readdir, realpath, stat } from "node:fs/promises";
+import { extname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import pLimit from "p-limit";
+import { writeDurably } from "../../../common/files.js";
+import { counted } from "../../../common/format.js";
+import type { Home } from "../../config/home.js";
+import { isInside, resolveInside } from "../../workspace/paths.js";
+import type { Receipts } from "./receipts.js";
+import type { Report } from "./report.js";
+import type { Source } from "./source.js";
+
+const NOT_CONTENT = [".git", ".openclaw", "node_modules"];
+/** Side by side, files share the syncs to disk. */
+const FILES_AT_ONCE = 16;
+const UNREAD_AT_START = ["IDENTITY.md", "TOOLS.md"];
+
+async function hashOf(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  await pipeline(createReadStream(path), hash);
+  return hash.digest("hex");
+}
+
+/** Each file's name in besom's workspace, and where it lies now. Of two skills with one name, the first wins. */
+async function findFiles(source: Source, home: Home, report: Report): Promise<Map<string, string>> {
+  const { workspace, folder } = source.agent;
+  const homes = await Promise.all([source.root, home.root].map((path) => realpath(path).catch(() => path)));
+  const files = new Map<string, string>();
+
+  async function walk(top: string, path: string, name: string, above: string[]): Promise<void> {
+    const real = await realpath(path).catch(() => undefined);
+    if (!real || !isInside(top, real) || above.includes(real)) return report.leave(name, "Links that lead elsewhere");
+    const found = await stat(real);
+    if (found.isFile()) return void files.set(name, real);
+    if (!found.isDirectory()) return report.leave(name, "What is neither a file nor a folder");
+    if (homes.includes(real)) return report.leave(name || path, "Folders that hold a program's own secrets");
+    const entries = await readdir(real).catch(() => report.leave(name || path, "Folders that cannot be read"));
+    for (const entry of entries?.sort() ?? []) {
+      if (NOT_CONTENT.includes(entry)) report.leave(join(name, entry), "History, state and installed packages");
+      else await walk(top, join(real, entry), join(name, entry), [...above, real]);
+    }
+  }
+
+  if (existsSync(workspace)) await walk(await realpath(workspace), workspace, "", []);
+  const taken = new Set([...files.keys()].map((name) => name.split("/", 2).join("/")));
+  for (const shelf of [
+    join(workspace, ".agents/skills"),
+    join(source.root, "skills"),
+    join(folder, "workshop-skills"),
+  ]) {
+    for (const skill of await readdir(shelf).catch(() => [])) {
+      const name = join("skills", skill);
+      if (taken.has(name)) report.leave(join(shelf, skill), "Skills whose name is taken");
+      else await walk(await realpath(shelf), join(shelf, skill), name, []);
+      taken.add(name);
+    }
+  }
+  return files;
+}
+
+/** Claims the first name that is free. Undefined if the same content is there already. */
+async function claimName(
+  workspace: string,
+  name: string,
+  hash: string,
+  claimed: Set<string>,
+): Promise<string | undefined> {
+  const ending = extname(name);
+  const stem = name.slice(0, name.length - ending.length);
+  for (let attempt = 0; ; attempt++) {
+    const candidate = attempt === 0 ? name : `${stem}.openclaw${attempt === 1 ? "" : `-${attempt}`}${ending}`;
+    const path = join(workspace, candidate);
+    if (!claimed.has(candidate) && !existsSync(path)) {
+      claimed.add(candidate);
+      return candidate;
+    }
+    if ((await hashOf(path).catch(() => undefined)) === hash) return undefined;
+  }
+}
+
+/** A besom that is running may read it at any moment, and once it has a receipt no repeat would mend it. */
+async function place(from: string, workspace: string, name: string): Promise<void> {
+  const path = await resolveInside(workspace, name);
+  const file = await open(from);
+  try {
+    await writeDurably(path, file.createReadStream({ autoClose: false }));
+    if ((await file.stat()).mode & 0o100) await chmod(path, 0o700);
+  } finally {
+    await file.close();
+  }
+}
+
+export async function copyWorkspace(
+  source: Source,
+  home: Home,
+  { receipts, report, dryRun }: { receipts: Receipts; report: Report; dryRun: boolean },
+): Promise<void> {
+  const copied: string[] = [];
+  const beside: string[] = [];
+  const claimed = new Set<string>();
+  async function copy([name, path]: [string, string]): Promise<void> {
+    try {
+      const hash = await hashOf(path);
+      const free = receipts.has(name, hash) ? undefined : await claimName(home.mainWorkspace, name, hash, claimed);
+      if (free && !dryRun) await place(path, home.mainWorkspace, free);
+      receipts.add(name, hash);
+      if (free) (free === name ? copied : beside).push(free);
+    } catch (error) {
+      const { code = "it would lie outside the workspace" } = error as NodeJS.ErrnoException;
+      report.leave(name, `Files that could not be copied (${code})`);
+    }
+  }
+  const limit = pLimit(FILES_AT_ONCE);
+  await Promise.all([...(await findFiles(source, home, report))].map((file) => limit(copy, file)));
+
+  const notes = copied.filter((name) => /^(memory\/|MEMORY\.md$)/.test(name)).length;
+  const skills = copied.filter((name) => /^skills\/[^/]+\/SKILL\.md$/.test(name)).length;
+  const unread = UNREAD_AT_START.filter((name) => copied.includes(name));
+  if (copied.length > 0)
+    report.brought.push(
+      `Workspace: ${counted(copied.length, "file")}, with ${counted(notes, "note")} and ${counted(skills, "skill")}`,
+    );
+  if (unread.length > 0)
+    report.brought.push(`Copied, but not read at a session's start (SOUL.md and AGENTS.md are): ${unread.join(", ")}`);
+  if (beside.length > 0)
+    report.brought.push(`Put beside besom's own files, for you to merge: ${beside.sort().join(", ")}`);
+}

@@ -1,0 +1,24 @@
+import type { Redis } from "ioredis";
+import { SetupError } from "../../../common/errors.js";
+import { key } from "../../../queue/keys.js";
+import { withLock } from "../../../queue/lock.js";
+import { channelName } from "../../../queue/signals.js";
+
+export const MAINTENANCE_LOCK = key("maintenance-lock");
+const RENEW_EVERY_MS = 2000;
+
+export class BusyError extends SetupError {}
+
+/** Runs `work` while no other backup, restore or deletion does, in any process. */
+export function exclusively<Result>(redis: Redis, work: () => Promise<Result>): Promise<Result> {
+  function holding(renew: () => Promise<void>): Promise<Result> {
+    const renewal = setInterval(() => renew().catch(() => {}), RENEW_EVERY_MS);
+    return work().finally(() => clearInterval(renewal));
+  }
+  const busy = () => new BusyError("A backup, restore or deletion is under way. Try again when it has finished.");
+  return withLock(redis, MAINTENANCE_LOCK, holding, busy);
+}
+
+/** Every worker, and the process that leads each platform, listens for signals, on whatever machine it runs. */
+export const isServed = async (redis: Redis): Promise<boolean> =>
+  (await redis.pubsub("CHANNELS", channelName(redis, "*"))).length > 0;

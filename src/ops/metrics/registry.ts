@@ -1,0 +1,106 @@
+// Labels take their values from besom's own short lists and the settings' models, never from a chat.
+
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { uncertainSendsKey } from "../../../bots/host/uncertain.js";
+import type { Bus } from "../../../queue/bus.js";
+import { WORK_LANES } from "../../../queue/bus.js";
+import { dueKey } from "../../../queue/keys.js";
+import { LEASE_MS } from "../../../queue/lease.js";
+import { PLATFORMS } from "../../../queue/messages.js";
+import type { CompactionReason } from "../../context/entries.js";
+import { promptSize } from "../../context/request.js";
+import type { Failure, Measurement } from "../../usage/meter.js";
+import type { Booking } from "../../usage/port.js";
+
+const FAILURES: Failure[] = ["model", "turn", "flush", "compaction", "set-aside"];
+const REASONS: CompactionReason[] = ["manual", "limit", "overflow", "bytes", "economy", "digest"];
+const TOKEN_KINDS = [
+  ["input", "input"],
+  ["cacheRead", "cache_read"],
+  ["cacheWrite5m", "cache_write_5m"],
+  ["cacheWrite1h", "cache_write_1h"],
+  ["output", "output"],
+] as const;
+
+/** What all processes share in Redis. */
+type Shared = { waiting: number[]; uncertain: (string | null)[] };
+
+export async function readShared({ redis }: Bus): Promise<Shared> {
+  // A chat that is being drained is due again when its lease ends. Anything later is only a timer.
+  const horizon = Date.now() + LEASE_MS;
+  const [waiting, uncertain] = await Promise.all([
+    Promise.all(WORK_LANES.map((lane) => redis.zcount(dueKey(lane), "-inf", horizon))),
+    redis.mget(PLATFORMS.map(uncertainSendsKey)),
+  ]);
+  return { waiting, uncertain };
+}
+
+export function createRegistry() {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const spec = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `besom_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+
+  const queueDelay = new Histogram({
+    ...spec("queue_delay_seconds", "From when an item is stored until a worker takes it up.", "lane"),
+    buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15, 60, 300],
+  });
+  const turnTime = new Histogram({
+    ...spec("turn_seconds", "From a turn's start to its end, with the model, tools and approvals."),
+    buckets: [0.1, 0.5, 1, 2.5, 5, 10, 20, 45, 120, 300, 900],
+  });
+  const calls = new Counter(spec("model_calls_total", "Model calls that were booked.", "model", "purpose"));
+  const tokens = new Counter(spec("tokens_total", "Tokens that were billed.", "model", "purpose", "kind"));
+  const cost = new Counter(spec("cost_dollars_total", "The cost of calls to models with a price.", "model", "purpose"));
+  const cacheShare = new Gauge(spec("cache_hit_ratio", "The share of prompt tokens read from the cache.", "model"));
+  const compactions = new Counter(spec("compactions_total", "Compactions that were applied.", "reason"));
+  const prunes = new Counter(spec("prunes_total", "Pruning rounds that besom itself made."));
+  const failures = new Counter(spec("failures_total", "Failures, by what failed.", "of"));
+  const redisUp = new Gauge(spec("redis_up", "1 if Redis answered this scrape."));
+  const waiting = new Gauge(spec("waiting_chats", "Chats with work waiting or under way, over all processes.", "lane"));
+  const uncertain = new Counter(
+    spec("uncertain_sends_total", "Sends that may have left a duplicate, over all processes.", "platform"),
+  );
+  // A series that starts at 1 shows no increase, so the first failure would raise no alarm.
+  for (const of of FAILURES) failures.inc({ of }, 0);
+  for (const reason of REASONS) compactions.inc({ reason }, 0);
+
+  const prompts = new Map<string, { all: number; cached: number }>();
+  function book({ model, purpose, usage, dollars }: Booking): void {
+    calls.inc({ model, purpose });
+    for (const [field, kind] of TOKEN_KINDS) tokens.inc({ model, purpose, kind }, usage[field]);
+    if (dollars !== undefined) cost.inc({ model, purpose }, dollars);
+    const { all = 0, cached = 0 } = prompts.get(model) ?? {};
+    const now = { all: all + promptSize(usage), cached: cached + usage.cacheRead };
+    prompts.set(model, now);
+    if (now.all) cacheShare.set({ model }, now.cached / now.all);
+  }
+
+  return {
+    contentType: registry.contentType,
+
+    record(measured: Measurement): void {
+      if (measured.kind === "queue-delay") queueDelay.observe({ lane: measured.lane }, measured.ms / 1000);
+      else if (measured.kind === "turn") turnTime.observe(Math.max(0, measured.ms) / 1000);
+      else if (measured.kind === "call") book(measured.booking);
+      else if (measured.kind === "compaction") compactions.inc({ reason: measured.reason });
+      else if (measured.kind === "prune") prunes.inc();
+      else failures.inc({ of: measured.of });
+    },
+
+    /** Without Redis, its figures are left out rather than shown stale. */
+    render(shared: Shared | undefined): Promise<string> {
+      redisUp.set(shared ? 1 : 0);
+      waiting.reset();
+      uncertain.reset();
+      for (const [index, chats] of shared?.waiting.entries() ?? []) waiting.set({ lane: WORK_LANES[index] }, chats);
+      for (const [index, sends] of shared?.uncertain.entries() ?? [])
+        uncertain.inc({ platform: PLATFORMS[index] }, Number(sends));
+      return registry.metrics();
+    },
+  };
+}

@@ -1,0 +1,81 @@
+// A counter that rises with the chats' work, first in Redis and then in the home. Redis showing less has lost writes.
+import { readFile } from "node:fs/promises";
+import { createAlerts } from "../../../bots/alerts.js";
+import { localTime } from "../../../common/dates.js";
+import { ifMissing, writeDurably } from "../../../common/files.js";
+import type { Bus } from "../../../queue/bus.js";
+import { key } from "../../../queue/keys.js";
+import { CHATS_KEY } from "../../chat/keys.js";
+import type { Home } from "../../config/home.js";
+
+/** A hash of `count` and `at`. */
+const CHECKPOINT_KEY = key("checkpoint");
+const TOPIC = "redis-behind";
+/** Every worker, and every chat, finds the same loss. */
+const TOLD_KEY = key("checkpoint", "told");
+const TOLD_SECONDS = 600;
+
+/** `inHome` is 0 for a home that only an older besom has used. */
+type Counts = { inHome: number; inRedis: number; at: number };
+
+function describeLoss({ inHome, inRedis, at }: Counts, hasChats: boolean, timeZone: string): string {
+  const when = inRedis && at ? `to about ${localTime(at, timeZone)} (${timeZone})` : "in time";
+  const what = !hasChats
+    ? "Redis has lost all of besom's data."
+    : inHome
+      ? `Redis has gone back ${when}, as after a repair, an older snapshot or a failover.`
+      : "Redis holds less than besom's files, so it has lost data at some time.";
+  const budget = `Today's budget no longer counts what was spent ${hasChats ? "in the lost time" : "so far"}, so that much can be spent again.`;
+  const forgotten = inHome ? "" : " An older besom kept only there what /forget was told, so check that with /search.";
+  return (
+    `${what} Workspaces, notes and archived conversations are safe, and /sessions lists those again. Gone is what ` +
+    `only Redis held${hasChats ? " from after that" : ""}: the part of each chat since its last compaction or /new, pins, ` +
+    `reminders and schedules, pairings, chat settings and usage. ${budget}${forgotten} ` +
+    "`besom restore` can bring back a daily backup instead."
+  );
+}
+
+export class Checkpoint {
+  constructor(
+    private readonly bus: Bus,
+    private readonly home: Home,
+    private readonly timeZone: string,
+  ) {}
+
+  /** Tells the owners if Redis has lost writes, and resolves to whether it has. */
+  async check(): Promise<boolean> {
+    const { inHome, inRedis } = await this.#read();
+    if (inRedis >= inHome) return false;
+    await this.reportLoss();
+    await this.bus.redis.hset(CHECKPOINT_KEY, "count", inHome);
+    return true;
+  }
+
+  /** Check first. */
+  async advance(): Promise<void> {
+    const { redis } = this.bus;
+    const [count] = await Promise.all([
+      redis.hincrby(CHECKPOINT_KEY, "count", 1),
+      redis.hset(CHECKPOINT_KEY, "at", Date.now()),
+    ]);
+    await writeDurably(this.home.checkpoint, `${count}\n`);
+  }
+
+  async reportLoss(): Promise<void> {
+    const { redis, log } = this.bus;
+    const text = describeLoss(await this.#read(), (await redis.exists(CHATS_KEY)) === 1, this.timeZone);
+    // A full Redis refuses this, and the owners must be told even so.
+    if (!(await redis.set(TOLD_KEY, 1, "EX", TOLD_SECONDS, "NX").catch(() => true))) return;
+    log.warn(text);
+    const alerts = createAlerts(this.bus, log);
+    await alerts.clear(TOPIC);
+    await alerts.raise(TOPIC, text);
+  }
+
+  /** The home is read first, since another worker may advance both meanwhile. */
+  async #read(): Promise<Counts> {
+    const inHome = Number(await readFile(this.home.checkpoint, "utf8").catch(ifMissing(0))) || 0;
+    const [count, at] = await this.bus.redis.hmget(CHECKPOINT_KEY, "count", "at");
+    return { inHome, inRedis: Number(count), at: Number(at) };
+  }
+}

@@ -1,0 +1,142 @@
+// Redis can be lost, or go back in time, while the home does not. So no chat is used before the two have been compared.
+import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../../../common/wait.js";
+import { fenceKey } from "../../../queue/keys.js";
+import { ChatLease, FenceLostError } from "../../../queue/lease.js";
+import type { ChatSnapshot } from "../../chat/store.js";
+import type { InboxItem } from "../../chat/upkeep-jobs.js";
+import { isServed } from "../../ops/maintenance/exclusive.js";
+import { hadLostTombstones, recoverChat, type Stores } from "./adopt.js";
+import { Checkpoint } from "./checkpoint.js";
+import { allChatIds, compareChat, isBehind } from "./compare.js";
+
+/** A drain that holds the chat recovers it by itself, unless its worker is dead. */
+const DRAIN_PATIENCE_MS = 10_000;
+const LOOK_EVERY_MS = 50;
+const CHECKPOINT_AFTER_MS = 1000;
+const STOP_LIMIT_MS = 500;
+
+export class Recovery {
+  readonly #checkpoint: Checkpoint;
+  /** The chats that were compared. Redis's data can only be replaced between two connections, so this is kept for each. */
+  readonly #compared = new WeakMap<object, Set<string>>();
+  #timer: NodeJS.Timeout | undefined;
+  #isWatching = false;
+  #isStopped = false;
+
+  constructor(
+    private readonly stores: Stores,
+    timeZone: string,
+  ) {
+    this.#checkpoint = new Checkpoint(stores.bus, stores.store.home, timeZone);
+  }
+
+  /** Loads a chat for its writer. */
+  loadHeld(lease: ChatLease<InboxItem>): Promise<ChatSnapshot> {
+    return this.#load(lease.chatId, () => this.#recover(lease));
+  }
+
+  /** Loads a chat for a reader. */
+  load(chatId: string): Promise<ChatSnapshot> {
+    return this.#load(chatId, () => this.#recoverUnheld(chatId));
+  }
+
+  /** A chat that fails is logged, and stops no other. */
+  async recoverAll(): Promise<void> {
+    const { store, bus } = this.stores;
+    await this.#checkpoint.check();
+    for (const chatId of await allChatIds(store)) {
+      if (this.#isStopped) return;
+      const compared = this.#comparedNow();
+      if (compared.has(chatId)) continue;
+      try {
+        await this.#recoverUnheld(chatId);
+        compared.add(chatId);
+      } catch (err) {
+        if (!this.#isStopped) bus.log.error({ err, chat: chatId }, "a chat's files were not compared with Redis");
+      }
+    }
+  }
+
+  /** Goes through all chats in the background, now and after each reconnection. Returns what stops that. */
+  watch(): () => Promise<void> {
+    const { redis } = this.stores.bus;
+    const sweep = () => this.#inBackground(this.recoverAll());
+    this.#isWatching = true;
+    redis.on("ready", sweep);
+    void sweep();
+    return async () => {
+      this.#isStopped = true;
+      redis.off("ready", sweep);
+      clearTimeout(this.#timer);
+      if (this.#timer && redis.status === "ready") await within(STOP_LIMIT_MS, this.#inBackground(this.#advance()));
+    };
+  }
+
+  /** Call after a chat has been written to. */
+  noteWork(): void {
+    if (!this.#isWatching || this.#isStopped) return;
+    this.#timer ??= setTimeout(async () => {
+      this.#timer = undefined;
+      await this.#inBackground(this.#advance());
+    }, CHECKPOINT_AFTER_MS);
+  }
+
+  async #advance(): Promise<void> {
+    const isLost = await this.#checkpoint.check();
+    await this.#checkpoint.advance();
+    if (!isLost) return;
+    // A flush, or a failover behind a proxy, closes no connection.
+    this.#comparedNow().clear();
+    await this.recoverAll();
+  }
+
+  #inBackground(work: Promise<void>): Promise<void> {
+    return work.catch((err) => this.stores.bus.log.debug({ err }, "Redis was not compared with the home"));
+  }
+
+  #comparedNow(): Set<string> {
+    const { stream } = this.stores.store.redis;
+    const chatIds = this.#compared.get(stream) ?? new Set();
+    this.#compared.set(stream, chatIds);
+    return chatIds;
+  }
+
+  async #load(chatId: string, recover: () => Promise<boolean>): Promise<ChatSnapshot> {
+    const { store } = this.stores;
+    const snapshot = await store.load(chatId);
+    const compared = this.#comparedNow();
+    if (snapshot.state && compared.has(chatId)) return snapshot;
+    const hasChanged = await recover();
+    compared.add(chatId);
+    return hasChanged ? store.load(chatId) : snapshot;
+  }
+
+  #recover(lease: ChatLease<InboxItem>): Promise<boolean> {
+    return recoverChat(this.stores, lease, () => this.#checkpoint.reportLoss());
+  }
+
+  async #recoverUnheld(chatId: string): Promise<true> {
+    const { store, bus } = this.stores;
+    const patience = AbortSignal.timeout(DRAIN_PATIENCE_MS);
+    while (isBehind(await compareChat(store, chatId)) || (await hadLostTombstones(store, chatId))) {
+      const inbox = bus.lane("inbox");
+      if (!patience.aborted && (await bus.redis.exists(fenceKey(chatId, inbox.name))) && (await isServed(bus.redis))) {
+        await sleep(LOOK_EVERY_MS);
+        continue;
+      }
+      const lease = new ChatLease(inbox, chatId, "recover", new AbortController().signal);
+      await lease.take();
+      try {
+        await this.#recover(lease);
+        break;
+      } catch (error) {
+        if (!(error instanceof FenceLostError)) throw error;
+      } finally {
+        await lease.release(Date.now());
+        inbox.wake(chatId);
+      }
+    }
+    return true;
+  }
+}
