@@ -1,7 +1,7 @@
 // Processor time to render and split a reply, by its size. Linear growth keeps each "×" near 10, with one larger step
 // where the tokens of an input outgrow the young generation of the heap. A larger one makes that step smaller.
-import { renderDiscord } from "../bots/markdown/discord.js";
-import { renderTelegram } from "../bots/markdown/telegram.js";
+import { renderDiscord } from "../bots/discord/render.js";
+import { renderTelegram } from "../bots/telegram/render.js";
 
 const SIZES = [2000, 20_000, 200_000];
 /** Every size renders this much in all. The best of a few small runs would be one that collected no garbage. */

@@ -1,25 +1,14 @@
 // Runs the adapters. All that is the same on every platform lies under host/.
-import type { Logger } from "pino";
+
 import type { SetupError } from "../common/errors.js";
 import { pause, within } from "../common/wait.js";
-import type { Bus } from "../queue/bus.js";
-import type { CommandSpec } from "../queue/messages.js";
-import { createAlerts } from "./alerts.js";
-import type { BotChannel } from "./host/site.js";
-import { Station } from "./host/station.js";
+import type { BotChannel, HostDeps } from "./host/deps.js";
+import { PlatformRunner } from "./host/leader/runner.js";
+import { descriptorOf } from "./platforms.js";
 
 const FLUSH_LOOK_MS = 10;
 
 export type { BotChannel };
-
-export type BotsOptions = {
-  bus: Bus;
-  channels: readonly BotChannel[];
-  commands: readonly CommandSpec[];
-  mediaFolder(chatId: string): string;
-  hasRoomFor(chatId: string, bytes: number): Promise<boolean>;
-  log: Logger;
-};
 
 export type Bots = {
   /** Resolves once the outboxes are empty, or after `limitMs`. */
@@ -33,35 +22,40 @@ export type Bots = {
 };
 
 /** Resolves at once: the platforms sign in and connect in the background. */
-export async function startBots({ channels, ...shared }: BotsOptions): Promise<Bots> {
-  const { bus, log } = shared;
-  const alerts = createAlerts(bus, log);
-  const stations = channels.map((channel) => new Station(channel, { ...shared, alerts }));
-  let running = stations.length;
+export async function startBots({
+  channels,
+  ...shared
+}: HostDeps & { channels: readonly BotChannel[] }): Promise<Bots> {
+  const { bus } = shared;
+  const runners = channels.map(
+    (channel) => new PlatformRunner(descriptorOf(channel.adapter.platform), channel, shared),
+  );
+  let running = runners.length;
 
   const stopped = new Promise<SetupError>((resolve) => {
-    for (const station of stations) {
-      void station.ended.then((failure) => {
+    for (const runner of runners) {
+      void runner.ended.then((failure) => {
         if (!failure) return;
         if (--running === 0) resolve(failure);
-        else station.report(failure);
+        else runner.report(failure);
       });
     }
   });
 
   return {
     stopped,
-    healthy: () => stations.some((station) => station.healthy),
+    healthy: () => runners.some((runner) => runner.healthy),
     async flush(limitMs) {
       const patience = AbortSignal.timeout(limitMs);
-      const dueKeys = channels.map(({ adapter }) => bus.outbox(adapter.platform).dueKey);
+      const isBusy = async () =>
+        (await Promise.all(channels.map(({ adapter }) => bus.outbox(adapter.platform).hasWork()))).includes(true);
       async function emptied(): Promise<void> {
-        while (!patience.aborted && (await bus.redis.exists(dueKeys))) await pause(FLUSH_LOOK_MS, patience);
+        while (!patience.aborted && (await isBusy())) await pause(FLUSH_LOOK_MS, patience);
       }
       if (bus.redis.status === "ready") await within(limitMs, emptied()).catch(() => undefined);
     },
     async close(graceMs) {
-      await Promise.all(stations.map((station) => station.close(graceMs)));
+      await Promise.all(runners.map((runner) => runner.close(graceMs)));
     },
   };
 }

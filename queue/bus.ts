@@ -2,16 +2,7 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { Lane } from "./lane.js";
-import {
-  type DueTask,
-  type Inbound,
-  type InboundCommand,
-  type Live,
-  type Note,
-  type Outbound,
-  PLATFORMS,
-  type Platform,
-} from "./messages.js";
+import type { DueTask, Inbound, InboundCommand, Live, Note, Outbound, Platform } from "./messages.js";
 import { type Channel, Signals } from "./signals.js";
 
 /** What each lane holds. The upkeep jobs and their reports are the worker's own types, which the bots never see. */
@@ -43,8 +34,16 @@ const HOLDS_ITEMS: Record<LaneName, boolean> = {
 const outboxName = (platform: Platform): string => `outbox-${platform}`;
 
 /** Every lane's name, each platform's outbox included. */
-export const LANES: string[] = [...Object.keys(HOLDS_ITEMS), ...PLATFORMS.map(outboxName)];
-export const WORK_LANES = LANES.filter((name) => HOLDS_ITEMS[name as LaneName] ?? true);
+export const laneNames = (platforms: readonly Platform[]): string[] => [
+  ...Object.keys(HOLDS_ITEMS),
+  ...platforms.map(outboxName),
+];
+
+/** The same, without the lanes that are only timers. */
+export const workLaneNames = (platforms: readonly Platform[]): string[] => [
+  ...Object.entries(HOLDS_ITEMS).flatMap(([name, holdsItems]) => (holdsItems ? name : [])),
+  ...platforms.map(outboxName),
+];
 
 /** The lanes and channels that join bots and workers. Each is opened when first used. */
 export class Bus<Job = never, Report = never> {

@@ -3,10 +3,9 @@ import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import { SetupError } from "../common/errors.js";
 import { within } from "../common/wait.js";
-import { checkFitness } from "./fitness.js";
 import { guardDisk } from "./local/disk.js";
 import { LocalServer } from "./local/server.js";
-import { checkRights, lacksRights } from "./rights.js";
+import { checkPermissions, checkServer, permissionError } from "./requirements.js";
 import { channelName } from "./signals.js";
 import { parseRedisUrl } from "./url.js";
 
@@ -86,8 +85,8 @@ async function connectTo(address: RedisOptions, log: Logger): Promise<RedisConne
       redis.on("error", reject).once("close", () => reject(new Error("it closed the connection")));
       redis.info().then(resolve, reject);
     });
-    const warnings = checkFitness(info);
-    await checkRights(redis, channelName(redis, "rights"));
+    const warnings = checkServer(info);
+    await checkPermissions(redis, channelName(redis, "rights"));
     logOutages(redis, log);
     return { redis, warnings, close: () => hangUp(redis) };
   } catch (error) {
@@ -106,7 +105,8 @@ function explain(error: NodeJS.ErrnoException, address: RedisOptions): SetupErro
     const fix = address.sentinels && reason.includes("sentinels") ? "?sentinelPassword=…" : "redis://:password@host";
     return problem(`refused the password, or wants one. Give the right one, as in ${fix}.`);
   }
-  if (reason.startsWith("NOPERM")) return lacksRights(/'([\w|]+)' command/.exec(reason)?.[1]?.toUpperCase() ?? "Redis");
+  if (reason.startsWith("NOPERM"))
+    return permissionError(/'([\w|]+)' command/.exec(reason)?.[1]?.toUpperCase() ?? "Redis");
   if (address.tls && /cert|signature/i.test(reason)) {
     return problem(`failed the check of certificates (${reason}). Name their files with ?ca=…&cert=…&key=….`);
   }

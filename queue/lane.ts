@@ -5,13 +5,20 @@ import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { CLOCK_KEY, chatKey, dueKey, PREFIX, type Write } from "./keys.js";
-import { FenceLostError, type Guard } from "./lease.js";
 import { defineLaneScripts, type PushOutcome } from "./scripts.js";
 
 /** Well above the 100 updates that Telegram can deliver a second time. */
 const REMEMBERED_IDS = 256;
 /** A chat's own drain job normally starts it. The sweep steps in after this long. */
 const SWEEP_GRACE_MS = 2000;
+
+/** Another worker has taken the chat over. The caller stops, and writes and sends nothing more. */
+export class FenceLostError extends Error {
+  override readonly name = "FenceLostError";
+}
+
+/** A commit with a guard is refused if the number stored at `key` is above `ceiling`. */
+export type Guard = { key: string; ceiling: number };
 
 export type DrainJob = { chatId: string };
 /** It is refused if `backlogLimit` items already wait. */
@@ -81,6 +88,11 @@ export class Lane<Item> {
 
   backlog(chatId: string): Promise<number> {
     return this.redis.xlen(this.streamKey(chatId));
+  }
+
+  /** Whether any chat is being drained, or waits to be. */
+  async hasWork(): Promise<boolean> {
+    return (await this.redis.exists(this.dueKey)) === 1;
   }
 
   close(): Promise<void> {

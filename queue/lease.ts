@@ -1,17 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { Write } from "./keys.js";
 import { CLOCK_KEY, fenceKey } from "./keys.js";
-import type { Lane } from "./lane.js";
+import { FenceLostError, type Guard, type Lane } from "./lane.js";
 import type { StreamRow } from "./scripts.js";
+
+export { FenceLostError, type Guard };
 
 const PAGE = 200;
 /** How long a chat that is being drained stays out of the sweep. */
 export const LEASE_MS = 10_000;
-
-/** Another worker has taken the chat over. The caller stops, and writes and sends nothing more. */
-export class FenceLostError extends Error {
-  override readonly name = "FenceLostError";
-}
 
 export type Queued<Item> = {
   /** The stream's id, which starts with the time at which Redis stored the item. */
@@ -20,9 +17,6 @@ export type Queued<Item> = {
   order: number;
   value: Item;
 };
-
-/** A commit with a guard is refused if the number stored at `key` is above `ceiling`. */
-export type Guard = { key: string; ceiling: number };
 
 /** The right to be one chat's only writer on a lane, until a later drain takes it. */
 export class ChatLease<Item> {

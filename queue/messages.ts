@@ -1,9 +1,7 @@
 // What travels between the bots and the worker. Everything here is plain JSON.
 
-export const PLATFORMS = ["telegram", "discord", "terminal"] as const;
-export type Platform = (typeof PLATFORMS)[number];
-
-export const PLATFORM_NAMES = { telegram: "Telegram", discord: "Discord", terminal: "Terminal" } as const;
+/** Such as "telegram". The list is in bots/platforms.ts. */
+export type Platform = string;
 
 /** Where to answer. Only the adapter that made it reads it. */
 export type Address = Readonly<Record<string, string | number | boolean | undefined>>;

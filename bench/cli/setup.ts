@@ -1,5 +1,8 @@
 // Times the verbs that set besom up and start it, in a new home. Each figure is from the median of five runs.
-import { closeFakes, discord, KEY, newHome, REPLY, report, telegram, time } from "./harness.js";
+
+import { discord } from "../../bots/discord/descriptor.js";
+import { telegram } from "../../bots/telegram/descriptor.js";
+import { closeFakes, KEY, newHome, REPLY, report, time } from "./harness.js";
 
 const RUNS = 5;
 const model = { ANTHROPIC_API_KEY: KEY };

@@ -1,31 +1,29 @@
 import { type APIApplication, type APIChannel, type APIUser, ApplicationFlags, ChannelType, Routes } from "discord.js";
-import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
-import { renderDiscord } from "../markdown/discord.js";
-import type { Adapter, AdapterHost, MessageRef, Piece, SendOptions } from "../port.js";
+import type { Adapter, Diagnosis, MessageRef, Piece, SendOptions } from "../port/adapter.js";
+import type { BotOptions } from "../port/descriptor.js";
+import type { Access, AdapterHost } from "../port/host.js";
 import { readAddress, Seal } from "./address.js";
 import { DiscordApi, RefusedError } from "./api.js";
-import { BAD_TOKEN, runGateway } from "./gateway.js";
+import { BAD_TOKEN, PORTAL, runGateway } from "./gateway.js";
 import { Listener } from "./listener.js";
+import { renderDiscord } from "./render.js";
 import { Sender } from "./sender.js";
 
 /** To view channels, send messages there and in threads, attach files and read history. */
-const RIGHTS = 274878008320;
-
-/** `apiRoot` names no version, as in `https://discord.com/api`. */
-export type DiscordOptions = { token: string; apiRoot: string; log: Logger };
+const PERMISSIONS = 274878008320;
 
 export class DiscordAdapter implements Adapter {
   readonly platform = "discord";
   readonly dropsRepeats = true;
   readonly render = renderDiscord;
-  readonly #options: DiscordOptions;
+  readonly #options: BotOptions;
   readonly #api: DiscordApi;
   readonly #seal: Seal;
   readonly #sender: Sender;
 
-  constructor(options: DiscordOptions) {
+  constructor(options: BotOptions) {
     const token = options.token.trim().replace(/^Bot\s+/i, "");
     const apiRoot = options.apiRoot.replace(/(\/v\d+)?\/?$/, "");
     this.#options = { token, apiRoot, log: options.log };
@@ -45,14 +43,24 @@ export class DiscordAdapter implements Adapter {
     }
   }
 
-  /** What the developer portal says of the bot. It opens no gateway. */
-  async application(signal: AbortSignal): Promise<{ invitation: string; readsContent: boolean }> {
-    const { id, flags } = await this.#api.call<APIApplication>("get", Routes.currentApplication(), { signal });
+  async *diagnose(_access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
+    const { flags } = await this.#application(deadline());
     const { GatewayMessageContent, GatewayMessageContentLimited } = ApplicationFlags;
-    return {
-      invitation: `https://discord.com/oauth2/authorize?client_id=${id}&scope=bot+applications.commands&permissions=${RIGHTS}`,
-      readsContent: (flags & (GatewayMessageContent | GatewayMessageContentLimited)) !== 0,
-    };
+    const howToFix = `Turn it on at ${PORTAL}, under Bot, Privileged Gateway Intents.`;
+    yield flags & (GatewayMessageContent | GatewayMessageContentLimited)
+      ? { level: "ok", text: "The Message Content intent is on." }
+      : { level: "fault", text: `The Message Content intent is off. ${howToFix}` };
+  }
+
+  async ownerCodeHint(_code: string, signal: AbortSignal): Promise<string> {
+    const hint = ". It must share a server with you";
+    const application = await this.#application(signal).catch(() => undefined);
+    if (!application) return `${hint}.`;
+    return `${hint}:\nhttps://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`;
+  }
+
+  #application(signal: AbortSignal): Promise<APIApplication> {
+    return this.#api.call("get", Routes.currentApplication(), { signal });
   }
 
   async listen(host: AdapterHost, outer: AbortSignal): Promise<void> {

@@ -13,7 +13,7 @@ import {
 import type { Logger } from "pino";
 import { proxyProblem } from "../../common/errors.js";
 import { backOffMs, pause } from "../../common/wait.js";
-import { SendLaterError, UndeliverableError } from "../port.js";
+import { SendLaterError, UndeliverableError } from "../port/adapter.js";
 
 export const PAGE = 100;
 

@@ -16,7 +16,7 @@ import { backOffMs, pause, within } from "../../common/wait.js";
 import { causeOf } from "./api.js";
 
 const CLOSE_WITHIN_MS = 1000;
-const PORTAL = "https://discord.com/developers/applications";
+export const PORTAL = "https://discord.com/developers/applications";
 
 export const BAD_TOKEN = `Discord refused DISCORD_BOT_TOKEN. Make a new one at ${PORTAL}, under Bot, Reset Token.`;
 const REFUSALS: Record<number, string> = {

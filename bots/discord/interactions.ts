@@ -11,11 +11,11 @@ import {
   SnowflakeUtil,
 } from "discord.js";
 import type { CommandSpec } from "../../queue/messages.js";
-import type { AdapterHost, PlatformEvent } from "../port.js";
+import type { AdapterHost, PlatformEvent } from "../port/host.js";
 import type { Seal } from "./address.js";
 import type { DiscordApi } from "./api.js";
+import { type ChannelFacts, platformChatOf } from "./channels.js";
 import { authorOf } from "./messages.js";
-import { type ChannelFacts, placeOf } from "./places.js";
 import { NO_PINGS } from "./sender.js";
 
 const MAX_DESCRIPTION = 100;
@@ -44,17 +44,17 @@ export function interactionEvent(interaction: APIInteraction, seal: Seal): Platf
   const user = interaction.member?.user ?? interaction.user;
   if (!channel || !user) return undefined;
   const author = authorOf(user);
-  const place = placeOf({ id: channel.id, guild: guild_id }, channel as ChannelFacts, author.name);
-  const common = { id, place, author, at: SnowflakeUtil.timestampFrom(id) };
+  const platformChat = platformChatOf({ id: channel.id, guild: guild_id }, channel as ChannelFacts, author.name);
+  const common = { id, platformChat, author, at: SnowflakeUtil.timestampFrom(id) };
 
   if (interaction.type === InteractionType.MessageComponent) {
-    return { ...common, kind: "press", action: interaction.data.custom_id, address: place.address };
+    return { ...common, kind: "press", action: interaction.data.custom_id, address: platformChat.address };
   }
   if (interaction.type !== InteractionType.ApplicationCommand) return undefined;
   if (interaction.data.type !== ApplicationCommandType.ChatInput) return undefined;
   const { name, options = [] } = interaction.data;
   const text = [`/${name}`, ...options.map((option) => ("value" in option ? option.value : ""))].join(" ");
-  const address = { ...place.address, interaction: id, ...seal.close({ application: application_id, token }) };
+  const address = { ...platformChat.address, interaction: id, ...seal.close({ application: application_id, token }) };
   return { ...common, kind: "message", text, files: [], addressed: true, address };
 }
 
@@ -65,7 +65,7 @@ export async function acknowledge(
   { api, host }: { api: DiscordApi; host: AdapterHost },
 ): Promise<void> {
   const { DeferredMessageUpdate, DeferredChannelMessageWithSource } = InteractionResponseType;
-  const hidden = event.kind === "message" && event.place.kind === "group" && !(await admitsInTime(host, event));
+  const hidden = event.kind === "message" && event.platformChat.kind === "group" && !(await admitsInTime(host, event));
   const body = {
     type: event.kind === "press" ? DeferredMessageUpdate : DeferredChannelMessageWithSource,
     data: { ...NO_PINGS, ...(hidden && { flags: MessageFlags.Ephemeral }) },
@@ -80,9 +80,9 @@ export async function acknowledge(
   }
 }
 
-function admitsInTime(host: AdapterHost, { place, author }: PlatformEvent): Promise<boolean> {
+function admitsInTime(host: AdapterHost, { platformChat, author }: PlatformEvent): Promise<boolean> {
   return new Promise((answer) => {
     setTimeout(answer, ADMIT_WITHIN_MS, true).unref();
-    host.admits(place, author).then(answer, () => answer(true));
+    host.admits(platformChat, author).then(answer, () => answer(true));
   });
 }

@@ -12,13 +12,13 @@ import {
   SnowflakeUtil,
 } from "discord.js";
 import type { Logger } from "pino";
-import type { AdapterHost } from "../port.js";
+import type { AdapterHost } from "../port/host.js";
 import type { Seal } from "./address.js";
 import { type DiscordApi, isAfter, PAGE, persist, RefusedError } from "./api.js";
-import { Bookmarks } from "./bookmarks.js";
+import { type Channel, Channels, platformChatOf } from "./channels.js";
+import { Cursors } from "./cursors.js";
 import { acknowledge, interactionEvent, menuOf } from "./interactions.js";
 import { authorOf, isFromPerson, messageEvent } from "./messages.js";
-import { type Channel, Channels, placeOf } from "./places.js";
 
 /** Pinning a message reports its last edit again. An edit this much older than the channel's last message is such a repeat. */
 const STALE_EDIT_MS = 60_000;
@@ -27,7 +27,7 @@ const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
 export type ListenerParts = { api: DiscordApi; seal: Seal; host: AdapterHost; log: Logger; signal: AbortSignal };
 
 export class Listener {
-  readonly #bookmarks: Bookmarks;
+  readonly #cursors: Cursors;
   readonly #channels: Channels;
   readonly #queues = new Map<string, Promise<void>>();
   /** The socket may bring a message that was fetched a moment before. */
@@ -36,18 +36,18 @@ export class Listener {
   #seenBeforeLogin = "0";
 
   constructor(private readonly parts: ListenerParts) {
-    this.#bookmarks = new Bookmarks(parts.host.memory);
+    this.#cursors = new Cursors(parts.host.storage);
     this.#channels = new Channels(parts.api);
   }
 
   /** A login names no direct chats, so that of each admitted user is asked for, once, in case they wrote meanwhile. */
   async load(): Promise<void> {
     const { api, host, log, signal } = this.parts;
-    await this.#bookmarks.load();
+    await this.#cursors.load();
     for (const user of await host.users()) {
-      if (this.#bookmarks.knows(user)) continue;
+      if (this.#cursors.knows(user)) continue;
       try {
-        await this.#bookmarks.meet(user, await api.directChannel(user, signal));
+        await this.#cursors.meet(user, await api.directChannel(user, signal));
       } catch (error) {
         log.debug({ reason: (error as Error).message }, "a direct chat will be asked for again at the next start");
         if (!(error instanceof RefusedError)) return;
@@ -89,8 +89,8 @@ export class Listener {
       });
     }
     this.#self = { id: user.id, name: user.username };
-    this.#seenBeforeLogin = this.#bookmarks.newest;
-    for (const channel of this.#bookmarks.worthReading()) {
+    this.#seenBeforeLogin = this.#cursors.newest;
+    for (const channel of this.#cursors.worthReading()) {
       this.#enqueue(channel.id, "fetch missed messages", () => this.#catchUp(channel, client));
     }
   }
@@ -103,10 +103,10 @@ export class Listener {
       if (!last) continue;
       const channel = { id: facts.id, guild };
       this.#enqueue(channel.id, "fetch missed messages", async () => {
-        if (!isAfter(last, this.#bookmarks.of(channel.id) ?? seen)) return;
-        if (!this.#bookmarks.of(channel.id)) {
-          if (!(await this.parts.host.admits(placeOf(channel, facts, ""), { id: undefined, name: "" }))) return;
-          await this.#bookmarks.advance(channel, seen);
+        if (!isAfter(last, this.#cursors.of(channel.id) ?? seen)) return;
+        if (!this.#cursors.of(channel.id)) {
+          if (!(await this.parts.host.admits(platformChatOf(channel, facts, ""), { id: undefined, name: "" }))) return;
+          await this.#cursors.advance(channel, seen);
         }
         await this.#catchUp(channel, client);
       });
@@ -115,13 +115,13 @@ export class Listener {
 
   async #catchUp(channel: Channel, client: Client): Promise<void> {
     for (;;) {
-      const page = await this.parts.api.messagesAfter(channel.id, this.#bookmarks.of(channel.id) ?? "0");
+      const page = await this.parts.api.messagesAfter(channel.id, this.#cursors.of(channel.id) ?? "0");
       for (const message of page) {
         this.parts.signal.throwIfAborted();
         if (isFromPerson(message)) await this.#store(message, channel, client);
         this.#fetchedUpTo.set(channel.id, message.id);
       }
-      await this.#bookmarks.advance(channel, page.at(-1)?.id ?? "0");
+      await this.#cursors.advance(channel, page.at(-1)?.id ?? "0");
       if (page.length < PAGE) return;
     }
   }
@@ -129,7 +129,7 @@ export class Listener {
   /** Discord also reports a link's card as an update, but leaves the time of the last edit alone. */
   #updated(message: APIMessage, channel: Channel, client: Client): void {
     if (!message.edited_timestamp || !message.author || !isFromPerson(message)) return;
-    const lastMessageAt = SnowflakeUtil.timestampFrom(this.#bookmarks.of(channel.id) ?? "0");
+    const lastMessageAt = SnowflakeUtil.timestampFrom(this.#cursors.of(channel.id) ?? "0");
     if (Date.parse(message.edited_timestamp) < lastMessageAt - STALE_EDIT_MS) return;
     this.#enqueue(channel.id, "store an edit", () => this.#store(message, channel, client, true));
   }
@@ -137,14 +137,14 @@ export class Listener {
   async #store(message: APIMessage, channel: Channel, client: Client, edited = false): Promise<void> {
     const { host } = this.parts;
     const author = authorOf(message.author);
-    const place = placeOf(channel, await this.#channels.factsOf(channel, client), author.name);
+    const platformChat = platformChatOf(channel, await this.#channels.factsOf(channel, client), author.name);
     const roles = client.guilds.cache.get(channel.guild ?? "")?.roles.cache;
     const role = roles?.find((candidate) => candidate.tags?.botId === this.#self.id)?.id;
-    await host.receive(messageEvent(message, place, { ...this.#self, role }, edited));
+    await host.receive(messageEvent(message, platformChat, { ...this.#self, role }, edited));
     if (edited) return;
-    if (this.#bookmarks.of(channel.id) || (await host.admits(place, author))) {
-      await this.#bookmarks.advance(channel, message.id);
-    } else if (!channel.guild) await this.#bookmarks.passOver(message.id);
+    if (this.#cursors.of(channel.id) || (await host.admits(platformChat, author))) {
+      await this.#cursors.advance(channel, message.id);
+    } else if (!channel.guild) await this.#cursors.passOver(message.id);
   }
 
   #interacted(interaction: APIInteraction): void {
@@ -153,11 +153,11 @@ export class Listener {
     if (!event) return;
     // This does not wait its turn in the channel: Discord allows three seconds.
     const acknowledged = acknowledge(interaction, event, this.parts);
-    this.#enqueue(event.place.key, "store a command", async () => {
+    this.#enqueue(event.platformChat.key, "store a command", async () => {
       await acknowledged;
       await host.receive(event);
-      if (this.#bookmarks.of(event.place.key) || !(await host.admits(event.place, event.author))) return;
-      await this.#bookmarks.advance({ id: event.place.key, guild: interaction.guild_id }, interaction.id);
+      if (this.#cursors.of(event.platformChat.key) || !(await host.admits(event.platformChat, event.author))) return;
+      await this.#cursors.advance({ id: event.platformChat.key, guild: interaction.guild_id }, interaction.id);
     });
   }
 

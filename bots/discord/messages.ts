@@ -13,8 +13,8 @@ import {
   StickerFormatType,
 } from "discord.js";
 import type { Quote } from "../../queue/messages.js";
-import { openDownload } from "../download.js";
-import type { Author, Files, Place, PlatformEvent, RemoteFile } from "../port.js";
+import { openDownload } from "../port/adapter.js";
+import type { Author, Files, PlatformChat, PlatformEvent, RemoteFile } from "../port/host.js";
 
 /** A server gives each bot a role of the same name, and people mention that as often as the bot. */
 export type Self = { id: string; name: string; role: string | undefined };
@@ -28,7 +28,12 @@ export const authorOf = (user: APIUser): Author => ({ id: user.id, name: user.gl
 export const isFromPerson = (message: APIMessage): boolean =>
   !message.author.bot && (message.type === MessageType.Default || message.type === MessageType.Reply);
 
-export function messageEvent(message: APIMessage, place: Place, self: Self, edited: boolean): PlatformEvent {
+export function messageEvent(
+  message: APIMessage,
+  platformChat: PlatformChat,
+  self: Self,
+  edited: boolean,
+): PlatformEvent {
   const forwarded = message.message_snapshots?.[0]?.message;
   const quoted = forwarded ? undefined : message.referenced_message;
   const content: Content = forwarded ?? message;
@@ -40,13 +45,13 @@ export function messageEvent(message: APIMessage, place: Place, self: Self, edit
   return {
     kind: "message",
     id: edited ? `${message.id}:${at}` : message.id,
-    place,
+    platformChat,
     author: authorOf(message.author),
-    address: place.kind === "group" ? { ...place.address, replyTo: message.id } : place.address,
+    address: platformChat.kind === "group" ? { ...platformChat.address, replyTo: message.id } : platformChat.address,
     at,
     text: forwarded ? withEmbeds(forwarded, self) : textOf(message, self),
     files: edited ? [] : [...filesOf(content), ...askedAbout],
-    addressed: place.kind === "private" || mentioned || quoted?.author.id === self.id,
+    addressed: platformChat.kind === "private" || mentioned || quoted?.author.id === self.id,
     ...(quoted && {
       quote: { author: authorOf(quoted.author).name, text: quoteOf(quoted, self), by: whose(quoted, message, self) },
     }),

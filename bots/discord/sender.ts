@@ -14,10 +14,10 @@ import {
 } from "discord.js";
 import { LRUCache } from "lru-cache";
 import type { Button } from "../../queue/messages.js";
-import { renderDiscord } from "../markdown/discord.js";
-import { type MessageRef, SendLaterError, type SendOptions, UndeliverableError } from "../port.js";
+import { type MessageRef, SendLaterError, type SendOptions, UndeliverableError } from "../port/adapter.js";
 import type { DiscordAddress, Seal } from "./address.js";
 import { causeOf, type DiscordApi, RefusedError } from "./api.js";
+import { renderDiscord } from "./render.js";
 
 export const NO_PINGS = { allowed_mentions: { parse: [] } };
 const BUTTONS_PER_ROW = 5;

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Alerts } from "../../queue/alerts.js";
+import type { Alerts } from "../port/host.js";
 
 const LASTING_MS = 5 * 60_000;
 

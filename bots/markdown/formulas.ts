@@ -1,6 +1,5 @@
 // No platform draws LaTeX, so a formula is shown as written. Nothing inside one is Markdown.
 import type { StateBlock, StateInline } from "markdown-it";
-import { lineAt } from "./lines.js";
 
 const MOST_LINES = 60;
 
@@ -48,3 +47,7 @@ export function displayFormula(state: StateBlock, first: number, end: number, si
   }
   return false;
 }
+
+/** A line without its indent, and without the signs of the quotes and lists around it. */
+export const lineAt = (state: StateBlock, line: number): string =>
+  state.src.slice((state.bMarks[line] ?? 0) + (state.tShift[line] ?? 0), state.eMarks[line]);

@@ -1,8 +1,7 @@
 // markdown-it, set up so that it takes for markup only what clearly is, and drops nothing that was written.
 import MarkdownIt, { type StateBlock, type StateInline, type Token } from "markdown-it";
 import { delimiterRun, pairDelimiters } from "./emphasis.js";
-import { displayFormula, FORMULA, inlineFormula } from "./formulas.js";
-import { lineAt } from "./lines.js";
+import { displayFormula, FORMULA, inlineFormula, lineAt } from "./formulas.js";
 
 const MAX_DEPTH = 20;
 /** Leaves room for a label within Discord's 2,000 characters. A longer address is shown as text. */

@@ -1,5 +1,5 @@
 // Cuts a reply into messages. It cuts the visible text and writes each part afresh, so markup is never cut.
-import type { Piece } from "../port.js";
+import type { Piece } from "../port/adapter.js";
 import { hasMark, isBlank, type Run, textOf } from "./document.js";
 
 export type Dialect = {

@@ -6,28 +6,24 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
-import { renderTelegram } from "../markdown/telegram.js";
-import {
-  type Adapter,
-  type AdapterHost,
-  type MessageRef,
-  type Piece,
-  type SendOptions,
-  UndeliverableError,
-} from "../port.js";
+import type { Diagnosis } from "../port/adapter.js";
+import { type Adapter, type MessageRef, type Piece, type SendOptions, UndeliverableError } from "../port/adapter.js";
+import type { BotOptions } from "../port/descriptor.js";
+import type { Access, AdapterHost } from "../port/host.js";
 import { GENERAL, isPrivate, readAddress } from "./address.js";
 import { asGrammySignal, Client, isRefusal, Refused, TokenRefused } from "./client.js";
 import { Listener } from "./listener.js";
+import { renderTelegram } from "./render.js";
 
 const PHOTO_BYTES = 10 * 2 ** 20;
 const UPLOAD_MEGABYTES = 50;
 /** To show a link's preview, Telegram would fetch whatever address the model has written. */
 const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
 
+/** Which of a chat's messages Telegram shows to the bot. */
+type Visibility = "all" | "commands" | "nothing";
 type Target = { chat_id: number; message_thread_id?: number };
 type Text = { text: string; parse_mode?: "HTML" };
-
-export type TelegramOptions = { token: string; apiRoot: string; log: Logger };
 
 export class TelegramAdapter implements Adapter {
   readonly platform = "telegram";
@@ -39,7 +35,7 @@ export class TelegramAdapter implements Adapter {
   readonly #withoutDrafts = new LRUCache<number, true>({ max: 1000, ttl: 3_600_000 });
   #me: UserFromGetMe | undefined;
 
-  constructor({ token, apiRoot, log }: TelegramOptions) {
+  constructor({ token, apiRoot, log }: BotOptions) {
     this.#tokenLooksRight = /^\d+:[\w-]+$/.test(token.trim());
     this.#client = new Client(token.trim(), apiRoot.replace(/\/+$/, ""));
     this.#log = log;
@@ -53,8 +49,40 @@ export class TelegramAdapter implements Adapter {
     await new Listener(this.#client, await this.#signIn(signal), host, signal).run();
   }
 
-  /** How much of a chat the bot gets to see. It only asks, and takes no updates. */
-  async sightOf(chatId: string, signal: AbortSignal): Promise<"all" | "commands" | "nothing"> {
+  async *diagnose({ owners, groups }: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
+    for (const id of owners) {
+      if (id.startsWith("-")) {
+        yield { level: "fault", text: `Owner ${id} is a group. Move it to channels.telegram.groups.` };
+      } else if ((await this.#visibility(id, deadline())) === "nothing") {
+        const text = `Owner ${id} has never written to the bot, and gets no alerts. Write to it, or check the id.`;
+        yield { level: "warning", text };
+      }
+    }
+    for (const id of groups) {
+      if (!id.startsWith("-")) {
+        const text = `Group ${id} is a user's id: a group's starts with a minus. Mend channels.telegram.groups.`;
+        yield { level: "fault", text };
+        continue;
+      }
+      const diagnoses: Record<Visibility, Diagnosis> = {
+        all: { level: "ok", text: `It sees all messages in group ${id}.` },
+        commands: {
+          level: "fault",
+          text:
+            `Privacy mode hides mentions and other talk in group ${id}. Make the bot an admin there, ` +
+            "or turn it off with /setprivacy at @BotFather and then remove and re-add the bot.",
+        },
+        nothing: { level: "warning", text: `The bot is not in group ${id}. Add it there, or check the id.` },
+      };
+      yield diagnoses[await this.#visibility(id, deadline())];
+    }
+  }
+
+  async ownerCodeHint(code: string, signal: AbortSignal): Promise<string> {
+    return `, or open https://t.me/${await this.identify(signal)}?start=${code}`;
+  }
+
+  async #visibility(chatId: string, signal: AbortSignal): Promise<Visibility> {
     const me = await this.#signIn(signal);
     const chat_id = Number(chatId);
     try {
@@ -64,7 +92,7 @@ export class TelegramAdapter implements Adapter {
       return me.can_read_all_group_messages || status === "administrator" ? "all" : "commands";
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
-      return error.movedTo ? this.sightOf(String(error.movedTo), signal) : "nothing";
+      return error.movedTo ? this.#visibility(String(error.movedTo), signal) : "nothing";
     }
   }
 

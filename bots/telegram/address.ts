@@ -1,6 +1,6 @@
 import type { Chat, Message, User } from "grammy/types";
 import type { Address } from "../../queue/messages.js";
-import type { Place } from "../port.js";
+import type { PlatformChat } from "../port/host.js";
 
 /** `reply` is the message being answered, in a group. `general` marks the General topic of a forum. */
 export type TelegramAddress = { chat: number; thread?: number; general?: true; reply?: number };
@@ -16,7 +16,9 @@ export const nameOf = (who: User | Chat): string =>
 /** A forum's General topic, which is the chat itself. A message that names it is refused, but typing shows only if it does. */
 export const GENERAL = 1;
 
-export function placeOf(message: Pick<Message, "chat" | "is_topic_message" | "message_thread_id">): Place {
+export function platformChatOf(
+  message: Pick<Message, "chat" | "is_topic_message" | "message_thread_id">,
+): PlatformChat {
   const { chat, is_topic_message, message_thread_id } = message;
   // Replies in an ordinary group carry a thread id too.
   const thread = is_topic_message && message_thread_id !== GENERAL ? message_thread_id : undefined;

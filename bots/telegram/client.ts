@@ -1,8 +1,7 @@
 // grammY's errors hold the token, in the request's address, and the text sent. None of them gets past this file.
 import { Api, HttpError, type RawApi } from "grammy";
 import { proxyProblem, SetupError } from "../../common/errors.js";
-import { openDownload } from "../download.js";
-import { SendLaterError, UndeliverableError } from "../port.js";
+import { openDownload, SendLaterError, UndeliverableError } from "../port/adapter.js";
 
 export const POLL_SECONDS = 25;
 /** Failures that come before any of the request has left. */

@@ -1,6 +1,6 @@
 // What a Telegram message holds, as text and files.
 import type { Message, MessageEntity } from "grammy/types";
-import type { Files, RemoteFile } from "../port.js";
+import type { Files, RemoteFile } from "../port/host.js";
 
 export type OpenFile = (fileId: string, signal: AbortSignal) => ReturnType<RemoteFile["open"]>;
 

@@ -1,8 +1,8 @@
 // Turns Telegram's updates into neutral events.
 import type { Message, MessageOrigin, Update, UserFromGetMe } from "grammy/types";
 import type { Quote } from "../../queue/messages.js";
-import type { Author, PlatformEvent } from "../port.js";
-import { nameOf, placeOf } from "./address.js";
+import type { Author, PlatformEvent } from "../port/host.js";
+import { nameOf, platformChatOf } from "./address.js";
 import { filesOf, type OpenFile, textOf } from "./content.js";
 
 export type MessageEvent = Extract<PlatformEvent, { kind: "message" }>;
@@ -11,9 +11,17 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
   const id = `${me.id}-${update.update_id}`;
   const press = update.callback_query;
   if (press?.message && press.data !== undefined) {
-    const place = placeOf(press.message);
+    const platformChat = platformChatOf(press.message);
     const author = { id: String(press.from.id), name: nameOf(press.from) };
-    return { kind: "press", id, place, author, address: place.address, at: Date.now(), action: press.data };
+    return {
+      kind: "press",
+      id,
+      platformChat,
+      author,
+      address: platformChat.address,
+      at: Date.now(),
+      action: press.data,
+    };
   }
 
   const edited = update.edited_message !== undefined;
@@ -24,8 +32,8 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
   const files = edited ? [] : filesOf(message, openFile);
   if (!text && files.length === 0) return undefined;
 
-  const place = placeOf(message);
-  const inGroup = place.kind === "group";
+  const platformChat = platformChatOf(message);
+  const inGroup = platformChat.kind === "group";
   // Every message in a topic counts as a reply to the notice that opened it.
   const repliedTo = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
   const repliesToBot = repliedTo?.from?.id === me.id;
@@ -36,9 +44,9 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
   return {
     kind: "message",
     id,
-    place,
+    platformChat,
     author: authorOf(message),
-    address: inGroup ? { ...place.address, reply: message.message_id } : place.address,
+    address: inGroup ? { ...platformChat.address, reply: message.message_id } : platformChat.address,
     at: (message.edit_date ?? message.date) * 1000,
     text,
     files,

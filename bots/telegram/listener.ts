@@ -1,12 +1,13 @@
 // The polling loop. Telegram forgets an update once a later offset is asked for, so the offset moves only past what is stored.
 import type { Chat, Update, UserFromGetMe } from "grammy/types";
 import { backOffMs, pause } from "../../common/wait.js";
-import { type AdapterHost, type PlatformEvent, SendLaterError } from "../port.js";
-import { placeOf } from "./address.js";
+import { SendLaterError } from "../port/adapter.js";
+import type { AdapterHost, PlatformEvent } from "../port/host.js";
+import { platformChatOf } from "./address.js";
 import { asGrammySignal, type Client, POLL_SECONDS, Refused, TokenRefused } from "./client.js";
 import { eventOf } from "./events.js";
 import { PrivacyNotice } from "./privacy.js";
-import { Reception } from "./reception.js";
+import { UpdateBuffer } from "./update-buffer.js";
 
 const UPDATE_KINDS = ["message", "edited_message", "callback_query", "my_chat_member"] as const;
 const RIVAL_TOPIC = "telegram-second-poller";
@@ -36,14 +37,14 @@ export class Listener {
     const { host, signal } = this;
     void this.#publishMenu();
     while (!signal.aborted) {
-      const reception = new Reception(host, (update) => this.#read(update));
-      const stop = () => reception.end();
+      const buffer = new UpdateBuffer(host, (update) => this.#read(update));
+      const stop = () => buffer.end();
       signal.addEventListener("abort", stop);
       try {
-        await reception.resume();
+        await buffer.resume();
         for (;;) {
-          const updates = await this.#poll(reception.signal);
-          await reception.take(updates);
+          const updates = await this.#poll(buffer.signal);
+          await buffer.take(updates);
           this.#failures = 0;
           // After a silent week the ids start anew, so an offset is kept no longer than it is needed.
           this.#offset = updates.length > 0 ? Math.max(...updates.map((each) => each.update_id)) + 1 : undefined;
@@ -122,11 +123,11 @@ export class Listener {
     if (membership) {
       const { status } = membership.new_chat_member;
       if (status === "kicked") host.log.info({ id: membership.chat.id }, "the bot was blocked or removed");
-      if (status === "member") this.#privacy.consider(placeOf(membership));
+      if (status === "member") this.#privacy.consider(platformChatOf(membership));
     }
     try {
       const event = eventOf(update, this.me, (fileId, signal) => client.download(fileId, signal));
-      if (event) this.#privacy.consider(event.place);
+      if (event) this.#privacy.consider(event.platformChat);
       return event;
     } catch (err) {
       // It would fail again at every poll, and hold up all that follows it.
@@ -136,6 +137,9 @@ export class Listener {
   }
 
   #moved(chat: Chat, from: number, to: number): Promise<void> {
-    return this.host.moved(placeOf({ chat: { ...chat, id: from } }), placeOf({ chat: { ...chat, id: to } }));
+    return this.host.moved(
+      platformChatOf({ chat: { ...chat, id: from } }),
+      platformChatOf({ chat: { ...chat, id: to } }),
+    );
   }
 }

@@ -1,7 +1,7 @@
 // In privacy mode Telegram keeps @mentions and ordinary talk from a bot, which then seems to ignore people.
 import type { UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
-import type { AdapterHost, Place } from "../port.js";
+import type { AdapterHost, PlatformChat } from "../port/host.js";
 import { readAddress } from "./address.js";
 import type { Client } from "./client.js";
 
@@ -18,28 +18,28 @@ export class PrivacyNotice {
     private readonly host: AdapterHost,
   ) {}
 
-  consider(place: Place): void {
-    const { chat } = readAddress(place.address);
-    if (place.kind !== "group" || this.me.can_read_all_group_messages || this.#considered.has(chat)) return;
+  consider(platformChat: PlatformChat): void {
+    const { chat } = readAddress(platformChat.address);
+    if (platformChat.kind !== "group" || this.me.can_read_all_group_messages || this.#considered.has(chat)) return;
     this.#considered.set(chat, true);
-    this.#explain(place).then(
+    this.#explain(platformChat).then(
       (settled) => settled || this.#considered.delete(chat),
       (err: unknown) => this.host.log.debug({ err }, "privacy mode not explained"),
     );
   }
 
   /** False while the group is not admitted. */
-  async #explain(place: Place): Promise<boolean> {
+  async #explain(platformChat: PlatformChat): Promise<boolean> {
     const { client, host, me } = this;
-    const { chat, thread } = readAddress(place.address);
-    if (!(await host.admits(place, { id: undefined, name: "" }))) return false;
+    const { chat, thread } = readAddress(platformChat.address);
+    if (!(await host.admits(platformChat, { id: undefined, name: "" }))) return false;
     const name = `privacy:${chat}`;
-    if (name in (await host.memory.all())) return true;
+    if (name in (await host.storage.all())) return true;
     const { status } = await client.quick.getChatMember({ chat_id: chat, user_id: me.id });
     if (status === "administrator") return true;
     host.log.warn({ id: chat }, "privacy mode hides mentions in this group: make the bot an admin, or use /setprivacy");
     await client.quick.sendMessage({ chat_id: chat, message_thread_id: thread, text: NOTICE });
-    await host.memory.set(name, "told");
+    await host.storage.set(name, "told");
     return true;
   }
 }

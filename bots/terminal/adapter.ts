@@ -4,13 +4,11 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { aborted } from "../../common/wait.js";
 import type { Address, Button } from "../../queue/messages.js";
-import type { Adapter, AdapterHost, MessageRef, Piece, SendOptions } from "../port.js";
-import { Conversation, TERMINAL_USER } from "./conversation.js";
+import type { Adapter, MessageRef, Piece, SendOptions } from "../port/adapter.js";
+import type { AdapterHost } from "../port/host.js";
+import { Conversation } from "./conversation.js";
 import { type Output, Screen } from "./screen.js";
-import { harmless, listChoices } from "./text.js";
-
-/** Whoever sits at the terminal can already read besom's files, and so is an owner. */
-export const TERMINAL_ACCESS = { owners: [TERMINAL_USER], allowFrom: [], groups: [] };
+import { escapeControls, listChoices } from "./text.js";
 
 const QUIT = /^\s*\/(quit|exit)\s*$/i;
 
@@ -68,7 +66,7 @@ export class TerminalAdapter implements Adapter {
 
   /** Markdown reads well as it is. */
   render(text: string, format: "markdown" | "plain"): Piece[] {
-    const shown = harmless(format === "markdown" ? text.replaceAll("\r\n", "\n").trimEnd() : text);
+    const shown = escapeControls(format === "markdown" ? text.replaceAll("\r\n", "\n").trimEnd() : text);
     return shown.trim() ? [{ formatted: shown, plain: shown }] : [];
   }
 
@@ -88,7 +86,7 @@ export class TerminalAdapter implements Adapter {
   }
 
   async sendFile(_address: Address, file: { path: string; name: string; caption?: string }): Promise<void> {
-    this.#print(harmless(`${file.caption ? `${file.caption}\n` : ""}📎 ${file.name}: ${file.path}`));
+    this.#print(escapeControls(`${file.caption ? `${file.caption}\n` : ""}📎 ${file.name}: ${file.path}`));
   }
 
   async typing(): Promise<void> {
@@ -116,7 +114,7 @@ export class TerminalAdapter implements Adapter {
 
   #show(message: MessageRef, piece: Piece, buttons: Button[]): void {
     const asks = buttons.length > 0;
-    this.#print(asks ? `${piece.formatted}\n${harmless(listChoices(buttons))}` : piece.formatted);
+    this.#print(asks ? `${piece.formatted}\n${escapeControls(listChoices(buttons))}` : piece.formatted);
     if (asks) this.#conversation.ask(message, buttons);
   }
 

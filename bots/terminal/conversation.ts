@@ -1,13 +1,13 @@
 // What the terminal has asked and not yet had answered, and what it has been asked in turn.
+
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { backOffMs, pause } from "../../common/wait.js";
 import type { Button } from "../../queue/messages.js";
-import type { AdapterHost, MessageRef, Place, PlatformEvent } from "../port.js";
+import type { MessageRef } from "../port/adapter.js";
+import type { AdapterHost, PlatformEvent } from "../port/host.js";
+import { TERMINAL_CHAT, TERMINAL_USER } from "./descriptor.js";
 import { chosenBy } from "./text.js";
-
-export const TERMINAL_USER = "local";
-export const TERMINAL_PLACE: Place = { key: "local", kind: "private", title: "Terminal", groupIds: [], address: {} };
 
 type Said = { kind: "press"; action: string } | { kind: "message"; text: string; files: []; addressed: true };
 
@@ -75,7 +75,7 @@ export class Conversation {
     const event: PlatformEvent = {
       ...said,
       id: randomUUID(),
-      place: TERMINAL_PLACE,
+      platformChat: TERMINAL_CHAT,
       author,
       address: {},
       at: Date.now(),

@@ -4,7 +4,7 @@ import type { Button } from "../../queue/messages.js";
 const CONTROL = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Spells control characters out, so that they are seen and not obeyed. */
-export function harmless(text: string): string {
+export function escapeControls(text: string): string {
   return text.toWellFormed().replace(CONTROL, (character) => {
     const code = character.charCodeAt(0).toString(16);
     return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;

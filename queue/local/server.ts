@@ -7,10 +7,9 @@ import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SetupError } from "../../common/errors.js";
 import { addressOf, type LocalAddress, listeningArguments, ping } from "./address.js";
-import { isDiskFull } from "./disk.js";
+import { isDiskFull, manifestOf, trimTornEnd } from "./disk.js";
 import { claim, countClaims, isHeld, lease, systemEnv } from "./pipes.js";
 import { provideServerProgram } from "./program.js";
-import { manifestOf, trimTornEnd } from "./torn-end.js";
 
 const SILENCE_LIMIT_MS = 20_000;
 const STOP_LIMIT_MS = 2000;

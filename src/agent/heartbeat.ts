@@ -1,6 +1,7 @@
 // The periodic check of HEARTBEAT.md, in a small context of its own.
 
 import { readFile } from "node:fs/promises";
+import { descriptorOf } from "../../bots/platforms.js";
 import { HOUR_MS, localTime } from "../../common/dates.js";
 import { SetupError } from "../../common/errors.js";
 import { clip } from "../../common/text.js";
@@ -97,7 +98,8 @@ export async function beat(runtime: Runtime, lease: ChatLease<never>): Promise<n
   const { bus, home } = runtime;
   const state = await runtime.store.state(lease.chatId);
   const now = Date.now();
-  if (!state?.payer || state.chat.platform === "terminal" || now - state.activeAt > IDLE_AFTER_MS) return undefined;
+  if (!state?.payer || descriptorOf(state.chat.platform).isLocal || now - state.activeAt > IDLE_AFTER_MS)
+    return undefined;
   const { chat } = state;
   const role = await runtime.roleNow(state.payer, chat);
   if (!role) return undefined;

@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { WORK_LANES } from "../../queue/bus.js";
+import { WORK_LANES } from "../../bots/platforms.js";
 import { chatKey, key } from "../../queue/keys.js";
 
 /** A set of every chat's id. */

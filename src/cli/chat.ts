@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
-import { TERMINAL_ACCESS, TerminalAdapter } from "../../bots/terminal/adapter.js";
+import { TerminalAdapter } from "../../bots/terminal/adapter.js";
+import { TERMINAL_ACCESS } from "../../bots/terminal/descriptor.js";
 import { aborted } from "../../common/wait.js";
 import { sample } from "../commands/sample.js";
 import { COMMANDS } from "../commands/table.js";

@@ -1,5 +1,7 @@
 // `besom import openclaw`.
+
 import { realpath } from "node:fs/promises";
+import { BOTS } from "../../bots/platforms.js";
 import { SetupError } from "../../common/errors.js";
 import { type Config, loadConfig } from "../config/load.js";
 import { addSettings, saveVariables } from "../config/save.js";
@@ -16,7 +18,7 @@ import { copyWorkspace } from "../ops/import/workspace.js";
 import { exclusively } from "../ops/maintenance/exclusive.js";
 import { isInside } from "../workspace/paths.js";
 import { logFor } from "./base.js";
-import { openAdapter, tokenOf } from "./channels.js";
+import { tokenOf } from "./channels.js";
 import { withStore } from "./data/chats.js";
 import { invocation } from "./invocation.js";
 
@@ -28,7 +30,7 @@ function directChannels(config: Config): DirectChannelOf {
   const known = new Map<string, string | undefined>();
   return async (userId) => {
     if (token && !known.has(userId)) {
-      const adapter = await openAdapter("discord", { token, apiRoot, log: logFor(config, "silent") });
+      const adapter = await BOTS.discord.open({ token, apiRoot, log: logFor(config, "silent") });
       const address = await adapter.addressOf(userId).catch(() => undefined);
       known.set(userId, address && String(address.channel));
     }

@@ -1,4 +1,4 @@
-import { createAlerts } from "../../bots/alerts.js";
+import { createAlerts } from "../../bots/store/alerts.js";
 import { Ledger } from "../usage/ledger.js";
 import type { Base } from "./base.js";
 

@@ -1,17 +1,16 @@
 // Asks a service whether it takes a token or key. Nothing here polls or logs in to a gateway.
 
-import { type Adapter, SendLaterError } from "../../bots/port.js";
+import type { BotPlatform } from "../../bots/platforms.js";
+import { BOTS } from "../../bots/platforms.js";
+import { type Adapter, SendLaterError } from "../../bots/port/adapter.js";
 import { SetupError } from "../../common/errors.js";
-import { PLATFORM_NAMES } from "../../queue/messages.js";
 import { chatProfileFor } from "../agent/profile.js";
-import type { BotPlatform } from "../config/channels.js";
 import type { Config } from "../config/load.js";
 import type { Settings } from "../config/schema.js";
 import type { ModelRequest } from "../context/request.js";
 import { ModelError, RetryLaterError } from "../model/errors.js";
 import type { Model, Models } from "../model/port.js";
 import { logFor } from "./base.js";
-import { openAdapter } from "./channels.js";
 
 const PROBE_MS = 15_000;
 /** A local server may have to load the model first. */
@@ -34,13 +33,13 @@ export type SignedIn = { platform: BotPlatform; adapter: Adapter; botName: strin
 /** Throws a `SetupError` if the token is refused, or the platform cannot be reached. */
 export async function signIn(config: Config, platform: BotPlatform, token: string): Promise<SignedIn> {
   const { apiRoot } = config.settings.channels[platform];
-  const adapter = await openAdapter(platform, { token, apiRoot, log: logFor(config, "silent") });
+  const adapter = await BOTS[platform].open({ token, apiRoot, log: logFor(config, "silent") });
   try {
     return { platform, adapter, botName: await adapter.identify(probeDeadline()) };
   } catch (error) {
     if (!(error instanceof SendLaterError)) throw error;
     throw new SetupError(
-      `${PLATFORM_NAMES[platform]} does not answer at ${new URL(apiRoot).host}: ${error.message}. ` +
+      `${BOTS[platform].name} does not answer at ${new URL(apiRoot).host}: ${error.message}. ` +
         `Check the network, and channels.${platform}.apiRoot.`,
     );
   }

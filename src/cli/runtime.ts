@@ -1,7 +1,8 @@
 // Wires a worker's parts together.
 
-import { Admissions } from "../../bots/admissions.js";
-import { createAlerts } from "../../bots/alerts.js";
+import { descriptorOf, isBotPlatform } from "../../bots/platforms.js";
+import { AdmissionStore } from "../../bots/store/admissions.js";
+import { createAlerts } from "../../bots/store/alerts.js";
 import { ServerQueue } from "../agent/server-queue.js";
 import { createAttachmentReader } from "../attachments/reader.js";
 import { Interrupts } from "../chat/interrupts.js";
@@ -28,7 +29,7 @@ export function createRuntime(base: Base, { models, commands, meter = () => {} }
   const store = new ChatStore(bus.redis, home);
   const memory = new Memory({ transcripts: store, redis: bus.redis, timeZone, log });
   const schedules = new Schedules({ bus, timeZone, log });
-  const admissions = new Admissions(bus.redis);
+  const admissions = new AdmissionStore(bus.redis);
   const extra = [rememberTool(memory), recallTool(memory), scheduleTool(schedules)];
   return {
     ...{ settings, home, log, bus, store, models, memory, schedules, meter, commands },
@@ -39,7 +40,9 @@ export function createRuntime(base: Base, { models, commands, meter = () => {} }
     alerts: createAlerts(bus, log),
     interrupts: new Interrupts(bus.signals),
     servers: new ServerQueue(bus.redis, bus.signals, log),
-    roleNow: async (sender, chat) =>
-      chat.platform === "terminal" ? "owner" : admissions.roleOf(sender, chat, settings.channels[chat.platform]),
+    async roleNow(sender, chat) {
+      if (isBotPlatform(chat.platform)) return admissions.roleOf(sender, chat, settings.channels[chat.platform]);
+      return descriptorOf(chat.platform).isLocal ? "owner" : undefined;
+    },
   };
 }

@@ -1,3 +1,4 @@
+import { BOT_PLATFORMS, BOTS } from "../../bots/platforms.js";
 import { SetupError } from "../../common/errors.js";
 import { COMMANDS } from "../commands/table.js";
 import { type Config, loadConfig } from "../config/load.js";
@@ -17,8 +18,8 @@ type ProcessRole = "bots" | "worker";
 
 type End = "stopped" | "restored";
 
-const NO_TOKEN =
-  "No bot token is set. Set TELEGRAM_BOT_TOKEN or DISCORD_BOT_TOKEN, or run `besom init`. `besom chat` needs no bot.";
+const TOKEN_VARIABLES = BOT_PLATFORMS.map((platform) => BOTS[platform].tokenVariable).join(" or ");
+const NO_TOKEN = `No bot token is set. Set ${TOKEN_VARIABLES}, or run \`besom init\`. \`besom chat\` needs no bot.`;
 
 export async function start(config: Config, role: ProcessRole | undefined): Promise<void> {
   const stopping = askedToStop().then((): End => "stopped");

@@ -1,4 +1,4 @@
-import { Admissions, type Admitted, type Applicant } from "../../bots/admissions.js";
+import { AdmissionStore, type Admitted, type Applicant } from "../../bots/store/admissions.js";
 import type { Bus } from "../../queue/bus.js";
 import { plain } from "../chat/batch.js";
 import { CommandError, type ControlCommand } from "./command.js";
@@ -19,7 +19,7 @@ async function welcome(bus: Bus, { id: whom, chat, kind, at }: Admitted): Promis
 
 /** Takes nothing, a code, or `revoke <id>`. The command line shares it. */
 export async function pairing(bus: Bus, argument: string): Promise<string> {
-  const admissions = new Admissions(bus.redis);
+  const admissions = new AdmissionStore(bus.redis);
   if (!argument) {
     const [pending, admitted] = await Promise.all([admissions.pending(), admissions.admitted()]);
     return [

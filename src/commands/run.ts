@@ -1,6 +1,6 @@
 // What is the same for every command: who may use it, and how its answer is sent.
 
-import { LIMITS, REFUSAL_QUIET_MS, REFUSALS } from "../../bots/limits.js";
+import { LIMITS, REFUSAL_QUIET_MS, REFUSALS } from "../../bots/port/limits.js";
 import { SetupError } from "../../common/errors.js";
 import { clip } from "../../common/text.js";
 import { chatKey } from "../../queue/keys.js";

@@ -1,4 +1,4 @@
-import { reroutedTo } from "../../bots/rerouted.js";
+import { DeliveryStore } from "../../bots/store/delivery.js";
 import { isAtLeast } from "../../queue/messages.js";
 import { formatTask, formatTasks } from "../schedule/format.js";
 import { CommandError, type ControlCommand, refused } from "./command.js";
@@ -12,7 +12,7 @@ export const tasks: ControlCommand = {
   async run({ runtime: { schedules, settings, store }, command: { argument, chat, sender } }) {
     const timeZone = settings.agents.defaults.userTimezone;
     // Nobody can write in a deleted topic, so its tasks are managed where they now arrive.
-    const chatIds = [chat.id, ...(await reroutedTo(store.redis, chat, await store.chatIds()))];
+    const chatIds = [chat.id, ...(await new DeliveryStore(store.redis).reroutedTo(chat, await store.chatIds()))];
     if (/^(list)?$/i.test(argument)) {
       const all = (await Promise.all(chatIds.map((each) => schedules.list(each))))
         .flat()

@@ -1,33 +1,33 @@
 import { z } from "zod";
+import type { BotPlatform } from "../../bots/platforms.js";
+import { BOT_PLATFORMS, BOTS } from "../../bots/platforms.js";
+import type { BotDescriptor, IdFormat } from "../../bots/port/descriptor.js";
 import { count, section } from "./values.js";
 
-export const BOT_PLATFORMS = ["telegram", "discord"] as const;
-export type BotPlatform = (typeof BOT_PLATFORMS)[number];
-
-export const TOKEN_VARIABLES = { telegram: "TELEGRAM_BOT_TOKEN", discord: "DISCORD_BOT_TOKEN" } as const;
-
 /** Ids are compared as strings, since Discord's do not fit in a number. */
-const id = z.union([z.string(), z.number()]).transform((value, context) => {
-  const refuse = (message: string) => {
-    context.addIssue({ code: "custom", message });
-    return z.NEVER;
-  };
-  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-    return refuse("is too long for a number and has lost its last digits: put the id in quotes");
-  }
-  const text = String(value).trim();
-  if (/^-?\d+$/.test(text)) return BigInt(text).toString();
-  return refuse(
-    /^@?[a-z][\w.]*$/i.test(text)
-      ? "must be a numeric id, since a username can pass to someone else: write to the bot, and it tells you the id"
-      : "must be a numeric id, such as 123456789",
-  );
-});
+const idIn = (format: IdFormat) =>
+  z.union([z.string(), z.number()]).transform((value, context) => {
+    const refuse = (message: string) => {
+      context.addIssue({ code: "custom", message });
+      return z.NEVER;
+    };
+    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      return refuse("is too long for a number and has lost its last digits: put the id in quotes");
+    }
+    const text = String(value).trim();
+    return (
+      format.parse(text) ??
+      refuse(
+        /^@?[a-z][\w.]*$/i.test(text)
+          ? `must be a ${format.name}, since a username can pass to someone else: write to the bot, and it tells you the id`
+          : `must be a ${format.name}, such as ${format.example}`,
+      )
+    );
+  });
 
-const ids = z.array(id).default([]);
-
-const channel = (apiRoot: string, tokenVariable: string) =>
-  section({
+function channel({ apiRoot, tokenVariable, ids: format }: BotDescriptor) {
+  const ids = z.array(idIn(format)).default([]);
+  return section({
     owners: ids.describe("Users with every right. The first one's private chat shares the main workspace."),
     allowFrom: ids.describe("Other users who are answered."),
     groups: ids.describe("Groups, channels or servers in which anyone who addresses the bot is answered."),
@@ -41,8 +41,8 @@ const channel = (apiRoot: string, tokenVariable: string) =>
       .optional()
       .describe("The most sends a second, to all chats. By default the platform's limit; 0 lifts it."),
   });
+}
 
-export const channels = section({
-  telegram: channel("https://api.telegram.org", TOKEN_VARIABLES.telegram),
-  discord: channel("https://discord.com/api", TOKEN_VARIABLES.discord),
-});
+const sections = BOT_PLATFORMS.map((platform) => [platform, channel(BOTS[platform])]);
+const byPlatform: Record<BotPlatform, ReturnType<typeof channel>> = Object.fromEntries(sections);
+export const channels = section(byPlatform);

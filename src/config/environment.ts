@@ -1,4 +1,5 @@
 import { parse } from "dotenv";
+import { BOT_PLATFORMS, BOTS } from "../../bots/platforms.js";
 import { SetupError } from "../../common/errors.js";
 import type { Environment } from "./schema.js";
 import { nearest } from "./suggest.js";
@@ -6,8 +7,7 @@ import { nearest } from "./suggest.js";
 /** What besom reads from the environment. The settings' reference is made from this. */
 export const VARIABLES: Record<string, string> = {
   BESOM_HOME: "The folder for settings and data. By default `~/.besom`. It cannot be set in `.env`, which lies there.",
-  TELEGRAM_BOT_TOKEN: "Turns Telegram on.",
-  DISCORD_BOT_TOKEN: "Turns Discord on.",
+  ...Object.fromEntries(Object.values(BOTS).map(({ tokenVariable, name }) => [tokenVariable, `Turns ${name} on.`])),
   ANTHROPIC_API_KEY: "The key for provider `anthropic`.",
   ANTHROPIC_AUTH_TOKEN: "A bearer token, in place of the key.",
   ANTHROPIC_WORKSPACE_ID: "The workspace to use, for a key that is not scoped to one.",
@@ -67,7 +67,11 @@ export function parseEnvFile(text: string): { env: Environment; warnings: string
     else if (name === "BESOM_HOME") warn("sets BESOM_HOME, which counts only in the real environment.");
     else if (!names.includes(name)) {
       // Other names are welcome, for providers and MCP servers, so only a near miss is worth a word.
-      const meant = nearest(name.replace(/(TELEGRAM|DISCORD)_TOKEN/i, "$1_BOT_TOKEN"), names, 2);
+      const meant = nearest(
+        name.replace(new RegExp(`(${BOT_PLATFORMS.join("|")})_TOKEN`, "i"), "$1_BOT_TOKEN"),
+        names,
+        2,
+      );
       if (meant && !env[meant]) warn(`sets ${name}. Did you mean ${meant}?`);
     }
   }

@@ -1,8 +1,8 @@
 import { basename, dirname, resolve } from "node:path";
 import type { Redis } from "ioredis";
+import { PLATFORMS } from "../../bots/platforms.js";
 import { chatKey, key } from "../../queue/keys.js";
 import { withLock } from "../../queue/lock.js";
-import { PLATFORMS } from "../../queue/messages.js";
 
 /** Named by place within the home, not by path, so that it holds on another machine and after a move. */
 export function workspaceKey(workspace: string, name: string): string {

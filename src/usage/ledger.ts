@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
+import type { Alerts } from "../../bots/port/host.js";
 import { localDay } from "../../common/dates.js";
 import { formatCount } from "../../common/format.js";
-import type { Alerts } from "../../queue/alerts.js";
 import { chatKey, key } from "../../queue/keys.js";
 import type { Prices } from "../context/request.js";
 import { daysUpTo, nextDayAt } from "./days.js";

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Alerts } from "../../queue/alerts.js";
+import type { Alerts } from "../../bots/port/host.js";
 import type { Chat, Role, Sender } from "../../queue/messages.js";
 import type { ServerQueue } from "../agent/server-queue.js";
 import type { AttachmentReader } from "../attachments/reader.js";

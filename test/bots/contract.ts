@@ -2,9 +2,10 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { type Access, Admissions } from "../../bots/admissions.js";
-import { createAlerts } from "../../bots/alerts.js";
-import type { Adapter } from "../../bots/port.js";
+import type { Adapter } from "../../bots/port/adapter.js";
+import type { Access } from "../../bots/port/host.js";
+import { AdmissionStore } from "../../bots/store/admissions.js";
+import { createAlerts } from "../../bots/store/alerts.js";
 import { SetupError } from "../../common/errors.js";
 import { until } from "../support/until.js";
 import { COMMANDS, useHost } from "./harness.js";
@@ -185,7 +186,7 @@ export function platformContract(name: string, open: () => Promise<PlatformDrive
       expect(await stored("control")).toEqual([]);
       expect(driver.downloads()).toBe(0);
 
-      await new Admissions(redis).approve(/pair (\w+)/.exec(notice)[1]);
+      await new AdmissionStore(redis).approve(/pair (\w+)/.exec(notice)[1]);
       await chatWith(STRANGER);
       expect(texts(STRANGER)).toHaveLength(1);
     });

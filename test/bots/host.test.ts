@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { createAlerts } from "../../bots/alerts.js";
-import { LEASE_MS } from "../../bots/host/lease.js";
+import { createAlerts } from "../../bots/store/alerts.js";
+import { LEADER_LEASE_MS } from "../../bots/store/leader.js";
 import { SetupError } from "../../common/errors.js";
 import { key } from "../../queue/keys.js";
 import { gate } from "../support/script.js";
@@ -46,7 +46,7 @@ test("a process that was frozen past its lease sends nothing more", async () => 
   await until(() => calls("sendMessage").length);
   await redis.set(key("leader", "telegram"), "another process");
   const realNow = performance.now.bind(performance);
-  vi.spyOn(performance, "now").mockImplementation(() => realNow() + LEASE_MS);
+  vi.spyOn(performance, "now").mockImplementation(() => realNow() + LEADER_LEASE_MS);
   frozen.open();
   await until(() => hasLogged(log, /chat handed over/));
   expect(calls("sendMessage")).toHaveLength(1);

@@ -1,7 +1,7 @@
 // Gathers, once the run is over, what users saw and what is stored. Nothing here judges it.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { uncertainSendsKey } from "../../bots/host/uncertain.js";
+import { uncertainSendsKey } from "../../bots/store/delivery.js";
 import { OVERHEARD } from "../../src/chat/port.js";
 import type { ChatState, Session } from "../../src/chat/state.js";
 import type { Entry } from "../../src/context/entries.js";

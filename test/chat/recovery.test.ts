@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { AlertBoard } from "../../bots/alerts.js";
+import { AlertStore } from "../../bots/store/alerts.js";
 import { archiveFiles, writeArchive } from "../../src/chat/archive.js";
 import { openStore } from "../../src/cli/data/chats.js";
 import { fetchOf, loopbackWeb } from "../agent/helpers.js";
@@ -195,7 +195,7 @@ test("a file that a crash left unrecorded is no loss, and nobody is told of one"
   await writeArchive(home.home.archive(CHAT.id), 1, await home.store.read(CHAT.id, 1, 1, 1));
   const before = await home.store.state(CHAT.id);
   expect(await textsOf(home)).toEqual({ 1: ["one", "two"] });
-  expect([await home.store.state(CHAT.id), await new AlertBoard(home.bus).raised()]).toEqual([before, []]);
+  expect([await home.store.state(CHAT.id), await new AlertStore(home.bus).raised()]).toEqual([before, []]);
 });
 
 test("several processes that recover a chat at once agree", async () => {

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { LIMITS } from "../../bots/limits.js";
+import { LIMITS } from "../../bots/port/limits.js";
 import { search } from "../../src/commands/search.js";
 import { until } from "../support/until.js";
 import { OWNER, startWorld } from "../support/world.js";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Litter } from "../../bots/host/litter.js";
+import { PreviewCleanup } from "../../bots/host/outbound/preview-cleanup.js";
 import { OWNER } from "../bots/contract.js";
 import { useDiscord } from "../bots/discord/setup.js";
 import { dmOf, onNext } from "../fakes/discord.js";
@@ -23,7 +23,9 @@ test("no preview message is made that Redis has not heard of, since no other lea
   discord.say(OWNER, "hello");
   const [{ chat }] = await received();
   const redisAnswers = gate();
-  const note = vi.spyOn(Litter.prototype, "note").mockImplementation(() => redisAnswers.opened.then(() => true));
+  const note = vi
+    .spyOn(PreviewCleanup.prototype, "note")
+    .mockImplementation(() => redisAnswers.opened.then(() => true));
   onTestFinished(() => note.mockRestore());
   await live(chat, "p", { kind: "text", offset: 0, delta: "Half an" });
   await until(() => note.mock.calls.length);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { LIMITS, REFUSALS } from "../../bots/limits.js";
+import { LIMITS, REFUSALS } from "../../bots/port/limits.js";
 import { gate, never, wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";
 import { GUEST, OWNER, smallTail, startWorld } from "../support/world.js";

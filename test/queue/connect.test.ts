@@ -5,9 +5,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { isStorageFull, SetupError } from "../../common/errors.js";
 import { connectRedis } from "../../queue/connect.js";
 import { serveLane } from "../../queue/drain.js";
-import { checkFitness } from "../../queue/fitness.js";
 import { Lane } from "../../queue/lane.js";
 import { findOnPath } from "../../queue/local/program.js";
+import { checkServer } from "../../queue/requirements.js";
 import { parseRedisUrl } from "../../queue/url.js";
 import { tempFolder } from "../support/folder.js";
 import { recordingLog, silentLog } from "../support/log.js";
@@ -118,7 +118,7 @@ test.each([
   ["redis_version:10.0.0\r\ncluster_enabled:1", "is a cluster"],
   ["redis_version:7.2.4\r\nrole:slave", "read-only replica"],
 ])("a server that says %j is unfit", (info, why) => {
-  expect(() => checkFitness(info)).toThrow(why);
+  expect(() => checkServer(info)).toThrow(why);
 });
 
 test.skipIf(findOnPath("openssl").length === 0)(

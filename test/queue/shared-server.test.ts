@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
-import { RIGHTS } from "../../queue/rights.js";
+import { ACL_RULES } from "../../queue/requirements.js";
 import { isServed } from "../../src/ops/maintenance/exclusive.js";
 import { tempFolder } from "../support/folder.js";
 import { use } from "../support/script.js";
@@ -20,7 +20,7 @@ async function serverWith(rights) {
 }
 
 test("installs in different databases hear none of each other's signals", async () => {
-  const { env } = await serverWith(RIGHTS);
+  const { env } = await serverWith(ACL_RULES);
   const installs = await Promise.all([0, 1, 2].map((db) => openHome(tempFolder(), env(db))));
   const heard = [[], [], []];
   for (const [db, { bus, redis }] of installs.entries()) {
@@ -36,8 +36,8 @@ test("installs in different databases hear none of each other's signals", async 
 });
 
 test("the documented rights are enough for chats, reminders, backups and deletions", async () => {
-  expect(readFileSync(new URL("../../docs/scale.md", import.meta.url), "utf8")).toContain(RIGHTS);
-  const { port, env } = await serverWith(RIGHTS);
+  expect(readFileSync(new URL("../../docs/scale.md", import.meta.url), "utf8")).toContain(ACL_RULES);
+  const { port, env } = await serverWith(ACL_RULES);
   const world = await startWorld({ ...smallTail(), env: env() });
   await world.fill(4);
   expect(await world.compact()).toMatch(/complete/);
@@ -85,12 +85,12 @@ test.each([
     const { code, out, err } = await besom(world.root, [verb], { ...services, ...env() });
     expect(code).toBe(1);
     expect(out + err).toContain(`may not use ${lacking}.`);
-    expect(out + err).toContain(RIGHTS);
+    expect(out + err).toContain(ACL_RULES);
     expect(out + err).not.toMatch(/^\s+at |secret@/m);
   }
 });
 
 test("doctor only warns of a user who cannot rewrite the log", async () => {
-  const { env } = await serverWith(`${RIGHTS} -bgrewriteaof`);
+  const { env } = await serverWith(`${ACL_RULES} -bgrewriteaof`);
   expect((await besom(tempFolder(), ["doctor"], env())).out).toMatch(/^! Redis.*BGREWRITEAOF/m);
 });

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { harmless } from "../../../bots/terminal/text.js";
+import { escapeControls } from "../../../bots/terminal/text.js";
 import { SetupError } from "../../../common/errors.js";
 import { folded, oneLine } from "../../../common/text.js";
 import type { Chat } from "../../../queue/messages.js";
@@ -40,7 +40,7 @@ export async function findChat(store: ChatStore, typed: string): Promise<ChatSta
         ...found.slice(0, LISTED).map(({ chat }) => nameOf(chat)),
       ]
     : [`No chat is called "${typed}". \`besom sessions list\` names them all.`];
-  throw new SetupError(harmless(lines.join("\n  ")));
+  throw new SetupError(escapeControls(lines.join("\n  ")));
 }
 
 export const noSuchSession = (chatId: string, session: number): SetupError =>

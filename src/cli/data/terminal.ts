@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
-import { harmless } from "../../../bots/terminal/text.js";
+import { escapeControls } from "../../../bots/terminal/text.js";
 import { SetupError } from "../../../common/errors.js";
 
 /** Titles, names and messages are other people's words. */
-export const say = (text: string): void => console.log(harmless(text));
+export const say = (text: string): void => console.log(escapeControls(text));
 
 /** A reader that has seen enough, such as `head`, is no failure. */
 export async function print(text: AsyncIterable<string>): Promise<void> {
@@ -19,11 +19,11 @@ export async function print(text: AsyncIterable<string>): Promise<void> {
 /** Throws unless the answer is yes. */
 export async function confirm(warning: string, { yes }: { yes?: boolean }): Promise<void> {
   if (yes) return;
-  if (!process.stdin.isTTY) throw new SetupError(`${harmless(warning)} To go ahead, add --yes.`);
+  if (!process.stdin.isTTY) throw new SetupError(`${escapeControls(warning)} To go ahead, add --yes.`);
   const lines = createInterface({
     input: process.stdin,
     output: process.stderr,
-    prompt: `${harmless(warning)} Go ahead? [y/N] `,
+    prompt: `${escapeControls(warning)} Go ahead? [y/N] `,
   });
   lines.prompt();
   const [answer = ""] = await Promise.race([once(lines, "line"), once(lines, "close")]);
@@ -33,6 +33,6 @@ export async function confirm(warning: string, { yes }: { yes?: boolean }): Prom
 
 export function wholeNumber(typed: string, what: string): number {
   const digits = /^\s*#?(\d{1,9})\.?\s*$/.exec(typed)?.[1];
-  if (digits === undefined) throw new SetupError(`${what} must be a whole number, not "${harmless(typed)}".`);
+  if (digits === undefined) throw new SetupError(`${what} must be a whole number, not "${escapeControls(typed)}".`);
   return Number(digits);
 }

@@ -1,8 +1,7 @@
 // `besom doctor`. The checks run side by side, and a fault in one stops no other.
 
+import { BOT_PLATFORMS, BOTS } from "../../../bots/platforms.js";
 import { counted } from "../../../common/format.js";
-import { PLATFORM_NAMES } from "../../../queue/messages.js";
-import { BOT_PLATFORMS } from "../../config/channels.js";
 import { type Config, loadConfig, loadEnvironment } from "../../config/load.js";
 import { type Environment, settingsSchema } from "../../config/schema.js";
 import { redact, secretsOf } from "../../log/secrets.js";
@@ -48,7 +47,7 @@ function examine(outer: Environment): { config: Config; topics: Topic[]; canGoLi
   const topics: Topic[] = [
     ["Settings", run(checkFiles(config))],
     ...machineTopics(config),
-    ...BOT_PLATFORMS.map((platform): Topic => [PLATFORM_NAMES[platform], run(checkPlatform(config, platform))]),
+    ...BOT_PLATFORMS.map((platform): Topic => [BOTS[platform].name, run(checkPlatform(config, platform))]),
     ["Model", models],
   ];
   return { config, topics, canGoLive: models.then(([primary]) => primary?.level !== "fault") };

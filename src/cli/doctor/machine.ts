@@ -1,7 +1,7 @@
 // The checks of this machine: files, Redis and bubblewrap.
 import { stat } from "node:fs/promises";
 import { findServerProgram } from "../../../queue/local/program.js";
-import { deniedCalls } from "../../../queue/rights.js";
+import { deniedCommands } from "../../../queue/requirements.js";
 import type { Config } from "../../config/load.js";
 import { secretsOf } from "../../log/secrets.js";
 import { bubblewrapWorks, HOW_TO_CONFINE } from "../../tools/exec/sandbox.js";
@@ -30,7 +30,7 @@ export async function* checkRedis(config: Config): Check {
   }
   const { info, denied, warnings } = await withBase({ ...config, warnings: [] }, async (base) => ({
     info: await base.bus.redis.info("server"),
-    denied: await deniedCalls(base.bus.redis, [["bgrewriteaof"]]),
+    denied: await deniedCommands(base.bus.redis, [["bgrewriteaof"]]),
     warnings: base.warnings,
   }));
   const version = /^redis_version:(\S+)/m.exec(info)?.[1];

@@ -1,10 +1,9 @@
 // `besom init`. Each answer is checked and saved before the next question, so that it can be left at any point.
 
+import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
 import { isRecord } from "../../../common/json.js";
-import { PLATFORM_NAMES } from "../../../queue/messages.js";
 import { valueAt } from "../../config/amend.js";
-import { BOT_PLATFORMS, type BotPlatform, TOKEN_VARIABLES } from "../../config/channels.js";
 import { type Config, loadConfig } from "../../config/load.js";
 import { addSettings, saveVariables, typedSettings } from "../../config/save.js";
 import type { Environment } from "../../config/schema.js";
@@ -15,11 +14,6 @@ import { invocation } from "../invocation.js";
 import { probeModel, type SignedIn, signIn, tryModel } from "../probes.js";
 import { Dialogue } from "./dialogue.js";
 import { learnOwner } from "./owner.js";
-
-const TOKEN_SOURCES = {
-  telegram: "send /newbot to https://t.me/BotFather",
-  discord: "open your application at https://discord.com/developers/applications, then Bot, Reset Token",
-};
 
 type Secret<Result> = {
   name: string;
@@ -60,10 +54,10 @@ async function settle<Result>(dialogue: Dialogue, outer: Environment, secret: Se
 }
 
 const botToken = (config: Config, platform: BotPlatform): Secret<SignedIn> => ({
-  name: `${PLATFORM_NAMES[platform]} bot token`,
-  source: TOKEN_SOURCES[platform],
+  name: `${BOTS[platform].name} bot token`,
+  source: BOTS[platform].tokenSource,
   isSet: Boolean(tokenOf(config, platform)),
-  variablesFor: (typed) => ({ [TOKEN_VARIABLES[platform]]: typed }),
+  variablesFor: (typed) => ({ [BOTS[platform].tokenVariable]: typed }),
   async check(tried) {
     const bot = await signIn(tried, platform, tokenOf(tried, platform) ?? "");
     console.log(`✓ The bot is @${bot.botName}.`);

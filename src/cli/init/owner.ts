@@ -1,12 +1,12 @@
 // Anyone can write to a bot, so the owner is whoever sends it the code that only this terminal shows.
+
 import { randomInt } from "node:crypto";
 import { existsSync } from "node:fs";
-import type { DiscordAdapter } from "../../../bots/discord/adapter.js";
-import { leaseKey } from "../../../bots/host/lease.js";
-import type { AdapterHost, PlatformEvent } from "../../../bots/port.js";
+import { BOTS } from "../../../bots/platforms.js";
+import type { AdapterHost, PlatformEvent } from "../../../bots/port/host.js";
+import { LeaderStore } from "../../../bots/store/leader.js";
 import { SetupError } from "../../../common/errors.js";
 import { within } from "../../../common/wait.js";
-import { PLATFORM_NAMES } from "../../../queue/messages.js";
 import { plainName } from "../../attachments/frames.js";
 import { COMMANDS } from "../../commands/table.js";
 import type { Config } from "../../config/load.js";
@@ -19,20 +19,21 @@ import type { Dialogue } from "./dialogue.js";
 const WAIT_MS = 10 * 60_000;
 const GREETING_MS = 5000;
 
-/** Listening would take messages from a besom that runs, or lose those that Telegram holds for people let in. */
+/** Listening would take messages from a besom that runs, or lose those that the platform holds for people let in. */
 async function mayListen(config: Config, { platform }: SignedIn): Promise<boolean> {
   const { allowFrom, groups } = config.settings.channels[platform];
-  if (platform === "telegram" && allowFrom.length + groups.length > 0) return false;
+  if (BOTS[platform].listeningConsumes && allowFrom.length + groups.length > 0) return false;
   if (!config.env.REDIS_URL && !existsSync(config.home.redis)) return true;
-  return withBase(config, async ({ bus }) => !(await bus.redis.exists(leaseKey(platform))));
+  return withBase(config, async ({ bus }) => !(await new LeaderStore(bus.redis, platform).hasLeader()));
 }
 
 /** Empty if the user skips, and undefined once the input has ended. */
-async function typedId(dialogue: Dialogue, signal?: AbortSignal): Promise<string | undefined> {
+async function typedId(dialogue: Dialogue, { platform }: SignedIn, signal?: AbortSignal): Promise<string | undefined> {
+  const { ids } = BOTS[platform];
   for (;;) {
-    const typed = await dialogue.ask("Type your numeric id, or press Enter to skip this: ", { signal });
-    if (!typed || /^[1-9]\d{0,19}$/.test(typed)) return typed;
-    const problem = "An id is a number, such as 123456789, and not a username.";
+    const typed = await dialogue.ask(`Type your ${ids.name}, or press Enter to skip this: `, { signal });
+    if (!typed || ids.user.test(typed)) return typed;
+    const problem = `An id is ${ids.shape}, such as ${ids.example}, and not a username.`;
     if (!dialogue.interactive) throw new SetupError(problem);
     console.log(`✗ ${problem}`);
   }
@@ -53,14 +54,14 @@ function awaitCode(config: Config, { adapter }: SignedIn, code: string, signal: 
       commands: COMMANDS,
       log: logFor(config, "silent"),
       async receive(event) {
-        if (isClaimed || event.kind !== "message" || event.place.kind !== "private") return;
+        if (isClaimed || event.kind !== "message" || event.platformChat.kind !== "private") return;
         isClaimed = event.forwardedFrom === undefined && event.text.replace(/^\/start|[\s-]/gi, "") === code;
         if (isClaimed) void greet(event);
       },
       admits: async () => false,
       users: async () => [],
       moved: nothing,
-      memory: { all: async () => ({}), set: nothing, remove: nothing },
+      storage: { all: async () => ({}), set: nothing, remove: nothing },
       alerts: { raise: async (_topic, text) => console.log(`\n! ${text}`), clear: nothing },
       connection(problem) {
         if (problem && !lastProblem) console.log(`\n! Still trying: ${problem}.`);
@@ -71,20 +72,16 @@ function awaitCode(config: Config, { adapter }: SignedIn, code: string, signal: 
   });
 }
 
-async function instructions({ platform, adapter, botName }: SignedIn, code: string): Promise<string> {
-  const ask = `Send the code ${code} to @${botName} in private`;
-  if (platform === "telegram") return `${ask}, or open https://t.me/${botName}?start=${code}`;
-  const application = await (adapter as DiscordAdapter).application(probeDeadline()).catch(() => undefined);
-  return `${ask}. It must share a server with you${application ? `:\n${application.invitation}` : "."}`;
-}
-
 async function ownerByCode(dialogue: Dialogue, config: Config, bot: SignedIn): Promise<string | undefined> {
   const code = String(randomInt(10 ** 7, 10 ** 8));
-  console.log(`${await instructions(bot, code)}\nI am waiting for it. Or, if you know your id:`);
+  const hint = (await bot.adapter.ownerCodeHint?.(code, probeDeadline())) ?? ".";
+  console.log(
+    `Send the code ${code} to @${bot.botName} in private${hint}\nI am waiting for it. Or, if you know your id:`,
+  );
   const done = new AbortController();
   const timer = setTimeout(() => done.abort(), WAIT_MS);
   const sent = awaitCode(config, bot, code, done.signal).then((event) => event?.author);
-  const typed = typedId(dialogue, done.signal).then((id) => {
+  const typed = typedId(dialogue, bot, done.signal).then((id) => {
     if (id === code) throw new SetupError("That is the code, not your id: it must be sent to the bot.");
     return id === undefined ? sent : { id, name: "" };
   });
@@ -99,17 +96,17 @@ async function ownerByCode(dialogue: Dialogue, config: Config, bot: SignedIn): P
   }
 }
 
-async function ownerByHand(dialogue: Dialogue, { botName }: SignedIn): Promise<string | undefined> {
+async function ownerByHand(dialogue: Dialogue, bot: SignedIn): Promise<string | undefined> {
   console.log(
-    `While besom runs (${invocation("start")}), @${botName} tells anyone new their id. Restart it after this.`,
+    `While besom runs (${invocation("start")}), @${bot.botName} tells anyone new their id. Restart it after this.`,
   );
-  return typedId(dialogue);
+  return typedId(dialogue, bot);
 }
 
 export async function learnOwner(dialogue: Dialogue, config: Config, bot: SignedIn): Promise<void> {
   const { platform } = bot;
   const [known] = config.settings.channels[platform].owners;
-  console.log(`\nOwner on ${PLATFORM_NAMES[platform]}`);
+  console.log(`\nOwner on ${BOTS[platform].name}`);
   if (known) return console.log(`✓ ${known} stays the owner.`);
   try {
     const id = await ((await mayListen(config, bot)) ? ownerByCode(dialogue, config, bot) : ownerByHand(dialogue, bot));

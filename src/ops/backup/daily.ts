@@ -1,6 +1,6 @@
 import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { createAlerts } from "../../../bots/alerts.js";
+import { createAlerts } from "../../../bots/store/alerts.js";
 import { HOUR_MS, localDay } from "../../../common/dates.js";
 import { SetupError } from "../../../common/errors.js";
 import { namesIn } from "../../../common/files.js";

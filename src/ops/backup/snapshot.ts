@@ -1,7 +1,7 @@
 // Reads Redis as the commands that would build it again.
 
 import type { Redis } from "ioredis";
-import { WORK_LANES } from "../../../queue/bus.js";
+import { WORK_LANES } from "../../../bots/platforms.js";
 import { chatKey, dueKey, key, PREFIX, type Write } from "../../../queue/keys.js";
 import { CHATS_KEY, keysUnder, livelyKeys, logKey, sessionsKey, stateKey } from "../../chat/keys.js";
 import { pagesOf } from "../../chat/pages.js";

@@ -1,6 +1,6 @@
 // Reads what lies in the lanes, and what was given up on. No lane is opened, since BullMQ would write to Redis.
 
-import { WORK_LANES } from "../../../queue/bus.js";
+import { WORK_LANES } from "../../../bots/platforms.js";
 import { chatKey, dueKey } from "../../../queue/keys.js";
 import type { Outbound } from "../../../queue/messages.js";
 import type { SetAside } from "../../agent/set-aside.js";

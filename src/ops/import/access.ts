@@ -1,14 +1,16 @@
 // Who could talk to OpenClaw, as besom's lists. Nobody gets in who was shut out there.
 
 import { join } from "node:path";
-import type { Access } from "../../../bots/admissions.js";
+import type { Access } from "../../../bots/port/host.js";
 import { isRecord } from "../../../common/json.js";
 import { valueAt } from "../../config/amend.js";
-import { BOT_PLATFORMS, type BotPlatform } from "../../config/channels.js";
 import type { Report } from "./report.js";
 import { type Block, blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
 
-export const isPlatform = (name: unknown): name is BotPlatform => BOT_PLATFORMS.includes(name as BotPlatform);
+/** The platforms whose data in OpenClaw can be read. Any other is reported as left out. */
+export const IMPORTED_PLATFORMS = ["telegram", "discord"] as const;
+export type ImportedPlatform = (typeof IMPORTED_PLATFORMS)[number];
+export const isPlatform = (name: unknown): name is ImportedPlatform => IMPORTED_PLATFORMS.some((each) => each === name);
 
 /** The settings of a channel that are read here or beside the token. */
 export const CHANNEL_SETTINGS =
@@ -24,13 +26,13 @@ const NARROW_GROUP =
 export type Channel = { settings: Block; access: Access };
 
 export type Admission = {
-  channels: Record<BotPlatform, Channel>;
+  channels: Record<ImportedPlatform, Channel>;
   /** Nobody but each platform's one owner could write in private. */
   isSingleUser: boolean;
 };
 
 /** besom runs one bot on each platform: the default account, over what all accounts share. */
-function accountOf(source: Source, platform: BotPlatform, report: Report): { id: string; settings: Block } {
+function accountOf(source: Source, platform: ImportedPlatform, report: Report): { id: string; settings: Block } {
   const { accounts, ...common } = blockAt(source.settings, "channels", platform);
   const ids = Object.keys(blockAt(accounts));
   const hasOwnBot = common.botToken ?? common.token ?? common.tokenFile;
@@ -42,7 +44,7 @@ function accountOf(source: Source, platform: BotPlatform, report: Report): { id:
   return { id, settings: { ...common, ...blockAt(accounts, id) } };
 }
 
-function expanded(source: Source, platform: BotPlatform, entries: unknown): string[] {
+function expanded(source: Source, platform: ImportedPlatform, entries: unknown): string[] {
   return listOf(entries).flatMap((entry) => {
     const text = String(entry).trim();
     const members = blockAt(source.settings, "accessGroups", text.replace(/^accessGroup:/, ""), "members");
@@ -51,10 +53,13 @@ function expanded(source: Source, platform: BotPlatform, entries: unknown): stri
   });
 }
 
-const userIdIn = (entry: string, platform: BotPlatform): string | undefined =>
-  (platform === "telegram" ? /^(?:telegram:|tg:)?(\d+)$/i : /^(?:discord:)?(?:user:|<@!?)?(\d+)>?$/i).exec(entry)?.[1];
+const USER_ID: Record<ImportedPlatform, RegExp> = {
+  telegram: /^(?:telegram:|tg:)?(\d+)$/i,
+  discord: /^(?:discord:)?(?:user:|<@!?)?(\d+)>?$/i,
+};
+const userIdIn = (entry: string, platform: ImportedPlatform): string | undefined => USER_ID[platform].exec(entry)?.[1];
 
-function paired(source: Source, platform: BotPlatform, account: string): string[] {
+function paired(source: Source, platform: ImportedPlatform, account: string): string[] {
   const clause = "WHERE channel_key = ? AND account_id = ? ORDER BY sort_order";
   const rows = [...source.shared.rows<{ entry: string }>("channel_pairing_allow_entries", clause, platform, account)];
   const files = [`${platform}-${account}`, ...(account === "default" ? [platform] : [])].flatMap((name) =>
@@ -64,7 +69,7 @@ function paired(source: Source, platform: BotPlatform, account: string): string[
 }
 
 /** Each listed group, and whether everyone in it was answered. */
-function groupsOf(platform: BotPlatform, settings: Block): [id: string, isOpen: boolean][] {
+function groupsOf(platform: ImportedPlatform, settings: Block): [id: string, isOpen: boolean][] {
   const enabled = (block: unknown) =>
     Object.entries(blockAt(block)).filter(
       (entry): entry is [string, Block] => isRecord(entry[1]) && (entry[1].enabled ?? entry[1].allow) !== false,
@@ -82,6 +87,7 @@ function groupsOf(platform: BotPlatform, settings: Block): [id: string, isOpen: 
         return [id, !hasRules && (isOpen || senders.includes("*"))];
       });
   }
+  platform satisfies "discord";
   const isOpen = ({ users, roles }: Block) =>
     listOf(users).includes("*") || listOf(users).length + listOf(roles).length === 0;
   return enabled(settings.guilds).flatMap(([id, guild]): [string, boolean][] =>
@@ -100,7 +106,7 @@ export function readAdmission(source: Source, report: Report): Admission {
   );
   let isSingleUser = others.length === 0 && valueAt(source.settings, ["session", "groupScope"]) !== "main";
 
-  function read(platform: BotPlatform): Channel {
+  function read(platform: ImportedPlatform): Channel {
     const { id: account, settings } = accountOf(source, platform, report);
     const policy = settings.dmPolicy ?? valueAt(settings, ["dm", "policy"]) ?? "pairing";
     const isClosed = policy === "disabled" || valueAt(settings, ["dm", "enabled"]) === false;

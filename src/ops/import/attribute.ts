@@ -2,7 +2,7 @@
 // goes turn by turn, and whatever cannot be placed for certain is left out.
 
 import { FILE_ENTRIES } from "../../chat/pages.js";
-import type { BotPlatform } from "../../config/channels.js";
+import type { ImportedPlatform } from "./access.js";
 import { isPlatform } from "./access.js";
 import type { Source } from "./source.js";
 import type { Conversation, Events, Message } from "./transcripts.js";
@@ -10,7 +10,7 @@ import type { Conversation, Events, Message } from "./transcripts.js";
 /** `id` is a user's in private, and else the group's or channel's. "terminal" is the owner at OpenClaw's own screens. */
 export type Venue =
   | {
-      platform: BotPlatform;
+      platform: ImportedPlatform;
       kind: "private" | "group";
       id: string;
       thread?: string;

@@ -1,10 +1,11 @@
 // Finds the chat that besom's bots will put a place's next message in.
-import type { Access } from "../../../bots/admissions.js";
-import { Chats } from "../../../bots/host/chats.js";
-import type { Place } from "../../../bots/port.js";
-import { placeOf as telegramPlace } from "../../../bots/telegram/address.js";
-import { TERMINAL_ACCESS } from "../../../bots/terminal/adapter.js";
-import { TERMINAL_PLACE } from "../../../bots/terminal/conversation.js";
+
+import { Chats } from "../../../bots/host/inbound/chats.js";
+import { descriptorOf } from "../../../bots/platforms.js";
+import type { Access, PlatformChat } from "../../../bots/port/host.js";
+import { InboundStore } from "../../../bots/store/inbound.js";
+import { platformChatOf as telegramPlace } from "../../../bots/telegram/address.js";
+import { TERMINAL_ACCESS, TERMINAL_CHAT } from "../../../bots/terminal/descriptor.js";
 import type { Chat } from "../../../queue/messages.js";
 import type { Settings } from "../../config/schema.js";
 import type { Venue } from "./attribute.js";
@@ -15,8 +16,12 @@ export type DirectChannelOf = (userId: string) => Promise<string | undefined>;
 
 export type Destination = Stores & { settings: Settings; directChannelOf: DirectChannelOf };
 
-async function placeOf(venue: Venue, title: string, directChannelOf: DirectChannelOf): Promise<Place | undefined> {
-  if (venue.platform === "terminal") return TERMINAL_PLACE;
+async function placeOf(
+  venue: Venue,
+  title: string,
+  directChannelOf: DirectChannelOf,
+): Promise<PlatformChat | undefined> {
+  if (venue.platform === "terminal") return TERMINAL_CHAT;
   const { kind, id, thread } = venue;
   if (venue.platform === "telegram") {
     const chat =
@@ -25,6 +30,7 @@ async function placeOf(venue: Venue, title: string, directChannelOf: DirectChann
         : ({ id: Number(id), type: "supergroup", title } as const);
     return telegramPlace({ chat, ...(thread && { is_topic_message: true, message_thread_id: Number(thread) }) });
   }
+  venue.platform satisfies "discord";
   const key = kind === "private" ? ((await directChannelOf(id)) ?? venue.directChannel) : (thread ?? id);
   const groupIds = kind === "private" ? [] : [...new Set([thread ?? id, id])];
   return key ? { key, kind, title, groupIds, address: { channel: key } } : undefined;
@@ -38,7 +44,7 @@ export async function chatOf(
   const { platform, id } = venue;
   const access = platform === "terminal" ? TERMINAL_ACCESS : settings.channels[platform];
   const place = await placeOf(venue, title, directChannelOf);
-  return (
-    place && { chat: (await Chats.open({ adapter: { platform }, bus, access })).of(place, { id, name: title }), access }
-  );
+  if (!place) return undefined;
+  const chats = await Chats.open(new InboundStore(bus.redis, platform), { descriptor: descriptorOf(platform), access });
+  return { chat: chats.of(place, { id, name: title }), access };
 }

@@ -3,8 +3,8 @@
 import { counted } from "../../../common/format.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { plainName } from "../../attachments/frames.js";
-import { BOT_PLATFORMS } from "../../config/channels.js";
 import type { Admission } from "./access.js";
+import { IMPORTED_PLATFORMS } from "./access.js";
 import { attribute, type Clues, nameOf, OMISSIONS, type Page, TERMINAL, type Venue } from "./attribute.js";
 import { chatOf, type Destination } from "./chats.js";
 import { isVisible } from "./entries.js";
@@ -18,7 +18,7 @@ const BUSY = "Chats that were busy for a whole minute: run this again";
 const ALWAYS = "In every conversation";
 
 function soleUserOf({ isSingleUser, channels }: Admission): Venue | undefined {
-  const owners = BOT_PLATFORMS.flatMap((platform) =>
+  const owners = IMPORTED_PLATFORMS.flatMap((platform) =>
     channels[platform].access.owners.map((id): Venue => ({ platform, kind: "private", id })),
   );
   return isSingleUser ? (owners[0] ?? TERMINAL) : undefined;

@@ -1,7 +1,7 @@
 // Turns OpenClaw's messages into a session's entries.
 
 import { LRUCache } from "lru-cache";
-import type { Access } from "../../../bots/admissions.js";
+import type { Access } from "../../../bots/port/host.js";
 import { wellFormed } from "../../../common/json.js";
 import { clip } from "../../../common/text.js";
 import type { Chat, Sender } from "../../../queue/messages.js";

@@ -1,13 +1,13 @@
 // OpenClaw's settings and secrets, in besom's terms.
 
+import { BOTS } from "../../../bots/platforms.js";
 import { isRecord } from "../../../common/json.js";
 import { nested, valueAt } from "../../config/amend.js";
-import { BOT_PLATFORMS, TOKEN_VARIABLES } from "../../config/channels.js";
 import { checkSettings } from "../../config/check.js";
 import { VARIABLES } from "../../config/environment.js";
 import { readText } from "../../config/load.js";
 import { type JsonSchema, jsonSchema } from "../../config/outline.js";
-import { type Admission, CHANNEL_SETTINGS, isPlatform } from "./access.js";
+import { type Admission, CHANNEL_SETTINGS, IMPORTED_PLATFORMS, isPlatform } from "./access.js";
 import type { Report } from "./report.js";
 import { profileCredentials, resolved, UNRESOLVED } from "./secrets.js";
 import { type Block, blockAt, listOf, merged, type Source, textAt } from "./source.js";
@@ -180,10 +180,10 @@ function translateChannels(into: Translation, { channels }: Admission): void {
   const { source } = into;
   for (const name of Object.keys(blockAt(source.settings, "channels")))
     if (!isPlatform(name)) into.report.leave(`channels.${name}`, UNUSED);
-  for (const platform of BOT_PLATFORMS) {
+  for (const platform of IMPORTED_PLATFORMS) {
     const { settings, access } = channels[platform];
     const path = ["channels", platform];
-    const variable = TOKEN_VARIABLES[platform];
+    const variable = BOTS[platform].tokenVariable;
     const unread = Object.entries(settings).filter(([name]) => !CHANNEL_SETTINGS.includes(name));
     into.leave(Object.fromEntries(unread), path);
     if (settings.enabled === false) {

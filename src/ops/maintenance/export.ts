@@ -1,6 +1,6 @@
 // Transcripts as text, a page at a time.
 
-import { harmless } from "../../../bots/terminal/text.js";
+import { escapeControls } from "../../../bots/terminal/text.js";
 import { localTime } from "../../../common/dates.js";
 import { oneLine } from "../../../common/text.js";
 import type { Chat } from "../../../queue/messages.js";
@@ -67,7 +67,7 @@ function render(entry: Entry, session: number, format: ExportFormat, timeZone: s
   const body = shown.lines.join("\n").replaceAll("\r\n", "\n");
   const [top, indented] =
     format === "markdown" ? [`### ${inline(heading)}\n`, quoted(body)] : [heading, prefixed("  ", body)];
-  return harmless(body ? `${top}\n${indented}\n\n` : `${top}\n\n`);
+  return escapeControls(body ? `${top}\n${indented}\n\n` : `${top}\n\n`);
 }
 
 export async function* exportChat(
@@ -77,7 +77,7 @@ export async function* exportChat(
   { format, timeZone }: { format: ExportFormat; timeZone: string },
 ): AsyncGenerator<string> {
   if (format === "markdown")
-    yield harmless(`# ${inline(chat.title || chat.id)}\n\nChat ${chat.id}. Times are in ${timeZone}.\n\n`);
+    yield escapeControls(`# ${inline(chat.title || chat.id)}\n\nChat ${chat.id}. Times are in ${timeZone}.\n\n`);
   for (const stretch of stretches) {
     const { session } = stretch;
     if (format === "markdown") yield `## ${session === OVERHEARD ? "Overheard" : `Session ${session}`}\n\n`;

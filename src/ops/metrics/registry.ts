@@ -1,12 +1,11 @@
 // Labels take their values from besom's own short lists and the settings' models, never from a chat.
 
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { uncertainSendsKey } from "../../../bots/host/uncertain.js";
+import { PLATFORMS, WORK_LANES } from "../../../bots/platforms.js";
+import { uncertainSendsKey } from "../../../bots/store/delivery.js";
 import type { Bus } from "../../../queue/bus.js";
-import { WORK_LANES } from "../../../queue/bus.js";
 import { dueKey } from "../../../queue/keys.js";
 import { LEASE_MS } from "../../../queue/lease.js";
-import { PLATFORMS } from "../../../queue/messages.js";
 import type { CompactionReason } from "../../context/entries.js";
 import { promptSize } from "../../context/request.js";
 import type { Failure, Measurement } from "../../usage/meter.js";

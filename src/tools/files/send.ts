@@ -2,19 +2,13 @@ import { createHash } from "node:crypto";
 import { basename, extname } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
+import { descriptorOf } from "../../../bots/platforms.js";
 import { writeDurably } from "../../../common/files.js";
-import type { Platform } from "../../../queue/messages.js";
 import { MEGABYTE } from "../../attachments/files.js";
 import { explain, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { storeOnce } from "../media.js";
 import { defineTool, says } from "../port.js";
-
-const MAX_BYTES: Record<Platform, number> = {
-  telegram: 50 * MEGABYTE,
-  discord: 10 * MEGABYTE,
-  terminal: 50 * MEGABYTE,
-};
 
 export const sendFile = defineTool({
   name: "send_file",
@@ -29,7 +23,7 @@ export const sendFile = defineTool({
       const { workspace, chat, signal } = context;
       const real = await resolveInside(workspace, path);
       const file = await withFile(real, path, async (source, { size, ctimeMs }) => {
-        const limit = MAX_BYTES[chat.platform];
+        const limit = descriptorOf(chat.platform).maxFileBytes;
         if (size === 0) throw new Error(`${path} is empty, and an empty file cannot be sent.`);
         if (size > limit) throw new Error(`${path} is ${bytes(size)}. This chat takes files of up to ${bytes(limit)}.`);
         // Sending the same version again takes no more room.

@@ -1,6 +1,6 @@
 // A counter that rises with the chats' work, first in Redis and then in the home. Redis showing less has lost writes.
 import { readFile } from "node:fs/promises";
-import { createAlerts } from "../../../bots/alerts.js";
+import { createAlerts } from "../../../bots/store/alerts.js";
 import { localTime } from "../../../common/dates.js";
 import { ifMissing, writeDurably } from "../../../common/files.js";
 import type { Bus } from "../../../queue/bus.js";

@@ -1,6 +1,7 @@
 // Finds what a chat's files hold, or the home says was deleted, that Redis does not know of. It changes nothing.
+
+import { PLATFORMS } from "../../../bots/platforms.js";
 import { namesIn } from "../../../common/files.js";
-import { PLATFORMS } from "../../../queue/messages.js";
 import { type ArchiveFile, archivedSessions, archiveFiles, readArchive, readEntries } from "../../chat/archive.js";
 import { type Deletions, highestDeleted, readDeletions } from "../../chat/deletions.js";
 import { leftoversKey } from "../../chat/keys.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Admissions } from "../../../bots/admissions.js";
+import { AdmissionStore } from "../../../bots/store/admissions.js";
 import { SetupError } from "../../../common/errors.js";
 import { BOT, dmOf, GENERAL, onNext, RANDOM, startDiscord, THREAD } from "../../fakes/discord.js";
 import { until } from "../../support/until.js";
@@ -59,7 +59,7 @@ test("an admitted user's very first direct message is fetched, but not what they
   const { discord, bots, redis, texts } = await start();
   discord.say(STRANGER, "let me in");
   const [, code] = /pair (\w+)/.exec(await until(() => texts(dmOf(STRANGER))[0]));
-  await new Admissions(redis).approve(code);
+  await new AdmissionStore(redis).approve(code);
   await bots.close(0);
   discord.drop({ forgetSession: true });
   discord.say(OWNER, "from a listed user");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { menuOf } from "../../../bots/discord/interactions.js";
-import { SendLaterError } from "../../../bots/port.js";
+import { SendLaterError } from "../../../bots/port/adapter.js";
 import { BOT, dmOf, GENERAL, onNext, RANDOM } from "../../fakes/discord.js";
 import { until } from "../../support/until.js";
 import { OWNER, STRANGER } from "../contract.js";

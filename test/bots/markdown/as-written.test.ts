@@ -2,8 +2,8 @@
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { renderDiscord } from "../../../bots/markdown/discord.js";
-import { renderTelegram } from "../../../bots/markdown/telegram.js";
+import { renderDiscord } from "../../../bots/discord/render.js";
+import { renderTelegram } from "../../../bots/telegram/render.js";
 import { TerminalAdapter } from "../../../bots/terminal/adapter.js";
 import { readDiscordText, readTelegram } from "./readers.js";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { renderDiscord } from "../../../bots/markdown/discord.js";
-import { renderTelegram } from "../../../bots/markdown/telegram.js";
+import { renderDiscord } from "../../../bots/discord/render.js";
+import { renderTelegram } from "../../../bots/telegram/render.js";
 import { readDiscordText, readTelegram } from "./readers.js";
 
 const RUNS = { seed: 2027, numRuns: 150 };

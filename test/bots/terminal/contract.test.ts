@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { PassThrough, Writable } from "node:stream";
 import xterm from "@xterm/headless";
 import { vi } from "vitest";
-import { TERMINAL_ACCESS, TerminalAdapter } from "../../../bots/terminal/adapter.js";
+import { TerminalAdapter } from "../../../bots/terminal/adapter.js";
+import { TERMINAL_ACCESS } from "../../../bots/terminal/descriptor.js";
 import { adapterContract, OWNER } from "../contract.js";
 
 const COLUMNS = 200;

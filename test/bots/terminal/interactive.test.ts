@@ -1,7 +1,7 @@
 import { Writable } from "node:stream";
 import xterm from "@xterm/headless";
 import { beforeAll, expect, test, vi } from "vitest";
-import { TERMINAL_ACCESS } from "../../../bots/terminal/adapter.js";
+import { TERMINAL_ACCESS } from "../../../bots/terminal/descriptor.js";
 import { until } from "../../support/until.js";
 import { APPROVAL, useTerminal } from "./setup.js";
 

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import { expect, test } from "vitest";
-import { LIMITS, REFUSALS } from "../../../bots/limits.js";
+import { LIMITS, REFUSALS } from "../../../bots/port/limits.js";
 import { APPROVAL, useTerminal } from "./setup.js";
 
 const start = useTerminal();

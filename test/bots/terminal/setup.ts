@@ -1,5 +1,6 @@
 import { PassThrough } from "node:stream";
-import { TERMINAL_ACCESS, TerminalAdapter } from "../../../bots/terminal/adapter.js";
+import { TerminalAdapter } from "../../../bots/terminal/adapter.js";
+import { TERMINAL_ACCESS } from "../../../bots/terminal/descriptor.js";
 import { useHost } from "../harness.js";
 
 export const APPROVAL = {

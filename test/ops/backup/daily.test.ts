@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { AlertBoard } from "../../../bots/alerts.js";
+import { AlertStore } from "../../../bots/store/alerts.js";
 import { namesIn } from "../../../common/files.js";
 import { backUpIfDue } from "../../../src/ops/backup/daily.js";
 import { inspectBackup } from "../../../src/ops/backup/read.js";
@@ -51,7 +51,7 @@ test("a failure is raised with the owners and keeps the last backup, however old
   const obstacle = join(home.home.backups, "daily-2030-03-20.tar.gz.partial");
   mkdirSync(obstacle, { recursive: true });
   writeFileSync(join(home.home.backups, "daily-2029-01-01.tar.gz"), "");
-  const board = new AlertBoard(home.bus);
+  const board = new AlertStore(home.bus);
   await backUpIfDue(home, signal);
   expect(await board.raised()).toMatchObject([{ text: expect.stringContaining("daily backup failed") }]);
   expect(readdirSync(home.home.backups)).toContain("daily-2029-01-01.tar.gz");

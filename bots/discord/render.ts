@@ -1,0 +1,87 @@
+// Replies as Discord's Markdown. Pings are stopped by `allowed_mentions`; here a mention only stays the text that it was.
+
+import { parseReply } from "../markdown/blocks.js";
+import { hasMark, type Markup, textOf, writeRuns } from "../markdown/document.js";
+import { type Dialect, split } from "../markdown/split.js";
+import type { Piece } from "../port/adapter.js";
+
+const MAX_CONTENT = 2000;
+const DEEPEST_HEADING = 3;
+const ZERO_WIDTH_SPACE = "\u200b";
+const SIGNS = { bold: "**", italic: "*", strike: "~~" };
+
+/** Discord reads no markup in an address, and would show a backslash there. */
+const ADDRESS = /(?:https?|steam):\/\/[^\s<>]+/;
+/** A colon starts an emoji's name. */
+const ANYWHERE = new RegExp(String.raw`(${ADDRESS.source})|[\\*_~\x60|[<]|:(?=[\w+-]+:)`, "g");
+const AT_LINE_START = /^([^\S\n]*)(?:([>#-])|(\d+)\.)/gm;
+
+function escapeText(text: string): string {
+  return text
+    .replace(ANYWHERE, (found, address: string | undefined, at: number) => {
+      if (!address) return `\\${found}`;
+      // Without brackets it would take in the escapes that follow.
+      return /[<>]/.test(text.charAt(at + address.length)) ? `<${address}>` : address;
+    })
+    .replace(AT_LINE_START, (_all, indent, sign, number) => (sign ? `${indent}\\${sign}` : `${indent}${number}\\.`));
+}
+
+/** Discord takes no sign that has white space on its inner side. */
+function between(sign: string, inner: string): string {
+  const core = inner.trim();
+  if (!core) return inner;
+  const before = inner.length - inner.trimStart().length;
+  return `${inner.slice(0, before)}${sign}${core}${sign}${inner.slice(before + core.length)}`;
+}
+
+const markdown: Markup = {
+  escape({ text, marks }) {
+    if (hasMark(marks, "marker")) return text.replace("•", "-");
+    // Code has no escapes, so backticks that would end it are kept apart.
+    if (hasMark(marks, "block")) return text.replace(/``(?=`)/g, `\`\`${ZERO_WIDTH_SPACE}`);
+    if (hasMark(marks, "code")) return text.replace(/`(?=`)/g, `\`${ZERO_WIDTH_SPACE}`);
+    return hasMark(marks, "link") && !ADDRESS.test(text) ? escapeText(text).replaceAll("]", "\\]") : escapeText(text);
+  },
+  separator: (before, after) => (before.endsWith("*") && after.startsWith("*") ? ZERO_WIDTH_SPACE : ""),
+  wrap(mark, inner, runs) {
+    switch (mark.kind) {
+      case "marker":
+        return inner;
+      case "quote":
+        return `> ${inner.replaceAll("\n", "\n> ")}`;
+      case "heading":
+        return `${"#".repeat(Math.min(mark.level, DEEPEST_HEADING))} ${inner}`;
+      case "block":
+        return `\`\`\`${mark.language}\n${inner}\n\`\`\``;
+      case "code":
+        return inner.includes("`") ? `\`\`${inner.replace(/^`/, " `").replace(/`$/, "` ")}\`\`` : `\`${inner}\``;
+      case "link":
+        return link(textOf(runs), inner, mark.href);
+      default:
+        return between(SIGNS[mark.kind], inner);
+    }
+  },
+};
+
+/** Discord masks no link whose label holds an address. */
+function link(label: string, written: string, href: string): string {
+  const address = ADDRESS.exec(label)?.[0];
+  if (!address) return `[${written}](<${href}>)`;
+  return address === label && sameAddress(label, href) ? `<${label}>` : `${written} (<${href}>)`;
+}
+
+const sameAddress = (label: string, href: string): boolean =>
+  label === href || (URL.canParse(label) && URL.canParse(href) && new URL(label).href === new URL(href).href);
+
+const discord: Dialect = {
+  limit: MAX_CONTENT,
+  write(runs) {
+    const piece = { formatted: writeRuns(runs, markdown), plain: textOf(runs) };
+    return { piece, load: piece.formatted.length / MAX_CONTENT };
+  },
+};
+
+/** A blank text gives no piece. */
+export function renderDiscord(text: string, format: "markdown" | "plain"): Piece[] {
+  return split(parseReply(text, format), discord);
+}

@@ -1,0 +1,235 @@
+// The way in: an adapter's events are checked, completed and stored in their chat's lane.
+
+import type { Logger } from "pino";
+import { isStorageFull } from "../../../common/errors.js";
+import type { Lane } from "../../../queue/lane.js";
+import type { Guard } from "../../../queue/lease.js";
+import type { Attachment, Chat, CommandSpec, Inbound, Sender } from "../../../queue/messages.js";
+import type { AdapterHost, AdapterStorage, Alerts, Author, PlatformChat, PlatformEvent } from "../../port/host.js";
+import { LIMITS, type Refusal } from "../../port/limits.js";
+import { AdmissionStore } from "../../store/admissions.js";
+import { InboundStore } from "../../store/inbound.js";
+import type { PlatformDeps } from "../deps.js";
+import { Chats } from "./chats.js";
+import { download, unreadable } from "./downloads.js";
+import { changesOf, versionsOf } from "./edits.js";
+import { RejectionNotifier } from "./rejections.js";
+import { type Route, routeOf } from "./route.js";
+
+const FULL_TOPIC = "inbox-full";
+const FULL_ALERT =
+  "Redis has run out of memory or disk space, so besom cannot take new messages. Raise maxmemory or free some space; nothing that is stored is harmed.";
+
+/** Well under the ids that a lane remembers, so that a batch which is sent again is known whole. */
+const BATCH_EVENTS = 100;
+
+type Arrival = { event: PlatformEvent; route: Exclude<Route, { kind: "ignore" }>; chat: Chat; addressed: boolean };
+type LetIn = Arrival & { sender: Sender };
+/** The events of one chat that are on their way in. Those in `gathering` wait to be stored together. */
+type Line = { last: Promise<void>; downloads: number; gathering?: Arrival[] };
+
+export class Receiver implements AdapterHost {
+  readonly commands: readonly CommandSpec[];
+  readonly log: Logger;
+  readonly alerts: Alerts;
+  readonly storage: AdapterStorage;
+  readonly #admissions: AdmissionStore;
+  readonly #rejections: RejectionNotifier;
+  readonly #lines = new Map<string, Line>();
+  /** True at first, since an earlier process may have raised the alert. */
+  #maybeFull = true;
+
+  private constructor(
+    private readonly deps: PlatformDeps,
+    private readonly store: InboundStore,
+    private readonly chats: Chats,
+    private readonly botName: string,
+    readonly connection: AdapterHost["connection"],
+    /** A leader that was frozen or cut off may still hold events which the next has long since stored. */
+    private readonly guard: Guard,
+    private readonly signal: AbortSignal,
+  ) {
+    this.commands = deps.commands;
+    this.log = deps.log;
+    this.alerts = deps.alerts;
+    this.storage = {
+      ...store.adapterStorage,
+      set: (name, value) => store.adapterStorage.set(name, value).catch((err) => this.#failed(err)),
+    };
+    this.#admissions = new AdmissionStore(deps.bus.redis);
+    this.#rejections = new RejectionNotifier(deps, this.#admissions, signal);
+  }
+
+  static async open(
+    deps: PlatformDeps,
+    botName: string,
+    connection: AdapterHost["connection"],
+    guard: Guard,
+    signal: AbortSignal,
+  ) {
+    const store = new InboundStore(deps.bus.redis, deps.adapter.platform);
+    return new Receiver(deps, store, await Chats.open(store, deps), botName, connection, guard, signal);
+  }
+
+  async receive(event: PlatformEvent): Promise<void> {
+    const route = routeOf(event, this.botName, this.commands);
+    if (route.kind === "ignore") return this.#rejections.answer(event);
+    const chat = this.chats.of(event.platformChat, event.author);
+    const arrival: Arrival = { event, route, chat, addressed: route.kind !== "message" || route.addressed };
+    const line = this.#lines.get(chat.id) ?? { last: Promise.resolve(), downloads: 0 };
+    if (laneOf(route) === "control" && line.downloads > 0) return this.#admit([arrival]);
+
+    const downloads = event.kind === "message" && event.files.length > 0 && arrival.addressed ? 1 : 0;
+    const { gathering } = line;
+    const hasRoom = gathering && gathering.length < BATCH_EVENTS;
+    if (hasRoom && !downloads && gathering.every((each) => laneOf(each.route) === laneOf(route))) {
+      gathering.push(arrival);
+      return line.last;
+    }
+
+    const batch = [arrival];
+    line.gathering = downloads ? undefined : batch;
+    // If one fails, so do those behind it, and all are offered again in their order.
+    const stored = line.last.then(() => {
+      if (line.gathering === batch) line.gathering = undefined;
+      return this.#admit(batch);
+    });
+    line.last = stored;
+    line.downloads += downloads;
+    this.#lines.set(chat.id, line);
+    try {
+      await stored;
+    } finally {
+      line.downloads -= downloads;
+      if (line.last === stored) this.#lines.delete(chat.id);
+    }
+  }
+
+  async admits(platformChat: PlatformChat, author: Author): Promise<boolean> {
+    return (await this.#senderOf(author, this.chats.of(platformChat, author))) !== undefined;
+  }
+
+  async users(): Promise<string[]> {
+    const { adapter, access } = this.deps;
+    const prefix = `${adapter.platform}:`;
+    const paired = (await this.#admissions.admitted()).filter(
+      ({ id, kind }) => kind === "user" && id.startsWith(prefix),
+    );
+    return [...access.owners, ...access.allowFrom, ...paired.map(({ id }) => id.slice(prefix.length))];
+  }
+
+  async moved(from: PlatformChat, to: PlatformChat): Promise<void> {
+    const { adapter, access } = this.deps;
+    const chat = this.chats.of(from);
+    if (!(await this.#admissions.lists(adapter.platform, chat.groupIds ?? [], access.groups))) return;
+    await this.chats.move(from, to);
+    this.log.info({ chat: chat.id, from: from.key, to: to.key }, "a group has moved");
+  }
+
+  async #senderOf(author: Author, chat: Chat): Promise<Sender | undefined> {
+    const id = `${chat.platform}:${author.id ?? "anonymous"}`;
+    const role = await this.#admissions.roleOf({ id }, chat, this.deps.access);
+    return role && { id, name: author.name, role };
+  }
+
+  /** The arrivals are of one chat and one lane. */
+  async #admit(arrivals: Arrival[]): Promise<void> {
+    this.signal.throwIfAborted();
+    const senders = await Promise.all(arrivals.map(({ event, chat }) => this.#senderOf(event.author, chat)));
+    const admitted: LetIn[] = [];
+    for (const [index, arrival] of arrivals.entries()) {
+      const sender = senders[index];
+      if (sender) admitted.push({ ...arrival, sender });
+      else if (arrival.addressed) await this.#rejections.meetStranger(arrival.event);
+    }
+    try {
+      const refusals = await this.#push(await this.#news(admitted.filter((each) => !isTooLong(each))));
+      for (const each of admitted) this.#respond(each, isTooLong(each) ? "size" : refusals.get(each));
+    } catch (error) {
+      if (isStorageFull(error)) for (const each of admitted) this.#respond(each, "storage");
+      this.#failed(error);
+    }
+  }
+
+  /** An edit that changed nothing is left out. One that may have is kept as context, so that no old request runs again. */
+  async #news(admitted: LetIn[]): Promise<LetIn[]> {
+    const [first] = admitted;
+    if (!first) return [];
+    const events = admitted.map(({ event }) => event);
+    const changes = await changesOf(this.store, first.chat.id, events);
+    return admitted.flatMap((each, index) => {
+      if (changes[index] === "unchanged") return [];
+      return changes[index] === "unknown" ? { ...each, addressed: false } : each;
+    });
+  }
+
+  #respond({ event, chat, sender, addressed }: LetIn, refusal: Refusal | undefined): void {
+    if (refusal) this.#rejections.refuse(event, chat, sender, refusal, addressed);
+    else this.#rejections.accepted(chat, sender);
+  }
+
+  /** How many items may already wait in its lane, and what its sender is told if more do. */
+  #limitFor({ event, route, sender, addressed }: LetIn): { backlogLimit: number; refusal: Refusal } {
+    const lane = laneOf(route);
+    return addressed && lane === "inbox" && this.#rejections.isHasty(sender, event.at)
+      ? { backlogLimit: LIMITS.unansweredPerMinute, refusal: "rate" }
+      : { backlogLimit: LIMITS.backlog[lane], refusal: "backlog" };
+  }
+
+  /** Resolves to those that a limit kept out. */
+  async #push(admitted: LetIn[]): Promise<Map<LetIn, Refusal>> {
+    const [first] = admitted;
+    if (!first) return new Map();
+    const pushes = await Promise.all(
+      admitted.map(async (from) => ({
+        from,
+        id: from.event.id,
+        ...this.#limitFor(from),
+        item: await this.#inbound(from),
+      })),
+    );
+    const lane: Lane<Inbound> = this.deps.bus.lane(laneOf(first.route));
+    const versions = admitted.flatMap(({ event }) => versionsOf(event));
+    // Sent together, so that they share one sync to disk.
+    const [outcomes] = await Promise.all([
+      lane.pushAll(first.chat.id, pushes, this.guard),
+      this.store.addVersions(first.chat.id, versions),
+    ]);
+    if (outcomes.includes("stored") && this.#maybeFull) {
+      this.#maybeFull = false;
+      void this.alerts.clear(FULL_TOPIC);
+    }
+    return new Map(pushes.filter((_, index) => outcomes[index] === "full").map(({ from, refusal }) => [from, refusal]));
+  }
+
+  async #inbound({ event, route, chat, sender, addressed }: LetIn): Promise<Inbound> {
+    const received = { id: event.id, chat, sender, address: event.address, at: event.at };
+    if (event.kind === "press") return { ...received, kind: "press", action: event.action };
+    const { text, quote, forwardedFrom, edited } = event;
+    if (route.kind === "command") {
+      return { ...received, kind: "command", name: route.name, argument: route.argument, quote };
+    }
+    const attachments = await Promise.all(
+      event.files.map((remote, index): Attachment | Promise<Attachment> => {
+        if (remote.kind === "unreadable") return remote;
+        if (!addressed) return unreadable(remote, "it was not addressed to the bot, so it was not downloaded");
+        const id = `${event.id}:${index}`;
+        return download(this.deps, { chatId: chat.id, id, remote, role: sender.role }, this.signal);
+      }),
+    );
+    return { ...received, kind: "message", text, attachments, addressed, quote, forwardedFrom, edited };
+  }
+
+  #failed(error: unknown): never {
+    if (isStorageFull(error)) {
+      this.#maybeFull = true;
+      void this.alerts.raise(FULL_TOPIC, FULL_ALERT);
+    }
+    throw error;
+  }
+}
+
+const isTooLong = ({ event }: Arrival): boolean =>
+  event.kind === "message" && event.text.length > LIMITS.messageCharacters;
+
+const laneOf = (route: Route): CommandSpec["lane"] => (route.kind === "command" ? route.lane : "inbox");

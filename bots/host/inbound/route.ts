@@ -1,0 +1,32 @@
+// Decides what a message is, from its text as people type it.
+import type { CommandSpec } from "../../../queue/messages.js";
+import type { PlatformEvent } from "../../port/host.js";
+
+export type Route =
+  | { kind: "command"; name: string; argument: string; lane: CommandSpec["lane"] }
+  | { kind: "message"; addressed: boolean }
+  | { kind: "press"; action: string }
+  | { kind: "ignore" };
+
+const COMMAND = /^(?:@(\S+)\s+)?\/(\w{1,32})(?:@(\S+))?(?:\s|$)/;
+
+export function routeOf(event: PlatformEvent, botName: string, commands: readonly CommandSpec[]): Route {
+  if (event.kind === "press") return { kind: "press", action: event.action };
+  const inPrivate = event.platformChat.kind === "private";
+  const message: Route = { kind: "message", addressed: inPrivate || event.addressed };
+  if (event.edited || event.forwardedFrom !== undefined) return message;
+
+  const text = event.text.trim();
+  const [whole, mention, word, suffix] = COMMAND.exec(text) ?? [];
+  const isOurs = (name: string) => name.toLowerCase() === botName.toLowerCase();
+  if (!whole || !word || (mention && !isOurs(mention))) return message;
+  if (suffix && !isOurs(suffix)) return { kind: "ignore" };
+
+  const name = word.toLowerCase();
+  const lane = commands.find((command) => command.name === name)?.lane;
+  // In a group, an unknown word may be another bot's command. With a file, it is more likely a caption than a slip.
+  const meantForUs = (inPrivate || suffix || name === "start") && event.files.length === 0;
+  if (!lane && !meantForUs) return message;
+  const argument = text.slice(whole.length).trim().replace(/\r\n?/g, "\n");
+  return { kind: "command", name, argument, lane: lane ?? "control" };
+}

@@ -1,0 +1,196 @@
+// One platform's life in this process: it signs in, waits for the lease, and serves for as long as it leads.
+
+import { setMaxListeners } from "node:events";
+import { SetupError } from "../../../common/errors.js";
+import { aborted, backOffMs, pause, within } from "../../../common/wait.js";
+import type { PlatformDescriptor } from "../../port/descriptor.js";
+import { createAlerts } from "../../store/alerts.js";
+import { DeliveryStore } from "../../store/delivery.js";
+import type { LeaderTerm } from "../../store/leader.js";
+import { LeaderStore } from "../../store/leader.js";
+import type { BotChannel, HostDeps, PlatformDeps } from "../deps.js";
+import { Receiver } from "../inbound/receiver.js";
+import { Outage } from "../outage.js";
+import { AlertSender } from "../outbound/alert-sender.js";
+import { Outbox } from "../outbound/outbox.js";
+import { PreviewCleanup } from "../outbound/preview-cleanup.js";
+import { Previews } from "../outbound/previews.js";
+import { RateLimiter } from "../rate-limiter.js";
+
+/** For the last steps of a stop, which hang if Redis or the platform is away. */
+const TIDY_MS = 1000;
+const CAMPAIGN_EVERY_MS = 200;
+const REDIS_AWAY_MS = 60_000;
+const REDIS_AWAY_ALERT =
+  "besom has been unable to use Redis for a minute, and answers nobody until it is back. Check that it runs, and that its disk has room.";
+
+export class PlatformRunner {
+  /** Resolves when it has stopped, to the reason if that was not `close`. */
+  readonly ended: Promise<SetupError | undefined>;
+  readonly #deps: PlatformDeps;
+  readonly #listenOutage: Outage;
+  readonly #alertSender: AlertSender;
+  readonly #closing = new AbortController();
+  #graceMs = 0;
+  #signedIn = false;
+  #hasLed = false;
+
+  constructor(descriptor: PlatformDescriptor, channel: BotChannel, host: HostDeps) {
+    const { platform } = channel.adapter;
+    const log = host.log.child({ platform });
+    const alerts = createAlerts(host.bus, host.log);
+    this.#deps = {
+      ...{ ...host, ...channel, descriptor, alerts, log },
+      deliveries: new DeliveryStore(host.bus.redis),
+      rateLimiter: new RateLimiter(channel.adapter, channel.sendsPerSecond),
+      sendOutage: new Outage(`${platform}-sending`, `${descriptor.name} does not take messages`, alerts, log),
+    };
+    this.#listenOutage = new Outage(`${platform}-down`, `${descriptor.name} cannot be reached`, alerts, log);
+    this.#alertSender = new AlertSender(this.#deps);
+    this.ended = this.#run();
+  }
+
+  get healthy(): boolean {
+    return this.#signedIn && !this.#listenOutage.lasting;
+  }
+
+  async close(graceMs: number): Promise<void> {
+    this.#graceMs = graceMs;
+    this.#closing.abort();
+    await within(graceMs + 2 * TIDY_MS, this.ended);
+  }
+
+  /** Makes a failure known while other platforms go on. */
+  report(failure: SetupError): void {
+    const { adapter, descriptor, alerts, log } = this.#deps;
+    log.error(failure.message);
+    const text = `besom has stopped serving ${descriptor.name}, which does not let it in. The log says why and how to mend it.`;
+    void alerts.raise(`${adapter.platform}-refused`, text);
+  }
+
+  async #run(): Promise<SetupError | undefined> {
+    const { adapter, alerts, log } = this.#deps;
+    const { signal } = this.#closing;
+    let botName: string | undefined;
+    let failures = 0;
+    while (!signal.aborted) {
+      const began = performance.now();
+      try {
+        botName ??= await adapter.identify(signal);
+        if (!this.#signedIn) {
+          this.#listenOutage.worked();
+          void alerts.clear(`${adapter.platform}-refused`);
+        }
+        this.#signedIn = true;
+        const term = await this.#lead();
+        if (term) await this.#serve(term, botName);
+      } catch (err) {
+        if (signal.aborted) break;
+        if (err instanceof SetupError) {
+          this.#signedIn = false;
+          return err;
+        }
+        if (botName === undefined) this.#listenOutage.failed(err instanceof Error ? err.message : String(err));
+        else log.warn({ err }, "serving broke off, and starts again");
+        failures = performance.now() - began > REDIS_AWAY_MS ? 1 : failures + 1;
+        await pause(backOffMs(failures), signal);
+      }
+    }
+    return undefined;
+  }
+
+  async #lead(): Promise<LeaderTerm | undefined> {
+    const { adapter, descriptor, bus, log } = this.#deps;
+    const { signal } = this.#closing;
+    const waiting = new AbortController();
+    const giveUp = () => waiting.abort();
+    signal.addEventListener("abort", giveUp);
+    if (signal.aborted) giveUp();
+    const onRival = () =>
+      descriptor.isLocal ? giveUp() : log.info("another process serves this platform; standing by");
+    const away = setTimeout(() => {
+      if (!this.#hasLed || bus.redis.status === "ready") return;
+      void this.#alertSender.tellUnstored({ id: "redis-away", topic: "redis-away", text: REDIS_AWAY_ALERT }, signal);
+    }, REDIS_AWAY_MS);
+    try {
+      const asked = campaign(this.#deps, waiting.signal, onRival);
+      const term = await Promise.race([asked, aborted(waiting.signal)]);
+      if (term) return term;
+      asked.then((late) => late?.release()).catch(() => undefined);
+      if (signal.aborted) return undefined;
+      throw new SetupError(
+        `A ${adapter.platform} chat is already open on this besom. Use that one, or close it first.`,
+      );
+    } finally {
+      clearTimeout(away);
+      signal.removeEventListener("abort", giveUp);
+    }
+  }
+
+  async #serve(term: LeaderTerm, botName: string): Promise<void> {
+    const deps = this.#deps;
+    const listening = new AbortController();
+    const stop = () => listening.abort();
+    const { signal } = listening;
+    setMaxListeners(0, signal, term.signal);
+    term.signal.addEventListener("abort", stop);
+    this.#closing.signal.addEventListener("abort", stop);
+    if (this.#closing.signal.aborted) stop();
+    this.#hasLed = true;
+
+    const connection = (problem?: string) =>
+      problem ? this.#listenOutage.failed(problem) : this.#listenOutage.worked();
+    const listened = Receiver.open(deps, botName, connection, term.guard, signal).then(async (receiver) => {
+      if (signal.aborted) return;
+      deps.log.info({ bot: botName }, "listening");
+      await deps.adapter.listen(receiver, signal);
+    });
+    const sending = this.#send(term);
+    try {
+      await Promise.race([aborted(signal), Promise.all([listened, sending, aborted(signal)])]);
+    } finally {
+      stop();
+      this.#closing.signal.removeEventListener("abort", stop);
+      if (!term.isHeld()) deps.log.warn("the lease on this platform ran out");
+      const stopped = Promise.allSettled([listened, sending.then((close) => close(this.#graceMs))]);
+      await within(this.#graceMs + TIDY_MS, stopped);
+      await within(TIDY_MS, term.release());
+    }
+  }
+
+  /** Starts all that goes out, and resolves to what stops it. */
+  async #send(term: LeaderTerm): Promise<(graceMs: number) => Promise<void>> {
+    const deps = this.#deps;
+    const cleanup = new PreviewCleanup(deps, term);
+    const previews = new Previews(deps, term, cleanup);
+    await cleanup.sweep();
+    const stopPreviews = await deps.bus.live(deps.adapter.platform).listen((signal) => previews.hear(signal));
+    void aborted(term.signal).then(stopPreviews);
+    const drainer = new Outbox(deps, term, previews, cleanup).serve();
+    this.#alertSender.serve(term).catch((err) => deps.log.warn({ err }, "alerts cannot be delivered"));
+    return async (graceMs) => {
+      stopPreviews();
+      await drainer.close(term.isHeld() ? graceMs : 0);
+      await previews.close();
+    };
+  }
+}
+
+/** Tries to become the leader until the signal aborts. `onRival` is called once, when another is seen to renew its lease. */
+async function campaign({ bus, adapter, descriptor }: PlatformDeps, signal: AbortSignal, onRival: () => void) {
+  const store = new LeaderStore(bus.redis, adapter.platform);
+  let leastLeftMs = Number.POSITIVE_INFINITY;
+  let hasRival = false;
+  while (!signal.aborted) {
+    // No process stands by for a local chat, so it can safely stay open while Redis is away.
+    const outcome = await store.acquire({ outlastsLease: descriptor.isLocal === true });
+    if (typeof outcome !== "number") return outcome;
+    if (outcome > leastLeftMs && !hasRival) {
+      hasRival = true;
+      onRival();
+    }
+    leastLeftMs = Math.min(leastLeftMs, outcome);
+    await pause(CAMPAIGN_EVERY_MS, signal);
+  }
+  return undefined;
+}

@@ -1,0 +1,239 @@
+// The way out: each chat's messages go in order, and each piece is recorded as sent before the next.
+
+import { access } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { LRUCache } from "lru-cache";
+import { isStorageFull } from "../../../common/errors.js";
+import { backOffMs } from "../../../common/wait.js";
+import { type Drainer, serveLane } from "../../../queue/drain.js";
+import type { Write } from "../../../queue/keys.js";
+import type { Lane } from "../../../queue/lane.js";
+import { type ChatLease, FenceLostError, type Queued } from "../../../queue/lease.js";
+import type { Outbound } from "../../../queue/messages.js";
+import {
+  type MessageRef,
+  type Piece,
+  SendLaterError,
+  type SendOptions,
+  UndeliverableError,
+} from "../../port/adapter.js";
+import type { LeaderTerm } from "../../store/leader.js";
+import { digest, type PlatformDeps } from "../deps.js";
+import { type Copies, countUncertainSend, MOST_COPIES, sendCounted, UnconfirmedError } from "../send.js";
+import type { PreviewCleanup, PreviewMessage } from "./preview-cleanup.js";
+import type { Previews } from "./previews.js";
+import { type OutboxItem, Undelivered } from "./undelivered.js";
+
+const CONCURRENCY = 64;
+/** Longer than the lease, so that a frozen leader knows it has been replaced before its chats are handed on. */
+const LOCK_MS = 5000;
+/** For a failure that the adapter has not classed, and that may never pass. */
+const UNEXPECTED_ATTEMPTS = 5;
+/** The chat's later messages wait too, so this is short. */
+const LAST_COPY_AFTER_MS = 15_000;
+/** A longer caption follows its file as text. */
+const CAPTION_CHARACTERS = 1000;
+
+type FileOutbound = Extract<Outbound, { kind: "file" }>;
+type Step = { kind: "piece"; piece: Piece } | { kind: "file"; file: FileOutbound };
+
+export class Outbox {
+  readonly #lane: Lane<OutboxItem>;
+  readonly #undelivered: Undelivered;
+  readonly #retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
+
+  constructor(
+    private readonly deps: PlatformDeps,
+    private readonly term: LeaderTerm,
+    private readonly previews: Previews,
+    private readonly cleanup: PreviewCleanup,
+  ) {
+    this.#lane = deps.bus.outbox(deps.adapter.platform);
+    this.#undelivered = new Undelivered(deps);
+  }
+
+  serve(): Drainer {
+    return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs: LOCK_MS });
+  }
+
+  async #drain(lease: ChatLease<OutboxItem>): Promise<number | undefined> {
+    const { deliveries } = this.deps;
+    // The drain before this one may have ended between a send and its record.
+    const [first] = lease.items;
+    if (lease.interrupted && first) {
+      await countUncertainSend(this.deps, lease.chatId);
+      await lease.commit([deliveries.assumeCopy(lease.chatId, first.id)]);
+    }
+    // An earlier leader may have sent a message below the preview that this one has made since.
+    if (lease.interrupted) this.previews.noteMessage(lease.chatId);
+    lease.interrupted = false;
+    const notBefore = this.#retries.get(lease.chatId)?.at ?? 0;
+    if (notBefore > Date.now()) return notBefore;
+    for (let held = lease.items[0]; held; held = lease.items[0]) {
+      let arrived = false;
+      try {
+        arrived = await this.#deliver(lease, held);
+      } catch (err) {
+        // Neither is the message's fault, so neither may lead to its being dropped.
+        if (err instanceof FenceLostError || isStorageFull(err)) throw err;
+        const retryAt = await this.#putOff(lease.chatId, held.value, err);
+        if (retryAt) return retryAt;
+        const writes = await this.#undelivered.giveUp(lease, held.value, err);
+        await lease.commit([deliveries.clearProgress(lease.chatId), ...writes], [held]);
+      }
+      this.#retries.delete(lease.chatId);
+      if (held.value.settles) this.deps.adapter.settled?.(held.value.settles);
+      if (arrived) await this.#undelivered.delivered(lease, held.value);
+      // The next leader learns of a send that outlasted this term by finding the drain unfinished.
+      if (!this.term.isHeld()) throw new FenceLostError("another process sends now");
+    }
+    return undefined;
+  }
+
+  /** When to try again, unless it is hopeless. */
+  async #putOff(chatId: string, { address }: Outbound, error: unknown): Promise<number | undefined> {
+    if (error instanceof UndeliverableError) return undefined;
+    const retry = this.#retries.get(chatId) ?? { failures: 0, unexpected: 0, at: 0 };
+    let waitMs = backOffMs(++retry.failures);
+    if (error instanceof SendLaterError) {
+      if (error.maybeSent) await countUncertainSend(this.deps, chatId);
+      if (error.waitMs === undefined) this.deps.sendOutage.failed(error.message);
+      waitMs = error.waitMs ?? waitMs;
+      this.deps.rateLimiter.holdOff({ chatId, address }, waitMs);
+    } else if (++retry.unexpected === UNEXPECTED_ATTEMPTS) return undefined;
+    retry.at = Date.now() + waitMs;
+    this.#retries.set(chatId, retry);
+    // The sweep would also find it, but only to the second, and by a clock that may be set back.
+    setTimeout(() => {
+      retry.at = 0;
+      if (this.term.isHeld()) this.#lane.wake(chatId);
+    }, waitMs + 5).unref();
+    return retry.at;
+  }
+
+  /** Resolves to whether the platform has confirmed the last piece. */
+  async #deliver(lease: ChatLease<OutboxItem>, held: Queued<OutboxItem>): Promise<boolean> {
+    const { adapter, deliveries, rateLimiter, sendOutage } = this.deps;
+    const { chatId } = lease;
+    const outbound = held.value;
+    const { address, replacesPreview } = outbound;
+    const steps = this.#stepsOf(outbound);
+    if (steps.length === 0) {
+      if (replacesPreview) void this.previews.discard(chatId, replacesPreview);
+      await adapter.dismiss?.(address).catch(() => undefined);
+      await lease.commit([deliveries.clearProgress(chatId)], [held]);
+      return false;
+    }
+
+    const { pieces: sent, copies: copied } = await deliveries.progress(chatId, held.id);
+    let isConfirmed = false;
+    for (const [index, step] of [...steps.entries()].slice(sent)) {
+      await rateLimiter.message(address);
+      const named = outbound.kind === "edit" && index === 0 && (await deliveries.messageNamed(chatId, outbound.key));
+      if (lease.signal.aborted || !this.term.isHeld()) throw new FenceLostError("another process sends now");
+
+      const isLast = index === steps.length - 1;
+      const silent = outbound.kind === "text" ? outbound.silent : undefined;
+      const isKeyed = outbound.kind === "text" || (outbound.kind === "edit" && outbound.buttons);
+      const { buttons, key: name } = isKeyed ? outbound : ({} as Record<string, undefined>);
+      const options: SendOptions = { nonce: digest(outbound.id, index), silent, follows: index > 0 };
+      if (isLast && buttons) options.buttons = buttons;
+      const preview = replacesPreview ? this.previews.replace(chatId, replacesPreview, silent === true) : undefined;
+      const reused = preview?.reusable && !named && !options.buttons ? preview.message : undefined;
+      rateLimiter.count({ chatId, address });
+
+      const copies = this.#copiesOf(lease, held, index === sent ? copied : 0);
+      const writes: Write[] = [];
+      let ref: MessageRef | undefined;
+      let kept: PreviewMessage | undefined;
+      try {
+        ref = await this.#perform(chatId, outbound, step, named || reused?.ref, options, copies);
+        if (ref === reused?.ref) kept = reused;
+        isConfirmed = true;
+        sendOutage.worked();
+      } catch (error) {
+        // The pieces after it are still sent.
+        if (!(error instanceof UnconfirmedError)) throw error;
+        isConfirmed = false;
+        writes.push(...(await this.#undelivered.giveUp(lease, outbound, error)));
+      } finally {
+        if (preview && !kept) void this.cleanup.remove(preview.message);
+      }
+      if (ref !== named) this.previews.noteMessage(chatId);
+
+      if (kept) writes.push(deliveries.keepPreview(adapter.platform, kept.preview));
+      writes.push(deliveries.clearProgress(chatId));
+      if (!isLast) writes.push(deliveries.setPieces(chatId, held.id, index + 1));
+      if (isLast && name && ref) writes.push(deliveries.nameMessage(chatId, name, ref));
+      // A later leader removes the previews that it finds listed, so from then on a reply in one counts as unsent.
+      if (!(await lease.commit(writes, isLast ? [held] : [], kept && this.term.guard))) {
+        throw new FenceLostError("another process has removed the preview");
+      }
+    }
+    return isConfirmed;
+  }
+
+  #copiesOf(lease: ChatLease<OutboxItem>, held: Queued<OutboxItem>, count: number): Copies {
+    const { replacesPreview } = held.value;
+    return {
+      count,
+      limit: MOST_COPIES - (replacesPreview && this.previews.isOrphaned(replacesPreview) ? 1 : 0),
+      lastAfterMs: LAST_COPY_AFTER_MS,
+      save: (next) => lease.commit([this.deps.deliveries.setCopies(lease.chatId, held.id, next)]),
+      noticesCrash: true,
+    };
+  }
+
+  #stepsOf(outbound: Outbound): Step[] {
+    const pieces = (text: string, format: "markdown" | "plain") =>
+      this.deps.adapter.render(text, format).map((piece): Step => ({ kind: "piece", piece }));
+    switch (outbound.kind) {
+      case "nothing":
+        return [];
+      case "text":
+        return pieces(outbound.text, outbound.format);
+      case "edit":
+        return pieces(outbound.text, "plain");
+      case "file": {
+        const { caption = "" } = outbound;
+        if (caption.length <= CAPTION_CHARACTERS) return [{ kind: "file", file: outbound }];
+        return [{ kind: "file", file: { ...outbound, caption: undefined } }, ...pieces(caption, "plain")];
+      }
+    }
+  }
+
+  /** Writes over the message `over` if it is still there, and else sends a new one. */
+  async #perform(
+    chatId: string,
+    { address }: Outbound,
+    step: Step,
+    over: MessageRef | undefined,
+    options: SendOptions,
+    copies: Copies,
+  ): Promise<MessageRef | undefined> {
+    const { adapter, mediaFolder, log } = this.deps;
+    const send = (piece: Piece) => sendCounted(adapter, address, copies, () => adapter.send(address, piece, options));
+    if (step.kind === "file") {
+      const { file, name, caption } = step.file;
+      const path = join(mediaFolder(chatId), basename(file));
+      try {
+        await access(path).catch(() => Promise.reject(new UndeliverableError("the file is gone")));
+        await sendCounted(adapter, address, copies, () => adapter.sendFile(address, { path, name, caption }, options));
+      } catch (err) {
+        if (!(err instanceof UndeliverableError)) throw err;
+        log.warn({ err, chat: chatId }, "a file could not be sent");
+        const [notice] = adapter.render(`I could not send ${name}: ${err.message}`, "plain");
+        if (notice) await send(notice);
+      }
+      return undefined;
+    }
+    try {
+      if (over) return await adapter.edit(address, over, step.piece, options.buttons).then(() => over);
+    } catch (error) {
+      // An edit can be made twice without harm.
+      if (error instanceof SendLaterError) throw new SendLaterError(error.message, { waitMs: error.waitMs });
+      if (!(error instanceof UndeliverableError)) throw error;
+    }
+    return send(step.piece);
+  }
+}

@@ -1,0 +1,112 @@
+// What becomes of a message that a platform refuses for good, or never confirms. It goes to a chat with the same readers
+// if there is one. The owners are told, but never what it said, and so is the chat once it can be reached again.
+
+import { LRUCache } from "lru-cache";
+import type { Write } from "../../../queue/keys.js";
+import type { ChatLease } from "../../../queue/lease.js";
+import type { Address, Outbound } from "../../../queue/messages.js";
+import { UndeliverableError } from "../../port/adapter.js";
+import type { DeliveryFailure } from "../../store/delivery.js";
+import type { PlatformDeps } from "../deps.js";
+import { UnconfirmedError } from "../send.js";
+
+const HOUR_MS = 3_600_000;
+const ALERTS_PER_HOUR = 5;
+
+/** `origin` marks what was made here, so that its failure makes no more of its kind. */
+export type OutboxItem = Outbound & { origin?: "rerouted" | "notice" };
+
+const topicOf = (chatId: string): string => `undelivered-${chatId}`;
+
+export class Undelivered {
+  /** A chat that fails and recovers by turns raises one alert a day. */
+  readonly #alerted = new LRUCache<string, true>({ max: 10_000, ttl: 24 * HOUR_MS });
+  #alertTimes: number[] = [];
+
+  constructor(private readonly deps: PlatformDeps) {}
+
+  /** Resolves to the writes that go with giving the message up. */
+  async giveUp(lease: ChatLease<OutboxItem>, item: OutboxItem, error: unknown): Promise<Write[]> {
+    const { adapter, deliveries, log } = this.deps;
+    const { chatId } = lease;
+    const mayReroute = error instanceof UndeliverableError && !item.origin;
+    const parent = mayReroute ? await adapter.parentOf?.(item.address).catch(() => undefined) : undefined;
+    const fate: DeliveryFailure = parent ? "rerouted" : error instanceof UnconfirmedError ? "unconfirmed" : "refused";
+    log.warn({ err: error, chat: chatId, outbound: item.id, fate }, "a message was undeliverable");
+    if (item.origin === "notice") return [];
+    await this.#alert(chatId, item.address, fate, error);
+    const count = deliveries.countFailure(chatId, fate);
+    if (!parent) return [count];
+    return [count, deliveries.reroute(chatId, parent), ...lease.lane.stage(chatId, rerouted(item, parent))];
+  }
+
+  /** The chat has just taken a message, and so can be told what it has missed. */
+  async delivered(lease: ChatLease<OutboxItem>, { id, address, origin }: OutboxItem): Promise<void> {
+    if (origin) return;
+    const { chatId } = lease;
+    const failures = await this.deps.deliveries.failures(chatId);
+    if (!failures) return;
+    const text = missedNotice(failures.refused, failures.unconfirmed);
+    const notice: OutboxItem = { kind: "text", format: "plain", text, id: `${id}:missed`, address, origin: "notice" };
+    await this.deps.alerts.clear(topicOf(chatId));
+    const clear = this.deps.deliveries.clearFailures(chatId);
+    await lease.commit([clear, ...(text ? lease.lane.stage(chatId, notice) : [])]);
+  }
+
+  async #alert(chatId: string, address: Address, fate: DeliveryFailure, error: unknown): Promise<void> {
+    const { adapter, descriptor, alerts } = this.deps;
+    const now = performance.now();
+    this.#alertTimes = this.#alertTimes.filter((at) => at > now - HOUR_MS);
+    if (this.#alerted.has(chatId) || this.#alertTimes.length === ALERTS_PER_HOUR) return;
+    this.#alerted.set(chatId, true);
+    const isLast = this.#alertTimes.push(now) === ALERTS_PER_HOUR;
+
+    const where = `${adapter.describe(address)} on ${descriptor.name}`;
+    const reason = error instanceof UndeliverableError ? error.message : "the log says why";
+    const lines = [
+      fate === "unconfirmed"
+        ? `A message to ${where} may not have arrived: besom got no answer to any of its sends, and has stopped repeating it.`
+        : `besom cannot deliver messages to ${where} (${reason}).`,
+      fate === "rerouted" &&
+        "It sends them to the chat around it instead, if that takes them. /tasks there can cancel its reminders.",
+      `To read the chat: besom sessions show ${chatId}`,
+      fate !== "unconfirmed" &&
+        `If it is gone for good, this deletes it and its reminders: besom sessions delete ${chatId}`,
+      isLast && "Other chats that fail within the hour are named only in the log.",
+    ];
+    await alerts.raise(topicOf(chatId), lines.filter(Boolean).join("\n"));
+  }
+}
+
+/** Buttons are left out, since a press would count for the chat in which it is made. */
+function rerouted(item: Outbound, address: Address): OutboxItem {
+  const where = { id: `${item.id}:rerouted`, address, origin: "rerouted" } as const;
+  const lead = "↪️ I can no longer write in the topic or thread that this was for.";
+  switch (item.kind) {
+    case "nothing":
+      return { ...where, kind: "nothing" };
+    case "file":
+      return {
+        ...where,
+        kind: "file",
+        file: item.file,
+        name: item.name,
+        caption: `${lead}\n\n${item.caption ?? ""}`.trim(),
+      };
+    case "edit":
+    case "text": {
+      const text = `${lead}${item.buttons ? " Its buttons work only there." : ""}\n\n${item.text}`;
+      const { format = "plain", silent } = item.kind === "text" ? item : {};
+      return { ...where, kind: "text", format, silent, text };
+    }
+  }
+}
+
+function missedNotice(refused: number, unconfirmed: number): string {
+  const messages = (count: number) => `${count} earlier ${count === 1 ? "message" : "messages"} of mine`;
+  const facts = [
+    refused > 0 && `${messages(refused)} could not be delivered here.`,
+    unconfirmed > 0 && `${messages(unconfirmed)} may not have reached you.`,
+  ].filter(Boolean);
+  return facts.length > 0 ? `⚠️ ${facts.join(" ")} Ask me to repeat what you missed.` : "";
+}

@@ -1,0 +1,92 @@
+// What the platform-neutral host offers to an adapter, and the events that it takes from one.
+import type { Logger } from "pino";
+import type { Address, Attachment, CommandSpec, Quote } from "../../queue/messages.js";
+
+/** Who may use the bot on one platform, by that platform's own ids. */
+export type Access = { owners: readonly string[]; allowFrom: readonly string[]; groups: readonly string[] };
+
+/** Tells the owners of problems that only they can fix. A topic is sent once, until it is cleared. It never throws. */
+export interface Alerts {
+  raise(topic: string, text: string): Promise<void>;
+  clear(topic: string): Promise<void>;
+}
+
+/** A chat as its platform identifies it. The host turns it into besom's own `Chat`. */
+export type PlatformChat = {
+  /** Stable and unique on the platform: one for each private chat, group, topic, channel or thread. */
+  key: string;
+  kind: "private" | "group";
+  title: string;
+  /** The ids under which `groups` may list it: its own, and its parents' (forum, channel, server). */
+  groupIds: string[];
+  /** Stays valid, so it can be used to write to the chat at any later time. */
+  address: Address;
+};
+
+/** `id` is unset where the platform hides the person, as for an anonymous admin. */
+export type Author = { id: string | undefined; name: string };
+
+/** An attachment that has not been downloaded yet. The host downloads it only if its sender is allowed in. */
+export type RemoteFile = {
+  kind: "image" | "voice" | "file";
+  name: string;
+  caption?: string;
+  mediaType?: string;
+  bytes?: number;
+  /** Its errors must not contain the token or the URL. */
+  open(signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>;
+};
+
+export type Files = (RemoteFile | Extract<Attachment, { kind: "unreadable" }>)[];
+
+export type PlatformEvent = {
+  /** The same when the platform delivers the event again. */
+  id: string;
+  platformChat: PlatformChat;
+  author: Author;
+  /** Where to send the reply to this event. */
+  address: Address;
+  at: number;
+} & (
+  | {
+      kind: "message";
+      /** As typed. The host decides whether it is a command. */
+      text: string;
+      files: Files;
+      /** It mentions the bot, or replies to it. */
+      addressed: boolean;
+      quote?: Quote;
+      forwardedFrom?: string;
+      edited?: boolean;
+      /** The platform's messages that make up this event. The host compares their texts to recognise real edits. */
+      sources?: { id: string; text: string }[];
+    }
+  | { kind: "press"; action: string }
+);
+
+/** A few values that an adapter keeps across restarts, such as the last message seen in each channel. */
+export interface AdapterStorage {
+  all(): Promise<Record<string, string>>;
+  set(name: string, value: string): Promise<void>;
+  remove(names: string[]): Promise<void>;
+}
+
+export interface AdapterHost {
+  readonly commands: readonly CommandSpec[];
+  readonly log: Logger;
+  readonly storage: AdapterStorage;
+  readonly alerts: Alerts;
+  /**
+   * Resolves once the event is stored or refused. Only then may the adapter acknowledge it to the platform. A chat's
+   * events are stored in the order of these calls. It rejects if nothing can be stored now: try again later.
+   */
+  receive(event: PlatformEvent): Promise<void>;
+  /** Whether `receive` would let this author in, for a platform that must acknowledge first. */
+  admits(platformChat: PlatformChat, author: Author): Promise<boolean>;
+  /** The ids of all users who may write in private. */
+  users(): Promise<string[]>;
+  /** The platform has given a chat a new key. It keeps its history, and stays on the allow list. */
+  moved(from: PlatformChat, to: PlatformChat): Promise<void>;
+  /** Reports a connection problem, or its end. The host logs it, and alerts the owners if it lasts. */
+  connection(problem: string | undefined): void;
+}

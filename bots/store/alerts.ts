@@ -1,0 +1,92 @@
+// Any process raises an alert into Redis. The process that leads each platform carries it to that platform's owners.
+import { randomUUID } from "node:crypto";
+import type { Logger } from "pino";
+import type { Bus } from "../../queue/bus.js";
+import { key } from "../../queue/keys.js";
+import type { Alerts } from "../port/host.js";
+
+export type Alert = { id: string; topic: string; text: string };
+
+const RAISED = key("alerts");
+const toldKey = (topic: string): string => key("alerts", "told", topic);
+const copiesKey = ({ id }: Alert, owner: string): string => key("alerts", "copies", id, owner);
+
+// A full Redis is among the things to report, so these few bytes are written past its limit.
+/** KEYS: raised, told. ARGV: topic, alert. Returns 1 if the topic is new. */
+const RAISE = `#!lua flags=allow-oom
+if redis.call('HSETNX', KEYS[1], ARGV[1], ARGV[2]) == 0 then return 0 end
+redis.call('DEL', KEYS[2])
+return 1`;
+/** KEYS: told. ARGV: the alert's id and the owner. */
+const MARK_TOLD = `#!lua flags=allow-oom
+return redis.call('SADD', KEYS[1], ARGV[1])`;
+/** KEYS: copies. ARGV: count, lifetime. */
+const SAVE_COPIES = `#!lua flags=allow-oom
+return redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])`;
+const COPIES_SECONDS = 7 * 24 * 3600;
+
+/** The raised alerts, and who has had each. */
+export class AlertStore {
+  constructor(private readonly bus: Bus) {}
+
+  /** Carries an alert only when Redis could not store it. */
+  get news() {
+    return this.bus.signals.channel<{ unstored?: Alert }>("alerts");
+  }
+
+  async raised(): Promise<Alert[]> {
+    return (await this.bus.redis.hvals(RAISED)).map((text) => JSON.parse(text));
+  }
+
+  /** The topic may have been cleared and raised anew since `alert` was read, which empties the list of those told. */
+  async isOwed({ id, topic }: Alert, owner: string): Promise<boolean> {
+    const { redis } = this.bus;
+    const [told, raised] = await Promise.all([
+      redis.sismember(toldKey(topic), `${id} ${owner}`),
+      redis.hget(RAISED, topic),
+    ]);
+    return !told && raised !== null && JSON.parse(raised).id === id;
+  }
+
+  /** How many sends of the alert may have reached the owner. */
+  async copies(alert: Alert, owner: string): Promise<number> {
+    return Number(await this.bus.redis.get(copiesKey(alert, owner)));
+  }
+
+  async saveCopies(alert: Alert, owner: string, count: number): Promise<void> {
+    await this.bus.redis.eval(SAVE_COPIES, 1, copiesKey(alert, owner), count, COPIES_SECONDS);
+  }
+
+  async markTold({ id, topic }: Alert, owner: string): Promise<void> {
+    await this.bus.redis.eval(MARK_TOLD, 1, toldKey(topic), `${id} ${owner}`);
+  }
+}
+
+export function createAlerts(bus: Bus, log: Logger): Alerts {
+  const { redis } = bus;
+  const { news } = new AlertStore(bus);
+
+  async function raise(topic: string, text: string): Promise<void> {
+    try {
+      const alert: Alert = { id: randomUUID(), topic, text };
+      if (!(await redis.eval(RAISE, 2, RAISED, toldKey(topic), topic, JSON.stringify(alert)))) return;
+      log.info({ topic }, "alert raised");
+      news.send({});
+    } catch (err) {
+      log.warn({ err, topic }, "alert not stored");
+      news.send({ unstored: { id: topic, topic, text } });
+    }
+  }
+
+  async function clear(topic: string): Promise<void> {
+    try {
+      if (await redis.hexists(RAISED, topic)) await redis.hdel(RAISED, topic);
+    } catch (err) {
+      log.debug({ err, topic }, "alert not cleared");
+    }
+  }
+
+  // While Redis is away its commands queue up, and no caller should wait for that.
+  const unlessAway = async (work: Promise<void>) => (redis.status === "ready" ? work : undefined);
+  return { raise: (topic, text) => unlessAway(raise(topic, text)), clear: (topic) => unlessAway(clear(topic)) };
+}
