@@ -6,7 +6,7 @@ import { writeArchive } from "../src/chat/archive.js";
 import { CHATS_KEY, logKey, setAsideKey, stateKey } from "../src/chat/keys.js";
 import { OVERHEARD } from "../src/chat/port.js";
 import { newChatState } from "../src/chat/state.js";
-import { openBase } from "../src/cli/base.js";
+import { openBase } from "../src/cli/wiring/base.js";
 import { loadConfig } from "../src/config/load.js";
 import type { Entry } from "../src/context/entries.js";
 import { EMPTY_PREFIX } from "../src/context/view.js";

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openBase } from "../../src/cli/base.js";
+import { openBase } from "../../src/cli/wiring/base.js";
 import { loadConfig } from "../../src/config/load.js";
 import { type FakeAnswer, type FakeRequest, startAnthropic } from "../../test/fakes/anthropic.js";
 import { startTelegram } from "../../test/fakes/telegram.js";

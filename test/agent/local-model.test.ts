@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { mayRun } from "../../src/agent/server-queue.js";
-import { openModels } from "../../src/cli/models.js";
+import { openModels } from "../../src/cli/wiring/models.js";
 import { allowedMs } from "../../src/compaction/deadlines.js";
 import { settingsSchema } from "../../src/config/schema.js";
 import { createModels } from "../../src/model/registry.js";

@@ -2,7 +2,7 @@ import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import { findChat } from "../../src/cli/data/chats.js";
+import { findChat } from "../../src/cli/verbs/terminal.js";
 import { chatOf, said, seedChat, writeChat } from "../support/seed.js";
 import { openHome, useCommandLine } from "../support/verbs.js";
 

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, onTestFinished } from "vitest";
 import { ChatStore } from "../../src/chat/store.js";
-import { openBase } from "../../src/cli/base.js";
+import { openBase } from "../../src/cli/wiring/base.js";
 import { loadConfig } from "../../src/config/load.js";
 import { tempFolder } from "./folder.js";
 import { recordingLog } from "./log.js";

@@ -1,16 +1,23 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { config } from "./config.js";
+import type { Config } from "../../config/load.js";
+import { type Dashboard, startDashboard } from "../../ops/dashboard/server.js";
+import { apart, type Base, withBase } from "../wiring/base.js";
+import { askedToStop } from "../wiring/process.js";
+import { createLedger, openStore } from "../wiring/stores.js";
 
-function parsePort(text: string): number {
-  if (/^\s*\d{1,5}\s*$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("A port is a whole number from 0 to 65535.");
+export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
+  const { bus, log, settings } = base;
+  const store = await openStore(base);
+  const timeZone = settings.agents.defaults.userTimezone;
+  return startDashboard({ bus, store, ledger: createLedger(base), timeZone, log }, port);
 }
 
-export function addDashboardVerbs(program: Command): void {
-  program
-    .command("dashboard")
-    .description("serve a read-only page of chats, context and cost, on this machine only")
-    .option("--port <number>", "the port to listen on (default: any free one)", parsePort)
-    .option("--offline", "show the offline chat, which is kept apart from all others")
-    .action(async (options) => (await import("../dashboard.js")).dashboard(await config(), options));
+export async function dashboard(given: Config, { port, offline }: { port?: number; offline?: boolean }): Promise<void> {
+  const stopping = askedToStop();
+  const config = offline ? apart(given, given.home.offline, given.settings) : given;
+  return withBase(config, async (base) => {
+    const { url, close } = await openDashboard(base, port);
+    console.log(`The dashboard is at ${url}\nWhoever has this address can read every chat. Ctrl-C stops it.`);
+    await stopping;
+    await close();
+  });
 }

@@ -3,10 +3,9 @@ import { once } from "node:events";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { Command } from "commander";
 import { expect, onTestFinished, test } from "vitest";
-import { openDashboard } from "../../../src/cli/dashboard.js";
-import { addDashboardVerbs } from "../../../src/cli/verbs/dashboard.js";
+import { program } from "../../../src/cli/program.js";
+import { openDashboard } from "../../../src/cli/verbs/dashboard.js";
 import { tempFolder } from "../../support/folder.js";
 import { request, watch } from "./setup.js";
 
@@ -84,8 +83,7 @@ test("a port that is taken, or is no port, is refused by name", async () => {
   const { url, base } = await watchEmpty();
   const { port } = new URL(url);
   await expect(openDashboard(base, Number(port))).rejects.toThrow(`Port ${port} is in use`);
-  const program = new Command().exitOverride().configureOutput({ writeErr() {} });
-  addDashboardVerbs(program);
+  for (const verb of program.commands) verb.exitOverride().configureOutput({ writeErr() {} });
   for (const given of ["http", "65536", "80.5", ""])
     await expect(program.parseAsync(["dashboard", "--port", given], { from: "user" })).rejects.toThrow("A port is");
 });

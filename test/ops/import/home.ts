@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { importOpenClaw } from "../../../src/cli/import.js";
+import { importOpenClaw } from "../../../src/cli/verbs/import.js";
 import { tempFolder } from "../../support/folder.js";
 import { writeOpenClawHome } from "./openclaw.js";
 

@@ -3,11 +3,11 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { folded } from "../../../../common/text.js";
 import type { ChatState } from "../../../chat/state.js";
 import { formatCost, formatDollars } from "../../../usage/format.js";
-import { chatLink } from "../links.js";
-import { type Content, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/bits.js";
+import type { Visit } from "../data/page-context.js";
+import { type Content, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/elements.js";
 import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
+import { chatLink } from "../parts/links.js";
 import { pageThrough } from "../parts/paging.js";
-import type { Visit } from "../visit.js";
 
 const PAGE_CHATS = 50;
 const NO_CHATS = "No chats yet. Write to your bot, or run “besom chat”. An offline chat shows with “--offline”.";

@@ -6,14 +6,14 @@ import { prunedCounts } from "../../../context/prune.js";
 import { contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";
 import { formatCost } from "../../../usage/format.js";
-import { chatLink, editLink, sessionLink } from "../links.js";
-import { badge, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/bits.js";
+import { isCurrent, type SessionVisit, viewOf } from "../data/page-context.js";
+import type { Moment } from "../data/timeline.js";
 import { chart } from "../parts/chart.js";
 import { describeEdit } from "../parts/edits.js";
+import { badge, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/elements.js";
 import { sessionLayout } from "../parts/layout.js";
+import { chatLink, editLink, sessionLink } from "../parts/links.js";
 import { numberIn, pageOf, pageThrough } from "../parts/paging.js";
-import type { Moment } from "../timeline.js";
-import { isCurrent, type SessionVisit, viewOf } from "../visit.js";
 
 /** About as much as a chart can show and still tell one compaction from the next. */
 const CHARTED_ENTRIES = 2000;

@@ -3,11 +3,11 @@ import { html } from "hono/html";
 import { counted } from "../../../../common/format.js";
 import { toPrompt } from "../../../context/prompt.js";
 import { contextTokens } from "../../../context/size.js";
-import { empty, type Html } from "../parts/bits.js";
+import { type SessionVisit, viewOf } from "../data/page-context.js";
+import { empty, type Html } from "../parts/elements.js";
 import { blocks, message, PAGE_ENTRIES, setupParts } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
 import { pageThrough } from "../parts/paging.js";
-import { type SessionVisit, viewOf } from "../visit.js";
 
 export async function promptPage(visit: SessionVisit): Promise<Html> {
   const view = await viewOf(visit);

@@ -4,13 +4,13 @@ import type { Compaction, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
-import { sessionLink, summaryLink } from "../links.js";
-import { badge, type Content, card, code, empty, type Html, text, when, wholeText } from "../parts/bits.js";
+import { notFound, readEntries, type SessionVisit, viewOf } from "../data/page-context.js";
 import { shrinkage } from "../parts/edits.js";
+import { badge, type Content, card, code, empty, type Html, text, when, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
+import { sessionLink, summaryLink } from "../parts/links.js";
 import { numberIn, pageOf } from "../parts/paging.js";
-import { notFound, readEntries, type SessionVisit, viewOf } from "../visit.js";
 
 const PAGE_SUMMARIES = 15;
 

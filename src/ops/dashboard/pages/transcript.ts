@@ -6,12 +6,12 @@ import type { Entry, Replacement } from "../../../context/entries.js";
 import { toResult } from "../../../context/prompt.js";
 import { calibration } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, textOf, type View } from "../../../context/view.js";
-import { entryLink, sessionLink, summaryLink } from "../links.js";
-import { badge, type Content, code, empty, type Html, wholeText } from "../parts/bits.js";
+import { isCurrent, readEntries, type SessionVisit, viewOf } from "../data/page-context.js";
+import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
+import { entryLink, sessionLink, summaryLink } from "../parts/links.js";
 import { pageOf } from "../parts/paging.js";
-import { isCurrent, readEntries, type SessionVisit, viewOf } from "../visit.js";
 
 const ALTERED: Record<Replacement["how"], string> = {
   trimmed: "trimmed",

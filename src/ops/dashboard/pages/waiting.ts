@@ -4,12 +4,12 @@ import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
 import type { ChatState } from "../../../chat/state.js";
 import { TaskStore } from "../../../schedule/store.js";
-import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../backlog.js";
-import { chatLink, waitingLink } from "../links.js";
-import { badge, type Content, card, empty, type Html, name, table, text, when } from "../parts/bits.js";
+import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../data/backlog.js";
+import type { Visit } from "../data/page-context.js";
+import { badge, type Content, card, empty, type Html, name, table, text, when } from "../parts/elements.js";
 import { layout, titleOf } from "../parts/layout.js";
+import { chatLink, waitingLink } from "../parts/links.js";
 import { pageThrough } from "../parts/paging.js";
-import type { Visit } from "../visit.js";
 
 const PAGE_ROWS = 25;
 const SHOWN_ITEMS = { allChats: 3, oneChat: 200 };

@@ -2,12 +2,12 @@
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { formatDollars } from "../../../usage/format.js";
-import { type Column, columnsOf, ticksTo } from "../columns.js";
-import { editLink, entryLink, sessionLink } from "../links.js";
-import type { Edit, Moment } from "../timeline.js";
-import type { SessionVisit } from "../visit.js";
-import { type Content, dateOf, empty, type Html, type Tone } from "./bits.js";
+import { type Column, columnsOf, ticksTo } from "../data/columns.js";
+import type { SessionVisit } from "../data/page-context.js";
+import type { Edit, Moment } from "../data/timeline.js";
 import { describeEdit } from "./edits.js";
+import { type Content, dateOf, empty, type Html, type Tone } from "./elements.js";
+import { editLink, entryLink, sessionLink } from "./links.js";
 
 type Band = { titleAt: number; top: number; bottom: number };
 

@@ -2,8 +2,8 @@
 
 import { counted, formatCount } from "../../../../common/format.js";
 import type { CompactionReason } from "../../../context/entries.js";
-import type { Compacted, Edit, Shortened } from "../timeline.js";
-import type { Tone } from "./bits.js";
+import type { Compacted, Edit, Shortened } from "../data/timeline.js";
+import type { Tone } from "./elements.js";
 
 const REASONS: Record<CompactionReason, string> = {
   manual: "on request",

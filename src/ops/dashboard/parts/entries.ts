@@ -7,11 +7,11 @@ import type { AssistantBlock, Part, ToolResult } from "../../../context/messages
 import { promptSize } from "../../../context/request.js";
 import { textOf } from "../../../context/view.js";
 import { formatDollars } from "../../../usage/format.js";
-import { mediaLink, summaryLink } from "../links.js";
-import { isPicture } from "../media.js";
-import type { SessionVisit } from "../visit.js";
-import { badge, type Content, code, foldedCode, type Html, name, text, when } from "./bits.js";
+import type { SessionVisit } from "../data/page-context.js";
 import { describeEdit, shrinkage } from "./edits.js";
+import { badge, type Content, code, foldedCode, type Html, name, text, when } from "./elements.js";
+import { mediaLink, summaryLink } from "./links.js";
+import { isPicture } from "./media.js";
 
 export const PAGE_ENTRIES = 50;
 

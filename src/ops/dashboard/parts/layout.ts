@@ -4,9 +4,9 @@ import { html, raw } from "hono/html";
 import type { Chat } from "../../../../queue/messages.js";
 import { OVERHEARD } from "../../../chat/port.js";
 import type { ChatState } from "../../../chat/state.js";
-import { chatLink, sessionLink, waitingLink } from "../links.js";
-import { isCurrent, type SessionVisit, type Visit } from "../visit.js";
-import { badge, type Content, type Html, name, when } from "./bits.js";
+import { isCurrent, type SessionVisit, type Visit } from "../data/page-context.js";
+import { badge, type Content, type Html, name, when } from "./elements.js";
+import { chatLink, sessionLink, waitingLink } from "./links.js";
 import { STYLE } from "./style.js";
 
 const TABS = { Overview: "", Transcript: "/transcript", Summaries: "/summaries", Prompt: "/prompt" };

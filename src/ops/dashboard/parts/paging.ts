@@ -1,8 +1,8 @@
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
 import { formatCount } from "../../../../common/format.js";
-import type { Visit } from "../visit.js";
-import type { Content } from "./bits.js";
+import type { Visit } from "../data/page-context.js";
+import type { Content } from "./elements.js";
 
 /** Items `from` to `to`, counted from 1 and both included, and the links to the others. */
 type Page = { from: number; to: number; pager: Content };

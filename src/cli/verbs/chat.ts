@@ -1,0 +1,72 @@
+import type { Logger } from "pino";
+import { TerminalAdapter } from "../../../bots/terminal/adapter.js";
+import { TERMINAL_ACCESS } from "../../../bots/terminal/descriptor.js";
+import { aborted } from "../../../common/wait.js";
+import { sample } from "../../commands/sample.js";
+import { COMMANDS } from "../../commands/table.js";
+import type { Config } from "../../config/load.js";
+import { type Settings, settingsSchema } from "../../config/schema.js";
+import { OFFLINE_GREETING, offlineModels } from "../../model/offline/index.js";
+import { createModels } from "../../model/registry.js";
+import { apart, logFor, openBase } from "../wiring/base.js";
+import { hasBotToken } from "../wiring/channels.js";
+import { checkAccount, openModels } from "../wiring/models.js";
+import { askedToStop, invocation } from "../wiring/process.js";
+import { type Service, serve } from "../wiring/serve.js";
+
+const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leaves.";
+const MODEL_VARIABLE = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)|(OPENAI|GEMINI|GOOGLE|OPENROUTER)_API_KEY)$/;
+/** Whatever still runs when the user leaves is stored, and goes on at the next start. */
+const LEAVING_GRACE_MS = 1000;
+
+/** Any sign that a real model was meant rules offline mode out, so that it never hides a missing key. */
+function isUnconfigured(config: Config): boolean {
+  const { env, settings } = config;
+  const { primary } = settingsSchema.parse({}).agents.defaults.model;
+  const namesModel =
+    settings.agents.defaults.model.primary !== primary || Object.keys(settings.models.providers).length > 0;
+  return !hasBotToken(config) && !namesModel && !Object.keys(env).some((name) => MODEL_VARIABLE.test(name));
+}
+
+/** A short tail, so that compacting the sample makes a difference that shows. */
+const offlineSettings = (): Settings =>
+  settingsSchema.parse({ agents: { defaults: { compaction: { keepRecentTokens: 1000 } } } });
+
+/** Serves one terminal with a worker of its own, until its input is answered or the user leaves. */
+export async function converse(
+  config: Config,
+  log: Logger,
+  adapter: TerminalAdapter,
+  service: Omit<Service, "channels">,
+  limitMs?: number,
+): Promise<void> {
+  const base = await openBase(config, log);
+  try {
+    for (const warning of base.warnings) console.error(`Warning: ${warning}`);
+    const serving = await serve(base, { ...service, channels: [{ adapter, access: TERMINAL_ACCESS }] });
+    const timeUp = limitMs ? [aborted(AbortSignal.timeout(limitMs))] : [];
+    const failure = await Promise.race([serving.bots?.stopped, adapter.finished, askedToStop(), ...timeUp]);
+    await serving.close(LEAVING_GRACE_MS);
+    if (failure) throw failure;
+  } finally {
+    await base.close();
+  }
+}
+
+export async function chat(given: Config, options: { offline?: boolean }): Promise<void> {
+  const isOffline = options.offline || isUnconfigured(given);
+  const config = isOffline ? apart(given, given.home.offline, offlineSettings()) : given;
+  const { settings, env } = config;
+  const log = logFor(config, "error");
+  const models = isOffline ? offlineModels() : createModels({ settings, env, log });
+  await openModels(settings, models);
+  await checkAccount(settings, models);
+
+  const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && env.TERM !== "dumb";
+  const greeting = isOffline ? OFFLINE_GREETING.replace("besom init", invocation("init")) : GREETING;
+  // A mistyped variable may be the very reason for offline mode.
+  if (isOffline) for (const warning of given.warnings) console.error(`Warning: ${warning}`);
+  if (isOffline && !interactive) console.error(`${greeting}\n`);
+  const adapter = new TerminalAdapter({ input: process.stdin, output: process.stdout, interactive, greeting });
+  await converse(config, log, adapter, { commands: isOffline ? [sample, ...COMMANDS] : COMMANDS, models });
+}

@@ -1,0 +1,77 @@
+// `besom doctor`. The checks run side by side, and a fault in one stops no other.
+
+import { BOT_PLATFORMS, BOTS } from "../../../../bots/platforms.js";
+import { counted } from "../../../../common/format.js";
+import { type Config, loadConfig, loadEnvironment } from "../../../config/load.js";
+import { type Environment, settingsSchema } from "../../../config/schema.js";
+import { redact, secretsOf } from "../../../log/secrets.js";
+import { checkArchives } from "./archives.js";
+import { type Check, type Finding, fault, warning } from "./finding.js";
+import { checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
+import { checkModels } from "./models.js";
+import { checkPlatform } from "./services.js";
+
+const MARKS = { ok: "✓", note: "?", warning: "!", fault: "✗" };
+const TOPIC_WIDTH = 11;
+
+type Topic = [name: string, findings: Promise<Finding[]>];
+
+async function run(check: Check): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  try {
+    for await (const finding of check) findings.push(finding);
+  } catch (error) {
+    findings.push(fault((error as Error).message));
+  }
+  return findings;
+}
+
+const machineTopics = (config: Config): Topic[] => [
+  ["Redis", run(checkRedis(config))],
+  ["Archives", run(checkArchives(config))],
+  ["Bubblewrap", run(checkBubblewrap(config))],
+];
+
+function examine(outer: Environment): { config: Config; topics: Topic[]; canGoLive: Promise<boolean> } {
+  let config: Config;
+  try {
+    config = loadConfig(outer);
+  } catch (error) {
+    // The settings say where tokens and keys may be sent, so without them none is sent anywhere.
+    const skipped = warning("The tokens and the models are checked once that is mended.");
+    config = { ...loadEnvironment(outer), settings: settingsSchema.parse({}) };
+    const broken: Topic = ["Settings", Promise.resolve([fault((error as Error).message), skipped])];
+    return { config, topics: [broken, ...machineTopics(config)], canGoLive: Promise.resolve(false) };
+  }
+  const models = run(checkModels(config));
+  const topics: Topic[] = [
+    ["Settings", run(checkFiles(config))],
+    ...machineTopics(config),
+    ...BOT_PLATFORMS.map((platform): Topic => [BOTS[platform].name, run(checkPlatform(config, platform))]),
+    ["Model", models],
+  ];
+  return { config, topics, canGoLive: models.then(([primary]) => primary?.level !== "fault") };
+}
+
+export async function doctor(outer: Environment, { live }: { live?: boolean }): Promise<void> {
+  const { config, topics, canGoLive } = examine(outer);
+  const secrets = secretsOf(config.env, config.settings);
+  const counts = { ok: 0, note: 0, warning: 0, fault: 0 };
+
+  function show(topic: string, findings: Finding[]): void {
+    for (const { level, text } of findings) {
+      counts[level]++;
+      const lines = redact(text, secrets).replaceAll("\n", `\n${" ".repeat(TOPIC_WIDTH + 2)}`);
+      console.log(`${MARKS[level]} ${topic.padEnd(TOPIC_WIDTH)}${lines}`);
+    }
+  }
+
+  for (const [topic, findings] of topics) show(topic, await findings);
+  if (live && (await canGoLive)) {
+    console.log("\nTrying a turn, a memory flush and a compaction on a sample conversation…");
+    show("Live", await run((await import("./live.js")).checkLive(config)));
+  } else if (live) show("Live", [warning("Skipped, until the model works.")]);
+
+  console.log(`\n${counted(counts.fault, "fault")}, ${counted(counts.warning, "warning")}.`);
+  if (counts.fault > 0) process.exitCode = 1;
+}

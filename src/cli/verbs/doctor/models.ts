@@ -1,0 +1,50 @@
+// The checks of the models that the settings name.
+
+import { SetupError } from "../../../../common/errors.js";
+import { formatCount } from "../../../../common/format.js";
+import type { Config } from "../../../config/load.js";
+import { windowOf } from "../../../context/limits.js";
+import type { Model } from "../../../model/port.js";
+import { assumedPriceNotice } from "../../../model/prices.js";
+import { createModels } from "../../../model/registry.js";
+import { logFor } from "../../wiring/base.js";
+import { probeModel, tryModel } from "../../wiring/probes.js";
+import { type Check, type Finding, fault, note, ok, warning } from "./finding.js";
+
+function findingsOf({ ref, traits, prices }: Model, hasAnswered: boolean, contextTokens?: number): Finding[] {
+  const used = windowOf(traits.window, contextTokens);
+  const share = used < traits.window ? `, of which besom uses ${formatCount(used)}` : "";
+  const facts = `a window of ${formatCount(traits.window)} tokens${share}.${prices(0) ? "" : " It is local, and free."}`;
+  return [
+    hasAnswered
+      ? ok(`${ref} is ready, with ${facts}`)
+      : note(`${ref} was not called, so it is unproven. It has ${facts}`),
+    ...(traits.tools ? [] : [warning(`${ref} has no tools: it can chat, but not use files, memory or the web.`)]),
+    ...(prices(0)?.assumed ? [warning(assumedPriceNotice(ref))] : []),
+  ];
+}
+
+export async function* checkModels(config: Config): Check {
+  const { settings } = config;
+  const { model, compaction, contextTokens } = settings.agents.defaults;
+  const models = createModels({ ...config, log: logFor(config, "silent") });
+  const forChat = [model.primary, ...model.fallbacks];
+  const reliedOn = [...forChat, compaction.model, compaction.memoryFlush.model].flatMap((name) => name ?? []);
+  const names = [...new Set([...reliedOn, ...models.list().map(({ ref }) => ref)])];
+  const opened = await Promise.all(names.map((name) => models.get(name).catch(() => undefined)));
+
+  // One that is only on offer to /model stops nothing, and is not worth a call.
+  async function examine(name: string): Promise<Finding[]> {
+    const isReliedOn = reliedOn.includes(name);
+    try {
+      const probed = await probeModel({ settings, models }, name, { forChat: forChat.includes(name) });
+      return findingsOf(probed, isReliedOn && (await tryModel(probed, settings)), contextTokens);
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      return [(isReliedOn ? fault : warning)(`${name}: ${error.message}`)];
+    }
+  }
+
+  const distinct = names.filter((_, index) => !opened[index] || opened.indexOf(opened[index]) === index);
+  yield* (await Promise.all(distinct.map(examine))).flat();
+}

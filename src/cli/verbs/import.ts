@@ -1,0 +1,101 @@
+// `besom import openclaw`.
+
+import { realpath } from "node:fs/promises";
+import { BOTS } from "../../../bots/platforms.js";
+import { SetupError } from "../../../common/errors.js";
+import { type Config, loadConfig } from "../../config/load.js";
+import { addSettings, saveVariables } from "../../config/save.js";
+import type { Environment } from "../../config/schema.js";
+import { readAdmission } from "../../ops/import/access.js";
+import type { DirectChannelOf } from "../../ops/import/chats.js";
+import { copyConversations } from "../../ops/import/conversations.js";
+import { offersOf } from "../../ops/import/offers.js";
+import { Receipts } from "../../ops/import/receipts.js";
+import { Report } from "../../ops/import/report.js";
+import { planChanges } from "../../ops/import/settings.js";
+import { openSource, type Source } from "../../ops/import/source.js";
+import { copyWorkspace } from "../../ops/import/workspace.js";
+import { exclusively } from "../../ops/maintenance/exclusive.js";
+import { isInside } from "../../workspace/paths.js";
+import { logFor } from "../wiring/base.js";
+import { tokenOf } from "../wiring/channels.js";
+import { invocation } from "../wiring/process.js";
+import { withStore } from "../wiring/stores.js";
+
+const LISTED = 40;
+
+function directChannels(config: Config): DirectChannelOf {
+  const token = tokenOf(config, "discord");
+  const { apiRoot } = config.settings.channels.discord;
+  const known = new Map<string, string | undefined>();
+  return async (userId) => {
+    if (token && !known.has(userId)) {
+      const adapter = await BOTS.discord.open({ token, apiRoot, log: logFor(config, "silent") });
+      const address = await adapter.addressOf(userId).catch(() => undefined);
+      known.set(userId, address && String(address.channel));
+    }
+    return known.get(userId);
+  };
+}
+
+async function moveIn(shell: Environment, source: Source, report: Report, dryRun: boolean): Promise<void> {
+  const config = loadConfig(shell);
+  const { home } = config;
+  const admission = readAdmission(source, report);
+  const receipts = new Receipts(home);
+  const { additions, variables } = planChanges(config, offersOf(source, admission, report), {
+    shell,
+    receipts,
+    report,
+  });
+  if (dryRun) {
+    await copyWorkspace(source, home, { receipts, report, dryRun });
+    return copyConversations(source, admission, undefined, report);
+  }
+  await withStore(config, (store, { bus }) =>
+    exclusively(bus.redis, async () => {
+      await addSettings(home, additions);
+      await saveVariables(home, variables);
+      await copyWorkspace(source, home, { receipts, report, dryRun });
+      await receipts.save();
+      const updated = loadConfig(shell);
+      const destination = { bus, store, settings: updated.settings, directChannelOf: directChannels(updated) };
+      await copyConversations(source, admission, destination, report);
+    }),
+  );
+}
+
+function show({ brought, leftOut }: Report, from: string, to: string, dryRun: boolean): void {
+  const listed = (things: string[]) =>
+    things.slice(0, LISTED).join(", ") + (things.length > LISTED ? `, and ${things.length - LISTED} more` : "");
+  const lines = [
+    `${dryRun ? "Would bring" : "Brought"} over from ${from} to ${to}:`,
+    ...(brought.length > 0 ? brought : ["Nothing new"]).map((line) => `  ${line}`),
+    ...(leftOut.length > 0 ? ["", "Left out:"] : []),
+    ...leftOut.flatMap(({ why, things }) => [`  ${why}:`, `    ${listed(things)}`]),
+    "",
+    dryRun
+      ? "This was a dry run, and nothing was changed. It also counts the messages that besom already has."
+      : `Stop OpenClaw, since a bot can serve only one program. Then run \`${invocation("doctor")}\`, and start or restart besom.`,
+  ];
+  for (const line of lines) console.log(line.replace(/\p{Cc}/gu, " "));
+}
+
+export async function importOpenClaw(
+  shell: Environment,
+  folder: string | undefined,
+  { dryRun = false },
+): Promise<void> {
+  const { home } = loadConfig(shell);
+  const report = new Report();
+  const source = await openSource(folder, shell, report);
+  try {
+    const real = (path: string) => realpath(path).catch(() => path);
+    if (isInside(await real(source.root), await real(home.root)))
+      throw new SetupError(`BESOM_HOME lies inside ${source.root}, which must stay as it is. Choose another folder.`);
+    await moveIn(shell, source, report, dryRun);
+  } finally {
+    await source.close();
+  }
+  show(report, source.root, home.root, dryRun);
+}

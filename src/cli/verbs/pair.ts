@@ -1,0 +1,20 @@
+import { SetupError } from "../../../common/errors.js";
+import { CommandError } from "../../commands/command.js";
+import { pairing } from "../../commands/pair.js";
+import type { Config } from "../../config/load.js";
+import { withBase } from "../wiring/base.js";
+import { say } from "./terminal.js";
+
+export async function pair(config: Config, words: string[]): Promise<void> {
+  // People paste the chat command along with its code.
+  const argument = words
+    .join(" ")
+    .trim()
+    .replace(/^(\/pair\s+|list$)/i, "");
+  if (/^(revoke|remove)$/i.test(argument))
+    throw new SetupError("Name whom to revoke, by the id that `besom pair` lists.");
+  const answer = await withBase(config, ({ bus }) => pairing(bus, argument)).catch((error: unknown) => {
+    throw error instanceof CommandError ? new SetupError(error.message) : error;
+  });
+  say(answer);
+}

@@ -1,0 +1,141 @@
+// `besom sessions list`, `show` and `export`.
+import { open, rm, writeFile } from "node:fs/promises";
+import { localTime } from "../../../common/dates.js";
+import { SetupError } from "../../../common/errors.js";
+import { counted, table } from "../../../common/format.js";
+import { oneLine } from "../../../common/text.js";
+import type { Stretch } from "../../chat/pages.js";
+import { OVERHEARD } from "../../chat/port.js";
+import type { ChatStore } from "../../chat/store.js";
+import type { Config } from "../../config/load.js";
+import type { Entry } from "../../context/entries.js";
+import { isLost } from "../../context/lost.js";
+import { type ExportFormat, exportChat, harmlessJson } from "../../ops/maintenance/export.js";
+import { withStore } from "../wiring/stores.js";
+import { findChat, noSuchSession, print, say, wholeNumber } from "./terminal.js";
+
+const FORMATS = new Map<string, ExportFormat>([
+  ["jsonl", "jsonl"],
+  ["markdown", "markdown"],
+  ["md", "markdown"],
+]);
+
+const zoneOf = ({ settings }: Config): string => settings.agents.defaults.userTimezone;
+
+async function listChats(store: ChatStore, timeZone: string, json?: boolean): Promise<string> {
+  const chats = (await store.states()).map(({ chat: { id, platform, kind, title }, session, activeAt }) => ({
+    ...{ id, platform, kind, title, activeAt },
+    session: session.number,
+  }));
+  if (json) return harmlessJson(chats, 2);
+  if (!chats.length) return "No chats yet.";
+  return table([
+    ["chat", "kind", "session", "last active", "title"],
+    ...chats.map((chat) => [chat.id, chat.kind, chat.session, localTime(chat.activeAt, timeZone), oneLine(chat.title)]),
+  ]);
+}
+
+async function listSessions(store: ChatStore, typed: string, timeZone: string, json?: boolean): Promise<string> {
+  const { chat, session: current, overheard } = await findChat(store, typed);
+  const heard = { session: OVERHEARD, entries: overheard.lastSeq, title: "Overheard talk" };
+  const sessions = ((await store.sessions(chat.id))?.sessions ?? []).map(
+    ({ number, lastSeq, title, compactions, startedAt, updatedAt }) => ({
+      ...{ session: number, entries: lastSeq, title, compactions, startedAt, updatedAt },
+      current: number === current.number,
+    }),
+  );
+  if (json) return harmlessJson(heard.entries ? [heard, ...sessions] : sessions, 2);
+  return table([
+    ["session", "entries", "compactions", "started", "updated", "title"],
+    ...(heard.entries ? [[heard.session, heard.entries, "", "", "", heard.title]] : []),
+    ...sessions.map((each) => [
+      `${each.session}${each.current ? " current" : ""}`,
+      each.entries,
+      each.compactions,
+      localTime(each.startedAt, timeZone),
+      localTime(each.updatedAt, timeZone),
+      each.title,
+    ]),
+  ]);
+}
+
+export const list = (config: Config, chat: string | undefined, { json }: { json?: boolean }): Promise<void> =>
+  withStore(config, async (store) => {
+    const timeZone = zoneOf(config);
+    say(await (chat === undefined ? listChats(store, timeZone, json) : listSessions(store, chat, timeZone, json)));
+  });
+
+/** One session from its start, or all that hold anything. */
+async function stretchesOf(store: ChatStore, chatId: string, wanted: number | undefined): Promise<Stretch[]> {
+  const logs = (await store.logs(chatId)).logs.filter(
+    ({ session, lastSeq }) => lastSeq && session === (wanted ?? session),
+  );
+  if (wanted !== undefined && !logs.length) throw noSuchSession(chatId, wanted);
+  return logs.map(({ session, lastSeq }) => ({ session, from: 1, to: lastSeq }));
+}
+
+const sessionIn = (typed: string | undefined) => (typed === undefined ? undefined : wholeNumber(typed, "The session"));
+
+export function show(
+  config: Config,
+  typed: string,
+  session: string | undefined,
+  options: { last: string },
+): Promise<void> {
+  const wanted = sessionIn(session);
+  const last = /^all$/i.test(options.last) ? Number.POSITIVE_INFINITY : wholeNumber(options.last, "--last");
+  return withStore(config, async (store) => {
+    const { chat, session: current } = await findChat(store, typed);
+    const whole = await stretchesOf(store, chat.id, wanted ?? current.number);
+    const ends = whole.map((stretch) => ({ ...stretch, from: Math.max(1, stretch.to - last + 1) }));
+    for (const { from } of ends) if (from > 1) say(`… ${from - 1} earlier. Add --last all to see them.\n`);
+    await print(exportChat(store, chat, ends, { format: "text", timeZone: zoneOf(config) }));
+  });
+}
+
+async function saveAs(path: string, text: AsyncIterable<string>): Promise<void> {
+  const file = await open(path, "wx", 0o600).catch((cause: NodeJS.ErrnoException) => {
+    const problem = cause.code === "EEXIST" ? "already exists. Name a new file" : `cannot be written (${cause.code})`;
+    throw new SetupError(`${path} ${problem}.`, { cause });
+  });
+  try {
+    await writeFile(file, text);
+  } catch (error) {
+    await rm(path, { force: true });
+    throw error;
+  } finally {
+    await file.close();
+  }
+}
+
+export function exportSessions(
+  config: Config,
+  typed: string,
+  session: string | undefined,
+  {
+    output,
+    format: named = /\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "jsonl",
+  }: { output?: string; format?: string },
+): Promise<void> {
+  const wanted = sessionIn(session);
+  const format = FORMATS.get(named.trim().toLowerCase());
+  if (!format) throw new SetupError("--format must be jsonl or markdown.");
+  return withStore(config, async (store) => {
+    const { chat } = await findChat(store, typed);
+    let lost = 0;
+    async function read(...stretch: Parameters<ChatStore["read"]>): Promise<Entry[]> {
+      const entries = await store.read(...stretch);
+      lost += entries.filter(isLost).length;
+      return entries;
+    }
+    const text = exportChat({ read }, chat, await stretchesOf(store, chat.id, wanted), {
+      format,
+      timeZone: zoneOf(config),
+    });
+    await (output && output !== "-" ? saveAs(output, text) : print(text));
+    if (lost)
+      console.error(
+        `${counted(lost, "archive line")} cannot be read, and each is marked. \`besom doctor\` says where.`,
+      );
+  });
+}

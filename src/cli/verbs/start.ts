@@ -1,0 +1,65 @@
+import { BOT_PLATFORMS, BOTS } from "../../../bots/platforms.js";
+import { SetupError } from "../../../common/errors.js";
+import { COMMANDS } from "../../commands/table.js";
+import { type Config, loadConfig } from "../../config/load.js";
+import { createModels } from "../../model/registry.js";
+import { pauseChannel, restoreEnded } from "../../ops/backup/pause.js";
+import { keepDailyBackups } from "../../ops/backup/timer.js";
+import type { Metrics } from "../../ops/metrics/server.js";
+import { openBase } from "../wiring/base.js";
+import { hasBotToken, openChannels } from "../wiring/channels.js";
+import { openModels } from "../wiring/models.js";
+import { askedToStop, heapForServing } from "../wiring/process.js";
+import { serve } from "../wiring/serve.js";
+import { StartUp } from "./startup-check.js";
+
+type ProcessRole = "bots" | "worker";
+
+type End = "stopped" | "restored";
+
+const TOKEN_VARIABLES = BOT_PLATFORMS.map((platform) => BOTS[platform].tokenVariable).join(" or ");
+const NO_TOKEN = `No bot token is set. Set ${TOKEN_VARIABLES}, or run \`besom init\`. \`besom chat\` needs no bot.`;
+
+export async function start(config: Config, role: ProcessRole | undefined): Promise<void> {
+  const stopping = askedToStop().then((): End => "stopped");
+  let end = await run(config, role, stopping);
+  while (end === "restored") end = await run(loadConfig(process.env), role, stopping);
+}
+
+async function run(config: Config, role: ProcessRole | undefined, stopping: Promise<End>): Promise<End> {
+  const { settings, env } = config;
+  if (role !== "worker" && !hasBotToken(config)) throw new SetupError(NO_TOKEN);
+  const startUp = new StartUp(config);
+  const { log } = startUp;
+  const models = role === "bots" ? undefined : createModels({ settings, env, log });
+  const [channels] = await Promise.all([
+    role === "worker" ? [] : openChannels(config, log),
+    models && openModels(settings, models),
+  ]);
+  const base = await openBase(config, log);
+  let metrics: Metrics | undefined;
+  try {
+    for (const warning of base.warnings) log.warn(warning);
+    if (env.BESOM_METRICS_PORT) metrics = await (await import("../../ops/metrics/server.js")).serveMetrics(base);
+    const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
+    heapForServing();
+    metrics?.started(serving.bots);
+    const stopBackups = models && keepDailyBackups(base);
+    log.info({ role: role ?? "bots and worker", home: config.home.root }, "besom is running");
+    const end = await new Promise<End>((resolve, reject) => {
+      stopping.then(resolve);
+      pauseChannel(base.bus)
+        .listen(() => resolve("restored"))
+        .catch(reject);
+      serving.bots?.stopped.then(reject);
+      startUp.confirm(channels, models).catch(reject);
+    }).finally(() => Promise.all([serving.close(), stopBackups?.()]));
+    if (end === "stopped") return end;
+    log.info("paused for a restore");
+    base.bus.signals.close();
+    return await Promise.race([stopping, restoreEnded(base.bus.redis).then(() => end)]);
+  } finally {
+    metrics?.close();
+    await base.close();
+  }
+}

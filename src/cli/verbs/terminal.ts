@@ -1,0 +1,70 @@
+// Output, questions and arguments of the data verbs.
+
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { pipeline } from "node:stream/promises";
+import { escapeControls } from "../../../bots/terminal/text.js";
+import { SetupError } from "../../../common/errors.js";
+import { folded, oneLine } from "../../../common/text.js";
+import type { Chat } from "../../../queue/messages.js";
+import type { ChatState } from "../../chat/state.js";
+import type { ChatStore } from "../../chat/store.js";
+
+/** Titles, names and messages are other people's words. */
+export const say = (text: string): void => console.log(escapeControls(text));
+
+/** A reader that has seen enough, such as `head`, is no failure. */
+export async function print(text: AsyncIterable<string>): Promise<void> {
+  process.stdout.on("error", () => {});
+  await pipeline(text, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+}
+
+/** Throws unless the answer is yes. */
+export async function confirm(warning: string, { yes }: { yes?: boolean }): Promise<void> {
+  if (yes) return;
+  if (!process.stdin.isTTY) throw new SetupError(`${escapeControls(warning)} To go ahead, add --yes.`);
+  const lines = createInterface({
+    input: process.stdin,
+    output: process.stderr,
+    prompt: `${escapeControls(warning)} Go ahead? [y/N] `,
+  });
+  lines.prompt();
+  const [answer = ""] = await Promise.race([once(lines, "line"), once(lines, "close")]);
+  lines.close();
+  if (!/^\s*y(es)?\s*$/i.test(answer)) throw new SetupError("Nothing was changed.");
+}
+
+export function wholeNumber(typed: string, what: string): number {
+  const digits = /^\s*#?(\d{1,9})\.?\s*$/.exec(typed)?.[1];
+  if (digits === undefined) throw new SetupError(`${what} must be a whole number, not "${escapeControls(typed)}".`);
+  return Number(digits);
+}
+
+const LISTED_CHATS = 10;
+
+export const nameOf = ({ id, title }: Chat): string => `${id} (${oneLine(title)})`;
+
+/** By its id, a unique start of that with or without the platform, or its title. */
+export async function findChat(store: ChatStore, typed: string): Promise<ChatState> {
+  const wanted = folded(typed);
+  const exact = wanted && (await store.state(wanted));
+  if (exact) return exact;
+  const fits = ({ chat: { id, platform, title } }: ChatState): boolean =>
+    id.startsWith(wanted) || id.startsWith(`${platform}-${wanted}`) || folded(title) === wanted;
+  const found = wanted ? (await store.states()).filter(fits) : [];
+  if (found[0] && found.length === 1) return found[0];
+  const lines = found.length
+    ? [
+        `"${typed}" fits ${found.length} chats. Give the id of one:`,
+        ...found.slice(0, LISTED_CHATS).map(({ chat }) => nameOf(chat)),
+      ]
+    : [`No chat is called "${typed}". \`besom sessions list\` names them all.`];
+  throw new SetupError(escapeControls(lines.join("\n  ")));
+}
+
+export const noSuchSession = (chatId: string, session: number): SetupError =>
+  new SetupError(
+    `Chat ${chatId} has nothing in session ${session}. \`besom sessions list ${chatId}\` lists its sessions.`,
+  );

@@ -1,0 +1,51 @@
+// What every verb that touches stored data starts with.
+import type { Logger } from "pino";
+import { Bus } from "../../../queue/bus.js";
+import { connectRedis } from "../../../queue/connect.js";
+import { checkHomeFormat, markFormat } from "../../chat/format.js";
+import { Home } from "../../config/home.js";
+import type { Config } from "../../config/load.js";
+import type { Settings } from "../../config/schema.js";
+import { createLog } from "../../log/logger.js";
+import { secretsOf } from "../../log/secrets.js";
+
+export type Base = Config & { log: Logger; bus: Bus; close(): Promise<void> };
+
+/** `level` holds unless `BESOM_LOG_LEVEL` says otherwise. */
+export const logFor = ({ env, settings }: Config, level: string): Logger =>
+  createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets: secretsOf(env, settings) });
+
+/** A home of its own, with its own private Redis. */
+export const apart = ({ env: { REDIS_URL: _shared, ...env } }: Config, root: string, settings: Settings): Config => ({
+  home: new Home(root),
+  env,
+  settings,
+  warnings: [],
+});
+
+export async function openBase(config: Config, log: Logger): Promise<Base> {
+  const { home, env } = config;
+  const isMarked = await checkHomeFormat(home);
+  const connection = await connectRedis({ url: env.REDIS_URL, folder: home.redis, log });
+  const bus = new Bus(connection.redis, log);
+  async function close(): Promise<void> {
+    await bus.close();
+    await connection.close();
+  }
+  try {
+    await markFormat(home, connection.redis, isMarked);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { ...config, warnings: [...config.warnings, ...connection.warnings], log, bus, close };
+}
+
+export async function withBase<Result>(config: Config, work: (base: Base) => Promise<Result>): Promise<Result> {
+  const base = await openBase(config, logFor(config, "error"));
+  try {
+    return await work(base);
+  } finally {
+    await base.close();
+  }
+}

@@ -1,0 +1,86 @@
+// Asks a service whether it takes a token or key. Nothing here polls or logs in to a gateway.
+
+import type { BotPlatform } from "../../../bots/platforms.js";
+import { BOTS } from "../../../bots/platforms.js";
+import { type Adapter, SendLaterError } from "../../../bots/port/adapter.js";
+import { SetupError } from "../../../common/errors.js";
+import { chatProfileFor } from "../../agent/profile.js";
+import type { Config } from "../../config/load.js";
+import type { Settings } from "../../config/schema.js";
+import type { ModelRequest } from "../../context/request.js";
+import { ModelError, RetryLaterError } from "../../model/errors.js";
+import type { Model, Models } from "../../model/port.js";
+import { logFor } from "./base.js";
+
+const PROBE_MS = 15_000;
+/** A local server may have to load the model first. */
+const TRIAL_MS = 120_000;
+
+/** It offers a tool, as every turn does. A hosted model needs room to think, or some answer with an error. */
+const trialFor = ({ traits }: Model): ModelRequest => ({
+  system: "",
+  tools: [{ name: "wait", description: "Does nothing.", inputSchema: { type: "object", properties: {} } }],
+  messages: [{ role: "user", content: [{ type: "text", text: "Reply with the one word OK." }] }],
+  maxTokens: traits.localServer ? 8 : 256,
+  promptTokens: 50,
+  mediaFolder: "",
+});
+
+export const probeDeadline = (): AbortSignal => AbortSignal.timeout(PROBE_MS);
+
+export type SignedIn = { platform: BotPlatform; adapter: Adapter; botName: string };
+
+/** Throws a `SetupError` if the token is refused, or the platform cannot be reached. */
+export async function signIn(config: Config, platform: BotPlatform, token: string): Promise<SignedIn> {
+  const { apiRoot } = config.settings.channels[platform];
+  const adapter = await BOTS[platform].open({ token, apiRoot, log: logFor(config, "silent") });
+  try {
+    return { platform, adapter, botName: await adapter.identify(probeDeadline()) };
+  } catch (error) {
+    if (!(error instanceof SendLaterError)) throw error;
+    throw new SetupError(
+      `${BOTS[platform].name} does not answer at ${new URL(apiRoot).host}: ${error.message}. ` +
+        `Check the network, and channels.${platform}.apiRoot.`,
+    );
+  }
+}
+
+async function asSetupError<Result>(name: string, deadline: AbortSignal, asking: Promise<Result>): Promise<Result> {
+  try {
+    return await asking;
+  } catch (error) {
+    if (error instanceof RetryLaterError) {
+      throw new SetupError(`${error.message} If that lasts, check the network, the address and the provider's state.`);
+    }
+    if (error instanceof ModelError) throw new SetupError(error.message);
+    if (error === deadline.reason) throw new SetupError(`${name} does not answer. Check the network and its address.`);
+    throw error;
+  }
+}
+
+/** Free. Throws a `SetupError` if the model is unknown, refused, out of reach, or has too small a window for a chat. */
+export function probeModel(
+  runtime: { settings: Settings; models: Models },
+  name: string,
+  { forChat }: { forChat: boolean },
+): Promise<Model> {
+  const deadline = probeDeadline();
+  async function probe(): Promise<Model> {
+    const model = await runtime.models.get(name);
+    await model.check(deadline);
+    if (forChat) await chatProfileFor(runtime, name, deadline);
+    return model;
+  }
+  return asSetupError(name, deadline, probe());
+}
+
+/**
+ * Makes the smallest real call, since no free one shows credit, a quota or what lies behind a gateway. It is false,
+ * with no call made, where the budget allows no paid one. Throws a `SetupError` if the call fails.
+ */
+export async function tryModel(model: Model, settings: Settings): Promise<boolean> {
+  if (settings.agents.defaults.budget.dailyUsd === 0 && model.prices(0)?.output) return false;
+  const signal = AbortSignal.timeout(TRIAL_MS);
+  await asSetupError(model.ref, signal, model.complete(trialFor(model), { signal }));
+  return true;
+}

@@ -1,0 +1,25 @@
+import { existsSync } from "node:fs";
+import { createAlerts } from "../../../bots/store/alerts.js";
+import { ChatStore } from "../../chat/store.js";
+import type { Config } from "../../config/load.js";
+import { unfinishedFile } from "../../ops/backup/unfinished.js";
+import { Ledger } from "../../usage/ledger.js";
+import { Recovery } from "../../worker/recovery/recovery.js";
+import type { Base } from "./base.js";
+import { withBase } from "./base.js";
+
+/** A store whose chats are up to their files, unless a restore has replaced only one of the two so far. */
+export async function openStore({ bus, home, settings }: Base): Promise<ChatStore> {
+  const store = new ChatStore(bus.redis, home);
+  if (!existsSync(unfinishedFile(home)))
+    await new Recovery({ store, bus }, settings.agents.defaults.userTimezone).recoverAll();
+  return store;
+}
+
+export const withStore = <Result>(config: Config, work: (store: ChatStore, base: Base) => Promise<Result>) =>
+  withBase(config, async (base) => work(await openStore(base), base));
+
+export function createLedger({ bus, log, settings }: Base): Ledger {
+  const { budget, userTimezone: timeZone } = settings.agents.defaults;
+  return new Ledger({ redis: bus.redis, budget, timeZone, alerts: createAlerts(bus, log) });
+}

@@ -1,0 +1,32 @@
+import { extname, join } from "node:path";
+import type { Context } from "hono";
+import { withFile } from "../../../workspace/open.js";
+import { notFound, type Sources } from "../data/page-context.js";
+
+/** No separator, and no leading dot. */
+const FILE_NAME = /^\w[\w.-]*$/;
+/** Types that cannot run anything. Every other file is a download. */
+const SHOWN: Record<string, string> = {
+  ".png": "image/png",
+  ".jpeg": "image/jpeg",
+  ".jpg": "image/jpeg",
+  ".gif": "image/gif",
+  ".webp": "image/webp",
+  ".txt": "text/plain; charset=utf-8",
+};
+
+const typeOf = (name: string): string | undefined => SHOWN[extname(name).toLowerCase()];
+
+export const isPicture = (name: string): boolean => typeOf(name)?.startsWith("image/") ?? false;
+
+export async function sendMedia(context: Context, { store }: Sources, chatId: string, name: string): Promise<Response> {
+  const missing = () => notFound("The chat's media folder has no such file.");
+  if (!FILE_NAME.test(name)) missing();
+  const bytes = await withFile(join(store.home.media(chatId), name), name, (file) => file.readFile()).catch(missing);
+  const type = typeOf(name);
+  return context.body(bytes, 200, {
+    "Content-Type": type ?? "application/octet-stream",
+    "Content-Disposition": type ? "inline" : "attachment",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox allow-downloads",
+  });
+}
