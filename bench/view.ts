@@ -7,7 +7,7 @@ import { Home } from "../src/config/home.js";
 import { chooseCut } from "../src/context/cut.js";
 import { carryIdentifiers, identifiersOf } from "../src/context/identifiers.js";
 import { planImageCleanup } from "../src/context/media.js";
-import { toChunks } from "../src/context/plain.js";
+import { toChunks } from "../src/context/plain-text.js";
 import { toPrompt } from "../src/context/prompt.js";
 import { planPrune } from "../src/context/prune.js";
 import { contextTokens } from "../src/context/size.js";
@@ -52,7 +52,7 @@ function promptOf(entries) {
 }
 
 async function encode({ marks, ...prompt }) {
-  const target = { ref: "m", id: "m", provider: { kind: "anthropic" } };
+  const target = { ref: "m", id: "m", provider: { vendor: "anthropic" } };
   const request = { ...prompt, maxTokens: 1, cache: { ttl: "5m", marks } };
   return JSON.stringify((await prepare(request, target, { cache: "marked", maxOutput: 1 })).body);
 }

@@ -20,3 +20,9 @@ export function wellFormed<Value>(value: Value): Value {
     Object.entries(value).map(([key, inner]) => [key.toWellFormed(), wellFormed(inner)]),
   ) as Value;
 }
+
+export const valueAt = (root: unknown, path: readonly string[]): unknown =>
+  path.reduce((outer, step) => (isRecord(outer) && Object.hasOwn(outer, step) ? outer[step] : undefined), root);
+
+export const nested = (path: readonly string[], value: unknown): unknown =>
+  path.reduceRight((inner, step) => ({ [step]: inner }), value);

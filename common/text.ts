@@ -1,4 +1,5 @@
 // Cutting, comparing and escaping text. A cut never splits a character.
+import { distance } from "fastest-levenshtein";
 
 const isLowSurrogate = (text: string, index: number): boolean => (text.charCodeAt(index) & 0xfc00) === 0xdc00;
 
@@ -55,4 +56,14 @@ export function shareOut<Each extends { text: string }>(
     left -= size(text);
   }
   return all.map((each) => fitted.get(each) ?? "");
+}
+
+/** The candidate that `word` most likely misspells, whatever its case. */
+export function nearest(
+  word: string,
+  candidates: string[],
+  mostEdits = Math.ceil(word.length / 3),
+): string | undefined {
+  const edits = (candidate: string) => distance(word.toLowerCase(), candidate.toLowerCase());
+  return candidates.filter((candidate) => edits(candidate) <= mostEdits).sort((a, b) => edits(a) - edits(b))[0];
 }

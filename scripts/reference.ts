@@ -1,5 +1,5 @@
-import { VARIABLES } from "../src/config/environment.js";
-import { ANY_PLACE, type JsonSchema, jsonSchema, outline, type Setting } from "../src/config/outline.js";
+import { VARIABLES } from "../src/ops/settings/environment.js";
+import { ANY_PLACE, type JsonSchema, jsonSchema, outline, type Setting } from "../src/ops/settings/schema.js";
 
 const INTRODUCTION = `# Settings
 

@@ -6,7 +6,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { withStore } from "../../src/cli/wiring/stores.js";
-import { loadConfig } from "../../src/config/load.js";
+import { loadConfig } from "../../src/ops/settings/load.js";
 import { startAnthropic } from "../../test/fakes/anthropic.js";
 import { startDiscord } from "../../test/fakes/discord.js";
 import { startTelegram } from "../../test/fakes/telegram.js";

@@ -14,7 +14,7 @@ export const PRICED_MODELS = [
 
 /** The economy at default settings. */
 export function setupFor(model: string, rule: CacheRule): Setup {
-  const offer = { id: model, provider: { kind: "anthropic", name: "anthropic", baseUrl: undefined } } as const;
+  const offer = { id: model, provider: { name: "anthropic", baseUrl: undefined } } as const;
   const prices: Setup["prices"] = (promptTokens) => pricesFor(offer, promptTokens);
   return { prices, rule, compacts: true, heartbeatMs: 30 * 60_000 };
 }

@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openBase } from "../../src/cli/wiring/base.js";
-import { loadConfig } from "../../src/config/load.js";
+import { loadConfig } from "../../src/ops/settings/load.js";
 import { type FakeAnswer, type FakeRequest, startAnthropic } from "../../test/fakes/anthropic.js";
 import { startTelegram } from "../../test/fakes/telegram.js";
 import { silentLog } from "../../test/support/log.js";

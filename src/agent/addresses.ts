@@ -1,8 +1,8 @@
 // Whether a web address was given word for word. One that the model made up could carry the chat's text to its server.
 import { readFile } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
+import { notGivenIn } from "../../common/addresses.js";
 import type { Sender } from "../../queue/messages.js";
-import { notGivenIn } from "../context/addresses.js";
 import type { Entry } from "../context/entries.js";
 import { addressSources, isWebTool } from "../context/provenance.js";
 import { filesNamed, noteFiles, readNoteFile } from "../memory/notes/note-files.js";

@@ -4,7 +4,7 @@ import { RECALL_TOOL } from "../context/entries.js";
 import { frame } from "../context/frames.js";
 import { readOn, shortenRecalled, shortenResult } from "../context/long-result.js";
 import type { Part, ToolCall } from "../context/messages.js";
-import { textOf } from "../context/view.js";
+import { textOf } from "../context/messages.js";
 import { says, type ToolOutcome } from "../tools/port.js";
 
 /** Most checks need no more, and each is paid for many times a day. */

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import type { UntrustedLevel } from "../../queue/messages.js";
 import type { ToolCall, ToolDefinition, ToolResult } from "../context/messages.js";
+import { textOf } from "../context/messages.js";
 import { isWebTool, strongest, type UntrustedInView, type UntrustedText } from "../context/provenance.js";
-import { textOf } from "../context/view.js";
 import type { ToolContext, ToolOutcome } from "../tools/port.js";
 import type { Runtime } from "../worker/runtime.js";
 import { followedFiles, givenBy } from "./addresses.js";

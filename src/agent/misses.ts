@@ -1,9 +1,9 @@
 // Explains in the log a cache miss that besom did not expect.
 import { LRUCache } from "lru-cache";
 import { cacheExpiresAt } from "../context/economy/cache-stats.js";
-import { firstDifference, type PrefixPrint, printOf } from "../context/prefix.js";
 import type { ModelRequest } from "../context/request.js";
 import type { Model } from "../model/port.js";
+import { firstDifference, type PrefixPrint, printOf } from "../requests/fingerprint.js";
 import type { Answer } from "./call.js";
 import type { Desk } from "./desk.js";
 

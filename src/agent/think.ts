@@ -7,12 +7,13 @@ import { observe } from "../context/economy/cache-stats.js";
 import { chooseTtl } from "../context/economy/lifetime.js";
 import type { CallRecord } from "../context/entries.js";
 import type { AssistantBlock } from "../context/messages.js";
+import { callsOf, textOf } from "../context/messages.js";
 import { toPrompt } from "../context/prompt.js";
 import { newestTurn, strongest } from "../context/provenance.js";
 import { type CacheTtl, type ModelRequest, promptSize } from "../context/request.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
-import { callsOf, textOf, viewWith } from "../context/view.js";
+import { viewWith } from "../context/view.js";
 import {
   AccountError,
   BadMediaError,

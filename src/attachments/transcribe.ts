@@ -1,8 +1,7 @@
 import { extname } from "node:path";
 import { proxyProblem } from "../../common/errors.js";
 import { withDeadline } from "../../common/wait.js";
-import type { TranscriptionSettings } from "../config/media.js";
-import type { Environment } from "../config/schema.js";
+import type { Environment, TranscriptionSettings } from "../config/schema.js";
 import { withoutAmbientSettings } from "../model/route.js";
 import { UnreadableError } from "./errors.js";
 import { MEGABYTE } from "./files.js";

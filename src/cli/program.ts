@@ -1,14 +1,14 @@
 // Declares the verbs. Each one's code is imported only when it runs, so that `--help` and `--version` answer at once.
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
-import type { Config } from "../config/load.js";
 import type { Environment } from "../config/schema.js";
+import type { Config } from "../ops/settings/load.js";
 import { heapForLoading } from "./wiring/process.js";
 
 const CHAT = "a chat's id, a unique start of it, or its title";
 const sessions = () => import("./verbs/sessions.js");
 const backup = () => import("./verbs/backup.js");
-const loader = () => import("../config/load.js");
+const loader = () => import("../ops/settings/load.js");
 
 let network: Promise<void> | undefined;
 

@@ -1,6 +1,7 @@
+import { parseAddress } from "../../common/addresses.js";
 import { clip } from "../../common/text.js";
 import { allowedKey } from "../chat/keys.js";
-import { parseAddress, siteAllowance } from "../context/addresses.js";
+import { siteAllowance } from "../context/provenance.js";
 import { CommandError, type ControlCommand } from "./command.js";
 import { numbered, numberIn } from "./format.js";
 

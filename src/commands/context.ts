@@ -1,9 +1,8 @@
 import { formatCount, percent } from "../../common/format.js";
 import { profileOf } from "../agent/profile.js";
 import { viewOrBlank } from "../agent/setup.js";
-import { breakdown } from "../context/breakdown.js";
-import { contextTokens } from "../context/size.js";
-import { startsAt } from "../context/threshold.js";
+import { startsAt } from "../context/cut.js";
+import { breakdown, contextTokens } from "../context/size.js";
 import type { ControlCommand } from "./command.js";
 import { bar, cutWarning } from "./format.js";
 

@@ -1,5 +1,5 @@
 import type { InboundCommand } from "../../queue/messages.js";
-import { cutPaths } from "../context/cut-marks.js";
+import { cutPaths } from "../context/frames.js";
 import type { View } from "../context/view.js";
 
 export function bar(share: number, width = 10): string {

@@ -2,14 +2,13 @@
 
 import { LIMITS, REFUSAL_QUIET_MS, REFUSALS } from "../../bots/port/limits.js";
 import { SetupError } from "../../common/errors.js";
-import { clip } from "../../common/text.js";
+import { clip, nearest } from "../../common/text.js";
 import { chatKey } from "../../queue/keys.js";
 import type { ChatLease, Queued } from "../../queue/lease.js";
 import { holdersOf, type InboundCommand, type InboundPress, isAtLeast } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { Batch, type Post, plain } from "../chat/batch.js";
 import { isDescribed, newChatState } from "../chat/state.js";
-import { nearest } from "../config/suggest.js";
 import { queueDelay } from "../usage/meter.js";
 import { isBlameless, onProbation } from "../worker/probation.js";
 import type { Runtime } from "../worker/runtime.js";

@@ -1,7 +1,8 @@
 import { withoutTags } from "../context/frames.js";
 import { identifierLine } from "../context/identifiers.js";
+import { textOf } from "../context/messages.js";
 import { shownSummary } from "../context/summary.js";
-import { buildView, textOf } from "../context/view.js";
+import { buildView } from "../context/view.js";
 import type { ControlCommand } from "./command.js";
 
 export const summary: ControlCommand = {

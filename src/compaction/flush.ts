@@ -1,7 +1,8 @@
 // The silent turn that saves what is worth keeping. Only `remember` is honoured, and nothing of it joins the history.
-import { toChunks } from "../context/plain.js";
+
+import { callsOf, textOf } from "../context/messages.js";
+import { toChunks } from "../context/plain-text.js";
 import { abridge, textTokens } from "../context/tokens.js";
-import { callsOf, textOf } from "../context/view.js";
 import type { ModelReply } from "../model/port.js";
 import type { Housekeeper } from "./housekeeper.js";
 import { flushInstruction, NOTE_MARK } from "./instructions.js";

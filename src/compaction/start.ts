@@ -9,12 +9,12 @@ import { candidateKey } from "../chat/keys.js";
 import type { Upkeep } from "../chat/state.js";
 import type { Snapshot } from "../chat/upkeep-jobs.js";
 import type { Cut } from "../context/cut.js";
+import { freesEnough, startsAt, thresholdReached } from "../context/cut.js";
 import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { shouldPrepare } from "../context/economy/compaction.js";
 import { renewalAt, shouldRenew } from "../context/economy/renewal.js";
 import type { CompactionReason } from "../context/entries.js";
 import { contextTokens } from "../context/size.js";
-import { freesEnough, startsAt, thresholdReached } from "../context/threshold.js";
 
 /** A desk, or whoever else holds the chat. */
 type Writer = Pick<Desk, "chat"> & { runtime: Pick<Desk["runtime"], "interrupts"> };

@@ -16,29 +16,30 @@ const model = z.strictObject({
   tools: z.boolean().optional().describe("Set it to false for a model that cannot call tools."),
 });
 
-const provider = z.strictObject({
-  api: z
-    .enum(["anthropic-messages", "openai-completions", "openai-responses"])
-    .optional()
-    .describe("The API that it speaks. By default a built-in provider's own, else Chat Completions."),
-  baseUrl: text.optional().describe("Its address."),
-  apiKey: text.optional().describe(`Its API key, or \`\${NAME}\` for a variable. It wins over the usual variable.`),
-  authToken: text.optional().describe("A bearer token, in place of a key."),
-  headers: z.record(z.string(), z.string().trim()).default({}).describe("More headers for every request."),
-  webSearch: z
-    .boolean()
-    .optional()
-    .describe("Whether it runs Anthropic's web search. By default Anthropic itself, Vertex and Foundry do."),
-  timeoutSeconds: z
-    .number()
-    .positive()
-    .max(86_400)
-    .optional()
-    .describe(
-      "Give up on a call that is silent this long. By default 120 for Claude, by measured speed for a local server, else 300.",
-    ),
-  models: z.array(model).default([]).describe("Facts about its models, where besom does not know them."),
-});
+const provider = (apis: string[]) =>
+  z.strictObject({
+    api: z
+      .enum(apis)
+      .optional()
+      .describe("The API that it speaks. By default a built-in provider's own, else Chat Completions."),
+    baseUrl: text.optional().describe("Its address."),
+    apiKey: text.optional().describe(`Its API key, or \`\${NAME}\` for a variable. It wins over the usual variable.`),
+    authToken: text.optional().describe("A bearer token, in place of a key."),
+    headers: z.record(z.string(), z.string().trim()).default({}).describe("More headers for every request."),
+    webSearch: z
+      .boolean()
+      .optional()
+      .describe("Whether it runs Anthropic's web search. By default Anthropic itself, Vertex and Foundry do."),
+    timeoutSeconds: z
+      .number()
+      .positive()
+      .max(86_400)
+      .optional()
+      .describe(
+        "Give up on a call that is silent this long. By default 120 for Claude, by measured speed for a local server, else 300.",
+      ),
+    models: z.array(model).default([]).describe("Facts about its models, where besom does not know them."),
+  });
 
 const prices = z.strictObject({
   input: price.describe("US dollars for a million input tokens."),
@@ -48,17 +49,18 @@ const prices = z.strictObject({
   cacheWrite1h: price.optional().describe("The same for 1-hour cache writes. By default twice `input`."),
 });
 
-export const models = section({
-  providers: z
-    .record(z.string(), provider)
-    .default({})
-    .describe("Providers by name: changes to a built-in one, or an endpoint of your own."),
-  prices: z
-    .record(z.string(), prices)
-    .default({})
-    .describe("Prices by `provider/model-id`. They win over the catalogue."),
-});
+export const modelsSection = (apis: string[]) =>
+  section({
+    providers: z
+      .record(z.string(), provider(apis))
+      .default({})
+      .describe("Providers by name: changes to a built-in one, or an endpoint of your own."),
+    prices: z
+      .record(z.string(), prices)
+      .default({})
+      .describe("Prices by `provider/model-id`. They win over the catalogue."),
+  });
 
-export type ModelSettings = z.output<typeof models>;
-export type ProviderSettings = z.output<typeof provider>;
+export type ModelSettings = z.output<ReturnType<typeof modelsSection>>;
+export type ProviderSettings = z.output<ReturnType<typeof provider>>;
 export type PriceSettings = z.output<typeof prices>;

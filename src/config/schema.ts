@@ -1,23 +1,50 @@
 import { z } from "zod";
 import { agentDefaults } from "./agent.js";
-import { backup } from "./backup.js";
 import { channels } from "./channels.js";
-import { media } from "./media.js";
-import { models } from "./models.js";
+import { modelsSection } from "./models.js";
 import { tools } from "./tools.js";
-import { section } from "./values.js";
+import { byteSize, section } from "./values.js";
 
-export const settingsSchema = z.strictObject({
-  $schema: z.string().optional().describe("Where an editor finds `config.schema.json`."),
-  agents: section({ defaults: agentDefaults }),
-  models,
-  tools,
-  media,
-  channels,
-  backup,
+const backup = section({
+  enabled: z.boolean().default(true).describe("Make a backup each day, in `$BESOM_HOME/backups`."),
+  keepDays: z.number().int().min(1).max(3650).default(7).describe("How many daily backups are kept."),
 });
 
-export type Settings = z.output<typeof settingsSchema>;
+const transcription = z
+  .strictObject({
+    baseUrl: z
+      .url({ protocol: /^https?$/, error: 'must be an address, such as "http://localhost:8000/v1"' })
+      .optional()
+      .describe("An OpenAI-compatible endpoint, up to and with `/v1`. By default OpenAI's."),
+    apiKey: z.string().trim().min(1).optional().describe("Its key. For OpenAI's own, by default `OPENAI_API_KEY`."),
+    model: z.string().trim().min(1).default("whisper-1").describe("The model that transcribes."),
+  })
+  .optional()
+  .describe("Where voice notes are transcribed. Unset, they are not.");
+
+const media = section({
+  maxChatBytes: byteSize
+    .prefault("1gb")
+    .describe(
+      "Once a chat's media folder is this large, only owners' attachments are taken. Tools may store half as much.",
+    ),
+  transcription,
+});
+export type TranscriptionSettings = NonNullable<z.output<typeof transcription>>;
+
+/** `apis` are the values of a provider's `api`. They come from the list of providers, which lies above this folder. */
+export const settingsSchemaFor = (apis: string[]) =>
+  z.strictObject({
+    $schema: z.string().optional().describe("Where an editor finds `config.schema.json`."),
+    agents: section({ defaults: agentDefaults }),
+    models: modelsSection(apis),
+    tools,
+    media,
+    channels,
+    backup,
+  });
+
+export type Settings = z.output<ReturnType<typeof settingsSchemaFor>>;
 
 /** The process's environment, with `$BESOM_HOME/.env` beneath it. */
 export type Environment = Readonly<Record<string, string | undefined>>;

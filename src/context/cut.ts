@@ -1,8 +1,9 @@
 // Where the history is parted into what is summarised and what stays word for word.
 
 import { sum } from "../../common/compute.js";
-import { type Limits, tailRoom } from "./limits.js";
-import { calibration, itemBytes } from "./size.js";
+import type { Limits } from "./limits.js";
+import { tailRoom } from "./limits.js";
+import { activeBytes, calibration, contextTokens, itemBytes } from "./size.js";
 import { type Item, startsTurn, tokensOf, type View } from "./view.js";
 
 /** A turn is kept whole if that makes the tail no more than this much longer. */
@@ -70,3 +71,24 @@ export function chooseCut(view: View, limits: Limits, keepRecentTokens: number):
   if (!first || onlyRequest) return undefined;
   return { keepFrom: first.seq, summarisedTokens, keptTokens: tailFrom(index) * ratio };
 }
+
+// When a chat has grown enough for an automatic compaction.
+
+/** About how long a flush and a summary take. */
+const UPKEEP_MS = 120_000;
+
+/** The size at which to start, so that a chat that goes on at its present pace is compacted by the limit. */
+export function startsAt(view: View, limits: Limits, now: number): number {
+  const recent = view.items.filter(({ entry }) => entry.at > now - UPKEEP_MS);
+  const lead = Math.max(tokensOf(recent) * calibration(view), limits.window / 50);
+  return Math.max(limits.earliest, Math.floor(limits.limit - lead));
+}
+
+export function thresholdReached(view: View, limits: Limits, startAt: number): "limit" | "bytes" | undefined {
+  if (contextTokens(view) >= startAt) return "limit";
+  if (limits.maxBytes && activeBytes(view) >= limits.maxBytes) return "bytes";
+  return undefined;
+}
+
+/** A compaction that frees next to nothing would be due again at once. */
+export const freesEnough = (cut: Cut, limits: Limits): boolean => cut.summarisedTokens >= limits.summaryBudget / 2;

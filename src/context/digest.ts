@@ -2,9 +2,10 @@
 // that the open turn has made.
 import { oneLine, shareOut } from "../../common/text.js";
 import { withoutTags } from "./frames.js";
+import { callsOf, textOf } from "./messages.js";
 import { closesRequest, fitSummary, sectionsOf, writeSections } from "./summary.js";
 import { abridge, textTokens } from "./tokens.js";
-import { callsOf, type Item, textOf } from "./view.js";
+import type { Item } from "./view.js";
 
 type List = { heading: string; note: string };
 

@@ -27,3 +27,12 @@ export const framesIn = (text: string, name: string): { whole: string; attribute
 
 /** For showing framed text to a person. */
 export const withoutTags = (text: string): string => text.replace(/<\/?besom-[^>\n]{0,600}>/g, "").trim();
+
+// Marks where a start-up file, a day's notes or the list of skills was cut to fit the prompt.
+
+export const cutMark = (path: string): string => `[Cut here: the rest is in ${path}]`;
+
+/** The paths that the marks in a prompt name. */
+export const cutPaths = (notes: string): string[] => [
+  ...new Set([...notes.matchAll(/^\[Cut here: the rest is in (.+)\]$/gm)].flatMap(([, path]) => path ?? [])),
+];

@@ -4,8 +4,8 @@ import { tail } from "../../common/text.js";
 import type { Entry, Identifier } from "./entries.js";
 import { RECALL_TOOL } from "./entries.js";
 import { withoutTags } from "./frames.js";
+import { callsOf, textOf } from "./messages.js";
 import { textTokens } from "./tokens.js";
-import { callsOf, textOf } from "./view.js";
 
 const MAX_IDENTIFIERS = 400;
 /** Tools' output is full of ids that nobody will ask about, and each one is paid for in every request. */

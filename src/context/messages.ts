@@ -43,3 +43,9 @@ export type Message =
   { role: "user"; content: (Part | ToolResult)[] } | { role: "assistant"; content: AssistantBlock[] };
 
 export type ToolDefinition = { name: string; description: string; inputSchema: Record<string, unknown> };
+
+export const callsOf = (content: readonly AssistantBlock[]): ToolCall[] =>
+  content.filter((block) => block.type === "call");
+
+export const textOf = (blocks: readonly (Part | AssistantBlock | ToolResult)[], separator = "\n"): string =>
+  blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join(separator);

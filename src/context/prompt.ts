@@ -3,8 +3,9 @@
 import { memoized } from "../../common/compute.js";
 import { frame } from "./frames.js";
 import type { Message, Part, ToolResult } from "./messages.js";
+import { callsOf } from "./messages.js";
 import type { BlockPlace } from "./request.js";
-import { callsOf, type ResultItem, type View } from "./view.js";
+import type { ResultItem, View } from "./view.js";
 
 const LOST_RESULT: Part[] = [{ type: "text", text: "No result was recorded for this call." }];
 

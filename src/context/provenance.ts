@@ -1,11 +1,13 @@
 // Which of the text in a view is the owners' and guests' own, and which came from outside.
 
+import { siteOf } from "../../common/addresses.js";
 import { memoized } from "../../common/compute.js";
 import type { Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { Entry, UserMessage } from "./entries.js";
 import { framesIn, withoutTags } from "./frames.js";
 import type { AssistantBlock } from "./messages.js";
-import { startsTurn, textOf, type View } from "./view.js";
+import { textOf } from "./messages.js";
+import { startsTurn, type View } from "./view.js";
 
 export type UntrustedText = {
   text: string;
@@ -160,3 +162,6 @@ export function addressSources(entry: Entry, isAsker: (sender: Sender) => boolea
       return [];
   }
 }
+
+/** How a site that is allowed for good is stored and listed. */
+export const siteAllowance = (url: URL): string => `site: ${siteOf(url)}`;

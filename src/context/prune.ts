@@ -6,10 +6,11 @@ import { head, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { Replacement } from "./entries.js";
 import type { Part } from "./messages.js";
+import { textOf } from "./messages.js";
 import type { ModelRequest, ModelTraits } from "./request.js";
 import { calibration, contextTokens } from "./size.js";
 import { blockTokens } from "./tokens.js";
-import { newestStep, type ResultItem, textOf, type View } from "./view.js";
+import { newestStep, type ResultItem, type View } from "./view.js";
 
 const PROTECTED_STEPS = 3;
 const TRIM_FROM_SHARE = 0.3;

@@ -1,6 +1,8 @@
 // The provider's count of the last request is the truth. Only what has changed since is estimated.
 import { memoized, sum } from "../../common/compute.js";
-import { type Item, tokensOf, type View } from "./view.js";
+import { blockTokens } from "./tokens.js";
+import type { Item } from "./view.js";
+import { clearedByServer, partItems, prefixTokens, tokensOf, type View } from "./view.js";
 
 const LOWEST_RATIO = 0.5;
 const HIGHEST_RATIO = 3;
@@ -37,3 +39,33 @@ export const itemBytes = (item: Item): number =>
 /** The active history's size as stored, whatever a projection hides of it. */
 export const activeBytes = ({ summary, items }: View): number =>
   (summary ? jsonBytes(summary.parts) : 0) + sum(items, itemBytes);
+
+/** What fills the window, scaled so that the parts add up to its real size. */
+export function breakdown(view: View): Record<string, number> {
+  const { prompt, tools, notes } = prefixTokens(view.prefix);
+  const mediaIn = (wanted: (kind: string) => boolean) =>
+    sum(
+      partItems(view).filter(({ kind }) => wanted(kind)),
+      ({ parts }) => sum(parts, (part) => (part.type === "text" ? 0 : blockTokens(part))),
+    );
+  const results = tokensOf(view.items.filter(({ kind }) => kind === "result"));
+  const estimates = {
+    prompt,
+    tools,
+    notes,
+    summary: (view.summary?.tokens ?? 0) - mediaIn((kind) => kind === "compaction"),
+    messages: tokensOf(view.items) - results - mediaIn((kind) => kind === "user"),
+    "tool results": results - mediaIn((kind) => kind === "result"),
+    images: mediaIn(() => true),
+  };
+  // What the server has cleared is no longer in the window.
+  const size = contextTokens(view);
+  const cleared = clearedByServer(view).tokens;
+  const scale = (size + cleared) / view.estimate;
+  return Object.fromEntries(
+    Object.entries(estimates).map(([name, tokens]) => [
+      name,
+      Math.max(0, Math.round(tokens * scale - (name === "tool results" ? cleared : 0))),
+    ]),
+  );
+}

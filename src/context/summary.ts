@@ -8,8 +8,9 @@ import { enclose, frame, framesIn } from "./frames.js";
 import { HEADINGS } from "./headings.js";
 import { identifierLine } from "./identifiers.js";
 import type { Part } from "./messages.js";
+import { callsOf, textOf } from "./messages.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
-import { callsOf, type Item, type SummaryItem, textOf, type View } from "./view.js";
+import type { Item, SummaryItem, View } from "./view.js";
 
 const MAX_SUMMARY_CHARS = 16_000;
 

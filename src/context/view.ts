@@ -8,6 +8,7 @@ import type {
   Compaction,
   Entry,
   EntryBody,
+  Projection,
   PromptPrefix,
   Replacement,
   Stamped,
@@ -15,7 +16,8 @@ import type {
   UserMessage,
 } from "./entries.js";
 import { withCallsPaired } from "./lost.js";
-import type { AssistantBlock, Part, ToolCall, ToolResult } from "./messages.js";
+import type { AssistantBlock, Part, ToolCall } from "./messages.js";
+import { callsOf } from "./messages.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
@@ -189,12 +191,6 @@ export const clearedByServer = ({ measured }: View): NonNullable<CallRecord["cle
 
 export const tokensOf = (items: readonly Item[]): number => sum(items, ({ tokens }) => tokens);
 
-export const callsOf = (content: readonly AssistantBlock[]): ToolCall[] =>
-  content.filter((block) => block.type === "call");
-
-export const textOf = (blocks: readonly (Part | AssistantBlock | ToolResult)[], separator = "\n"): string =>
-  blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join(separator);
-
 /** Every item that holds parts, the summary first. */
 export const partItems = ({ summary, items }: View): (SummaryItem | Exclude<Item, AssistantItem>)[] => [
   ...(summary ? [summary] : []),
@@ -215,4 +211,17 @@ export function newestStep(items: readonly Item[]): { open: ToolCall[]; results:
   const answered = new Set(results.map(({ entry }) => entry.callId));
   const open = step?.kind === "assistant" ? callsOf(step.content).filter(({ id }) => !answered.has(id)) : [];
   return { open, results };
+}
+
+/** With no replacements, it only drops every earlier thinking block. */
+export function projection(
+  view: View,
+  reason: Projection["reason"],
+  replacements: Replacement[],
+  midTurn: boolean,
+): Projection {
+  // The summary stands before everything, though it was stored later.
+  const places = replacements.map(({ seq }) => (seq === view.summary?.seq ? 0 : seq));
+  const spoilsFrom = places.length ? places.reduce((a, b) => Math.min(a, b)) : 0;
+  return { kind: "projection", reason, replacements, spoilsFrom, midTurn };
 }

@@ -1,8 +1,8 @@
 // Finding secrets in the settings, and hiding them in text.
 import { isAbsolute } from "node:path";
 import { unescape as unescapeUrl } from "node:querystring";
-import { VARIABLE } from "../config/environment.js";
 import type { Environment } from "../config/schema.js";
+import { VARIABLE } from "../config/variables.js";
 
 const HIDDEN = "[redacted]";
 

@@ -3,9 +3,9 @@
 import { head } from "../../common/text.js";
 import type { Entry } from "../context/entries.js";
 import { RECALL_TOOL } from "../context/entries.js";
+import { textOf } from "../context/messages.js";
 import { provenanceOf } from "../context/provenance.js";
 import { isSilent } from "../context/silence.js";
-import { textOf } from "../context/view.js";
 
 export const FORGOTTEN = "[forgotten]";
 /** How far to look past either end of a passage, in case the cut parted a fact. */

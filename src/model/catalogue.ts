@@ -4,10 +4,10 @@ import type * as GenaiPrices from "@pydantic/genai-prices";
 import { LRUCache } from "lru-cache";
 import type { PriceSettings } from "../config/models.js";
 import { claudeName } from "./claude.js";
-import type { Provider } from "./providers.js";
+import type { Provider } from "./route.js";
 
 /** A model, and who sells it. */
-export type Offer = { id: string; provider: Pick<Provider, "kind" | "name" | "baseUrl"> };
+export type Offer = { id: string; provider: Pick<Provider, "vendor" | "catalogueId" | "name" | "baseUrl"> };
 
 /** Models that are newer than the catalogue, at Anthropic's list prices of 2027-01-02. */
 export const NOT_IN_CATALOGUE = new Map<string, { input: number; output: number; cacheRead: number }>([
@@ -15,8 +15,6 @@ export const NOT_IN_CATALOGUE = new Map<string, { input: number; output: number;
   ["claude-opus-5-6", { input: 4, output: 20, cacheRead: 0.2 }],
   ["claude-fable-5-2", { input: 8, output: 40, cacheRead: 0.2 }],
 ]);
-
-const CLOUD_IDS: Partial<Record<Provider["kind"], string>> = { bedrock: "aws", vertex: "google", foundry: "azure" };
 
 /** What Bedrock adds for any but its global endpoint, as the catalogue has it for every recent Claude. */
 const BEDROCK_REGIONAL = 1.1;
@@ -52,7 +50,7 @@ function sellerAt(baseUrl: string | undefined): GenaiPrices.Provider | undefined
 /** The seller's own entry, or else the maker's. */
 function entryFor({ id, provider }: Offer) {
   const seller =
-    sellerAt(provider.baseUrl) ?? library().findProvider({ providerId: CLOUD_IDS[provider.kind] ?? provider.name });
+    sellerAt(provider.baseUrl) ?? library().findProvider({ providerId: provider.catalogueId ?? provider.name });
   return (seller && lookUp(id, seller)) ?? lookUp(makersId(id), undefined);
 }
 
@@ -65,7 +63,7 @@ const recent = new LRUCache<string, GenaiPrices.ModelPrice, Offer>({
 
 function ownPrices({ id, provider }: Offer): PriceSettings | undefined {
   const own = NOT_IN_CATALOGUE.get(makersId(id));
-  if (!own || provider.kind !== "bedrock" || id.includes("global.")) return own;
+  if (!own || provider.vendor !== "bedrock" || id.includes("global.")) return own;
   const { input, output, cacheRead } = own;
   return {
     input: input * BEDROCK_REGIONAL,

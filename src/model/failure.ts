@@ -2,7 +2,9 @@
 // it can quote a key or a message, and causes are logged.
 
 import { HOUR_MS } from "../../common/dates.js";
+import { clip, oneLine } from "../../common/text.js";
 import { unlessAborted } from "../../common/wait.js";
+import { redact, secretsOf } from "../log/secrets.js";
 import {
   AccountError,
   BadMediaError,
@@ -13,7 +15,6 @@ import {
   StaleThinkingError,
 } from "./errors.js";
 import { causesOf, isWebPage, notAnApi, proxyFailure, unreachable } from "./network.js";
-import { quote } from "./quote.js";
 import type { Target } from "./route.js";
 
 /** The provider's answer, when it was an error. */
@@ -127,7 +128,7 @@ function accountFault(target: Target, refusal: Refusal): string | undefined {
 /** What is wrong with the model's name, or with this account's right to it. */
 function modelFault(target: Target, refusal: Refusal): string | undefined {
   const { id, provider } = target;
-  const { label, name, kind, credentialSource, official } = provider;
+  const { label, name, vendor, credentialSource, official } = provider;
   const status = statusOf(refusal);
   const said = wordsOf(target, refusal);
   const quoted = quote(target, refusal.message);
@@ -141,8 +142,8 @@ function modelFault(target: Target, refusal: Refusal): string | undefined {
   if (/inference profile/i.test(said)) {
     return `${label} offers ${id} only through an inference profile. Put one before its id, such as "global." or "us.".`;
   }
-  if (NO_MODEL.test(said) || (status === 404 && kind === "ollama" && !refusal.message)) {
-    return kind === "ollama"
+  if (NO_MODEL.test(said) || (status === 404 && vendor === "ollama" && !refusal.message)) {
+    return vendor === "ollama"
       ? `Ollama has no model ${id}. Run: ollama pull ${id}`
       : `${label} has no model ${id}. Check its name.`;
   }
@@ -237,4 +238,22 @@ export async function attempt<Result>(
     if (explained) throw explained;
     return failed(error);
   }
+}
+
+/** A gateway passes on what it was told as JSON, or as a Python dict, inside its own message. */
+const INNER_MESSAGE = /["'](?:message|error)["']:\s*(["'])((?:\\.|(?!\1)[^\\])+)\1/;
+
+/** The provider's own words as a sentence to append, less markup and anything secret. Empty if no prose is left. */
+function quote({ provider, env }: Target, message: string): string {
+  const hidden = redact(message, secretsOf(env, provider.settings));
+  const inner = INNER_MESSAGE.exec(hidden)?.[2] ?? /Jinja Exception: (.+)/.exec(hidden)?.[1] ?? hidden;
+  if (/<[!/]/.test(inner)) return "";
+  const prose = inner.split("\n").filter((line) => !/[{}]|<[a-z]/i.test(line));
+  const words = oneLine(
+    prose
+      .join(" ")
+      .replace(/\b(\w+\.)?(\w+_error|\w*[a-z](Error|Exception))\b:?/g, "")
+      .replace(/\bsk-\S+/g, "…"),
+  );
+  return words && ` It said: "${clip(words, 240)}"`;
 }

@@ -1,7 +1,7 @@
 // Names what goes wrong before a provider's API is reached, which the SDKs report only as "Connection error".
 import { proxyProblem } from "../../common/errors.js";
 import { AccountError, type ModelError, RetryLaterError } from "./errors.js";
-import type { Provider } from "./providers.js";
+import type { Provider } from "./route.js";
 
 const CAUSES: [code: RegExp, cause: string][] = [
   [/ECONNREFUSED/, "the connection was refused"],

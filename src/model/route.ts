@@ -5,8 +5,42 @@ import type { Environment } from "../config/schema.js";
 import type { ModelTraits } from "../context/request.js";
 import type { ClaudeFacts } from "./claude.js";
 import type { Model, ModelReply } from "./port.js";
-import type { Provider } from "./providers.js";
 
+/** An API that providers speak, and the code that calls it. */
+export type Protocol = {
+  /** Its names in the setting `api`, by which the owner points any address at it. */
+  apis: string[];
+  /** The end of a call's address. It is taken off a `baseUrl`, because people paste the whole address. */
+  callPath?: RegExp;
+  /** llama.cpp and its like speak it, so an unknown address is probed for one of them. */
+  hasLocalServers?: boolean;
+  /** Imports its SDK lazily, to keep the start fast. */
+  open(target: Target): Promise<Route>;
+};
+
+/** The few providers for which shared code has special cases. A new provider needs none. */
+export type Vendor = "anthropic" | "bedrock" | "vertex" | "foundry" | "ollama";
+
+/** A provider's descriptor, resolved against the settings and the environment. */
+export type Provider = {
+  name: string;
+  label: string;
+  protocol: Protocol;
+  vendor?: Vendor;
+  catalogueId?: string;
+  /** Unset where a cloud's SDK derives it. */
+  baseUrl: string | undefined;
+  /** It is a built-in provider at its default address. */
+  official: boolean;
+  /** The address must be probed to learn whether a local server is behind it. */
+  mayBeLocal: boolean;
+  credential: { kind: "api-key" | "token"; value: string } | undefined;
+  /** The variable or setting that holds the credential, or should. For error messages. */
+  credentialSource: string;
+  settings: ProviderSettings;
+};
+
+/** One model at one provider, with all that is needed to call it. */
 export type Target = {
   ref: string;
   id: string;
@@ -19,6 +53,7 @@ export type Target = {
   fetch: typeof fetch;
 };
 
+/** A protocol's client for one model. The registry adds the name and the prices, which makes it a `Model`. */
 export type Route = Pick<Model, "traits" | "complete" | "check" | "providerModels" | "refresh" | "aborted">;
 
 export const CHECK_TIMEOUT_MS = 10_000;

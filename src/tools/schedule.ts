@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { addressesIn } from "../../common/addresses.js";
 import { localTime } from "../../common/dates.js";
 import { visible } from "../../common/text.js";
-import { addressesIn } from "../context/addresses.js";
 import { saysOnlyWhatWasAsked } from "../memory/notes/trust.js";
 import { formatTask, formatTasks } from "../schedule/format.js";
 import type { Schedules } from "../schedule/schedules.js";

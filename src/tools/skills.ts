@@ -1,8 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { z } from "zod";
 import { clip, oneLine, shareOut } from "../../common/text.js";
-import { cutMark } from "../context/cut-marks.js";
-import { frame } from "../context/frames.js";
+import { cutMark, frame } from "../context/frames.js";
 import { textInPieces, withFile } from "../workspace/open.js";
 import { resolveInside } from "../workspace/paths.js";
 

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { frameMessage, overheardText } from "../../src/attachments/frames.js";
 import { createAttachmentReader } from "../../src/attachments/reader.js";
-import { settingsSchema } from "../../src/config/schema.js";
+import { settingsSchema } from "../../src/ops/settings/schema.js";
 import { serve } from "../fakes/http.js";
 import { tempFolder } from "../support/folder.js";
 import { recordingLog } from "../support/log.js";

@@ -2,7 +2,8 @@ import { parse } from "dotenv";
 import fc from "fast-check";
 import JSON5 from "json5";
 import { expect, test } from "vitest";
-import { valueAt, withSetting, withVariable } from "../../src/config/amend.js";
+import { valueAt } from "../../common/json.js";
+import { withSetting, withVariable } from "../../src/ops/settings/edit.js";
 
 const OWNERS = ["channels", "telegram", "owners"];
 

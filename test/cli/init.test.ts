@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadConfig } from "../../src/config/load.js";
+import { loadConfig } from "../../src/ops/settings/load.js";
 import { startOllama } from "../fakes/ollama.js";
 import { chatOf } from "../fakes/telegram.js";
 import { running } from "../model/support.js";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadConfig } from "../../src/config/load.js";
+import { loadConfig } from "../../src/ops/settings/load.js";
 import { chatOf } from "../fakes/telegram.js";
 import { filler, gate, toolResults, use, wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";

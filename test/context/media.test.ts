@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { projection } from "../../src/context/edits.js";
 import { planImageCleanup, planMediaRepair, planMediaShedding } from "../../src/context/media.js";
+import { projection } from "../../src/context/view.js";
 import { History, image, text, thought } from "./history.js";
 
 const REMOVED = text("[image data removed - already processed by model]");

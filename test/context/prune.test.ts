@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { textOf } from "../../src/context/messages.js";
 import { planPrune, planSqueeze, pruningRoute, serverClearing } from "../../src/context/prune.js";
 import { contextTokens } from "../../src/context/size.js";
-import { textOf } from "../../src/context/view.js";
 import { filler } from "../support/script.js";
 import { History, image, settingsWith, text } from "./history.js";
 

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { head, tail } from "../../common/text.js";
-import { breakdown } from "../../src/context/breakdown.js";
-import { calibration, contextTokens } from "../../src/context/size.js";
-import { startsAt, thresholdReached } from "../../src/context/threshold.js";
+import { startsAt, thresholdReached } from "../../src/context/cut.js";
+import { breakdown, calibration, contextTokens } from "../../src/context/size.js";
 import { abridge, blockTokens, headTokens, textTokens } from "../../src/context/tokens.js";
 import { filler } from "../support/script.js";
 import { History, image, limitsFor } from "./history.js";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { EFFORTS } from "../../src/config/agent.js";
+import { textOf } from "../../src/context/messages.js";
 import { promptSize } from "../../src/context/request.js";
-import { textOf } from "../../src/context/view.js";
 import { RejectedError } from "../../src/model/errors.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { readPrompt } from "../fakes/anthropic-rules.js";

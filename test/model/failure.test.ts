@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { settingsSchema } from "../../src/config/schema.js";
-import { createModels } from "../../src/model/registry.js";
+import { createModels } from "../../src/model/registry/models.js";
+import { settingsSchema } from "../../src/ops/settings/schema.js";
 import { sendJson, serve } from "../fakes/http.js";
 import { silentLog } from "../support/log.js";
 import { ask, failure, KEY, running } from "./support.js";

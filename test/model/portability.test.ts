@@ -1,8 +1,9 @@
 // A chat that moves from model to model, and is stopped, crashes and is compacted on the way.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { callsOf } from "../../src/context/messages.js";
 import { toPrompt } from "../../src/context/prompt.js";
-import { buildView, callsOf } from "../../src/context/view.js";
+import { buildView } from "../../src/context/view.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { startOpenAi } from "../fakes/openai.js";
 import { deepSeek, gemma, mistral, withoutTools } from "../fakes/openai-dialects.js";

@@ -3,7 +3,7 @@ import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test, vi } from "vitest";
 import { NOT_IN_CATALOGUE } from "../../src/model/catalogue.js";
 import { dollars, pricesFor } from "../../src/model/prices.js";
-import { resolveProvider } from "../../src/model/providers.js";
+import { resolveProvider } from "../../src/model/registry/resolve.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { silentLog } from "../support/log.js";
 import { KEY, modelsAt, running, SONNET } from "./support.js";

@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { tidy } from "../../src/config/environment.js";
-import { settingsSchema } from "../../src/config/schema.js";
 import type { Message } from "../../src/context/messages.js";
 import type { ModelRequest } from "../../src/context/request.js";
 import type { Model } from "../../src/model/port.js";
-import { createModels } from "../../src/model/registry.js";
+import { createModels } from "../../src/model/registry/models.js";
+import { tidy } from "../../src/ops/settings/environment.js";
+import { settingsSchema } from "../../src/ops/settings/schema.js";
 import { divertTo } from "../fakes/http.js";
 import { tempFolder } from "../support/folder.js";
 import { silentLog } from "../support/log.js";

@@ -3,8 +3,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SetupError } from "../../common/errors.js";
-import { loadEnvironment } from "../../src/config/load.js";
 import { proxyFor, proxyVariables, readProxies } from "../../src/network/proxies.js";
+import { loadEnvironment } from "../../src/ops/settings/load.js";
 import { tempFolder } from "../support/folder.js";
 
 function route(env: Record<string, string>, target: string) {

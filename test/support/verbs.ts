@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeAll, onTestFinished } from "vitest";
 import { ChatStore } from "../../src/chat/store.js";
 import { openBase } from "../../src/cli/wiring/base.js";
-import { loadConfig } from "../../src/config/load.js";
+import { loadConfig } from "../../src/ops/settings/load.js";
 import { tempFolder } from "./folder.js";
 import { recordingLog } from "./log.js";
 import { buildProduct } from "./process.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { settingsSchema } from "../../src/config/schema.js";
+import { settingsSchema } from "../../src/ops/settings/schema.js";
 import type { ToolContext, ToolOutcome } from "../../src/tools/port.js";
 import { createToolbox } from "../../src/tools/toolbox.js";
 import { tempFolder } from "../support/folder.js";

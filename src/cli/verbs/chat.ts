@@ -4,10 +4,12 @@ import { TERMINAL_ACCESS } from "../../../bots/terminal/descriptor.js";
 import { aborted } from "../../../common/wait.js";
 import { sample } from "../../commands/sample.js";
 import { COMMANDS } from "../../commands/table.js";
-import type { Config } from "../../config/load.js";
-import { type Settings, settingsSchema } from "../../config/schema.js";
+import type { Settings } from "../../config/schema.js";
 import { OFFLINE_GREETING, offlineModels } from "../../model/offline/index.js";
-import { createModels } from "../../model/registry.js";
+import { createModels } from "../../model/registry/models.js";
+import { hasProviderVariable } from "../../model/registry/providers.js";
+import type { Config } from "../../ops/settings/load.js";
+import { settingsSchema } from "../../ops/settings/schema.js";
 import { apart, logFor, openBase } from "../wiring/base.js";
 import { hasBotToken } from "../wiring/channels.js";
 import { checkAccount, openModels } from "../wiring/models.js";
@@ -15,7 +17,6 @@ import { askedToStop, invocation } from "../wiring/process.js";
 import { type Service, serve } from "../wiring/serve.js";
 
 const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leaves.";
-const MODEL_VARIABLE = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)|(OPENAI|GEMINI|GOOGLE|OPENROUTER)_API_KEY)$/;
 /** Whatever still runs when the user leaves is stored, and goes on at the next start. */
 const LEAVING_GRACE_MS = 1000;
 
@@ -25,7 +26,7 @@ function isUnconfigured(config: Config): boolean {
   const { primary } = settingsSchema.parse({}).agents.defaults.model;
   const namesModel =
     settings.agents.defaults.model.primary !== primary || Object.keys(settings.models.providers).length > 0;
-  return !hasBotToken(config) && !namesModel && !Object.keys(env).some((name) => MODEL_VARIABLE.test(name));
+  return !hasBotToken(config) && !namesModel && !hasProviderVariable(env);
 }
 
 /** A short tail, so that compacting the sample makes a difference that shows. */

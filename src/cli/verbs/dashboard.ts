@@ -1,5 +1,5 @@
-import type { Config } from "../../config/load.js";
 import { type Dashboard, startDashboard } from "../../ops/dashboard/server.js";
+import type { Config } from "../../ops/settings/load.js";
 import { apart, type Base, withBase } from "../wiring/base.js";
 import { askedToStop } from "../wiring/process.js";
 import { createLedger, openStore } from "../wiring/stores.js";

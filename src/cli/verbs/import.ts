@@ -3,8 +3,6 @@
 import { realpath } from "node:fs/promises";
 import { BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
-import { type Config, loadConfig } from "../../config/load.js";
-import { addSettings, saveVariables } from "../../config/save.js";
 import type { Environment } from "../../config/schema.js";
 import { readAdmission } from "../../ops/import/access.js";
 import type { DirectChannelOf } from "../../ops/import/chats.js";
@@ -16,6 +14,8 @@ import { planChanges } from "../../ops/import/settings.js";
 import { openSource, type Source } from "../../ops/import/source.js";
 import { copyWorkspace } from "../../ops/import/workspace.js";
 import { exclusively } from "../../ops/maintenance/exclusive.js";
+import { type Config, loadConfig } from "../../ops/settings/load.js";
+import { addSettings, saveVariables } from "../../ops/settings/save.js";
 import { isInside } from "../../workspace/paths.js";
 import { logFor } from "../wiring/base.js";
 import { tokenOf } from "../wiring/channels.js";

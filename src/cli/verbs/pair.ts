@@ -1,7 +1,7 @@
 import { SetupError } from "../../../common/errors.js";
 import { CommandError } from "../../commands/command.js";
 import { pairing } from "../../commands/pair.js";
-import type { Config } from "../../config/load.js";
+import type { Config } from "../../ops/settings/load.js";
 import { withBase } from "../wiring/base.js";
 import { say } from "./terminal.js";
 

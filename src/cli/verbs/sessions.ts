@@ -1,4 +1,5 @@
 // `besom sessions list`, `show` and `export`.
+
 import { open, rm, writeFile } from "node:fs/promises";
 import { localTime } from "../../../common/dates.js";
 import { SetupError } from "../../../common/errors.js";
@@ -7,10 +8,10 @@ import { oneLine } from "../../../common/text.js";
 import type { Stretch } from "../../chat/pages.js";
 import { OVERHEARD } from "../../chat/port.js";
 import type { ChatStore } from "../../chat/store.js";
-import type { Config } from "../../config/load.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
 import { type ExportFormat, exportChat, harmlessJson } from "../../ops/maintenance/export.js";
+import type { Config } from "../../ops/settings/load.js";
 import { withStore } from "../wiring/stores.js";
 import { findChat, noSuchSession, print, say, wholeNumber } from "./terminal.js";
 

@@ -1,11 +1,11 @@
 import { BOT_PLATFORMS, BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
 import { COMMANDS } from "../../commands/table.js";
-import { type Config, loadConfig } from "../../config/load.js";
-import { createModels } from "../../model/registry.js";
+import { createModels } from "../../model/registry/models.js";
 import { pauseChannel, restoreEnded } from "../../ops/backup/pause.js";
 import { keepDailyBackups } from "../../ops/backup/timer.js";
 import type { Metrics } from "../../ops/metrics/server.js";
+import { type Config, loadConfig } from "../../ops/settings/load.js";
 import { openBase } from "../wiring/base.js";
 import { hasBotToken, openChannels } from "../wiring/channels.js";
 import { openModels } from "../wiring/models.js";

@@ -3,10 +3,10 @@
 import type { Logger } from "pino";
 import type { BotChannel } from "../../../bots/host.js";
 import { SetupError } from "../../../common/errors.js";
-import type { Config } from "../../config/load.js";
 import { createLog, standardError } from "../../log/logger.js";
 import { secretsOf } from "../../log/secrets.js";
 import type { Models } from "../../model/port.js";
+import type { Config } from "../../ops/settings/load.js";
 import { checkAccount } from "../wiring/models.js";
 import { invocation } from "../wiring/process.js";
 

@@ -1,6 +1,6 @@
 import { SetupError } from "../../../common/errors.js";
-import type { Config } from "../../config/load.js";
 import { harmlessJson } from "../../ops/maintenance/export.js";
+import type { Config } from "../../ops/settings/load.js";
 import { formatUsageTable } from "../../usage/format.js";
 import { createLedger, withStore } from "../wiring/stores.js";
 import { findChat, say, wholeNumber } from "./terminal.js";

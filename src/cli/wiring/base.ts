@@ -4,10 +4,10 @@ import { Bus } from "../../../queue/bus.js";
 import { connectRedis } from "../../../queue/connect.js";
 import { checkHomeFormat, markFormat } from "../../chat/format.js";
 import { Home } from "../../config/home.js";
-import type { Config } from "../../config/load.js";
 import type { Settings } from "../../config/schema.js";
 import { createLog } from "../../log/logger.js";
 import { secretsOf } from "../../log/secrets.js";
+import type { Config } from "../../ops/settings/load.js";
 
 export type Base = Config & { log: Logger; bus: Bus; close(): Promise<void> };
 

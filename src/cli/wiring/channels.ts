@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { BotChannel } from "../../../bots/host.js";
 import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../bots/platforms.js";
-import type { Config } from "../../config/load.js";
+import type { Config } from "../../ops/settings/load.js";
 
 export const tokenOf = ({ env, settings }: Config, platform: BotPlatform): string | undefined =>
   env[BOTS[platform].tokenVariable] ?? settings.channels[platform].botToken;

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { createAlerts } from "../../../bots/store/alerts.js";
 import { ChatStore } from "../../chat/store.js";
-import type { Config } from "../../config/load.js";
 import { unfinishedFile } from "../../ops/backup/unfinished.js";
+import type { Config } from "../../ops/settings/load.js";
 import { Ledger } from "../../usage/ledger.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
 import type { Base } from "./base.js";

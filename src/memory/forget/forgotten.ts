@@ -3,7 +3,8 @@
 import { head } from "../../../common/text.js";
 import type { ChatLogs } from "../../chat/port.js";
 import type { Entry } from "../../context/entries.js";
-import { textOf, type View } from "../../context/view.js";
+import { textOf } from "../../context/messages.js";
+import type { View } from "../../context/view.js";
 import { refOf } from "../passages.js";
 import { Ban, type Terms } from "./ban.js";
 import { isCommon } from "./literals.js";

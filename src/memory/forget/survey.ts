@@ -5,7 +5,7 @@ import { yieldPeriodically } from "../../../common/wait.js";
 import type { ChatLogs, Transcripts } from "../../chat/port.js";
 import type { Entry } from "../../context/entries.js";
 import { withoutTags } from "../../context/frames.js";
-import { textOf } from "../../context/view.js";
+import { textOf } from "../../context/messages.js";
 import { keptVersions, noteFiles } from "../notes/note-files.js";
 import { FORGOTTEN, saidIn } from "../passages.js";
 import { Ban, sentenceKey, type Terms } from "./ban.js";

@@ -1,7 +1,7 @@
 // Tombstones of the first release also hold names and words that it inferred, and every value that stood nearby.
 
 import type { Transcripts } from "../../chat/port.js";
-import { callsOf } from "../../context/view.js";
+import { callsOf } from "../../context/messages.js";
 import { saidIn } from "../passages.js";
 import type { Terms } from "./ban.js";
 import type { Tombstone } from "./forgotten.js";

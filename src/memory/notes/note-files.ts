@@ -3,7 +3,7 @@ import { createReadStream, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { yieldPeriodically } from "../../../common/wait.js";
-import { cutMark } from "../../context/cut-marks.js";
+import { cutMark } from "../../context/frames.js";
 import { writtenText } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { HISTORY } from "../../workspace/walk.js";

@@ -1,9 +1,9 @@
 // Outside text must not turn into a standing order by way of the notes. A note is doubted for what it takes from
 // outside text. Its wording is the model's, and need not be the user's.
 
+import { addressesIn, notGivenIn } from "../../../common/addresses.js";
 import { oneLine } from "../../../common/text.js";
 import { yieldPeriodically } from "../../../common/wait.js";
-import { addressesIn, notGivenIn } from "../../context/addresses.js";
 import type { UntrustedInView } from "../../context/provenance.js";
 import { type Claim, claimOf, closestPassages, heldBy } from "./overlap.js";
 

@@ -7,7 +7,7 @@ import { OVERHEARD, type Transcripts } from "../../chat/port.js";
 import type { Entry, UserMessage } from "../../context/entries.js";
 import { framesIn } from "../../context/frames.js";
 import { isLost, LOST_TEXT } from "../../context/lost.js";
-import { textOf } from "../../context/view.js";
+import { textOf } from "../../context/messages.js";
 import { resolveInside } from "../../workspace/paths.js";
 import type { Forgotten } from "../forget/forgotten.js";
 import { FORGOTTEN, isFromOutside, OVERLAP_CHARS, placeOf, refOf, saidIn, split } from "../passages.js";

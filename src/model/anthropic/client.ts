@@ -12,7 +12,7 @@ export type Client = {
 
 function commonOptions({ provider, fetch }: Target) {
   // Claude's servers send pings while it thinks. A local one is silent until it has read the whole prompt.
-  const usualSeconds = provider.kind === "messages" ? 300 : 120;
+  const usualSeconds = provider.vendor ? 120 : 300;
   const idleMs = Math.ceil((provider.settings.timeoutSeconds ?? usualSeconds) * 1000);
   return {
     baseURL: provider.baseUrl,
@@ -91,16 +91,16 @@ async function foundry(target: Target): Promise<Client> {
 }
 
 async function plain(target: Target): Promise<Client> {
-  const { credential, kind, settings } = target.provider;
+  const { credential, vendor, settings } = target.provider;
   const workspace = target.env.ANTHROPIC_WORKSPACE_ID;
-  if (kind === "anthropic" && workspace && !/^[\w-]+$/.test(workspace)) {
+  if (vendor === "anthropic" && workspace && !/^[\w-]+$/.test(workspace)) {
     throw new SetupError("ANTHROPIC_WORKSPACE_ID must be a workspace's id, which starts with wrkspc_.");
   }
   const { Anthropic } = await import("@anthropic-ai/sdk");
   const defaultHeaders = {
     // The SDK sends a key only as a bearer token, and many compatible servers read only the older header.
-    ...(kind === "messages" && credential?.kind === "api-key" && { "x-api-key": credential.value }),
-    ...(kind === "anthropic" && workspace && { "anthropic-workspace-id": workspace }),
+    ...(!vendor && credential?.kind === "api-key" && { "x-api-key": credential.value }),
+    ...(vendor === "anthropic" && workspace && { "anthropic-workspace-id": workspace }),
     ...settings.headers,
   };
   // Given no credential at all, the SDK would look for another program's on disk.
@@ -110,14 +110,16 @@ async function plain(target: Target): Promise<Client> {
 }
 
 export function connect(target: Target): Promise<Client> {
-  switch (target.provider.kind) {
+  switch (target.provider.vendor) {
     case "bedrock":
       return bedrock(target);
     case "vertex":
       return vertex(target);
     case "foundry":
       return foundry(target);
-    default:
+    case "anthropic":
+    case "ollama":
+    case undefined:
       return plain(target);
   }
 }

@@ -11,8 +11,8 @@ import { isBlank } from "../history.js";
 import type { ModelReply } from "../port.js";
 import { type Ending, hiddenTokens, readArguments, settle, tally } from "../reply.js";
 import type { Target } from "../route.js";
-import { noteIn, noteText } from "./notes.js";
 import { sourcesList } from "./search.js";
+import { noteIn, noteText } from "./updates.js";
 
 /** Any other reason, known or new, is an ordinary end. */
 const ENDINGS = new Map<string | null, Ending | "again">([

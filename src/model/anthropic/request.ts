@@ -9,17 +9,18 @@ import type {
   BetaContentBlockParam as Block,
   MessageCreateParamsNonStreaming,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { Effort } from "../../config/agent.js";
 import type { ToolDefinition } from "../../context/messages.js";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { thinkingKind, writesNotes } from "../claude.js";
 import { RejectedError } from "../errors.js";
+import type { Failure } from "../failure.js";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
 import type { Target } from "../route.js";
-import { NOTES_WARNING, withNotesOnce } from "./notes.js";
-import type { Optional } from "./optional.js";
 import { standardSchema } from "./schema.js";
 import { withoutLooseSearches } from "./search.js";
 import { isLoopWithoutThinking, thinkingFields, thinksByDefault } from "./thinking.js";
+import { NOTES_WARNING, withNotesOnce } from "./updates.js";
 
 export type Prepared = {
   body: MessageCreateParamsNonStreaming;
@@ -31,7 +32,7 @@ export type Prepared = {
 };
 
 /** Only a server of the user's own, or Ollama, runs anything else. */
-export const isClaude = ({ provider: { kind }, id }: Target): boolean => kind !== "messages" || id.includes("claude");
+export const isClaude = ({ provider, id }: Target): boolean => provider.vendor !== undefined || id.includes("claude");
 
 const SEARCHES_PER_CALL = 5;
 /** What the SDK sends beside a token that it got through OAuth itself. */
@@ -101,14 +102,14 @@ export async function prepare(
   traits: ModelTraits,
   refused: ReadonlySet<Optional> = new Set(),
 ): Promise<Prepared> {
-  const { kind, official } = target.provider;
+  const { vendor, official } = target.provider;
   const claude = isClaude(target);
   const thinks = claude ? thinkingKind(target.id) : "compatible";
   const effort = request.effort && !refused.has(request.effort) ? request.effort : undefined;
   const maxTokens = Math.min(request.maxTokens, traits.maxOutput);
   let fields = thinkingFields(thinks, effort, claude ? traits.maxOutput : maxTokens);
   const isAdaptive = thinksByDefault(thinks) && !fields.thinking;
-  const takesStaleThinking = kind === "anthropic" && official && isAdaptive;
+  const takesStaleThinking = vendor === "anthropic" && official && isAdaptive;
   const fitted = await fitHistory(request, { ref: target.ref, traits, takesStaleThinking, longestId: 64 });
   if (thinks === "budget" && isLoopWithoutThinking(fitted.messages)) fields = {};
   const marker: { cache_control?: BetaCacheControlEphemeral } =
@@ -168,3 +169,27 @@ export async function prepare(
     },
   };
 }
+
+// Parts of a request that besom can do without. An endpoint that refuses one is asked again, and from then on, without it.
+
+/** Each level of effort stands for itself, since a model may take one and not another. */
+export type Optional = "notes" | "eager-input" | Effort;
+
+const NAMED_BY: Partial<Record<Optional, RegExp>> = {
+  notes: /\bdisplay\b|anthropic.beta|beta flag/i,
+  "eager-input": /eager_input_streaming/,
+};
+const NAMES_EFFORT = /effort|output_config|budget_tokens|adaptive|\bthinking\b|\breasoning\b/i;
+
+export class RefusedOptionalError extends RejectedError {
+  constructor(
+    readonly part: Optional,
+    refusal: RejectedError,
+  ) {
+    super(refusal.message, { cause: refusal.cause });
+  }
+}
+
+/** Which of the parts that were sent an error names. */
+export const refusedPart = (failure: Failure, sent: Optional[]): Optional | undefined =>
+  typeof failure === "string" ? undefined : sent.find((part) => (NAMED_BY[part] ?? NAMES_EFFORT).test(failure.message));

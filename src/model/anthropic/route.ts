@@ -17,10 +17,9 @@ import {
   withSettings,
 } from "../route.js";
 import { type Client, connect } from "./client.js";
-import { askingAfterLostNotes } from "./notes.js";
-import { type Optional, RefusedOptionalError } from "./optional.js";
-import { isClaude, prepare } from "./request.js";
+import { isClaude, type Optional, prepare, RefusedOptionalError } from "./request.js";
 import { describe, send } from "./send.js";
+import { askingAfterLostNotes } from "./updates.js";
 
 /** What is assumed of a Claude model that is not in the table. */
 const SMALLEST_CLAUDE = { window: 200_000, maxOutput: 32_000 };
@@ -34,8 +33,8 @@ async function sizeOf(client: Client, target: Target): Promise<Pick<ModelTraits,
 }
 
 export async function openMessages(target: Target): Promise<Route> {
-  const { kind, official, credential, settings } = target.provider;
-  const firstParty = kind === "anthropic" && official;
+  const { vendor, official, credential, settings } = target.provider;
+  const firstParty = vendor === "anthropic" && official;
   const claude = isClaude(target);
   const client = await connect(target);
   const { window, maxOutput } = await sizeOf(client, target);
@@ -45,10 +44,10 @@ export async function openMessages(target: Target): Promise<Route> {
     tools: true,
     images: claude,
     documents: claude,
-    webSearch: settings.webSearch ?? (firstParty || kind === "vertex" || kind === "foundry"),
+    webSearch: settings.webSearch ?? (firstParty || vendor === "vertex" || vendor === "foundry"),
     cache: claude ? "marked" : "none",
     serverClearing: firstParty && credential?.kind === "api-key",
-    ...(kind === "anthropic" && { anthropicCredential: credential?.kind }),
+    ...(vendor === "anthropic" && { anthropicCredential: credential?.kind }),
   });
 
   const refused = new Set<Optional>();

@@ -8,11 +8,11 @@ import { attempt, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import type { Target } from "../route.js";
 import type { Client } from "./client.js";
-import { noteIn } from "./notes.js";
-import { RefusedOptionalError, refusedPart } from "./optional.js";
 import { readReply, readUsage } from "./reply.js";
 import type { Prepared } from "./request.js";
+import { RefusedOptionalError, refusedPart } from "./request.js";
 import { assemble } from "./stream.js";
+import { noteIn } from "./updates.js";
 
 const isOffline = (error: unknown): boolean =>
   error instanceof Error &&

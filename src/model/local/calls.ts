@@ -2,9 +2,9 @@
 
 import { memoized } from "../../../common/compute.js";
 import type { Message, Part } from "../../context/messages.js";
+import { textOf } from "../../context/messages.js";
 import { type CachedUpTo, type ModelRequest, type ModelTraits, promptSize, type Usage } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
-import { textOf } from "../../context/view.js";
 import { RejectedError } from "../errors.js";
 import { classify } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";

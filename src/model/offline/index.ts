@@ -1,7 +1,7 @@
 // A rule-based stand-in, so that the queue, Redis, the flush and compaction can be tried without a key.
 
 import type { AssistantBlock, Part, ToolResult } from "../../context/messages.js";
-import { textOf } from "../../context/view.js";
+import { textOf } from "../../context/messages.js";
 import { OverflowError } from "../errors.js";
 import type { Model, Models } from "../port.js";
 import { replyTo } from "./reply.js";

@@ -2,11 +2,10 @@ import { randomUUID } from "node:crypto";
 import { clip } from "../../../common/text.js";
 import { withoutTags } from "../../context/frames.js";
 import type { Message, TextPart, ToolCall, ToolResult } from "../../context/messages.js";
+import { textOf } from "../../context/messages.js";
 import type { ModelRequest } from "../../context/request.js";
-import { textOf } from "../../context/view.js";
 import { notesFrom, sentencesOf, summarise } from "./extract.js";
 import { type Intent, intentOf } from "./phrases.js";
-import { resultsOf, splitFrames } from "./prompt.js";
 
 const MAX_REPORT_LENGTH = 1200;
 const SIGNATURE = "(offline stand-in, not a language model)";
@@ -69,4 +68,17 @@ export function replyTo({ messages, tools }: ModelRequest): Content {
     .map((result) => report(result, messages.at(-2)));
   const hintsGiven = messages.filter(({ content }) => HINTS.some((hint) => textOf(content).startsWith(hint))).length;
   return say(`${reports.join("\n\n") || HINTS[hintsGiven % HINTS.length]}\n\n${SIGNATURE}`);
+}
+
+// Reads a request the way a model would: as text, with besom's frames in it.
+
+export const resultsOf = ({ content }: Message): ToolResult[] => content.filter((block) => block.type === "result");
+
+/** What lies inside each `<besom-name>`, and all that lies outside. */
+export function splitFrames(text: string, name: string): { inside: string[]; untrusted: string } {
+  const pieces = text.split(new RegExp(`<besom-${name}(?: [^>\\n]*)?>\\n(.*?)\\n?</besom-${name}>`, "s"));
+  return {
+    inside: pieces.filter((_, index) => index % 2 === 1),
+    untrusted: pieces.filter((_, index) => index % 2 === 0).join("\n"),
+  };
 }

@@ -11,7 +11,7 @@ import type { CallOptions, ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
 import { settle, tally } from "../reply.js";
 import type { Target } from "../route.js";
-import { type Facts, refusalOf } from "./facts.js";
+import { type Facts, refusalOf } from "./model-info.js";
 
 type Call = { id?: string; function: { name: string; arguments: unknown } };
 type ChatMessage = {

@@ -6,7 +6,7 @@ import { callServer, serverAddress } from "../local/http.js";
 import { reasoningFilters } from "../reasoning-tags.js";
 import { MODEST, type Route, type Target, withSettings } from "../route.js";
 import { prepare, readReply } from "./chat.js";
-import { type Facts, learnFacts, load, pulledModels, refusalOf } from "./facts.js";
+import { type Facts, learnFacts, load, pulledModels, refusalOf } from "./model-info.js";
 
 /** A model that takes longer to load is waited for at the first message. */
 const OPENING_PATIENCE_MS = 5000;

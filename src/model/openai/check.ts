@@ -4,8 +4,7 @@ import { isRecord } from "../../../common/json.js";
 import { AccountError } from "../errors.js";
 import { attempt, classify, isConclusive } from "../failure.js";
 import { CHECK_TIMEOUT_MS, type Target } from "../route.js";
-import { describe } from "./client.js";
-import { hostOf } from "./hosts.js";
+import { describe, hostOf } from "./client.js";
 import { findModel, isChatModel, type ListedModel, readModelList } from "./model-list.js";
 
 /** Undefined where the call fails in a way that proves nothing. */

@@ -1,6 +1,7 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
 import { isRecord } from "../../../common/json.js";
 import type { Failure } from "../failure.js";
+import type { Provider } from "../route.js";
 import { type Target, withoutAmbientSettings } from "../route.js";
 
 /** The SDK keeps only a body's `error`. Google wraps that in a list, and vLLM puts its fields at the top. */
@@ -80,3 +81,18 @@ export function describe(error: unknown): Failure {
     waitMs: waitIn(error.error),
   };
 }
+
+export type Host = "openai" | "azure" | "google" | "openrouter" | "other";
+
+/** Which of the large hosts a provider is, by its name or its address. */
+export function hostOf({ name, baseUrl = "" }: Provider): Host {
+  const { hostname } = new URL(baseUrl);
+  if (hostname.endsWith(".azure.com")) return "azure";
+  if (name === "openrouter" || /(^|\.)openrouter\.ai$/.test(hostname)) return "openrouter";
+  if (name === "google" || hostname.endsWith(".googleapis.com")) return "google";
+  return name === "openai" || hostname.endsWith(".openai.com") ? "openai" : "other";
+}
+
+/** Whether it is called through the Responses API, and not Chat Completions. */
+export const usesResponses = ({ name, official, settings: { api } }: Provider): boolean =>
+  api ? api === "openai-responses" : name === "openai" && official;

@@ -1,10 +1,11 @@
 // Servers that speak OpenAI's APIs differ in what they take. A route starts from what nearly all of them take, and
 // learns the rest from their refusals, which cost nothing.
+
+import type { Effort } from "../../config/agent.js";
+import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import type { Refusal } from "../failure.js";
 import type { Target } from "../route.js";
-import { type EffortLevel, NEAREST_LEVELS } from "./effort.js";
-import { hostOf } from "./hosts.js";
-import type { Exchange } from "./protocol.js";
+import { hostOf } from "./client.js";
 
 /** The fields that a request can do without, and how a refusal names each. */
 const OPTIONAL_FIELDS = {
@@ -48,6 +49,16 @@ export function assumedDialect({ id, provider }: Target): Dialect {
     reasoning: /\.(deepseek\.com|moonshot\.(ai|cn)|kimi\.com)\b/.test(`${provider.baseUrl}`) ? "required" : "own",
   };
 }
+
+/** One attempt at a request. */
+export type Exchange = {
+  request: ModelRequest;
+  target: Target;
+  traits: ModelTraits;
+  dialect: Dialect;
+  maxTokens: number;
+  effort: EffortLevel | undefined;
+};
 
 type Refused = Exchange & { said: string; body: Record<string, unknown> };
 /** Gives a change only if it would make the request differ, so that the attempts come to an end. */
@@ -162,3 +173,17 @@ export const accepted = <Fields extends Partial<Record<OptionalField, unknown>>>
   Object.fromEntries(
     Object.entries(fields).filter(([name]) => !dialect.refusedFields.includes(name as OptionalField)),
   ) as Partial<Fields>;
+
+export type EffortLevel = "none" | "minimal" | "low" | "medium" | "high";
+
+/** The API's levels for each of besom's, nearest first. */
+export const NEAREST_LEVELS: Record<Effort, EffortLevel[]> = {
+  off: ["none", "minimal", "low"],
+  low: ["low", "minimal", "medium"],
+  medium: ["medium", "high", "low"],
+  high: ["high", "medium"],
+};
+
+/** Undefined leaves the choice to the model. */
+export const nearestLevel = (effort: Effort | undefined, refused: readonly EffortLevel[]): EffortLevel | undefined =>
+  effort && NEAREST_LEVELS[effort].find((level) => !refused.includes(level));

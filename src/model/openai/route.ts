@@ -1,9 +1,9 @@
 // OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions or the Responses API.
+
 import type { ModelTraits } from "../../context/request.js";
 import { CHECK_TIMEOUT_MS, MODEST, type Route, type Target, warnOfAssumedWindow, withSettings } from "../route.js";
 import { checkModel, listModels } from "./check.js";
-import { connect } from "./client.js";
-import { type Host, hostOf } from "./hosts.js";
+import { connect, type Host, hostOf, usesResponses } from "./client.js";
 import { findModel, isChatModel, listedTraits } from "./model-list.js";
 import { Sender } from "./send.js";
 
@@ -22,7 +22,7 @@ function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): Mod
   const host = hostOf(target.provider);
   const traits = { ...ASSUMED[host], ...listed };
   // Claude caches only at markers. OpenRouter passes them on, and other gateways may drop them without a word.
-  const takesMarkers = host === "openrouter" && !target.provider.usesResponses;
+  const takesMarkers = host === "openrouter" && !usesResponses(target.provider);
   if (target.id.includes("claude")) traits.cache = takesMarkers ? "marked" : "none";
   // The price catalogue's window comes as a setting. It gives way to the provider's, which is up to date.
   const isSet = target.provider.settings.models.some(({ id, contextWindow }) => id === target.id && contextWindow);

@@ -1,4 +1,5 @@
 // Sends a request, and again in another dialect for as long as the server's refusal names something to change.
+
 import type { OpenAI } from "openai";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { OverflowError, StaleThinkingError } from "../errors.js";
@@ -7,17 +8,16 @@ import type { CallOptions, ModelReply } from "../port.js";
 import { reasoningFilters } from "../reasoning-tags.js";
 import { settle } from "../reply.js";
 import { blameWindow, padded, replyRoom, type Target } from "../route.js";
-import { describe } from "./client.js";
-import * as completionsReply from "./completions/reply.js";
-import * as completionsRequest from "./completions/request.js";
-import { adapt, assumedDialect, type Dialect } from "./dialect.js";
-import { nearestLevel } from "./effort.js";
-import { eventsOf } from "./events.js";
-import type { Exchange, Protocol } from "./protocol.js";
-import * as responsesReply from "./responses/reply.js";
-import * as responsesRequest from "./responses/request.js";
-import { blamesModelsCall, unreadableCall } from "./unreadable-call.js";
+import { describe, usesResponses } from "./client.js";
+import * as completionsReply from "./completions-reply.js";
+import * as completionsRequest from "./completions-request.js";
+import type { Exchange } from "./dialect.js";
+import { adapt, assumedDialect, type Dialect, nearestLevel } from "./dialect.js";
+import * as responsesReply from "./responses-reply.js";
+import * as responsesRequest from "./responses-request.js";
 import { finalUsage } from "./usage.js";
+import type { Protocol } from "./wire.js";
+import { blamesModelsCall, eventsOf, unreadableCall } from "./wire.js";
 
 const COMPLETIONS: Protocol = { prepare: completionsRequest.prepare, readReply: completionsReply.readReply };
 const RESPONSES: Protocol = { prepare: responsesRequest.prepare, readReply: responsesReply.readReply };
@@ -37,7 +37,7 @@ export class Sender {
     private readonly target: Target,
   ) {
     this.#dialect = assumedDialect(target);
-    this.#protocol = target.provider.usesResponses ? RESPONSES : COMPLETIONS;
+    this.#protocol = usesResponses(target.provider) ? RESPONSES : COMPLETIONS;
     this.#newFilter = reasoningFilters(target.id);
   }
 

@@ -3,8 +3,8 @@ import { sum } from "../../../common/compute.js";
 import { type ModelRequest, promptSize, type Usage } from "../../context/request.js";
 import type { ModelReply } from "../port.js";
 import { tally } from "../reply.js";
-import { hostOf } from "./hosts.js";
-import type { Exchange } from "./protocol.js";
+import { hostOf } from "./client.js";
+import type { Exchange } from "./dialect.js";
 
 type PromptDetails = { cached_tokens?: number; cache_write_tokens?: number; cache_creation_tokens?: number } | null;
 type OutputDetails = { reasoning_tokens?: number } | null;

@@ -8,8 +8,8 @@ import type { Bus } from "../../../queue/bus.js";
 import { DAMAGE_ADVICE } from "../../chat/damage.js";
 import { formatFileOf } from "../../chat/format.js";
 import { ChatStore } from "../../chat/store.js";
-import type { Config } from "../../config/load.js";
 import { BusyError, exclusively } from "../maintenance/exclusive.js";
+import type { Config } from "../settings/load.js";
 
 const NEW_HOME_MS = HOUR_MS;
 /** Nobody watches this backup, so it leaves besom room to go on for a good while. */

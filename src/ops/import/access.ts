@@ -2,8 +2,7 @@
 
 import { join } from "node:path";
 import type { Access } from "../../../bots/port/host.js";
-import { isRecord } from "../../../common/json.js";
-import { valueAt } from "../../config/amend.js";
+import { isRecord, valueAt } from "../../../common/json.js";
 import type { Report } from "./report.js";
 import { type Block, blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
 

@@ -1,12 +1,11 @@
 // OpenClaw's settings and secrets, in besom's terms.
 
 import { BOTS } from "../../../bots/platforms.js";
-import { isRecord } from "../../../common/json.js";
-import { nested, valueAt } from "../../config/amend.js";
-import { checkSettings } from "../../config/check.js";
-import { VARIABLES } from "../../config/environment.js";
-import { readText } from "../../config/load.js";
-import { type JsonSchema, jsonSchema } from "../../config/outline.js";
+import { isRecord, nested, valueAt } from "../../../common/json.js";
+import { checkSettings } from "../settings/check.js";
+import { VARIABLES } from "../settings/environment.js";
+import { readText } from "../settings/load.js";
+import { type JsonSchema, jsonSchema } from "../settings/schema.js";
 import { type Admission, CHANNEL_SETTINGS, IMPORTED_PLATFORMS, isPlatform } from "./access.js";
 import type { Report } from "./report.js";
 import { profileCredentials, resolved, UNRESOLVED } from "./secrets.js";

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { appendFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Home } from "../../config/home.js";
-import { readText } from "../../config/load.js";
+import { readText } from "../settings/load.js";
 
 const digestOf = (facts: unknown[]): string => createHash("sha256").update(JSON.stringify(facts)).digest("base64url");
 

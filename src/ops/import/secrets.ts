@@ -1,9 +1,8 @@
 // OpenClaw's tokens and keys, wherever it keeps them. No program is run to get one.
 
 import { join } from "node:path";
-import { isRecord } from "../../../common/json.js";
-import { valueAt } from "../../config/amend.js";
-import { readText } from "../../config/load.js";
+import { isRecord, valueAt } from "../../../common/json.js";
+import { readText } from "../settings/load.js";
 import type { Report } from "./report.js";
 import { blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
 

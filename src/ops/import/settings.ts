@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "dotenv";
 import { counted } from "../../../common/format.js";
-import { valueAt } from "../../config/amend.js";
-import { type Config, readText } from "../../config/load.js";
-import { type Addition, typedSettings } from "../../config/save.js";
+import { valueAt } from "../../../common/json.js";
 import type { Environment } from "../../config/schema.js";
+import { type Config, readText } from "../settings/load.js";
+import { type Addition, typedSettings } from "../settings/save.js";
 import type { Offers } from "./offers.js";
 import type { Receipts } from "./receipts.js";
 import type { Report } from "./report.js";

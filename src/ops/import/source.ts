@@ -6,12 +6,11 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parse } from "dotenv";
 import { SetupError } from "../../../common/errors.js";
-import { isRecord } from "../../../common/json.js";
-import { valueAt } from "../../config/amend.js";
-import { tidy } from "../../config/environment.js";
-import { parseJson5 } from "../../config/json5.js";
-import { expandHome, readText } from "../../config/load.js";
+import { isRecord, valueAt } from "../../../common/json.js";
 import type { Environment } from "../../config/schema.js";
+import { tidy } from "../settings/environment.js";
+import { parseJson5 } from "../settings/json5.js";
+import { expandHome, readText } from "../settings/load.js";
 import { ScratchSet, Tables } from "./database.js";
 import type { Report } from "./report.js";
 

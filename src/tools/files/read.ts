@@ -4,7 +4,7 @@ import { z } from "zod";
 import { head, tail } from "../../../common/text.js";
 import { readWhole } from "../../attachments/files.js";
 import { mediaKind, SIGNATURE_BYTES } from "../../attachments/media.js";
-import { textOf } from "../../context/view.js";
+import { textOf } from "../../context/messages.js";
 import { isBinary, textInPieces, withFile } from "../../workspace/open.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { mediaParts } from "../media.js";

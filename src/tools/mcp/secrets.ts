@@ -1,6 +1,6 @@
-import { withVariables } from "../../config/environment.js";
 import type { Environment } from "../../config/schema.js";
 import type { McpServerSettings } from "../../config/tools.js";
+import { withVariables } from "../../config/variables.js";
 import { redact } from "../../log/secrets.js";
 
 const SHORTEST_SECRET = 8;

@@ -1,10 +1,11 @@
 import { lookup } from "node:dns/promises";
 import { z } from "zod";
+import { addressKey, parseAddress, siteOf } from "../../../common/addresses.js";
 import { expectJob, inSubprocess } from "../../../common/subprocess.js";
 import { clip } from "../../../common/text.js";
 import { withDeadline } from "../../../common/wait.js";
 import type { ToolSettings } from "../../config/tools.js";
-import { addressKey, parseAddress, siteAllowance, siteOf } from "../../context/addresses.js";
+import { siteAllowance } from "../../context/provenance.js";
 import type { Proxies } from "../../network/proxies.js";
 import { isBinary } from "../../workspace/open.js";
 import { mediaParts } from "../media.js";

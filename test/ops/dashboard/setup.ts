@@ -4,7 +4,7 @@ import sharp from "sharp";
 import { onTestFinished } from "vitest";
 import { openDashboard } from "../../../src/cli/verbs/dashboard.js";
 import { openBase } from "../../../src/cli/wiring/base.js";
-import { loadConfig } from "../../../src/config/load.js";
+import { loadConfig } from "../../../src/ops/settings/load.js";
 import { recordingLog } from "../../support/log.js";
 import { filler, use } from "../../support/script.js";
 import { smallTail } from "../../support/world.js";

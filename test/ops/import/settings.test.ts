@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { loadConfig } from "../../../src/config/load.js";
+import { loadConfig } from "../../../src/ops/settings/load.js";
 import { tempFolder } from "../../support/folder.js";
 import { useCommandLine } from "../../support/verbs.js";
 import { contentsOf, moveIn, openClawHome } from "./home.js";

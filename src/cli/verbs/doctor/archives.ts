@@ -5,7 +5,7 @@ import { findServerProgram } from "../../../../queue/local/program.js";
 import { archiveDamage, DAMAGE_ADVICE } from "../../../chat/damage.js";
 import { logsOf } from "../../../chat/state.js";
 import { ChatStore } from "../../../chat/store.js";
-import type { Config } from "../../../config/load.js";
+import type { Config } from "../../../ops/settings/load.js";
 import { allChatIds, compareChat, isBehind } from "../../../worker/recovery/compare.js";
 import { logFor, openBase } from "../../wiring/base.js";
 import { type Check, note, ok, warning } from "./finding.js";

@@ -2,9 +2,10 @@
 
 import { BOT_PLATFORMS, BOTS } from "../../../../bots/platforms.js";
 import { counted } from "../../../../common/format.js";
-import { type Config, loadConfig, loadEnvironment } from "../../../config/load.js";
-import { type Environment, settingsSchema } from "../../../config/schema.js";
+import type { Environment } from "../../../config/schema.js";
 import { redact, secretsOf } from "../../../log/secrets.js";
+import { type Config, loadConfig, loadEnvironment } from "../../../ops/settings/load.js";
+import { settingsSchema } from "../../../ops/settings/schema.js";
 import { checkArchives } from "./archives.js";
 import { type Check, type Finding, fault, warning } from "./finding.js";
 import { checkBubblewrap, checkFiles, checkRedis } from "./machine.js";

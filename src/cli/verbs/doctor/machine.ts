@@ -2,8 +2,8 @@
 import { stat } from "node:fs/promises";
 import { findServerProgram } from "../../../../queue/local/program.js";
 import { deniedCommands } from "../../../../queue/requirements.js";
-import type { Config } from "../../../config/load.js";
 import { secretsOf } from "../../../log/secrets.js";
+import type { Config } from "../../../ops/settings/load.js";
 import { bubblewrapWorks, HOW_TO_CONFINE } from "../../../tools/exec/sandbox.js";
 import { withBase } from "../../wiring/base.js";
 import { invocation } from "../../wiring/process.js";

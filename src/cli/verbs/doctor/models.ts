@@ -2,11 +2,11 @@
 
 import { SetupError } from "../../../../common/errors.js";
 import { formatCount } from "../../../../common/format.js";
-import type { Config } from "../../../config/load.js";
 import { windowOf } from "../../../context/limits.js";
 import type { Model } from "../../../model/port.js";
 import { assumedPriceNotice } from "../../../model/prices.js";
-import { createModels } from "../../../model/registry.js";
+import { createModels } from "../../../model/registry/models.js";
+import type { Config } from "../../../ops/settings/load.js";
 import { logFor } from "../../wiring/base.js";
 import { probeModel, tryModel } from "../../wiring/probes.js";
 import { type Check, type Finding, fault, note, ok, warning } from "./finding.js";

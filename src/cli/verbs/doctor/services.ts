@@ -2,7 +2,7 @@
 
 import type { BotPlatform } from "../../../../bots/platforms.js";
 import { BOTS } from "../../../../bots/platforms.js";
-import type { Config } from "../../../config/load.js";
+import type { Config } from "../../../ops/settings/load.js";
 import { hasBotToken, tokenOf } from "../../wiring/channels.js";
 import { probeDeadline, signIn } from "../../wiring/probes.js";
 import { invocation } from "../../wiring/process.js";

@@ -2,12 +2,11 @@
 
 import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../../bots/platforms.js";
 import { SetupError } from "../../../../common/errors.js";
-import { isRecord } from "../../../../common/json.js";
-import { valueAt } from "../../../config/amend.js";
-import { type Config, loadConfig } from "../../../config/load.js";
-import { addSettings, saveVariables, typedSettings } from "../../../config/save.js";
+import { isRecord, valueAt } from "../../../../common/json.js";
 import type { Environment } from "../../../config/schema.js";
-import { createModels } from "../../../model/registry.js";
+import { createModels } from "../../../model/registry/models.js";
+import { type Config, loadConfig } from "../../../ops/settings/load.js";
+import { addSettings, saveVariables, typedSettings } from "../../../ops/settings/save.js";
 import { logFor } from "../../wiring/base.js";
 import { hasBotToken, tokenOf } from "../../wiring/channels.js";
 import { probeModel, type SignedIn, signIn, tryModel } from "../../wiring/probes.js";

@@ -1,9 +1,8 @@
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { OVERHEARD } from "../../../chat/port.js";
-import { breakdown } from "../../../context/breakdown.js";
 import { prunedCounts } from "../../../context/prune.js";
-import { contextTokens } from "../../../context/size.js";
+import { breakdown, contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";
 import { formatCost } from "../../../usage/format.js";
 import { isCurrent, type SessionVisit, viewOf } from "../data/page-context.js";

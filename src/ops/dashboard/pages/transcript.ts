@@ -3,9 +3,10 @@
 import { html } from "hono/html";
 import { counted, formatCount } from "../../../../common/format.js";
 import type { Entry, Replacement } from "../../../context/entries.js";
+import { textOf } from "../../../context/messages.js";
 import { toResult } from "../../../context/prompt.js";
 import { calibration } from "../../../context/size.js";
-import { clearedByServer, type Item, type SummaryItem, textOf, type View } from "../../../context/view.js";
+import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
 import { isCurrent, readEntries, type SessionVisit, viewOf } from "../data/page-context.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";

@@ -1,0 +1,108 @@
+import { APIError } from "openai";
+import type {
+  Response,
+  ResponseOutputItem,
+  ResponseOutputMessage,
+  ResponseStreamEvent,
+} from "openai/resources/responses/responses";
+import type { AssistantBlock } from "../../context/messages.js";
+import { textTokens } from "../../context/tokens.js";
+import { classify } from "../failure.js";
+import type { ModelReply } from "../port.js";
+import { withoutReasoning } from "../reasoning-tags.js";
+import { type Ending, readArguments, settle, tally } from "../reply.js";
+import type { Target } from "../route.js";
+import type { Exchange } from "./dialect.js";
+import { finalUsage, readUsage, reasoningTokens } from "./usage.js";
+import type { Listeners, ServerEvent } from "./wire.js";
+
+/** What is kept of a message or a call, to send back with it. */
+export type ItemFacts = Partial<Pick<ResponseOutputMessage, "id" | "phase">>;
+
+/** This API's items mean nothing to another, should the settings move the model to one. */
+export const nativeOwner = ({ ref }: Target): string => `${ref} (responses)`;
+
+/** An error in mid-stream has no status. These codes stand for a request that would fail again. */
+const REJECTED = /^invalid_(?!api_key)|policy|image|mismatch/;
+
+function failure(error: { code?: string | null } | null): APIError {
+  return new APIError(REJECTED.test(error?.code ?? "") ? 400 : undefined, error ?? {}, undefined, undefined);
+}
+
+function toBlocks(items: ResponseOutputItem[], target: Target, thinkingTokens: number): AssistantBlock[] {
+  const native = (data: unknown) => ({ model: nativeOwner(target), data });
+  const thoughts = items.filter(({ type }) => type === "reasoning").length;
+  return items.flatMap((item): AssistantBlock[] => {
+    switch (item.type) {
+      case "reasoning": {
+        const { type, id, summary = [], encrypted_content } = item;
+        // The server keeps nothing, so reasoning can go back only with its content.
+        if (!encrypted_content) return [];
+        const tokens = Math.ceil(thinkingTokens / thoughts);
+        return [{ type: "thinking", native: native({ type, id, summary, encrypted_content }), tokens }];
+      }
+      case "message": {
+        const text = withoutReasoning(item.content.map((part) => ("text" in part ? part.text : "")).join(""));
+        return [{ type: "text", text, native: native({ id: item.id, phase: item.phase ?? undefined }) }];
+      }
+      case "function_call": {
+        const { id, call_id, name } = item;
+        const input = readArguments(item.arguments);
+        return [{ type: "call", id: call_id, name, writtenBy: target.ref, ...input, native: native({ id }) }];
+      }
+      default:
+        return [];
+    }
+  });
+}
+
+function endingOf({ status, incomplete_details }: Response, items: ResponseOutputItem[]): Ending {
+  const refuses = items.some((item) => item.type === "message" && item.content.some(({ type }) => type === "refusal"));
+  if (refuses || incomplete_details?.reason === "content_filter") return "refusal";
+  return status === "incomplete" ? "length" : "end";
+}
+
+export async function readReply(
+  events: AsyncIterable<ServerEvent>,
+  exchange: Exchange,
+  { text, onUsage }: Listeners,
+): Promise<ModelReply> {
+  const finished: ResponseOutputItem[] = [];
+  let response: Response | undefined;
+  let estimated = 0;
+  let speakingIn: number | undefined;
+  for await (const next of events) {
+    if (next.kind === "whole") response = next.data as unknown as Response;
+    if (next.kind !== "event") continue;
+    const event = next.data as unknown as ResponseStreamEvent;
+    switch (event.type) {
+      case "error":
+        throw failure(event);
+      case "response.completed":
+      case "response.incomplete":
+      case "response.failed":
+        response = event.response;
+        break;
+      case "response.output_item.done":
+        finished.push(event.item);
+        break;
+      case "response.output_text.delta":
+        if ((speakingIn ?? event.output_index) !== event.output_index) text.push("\n\n");
+        speakingIn = event.output_index;
+        text.push(event.delta);
+        break;
+    }
+    if ("delta" in event && typeof event.delta === "string") estimated += textTokens(event.delta);
+    // A request that is refused also opens with `response.created`, and is not billed.
+    if (response?.usage || "output_index" in event) onUsage(readUsage(response?.usage, exchange, estimated));
+  }
+
+  const { request, target } = exchange;
+  if (response?.status === "failed") throw failure(response.error);
+  if (!response?.output || response.status === "cancelled") throw classify(target, "broken");
+  text.end();
+  // Some gateways leave the output out of the last event.
+  const items = response.output.length > 0 ? response.output : finished;
+  const written = toBlocks(items, target, tally(reasoningTokens(response.usage)));
+  return { ...settle(written, endingOf(response, items), request), ...finalUsage(response.usage, exchange, estimated) };
+}

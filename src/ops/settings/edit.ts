@@ -1,0 +1,77 @@
+// Changes the text of config.json5 and .env, and leaves every comment and every other line as it was typed.
+
+import { parse } from "dotenv";
+import { isRecord, nested } from "../../../common/json.js";
+import { keyOf, tokensOf } from "./json5.js";
+
+type Token = RegExpExecArray;
+
+const INDENT = "  ";
+
+const lineEnd = (text: string): string => (text.includes("\r\n") ? "\r\n" : "\n");
+const endingInLine = (text: string): string => (text && !/[\r\n]$/.test(text) ? text + lineEnd(text) : text);
+
+function member(name: string, value: unknown, indent: string, eol: string): string {
+  const start = `${indent}${/^[a-z_$][\w$]*$/i.test(name) ? name : JSON.stringify(name)}: `;
+  if (!isRecord(value)) return `${start}${JSON.stringify(value)},${eol}`;
+  const members = Object.entries(value).map(([key, inner]) => member(key, inner, indent + INDENT, eol));
+  return `${start}{${eol}${members.join("")}${indent}},${eol}`;
+}
+
+/** Of the block or list that opens at `open`: where it closes, and where each member's value starts. */
+function survey(tokens: Token[], open: number): { close: number; members: Map<string, number> } {
+  const members = new Map<string, number>();
+  let at = open;
+  for (let depth = 1; depth > 0; ) {
+    const [token] = tokens[++at] as Token;
+    if (token === "{" || token === "[") depth++;
+    else if (token === "}" || token === "]") depth--;
+    else if (depth === 1 && tokens[at + 1]?.[0] === ":") members.set(keyOf(token), at + 2);
+  }
+  return { close: at, members };
+}
+
+/**
+ * `text` must be valid. The setting must be unset; or a string, which is replaced; or a list, to which the items of
+ * `value` are added.
+ */
+export function withSetting(text: string, path: readonly string[], value: unknown): string {
+  const eol = lineEnd(text);
+  const tokens = tokensOf(text);
+  if (tokens.length === 0) return withSetting(`${endingInLine(text)}{}${eol}`, path, value);
+
+  let { close, members } = survey(tokens, 0);
+  let depth = 0;
+  for (const step of path) {
+    const start = members.get(step);
+    if (start === undefined) break;
+    const { 0: written, index } = tokens[start] as Token;
+    if (/^["']/.test(written)) return text.slice(0, index) + JSON.stringify(value) + text.slice(index + written.length);
+    ({ close, members } = survey(tokens, start));
+    depth++;
+  }
+
+  const [last, closer] = [tokens[close - 1], tokens[close]] as [Token, Token];
+  const end = last.index + last[0].length;
+  const before = text.slice(0, end) + (/^[{[,]$/.test(last[0]) ? "" : ",");
+  const [name, ...rest] = path.slice(depth);
+  if (name === undefined) {
+    const items = (value as unknown[]).map((item) => JSON.stringify(item)).join(", ");
+    return `${before}${last[0] === "[" ? "" : " "}${items}${text.slice(end)}`;
+  }
+  const remarks = text.slice(end, closer.index).trimEnd();
+  const added = member(name, nested(rest, value), INDENT.repeat(depth + 1), eol);
+  return `${before}${remarks}${eol}${added}${INDENT.repeat(depth)}${text.slice(closer.index)}`;
+}
+
+/** Sets a variable on the line that has it now, or else on a new one. */
+export function withVariable(text: string, name: string, value: string): string {
+  const quote = /^[\w.:/@+=,-]*$/.test(value) ? "" : (["'", "`"].find((mark) => !value.includes(mark)) ?? '"');
+  const assignment = `${name}=${quote}${value}${quote}`;
+  const lines = text.split(/(?<=\n|\r(?!\n))/);
+  const at = lines.findLastIndex((line) => name in parse(line));
+  const line = lines[at];
+  if (line === undefined) return `${endingInLine(text)}${assignment}${lineEnd(text)}`;
+  const [, prefix, remark] = /^(\s*(?:export\s+)?).*?((?:[ \t]+#.*)?\s*)$/.exec(line) ?? [];
+  return lines.with(at, `${prefix}${assignment}${remark}`).join("");
+}
