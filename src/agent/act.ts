@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { isStorageFull } from "../../common/errors.js";
 import { writeDurably } from "../../common/files.js";
 import { isAtLeast, type Role, type Sender } from "../../queue/messages.js";
-import { digest } from "../attachments/files.js";
 import { considerCompaction } from "../compaction/start.js";
 import { RECALL_TOOL } from "../context/entries.js";
 import { escapeTags } from "../context/frames.js";
@@ -16,9 +15,10 @@ import { untrustedIn } from "../context/provenance.js";
 import { calibration } from "../context/size.js";
 import { PDF_PAGE_TOKENS } from "../context/tokens.js";
 import { newestStep, tokensOf } from "../context/view.js";
-import { refOf } from "../memory/passages.js";
-import { claimRoom, MediaFullError, type ToolFile } from "../tools/media.js";
-import type { ToolContext, ToolOutcome } from "../tools/port.js";
+import { refOf } from "../memory/text/passages.js";
+import { claimRoom, MediaFullError, type ToolFile } from "../tools/core/media.js";
+import type { ToolContext, ToolOutcome } from "../tools/core/port.js";
+import { shortHash } from "../workspace/files.js";
 import { givenInChat } from "./addresses.js";
 import { Allowances } from "./allowances.js";
 import { askApproval, isApproved } from "./approval.js";
@@ -50,7 +50,7 @@ async function fitResult(desk: Desk, profile: ModelProfile, call: ToolCall, whol
   const text = shortenResult(whole, room, (offset) => `for the rest, ${readOn(ref, offset)}`);
   if (text === whole) return { text };
   // An entry's number comes again if Redis loses writes, so the name also follows from the content.
-  const wholeFile = `output-${ref}-${digest(whole, 12)}.txt` as const;
+  const wholeFile = `output-${ref}-${shortHash(whole, 12)}.txt` as const;
   try {
     await claimRoom({ mediaFolder, mediaQuota: runtime.toolbox.mediaQuota }, Buffer.byteLength(whole));
     await writeDurably(join(mediaFolder, wholeFile), whole);

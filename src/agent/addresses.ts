@@ -7,7 +7,7 @@ import type { Entry } from "../context/entries.js";
 import { addressSources, isWebTool } from "../context/provenance.js";
 import { filesNamed, noteFiles, readNoteFile } from "../memory/notes/note-files.js";
 import { isUnverified } from "../memory/notes/trust.js";
-import type { ToolContext } from "../tools/port.js";
+import type { ToolContext } from "../tools/core/port.js";
 import { resolveInside } from "../workspace/paths.js";
 import { entriesAt } from "../workspace/walk.js";
 import type { Desk } from "./desk.js";

@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import { clip, visible } from "../../common/text.js";
 import { chatKey, type Write } from "../../queue/keys.js";
 import { allowedKey } from "../chat/keys.js";
-import type { Approval } from "../tools/port.js";
+import type { Approval } from "../tools/core/port.js";
 import { UntrustedFiles } from "./untrusted-files.js";
 
 /** For each allowed command, the newest change to a file that stood when an owner last approved it. */

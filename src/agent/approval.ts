@@ -10,7 +10,7 @@ import type { PendingApproval, Turn } from "../chat/state.js";
 import type { InboxItem } from "../chat/upkeep-jobs.js";
 import type { ToolCall } from "../context/messages.js";
 import { newestStep } from "../context/view.js";
-import type { Approval } from "../tools/port.js";
+import type { Approval } from "../tools/core/port.js";
 import { closeApproval, endTurn, refuseCall } from "./close.js";
 import type { Desk } from "./desk.js";
 import type { ReadyCall } from "./tool-call.js";

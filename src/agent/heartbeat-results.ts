@@ -5,7 +5,7 @@ import { frame } from "../context/frames.js";
 import { readOn, shortenRecalled, shortenResult } from "../context/long-result.js";
 import type { Part, ToolCall } from "../context/messages.js";
 import { textOf } from "../context/messages.js";
-import { says, type ToolOutcome } from "../tools/port.js";
+import { says, type ToolOutcome } from "../tools/core/port.js";
 
 /** Most checks need no more, and each is paid for many times a day. */
 const FIRST_TOKENS = 2000;

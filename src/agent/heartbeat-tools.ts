@@ -4,7 +4,7 @@ import type { UntrustedLevel } from "../../queue/messages.js";
 import type { ToolCall, ToolDefinition, ToolResult } from "../context/messages.js";
 import { textOf } from "../context/messages.js";
 import { isWebTool, strongest, type UntrustedInView, type UntrustedText } from "../context/provenance.js";
-import type { ToolContext, ToolOutcome } from "../tools/port.js";
+import type { ToolContext, ToolOutcome } from "../tools/core/port.js";
 import type { Runtime } from "../worker/runtime.js";
 import { followedFiles, givenBy } from "./addresses.js";
 import { Allowances } from "./allowances.js";

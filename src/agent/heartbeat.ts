@@ -20,7 +20,7 @@ import { scrubText } from "../memory/forget/scrub.js";
 import { AccountError, ModelError } from "../model/errors.js";
 import { BudgetError } from "../usage/port.js";
 import type { Runtime } from "../worker/runtime.js";
-import { writtenText } from "../workspace/open.js";
+import { writtenText } from "../workspace/files.js";
 import { resolveInside } from "../workspace/paths.js";
 import { callModel } from "./call.js";
 import { HeartbeatResults } from "./heartbeat-results.js";

@@ -18,7 +18,7 @@ import { planPrune } from "../context/prune.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { projection } from "../context/view.js";
 import { scrubText } from "../memory/forget/scrub.js";
-import { refOf } from "../memory/passages.js";
+import { refOf } from "../memory/text/passages.js";
 import { queueDelay } from "../usage/meter.js";
 import type { Desk } from "./desk.js";
 import { type ModelProfile, profileOf } from "./profile.js";

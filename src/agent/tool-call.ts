@@ -4,7 +4,7 @@ import { clip } from "../../common/text.js";
 import { holdersOf, isAtLeast } from "../../queue/messages.js";
 import type { ToolCall } from "../context/messages.js";
 import { coerceInput } from "../tools/coerce.js";
-import { type PreparedCall, says, type Tool, type ToolContext, type ToolOutcome } from "../tools/port.js";
+import { type PreparedCall, says, type Tool, type ToolContext, type ToolOutcome } from "../tools/core/port.js";
 import type { Toolbox } from "../tools/toolbox.js";
 
 export type ReadyCall = PreparedCall & Pick<Tool, "needs" | "repeatable"> & { call: ToolCall };

@@ -7,11 +7,11 @@ import type { UntrustedLevel } from "../../queue/messages.js";
 import { textOf } from "../context/messages.js";
 import { strongest } from "../context/provenance.js";
 import { isUnverified } from "../memory/notes/trust.js";
-import { workspaceKey } from "../memory/workspace-keys.js";
+import type { FileChange, ToolContext, ToolOutcome } from "../tools/core/port.js";
 import { isGuarded } from "../tools/files/guarded.js";
-import type { FileChange, ToolContext, ToolOutcome } from "../tools/port.js";
 import { FileMarks } from "../workspace/marks.js";
 import { resolveInside } from "../workspace/paths.js";
+import { workspaceKey } from "../workspace/store.js";
 
 /** Text for people, which a command does not run unless it is told to. Build tools do read `requirements.txt`. */
 const DOCUMENT = /(?<!requirements[^/]*|CMakeLists)\.(?:csv|eml|gif|html?|ics|jpe?g|log|md|pdf|png|tsv|txt|webp)$/i;

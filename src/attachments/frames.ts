@@ -8,7 +8,7 @@ import { FORWARD_MARK } from "../context/provenance.js";
 
 const MAX_NAME_LENGTH = 80;
 
-export type Said = Pick<InboundMessage, "sender" | "text" | "at" | "quote" | "forwardedFrom" | "edited">;
+type Message = Pick<InboundMessage, "sender" | "text" | "at" | "quote" | "forwardedFrom" | "edited">;
 export type FrameOptions = { timeZone: string; group: boolean };
 
 /** Without the control and direction marks with which one name can be made to look like another. */
@@ -18,8 +18,8 @@ export const plainName = (name: string): string =>
 /** Anyone can take any display name, so in a group the id and role say who it really is. */
 const who = ({ name, id, role }: Sender, group: boolean) => ({ from: plainName(name), ...(group && { id, role }) });
 
-export function frameMessage(said: Said, { timeZone, group }: FrameOptions): string {
-  const { sender, text, at, quote, forwardedFrom, edited } = said;
+export function frameMessage(message: Message, { timeZone, group }: FrameOptions): string {
+  const { sender, text, at, quote, forwardedFrom, edited } = message;
   const by = quote?.by === "bot" ? "you" : quote?.by;
   const quoted = quote && frame("quote", quote.text, { of: plainName(quote.author), by });
   return enclose("message", [quoted, escapeTags(text)].filter(Boolean).join("\n"), {

@@ -1,8 +1,10 @@
+import pLimit from "p-limit";
+import { inSubprocess } from "../../common/subprocess.js";
 import type { Part } from "../context/messages.js";
-import { UnreadableError } from "./errors.js";
-import { checkSize, type StoreMedia } from "./files.js";
+import type { StoreMedia } from "./files.js";
+import { asUnreadable, checkSize, UnreadableError } from "./files.js";
 import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
-import { storePicture } from "./picture.js";
+import type shrink from "./picture-shrink.js";
 
 export const SIGNATURE_BYTES = 16;
 /** JPEG, PNG, GIF, WebP, TIFF, AVIF and HEIC. SVG is left out: it is text, and can name other files. */
@@ -40,4 +42,19 @@ export async function importMedia(bytes: Buffer, options: ImportOptions): Promis
   const text = await pdfText(pdf, signal);
   if (!text) throw new UnreadableError(`It holds no text, so it may be a scan. ${obstacle}`);
   return [{ type: "text", text: `[The PDF's text only, without its pictures. ${obstacle}]\n${text}` }];
+}
+
+const SHRINK = new URL("./picture-shrink.js", import.meta.url);
+
+/** One at a time, so that the memory that decoding takes never adds up. */
+const inTurn = pLimit(1);
+
+/** The picture, and a note if it is only the first of several in the file. */
+export async function storePicture(bytes: Buffer, store: StoreMedia, signal: AbortSignal): Promise<Part[]> {
+  const { data, format, width, height, frames } = await inTurn(() =>
+    inSubprocess<typeof shrink>(SHRINK, bytes, { what: "Reading the picture", signal }),
+  ).catch(asUnreadable(signal));
+  const picture: Part = { type: "image", file: await store(data, format), mediaType: `image/${format}`, width, height };
+  const text = `[Only the first of this picture's ${frames} frames or pages is shown. The others must be sent singly.]`;
+  return frames > 1 ? [picture, { type: "text", text }] : [picture];
 }

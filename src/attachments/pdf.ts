@@ -2,8 +2,7 @@ import pLimit from "p-limit";
 import { counted } from "../../common/format.js";
 import { inSubprocess } from "../../common/subprocess.js";
 import type { DocumentPart } from "../context/messages.js";
-import { asUnreadable, UnreadableError } from "./errors.js";
-import { MEGABYTE, type StoreMedia } from "./files.js";
+import { asUnreadable, MEGABYTE, type StoreMedia, UnreadableError } from "./files.js";
 import type parse from "./pdf-parse.js";
 import type { PdfFacts } from "./pdf-parse.js";
 

@@ -1,10 +1,21 @@
+import { isUtf8 } from "node:buffer";
+import { basename, join } from "node:path";
 import type { Logger } from "pino";
-import type { DueTask, InboundMessage } from "../../queue/messages.js";
+import { isStorageFull } from "../../common/errors.js";
+import { clip, head, oneLine, tail } from "../../common/text.js";
+import { unlessAborted } from "../../common/wait.js";
+import type { Attachment, DueTask, InboundMessage } from "../../queue/messages.js";
 import type { Environment, Settings } from "../config/schema.js";
+import { frame } from "../context/frames.js";
 import type { Part } from "../context/messages.js";
-import { Quota } from "../workspace/quota.js";
-import { captionOf, frameMessage, frameTask, overheardText } from "./frames.js";
-import { Reading, type TakeOptions } from "./reading.js";
+import type { ModelTraits } from "../context/request.js";
+import { withFile, writtenText } from "../workspace/files.js";
+import { BLOCK_BYTES, Quota, workspaceFull } from "../workspace/quota.js";
+import { readWhole, saveToInbox, storeIn, UnreadableError } from "./files.js";
+import { captionOf, frameMessage, frameTask, overheardText, plainName } from "./frames.js";
+import { mediaKind, storePicture } from "./media.js";
+import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
+import type { Transcribe } from "./transcribe.js";
 import { transcriber } from "./transcribe.js";
 
 export type Taken = {
@@ -58,4 +69,134 @@ export function createAttachmentReader({
       };
     },
   };
+}
+
+/** A PDF's page costs about 2,500 tokens, at four characters each. */
+const PAGE_CHARS = 10_000;
+/** Each attachment shows this much, however much room the ones before it took. */
+const LEAST_CHARS = 1000;
+const MAX_REASON_LENGTH = 300;
+
+export type TakeOptions = {
+  mediaFolder: string;
+  workspace: string;
+  traits: ModelTraits;
+  /** The most that is shown of a message's text, and of all its attachments together. */
+  maxChars: number;
+  signal: AbortSignal;
+};
+
+/** The reading of one message. Its methods throw only on abort or a full disk. */
+export class Reading {
+  readonly parts: Part[] = [];
+  readonly transcripts: string[] = [];
+  readonly problems: string[] = [];
+  #used = 0;
+
+  constructor(
+    private readonly options: TakeOptions,
+    private readonly transcribe: Transcribe,
+    private readonly log: Logger,
+    /** Unset for an owner. */
+    private readonly quota: Quota | undefined,
+  ) {}
+
+  /** The text itself if it fits; else its head and tail, around the path at which it is saved. */
+  async fit(text: string, name: string, limit: number): Promise<string> {
+    if (text.length <= limit) return text;
+    const whereabouts = await this.#save(name, text).then(
+      (path) => `read all of it in ${path}`,
+      (error: unknown) => {
+        this.#rethrowIfFatal(error);
+        const why = error instanceof UnreadableError ? ` ${error.message}` : "";
+        this.problems.push(`I saw only the start and end of ${name}: it could not be saved in the inbox folder.${why}`);
+        return "the rest could not be saved";
+      },
+    );
+    const gap = (offset: number) => `\n[… cut at offset ${offset} of ${text.length} characters; ${whereabouts} …]\n`;
+    const kept = Math.max(0, limit - gap(limit).length);
+    const start = head(text, Math.ceil(kept * 0.75));
+    return start + gap(start.length) + tail(text, Math.floor(kept * 0.25));
+  }
+
+  async add(attachment: Attachment, caption: string | undefined): Promise<void> {
+    const name = plainName(attachment.name);
+    try {
+      await unlessAborted(this.#read(attachment, name), this.options.signal);
+    } catch (error) {
+      this.#rethrowIfFatal(error);
+      const given = error instanceof UnreadableError ? error.message : "It could not be opened or saved.";
+      const reason = clip(oneLine(given.toWellFormed()), MAX_REASON_LENGTH);
+      this.problems.push(`I could not read ${name}. ${reason}`);
+      this.parts.push({ type: "text", text: frame("unread", reason, { name }) });
+    }
+    if (caption !== undefined) await this.#show("caption", caption, "caption.txt");
+  }
+
+  get #room(): number {
+    const { maxChars } = this.options;
+    return Math.max(maxChars - this.#used, Math.min(maxChars, LEAST_CHARS));
+  }
+
+  async #read(attachment: Attachment, name: string): Promise<void> {
+    if (attachment.kind === "unreadable") throw new UnreadableError(attachment.reason);
+    const { mediaFolder, traits, signal } = this.options;
+    const file = basename(attachment.file);
+    const bytes = await withFile(join(mediaFolder, file), file, readWhole);
+    if (attachment.kind === "voice") {
+      const transcript = await this.transcribe({ bytes, name, mediaType: attachment.mediaType }, signal);
+      this.transcripts.push(transcript);
+      return this.#show("voice", transcript, "transcript.txt");
+    }
+    const kind = mediaKind(bytes);
+    if (kind === "pdf") return this.#readPdf(bytes, name);
+    if (kind === "picture") {
+      if (!traits.images) return this.#setAside(bytes, name, "This chat's model cannot see pictures.");
+      this.parts.push(...(await storePicture(bytes, storeIn(mediaFolder), signal)));
+      return;
+    }
+    if (!isUtf8(bytes) || bytes.includes(0)) {
+      return this.#setAside(bytes, name, "It is not a PDF, UTF-8 text or a picture in a known format.");
+    }
+    return this.#show("attachment", writtenText(bytes), name, { name });
+  }
+
+  async #readPdf(bytes: Buffer, name: string): Promise<void> {
+    const { mediaFolder, traits, signal } = this.options;
+    const pdf = await openPdf(bytes, signal);
+    const obstacle = whyNoDocument(pdf, traits.documents ? Math.floor(this.#room / PAGE_CHARS) : undefined);
+    if (obstacle === undefined) {
+      this.#used += pdf.pages * PAGE_CHARS;
+      this.parts.push(await storeDocument(pdf, name, storeIn(mediaFolder)));
+      return;
+    }
+    const text = await pdfText(pdf, signal);
+    if (text) await this.#show("attachment", text, `${name}.txt`, { name, shown: "text only" });
+    else await this.#setAside(bytes, name, `It holds no text, so it may be a scan. ${obstacle}`);
+  }
+
+  async #show(tag: string, text: string, saveAs: string, attributes?: Record<string, string>): Promise<void> {
+    const shown = await this.fit(text, saveAs, this.#room);
+    this.#used += shown.length;
+    this.parts.push({ type: "text", text: frame(tag, shown, attributes) });
+  }
+
+  /** What the model cannot be shown is kept, since a command or another model may be able to use it. */
+  async #setAside(bytes: Buffer, name: string, reason: string): Promise<never> {
+    throw new UnreadableError(`${reason} It is saved as ${await this.#save(name, bytes)}`);
+  }
+
+  async #save(name: string, content: Buffer | string): Promise<string> {
+    const { workspace } = this.options;
+    if (this.quota && !(await this.quota.claim(workspace, Math.max(BLOCK_BYTES, Buffer.byteLength(content))))) {
+      throw new UnreadableError(`It was not saved: ${workspaceFull(this.quota)}.`);
+    }
+    return saveToInbox(workspace, name, content);
+  }
+
+  #rethrowIfFatal(error: unknown): void {
+    this.options.signal.throwIfAborted();
+    if (isStorageFull(error)) throw error;
+    if (!(error instanceof UnreadableError)) this.log.warn({ err: error }, "a file could not be opened or saved");
+  }
 }

@@ -3,8 +3,7 @@ import { proxyProblem } from "../../common/errors.js";
 import { withDeadline } from "../../common/wait.js";
 import type { Environment, TranscriptionSettings } from "../config/schema.js";
 import { withoutAmbientSettings } from "../model/route.js";
-import { UnreadableError } from "./errors.js";
-import { MEGABYTE } from "./files.js";
+import { MEGABYTE, UnreadableError } from "./files.js";
 
 const OPENAI_URL = "https://api.openai.com/v1";
 /** OpenAI's limit. */

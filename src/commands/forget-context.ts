@@ -4,7 +4,7 @@ import { raiseEpoch } from "../compaction/start.js";
 import type { Entry, Projection, Stamped } from "../context/entries.js";
 import { buildView } from "../context/view.js";
 import { planForgetting } from "../memory/forget/scrub.js";
-import { FORGOTTEN } from "../memory/passages.js";
+import { FORGOTTEN } from "../memory/text/passages.js";
 
 const isForgetting = (entry: Entry): entry is Stamped<Projection> =>
   entry.kind === "projection" && entry.reason === "forget";

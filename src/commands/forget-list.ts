@@ -6,7 +6,7 @@ import { clip, oneLine } from "../../common/text.js";
 import { type Button, holdersOf, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
 import type { Desk } from "../agent/desk.js";
 import { plain } from "../chat/batch.js";
-import type { Listed } from "../memory/forget/forgetting.js";
+import type { ListedTombstone } from "../memory/forget/forgetting.js";
 import { STARTUP_FILES } from "../memory/notes/note-files.js";
 import { type Answer, CommandError } from "./command.js";
 import { renewContext } from "./forget-context.js";
@@ -28,7 +28,7 @@ async function listOf(desk: Desk, message: string, page: number): Promise<{ text
   if (all.length === 0) return { text: `Nothing is forgotten here. ${HOW}` };
   const isGroup = chat.state.chat.kind === "group";
   const { rows, footer, buttons } = pageOf(all, page, (to) => `forgotten:${message}:${to}`);
-  function describe({ words, at, asker, files }: Listed): string {
+  function describe({ words, at, asker, files }: ListedTombstone): string {
     const when = localTime(at, runtime.settings.agents.defaults.userTimezone);
     // Everyone in a group reads the answer, and the words may be the secret itself.
     const what = isGroup ? `Asked by ${clip(oneLine(asker?.name ?? "someone"), 30)}` : `"${clip(words, 80)}"`;

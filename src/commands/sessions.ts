@@ -11,7 +11,7 @@ import { newSession, type Session } from "../chat/state.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { isLost } from "../context/lost.js";
 import { newestStep } from "../context/view.js";
-import { FORGOTTEN } from "../memory/passages.js";
+import { FORGOTTEN } from "../memory/text/passages.js";
 import { CommandError, type ControlCommand, type WriterCommand } from "./command.js";
 import { forgetInContext } from "./forget-context.js";
 import { numberIn } from "./format.js";

@@ -1,6 +1,6 @@
 import { DeliveryStore } from "../../bots/store/delivery.js";
 import { isAtLeast } from "../../queue/messages.js";
-import { formatTask, formatTasks } from "../schedule/format.js";
+import { formatTask, formatTasks } from "../schedule/task.js";
 import { CommandError, type ControlCommand, refused } from "./command.js";
 
 export const tasks: ControlCommand = {

@@ -5,8 +5,7 @@ import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js
 import type { Desk } from "../agent/desk.js";
 import { renewPrefix } from "../agent/setup.js";
 import { frame, framesIn } from "../context/frames.js";
-import { noticeKey, removeMark, VOUCH_ACTION } from "../memory/notes/vouch.js";
-import { withWorkspaceLock } from "../memory/workspace-keys.js";
+import { noticeKey, VOUCH_ACTION } from "../memory/notes/vouch.js";
 import { type Answer, CommandError } from "./command.js";
 
 /** Undefined if the press is not about a note. */
@@ -15,7 +14,7 @@ export async function vouch(desk: Desk, { action, sender }: InboundPress): Promi
   if (!isAtLeast(sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
   const { runtime, workspace, chat } = desk;
   const id = action.slice(VOUCH_ACTION.length);
-  const note = await withWorkspaceLock(runtime.bus.redis, workspace, "notes", () => removeMark(workspace, id));
+  const note = await runtime.memory.vouch(workspace, id);
   if (note === undefined) return "That note is trusted already, or it is gone.";
   if (framesIn(chat.view.prefix.notes, "data").some(({ body }) => body.includes(note))) await renewPrefix(desk);
   else if (chat.state.session.lastSeq) {

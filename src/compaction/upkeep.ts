@@ -7,8 +7,8 @@ import { flushKey } from "../chat/keys.js";
 import type { CompactJob, Failed, FlushRecord, Outcome, UpkeepJob, UpkeepReport } from "../chat/upkeep-jobs.js";
 import { untrustedIn } from "../context/provenance.js";
 import { buildView } from "../context/view.js";
-import { vetted } from "../memory/notes/trust.js";
-import { doubtNotices } from "../memory/notes/vouch.js";
+import { markUnverified } from "../memory/notes/trust.js";
+import { unverifiedNotices } from "../memory/notes/vouch.js";
 import { onProbation } from "../worker/probation.js";
 import type { Runtime } from "../worker/runtime.js";
 import { isUnchanged, renewCache, warmUp } from "./cache.js";
@@ -110,7 +110,7 @@ class Upkeep {
     };
     const tellOfDoubts = async (notes: string[]) => {
       const { hides } = await memory.forgotten(workspace, chat.id);
-      for (const notice of doubtNotices(notes.filter((note) => !hides(note))))
+      for (const notice of unverifiedNotices(notes.filter((note) => !hides(note))))
         this.#batch.post(chat.platform, chat.address, notice);
     };
     // The notes are recorded before they are written, so a crash in between needs no second call.
@@ -141,7 +141,7 @@ class Upkeep {
       degrade(record, failureOf(error, deadline).failure);
     }
     record.through = keeper.shownUpTo ?? record.through;
-    record.unwritten = await vetted(unwritten, untrustedIn(keeper.latest) ?? untrustedIn(view), "conversation");
+    record.unwritten = await markUnverified(unwritten, untrustedIn(keeper.latest) ?? untrustedIn(view), "conversation");
     await store(record);
     await writeOut(record);
   }

@@ -5,13 +5,14 @@ import type { Logger } from "pino";
 import { sum } from "../../common/compute.js";
 import { localDay } from "../../common/dates.js";
 import type { Transcripts } from "../chat/port.js";
+import { withWorkspaceLock } from "../workspace/store.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";
 import { appendToDay } from "./notes/notes.js";
+import { removeMark } from "./notes/vouch.js";
 import { around, type RefRequest } from "./search/around.js";
 import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./search/index-limits.js";
 import type { Attachment, NewMessage, Query, Recall } from "./search/recall.js";
-import { withWorkspaceLock } from "./workspace-keys.js";
 
 export type MemoryOptions = {
   transcripts: Transcripts;
@@ -44,7 +45,7 @@ export class Memory {
   async appendNotes({ workspace, notes, at, chatId }: NewNotes): Promise<number> {
     if (notes.length === 0) return 0;
     await this.forgotten(workspace, chatId);
-    return this.#asOnlyWriter(workspace, async () => {
+    return this.#withNotesLock(workspace, async () => {
       const { hides } = await this.forgetting.tombstones.stored(workspace);
       const allowed = notes.map((note) =>
         note
@@ -108,7 +109,12 @@ export class Memory {
     return this.forgetting.tombstones.current(workspace, chatId);
   }
 
-  #asOnlyWriter<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
+  /** Removes the "unverified" mark from the note with this id. Resolves to the note, if it was there and marked. */
+  vouch(workspace: string, id: string): Promise<string | undefined> {
+    return this.#withNotesLock(workspace, () => removeMark(workspace, id));
+  }
+
+  #withNotesLock<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
     return withWorkspaceLock(this.#options.redis, workspace, "notes", work);
   }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { RECALL_TOOL } from "../context/entries.js";
 import type { Memory } from "../memory/memory.js";
-import { defineTool, says, type Tool } from "./port.js";
+import { defineTool, says, type Tool } from "./core/port.js";
 
 /** 6,000, less the frame that the turn puts around it. */
 const MAX_CHARS = 5920;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Memory } from "../memory/memory.js";
-import { isUnverified, unverified, vetted } from "../memory/notes/trust.js";
-import { doubtNotices } from "../memory/notes/vouch.js";
-import { defineTool, says, type Tool } from "./port.js";
+import { isUnverified, markUnverified, unverified } from "../memory/notes/trust.js";
+import { unverifiedNotices } from "../memory/notes/vouch.js";
+import { defineTool, says, type Tool } from "./core/port.js";
 
 const MAX_NOTE_CHARS = 10_000;
 const DOUBTED =
@@ -30,9 +30,10 @@ export const rememberTool = (memory: Memory): Tool =>
             isError: true,
           });
         }
-        const notes = asker.role === "member" ? [unverified(note)] : await vetted([note], untrustedInView, "turn");
+        const notes =
+          asker.role === "member" ? [unverified(note)] : await markUnverified([note], untrustedInView, "turn");
         const added = await memory.appendNotes({ workspace, chatId: chat.id, notes, at: Date.now() });
-        if (notes.some(isUnverified)) return says(DOUBTED, { send: doubtNotices(notes) });
+        if (notes.some(isUnverified)) return says(DOUBTED, { send: unverifiedNotices(notes) });
         return says(added > 0 ? "Saved." : "Already saved.");
       },
     }),

@@ -3,10 +3,10 @@ import { addressesIn } from "../../common/addresses.js";
 import { localTime } from "../../common/dates.js";
 import { visible } from "../../common/text.js";
 import { saysOnlyWhatWasAsked } from "../memory/notes/trust.js";
-import { formatTask, formatTasks } from "../schedule/format.js";
 import type { Schedules } from "../schedule/schedules.js";
+import { formatTask, formatTasks } from "../schedule/task.js";
 import type { When } from "../schedule/when.js";
-import { defineTool, type PreparedCall, says, type Tool, type ToolContext } from "./port.js";
+import { defineTool, type PreparedCall, says, type Tool, type ToolContext } from "./core/port.js";
 
 const MAX_WHEN_LENGTH = 200;
 

@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { z } from "zod";
 import { clip, oneLine, shareOut } from "../../common/text.js";
 import { cutMark, frame } from "../context/frames.js";
-import { textInPieces, withFile } from "../workspace/open.js";
+import { textInPieces, withFile } from "../workspace/files.js";
 import { resolveInside } from "../workspace/paths.js";
 
 const MAX_FOLDERS = 200;

@@ -1,22 +1,16 @@
 import type { Logger } from "pino";
 import type { Environment, Settings } from "../config/schema.js";
+import { withVariables } from "../config/variables.js";
+import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
+import type { Schedules } from "../schedule/schedules.js";
+import type { RollingQuota } from "../workspace/quota.js";
 import { Quota } from "../workspace/quota.js";
-import type { RollingQuota } from "../workspace/rolling-quota.js";
-import { createExec } from "./exec/exec.js";
-import { createEdit } from "./files/edit.js";
+import { toolMediaQuota } from "./core/media.js";
+import type { Tool } from "./core/port.js";
 import { History } from "./files/history.js";
-import { list } from "./files/list.js";
-import { read } from "./files/read.js";
-import { search } from "./files/search.js";
-import { sendFile } from "./files/send.js";
-import { createWrite } from "./files/write.js";
-import { withItsVariables } from "./mcp/secrets.js";
-import { toolMediaQuota } from "./media.js";
-import type { Tool } from "./port.js";
-import { createWebFetch } from "./web/fetch.js";
-import { createWebSearch } from "./web/search.js";
+import { builtInTools } from "./table.js";
 
 export type Toolbox = {
   /** In a stable order. */
@@ -28,26 +22,24 @@ export type Toolbox = {
   close(): Promise<void>;
 };
 
-type ToolboxOptions = { settings: Settings; env: Environment; log: Logger; extra: Tool[] };
+type ToolboxOptions = { settings: Settings; env: Environment; log: Logger; memory: Memory; schedules: Schedules };
 
 /** Throws a `SetupError` for settings that cannot work. MCP servers start in the background. */
-export function createToolbox({ settings, env, log, extra }: ToolboxOptions): Toolbox {
-  const { files, exec, web, mcp } = settings.tools;
+export function createToolbox({ settings, env, log, memory, schedules }: ToolboxOptions): Toolbox {
+  const { files, mcp } = settings.tools;
   const closing = new AbortController();
   const storage = { quota: new Quota(files.maxWorkspaceBytes), history: new History(files.maxWorkspaceBytes) };
   const proxies = readProxies(env);
   const childProxy = createChildProxy(proxies);
-  const builtIn = [
-    ...[read, createWrite(storage), createEdit(storage), list, search, sendFile],
-    exec.enabled ? createExec(exec, env, childProxy, closing.signal) : undefined,
-    web.fetch.enabled ? createWebFetch(web.fetch, proxies) : undefined,
-    createWebSearch(web.search, env),
-    ...extra,
-  ].filter((tool) => tool !== undefined);
+  const services = { env, memory, schedules, storage, proxies, childProxy, closing: closing.signal };
+  const builtIn = builtInTools({ ...services, settings: settings.tools });
 
   const servers = Object.entries(mcp.servers)
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, server]) => ({ name, server: withItsVariables(name, server, env) }))
+    .map(([name, written]) => {
+      const fill = (values: Record<string, string>) => withVariables(values, env, `tools.mcp.servers.${name}`);
+      return { name, server: { ...written, env: fill(written.env), headers: fill(written.headers) } };
+    })
     .map(({ name, server }) => ({
       prefix: `${name}__`,
       loaded: import("./mcp/server.js").then(({ McpServer }) => new McpServer(name, server, childProxy, log)),

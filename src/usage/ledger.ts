@@ -2,14 +2,13 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { Alerts } from "../../bots/port/host.js";
-import { localDay } from "../../common/dates.js";
+import { DAY_MS, localDay, MINUTE_MS } from "../../common/dates.js";
 import { formatCount } from "../../common/format.js";
 import { chatKey, key } from "../../queue/keys.js";
 import type { Prices } from "../context/request.js";
-import { daysUpTo, nextDayAt } from "./days.js";
-import { capNotice, ownerWarning } from "./notices.js";
+import { capNotice, ownerWarning } from "./format.js";
 import { type Account, type Booking, BudgetError, type Purpose } from "./port.js";
-import { defineLedgerScripts } from "./scripts.js";
+import { defineLedgerScripts } from "./store.js";
 import { type Counts, increments, purposesIn, type Totals, toDollars, toNanos, totalsOf } from "./totals.js";
 
 const KEPT_DAYS = 400;
@@ -196,4 +195,21 @@ export class Ledger {
     const guest = account.payer.role === "owner" ? "" : account.payer.id;
     return [toNanos(dailyUsd), toNanos(guestDailyUsd), guest, callName(account)];
   }
+}
+
+/** The `count` calendar days that end with `day`, newest first. */
+export const daysUpTo = (day: string, count: number): string[] =>
+  Array.from({ length: count }, (_, back) => new Date(Date.parse(day) - back * DAY_MS).toISOString().slice(0, 10));
+
+/** When the next local day begins. It is searched for, since clock changes make some days longer or skip a midnight. */
+export function nextDayAt(now: number, timeZone: string): number {
+  const today = localDay(now, timeZone);
+  let within = Math.floor(now / MINUTE_MS);
+  let after = within + (2 * DAY_MS) / MINUTE_MS;
+  while (after - within > 1) {
+    const middle = Math.floor((within + after) / 2);
+    if (localDay(middle * MINUTE_MS, timeZone) > today) after = middle;
+    else within = middle;
+  }
+  return after * MINUTE_MS;
 }

@@ -1,6 +1,8 @@
 import type { Dirent } from "node:fs";
+import { lstatSync } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
+import { yieldPeriodically } from "../../common/wait.js";
 
 export const HISTORY = ".history";
 
@@ -30,3 +32,27 @@ export async function* entriesAt(start: string): AsyncGenerator<Found> {
 
 /** 0 for what has gone since it was found. */
 export const sizeOf = async ({ path }: Found): Promise<number> => (await lstat(path).catch(() => {}))?.size ?? 0;
+
+async function versionsIn(root: string): Promise<Map<string, string>> {
+  const yieldIfDue = yieldPeriodically();
+  const versions = new Map<string, string>();
+  for await (const { path, kind } of entriesAt(root)) {
+    try {
+      const stats = kind.isFile() && lstatSync(path);
+      if (stats) versions.set(path, `${stats.ino} ${stats.size} ${stats.ctimeMs}`);
+    } catch {
+      // It has gone since it was listed.
+    }
+    await yieldIfDue();
+  }
+  return versions;
+}
+
+/** Resolves to a function that names the files that have been made or changed since. */
+export async function watchFiles(root: string): Promise<() => Promise<string[]>> {
+  const before = await versionsIn(root);
+  return async () =>
+    [...(await versionsIn(root))].flatMap(([path, version]) =>
+      before.get(path) === version ? [] : relative(root, path),
+    );
+}

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Tombstones } from "../../src/memory/forget/tombstones.js";
+import { Tombstones } from "../../src/memory/forget/store.js";
 import { tempFolder } from "../support/folder.js";
 import { startRedis } from "../support/redis.js";
 import { never, use } from "../support/script.js";

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { OVERHEARD } from "../../src/chat/port.js";
 import { frame } from "../../src/context/frames.js";
-import { split } from "../../src/memory/passages.js";
+import { split } from "../../src/memory/text/passages.js";
 import { recallTool } from "../../src/tools/recall.js";
 import { rememberTool } from "../../src/tools/remember.js";
 import { START } from "./archive.js";

@@ -3,7 +3,7 @@ import { resolve as resolvePath } from "node:path";
 import { describe, expect, test } from "vitest";
 import { tools } from "../../src/config/tools.js";
 import { readProxies } from "../../src/network/proxies.js";
-import { createWebFetch } from "../../src/tools/web/fetch.js";
+import { webFetchTool } from "../../src/tools/web/fetch.js";
 import { startProxy } from "../fakes/proxy.js";
 import { until } from "../support/until.js";
 import { openToolbox, textOf } from "../tools/open-toolbox.js";
@@ -21,7 +21,7 @@ async function fetcher(answer: (name: string) => string[], settings = {}) {
   const { context } = openToolbox();
   const fetch = { allowPrivate: ["127.0.0.1/32", "127.0.0.3/32"], ...settings };
   const resolve = async (name: string) => answer(name).map((address) => ({ address, family: 4 }));
-  const tool = createWebFetch(
+  const tool = webFetchTool(
     tools.parse({ web: { fetch } }).web.fetch,
     readProxies({ HTTP_PROXY: proxy.address }),
     resolve,

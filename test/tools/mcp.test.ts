@@ -157,7 +157,7 @@ test("dead, silent and refusing servers cost only their own tools, and no key is
     refusing: { url: `${refusing.url}/?key=hush-in-url`, headers: { authorization: "Bearer hush-in-header" } },
   };
   const { names, log } = await connect(servers, "good__echo");
-  expect((await names()).slice(-2)).toEqual(["web_fetch", "good__echo"]);
+  expect((await names()).slice(-2)).toEqual(["schedule", "good__echo"]);
   await until(() => ["dead", "refusing"].every((name) => log.lines.some(({ server }) => server === name)));
   expect(JSON.stringify(log.lines)).toContain("ENOENT");
   expect(JSON.stringify(log.lines)).not.toContain("hush");

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
-import type { ToolContext, ToolOutcome } from "../../src/tools/port.js";
+import type { ToolContext, ToolOutcome } from "../../src/tools/core/port.js";
 import { createToolbox } from "../../src/tools/toolbox.js";
 import { tempFolder } from "../support/folder.js";
 import { recordingLog } from "../support/log.js";
@@ -19,7 +19,9 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
     settings: settingsSchema.parse({ tools }),
     env: { PATH: process.env.PATH, BESOM_HOME: home, ...env },
     log,
-    extra: [],
+    // No test calls the tools that use these.
+    memory: undefined,
+    schedules: undefined,
   });
   onTestFinished(() => toolbox.close());
   const context: ToolContext = {

@@ -2,9 +2,9 @@ import { gzipSync } from "node:zlib";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
 import { tools } from "../../src/config/tools.js";
-import { mayConnect } from "../../src/tools/web/addresses.js";
 import extract from "../../src/tools/web/extract.js";
-import { createWebFetch } from "../../src/tools/web/fetch.js";
+import { webFetchTool } from "../../src/tools/web/fetch.js";
+import { mayConnect } from "../../src/tools/web/guard.js";
 import { until } from "../support/until.js";
 import { openToolbox, textOf } from "./open-toolbox.js";
 import { serve } from "./serve.js";
@@ -33,7 +33,7 @@ describe("addresses", () => {
 function fetcher(settings: object = { allowPrivate: ["127.0.0.1/32"] }, answer = (_name: string) => ["127.0.0.1"]) {
   const { context } = openToolbox();
   const resolve = async (name: string) => answer(name).map((address) => ({ address, family: 4 }));
-  const tool = createWebFetch(tools.parse({ web: { fetch: settings } }).web.fetch, undefined, resolve);
+  const tool = webFetchTool(tools.parse({ web: { fetch: settings } }).web.fetch, undefined, resolve);
   return async (url: string, signal = context.signal) => {
     const outcome = await (await tool.prepare({ url }, { ...context, signal })).run();
     return { ...outcome, text: textOf(outcome) };

@@ -11,9 +11,6 @@ import type { Command } from "../../commands/command.js";
 import { Memory } from "../../memory/memory.js";
 import type { Models } from "../../model/port.js";
 import { Schedules } from "../../schedule/schedules.js";
-import { recallTool } from "../../tools/recall.js";
-import { rememberTool } from "../../tools/remember.js";
-import { scheduleTool } from "../../tools/schedule.js";
 import { createToolbox } from "../../tools/toolbox.js";
 import type { Meter } from "../../usage/meter.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
@@ -30,11 +27,10 @@ export function createRuntime(base: Base, { models, commands, meter = () => {} }
   const memory = new Memory({ transcripts: store, redis: bus.redis, timeZone, log });
   const schedules = new Schedules({ bus, timeZone, log });
   const admissions = new AdmissionStore(bus.redis);
-  const extra = [rememberTool(memory), recallTool(memory), scheduleTool(schedules)];
   return {
     ...{ settings, home, log, bus, store, models, memory, schedules, meter, commands },
     recovery: new Recovery({ store, bus }, timeZone),
-    toolbox: createToolbox({ settings, env, log, extra }),
+    toolbox: createToolbox({ settings, env, log, memory, schedules }),
     attachments: createAttachmentReader({ settings, env, log }),
     ledger: createLedger(base),
     alerts: createAlerts(bus, log),

@@ -1,15 +1,15 @@
 // Forgetting something, and taking that back.
 import type { Redis } from "ioredis";
 import type { Transcripts } from "../../chat/port.js";
-import { withWorkspaceLock } from "../workspace-keys.js";
-import { Ban } from "./ban.js";
+import { withWorkspaceLock } from "../../workspace/store.js";
 import type { Tombstone } from "./forgotten.js";
-import { putBack, type RemovedLine, strikeFromNotes, textOfLine } from "./strike.js";
+import { Matcher } from "./matcher.js";
+import { putBack, type RemovedLine, strikeFromNotes, textOfLine } from "./note-lines.js";
+import { Tombstones } from "./store.js";
 import { type ForgetRequest, type Survey, survey } from "./survey.js";
-import { Tombstones } from "./tombstones.js";
 
 /** `files` has an entry for each line that was removed. */
-export type Listed = Pick<Tombstone, "words" | "at" | "asker"> & { id: string; files: string[] };
+export type ListedTombstone = Pick<Tombstone, "words" | "at" | "asker"> & { id: string; files: string[] };
 
 export class Forgetting {
   readonly tombstones: Tombstones;
@@ -33,12 +33,12 @@ export class Forgetting {
       const tombstone = earlier ?? { ...ban, at: Date.now(), chatId, asker, isRenewed: false, restated: [] };
       if (!earlier) await this.tombstones.add(workspace, id, tombstone);
       const save = (lines: RemovedLine[]) => this.tombstones.addLines(workspace, id, lines);
-      await strikeFromNotes(workspace, new Ban(tombstone), save, renew);
+      await strikeFromNotes(workspace, new Matcher(tombstone), save, renew);
     });
   }
 
   /** The newest first. */
-  async list(workspace: string): Promise<Listed[]> {
+  async list(workspace: string): Promise<ListedTombstone[]> {
     const listed = [...(await this.tombstones.all(workspace))].map(async ([id, { words, at, asker }]) => {
       const files = (await this.tombstones.linesOf(workspace, id)).map(({ file }) => file);
       return { id, words, at, asker, files };
@@ -53,7 +53,7 @@ export class Forgetting {
       let free = removed;
       for (const [other, tombstone] of await this.tombstones.all(workspace)) {
         if (other === id) continue;
-        const ban = new Ban(tombstone);
+        const ban = new Matcher(tombstone);
         const covered = new Set(free.filter(({ bytes }) => ban.coversLine(textOfLine(bytes))));
         if (covered.size) await this.tombstones.addLines(workspace, other, [...covered]);
         free = free.filter((line) => !covered.has(line));

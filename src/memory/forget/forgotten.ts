@@ -5,9 +5,9 @@ import type { ChatLogs } from "../../chat/port.js";
 import type { Entry } from "../../context/entries.js";
 import { textOf } from "../../context/messages.js";
 import type { View } from "../../context/view.js";
-import { refOf } from "../passages.js";
-import { Ban, type Terms } from "./ban.js";
+import { refOf } from "../text/passages.js";
 import { isCommon } from "./literals.js";
+import { Matcher, type Terms } from "./matcher.js";
 import { comparable, isQuestion, sentences } from "./text.js";
 
 const SPEAKS_OF_FORGETTING = /\b(?:forg[eo]t|delete|erase|lupa|hapus)|잊|지워|삭제|忘|削除|删|刪|забу|удали/i;
@@ -30,16 +30,16 @@ export type Tombstone = Terms &
     restated: string[];
   };
 
-export type Stored = { chatId: string; stamp: string; session: number; entry: Entry };
+export type StoredEntry = { chatId: string; stamp: string; session: number; entry: Entry };
 
 /** By position where it can be, since a message's time is the platform's and a tombstone's is this machine's. */
-function isOlder({ chatId, stamp, session, entry }: Stored, tombstone: Tombstone): boolean {
+function isOlder({ chatId, stamp, session, entry }: StoredEntry, tombstone: Tombstone): boolean {
   if (chatId !== tombstone.chatId || stamp !== tombstone.stamp) return entry.at <= tombstone.at;
   return entry.seq <= (tombstone.logs.find((log) => log.session === session)?.lastSeq ?? 0);
 }
 
 /** The tombstone as it stands once a user has said something. Asking about a thing does not bring it back. */
-export function afterHearing(tombstone: Tombstone, ban: Ban, stored: Stored): Tombstone {
+export function afterHearing(tombstone: Tombstone, ban: Matcher, stored: StoredEntry): Tombstone {
   if (stored.entry.kind !== "user" || isOlder(stored, tombstone)) return tombstone;
   let { isRenewed } = tombstone;
   const restated = new Set(tombstone.restated);
@@ -56,11 +56,11 @@ export function afterHearing(tombstone: Tombstone, ban: Ban, stored: Stored): To
 /** One ban for what was there before the forgetting, and one for what is written after it. */
 function bansOf(tombstone: Tombstone) {
   const { values, restated, isRenewed } = tombstone;
-  const old = new Ban(tombstone);
+  const old = new Matcher(tombstone);
   const standing = values.filter(({ text }) => !restated.includes(text));
   // `/forget 12` is about the twelves that there were.
   const isOnlyCommon = old.phrase.words.length === 0 && old.phrase.literals.every(isCommon);
-  const later = restated.length ? new Ban({ ...tombstone, values: standing }) : old;
+  const later = restated.length ? new Matcher({ ...tombstone, values: standing }) : old;
   return { tombstone, old, later, allowsWords: isRenewed || isOnlyCommon };
 }
 
@@ -83,7 +83,7 @@ export class Forgotten {
       textOf(item.kind === "assistant" ? item.content : item.parts),
     );
     const shown = banned.filter(({ tombstone }) => {
-      const ban = new Ban({ ...tombstone, values: [] });
+      const ban = new Matcher({ ...tombstone, values: [] });
       return texts.some((text) => ban.covers(text));
     });
     return [...new Set(shown.map(({ tombstone }) => tombstone.words))];
@@ -100,7 +100,7 @@ export class Forgotten {
   }
 
   /** The same for some text of a stored entry. What a user says after the forgetting is never hidden. */
-  hidesStored(stored: Stored, text: string): boolean {
+  hidesStored(stored: StoredEntry, text: string): boolean {
     const ref = refOf({ session: stored.session, seq: stored.entry.seq });
     return this.#bans.some(({ tombstone, old, later, allowsWords }) => {
       if (!isOlder(stored, tombstone)) return stored.entry.kind !== "user" && later.covers(text, { allowsWords });

@@ -1,5 +1,5 @@
 // Codes, numbers and addresses: picking them out of a text, and finding one again however it is punctuated.
-import type { Span } from "../passages.js";
+import type { Span } from "../text/passages.js";
 import { comparable, endsInWord, SPACED_LETTER, startsInWord } from "./text.js";
 
 /** A telephone, card or account number, as people space it. */

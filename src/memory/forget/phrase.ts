@@ -1,6 +1,6 @@
 // The words given to /forget, and where a text holds them. A word may be inflected, and nothing else counts as it.
 import { stemmer } from "stemmer";
-import { tokens, wordOf } from "../words.js";
+import { tokens, wordOf } from "../text/words.js";
 import { escaped, type Finder, finderOf, literalFinder, literalsIn } from "./literals.js";
 import { endsInWord, normalized, SPACED_LETTER, startsInWord } from "./text.js";
 

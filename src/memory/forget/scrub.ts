@@ -5,7 +5,7 @@ import type { Entry, Replacement } from "../../context/entries.js";
 import { HEADINGS } from "../../context/headings.js";
 import type { AssistantBlock, Part } from "../../context/messages.js";
 import type { View } from "../../context/view.js";
-import { FORGOTTEN, split } from "../passages.js";
+import { FORGOTTEN, split } from "../text/passages.js";
 import { sentences } from "./text.js";
 
 type Hides = (text: string) => boolean;

@@ -7,13 +7,13 @@ import type { Entry } from "../../context/entries.js";
 import { withoutTags } from "../../context/frames.js";
 import { textOf } from "../../context/messages.js";
 import { keptVersions, noteFiles } from "../notes/note-files.js";
-import { FORGOTTEN, saidIn } from "../passages.js";
-import { Ban, sentenceKey, type Terms } from "./ban.js";
-import type { Forgotten, Stored } from "./forgotten.js";
+import { FORGOTTEN, saidIn } from "../text/passages.js";
+import type { Forgotten, StoredEntry } from "./forgotten.js";
 import { bare } from "./literals.js";
+import { Matcher, sentenceKey, type Terms } from "./matcher.js";
+import { linesIn } from "./note-lines.js";
 import { Phrase } from "./phrase.js";
 import { scrubText } from "./scrub.js";
-import { linesIn } from "./strike.js";
 import { linesOf, sentences } from "./text.js";
 import { refTo, storedIn, valuesSaid } from "./transcript.js";
 import { type Value, valuesOf } from "./values.js";
@@ -78,7 +78,7 @@ function shownIn(entry: Entry): { speaker: string; text: string } | undefined {
 }
 
 /** The sentences for which a note or a message goes, line by line. */
-function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, ban: Ban): string {
+function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, ban: Matcher): string {
   const holds = (sentence: string): boolean => ban.firstIn(sentence) >= 0;
   return text
     .split(/[\r\n]/)
@@ -87,7 +87,7 @@ function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, ban: Ban):
     .join("\n");
 }
 
-function excerptOf(text: string, ban: Ban): string {
+function excerptOf(text: string, ban: Matcher): string {
   const line = oneLine(linesOf(text).find((each) => ban.firstIn(each) >= 0) ?? text);
   const at = ban.firstIn(line);
   return at > 2 * LEAD_CHARS ? `…${tail(line.slice(0, at), LEAD_CHARS)}${line.slice(at)}` : line;
@@ -101,12 +101,12 @@ export async function survey(
   const phrase = phraseOf(words);
   const logs = await transcripts.logs(chatId);
   // What is forgotten already must not come back in a preview.
-  const shown = (stored: Stored, text: string) => scrubText(text, (part) => forgotten.hidesStored(stored, part));
+  const shown = (stored: StoredEntry, text: string) => scrubText(text, (part) => forgotten.hidesStored(stored, part));
   const notes = await noteLines(workspace, phrase);
   const { given, replies } = await valuesSaid(storedIn(transcripts, chatId, logs), phrase, shown);
   const said = [...notes.flatMap(({ values }) => values), ...[...given.values()].flat()];
   const values = [...new Map(said.map((value) => [valueId(value), value])).values()];
-  const whole = new Ban({ words, values, spared: [] });
+  const whole = new Matcher({ words, values, spared: [] });
 
   const messages: Line[] = [];
   const replyRefs = new Set(replies);
@@ -132,7 +132,7 @@ export async function survey(
     values: values.filter((value) => !keptIds.has(valueId(value))),
     spared: [...new Set(kept.flatMap((line) => sentences(matchesIn(line, whole))).map(sentenceKey))],
   };
-  const ban = new Ban(terms);
+  const ban = new Matcher(terms);
   const findings = values.map(
     (value): Finding => ({ ...value, kind: "value", id: valueId(value), goes: !keptIds.has(valueId(value)) }),
   );

@@ -1,6 +1,6 @@
 // Text as forgetting compares it: by line, by sentence, and without regard to case, width or a script's own digits.
-import { OVERLAP_CHARS, split } from "../passages.js";
-import { UNSPACED, unaccented } from "../words.js";
+import { OVERLAP_CHARS, split } from "../text/passages.js";
+import { UNSPACED, unaccented } from "../text/words.js";
 
 /** A letter of a script in which a word ends at a space. Korean attaches its particles, and so is not one. */
 export const SPACED_LETTER = `(?:(?![${UNSPACED}\\p{sc=Hangul}])[\\p{L}\\p{M}])`;

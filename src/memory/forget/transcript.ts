@@ -2,8 +2,8 @@
 import { yieldPeriodically } from "../../../common/wait.js";
 import { entriesOf } from "../../chat/pages.js";
 import type { ChatLogs, Transcripts } from "../../chat/port.js";
-import { refOf, saidIn } from "../passages.js";
-import type { Stored } from "./forgotten.js";
+import { refOf, saidIn } from "../text/passages.js";
+import type { StoredEntry } from "./forgotten.js";
 import type { Phrase } from "./phrase.js";
 import { type Value, valuesOf } from "./values.js";
 
@@ -11,7 +11,7 @@ export async function* storedIn(
   transcripts: Transcripts,
   chatId: string,
   { stamp, logs }: ChatLogs,
-): AsyncGenerator<Stored> {
+): AsyncGenerator<StoredEntry> {
   const yieldIfDue = yieldPeriodically();
   for (const { session, lastSeq } of logs) {
     for await (const entry of entriesOf(transcripts, chatId, { session, from: 1, to: lastSeq })) {
@@ -21,16 +21,16 @@ export async function* storedIn(
   }
 }
 
-export const refTo = ({ session, entry }: Stored): string => refOf({ session, seq: entry.seq });
+export const refTo = ({ session, entry }: StoredEntry): string => refOf({ session, seq: entry.seq });
 
 /**
  * The values that each message gives, by its ref, and the refs at which a common value counts by itself.
  * `shown` leaves out of a message what must not be read. Tools' results give no values.
  */
 export async function valuesSaid(
-  chat: AsyncIterable<Stored>,
+  chat: AsyncIterable<StoredEntry>,
   phrase: Phrase,
-  shown: (stored: Stored, text: string) => string,
+  shown: (stored: StoredEntry, text: string) => string,
 ): Promise<{ given: Map<string, Value[]>; replies: string[] }> {
   const given = new Map<string, Value[]>();
   const replies: string[] = [];

@@ -2,10 +2,10 @@
 
 import type { Transcripts } from "../../chat/port.js";
 import { callsOf } from "../../context/messages.js";
-import { saidIn } from "../passages.js";
-import type { Terms } from "./ban.js";
+import { saidIn } from "../text/passages.js";
 import type { Tombstone } from "./forgotten.js";
 import { bare, isCommon } from "./literals.js";
+import type { Terms } from "./matcher.js";
 import { Phrase } from "./phrase.js";
 import { comparable, linesOf } from "./text.js";
 import { storedIn, valuesSaid } from "./transcript.js";

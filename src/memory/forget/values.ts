@@ -1,6 +1,6 @@
 // Which values belong to the words: those that a sentence gives as theirs, and none that merely stands in it.
-import { periodIn } from "../search/period.js";
-import { isChatter, tokens, wordOf } from "../words.js";
+import { MONTH_NAMES } from "../text/lexicon.js";
+import { fold, isChatter, tokens, wordOf } from "../text/words.js";
 import { isCommon, type Literal, literalsIn } from "./literals.js";
 import type { Phrase } from "./phrase.js";
 import { isQuestion, normalized, sentences } from "./text.js";
@@ -21,6 +21,7 @@ const CODE = new RegExp(
 );
 const CLAUSE_END = /[;、，；]|,(?!\d)|\b(?:and|but|so|because|while|then|dan|tapi|und|aber)\b|(?<=[이였했])고 | [иа] /;
 const ASIDE = /\([^()\d]*\)|, (?:which|who|by the way)[^,\d]*,/g;
+const MONTH = new RegExp(`^ (?:${MONTH_NAMES.join("|")})\\b`);
 const CURRENCY = /\p{Sc} ?$/u;
 const CHANGE = /\b(?:chang|set|reset|updat|switch|ganti|ubah)|바[꿨꾸뀌]|변경|変[え更]|改/;
 /** What is said of a password, and is not one. */
@@ -69,7 +70,7 @@ function valuesFrom(text: string, [first, ...others]: Literal[], mayBeHouse = fa
   if (!first) return [];
   const rest = text.slice(first.end);
   const name = mayBeHouse && /^\d{1,4}[a-z]?$/i.test(first.text) && /^ \p{Lu}\p{Ll}[\p{L}-]+/u.exec(rest)?.[0];
-  if (name && !periodIn(`in${name}`) && !/day$|^ (?:Euro|Dollar|Pound|Won|Yen)/.test(name) && !saysNoMore(name))
+  if (name && !MONTH.test(fold(name)) && !/day$|^ (?:Euro|Dollar|Pound|Won|Yen)/.test(name) && !saysNoMore(name))
     return [{ text: first.text + name, isCommon: false }];
   const [next] = others;
   const isListed = next && /^,? ?(?:or|and|to|\/)(?: on| at)? $/.test(text.slice(first.end, next.start));

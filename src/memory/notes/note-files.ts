@@ -4,7 +4,7 @@ import { readdir } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { cutMark } from "../../context/frames.js";
-import { writtenText } from "../../workspace/open.js";
+import { writtenText } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { HISTORY } from "../../workspace/walk.js";
 

@@ -1,6 +1,6 @@
 // Which of a note's words another text holds, and how many of them stand close together there.
 import { head } from "../../../common/text.js";
-import { distinct, isChatter, openingOf, tokens, type Word, wordOf, words } from "../words.js";
+import { distinct, isChatter, openingOf, tokens, type Word, wordOf, words } from "../text/words.js";
 
 /** A passage has twice this many tokens, and overlaps the next by half. */
 const STRIDE = 25;

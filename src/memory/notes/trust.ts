@@ -92,7 +92,7 @@ function mayBeOwn({ claim, own, asked }: Comparison, untrustedInView: UntrustedI
 export type Scope = "turn" | "conversation";
 
 /** Marks each note that outside text may have caused. */
-export async function vetted(
+export async function markUnverified(
   notes: string[],
   untrustedInView: UntrustedInView | undefined,
   scope: Scope,

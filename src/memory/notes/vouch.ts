@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { oneLine, visible } from "../../../common/text.js";
 import type { OutboundContent } from "../../../queue/messages.js";
-import { replaceIfUnchanged } from "../../workspace/replace.js";
+import { replaceIfUnchanged } from "../../workspace/files.js";
 import { noteFiles } from "./note-files.js";
 import { isUnverified, withoutMark } from "./trust.js";
 
@@ -19,7 +19,7 @@ const bare = (line: string): string => oneLine(withoutMark(line).toWellFormed())
 export const noticeKey = (id: string): string => `vouch-${id}`;
 
 /** Silent messages with a button for each unverified note among `notes`. */
-export function doubtNotices(notes: string[]): OutboundContent[] {
+export function unverifiedNotices(notes: string[]): OutboundContent[] {
   const doubted = [...new Set(notes.filter(isUnverified).map(bare))];
   const notices: OutboundContent[] = [];
   while (doubted.length) {

@@ -10,7 +10,15 @@ import { isLost, LOST_TEXT } from "../../context/lost.js";
 import { textOf } from "../../context/messages.js";
 import { resolveInside } from "../../workspace/paths.js";
 import type { Forgotten } from "../forget/forgotten.js";
-import { FORGOTTEN, isFromOutside, OVERLAP_CHARS, placeOf, refOf, saidIn, split } from "../passages.js";
+import {
+  FORGOTTEN,
+  isUntrustedEntry as isFromOutside,
+  OVERLAP_CHARS,
+  placeOf,
+  refOf,
+  saidIn,
+  split,
+} from "../text/passages.js";
 import { type Excerpt, layOut } from "./excerpts.js";
 
 const PAGE_CHARS = 50_000;

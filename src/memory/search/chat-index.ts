@@ -7,8 +7,8 @@ import { entriesOf } from "../../chat/pages.js";
 import type { SessionLog, Transcripts } from "../../chat/port.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
-import { type Place, passagesOf, type Said, type Span, saidIn } from "../passages.js";
-import { words } from "../words.js";
+import { type EntryPosition as Place, passagesOf, type Said, type Span, saidIn } from "../text/passages.js";
+import { words } from "../text/words.js";
 import { TermIndex } from "./term-index.js";
 
 /** After a longer pause, the next message is taken to be about something else. */

@@ -3,7 +3,7 @@
 import { DAY_MS } from "../../../common/dates.js";
 import { clip, head, oneLine, tail } from "../../../common/text.js";
 import { escapeTags } from "../../context/frames.js";
-import { OVERLAP_CHARS, type Place, refOf, type Span } from "../passages.js";
+import { OVERLAP_CHARS, type EntryPosition as Place, refOf, type Span } from "../text/passages.js";
 
 const MAX_NAME_CHARS = 32;
 const MAX_COPIES = 3;

@@ -1,6 +1,6 @@
 // Which passages of a chat answer a query.
 import { head, tail } from "../../../common/text.js";
-import { distinct, isChatter, type Word, words } from "../words.js";
+import { distinct, isChatter, type Word, words } from "../text/words.js";
 import type { ChatIndex, Passage, Speaker } from "./chat-index.js";
 import { daysOf, periodIn } from "./period.js";
 import { affordable, type Clause, clausesOf, rank } from "./rank.js";

@@ -2,8 +2,8 @@
 
 import { yieldPeriodically } from "../../../common/wait.js";
 import { noteFiles, readNoteFile } from "../notes/note-files.js";
-import { split } from "../passages.js";
-import { words } from "../words.js";
+import { split } from "../text/passages.js";
+import { words } from "../text/words.js";
 import { TermIndex } from "./term-index.js";
 
 export type NoteLine = { file: string; text: string };

@@ -1,6 +1,6 @@
 // The day or month that a query names. Days are counted from 1970-01-01 in the user's time zone.
 import { DAY_MS } from "../../../common/dates.js";
-import { fold } from "../words.js";
+import { fold } from "../text/words.js";
 
 export type Period = { year?: number; month: number; day?: number };
 

@@ -1,6 +1,6 @@
 // BM25 for conversations: an answer seldom repeats the words of its question, so neighbours share their words.
 import { sum } from "../../../common/compute.js";
-import type { Word } from "../words.js";
+import type { Word } from "../text/words.js";
 import type { TermIndex } from "./term-index.js";
 
 const SATURATION = 0.6;

@@ -7,7 +7,7 @@ import type { UntrustedLevel } from "../../../queue/messages.js";
 import type { Entry } from "../../context/entries.js";
 import type { Forgotten } from "../forget/forgotten.js";
 import { isUnverified } from "../notes/trust.js";
-import { isFromOutside, refOf, saidIn } from "../passages.js";
+import { isUntrustedEntry as isFromOutside, refOf, saidIn } from "../text/passages.js";
 import type { Passage } from "./chat-index.js";
 import { dayName, type Excerpt, layOut, windowOf } from "./excerpts.js";
 import { Indexes, type IndexOptions } from "./indexes.js";

@@ -2,7 +2,7 @@
 // plain arrays of numbers: at 100,000 messages, MiniSearch's engine takes four times the memory and three times as long.
 import SearchableMap from "minisearch/SearchableMap";
 import { yieldPeriodically } from "../../../common/wait.js";
-import type { Word } from "../words.js";
+import type { Word } from "../text/words.js";
 
 const NONE = -1;
 const MAX_RELATED = 8;

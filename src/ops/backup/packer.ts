@@ -9,7 +9,7 @@ import { type Header, pack } from "tar-stream";
 import { ifMissing } from "../../../common/files.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import type { Write } from "../../../queue/keys.js";
-import { READ_SAFELY } from "../../workspace/open.js";
+import { READ_SAFELY } from "../../workspace/files.js";
 import { HOME_FOLDER, REDIS_FOLDER } from "./layout.js";
 
 const COMMAND_FILE_CHARS = 2 ** 19;

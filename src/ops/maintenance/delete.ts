@@ -33,7 +33,7 @@ import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import { raiseEpoch } from "../../compaction/start.js";
 import type { Entry } from "../../context/entries.js";
 import { filesIn } from "../../context/media.js";
-import { Tombstones } from "../../memory/forget/tombstones.js";
+import { Tombstones } from "../../memory/forget/store.js";
 import type { Schedules } from "../../schedule/schedules.js";
 import { exclusively, isServed } from "./exclusive.js";
 

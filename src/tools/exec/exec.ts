@@ -10,8 +10,8 @@ import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
 import type { ChildProxy } from "../../network/children.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { type Approval, defineTool, says, type Tool, type ToolOutcome } from "../port.js";
-import { watchFiles } from "./changes.js";
+import { watchFiles } from "../../workspace/walk.js";
+import { type Approval, defineTool, says, type Tool, type ToolOutcome } from "../core/port.js";
 import { type Ending, MAX_OUTPUT_BYTES, runProcess } from "./process.js";
 import { bubblewrapWorks, confinedBy, HOW_TO_CONFINE } from "./sandbox.js";
 
@@ -83,7 +83,7 @@ function describeEnding(ending: Ending, timeoutMs: number): string {
 }
 
 /** `closing` ends every command that is still running. */
-export function createExec(
+export function execTool(
   settings: ToolSettings["exec"],
   environment: Environment,
   proxy: ChildProxy,

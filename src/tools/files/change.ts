@@ -6,11 +6,10 @@ import { dirname, relative, sep } from "node:path";
 import bytes from "bytes";
 import pLimit, { type LimitFunction } from "p-limit";
 import { visible } from "../../../common/text.js";
-import { explain, withFile } from "../../workspace/open.js";
+import { explain, replaceIfUnchanged, withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
-import { replaceIfUnchanged } from "../../workspace/replace.js";
-import { type Approval, type PreparedCall, says, type ToolContext } from "../port.js";
+import { type Approval, type PreparedCall, says, type ToolContext } from "../core/port.js";
 import { checkMayChangeGuarded, isGuarded, isHistory } from "./guarded.js";
 import { type History, versionPath } from "./history.js";
 
@@ -25,7 +24,7 @@ export type Change = {
   apply(before: Buffer | undefined): string | Buffer;
 };
 
-export type Storage = { quota: Quota; history: History };
+export type FileStorage = { quota: Quota; history: History };
 
 export function checkFileSize(size: number): void {
   if (size > MAX_FILE_BYTES) throw new Error(`write and edit handle files of up to ${bytes(MAX_FILE_BYTES)}.`);
@@ -65,7 +64,7 @@ async function askAbout({ name, before, after }: Plan): Promise<Approval> {
 }
 
 /** Resolves to what the result says of the earlier content, if there was any. */
-async function carryOut({ root, path, name, before, after }: Plan, { quota, history }: Storage): Promise<string> {
+async function carryOut({ root, path, name, before, after }: Plan, { quota, history }: FileStorage): Promise<string> {
   if (before?.equals(after)) return "";
   const growth = after.length + (before ? -before.length : name.split(sep).length * BLOCK_BYTES);
   if (!(await quota.claim(root, growth))) throw new Error(`Nothing was written: ${workspaceFull(quota)}.`);
@@ -91,7 +90,7 @@ async function inTurn<Result>(workspace: string, work: () => Promise<Result>): P
   );
 }
 
-export async function prepareChange(change: Change, context: ToolContext, storage: Storage): Promise<PreparedCall> {
+export async function prepareChange(change: Change, context: ToolContext, storage: FileStorage): Promise<PreparedCall> {
   const { workspace, readUntrusted, untrustedInView, signal } = context;
   const planned = await plan(change, workspace);
   if (planned.guarded) checkMayChangeGuarded(context, planned.name);

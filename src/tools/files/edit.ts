@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
-import { defineTool, type Tool } from "../port.js";
-import { checkFileSize, prepareChange, type Storage } from "./change.js";
+import { defineTool, type Tool } from "../core/port.js";
+import { checkFileSize, type FileStorage, prepareChange } from "./change.js";
 
 const MAX_REPLACEMENTS = 100_000;
 
@@ -49,7 +49,7 @@ function applyEdit(before: Buffer | undefined, edit: Edit): string {
   return replaceText(before.toString(), edit);
 }
 
-export const createEdit = (storage: Storage): Tool =>
+export const editTool = (storage: FileStorage): Tool =>
   defineTool({
     name: "edit",
     description: "Replace the exact text `old` with `new` in a workspace file. It must occur once, unless `all`.",

@@ -3,7 +3,7 @@
 import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/notes/note-files.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
 import { HISTORY, walk } from "../../workspace/walk.js";
-import type { ToolContext } from "../port.js";
+import type { ToolContext } from "../core/port.js";
 
 export const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
 

@@ -5,7 +5,7 @@ import { basename, dirname, join, sep } from "node:path";
 import { DAY_MS } from "../../../common/dates.js";
 import { writeDurably } from "../../../common/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { RollingQuota } from "../../workspace/rolling-quota.js";
+import { RollingQuota } from "../../workspace/quota.js";
 import { HISTORY } from "../../workspace/walk.js";
 import { GUARDED } from "./guarded.js";
 

@@ -1,10 +1,10 @@
 import { relative } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
-import { explain } from "../../workspace/open.js";
+import { explain } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { entriesAt, type Found, isClutter, sizeOf } from "../../workspace/walk.js";
-import { defineTool, says } from "../port.js";
+import { defineTool, says } from "../core/port.js";
 
 const MAX_ENTRIES = 300;
 
@@ -30,7 +30,7 @@ async function listing(root: string, start: string, offset: number): Promise<str
   return (await Promise.all(lines)).sort().join("\n") + more;
 }
 
-export const list = defineTool({
+export const listTool = defineTool({
   name: "list",
   description: "List the files in the workspace, or under a folder of it.",
   input: z.object({ path: z.string().optional(), offset: z.number().optional() }),

@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { relative } from "node:path";
 import { decodeBuffer } from "encoding-sniffer";
 import { clip, tail } from "../../../common/text.js";
-import { FILE_ENCODING, isBinary, READ_SAFELY } from "../../workspace/open.js";
+import { FILE_ENCODING, isBinary, READ_SAFELY } from "../../workspace/files.js";
 import { entriesAt, HISTORY, isClutter } from "../../workspace/walk.js";
 
 const MAX_MATCHES = 100;

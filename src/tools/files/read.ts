@@ -5,10 +5,10 @@ import { head, tail } from "../../../common/text.js";
 import { readWhole } from "../../attachments/files.js";
 import { mediaKind, SIGNATURE_BYTES } from "../../attachments/media.js";
 import { textOf } from "../../context/messages.js";
-import { isBinary, textInPieces, withFile } from "../../workspace/open.js";
+import { isBinary, textInPieces, withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { mediaParts } from "../media.js";
-import { defineTool, says, type ToolContext, type ToolOutcome } from "../port.js";
+import { mediaParts } from "../core/media.js";
+import { defineTool, says, type ToolContext, type ToolOutcome } from "../core/port.js";
 
 const MAX_CHARACTERS = 50_000;
 const GARBLED =
@@ -74,7 +74,7 @@ async function readFile(range: Input, context: ToolContext): Promise<ToolOutcome
   });
 }
 
-export const read = defineTool({
+export const readTool = defineTool({
   name: "read",
   description:
     "Read a workspace file: text, picture or PDF. Gives up to `limit` (50000) characters, from `line` or character `offset`.",

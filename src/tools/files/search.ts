@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { inSubprocess } from "../../../common/subprocess.js";
-import { explain } from "../../workspace/open.js";
+import { explain } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { defineTool, says } from "../port.js";
+import { defineTool, says } from "../core/port.js";
 import type findMatches from "./matches.js";
 
-export const search = defineTool({
+export const searchTool = defineTool({
   name: "search",
   description: "Find workspace file names and lines by a case-insensitive regular expression.",
   input: z.object({ pattern: z.string(), path: z.string().optional() }),

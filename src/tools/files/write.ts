@@ -1,9 +1,9 @@
 import { relative } from "node:path";
 import { z } from "zod";
-import { withFile } from "../../workspace/open.js";
+import { withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { defineTool, type Tool } from "../port.js";
-import { checkFileSize, prepareChange, type Storage } from "./change.js";
+import { defineTool, type Tool } from "../core/port.js";
+import { checkFileSize, type FileStorage, prepareChange } from "./change.js";
 import { versionPath, versionsOf } from "./history.js";
 
 const input = z
@@ -25,7 +25,7 @@ async function readVersion(workspace: string, path: string, version: number): Pr
   });
 }
 
-export const createWrite = (storage: Storage): Tool =>
+export const writeTool = (storage: FileStorage): Tool =>
   defineTool({
     name: "write",
     description: "Create or replace a workspace file with `content`, making its folders. Or restore an old `version`.",

@@ -1,9 +1,9 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { head } from "../../../common/text.js";
 import type { Part } from "../../context/messages.js";
-import { mediaParts } from "../media.js";
-import type { ToolContext, ToolOutcome } from "../port.js";
-import { reasonOf } from "../untrusted.js";
+import { mediaParts } from "../core/media.js";
+import type { ToolContext, ToolOutcome } from "../core/port.js";
+import { reasonOf } from "../core/untrusted.js";
 
 const MAX_CHARACTERS = 2_000_000;
 const MAX_ATTACHMENTS = 8;

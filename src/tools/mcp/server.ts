@@ -1,18 +1,17 @@
 import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { clip } from "../../../common/text.js";
+import { clip, head, visible } from "../../../common/text.js";
 import { within } from "../../../common/wait.js";
 import type { McpServerSettings } from "../../config/tools.js";
 import type { ToolDefinition } from "../../context/messages.js";
+import { redact } from "../../log/secrets.js";
 import type { ChildProxy } from "../../network/children.js";
-import type { Tool } from "../port.js";
-import { asUntrusted, reasonOf } from "../untrusted.js";
-import { askAbout } from "./approval.js";
+import type { Approval, Tool } from "../core/port.js";
+import { asUntrusted, reasonOf } from "../core/untrusted.js";
 import { Connection } from "./connection.js";
 import { toDefinition } from "./definition.js";
 import { toOutcome } from "./result.js";
-import { withoutSecrets } from "./secrets.js";
 
 const MAX_TOOLS = 100;
 /** Counted from besom's start, so a slow server delays only the first replies. */
@@ -91,4 +90,28 @@ export class McpServer {
       },
     };
   }
+}
+
+const MAX_SHOWN_CHARACTERS = 6000;
+
+export function askAbout(tool: string, input: Record<string, unknown>): Approval {
+  const whole = visible(JSON.stringify(input, undefined, 1));
+  const shown = head(whole, MAX_SHOWN_CHARACTERS);
+  const cut = shown === whole ? "" : ` Only ${shown.length} of its input's ${whole.length} characters are shown.`;
+  return {
+    question: `Use ${tool}? It may change or send something, and I have read outside text.${cut}\n\n${shown}`,
+    standing: `MCP tool: ${tool}`,
+  };
+}
+
+const SHORTEST_SECRET = 8;
+
+/** A failure may quote the address or a header, and goes on to the log and the model. */
+export function withoutSecrets(text: string, { url = "", env, headers }: McpServerSettings): string {
+  const values = [url, ...Object.values(env), ...Object.values(headers)];
+  const pieces = [...values, ...values.flatMap((value) => value.split(/[\s/?&=:@]/))];
+  return redact(
+    text,
+    pieces.filter((secret) => secret.length >= SHORTEST_SECRET),
+  );
 }

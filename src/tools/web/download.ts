@@ -1,5 +1,5 @@
 import { type Dispatcher, fetch } from "undici";
-import { readBody } from "./body.js";
+import { readBody } from "../core/untrusted.js";
 import { guardedDispatcher, type Network } from "./guard.js";
 
 const MAX_REDIRECTS = 5;

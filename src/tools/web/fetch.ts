@@ -7,10 +7,10 @@ import { withDeadline } from "../../../common/wait.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { siteAllowance } from "../../context/provenance.js";
 import type { Proxies } from "../../network/proxies.js";
-import { isBinary } from "../../workspace/open.js";
-import { mediaParts } from "../media.js";
-import { type Approval, defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../port.js";
-import { asUntrusted } from "../untrusted.js";
+import { isBinary } from "../../workspace/files.js";
+import { mediaParts } from "../core/media.js";
+import { type Approval, defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../core/port.js";
+import { asUntrusted } from "../core/untrusted.js";
 import type { download } from "./download.js";
 import type extract from "./extract.js";
 import type { Resolver } from "./guard.js";
@@ -43,7 +43,7 @@ async function readable({ url, contentType, body }: Page, full: boolean, context
   return says(await inSubprocess<typeof extract>(EXTRACT, page, { what: "Reading the page", signal }), { source });
 }
 
-export const createWebFetch = (
+export const webFetchTool = (
   { timeout, allowPrivate, trustProxy }: ToolSettings["web"]["fetch"],
   proxies: Proxies | undefined,
   resolve: Resolver = (hostname) => lookup(hostname, { all: true }),

@@ -1,13 +1,14 @@
 // The connections of `web_fetch`, which reach no private address, directly or through a proxy.
+
 import type { LookupAddress } from "node:dns";
 import { isIP, type LookupFunction, type Socket } from "node:net";
+import ipaddr from "ipaddr.js";
 import { buildConnector, type Dispatcher, Pool } from "undici";
 import { ProxyError } from "../../../common/errors.js";
 import { within } from "../../../common/wait.js";
 import { proxiedPool } from "../../network/dispatcher.js";
 import { hostOf, type Proxies, type ProxyServer, proxyFor } from "../../network/proxies.js";
 import { asConnector, connectThrough } from "../../network/tunnel.js";
-import { mayConnect } from "./addresses.js";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 export type Network = { resolve: Resolver; allowPrivate: string[]; proxies: Proxies | undefined; trustProxy: boolean };
@@ -88,4 +89,20 @@ export async function guardedDispatcher(url: URL, network: Network): Promise<Dis
       throw new Error(`${host} was not found in this machine's DNS, so its address cannot be checked. ${TRUST_HINT}`);
     }));
   return pinnedPool(origin, proxy, check(host, addresses, network));
+}
+
+const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
+/** Where an IPv6-only network reaches IPv4 hosts. */
+const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
+/** A public number, at which Azure serves each machine its own settings. */
+const AZURE_HOST = "168.63.129.16";
+
+/** Whether an IP address is on the public internet, or in one of the ranges that the operator allows. */
+export function mayConnect(address: string, allowedRanges: string[]): boolean {
+  let ip = ipaddr.process(address);
+  if (ip.kind() === "ipv6" && ip.match(NAT64)) ip = ipaddr.fromByteArray(ip.toByteArray().slice(12));
+  const ranges = allowedRanges.map((range) => ipaddr.parseCIDR(range));
+  if (ranges.some((range) => range[0].kind() === ip.kind() && ip.match(range))) return true;
+  if (ip.range() !== "unicast") return false;
+  return ip.kind() === "ipv6" ? ip.match(GLOBAL_IPV6) : ip.toString() !== AZURE_HOST;
 }

@@ -4,9 +4,8 @@ import { clip, oneLine } from "../../../common/text.js";
 import { withDeadline } from "../../../common/wait.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
-import { defineTool, says, type Tool } from "../port.js";
-import { asUntrusted } from "../untrusted.js";
-import { readBody } from "./body.js";
+import { defineTool, says, type Tool } from "../core/port.js";
+import { asUntrusted, readBody } from "../core/untrusted.js";
 
 const MAX_RESULTS = 8;
 const TIMEOUT_MS = 15_000;
@@ -82,7 +81,7 @@ const describe = ({ title, url, content, description }: Results[number]): string
   [clip(oneLine(title), 200), oneLine(url), clip(oneLine(content || description), 400)].join("\n").trim();
 
 /** Undefined unless a service is configured. */
-export function createWebSearch(settings: ToolSettings["web"]["search"], env: Environment): Tool | undefined {
+export function webSearchTool(settings: ToolSettings["web"]["search"], env: Environment): Tool | undefined {
   const service = settings.enabled ? serviceOf(settings, env) : undefined;
   if (!service) return undefined;
   return defineTool({

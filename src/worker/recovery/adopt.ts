@@ -22,7 +22,7 @@ import { OpenChat } from "../../chat/transaction.js";
 import type { InboxItem } from "../../chat/upkeep-jobs.js";
 import { raiseEpoch } from "../../compaction/start.js";
 import { isLost } from "../../context/lost.js";
-import { lostTombstoneKey, syncTombstones } from "../../memory/forget/tombstone-file.js";
+import { lostTombstoneKey, syncTombstones } from "../../memory/forget/store.js";
 import { removeSession } from "../../ops/maintenance/delete.js";
 import { type Comparison, compareChat, isBehind, platformOf } from "./compare.js";
 

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { Ban } from "../../../src/memory/forget/ban.js";
+import { Matcher } from "../../../src/memory/forget/matcher.js";
 import { Phrase } from "../../../src/memory/forget/phrase.js";
 import { valuesOf } from "../../../src/memory/forget/values.js";
 
 const valuesIn = (words, said) => valuesOf(said, new Phrase(words)).values;
-const banOf = (words, said = "") => new Ban({ words, values: valuesIn(words, said), spared: [] });
+const banOf = (words, said = "") => new Matcher({ words, values: valuesIn(words, said), spared: [] });
 
 test.each([
   ["my GATE codes", "The code of the gate", "The gate\nThe code"],

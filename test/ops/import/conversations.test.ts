@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { saidIn } from "../../../src/memory/passages.js";
+import { saidIn } from "../../../src/memory/text/passages.js";
 import { dmOf, startDiscord } from "../../fakes/discord.js";
 import { chatOf } from "../../fakes/telegram.js";
 import { gate, toolResults, use, wordsOf } from "../../support/script.js";

@@ -1,6 +1,6 @@
 import { extname, join } from "node:path";
 import type { Context } from "hono";
-import { withFile } from "../../../workspace/open.js";
+import { withFile } from "../../../workspace/files.js";
 import { notFound, type Sources } from "../data/page-context.js";
 
 /** No separator, and no leading dot. */

@@ -1,6 +1,9 @@
-import { constants, type Stats } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { createHash, randomUUID } from "node:crypto";
+import { constants, existsSync, readFileSync, renameSync, type Stats } from "node:fs";
+import { type FileHandle, open, rm, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { pipeline } from "node:stream";
+import { syncPath } from "../../common/files.js";
 
 const REASONS: Record<string, string> = {
   ENOENT: "does not exist",
@@ -58,3 +61,33 @@ export function writtenText(bytes: Uint8Array): string {
 }
 
 export const isBinary = (start: string): boolean => start.includes("\0");
+
+/**
+ * Replaces a file in one step, keeping its owner and mode. False, with nothing written, if it no longer holds `before`:
+ * an editor takes no lock, and a worker that was frozen wakes with a very old reading.
+ */
+export async function replaceIfUnchanged(
+  path: string,
+  before: Buffer | undefined,
+  after: Buffer,
+  beforeLooking?: () => Promise<void>,
+): Promise<boolean> {
+  const { default: writeFileAtomic } = await import("write-file-atomic");
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  try {
+    const old = before && (await stat(path));
+    await writeFileAtomic(draft, after, old && { mode: old.mode, chown: { uid: old.uid, gid: old.gid } });
+    await beforeLooking?.();
+    // No await may come between the look and the rename.
+    if (before ? !before.equals(readFileSync(path)) : existsSync(path)) return false;
+    renameSync(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+  await syncPath(dirname(path));
+  return true;
+}
+
+/** The first `length` hex digits of the content's SHA-256. */
+export const shortHash = (content: Uint8Array | string, length: number): string =>
+  createHash("sha256").update(content).digest("hex").slice(0, length);

@@ -1,14 +1,17 @@
 // Tombstones lie in Redis with the lines that they removed, and have a copy in the home. No file tool reaches either.
 
+import { readFile, rm } from "node:fs/promises";
+import { resolve } from "node:path";
 import type { Redis } from "ioredis";
+import { ifMissing, writeDurably } from "../../../common/files.js";
 import { yieldPeriodically } from "../../../common/wait.js";
+import { chatKey } from "../../../queue/keys.js";
 import { entriesOf } from "../../chat/pages.js";
 import type { ChatLogs, Transcripts } from "../../chat/port.js";
-import { withWorkspaceLock, workspaceKey } from "../workspace-keys.js";
-import { Ban } from "./ban.js";
+import { withWorkspaceLock, workspaceKey } from "../../workspace/store.js";
 import { afterHearing, Forgotten, type Tombstone } from "./forgotten.js";
-import type { RemovedLine } from "./strike.js";
-import { saveTombstones } from "./tombstone-file.js";
+import { Matcher } from "./matcher.js";
+import type { RemovedLine } from "./note-lines.js";
 import { type InferredTombstone, upgraded, withoutInference } from "./upgrade.js";
 
 /** `heard` says how far each chat has been read for what its users said afterwards. */
@@ -108,7 +111,7 @@ export class Tombstones {
     const now = await this.transcripts.logs(chatId);
     const { stamp } = now;
     const yieldIfDue = yieldPeriodically();
-    const listeners = kept.map((each) => ({ each, ban: new Ban(each.tombstone) }));
+    const listeners = kept.map((each) => ({ each, ban: new Matcher(each.tombstone) }));
     let hasMoved = false;
     for (const { session, lastSeq } of now.logs) {
       const heardUpTo = ({ heard: { [chatId]: last } }: Kept): number =>
@@ -130,4 +133,45 @@ export class Tombstones {
     const fields = await this.redis.hgetall(tombstonesKey(workspace));
     return Object.entries(fields).map(([id, json]) => [id, JSON.parse(json)]);
   }
+}
+
+// A copy of a workspace's tombstones lies beside it. The archives outlast Redis, and so must what hides parts of them.
+
+/** Exists if Redis had lost a tombstone of this chat, whose context may then show what was forgotten. */
+export const lostTombstoneKey = (chatId: string): string => chatKey(chatId, "lost-tombstone");
+
+const fileOf = (workspace: string): string => `${resolve(workspace)}.forgotten.json`;
+
+async function readCopy(workspace: string): Promise<Record<string, string>> {
+  const json = await readFile(fileOf(workspace), "utf8").catch(ifMissing("{}"));
+  try {
+    return JSON.parse(json);
+  } catch {
+    // It is written anew from Redis.
+    return {};
+  }
+}
+
+/** Call under the workspace's lock, after each tombstone that is added or removed. */
+export async function saveTombstones(redis: Redis, workspace: string): Promise<void> {
+  const fields = await redis.hgetall(workspaceKey(workspace, "forgotten"));
+  const file = fileOf(workspace);
+  await (Object.keys(fields).length ? writeDurably(file, JSON.stringify(fields)) : rm(file, { force: true }));
+}
+
+/** Gives Redis and the copy each what only the other has. */
+export async function syncTombstones(redis: Redis, workspace: string): Promise<void> {
+  const name = workspaceKey(workspace, "forgotten");
+  const [copied, stored] = await Promise.all([readCopy(workspace), redis.hkeys(name)]);
+  if (Object.keys(copied).sort().join() === stored.sort().join()) return;
+  await withWorkspaceLock(redis, workspace, "forgotten", async () => {
+    for (const [id, json] of Object.entries(await readCopy(workspace))) {
+      if (await redis.hexists(name, id)) continue;
+      await Promise.all([
+        redis.set(lostTombstoneKey(JSON.parse(json).tombstone.chatId), 1),
+        redis.hset(name, id, json),
+      ]);
+    }
+    await saveTombstones(redis, workspace);
+  });
 }

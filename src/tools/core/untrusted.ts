@@ -1,5 +1,6 @@
 // What the web tools and MCP share: all that comes from there is framed as data, and taints the turn.
-import { clip } from "../../common/text.js";
+import bytes from "bytes";
+import { clip } from "../../../common/text.js";
 import { says, type ToolOutcome } from "./port.js";
 
 /** `fetch` says only that it failed, and keeps the reason in `cause`. */
@@ -20,4 +21,18 @@ export async function asUntrusted(
     return says(clip(reasonOf(error), 2000), { isError: true });
   });
   return { source, ...outcome, untrusted: true };
+}
+
+const MAX_BYTES = 10 * 1024 * 1024;
+
+/** Counts bytes as they are unpacked, so a small compressed answer cannot fill the memory. */
+export async function readBody(body: AsyncIterable<Uint8Array> | null): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body ?? []) {
+    size += chunk.length;
+    if (size > MAX_BYTES) throw new Error(`The answer is larger than ${bytes(MAX_BYTES)}.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }

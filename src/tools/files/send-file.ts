@@ -5,12 +5,12 @@ import { z } from "zod";
 import { descriptorOf } from "../../../bots/platforms.js";
 import { writeDurably } from "../../../common/files.js";
 import { MEGABYTE } from "../../attachments/files.js";
-import { explain, withFile } from "../../workspace/open.js";
+import { explain, withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { storeOnce } from "../media.js";
-import { defineTool, says } from "../port.js";
+import { storeOnce } from "../core/media.js";
+import { defineTool, says } from "../core/port.js";
 
-export const sendFile = defineTool({
+export const sendFileTool = defineTool({
   name: "send_file",
   description: "Send a workspace file or picture to this chat.",
   input: z.object({ path: z.string(), caption: z.string().optional() }),

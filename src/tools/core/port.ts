@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Address, Chat, OutboundContent, Role, Sender, UntrustedLevel } from "../../queue/messages.js";
-import type { Part, ToolDefinition } from "../context/messages.js";
-import type { UntrustedInView } from "../context/provenance.js";
-import type { RollingQuota } from "../workspace/rolling-quota.js";
+import type { Address, Chat, OutboundContent, Role, Sender, UntrustedLevel } from "../../../queue/messages.js";
+import type { Part, ToolDefinition } from "../../context/messages.js";
+import type { UntrustedInView } from "../../context/provenance.js";
+import type { RollingQuota } from "../../workspace/quota.js";
 
 export type ToolContext = {
   /** Unique within the chat, and the same when a call is run again after a crash. */

@@ -4,11 +4,10 @@ import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { ifMissing } from "../../../common/files.js";
 import { yieldPeriodically } from "../../../common/wait.js";
-import { isBinary } from "../../workspace/open.js";
+import { isBinary, replaceIfUnchanged } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { replaceIfUnchanged } from "../../workspace/replace.js";
 import { keptVersions, type NoteFile, noteFiles } from "../notes/note-files.js";
-import type { Ban } from "./ban.js";
+import type { Matcher } from "./matcher.js";
 
 /** `bytes` are the line and its end, as Latin-1. `index` is its place in the file. */
 export type RemovedLine = { file: string; index: number; bytes: string };
@@ -31,7 +30,7 @@ export async function* linesIn({ path }: NoteFile): AsyncGenerator<{ bytes: stri
   }
 }
 
-async function strike(file: NoteFile, ban: Ban, beforeWriting: (lines: RemovedLine[]) => Promise<void>) {
+async function strike(file: NoteFile, ban: Matcher, beforeWriting: (lines: RemovedLine[]) => Promise<void>) {
   const all: string[] = [];
   const kept: string[] = [];
   const removed: RemovedLine[] = [];
@@ -48,7 +47,7 @@ async function strike(file: NoteFile, ban: Ban, beforeWriting: (lines: RemovedLi
 /** The caller holds the lock on the notes. `save` is given the notes' lines before they go, and not the versions'. */
 export async function strikeFromNotes(
   workspace: string,
-  ban: Ban,
+  ban: Matcher,
   save: (lines: RemovedLine[]) => Promise<void>,
   renew: Renew,
 ): Promise<void> {

@@ -2,12 +2,12 @@
 import { utimes } from "node:fs/promises";
 import { join } from "node:path";
 import bytes from "bytes";
-import { DAY_MS } from "../../common/dates.js";
-import { ifMissing, writeDurably } from "../../common/files.js";
-import { contentName } from "../attachments/files.js";
-import { importMedia } from "../attachments/media.js";
-import type { Part } from "../context/messages.js";
-import { RollingQuota } from "../workspace/rolling-quota.js";
+import { DAY_MS } from "../../../common/dates.js";
+import { ifMissing, writeDurably } from "../../../common/files.js";
+import { contentName } from "../../attachments/files.js";
+import { importMedia } from "../../attachments/media.js";
+import type { Part } from "../../context/messages.js";
+import { RollingQuota } from "../../workspace/quota.js";
 import type { ToolContext } from "./port.js";
 
 export type ToolFile = `${"read" | "sent" | "output"}-${string}`;

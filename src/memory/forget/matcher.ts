@@ -1,6 +1,6 @@
 // What one /forget covers, as a test of a text.
 import { oneLine } from "../../../common/text.js";
-import { FORGOTTEN, type Span } from "../passages.js";
+import { FORGOTTEN, type Span } from "../text/passages.js";
 import { bare, type Finder, literalFinder, literalsIn } from "./literals.js";
 import { Phrase } from "./phrase.js";
 import { comparable, linesOf, sentences } from "./text.js";
@@ -33,7 +33,7 @@ function finderFor({ text }: Value): Finder {
 
 const isNear = (a: Span, b: Span): boolean => Math.max(a.start - b.end, b.start - a.end) <= NEAR_CHARS;
 
-export class Ban {
+export class Matcher {
   readonly phrase: Phrase;
   readonly #values: (Value & { find: Finder })[];
   readonly #spared: string[];

@@ -1,11 +1,11 @@
 // What of a transcript can be recalled, and the pieces in which it is searched.
 
-import { head } from "../../common/text.js";
-import type { Entry } from "../context/entries.js";
-import { RECALL_TOOL } from "../context/entries.js";
-import { textOf } from "../context/messages.js";
-import { provenanceOf } from "../context/provenance.js";
-import { isSilent } from "../context/silence.js";
+import { head } from "../../../common/text.js";
+import type { Entry } from "../../context/entries.js";
+import { RECALL_TOOL } from "../../context/entries.js";
+import { textOf } from "../../context/messages.js";
+import { provenanceOf } from "../../context/provenance.js";
+import { isSilent } from "../../context/silence.js";
 
 export const FORGOTTEN = "[forgotten]";
 /** How far to look past either end of a passage, in case the cut parted a fact. */
@@ -17,13 +17,13 @@ const PASSAGE_CHARS = 500;
 const SEARCHED_RESULT_CHARS = 50_000;
 const BREAKS = [/^.*(?:[.!?]\s|[。！？])/s, /^.*\n/s, /^.*[\s、，]/s];
 
-export type Place = { session: number; seq: number };
+export type EntryPosition = { session: number; seq: number };
 export type Span = { start: number; end: number };
 export type Said = { by: "user" | "assistant" | "tool"; speaker: string; text: string };
 
-export const refOf = ({ session, seq }: Place): string => `${session}.${seq}`;
+export const refOf = ({ session, seq }: EntryPosition): string => `${session}.${seq}`;
 
-export function placeOf(ref: string): Place | undefined {
+export function placeOf(ref: string): EntryPosition | undefined {
   const [, session, seq] = /^\s*#?(\d{1,9})\.(\d{1,12})\s*$/.exec(ref) ?? [];
   return session && seq ? { session: Number(session), seq: Number(seq) } : undefined;
 }
@@ -38,7 +38,7 @@ export function saidIn(entry: Entry): Said | undefined {
   return said?.text.trim() && !isSilent(said.text) ? said : undefined;
 }
 
-export const isFromOutside = (entry: Entry): boolean => provenanceOf(entry).untrusted.length > 0;
+export const isUntrustedEntry = (entry: Entry): boolean => provenanceOf(entry).untrusted.length > 0;
 
 /** Cuts a long text after a sentence where it can, else after a line or a word. */
 export function split(text: string): Span[] {

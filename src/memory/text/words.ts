@@ -1,7 +1,7 @@
 // Turns text in any language into the terms under which it is found.
 import { stemmer } from "stemmer";
-import { head } from "../../common/text.js";
-import { BASE_FORMS, CHATTER, FUNCTION_WORDS, list } from "./search/lexicon.js";
+import { head } from "../../../common/text.js";
+import { BASE_FORMS, CHATTER, FUNCTION_WORDS, list } from "./lexicon.js";
 
 export type Word = {
   stem: string;
