@@ -1,4 +1,4 @@
-// Runs the adapters. All that is the same on every platform lies under host/.
+// Starts the adapters. The code that all platforms share is under host/.
 
 import type { SetupError } from "../common/errors.js";
 import { pause, within } from "../common/wait.js";
@@ -6,7 +6,7 @@ import type { BotChannel, HostDeps } from "./host/deps.js";
 import { PlatformRunner } from "./host/leader/runner.js";
 import { descriptorOf } from "./platforms.js";
 
-const FLUSH_LOOK_MS = 10;
+const FLUSH_POLL_MS = 10;
 
 export type { BotChannel };
 
@@ -15,9 +15,9 @@ export type Bots = {
   flush(limitMs: number): Promise<void>;
   /** Stops listening at once, and gives sends that are under way `graceMs` to finish. */
   close(graceMs: number): Promise<void>;
-  /** Resolves when every platform has failed for good, to the last failure. That one is the caller's to report. */
+  /** Resolves to the last failure once every platform has failed for good. The caller reports it. */
   stopped: Promise<SetupError>;
-  /** Some platform is signed in, and is not in a lasting outage. */
+  /** True if at least one platform is signed in and has no lasting outage. */
   healthy(): boolean;
 };
 
@@ -46,11 +46,11 @@ export async function startBots({
     stopped,
     healthy: () => runners.some((runner) => runner.healthy),
     async flush(limitMs) {
-      const patience = AbortSignal.timeout(limitMs);
+      const timeout = AbortSignal.timeout(limitMs);
       const isBusy = async () =>
         (await Promise.all(channels.map(({ adapter }) => bus.outbox(adapter.platform).hasWork()))).includes(true);
       async function emptied(): Promise<void> {
-        while (!patience.aborted && (await isBusy())) await pause(FLUSH_LOOK_MS, patience);
+        while (!timeout.aborted && (await isBusy())) await pause(FLUSH_POLL_MS, timeout);
       }
       if (bus.redis.status === "ready") await within(limitMs, emptied()).catch(() => undefined);
     },

@@ -7,7 +7,7 @@ import { type Channel, Signals } from "./signals.js";
 
 /** What each lane holds. The upkeep jobs and their reports are the worker's own types, which the bots never see. */
 export type LaneItems<Job = never, Report = never> = {
-  /** Messages, presses, tasks and the commands that wait their place. */
+  /** Messages, button presses, due tasks, and the commands that wait their turn. */
   inbox: Inbound | DueTask | Note | Report;
   /** Commands that are answered while a turn runs. */
   control: InboundCommand;

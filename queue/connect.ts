@@ -16,15 +16,15 @@ const FLUSH_LIMIT_MS = 1000;
 const RESTART_EVERY_MS = 2000;
 
 /**
- * Through an outage commands wait, and are then sent again in their order. That holds for scripts too, although a
- * restarted server has forgotten them: ioredis sends each script's text with its first use on every new socket.
+ * During an outage commands wait, and are then resent in order. Scripts survive a server restart too, since ioredis
+ * sends a script's text the first time it is used on each socket.
  */
-const PATIENT: RedisOptions = {
+const RECONNECT_OPTIONS: RedisOptions = {
   maxRetriesPerRequest: null,
   retryStrategy: (attempt) => Math.min(attempt * 50, 1000),
   reconnectOnError: (error) => error.message.startsWith("READONLY") && RESEND,
   maxLoadingRetryTime: 250,
-  // A cut cable closes no socket. This is above the 10 s for which BullMQ may block.
+  // Detects a connection that died without closing. It is above the 10 s for which BullMQ may block.
   socketTimeout: 15_000,
 };
 
@@ -41,7 +41,7 @@ export async function connectRedis(options: {
 async function connectLocally(folder: string, log: Logger): Promise<RedisConnection> {
   const server = new LocalServer(folder);
   try {
-    const redis = new Redis({ ...PATIENT, ...(await server.reach()) });
+    const redis = new Redis({ ...RECONNECT_OPTIONS, ...(await server.reach()) });
     logOutages(redis, log);
     keepRunning(server, redis, log);
     const stopGuard = await guardDisk(redis, folder, log);
@@ -50,7 +50,7 @@ async function connectLocally(folder: string, log: Logger): Promise<RedisConnect
       warnings: [],
       async close() {
         stopGuard();
-        await hangUp(redis);
+        await disconnect(redis);
         await server.leave();
       },
     };
@@ -79,7 +79,7 @@ function keepRunning(server: LocalServer, redis: Redis, log: Logger): void {
 }
 
 async function connectTo(address: RedisOptions, log: Logger): Promise<RedisConnection> {
-  const redis = new Redis({ ...PATIENT, ...address });
+  const redis = new Redis({ ...RECONNECT_OPTIONS, ...address });
   try {
     const info = await new Promise<string>((resolve, reject) => {
       redis.on("error", reject).once("close", () => reject(new Error("it closed the connection")));
@@ -88,7 +88,7 @@ async function connectTo(address: RedisOptions, log: Logger): Promise<RedisConne
     const warnings = checkServer(info);
     await checkPermissions(redis, channelName(redis, "rights"));
     logOutages(redis, log);
-    return { redis, warnings, close: () => hangUp(redis) };
+    return { redis, warnings, close: () => disconnect(redis) };
   } catch (error) {
     redis.disconnect();
     throw error instanceof SetupError ? error : explain(error as NodeJS.ErrnoException, address);
@@ -96,7 +96,7 @@ async function connectTo(address: RedisOptions, log: Logger): Promise<RedisConne
 }
 
 function explain(error: NodeJS.ErrnoException, address: RedisOptions): SetupError {
-  // Only the start of what a server says is safe to show: it may go on to quote the command that held the password.
+  // Only the start of a server's error is safe to show, since the rest may quote a command with the password.
   const reason = error.code ?? error.message.replace(/,? with args[\s\S]*/, "");
   const place = address.path ?? (address.sentinels ?? [address]).map(({ host, port }) => `${host}:${port}`).join(", ");
   const problem = (text: string) => new SetupError(`The Redis at REDIS_URL (${place}) ${text}`);
@@ -132,7 +132,7 @@ function logOutages(redis: Redis, log: Logger): void {
 }
 
 /** Lets the commands already sent finish, if Redis is there to answer them. */
-async function hangUp(redis: Redis): Promise<void> {
+async function disconnect(redis: Redis): Promise<void> {
   if (redis.status === "ready") await within(FLUSH_LIMIT_MS, redis.ping()).catch(() => {});
   if (redis.status !== "end") redis.disconnect();
 }

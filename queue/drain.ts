@@ -9,9 +9,9 @@ const SWEEP_EVERY_MS = 1000;
 /** How long aborted drains get to hand their chats over. If they cannot, the chats wait for their locks to run out. */
 const HAND_OVER_MS = 1500;
 const MOST_UNSTARTED = 8;
-/** A clock that goes back by less only makes a timer that much late. */
+/** A smaller backward step of the clock is ignored, since it only makes timers that much late. */
 const LEAST_SETBACK_MS = 5000;
-/** Machines whose clocks disagree would else look like a setback at every sweep. */
+/** Without this pause, machines whose clocks disagree would report a setback at every sweep. */
 const SETBACKS_APART_MS = 10_000;
 
 /**
@@ -47,7 +47,7 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
       for (;;) {
         lease.signal.throwIfAborted();
         const wakeAt = await drain(lease);
-        // Letting the chat go would leave what an aborted drain has not done with nobody to do it.
+        // Do not release a chat that an aborted drain left unfinished, or nothing would pick up the rest.
         if (lease.items.length > 0) lease.signal.throwIfAborted();
         if (await lease.release(wakeAt)) return;
         await lease.readMore();
@@ -61,8 +61,8 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
     }
   }
 
-  // Given a backlog, BullMQ takes job after job until every slot is full. Only then does it start any, or renew a lock,
-  // and on a slow disk the first have lost theirs by then. So the slots are closed until those taken have started.
+  // With a backlog, BullMQ fills every slot before it starts a job or renews a lock, so on a slow disk the first locks
+  // expire. To prevent that, concurrency drops to 1 until the jobs already taken have started.
   const unstarted = new Set<Job>();
   function noteStart(job: Job | undefined): void {
     if (job && unstarted.delete(job) && unstarted.size === 0) worker.concurrency = concurrency;
@@ -84,10 +84,10 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
       prefix: PREFIX,
       concurrency,
       lockDuration: lockMs,
-      // BullMQ times its renewals by the date, and stops them when the clock is set back.
+      // BullMQ times its renewals by the system clock, and stops renewing when that is set back. See `renewLocks`.
       skipLockRenewal: true,
       stalledInterval: lockMs / 5,
-      // A drain that stalls is always run again. Whoever drains counts the attempts at each item.
+      // A stalled drain is always run again. The drain itself counts the attempts at each item.
       maxStalledCount: 1_000_000,
     },
   );
@@ -96,7 +96,7 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
   });
   worker.on("error", (error) => {
     log.debug({ err: error }, "worker error");
-    // BullMQ would ask a full Redis for a job again at once, and without end. The next sweep resumes it.
+    // BullMQ would poll a full Redis in a tight loop. The next sweep resumes the worker.
     if (isStorageFull(error)) void worker.pause(true);
   });
 

@@ -9,7 +9,7 @@ import { defineLaneScripts, type PushOutcome } from "./scripts.js";
 
 /** Well above the 100 updates that Telegram can deliver a second time. */
 const REMEMBERED_IDS = 256;
-/** A chat's own drain job normally starts it. The sweep steps in after this long. */
+/** Normally the job that `wake` adds starts the drain. If it is lost, the sweep adds another after this long. */
 const SWEEP_GRACE_MS = 2000;
 
 /** Another worker has taken the chat over. The caller stops, and writes and sends nothing more. */
@@ -21,7 +21,7 @@ export class FenceLostError extends Error {
 export type Guard = { key: string; ceiling: number };
 
 export type DrainJob = { chatId: string };
-/** It is refused if `backlogLimit` items already wait. */
+/** An item to push. It is refused if `backlogLimit` items already wait. */
 export type Push<Item> = { id: string; item: Item; backlogLimit: number };
 
 export class Lane<Item> {
@@ -35,7 +35,7 @@ export class Lane<Item> {
   ) {
     defineLaneScripts(redis);
     this.dueKey = dueKey(name);
-    // Loaded here, since BullMQ is a third of the start of a command that opens no lane.
+    // Loaded lazily, since loading BullMQ would be a third of the start-up time of a command that opens no lane.
     const bullmq: typeof import("bullmq") = createRequire(import.meta.url)("bullmq");
     this.queue = new bullmq.Queue(name, {
       connection: redis,

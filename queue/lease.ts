@@ -13,7 +13,7 @@ export const LEASE_MS = 10_000;
 export type Queued<Item> = {
   /** The stream's id, which starts with the time at which Redis stored the item. */
   id: string;
-  /** Rises with each push to any of the chat's lanes. It is 0 for a staged item. */
+  /** Orders items across all of the chat's lanes. It is 0 for an item added with `stage`. */
   order: number;
   value: Item;
 };
@@ -42,7 +42,9 @@ export class ChatLease<Item> {
     this.#fence = fenceKey(chatId, lane.name);
   }
 
-  /** With a job's `lockToken`, a request that was held up until the job had moved on cannot take the chat back. */
+  /**
+   * With the job's `lockToken`, a delayed request cannot take the chat back after the job has gone to another worker.
+   */
   async take(lockToken = ""): Promise<void> {
     const { redis, dueKey, queue } = this.lane;
     const keys = [this.#stream, dueKey, this.#fence, queue.toKey(`${this.jobId}:lock`), CLOCK_KEY];
@@ -62,9 +64,9 @@ export class ChatLease<Item> {
   }
 
   /**
-   * Makes all the writes and removes `done` from the lane, or does nothing. False means that the guard refused.
-   * The connection sends a command again if its answer was lost. Each commit changes the token, so that such a repeat
-   * is fenced; commits must therefore not overlap.
+   * Atomically makes the writes and removes `done` from the lane. Returns false if the guard refused. Each commit
+   * changes the fencing token, so that a command which the connection resends is not applied twice. Commits must
+   * therefore not overlap.
    */
   async commit(writes: Write[], done: readonly Queued<Item>[] = [], guard?: Guard): Promise<boolean> {
     const words: (string | number)[] = [this.#fence, guard?.key ?? this.#fence, this.#token, guard?.ceiling ?? ""];
@@ -82,7 +84,9 @@ export class ChatLease<Item> {
     return true;
   }
 
-  /** Lets the chat go, to be drained again at `wakeAt` if given. False means that more has come in first. */
+  /**
+   * Releases the chat, to be drained again at `wakeAt` if given. Returns false, and keeps it, if new items have come.
+   */
   async release(wakeAt: number | undefined): Promise<boolean> {
     const keys = [this.#stream, this.lane.dueKey, this.#fence, CLOCK_KEY];
     const words = [...keys, this.chatId, this.#token, this.#newestId, wakeAt ?? "", Date.now()];

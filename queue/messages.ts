@@ -3,7 +3,7 @@
 /** Such as "telegram". The list is in bots/platforms.ts. */
 export type Platform = string;
 
-/** Where to answer. Only the adapter that made it reads it. */
+/** Where to send a reply. Only the adapter that made it interprets it. */
 export type Address = Readonly<Record<string, string | number | boolean | undefined>>;
 
 export type Chat = {
@@ -12,9 +12,9 @@ export type Chat = {
   platform: Platform;
   kind: "private" | "group";
   title: string;
-  /** The terminal and each platform's first owner in private: these chats share the main workspace. */
+  /** True for the chats that share the main workspace: the terminal, and each platform's first owner in private. */
   home: boolean;
-  /** Reaches the chat itself at any later time, for what answers no message. */
+  /** The chat's own address, for messages that are not a reply, such as reminders. */
   address: Address;
   /** For a group, the ids under which it may be listed. */
   groupIds?: string[];
@@ -35,7 +35,9 @@ export type Sender = {
   role: Role;
 };
 
-/** Owners all have the same rights and budget. Everyone else has a budget of their own. */
+/**
+ * Whether two senders' messages may share a turn. Owners share rights and a budget, and everyone else has their own.
+ */
 export const mayShareTurn = (one: Sender, other: Sender): boolean =>
   one.role === other.role && (one.role === "owner" || one.id === other.id);
 
@@ -52,7 +54,7 @@ export type Attachment = { name: string; caption?: string } & (
 export type Quote = {
   author: string;
   text: string;
-  /** Unset where the words are someone else's, as in a forward. */
+  /** Unset if someone else wrote the quoted text, as in a forward. */
   by?: "sender" | "bot";
 };
 
@@ -85,13 +87,13 @@ export type Inbound = InboundMessage | InboundCommand | InboundPress;
 export type DueTask = Received & {
   kind: "task";
   text: string;
-  /** It was set while outside text was in the model's view, so its words may not be the sender's. */
+  /** It was set while untrusted text was in the model's view, so its words may not be the sender's. */
   untrusted?: boolean;
   /** The id of the recurring task that this is one run of. */
   runOf?: string;
 };
 
-/** A text may come from outside the chat. "indirect": only through local work, as a command's output or a source file may. */
+/** Marks text from outside the chat. "indirect" means that it came through local work, such as a command's output. */
 export type UntrustedLevel = true | "indirect";
 
 /** Something that besom told the user outside any turn, and that the model should know of. */
@@ -101,7 +103,7 @@ export type Note = { kind: "note"; text: string; untrusted?: UntrustedLevel };
 export type Button = {
   label: string;
   action: string;
-  /** It answers no question, so a typed "yes" is not meant for it. */
+  /** The button is an optional action and not the answer to a question, so a typed "yes" does not press it. */
   isAside?: boolean;
 };
 
@@ -121,7 +123,7 @@ export type OutboundContent =
   | { kind: "edit"; key: string; text: string; buttons?: Button[] }
   /** `file` is a name inside the chat's media folder. */
   | { kind: "file"; file: string; name: string; caption?: string }
-  /** Shows nothing, but still ends previews and settles what it names. */
+  /** Shows nothing, but still applies `replacesPreview` and `settles`. */
   | { kind: "nothing" };
 
 export type Outbound = OutboundContent & {
@@ -134,12 +136,15 @@ export type Outbound = OutboundContent & {
   settles?: string[];
 };
 
-/** Typing signs and streamed text. Any of these may be lost, or come after the message that replaced its preview. */
+/**
+ * Typing indicators and streamed text. Any of these may be lost, or arrive after the message that replaced its preview.
+ * Send one every 5 seconds or so, also while a tool runs: a preview that is silent for 15 is removed.
+ */
 export type Live = {
   chatId: string;
   address: Address;
   preview: string;
-} /** Repeat it every 5 seconds or so, also while a tool runs: a preview that is silent for 15 is taken down. */ & (
+} & (
   | { kind: "typing" }
   /** `delta` follows the first `offset` UTF-16 units of this preview's Markdown. */
   | { kind: "text"; offset: number; delta: string }
@@ -148,7 +153,7 @@ export type Live = {
   | { kind: "discard" }
 );
 
-/** How a command appears in menus, and whether it waits its place in the inbox or is answered at once. */
+/** How a command appears in menus, and whether it waits its turn in the inbox or is answered at once. */
 export type CommandSpec = {
   name: string;
   description: string;

@@ -5,7 +5,7 @@ import { SetupError } from "../common/errors.js";
 import { key } from "./keys.js";
 import { OLDEST_REDIS } from "./local/program.js";
 
-/** Judges a server by its answer to `INFO`. Throws if besom cannot rely on it, and otherwise returns warnings. */
+/** Checks a server's `INFO`. Throws if besom cannot rely on the server, and otherwise returns warnings. */
 export function checkServer(info: string): string[] {
   const field = (name: string) => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1];
   const refuse = (why: string) => new SetupError(`The Redis at REDIS_URL ${why}`);
@@ -37,7 +37,7 @@ export const ACL_RULES =
 
 const KEY = key("rights");
 
-/** The commands that besom and BullMQ use, by the arguments with which to ask about them. */
+/** The commands that besom and BullMQ use, grouped by the sample arguments that the ACL check needs. */
 const COMMANDS: [names: string, ...words: string[]][] = [
   ["multi exec ping time"],
   ["scan", "0"],
@@ -73,7 +73,7 @@ export const permissionError = (what: string): SetupError =>
     `The Redis user in REDIS_URL may not use ${what}. Give it besom's rights:\nACL SETUSER <user> ${ACL_RULES}`,
   );
 
-/** `channel` stands for all of this install's channels. */
+/** `channel` is a sample of this install's channel names. */
 export async function checkPermissions(redis: Redis, channel: string): Promise<void> {
   const onData = COMMANDS.flatMap(([names, ...words]) => names.split(" ").map((name) => [name, ...words]));
   const onChannels = [

@@ -31,7 +31,7 @@ return outcomes`;
 
 /**
  * KEYS: stream, due, fence, the job's lock. ARGV: chat, when to look again, token, count, the lock's token or "".
- * Returns whether the last holder never let go, and the first items; or nothing, if the job is no longer the caller's.
+ * Returns whether the last holder failed to release the chat, and the first items. Returns nil if the job has moved on.
  */
 const TAKE = `#!lua flags=allow-oom${NOTE_TIME}
 if ARGV[5] ~= '' and redis.call('GET', KEYS[4]) ~= ARGV[5] then return false end
@@ -69,9 +69,9 @@ noteTime()
 return 'released'`;
 
 /**
- * KEYS: due. ARGV: when to look again, by how much the clock must have gone back to count or "".
- * Returns whether it has, and the chats that are due, and puts each off. A timer that was set by a later clock would
- * ring that much too late, so after a setback every chat is due, and its drain sets the timer anew.
+ * KEYS: due. ARGV: when to look again, the smallest setback of the clock that counts or "". Returns whether the clock
+ * was set back, and the due chats, which it postpones. After a setback all timers would fire late, so every chat is
+ * made due, and its drain sets its timer again.
  */
 const SWEEP = `#!lua flags=allow-oom${NOTE_TIME}
 if ARGV[2] ~= '' and now < latest - tonumber(ARGV[2]) then

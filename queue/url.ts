@@ -27,7 +27,7 @@ function decode(text: string | undefined): string | undefined {
 }
 
 function parametersOf(query: string | undefined, allowed: string[]): Record<string, string | undefined> {
-  // In a form a plus is a space, but in a password or a path it is a plus.
+  // URLSearchParams would read a plus as a space, which is wrong in a password or a path.
   const parameters = Object.fromEntries(new URLSearchParams(query?.replaceAll("+", "%2B")));
   if (Object.keys(parameters).every((name) => allowed.includes(name))) return parameters;
   throw new SetupError(`After its "?", this kind of REDIS_URL takes only: ${allowed.join(", ")}.`);

@@ -4,12 +4,12 @@ import type { Address, Button } from "../../queue/messages.js";
 import type { Adapter, Diagnosis, MessageRef, Piece, SendOptions } from "../port/adapter.js";
 import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
-import { readAddress, Seal } from "./address.js";
+import { readAddress, TokenCipher } from "./address.js";
 import { DiscordApi, RefusedError } from "./api.js";
 import { BAD_TOKEN, PORTAL, runGateway } from "./gateway.js";
-import { Listener } from "./listener.js";
+import { DiscordListener } from "./listener.js";
 import { renderDiscord } from "./render.js";
-import { Sender } from "./sender.js";
+import { DiscordSender } from "./sender.js";
 
 /** To view channels, send messages there and in threads, attach files and read history. */
 const PERMISSIONS = 274878008320;
@@ -20,16 +20,16 @@ export class DiscordAdapter implements Adapter {
   readonly render = renderDiscord;
   readonly #options: BotOptions;
   readonly #api: DiscordApi;
-  readonly #seal: Seal;
-  readonly #sender: Sender;
+  readonly #tokenCipher: TokenCipher;
+  readonly #sender: DiscordSender;
 
   constructor(options: BotOptions) {
     const token = options.token.trim().replace(/^Bot\s+/i, "");
     const apiRoot = options.apiRoot.replace(/(\/v\d+)?\/?$/, "");
     this.#options = { token, apiRoot, log: options.log };
     this.#api = new DiscordApi(token, apiRoot);
-    this.#seal = new Seal(token);
-    this.#sender = new Sender(this.#api, this.#seal);
+    this.#tokenCipher = new TokenCipher(token);
+    this.#sender = new DiscordSender(this.#api, this.#tokenCipher);
   }
 
   async identify(signal: AbortSignal): Promise<string> {
@@ -66,13 +66,19 @@ export class DiscordAdapter implements Adapter {
   async listen(host: AdapterHost, outer: AbortSignal): Promise<void> {
     const ended = new AbortController();
     const signal = AbortSignal.any([outer, ended.signal]);
-    const listener = new Listener({ api: this.#api, seal: this.#seal, host, log: this.#options.log, signal });
+    const listener = new DiscordListener({
+      api: this.#api,
+      tokenCipher: this.#tokenCipher,
+      host,
+      log: this.#options.log,
+      signal,
+    });
     try {
       await listener.load();
       await runGateway({
         ...this.#options,
         signal,
-        hear: (packet, client) => listener.hear(packet, client),
+        handle: (packet, client) => listener.handle(packet, client),
         connection: (problem) => host.connection(problem),
       });
     } finally {
@@ -120,7 +126,7 @@ export class DiscordAdapter implements Adapter {
   }
 
   /** A channel takes five edits in five seconds, and the final one must not wait. The bot has 50 calls a second in all. */
-  pace() {
+  limits() {
     return { typingMs: 10_000, previewEveryMs: 1500, callsPerSecond: 25 };
   }
 }

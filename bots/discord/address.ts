@@ -19,15 +19,18 @@ export type Webhook = { application: string; token: string };
 
 export const readAddress = (address: Address) => address as DiscordAddress;
 
-/** Addresses are stored and may be logged, so an interaction's token travels encrypted with a key made from the bot's. */
-export class Seal {
+/**
+ * Encrypts an interaction's token with a key derived from the bot's token, since addresses are stored and may be
+ * logged.
+ */
+export class TokenCipher {
   readonly #key: Buffer;
 
   constructor(botToken: string) {
     this.#key = createHash("sha256").update(`interaction:${botToken}`).digest();
   }
 
-  close(webhook: Webhook): Pick<DiscordAddress, "sealed" | "expires"> {
+  encrypt(webhook: Webhook): Pick<DiscordAddress, "sealed" | "expires"> {
     const iv = randomBytes(12);
     const cipher = createCipheriv(CIPHER, this.#key, iv);
     const secret = Buffer.concat([cipher.update(JSON.stringify(webhook)), cipher.final()]);
@@ -36,7 +39,7 @@ export class Seal {
   }
 
   /** Undefined if the address has no token, the token has expired, or the bot's own has changed since. */
-  open({ sealed, expires = 0 }: DiscordAddress): Webhook | undefined {
+  decrypt({ sealed, expires = 0 }: DiscordAddress): Webhook | undefined {
     if (!sealed || Date.now() > expires) return undefined;
     const bytes = Buffer.from(sealed, "base64url");
     try {

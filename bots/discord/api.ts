@@ -38,18 +38,18 @@ export class DiscordApi {
     private readonly token: string,
     apiRoot: string,
   ) {
-    // Left to itself, the library would repeat a send unasked, and wait out a rate limit with the chat's outbox in hand.
+    // By default the library retries sends and waits out rate limits. The outbox must do both itself.
     this.#rest = new REST({ api: apiRoot, retries: 0, timeout: 30_000, rejectOnRateLimit: () => true });
   }
 
-  async call<Answer = unknown>(
+  async call<Result = unknown>(
     method: "get" | "post" | "put" | "patch" | "delete",
     route: RouteLike,
     request: RequestData = {},
-  ): Promise<Answer> {
+  ): Promise<Result> {
     try {
       // The library forgets its token after any 401.
-      return (await this.#rest.setToken(this.token)[method](route, request)) as Answer;
+      return (await this.#rest.setToken(this.token)[method](route, request)) as Result;
     } catch (error) {
       throw classify(error);
     }
@@ -73,7 +73,7 @@ export class DiscordApi {
   }
 }
 
-/** The library's errors quote the address, which may hold an interaction's token, so none is kept as a cause. */
+/** The library's errors quote the URL, which may hold an interaction's token, so none is kept as a cause. */
 function classify(error: unknown): Error {
   if (error instanceof RateLimitError) {
     return new SendLaterError("Discord's rate limit is reached", {
@@ -94,7 +94,7 @@ export function causeOf(error: unknown): string {
 }
 
 /** Repeats `attempt`, with growing pauses, until it succeeds, is refused, or the signal aborts. */
-export async function persist<Result>(
+export async function retry<Result>(
   what: string,
   attempt: () => Promise<Result>,
   { log, signal }: { log: Logger; signal: AbortSignal },

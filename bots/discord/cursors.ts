@@ -1,21 +1,25 @@
-// The last message stored from each channel that besom serves. A fresh login replays nothing, so reading goes on from here.
+// The id of the last message stored from each channel. Discord replays nothing after a login, so besom fetches from
+// here.
 
 import { SnowflakeUtil } from "discord.js";
+import { z } from "zod";
 import type { AdapterStorage } from "../port/host.js";
+import { parseStored } from "../port/stored.js";
 import { isAfter } from "./api.js";
 import type { Channel } from "./channels.js";
 
 const PREFIX = "channel:";
 const USER = "user:";
-/** Nothing before this id is fetched from a channel that has no bookmark. It starts as the time of the first login. */
-const FLOOR = "first-login";
+/** In a channel with no cursor, nothing older than this id is fetched. At first it is the time of the first login. */
+const START = "first-login";
 /** The longest that Discord leaves a quiet thread open. */
 const RECENT_MS = 7 * 24 * 3_600_000;
 
-type Cursor = Channel & { message: string };
+const cursorSchema = z.object({ id: z.string(), guild: z.string().optional(), message: z.string() });
+type Cursor = z.infer<typeof cursorSchema>;
 
 export class Cursors {
-  readonly #marks = new Map<string, Cursor>();
+  readonly #cursors = new Map<string, Cursor>();
   readonly #users = new Set<string>();
   /** The newest id that is known to have been seen, in any channel. */
   newest = "0";
@@ -24,18 +28,18 @@ export class Cursors {
 
   async load(): Promise<void> {
     const stored = await this.storage.all();
-    if (stored[FLOOR]) this.newest = stored[FLOOR];
-    else await this.passOver(String(SnowflakeUtil.generate({ timestamp: Date.now() })));
+    if (stored[START]) this.newest = stored[START];
+    else await this.skipTo(String(SnowflakeUtil.generate({ timestamp: Date.now() })));
     for (const [name, value] of Object.entries(stored)) {
-      if (name.startsWith(PREFIX)) this.#keep(JSON.parse(value));
+      if (name.startsWith(PREFIX)) this.#keep(parseStored(cursorSchema, value, name));
       if (name.startsWith(USER)) this.#users.add(name.slice(USER.length));
     }
   }
 
-  /** What has been seen up to here is not fetched when its channel gets a bookmark. */
-  async passOver(message: string): Promise<void> {
+  /** Messages up to this id will not be fetched from a channel that gets its cursor later. */
+  async skipTo(message: string): Promise<void> {
     if (!isAfter(message, this.newest)) return;
-    await this.storage.set(FLOOR, message);
+    await this.storage.set(START, message);
     this.newest = message;
   }
 
@@ -43,22 +47,22 @@ export class Cursors {
     return this.#users.has(userId);
   }
 
-  /** Gives a user's direct chat a bookmark, unless it has one. */
-  async meet(userId: string, channelId: string): Promise<void> {
+  /** Gives a user's direct chat a cursor, unless it has one. */
+  async addUser(userId: string, channelId: string): Promise<void> {
     if (!this.of(channelId)) await this.advance({ id: channelId, guild: undefined }, this.newest);
     await this.storage.set(USER + userId, channelId);
     this.#users.add(userId);
   }
 
   of(channelId: string): string | undefined {
-    return this.#marks.get(channelId)?.message;
+    return this.#cursors.get(channelId)?.message;
   }
 
-  /** Channels of which a login may say nothing: direct messages, and threads that have since been archived. */
-  worthReading(): Channel[] {
+  /** The channels that a login may not list: direct messages, and threads that have since been archived. */
+  unlistedChannels(): Channel[] {
     const oldest = SnowflakeUtil.timestampFrom(this.newest) - RECENT_MS;
-    return [...this.#marks.values()].filter(
-      (mark) => !mark.guild || SnowflakeUtil.timestampFrom(mark.message) > oldest,
+    return [...this.#cursors.values()].filter(
+      (cursor) => !cursor.guild || SnowflakeUtil.timestampFrom(cursor.message) > oldest,
     );
   }
 
@@ -68,8 +72,8 @@ export class Cursors {
     this.#keep({ id, guild, message });
   }
 
-  #keep(mark: Cursor): void {
-    this.#marks.set(mark.id, mark);
-    if (isAfter(mark.message, this.newest)) this.newest = mark.message;
+  #keep(cursor: Cursor): void {
+    this.#cursors.set(cursor.id, cursor);
+    if (isAfter(cursor.message, this.newest)) this.newest = cursor.message;
   }
 }

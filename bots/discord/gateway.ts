@@ -1,4 +1,5 @@
-// The socket to Discord. discord.js keeps it alive and resumes it; this adds first attempts, final refusals and a clean end.
+// The socket to Discord. discord.js keeps it alive and resumes it. This file retries the first connection, explains
+// permanent refusals, and closes cleanly.
 import { once } from "node:events";
 import {
   Client,
@@ -26,7 +27,7 @@ const REFUSALS: Record<number, string> = {
     "Discord refused the login: the bot is in too many servers for one connection. Give besom a bot of its own.",
 };
 
-/** Events are read as they came, so discord.js need keep only servers, roles and channels. */
+/** besom reads raw events, so discord.js only needs to cache servers, roles and channels. */
 const UNCACHED = {
   ApplicationCommandManager: 0,
   AutoModerationRuleManager: 0,
@@ -50,7 +51,7 @@ export type GatewayOptions = {
   apiRoot: string;
   log: Logger;
   signal: AbortSignal;
-  hear(packet: GatewayDispatchPayload, client: Client): void;
+  handle(packet: GatewayDispatchPayload, client: Client): void;
   connection(problem: string | undefined): void;
 };
 
@@ -68,7 +69,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
   }
 }
 
-async function connect({ token, apiRoot, log, signal, hear, connection }: GatewayOptions): Promise<void> {
+async function connect({ token, apiRoot, log, signal, handle, connection }: GatewayOptions): Promise<void> {
   let preventReconnects = () => {};
   const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentBits;
   const client = new Client({
@@ -77,7 +78,8 @@ async function connect({ token, apiRoot, log, signal, hear, connection }: Gatewa
     rest: { api: apiRoot, retries: 0 },
     ws: {
       buildStrategy(manager) {
-        // A shard that is destroyed between two attempts connects all the same. Each attempt first asks for its session.
+        // A shard that is destroyed between two attempts still reconnects. Each attempt starts with this call, so make
+        // it hang.
         preventReconnects = () => {
           manager.options.retrieveSessionInfo = () => new Promise(() => {});
         };
@@ -87,7 +89,7 @@ async function connect({ token, apiRoot, log, signal, hear, connection }: Gatewa
   });
   let socketProblem: string | undefined;
   const over = new AbortController();
-  client.on(Events.Raw, (packet) => over.signal.aborted || hear(packet, client));
+  client.on(Events.Raw, (packet) => over.signal.aborted || handle(packet, client));
   client.on(Events.Error, (error) => log.warn({ reason: causeOf(error) }, "Discord client error"));
   client.on(Events.ShardError, (error) => {
     log.debug({ reason: causeOf(error) }, "Discord socket error");

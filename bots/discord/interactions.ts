@@ -12,14 +12,14 @@ import {
 } from "discord.js";
 import type { CommandSpec } from "../../queue/messages.js";
 import type { AdapterHost, PlatformEvent } from "../port/host.js";
-import type { Seal } from "./address.js";
+import type { TokenCipher } from "./address.js";
 import type { DiscordApi } from "./api.js";
-import { type ChannelFacts, platformChatOf } from "./channels.js";
+import { type ChannelInfo, platformChatOf } from "./channels.js";
 import { authorOf } from "./messages.js";
 import { NO_PINGS } from "./sender.js";
 
 const MAX_DESCRIPTION = 100;
-/** Of Discord's three seconds, this much may go on learning whether the user is allowed in. */
+/** Discord wants an acknowledgement within three seconds. The access check may take this much of that. */
 const ADMIT_WITHIN_MS = 1000;
 
 export function menuOf(commands: readonly CommandSpec[]) {
@@ -35,16 +35,16 @@ export function menuOf(commands: readonly CommandSpec[]) {
   }));
 }
 
-/** `on|off` is no name to Discord, and one bad name fails the whole menu. */
+/** Discord refuses an option name such as `on|off`, and one bad name fails the whole menu. */
 const optionName = (argument: string) =>
   (argument.toLowerCase().match(/[a-z0-9]+/g) ?? ["text"]).join("-").slice(0, 32);
 
-export function interactionEvent(interaction: APIInteraction, seal: Seal): PlatformEvent | undefined {
+export function interactionEvent(interaction: APIInteraction, tokenCipher: TokenCipher): PlatformEvent | undefined {
   const { id, channel, guild_id, application_id, token } = interaction;
   const user = interaction.member?.user ?? interaction.user;
   if (!channel || !user) return undefined;
   const author = authorOf(user);
-  const platformChat = platformChatOf({ id: channel.id, guild: guild_id }, channel as ChannelFacts, author.name);
+  const platformChat = platformChatOf({ id: channel.id, guild: guild_id }, channel as ChannelInfo, author.name);
   const common = { id, platformChat, author, at: SnowflakeUtil.timestampFrom(id) };
 
   if (interaction.type === InteractionType.MessageComponent) {
@@ -54,11 +54,17 @@ export function interactionEvent(interaction: APIInteraction, seal: Seal): Platf
   if (interaction.data.type !== ApplicationCommandType.ChatInput) return undefined;
   const { name, options = [] } = interaction.data;
   const text = [`/${name}`, ...options.map((option) => ("value" in option ? option.value : ""))].join(" ");
-  const address = { ...platformChat.address, interaction: id, ...seal.close({ application: application_id, token }) };
+  const address = {
+    ...platformChat.address,
+    interaction: id,
+    ...tokenCipher.encrypt({ application: application_id, token }),
+  };
   return { ...common, kind: "message", text, files: [], addressed: true, address };
 }
 
-/** A press is taken in silence. A command gets a waiting notice, which only its sender sees if they are not let in. */
+/**
+ * Acknowledges a press invisibly, and a command with a waiting notice. A stranger's notice is hidden from the group.
+ */
 export async function acknowledge(
   interaction: APIInteraction,
   event: PlatformEvent,

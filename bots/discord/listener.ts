@@ -1,4 +1,5 @@
-// Hands what happens on Discord to the host: each channel's events in order, missed ones first, each until it is stored.
+// Passes Discord's events to the host, in order for each channel and missed ones first. Each is retried until it is
+// stored.
 import {
   type APIInteraction,
   type APIMessage,
@@ -13,8 +14,8 @@ import {
 } from "discord.js";
 import type { Logger } from "pino";
 import type { AdapterHost } from "../port/host.js";
-import type { Seal } from "./address.js";
-import { type DiscordApi, isAfter, PAGE, persist, RefusedError } from "./api.js";
+import type { TokenCipher } from "./address.js";
+import { type DiscordApi, isAfter, PAGE, RefusedError, retry } from "./api.js";
 import { type Channel, Channels, platformChatOf } from "./channels.js";
 import { Cursors } from "./cursors.js";
 import { acknowledge, interactionEvent, menuOf } from "./interactions.js";
@@ -24,9 +25,15 @@ import { authorOf, isFromPerson, messageEvent } from "./messages.js";
 const STALE_EDIT_MS = 60_000;
 const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
 
-export type ListenerParts = { api: DiscordApi; seal: Seal; host: AdapterHost; log: Logger; signal: AbortSignal };
+export type ListenerParts = {
+  api: DiscordApi;
+  tokenCipher: TokenCipher;
+  host: AdapterHost;
+  log: Logger;
+  signal: AbortSignal;
+};
 
-export class Listener {
+export class DiscordListener {
   readonly #cursors: Cursors;
   readonly #channels: Channels;
   readonly #queues = new Map<string, Promise<void>>();
@@ -40,14 +47,17 @@ export class Listener {
     this.#channels = new Channels(parts.api);
   }
 
-  /** A login names no direct chats, so that of each admitted user is asked for, once, in case they wrote meanwhile. */
+  /**
+   * A login lists no direct chats, so each admitted user's is looked up once, to fetch what they wrote while besom was
+   * down.
+   */
   async load(): Promise<void> {
     const { api, host, log, signal } = this.parts;
     await this.#cursors.load();
     for (const user of await host.users()) {
       if (this.#cursors.knows(user)) continue;
       try {
-        await this.#cursors.meet(user, await api.directChannel(user, signal));
+        await this.#cursors.addUser(user, await api.directChannel(user, signal));
       } catch (error) {
         log.debug({ reason: (error as Error).message }, "a direct chat will be asked for again at the next start");
         if (!(error instanceof RefusedError)) return;
@@ -55,7 +65,7 @@ export class Listener {
     }
   }
 
-  hear(packet: GatewayDispatchPayload, client: Client): void {
+  handle(packet: GatewayDispatchPayload, client: Client): void {
     switch (packet.t) {
       case GatewayDispatchEvents.Ready:
         this.#loggedIn(packet.d, client);
@@ -90,22 +100,25 @@ export class Listener {
     }
     this.#self = { id: user.id, name: user.username };
     this.#seenBeforeLogin = this.#cursors.newest;
-    for (const channel of this.#cursors.worthReading()) {
+    for (const channel of this.#cursors.unlistedChannels()) {
       this.#enqueue(channel.id, "fetch missed messages", () => this.#catchUp(channel, client));
     }
   }
 
-  /** A server says what each channel's last message is, which also reveals those that besom has never heard from. */
+  /**
+   * Discord lists each channel's last message here, which reveals missed messages even in channels that have no cursor
+   * yet.
+   */
   #serverArrived({ id: guild, channels = [], threads = [] }: GatewayGuildCreateDispatchData, client: Client): void {
     const seen = this.#seenBeforeLogin;
-    for (const facts of [...channels, ...threads]) {
-      const last = "last_message_id" in facts && !FORUMS.includes(facts.type) && facts.last_message_id;
+    for (const info of [...channels, ...threads]) {
+      const last = "last_message_id" in info && !FORUMS.includes(info.type) && info.last_message_id;
       if (!last) continue;
-      const channel = { id: facts.id, guild };
+      const channel = { id: info.id, guild };
       this.#enqueue(channel.id, "fetch missed messages", async () => {
         if (!isAfter(last, this.#cursors.of(channel.id) ?? seen)) return;
         if (!this.#cursors.of(channel.id)) {
-          if (!(await this.parts.host.admits(platformChatOf(channel, facts, ""), { id: undefined, name: "" }))) return;
+          if (!(await this.parts.host.admits(platformChatOf(channel, info, ""), { id: undefined, name: "" }))) return;
           await this.#cursors.advance(channel, seen);
         }
         await this.#catchUp(channel, client);
@@ -126,7 +139,7 @@ export class Listener {
     }
   }
 
-  /** Discord also reports a link's card as an update, but leaves the time of the last edit alone. */
+  /** Discord also reports a link preview as an update, but without changing the edit time. */
   #updated(message: APIMessage, channel: Channel, client: Client): void {
     if (!message.edited_timestamp || !message.author || !isFromPerson(message)) return;
     const lastMessageAt = SnowflakeUtil.timestampFrom(this.#cursors.of(channel.id) ?? "0");
@@ -137,21 +150,21 @@ export class Listener {
   async #store(message: APIMessage, channel: Channel, client: Client, edited = false): Promise<void> {
     const { host } = this.parts;
     const author = authorOf(message.author);
-    const platformChat = platformChatOf(channel, await this.#channels.factsOf(channel, client), author.name);
+    const platformChat = platformChatOf(channel, await this.#channels.infoOf(channel, client), author.name);
     const roles = client.guilds.cache.get(channel.guild ?? "")?.roles.cache;
     const role = roles?.find((candidate) => candidate.tags?.botId === this.#self.id)?.id;
     await host.receive(messageEvent(message, platformChat, { ...this.#self, role }, edited));
     if (edited) return;
     if (this.#cursors.of(channel.id) || (await host.admits(platformChat, author))) {
       await this.#cursors.advance(channel, message.id);
-    } else if (!channel.guild) await this.#cursors.passOver(message.id);
+    } else if (!channel.guild) await this.#cursors.skipTo(message.id);
   }
 
   #interacted(interaction: APIInteraction): void {
-    const { host, seal } = this.parts;
-    const event = interactionEvent(interaction, seal);
+    const { host, tokenCipher } = this.parts;
+    const event = interactionEvent(interaction, tokenCipher);
     if (!event) return;
-    // This does not wait its turn in the channel: Discord allows three seconds.
+    // Acknowledged outside the channel's queue, since Discord allows only three seconds.
     const acknowledged = acknowledge(interaction, event, this.parts);
     this.#enqueue(event.platformChat.key, "store a command", async () => {
       await acknowledged;
@@ -164,7 +177,7 @@ export class Listener {
   #enqueue(key: string, what: string, work: () => Promise<void>): void {
     const { log, signal } = this.parts;
     const done = (this.#queues.get(key) ?? Promise.resolve())
-      .then(() => persist(what, work, this.parts))
+      .then(() => retry(what, work, this.parts))
       .catch((error: Error) => {
         if (!signal.aborted) log.error({ reason: error.message }, `could not ${what}`);
       })

@@ -39,7 +39,7 @@ export function messageEvent(
   const content: Content = forwarded ?? message;
   const mentioned =
     message.mentions.some((user) => user.id === self.id) || message.mention_roles.some((role) => role === self.role);
-  // A file in a group is downloaded only when someone asks about it, as by replying to it.
+  // Files in group talk are not downloaded, so a reply that mentions the bot includes the files it replies to.
   const askedAbout = mentioned && quoted && !quoted.author.bot ? filesOf(quoted) : [];
   const at = Date.parse((edited && message.edited_timestamp) || message.timestamp);
   return {

@@ -1,4 +1,5 @@
-// Replies as Discord's Markdown. Pings are stopped by `allowed_mentions`; here a mention only stays the text that it was.
+// Renders replies as Discord's Markdown. Mentions are only escaped here: `allowed_mentions` is what stops
+// notifications.
 
 import { parseReply } from "../markdown/blocks.js";
 import { hasMark, type Markup, textOf, writeRuns } from "../markdown/document.js";
@@ -20,13 +21,13 @@ function escapeText(text: string): string {
   return text
     .replace(ANYWHERE, (found, address: string | undefined, at: number) => {
       if (!address) return `\\${found}`;
-      // Without brackets it would take in the escapes that follow.
+      // Without brackets, Discord would read the escapes that follow as part of the URL.
       return /[<>]/.test(text.charAt(at + address.length)) ? `<${address}>` : address;
     })
     .replace(AT_LINE_START, (_all, indent, sign, number) => (sign ? `${indent}\\${sign}` : `${indent}${number}\\.`));
 }
 
-/** Discord takes no sign that has white space on its inner side. */
+/** Discord ignores a delimiter that has white space on its inner side, so the white space is moved outside. */
 function between(sign: string, inner: string): string {
   const core = inner.trim();
   if (!core) return inner;
@@ -57,13 +58,15 @@ const markdown: Markup = {
         return inner.includes("`") ? `\`\`${inner.replace(/^`/, " `").replace(/`$/, "` ")}\`\`` : `\`${inner}\``;
       case "link":
         return link(textOf(runs), inner, mark.href);
-      default:
+      case "bold":
+      case "italic":
+      case "strike":
         return between(SIGNS[mark.kind], inner);
     }
   },
 };
 
-/** Discord masks no link whose label holds an address. */
+/** Discord does not render a labelled link if the label contains a URL. */
 function link(label: string, written: string, href: string): string {
   const address = ADDRESS.exec(label)?.[0];
   if (!address) return `[${written}](<${href}>)`;
@@ -73,7 +76,7 @@ function link(label: string, written: string, href: string): string {
 const sameAddress = (label: string, href: string): boolean =>
   label === href || (URL.canParse(label) && URL.canParse(href) && new URL(label).href === new URL(href).href);
 
-const discord: Dialect = {
+const dialect: Dialect = {
   limit: MAX_CONTENT,
   write(runs) {
     const piece = { formatted: writeRuns(runs, markdown), plain: textOf(runs) };
@@ -83,5 +86,5 @@ const discord: Dialect = {
 
 /** A blank text gives no piece. */
 export function renderDiscord(text: string, format: "markdown" | "plain"): Piece[] {
-  return split(parseReply(text, format), discord);
+  return split(parseReply(text, format), dialect);
 }

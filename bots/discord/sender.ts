@@ -1,4 +1,4 @@
-// What goes out to Discord. It needs no gateway.
+// Sends to Discord over REST, without the gateway.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import {
@@ -15,7 +15,7 @@ import {
 import { LRUCache } from "lru-cache";
 import type { Button } from "../../queue/messages.js";
 import { type MessageRef, SendLaterError, type SendOptions, UndeliverableError } from "../port/adapter.js";
-import type { DiscordAddress, Seal } from "./address.js";
+import type { DiscordAddress, TokenCipher } from "./address.js";
 import { causeOf, type DiscordApi, RefusedError } from "./api.js";
 import { renderDiscord } from "./render.js";
 
@@ -26,7 +26,7 @@ const MAX_LABEL = 80;
 const NONCE_LIFE_MS = 60_000;
 const CLOCK_SLACK_MS = 5000;
 
-/** For a link's card, Discord would fetch an address that the model wrote, before anyone has seen it. */
+/** Embeds are suppressed, or Discord would fetch any URL that the model writes. */
 const bodyOf = (content: string, buttons: readonly Button[] = []) => ({
   content,
   components: rowsOf(buttons),
@@ -47,13 +47,13 @@ function rowsOf(buttons: readonly Button[]) {
   }));
 }
 
-export class Sender {
-  /** When a send was tried that may have arrived, by its nonce. */
+export class DiscordSender {
+  /** The time of each send that may or may not have arrived, by its nonce. */
   readonly #inDoubt = new LRUCache<string, number>({ max: 500 });
 
   constructor(
     private readonly api: DiscordApi,
-    private readonly seal: Seal,
+    private readonly tokenCipher: TokenCipher,
   ) {}
 
   async send(address: DiscordAddress, content: string, options: SendOptions): Promise<MessageRef> {
@@ -94,15 +94,15 @@ export class Sender {
 
   async #replaceNotice(address: DiscordAddress, content: string, { follows, buttons }: SendOptions) {
     if (follows) return undefined;
-    // An earlier answer to the same command may stand there by now.
+    // The notice may already have been replaced by an earlier reply to the same command.
     const notice = await this.#notice("get", address);
     if (!notice || (notice.content && notice.content !== content.trim())) return undefined;
     return this.#notice("patch", address, { body: bodyOf(content, buttons) });
   }
 
-  /** Acts on a slash command's waiting notice. Undefined if that is out of reach. */
+  /** Reads, edits or deletes a slash command's waiting notice. Undefined if there is none, or it has expired. */
   async #notice(method: "get" | "patch" | "delete", address: DiscordAddress, request: RequestData = {}) {
-    const webhook = this.seal.open(address);
+    const webhook = this.tokenCipher.decrypt(address);
     if (!webhook) return undefined;
     const route = Routes.webhookMessage(webhook.application, webhook.token);
     return this.api.call<APIMessage>(method, route, { ...request, auth: false }).catch((error) => {
@@ -132,14 +132,14 @@ export class Sender {
         this.#inDoubt.set(options.nonce, triedAt);
       }
       if (!(error instanceof RefusedError)) throw error;
-      // The answer keeps until the operator has put a new token in.
+      // The reply waits in the outbox until the token is replaced.
       if (error.status === 401) throw new SendLaterError("Discord refused the bot's token", { waitMs: 60_000 });
       if (!quotes || error.code !== RESTJSONErrorCodes.CannotReplyWithoutPermissionToReadMessageHistory) throw error;
       return this.#post({ channel }, content, options, files);
     }
   }
 
-  /** After an outage that the nonce may not have outlived, only the channel can tell whether a send arrived. */
+  /** Discord may have forgotten the nonce after a long outage, so this looks for the message in the channel. */
   async #findEarlierAttempt(channel: string, content: string, nonce: string, files: number) {
     const triedAt = this.#inDoubt.get(nonce);
     if (triedAt === undefined || Date.now() - triedAt < NONCE_LIFE_MS) return undefined;

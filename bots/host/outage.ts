@@ -3,11 +3,11 @@ import type { Alerts } from "../port/host.js";
 
 const LASTING_MS = 5 * 60_000;
 
-/** Follows one kind of trouble with a platform: a log line when it starts and ends, and an alert if it lasts. */
+/** Tracks one kind of trouble with a platform. It logs the start and the end, and raises an alert if it lasts. */
 export class Outage {
   #since: number | undefined;
   #lasting = false;
-  /** True at first, since an earlier process may have raised it. */
+  /** True at first, since an earlier process may have raised the alert. */
   #maybeRaised = true;
 
   constructor(

@@ -1,4 +1,4 @@
-// Keeps a platform's rate limits. Messages wait only for other messages; previews get what is left over.
+// Keeps to a platform's rate limits. Messages come first, and previews use the capacity that is left.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { pause } from "../../common/wait.js";
@@ -6,25 +6,25 @@ import type { Address } from "../../queue/messages.js";
 import type { Adapter } from "../port/adapter.js";
 
 const SECOND_MS = 1000;
-/** How many calls a chat may be ahead of its steady rate when a preview shows its first text. */
+/** How many calls a chat may run ahead of its steady rate, so that a preview's first text shows at once. */
 const BURST = 5;
-/** The most of the overall limit that is set aside for the messages which open previews will end in. */
+/** The largest share of the overall limit that is reserved for the replies which will replace open previews. */
 const RESERVED_SHARE = 2 / 3;
-/** The most of the overall limit that notices to strangers may take. */
+/** The largest share of the overall limit that notices to strangers may take. */
 const STRANGERS_SHARE = 1 / 6;
 
 export type Target = { chatId: string; address: Address };
 
 export class RateLimiter {
-  /** When each message of the last second went, or will go. */
+  /** The send times of the last second's messages, and of those that are waiting. */
   readonly #messages: number[] = [];
   readonly #previews: number[] = [];
   /** For each chat, when it is back at its steady rate. */
-  readonly #evenAt = new LRUCache<string, number>({ max: 10_000 });
+  readonly #steadyAt = new LRUCache<string, number>({ max: 10_000 });
   #nextStrangerAt = 0;
 
   constructor(
-    private readonly adapter: Pick<Adapter, "pace">,
+    private readonly adapter: Pick<Adapter, "limits">,
     private readonly sendsPerSecond: number | undefined,
   ) {}
 
@@ -38,20 +38,20 @@ export class RateLimiter {
     if (at > now) await sleep(at - now);
   }
 
-  /** Resolves when a notice to a stranger may join the messages. However many wait here, they hold up nobody else. */
+  /** Resolves when a notice to a stranger may be sent. These wait in their own queue, so a flood delays nobody else. */
   async stranger(address: Address, signal: AbortSignal): Promise<void> {
     const now = performance.now();
     const at = Math.max(now, this.#nextStrangerAt);
-    const limit = this.sendsPerSecond || this.adapter.pace(address).callsPerSecond;
+    const limit = this.sendsPerSecond || this.adapter.limits(address).callsPerSecond;
     this.#nextStrangerAt = at + SECOND_MS / (limit * STRANGERS_SHARE);
     if (at > now) await pause(at - now, signal);
   }
 
-  /** Takes a place for a preview call and gives 0, or says how long to wait before asking again. */
+  /** Returns 0 and counts the call if a preview call may be made now. Otherwise returns how long to wait. */
   preview(target: Target, kind: "typing" | "first" | "update", openPreviews: number): number {
     const now = this.#forgetOld();
     const { name, everyMs } = this.#chat(target);
-    const aheadMs = (this.#evenAt.get(name) ?? now) - now;
+    const aheadMs = (this.#steadyAt.get(name) ?? now) - now;
     const waitMs = aheadMs - (kind === "update" ? 0 : BURST * everyMs);
     if (waitMs > 0) return waitMs;
     const limit = this.#limit(target.address);
@@ -66,24 +66,24 @@ export class RateLimiter {
   count(target: Target): void {
     const now = performance.now();
     const { name, everyMs } = this.#chat(target);
-    const evenAt = Math.max(now, this.#evenAt.get(name) ?? now);
+    const steadyAt = Math.max(now, this.#steadyAt.get(name) ?? now);
     const mostAheadMs = (this.sendsPerSecond === 0 ? 1 : BURST + 1) * everyMs;
-    this.#evenAt.set(name, Math.max(evenAt, Math.min(evenAt + everyMs, now + mostAheadMs)));
+    this.#steadyAt.set(name, Math.max(steadyAt, Math.min(steadyAt + everyMs, now + mostAheadMs)));
   }
 
   /** The platform has asked for a wait, so no preview goes to this chat before it is over. */
-  holdOff(target: Target, waitMs: number): void {
+  pausePreviews(target: Target, waitMs: number): void {
     const { name, everyMs } = this.#chat(target);
-    this.#evenAt.set(name, performance.now() + waitMs + BURST * everyMs);
+    this.#steadyAt.set(name, performance.now() + waitMs + BURST * everyMs);
   }
 
   #chat({ chatId, address }: Target): { name: string; everyMs: number } {
-    const { sharedBy = chatId, previewEveryMs } = this.adapter.pace(address);
+    const { sharedBy = chatId, previewEveryMs } = this.adapter.limits(address);
     return { name: sharedBy, everyMs: previewEveryMs };
   }
 
   #limit(address: Address): number {
-    return (this.sendsPerSecond ?? this.adapter.pace(address).callsPerSecond) || Number.POSITIVE_INFINITY;
+    return (this.sendsPerSecond ?? this.adapter.limits(address).callsPerSecond) || Number.POSITIVE_INFINITY;
   }
 
   #forgetOld(): number {

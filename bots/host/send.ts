@@ -1,13 +1,14 @@
-// Where a platform does not drop repeats, each send whose answer is lost may have left a copy. This bounds them.
+// Sends with a bounded number of duplicates. If the response to a send is lost, the message may have arrived, and on
+// some platforms a retry then makes a second copy.
 import { backOffMs, pause } from "../../common/wait.js";
 import type { Address } from "../../queue/messages.js";
 import type { Adapter } from "../port/adapter.js";
 import { SendLaterError } from "../port/adapter.js";
 import { digest, type PlatformDeps } from "./deps.js";
 
-export const MOST_COPIES = 3;
+export const MAX_COPIES = 3;
 
-/** The message has been sent as often as it may be, and nobody knows whether it arrived. */
+/** The message has been sent the maximum number of times, and it is unknown whether any copy arrived. */
 export class UnconfirmedError extends Error {
   override readonly name = "UnconfirmedError";
 }
@@ -16,12 +17,12 @@ export type Copies = {
   /** How many sends of this message may have arrived. */
   count: number;
   limit: number;
-  /** How long the last send waits, so that a short fault cannot use them all up. */
+  /** The wait before the last attempt, so that a short fault cannot use up all of them. */
   lastAfterMs: number;
-  /** Stores a new count, where it is to outlast the process. */
+  /** Stores the count, so that it survives a crash. */
   save?(count: number): Promise<unknown>;
-  /** Spares the first send its write, for a caller that can tell afterwards that it was cut off in mid-send. */
-  noticesCrash?: boolean;
+  /** Skips `save` before the first attempt. For a caller that finds out by itself when a crash interrupted a send. */
+  detectsCrash?: boolean;
 };
 
 /** Makes one attempt, and keeps `copies` up to date. */
@@ -39,7 +40,7 @@ export async function sendCounted<Result>(
   }
   if (before >= copies.limit) throw new UnconfirmedError("no answer came to any of its sends");
   if (before > 0) await checkReachable(adapter, address);
-  if (before > 0 || !copies.noticesCrash) await note(before + 1);
+  if (before > 0 || !copies.detectsCrash) await note(before + 1);
   try {
     return await send();
   } catch (error) {
@@ -50,7 +51,7 @@ export async function sendCounted<Result>(
   }
 }
 
-/** A typing sign leaves nothing behind, so an outage of any length costs no copy. */
+/** Tests the connection with a typing indicator, which leaves no copy, so that an outage uses up no attempts. */
 async function checkReachable(adapter: Adapter, address: Address): Promise<void> {
   await adapter.typing(address).catch((error: unknown) => {
     if (error instanceof SendLaterError) throw new SendLaterError(error.message, { waitMs: error.waitMs });
@@ -58,12 +59,12 @@ async function checkReachable(adapter: Adapter, address: Address): Promise<void>
 }
 
 const ATTEMPTS = 4;
-/** Nothing waits behind these, so the last copy can wait out a longer fault than a reply's. */
+/** No other message waits for a direct send, so its last attempt can wait longer than a reply's. */
 const LAST_COPY_AFTER_MS = 5 * 60_000;
 
-export const directCopies = (count = 0): Copies => ({ count, limit: MOST_COPIES, lastAfterMs: LAST_COPY_AFTER_MS });
+export const directCopies = (count = 0): Copies => ({ count, limit: MAX_COPIES, lastAfterMs: LAST_COPY_AFTER_MS });
 
-/** Sends without the outbox: to strangers, of whom nothing is stored, and when Redis may be what is wrong. */
+/** Sends without the outbox: to strangers, who have no chat, and for alerts, which may be about Redis itself. */
 export async function sendDirectly(
   { adapter, rateLimiter }: PlatformDeps,
   notice: { id: string; address: Address; text: string; copies?: Copies },

@@ -23,11 +23,11 @@ class Layout {
   readonly #enclosing: (readonly Mark[])[] = [];
   /** How many items each open list has had. */
   readonly #lists: number[] = [];
-  /** Beside items that start with a plus, a dash is a minus. */
+  /** In a reply that has `+` items, a `-` item is a minus sign and not a bullet. */
   #hasPlusItems = false;
   #heading: Mark | undefined;
   #rows: Cell[][] | undefined;
-  /** What parts the next block from the last. It is empty straight after a list's marker. */
+  /** The text that separates the next block from the last. It is empty right after a list marker. */
   #gap = "";
 
   get #listDepth(): number {
@@ -102,11 +102,11 @@ class Layout {
     }
   }
 
-  /** Only a plain bullet or a number that counts from 1 is a marker, which a platform may draw in its own way. */
+  /** A platform may redraw a marker, so only a plain bullet or a number that counts up from 1 becomes one. */
   #item({ info: number, markup: sign }: Token, isEmpty: boolean): void {
     const position = (this.#lists.pop() ?? 0) + 1;
     this.#lists.push(position);
-    // As in the date `2027. 3. 15.`, which reads as three lists.
+    // Several items can start on one line: the date `2027. 3. 15.` parses as three nested lists.
     const sharesLine = this.#runs.length > 0 && !this.#gap;
     const isSigned = this.#hasPlusItems && sign !== "*";
     const isMarker = !sharesLine && !isEmpty && (number ? number === String(position) : !isSigned);

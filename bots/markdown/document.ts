@@ -1,4 +1,4 @@
-// What a reply looks like, apart from any platform: its visible text, and the marks that lie over each stretch of it.
+// A platform-neutral form of a reply: runs of visible text, each with the marks (styles) that apply to it.
 
 export type Mark =
   | { kind: "bold" | "italic" | "strike" | "code" | "quote" }
@@ -13,7 +13,7 @@ export const ITALIC: Mark = { kind: "italic" };
 export const STRIKE: Mark = { kind: "strike" };
 export const CODE: Mark = { kind: "code" };
 
-/** `marks` lists the outermost first. Neighbouring runs lie under the same mark if they hold the same object. */
+/** `marks` lists the outermost first. Adjacent runs share one span of a mark if they hold the same object. */
 export type Run = { text: string; marks: readonly Mark[] };
 
 export const hasMark = (marks: readonly Mark[], ...kinds: Mark["kind"][]): boolean =>
@@ -28,7 +28,7 @@ export type Markup = {
   /** Writes a run's text so that the platform takes none of it for markup. */
   escape(run: Run): string;
   wrap(mark: Mark, inner: string, runs: readonly Run[]): string;
-  /** What must stand between two written parts, if the platform would read their signs as one. */
+  /** Text to insert between two parts whose delimiters the platform would otherwise read as one. */
   separator?(before: string, after: string): string;
 };
 

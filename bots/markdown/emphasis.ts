@@ -1,5 +1,5 @@
-// Which runs of `*`, `_` and `~` are markup. CommonMark takes those of `3*4*5` and `__init__`, and leaves those of
-// `**注意：**明天`. Here a run is markup only if it stands as emphasis does in prose, and has a partner of its own length.
+// Decides which runs of `*`, `_` and `~` are emphasis. CommonMark wrongly styles `3*4*5` and `__init__`, and misses
+// `**注意：**明天`. Here a run counts only if it is placed as in prose and has a partner of the same length.
 import type { StateInline, Token } from "markdown-it";
 import { BOLD, ITALIC, type Mark, STRIKE } from "./document.js";
 
@@ -25,7 +25,7 @@ const RUN = /\*+|_+|~+|(\\([*_~`]))(?!\2(?!\2))\1*/y;
 const at = (pattern: string): RegExp => new RegExp(pattern, "uy");
 /** Scripts in which a word or particle follows emphasis with no space. */
 const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{sc=Thai}\uff01-\uff60`;
-/** What `**` stands between as a power. */
+/** The characters around `**` when it is a power, as in `x**2`. */
 const OPERAND = String.raw`\p{sc=Latin}\p{sc=Greek}\d`;
 const PROSE = String.raw`\p{L}\p{N}\p{M}\p{So}\p{Sc}\p{Emoji_Modifier}\p{Pi}\p{Pf}"'\x60…`;
 const DOUBLE = String.raw`\*\*|__|~~`;
@@ -103,7 +103,7 @@ export function delimiterRun(state: StateInline, silent: boolean): boolean {
 export const delimiterOf = (token: Token): Delimiter | undefined =>
   token.type === "delimiter" ? (token.meta as Delimiter) : undefined;
 
-/** Three signs may be one and two together. */
+/** A run of three may pair with a run of one and a run of two. */
 const fits = (opener: Delimiter, closer: Delimiter): boolean =>
   opener.sign === closer.sign &&
   (opener.unpaired === closer.unpaired || Math.max(opener.unpaired, closer.unpaired) === LONGEST_RUN);
@@ -129,7 +129,7 @@ export function pairDelimiters(text: string, tokens: readonly Token[]): void {
       return false;
     }
     const count = Math.min(opener.unpaired, closer.unpaired);
-    // A backslash is markup only here, where it keeps a pair from being read as one. Elsewhere it is a path's or a formula's.
+    // A backslash is removed only here, where it escapes a pair. Elsewhere it belongs to a path or a formula.
     const isEscaped = opener.sign.length > 1;
     const marks = isEscaped ? [] : marksOf(opener.sign, count);
     opener.opens.unshift(...marks);

@@ -7,10 +7,10 @@ const MOST_LINES = 60;
 export const FORMULA = new RegExp(
   [
     /\\\((?:[^\\]|\\[^()]){1,2000}\\\)/,
-    // Not escaped brackets around a link.
+    // The lookahead excludes escaped brackets around a link.
     /\\\[(?!\[[^[\]]*\]\(http)(?:[^\\]|\\[^[\]]){1,2000}\\\]/,
     /\$\$(?![\s*,]*\$)[^$`]+(?<!\*\*)\$\$/,
-    // Not from one price or shell variable to the next.
+    // It must not match from one price or shell variable to the next.
     /(?<![\\\w])\$(?![\s\d])(?:[^$`*\n]|\*(?!\*)){1,500}(?<!\s)\$(?![\w{(])/,
   ]
     .map(({ source }) => source)

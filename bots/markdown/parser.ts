@@ -1,4 +1,4 @@
-// markdown-it, set up so that it takes for markup only what clearly is, and drops nothing that was written.
+// Configures markdown-it to treat only unambiguous syntax as markup, and to drop nothing that was written.
 import MarkdownIt, { type StateBlock, type StateInline, type Token } from "markdown-it";
 import { delimiterRun, pairDelimiters } from "./emphasis.js";
 import { displayFormula, FORMULA, inlineFormula, lineAt } from "./formulas.js";
@@ -35,9 +35,10 @@ for (const [name, start] of Object.entries(CLEAR_STARTS)) {
     alt,
   });
 }
-// Left out: a definition that nothing refers to would vanish, and so would the line under a sum.
+// The rules for link definitions and underlined headings stay off: they would swallow text, such as the line under a
+// sum.
 parser.block.ruler.enableOnly([...Object.keys(CLEAR_STARTS), "table", "code", "list", "paragraph"]);
-// `&lt;` is most often meant to be read as it stands, and a line's indent to be seen.
+// These are off so that `&lt;` and a line's indent are shown as written. emphasis.ts replaces the rest.
 parser.disable(["entity", "newline", "emphasis", "strikethrough", "balance_pairs"]);
 parser.inline.ruler.at("escape", lineEscape);
 parser.inline.ruler.after("escape", "formula", inlineFormula);
@@ -99,7 +100,7 @@ function cellsOf(line: string, columns = Number.POSITIVE_INFINITY): string[] {
   return cells.map((cell) => cell.trim().replaceAll("\\|", "|"));
 }
 
-/** Rows keep the cells that they have. The stock rule drops those past the header's, and pads short rows by the thousand. */
+/** Replaces markdown-it's table rule, which drops cells past the header's and pads every short row. */
 function table(state: StateBlock, first: number, end: number, silent: boolean): boolean {
   const isRow = (line: number) =>
     line < end && (state.sCount[line] ?? 0) >= state.blkIndent && lineAt(state, line).includes("|");

@@ -1,4 +1,4 @@
-// Cuts a reply into messages. It cuts the visible text and writes each part afresh, so markup is never cut.
+// Splits a reply into messages. It splits the visible text and then renders each part, so markup is never cut.
 import type { Piece } from "../port/adapter.js";
 import { hasMark, isBlank, type Run, textOf } from "./document.js";
 
@@ -47,7 +47,7 @@ export function split(runs: readonly Run[], dialect: Dialect): Piece[] {
     for (let run = runs[first]; run && firstAt + run.text.length <= start; run = runs[++first]) {
       firstAt += run.text.length;
     }
-    // Text that is thick with markup tends to go on so, and need not be tried at full length each time.
+    // If the last piece had to be short because of its markup, this one probably must too, so the size grows gradually.
     room = Math.min(dialect.limit, room * 3);
     for (;;) {
       const end = endOfPiece(start, room);

@@ -1,4 +1,5 @@
-// Neither platform has tables. A narrow one becomes a grid in fixed-width type; a wide one, a record or a line for each row.
+// Chat platforms have no tables. A narrow table becomes a monospace grid. A wide one becomes a record or a line for
+// each row.
 import { BOLD, hasMark, type Run, textOf } from "./document.js";
 import { withMark } from "./inline.js";
 
@@ -38,7 +39,7 @@ export function tableRuns(rows: Cell[][]): Run[] {
   return joined(records, "\n\n");
 }
 
-/** Neighbours without marks become one run, since all later work is by the run. */
+/** Adjacent runs without marks are merged, since all later work costs time for each run. */
 function joined(parts: Run[][], separator: string): Run[] {
   const runs: Run[] = [];
   function add(run: Run): void {

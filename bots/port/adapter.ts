@@ -7,34 +7,37 @@ import type { Access, AdapterHost } from "./host.js";
 export type Piece = { formatted: string; plain: string };
 
 export type SendOptions = {
-  /** The same on every attempt at this piece, for a platform that can drop a repeat. */
+  /** The same on every attempt to send this piece, so that the platform can drop a duplicate. */
   nonce: string;
   silent?: boolean;
   buttons?: Button[];
-  /** It continues the piece before it. */
+  /** This is a later piece of a reply that was split. */
   follows?: boolean;
 };
 
-/** The platform's name for a sent message. Only the adapter reads it. */
+/** The platform's id for a sent message. Only the adapter interprets it. */
 export type MessageRef = string;
 
 /**
- * Each sending method makes one attempt. It throws `SendLaterError` or `UndeliverableError`, and pings nobody.
- * Sending works without `listen`, so that only one of several processes needs to listen.
+ * Each sending method makes one attempt, never notifies anyone by a mention, and throws `SendLaterError` or
+ * `UndeliverableError`. Sending must work without `listen`.
  */
 export interface Adapter {
   readonly platform: Platform;
-  /** A send whose `nonce` the platform has just seen makes no second message, and gives the first one's name. */
+  /** Repeating a send with the same `nonce` makes no second message, and returns the id of the first. */
   readonly dropsRepeats?: boolean;
   /** Signs in, and resolves to the bot's name as in `/command@name`. A refused token is a `SetupError`. */
   identify(signal: AbortSignal): Promise<string>;
-  /** Publishes the menu and hands events over until aborted. It rides out passing faults; a final one is a `SetupError`. */
+  /**
+   * Publishes the command menu, and passes events to the host until aborted. It retries after temporary faults, and
+   * throws a `SetupError` for a permanent one.
+   */
   listen(host: AdapterHost, signal: AbortSignal): Promise<void>;
-  /** Reaches a user in private. */
+  /** The address of a user's private chat. */
   addressOf(userId: string): Promise<Address>;
-  /** Names an address to an owner, by its ids, as in "topic 44 of group -100123". */
+  /** Describes an address for an owner, as in "topic 44 of group -100123". */
   describe(address: Address): string;
-  /** The chat around a topic or thread, if all who can read that could also read this. */
+  /** The chat that contains a topic or thread, unless it has readers whom the topic or thread does not have. */
   parentOf?(address: Address): Promise<Address | undefined>;
   render(text: string, format: "markdown" | "plain"): Piece[];
   send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef>;
@@ -48,20 +51,20 @@ export interface Adapter {
     options: SendOptions,
   ): Promise<void>;
   typing(address: Address): Promise<void>;
-  /** Called for an outbound that shows nothing, where the platform is waiting for some answer. */
+  /** Called when a reply shows nothing, for a platform that displays a waiting notice until it gets one. */
   dismiss?(address: Address): Promise<void>;
   /**
-   * These events have had their last answer. Called after an outbound with `settles` has been delivered or given up,
-   * and for an event that the host itself refuses or answers.
+   * Says that no more replies to these events will come. Called once an outbound with `settles` is delivered or given
+   * up, and for an event that the host itself refuses or answers.
    */
   settled?(eventIds: readonly string[]): void;
-  /** Shows a preview without making a message, and tells whether that is possible at this address. */
+  /** Shows a preview without creating a message. Returns false if that is not possible at this address. */
   draft?(address: Address, previewId: string, piece: Piece): Promise<boolean>;
   /**
-   * How long a typing sign lasts, and how often the platform lets previews go to one chat and to all. Chats with the
-   * same `sharedBy`, such as a forum's topics, count as one.
+   * How long a typing indicator lasts, how often one chat's preview may change, and the bot's overall rate limit. Chats
+   * with the same `sharedBy`, such as a forum's topics, share one chat's limit.
    */
-  pace(address: Address): { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
+  limits(address: Address): { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
   /** The platform's own checks for `besom doctor`. They only read. `deadline` gives a fresh time limit for one request. */
   diagnose?(access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis>;
   /** For `besom init`: the end of the sentence "Send the code … to @bot in private". */
@@ -87,7 +90,7 @@ export class UndeliverableError extends Error {
   override readonly name = "UndeliverableError";
 }
 
-/** Starts a download from a platform's file server. The address holds a token or a signature, and stays out of errors. */
+/** Starts a download from a platform's file server. The URL holds a token or signature, so errors never quote it. */
 export async function openDownload(
   platform: string,
   url: string,
@@ -96,7 +99,7 @@ export async function openDownload(
   const response = await fetch(url, { signal }).catch((error: unknown) => {
     throw new Error(proxyProblem(error) ?? `${platform}'s file server could not be reached`);
   });
-  // Node empties a body that nobody has begun to read once its response is collected. `values` takes hold of it now.
+  // Node discards an unread body when its response is garbage-collected. Calling `values` now prevents that.
   if (response.ok && response.body) return response.body.values();
   await response.body?.cancel();
   throw new Error(`${platform}'s file server answered HTTP ${response.status}`);

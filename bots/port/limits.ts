@@ -1,17 +1,17 @@
-// What besom takes in. Each limit lies well above real use, and what goes past it is refused with a sentence.
+// Limits on input. Each is well above normal use, and a sender who exceeds one is told so.
 
 export const LIMITS = {
   /** One message, after the parts of a split paste are joined. */
   messageCharacters: 200_000,
   attachmentMegabytes: 25,
   downloadSeconds: 120,
-  /** What waits in one chat, by lane. A busy group writes a few thousand messages a day. */
+  /** How many items may wait in one chat, by lane. A busy group writes a few thousand messages a day. */
   backlog: { inbox: 20_000, control: 200 },
-  /** What one user addresses to besom in a minute of the platform's time. It bites only while as many still wait. */
+  /** Messages from one user in a minute. It is enforced only while that many are still unanswered. */
   unansweredPerMinute: 200,
   pendingCodes: 50,
   codeHours: 24,
-  /** Strangers whose notice has yet to be sent. */
+  /** How many strangers may be waiting for their pairing notice. */
   waitingStrangers: 100,
 } as const;
 
@@ -25,7 +25,7 @@ export const REFUSALS = {
     "My storage is full, so I cannot take messages now. The owner has been told. I will answer once there is room.",
 } as const;
 
-/** A refusal is said again only after this long without cause for it. */
+/** A refusal is repeated only if its cause has been absent for this long. */
 export const REFUSAL_QUIET_MS = 60_000;
 
 export type Refusal = keyof typeof REFUSALS;

@@ -1,18 +1,28 @@
-// Who is answered: the settings' lists, and those whom an owner has let in with a pairing code.
+// Who may use the bot: those listed in the settings, and those whom an owner let in with a pairing code.
 
 import { randomInt } from "node:crypto";
 import type { Redis } from "ioredis";
+import { z } from "zod";
 import { key } from "../../queue/keys.js";
 import type { Chat, Platform, Role, Sender } from "../../queue/messages.js";
 import type { Access } from "../port/host.js";
 import { LIMITS } from "../port/limits.js";
+import { addressSchema, parseStored } from "../port/stored.js";
 
-/** `id` is `<platform>:<the platform's id>`. The stranger chose `name`, so show it as plain text. */
-export type Applicant = { id: string; kind: "user" | "group"; name: string };
-/** Where they asked, so that they can be told once they are let in. */
-type Reach = { chat?: Pick<Chat, "platform" | "address"> };
-export type Pending = Applicant & Reach & { code: string; expiresAt: number };
-export type Admitted = Applicant & Reach & { at: number };
+const applicantSchema = z.object({
+  /** `<platform>:<the platform's id>`. */
+  id: z.string(),
+  kind: z.enum(["user", "group"]),
+  /** Untrusted, since the stranger chose it. Show it as plain text. */
+  name: z.string(),
+  /** Where they asked, so that they can be told once they are let in. */
+  chat: z.object({ platform: z.string(), address: addressSchema }).optional(),
+});
+const pendingSchema = applicantSchema.extend({ code: z.string(), expiresAt: z.number() });
+const admittedSchema = applicantSchema.extend({ at: z.number() });
+export type Applicant = z.infer<typeof applicantSchema>;
+export type Pending = z.infer<typeof pendingSchema>;
+export type Admitted = z.infer<typeof admittedSchema>;
 
 const PENDING = key("pairing");
 const ADMITTED = key("admitted");
@@ -43,7 +53,7 @@ export class AdmissionStore {
 
   /** The codes that still work, oldest first. */
   async pending(): Promise<Pending[]> {
-    const all = await this.#read<Pending>(PENDING);
+    const all = await this.#read(PENDING, pendingSchema);
     const now = Date.now();
     const expired = all.filter(({ expiresAt }) => expiresAt <= now).map(({ id }) => id);
     if (expired.length > 0) await this.redis.hdel(PENDING, ...expired);
@@ -52,24 +62,24 @@ export class AdmissionStore {
 
   /** Those let in by a code, oldest first. */
   async admitted(): Promise<Admitted[]> {
-    return (await this.#read<Admitted>(ADMITTED)).sort((a, b) => a.at - b.at);
+    return (await this.#read(ADMITTED, admittedSchema)).sort((a, b) => a.at - b.at);
   }
 
-  /** Undoes an approval. The id may lack its platform. Those whom the settings list are removed there. */
+  /** Undoes an approval. The id may be given without its platform. It cannot remove anyone whom the settings list. */
   async revoke(typed: string): Promise<Admitted | undefined> {
     const wanted = typed.trim().toLowerCase();
-    const found = (await this.admitted()).find(({ id }) => id === wanted || id.endsWith(`:${wanted}`));
+    const found = (await this.admitted()).find(({ id }) => `:${id.toLowerCase()}`.endsWith(`:${wanted}`));
     if (found) await this.redis.hdel(ADMITTED, found.id);
     return found;
   }
 
   /** Gives a stranger a code, unless they hold one or too many are waiting. */
-  async apply(applicant: Applicant & Reach): Promise<{ kind: "issued"; code: string } | { kind: "known" | "full" }> {
+  async apply(applicant: Applicant): Promise<{ kind: "issued"; code: string } | { kind: "known" | "full" }> {
     if ((await this.pending()).some(({ id }) => id === applicant.id)) return { kind: "known" };
     const code = Array.from({ length: CODE_LENGTH }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
     const record: Pending = { ...applicant, code, expiresAt: Date.now() + LIMITS.codeHours * 3_600_000 };
     const outcome = await this.redis.eval(APPLY, 1, PENDING, applicant.id, JSON.stringify(record), LIMITS.pendingCodes);
-    return outcome === "issued" ? { kind: "issued", code } : { kind: outcome as "known" | "full" };
+    return outcome === "issued" ? { kind: "issued", code } : { kind: outcome === "known" ? "known" : "full" };
   }
 
   /** The role that a sender has in a chat now, or none if they would not be answered there. */
@@ -79,20 +89,20 @@ export class AdmissionStore {
     access: Access,
   ): Promise<Role | undefined> {
     const { platform, kind, groupIds = [] } = chat;
-    if (kind === "group" && !(await this.lists(platform, groupIds, access.groups))) return undefined;
+    if (kind === "group" && !(await this.admitsAny(platform, groupIds, access.groups))) return undefined;
     const userId = sender.id.slice(platform.length + 1);
     if (access.owners.includes(userId)) return "owner";
-    if (await this.lists(platform, [userId], access.allowFrom)) return "guest";
+    if (await this.admitsAny(platform, [userId], access.allowFrom)) return "guest";
     return kind === "group" ? "member" : undefined;
   }
 
-  /** Whether the settings or a pairing admit any of these ids. The settings are tried first, which costs no read. */
-  async lists(platform: Platform, ids: readonly string[], listed: readonly string[]): Promise<boolean> {
+  /** Whether any of these ids is listed in the settings or was paired. Redis is read only if none is listed. */
+  async admitsAny(platform: Platform, ids: readonly string[], listed: readonly string[]): Promise<boolean> {
     if (ids.some((id) => listed.includes(id))) return true;
     return ids.length > 0 && (await this.redis.hmget(ADMITTED, ...ids.map((id) => `${platform}:${id}`))).some(Boolean);
   }
 
-  async #read<Value>(hash: string): Promise<Value[]> {
-    return (await this.redis.hvals(hash)).map((text) => JSON.parse(text));
+  async #read<Value>(hash: string, schema: z.ZodType<Value>): Promise<Value[]> {
+    return (await this.redis.hvals(hash)).map((text) => parseStored(schema, text, hash));
   }
 }

@@ -1,17 +1,21 @@
-// Any process raises an alert into Redis. The process that leads each platform carries it to that platform's owners.
+// Any process can store an alert in Redis. Each platform's leader sends it to that platform's owners.
+
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import { z } from "zod";
 import type { Bus } from "../../queue/bus.js";
 import { key } from "../../queue/keys.js";
 import type { Alerts } from "../port/host.js";
+import { parseStored } from "../port/stored.js";
 
-export type Alert = { id: string; topic: string; text: string };
+const alertSchema = z.object({ id: z.string(), topic: z.string(), text: z.string() });
+export type Alert = z.infer<typeof alertSchema>;
 
 const RAISED = key("alerts");
 const toldKey = (topic: string): string => key("alerts", "told", topic);
 const copiesKey = ({ id }: Alert, owner: string): string => key("alerts", "copies", id, owner);
 
-// A full Redis is among the things to report, so these few bytes are written past its limit.
+// These scripts run even when Redis is full, since that is one of the things to report.
 /** KEYS: raised, told. ARGV: topic, alert. Returns 1 if the topic is new. */
 const RAISE = `#!lua flags=allow-oom
 if redis.call('HSETNX', KEYS[1], ARGV[1], ARGV[2]) == 0 then return 0 end
@@ -29,23 +33,23 @@ const COPIES_SECONDS = 7 * 24 * 3600;
 export class AlertStore {
   constructor(private readonly bus: Bus) {}
 
-  /** Carries an alert only when Redis could not store it. */
-  get news() {
+  /** Wakes the leaders when an alert is raised. The signal holds the alert only if Redis could not store it. */
+  get channel() {
     return this.bus.signals.channel<{ unstored?: Alert }>("alerts");
   }
 
   async raised(): Promise<Alert[]> {
-    return (await this.bus.redis.hvals(RAISED)).map((text) => JSON.parse(text));
+    return (await this.bus.redis.hvals(RAISED)).map((text) => parseStored(alertSchema, text, RAISED));
   }
 
-  /** The topic may have been cleared and raised anew since `alert` was read, which empties the list of those told. */
-  async isOwed({ id, topic }: Alert, owner: string): Promise<boolean> {
+  /** Whether the owner still needs this alert. False if its topic has been cleared or raised anew since it was read. */
+  async isPending({ id, topic }: Alert, owner: string): Promise<boolean> {
     const { redis } = this.bus;
     const [told, raised] = await Promise.all([
       redis.sismember(toldKey(topic), `${id} ${owner}`),
       redis.hget(RAISED, topic),
     ]);
-    return !told && raised !== null && JSON.parse(raised).id === id;
+    return !told && raised !== null && parseStored(alertSchema, raised, RAISED).id === id;
   }
 
   /** How many sends of the alert may have reached the owner. */
@@ -64,17 +68,17 @@ export class AlertStore {
 
 export function createAlerts(bus: Bus, log: Logger): Alerts {
   const { redis } = bus;
-  const { news } = new AlertStore(bus);
+  const { channel } = new AlertStore(bus);
 
   async function raise(topic: string, text: string): Promise<void> {
     try {
       const alert: Alert = { id: randomUUID(), topic, text };
       if (!(await redis.eval(RAISE, 2, RAISED, toldKey(topic), topic, JSON.stringify(alert)))) return;
       log.info({ topic }, "alert raised");
-      news.send({});
+      channel.send({});
     } catch (err) {
       log.warn({ err, topic }, "alert not stored");
-      news.send({ unstored: { id: topic, topic, text } });
+      channel.send({ unstored: { id: topic, topic, text } });
     }
   }
 
@@ -86,7 +90,7 @@ export function createAlerts(bus: Bus, log: Logger): Alerts {
     }
   }
 
-  // While Redis is away its commands queue up, and no caller should wait for that.
+  // While Redis is down its commands queue up, and the caller should not wait for them.
   const unlessAway = async (work: Promise<void>) => (redis.status === "ready" ? work : undefined);
   return { raise: (topic, text) => unlessAway(raise(topic, text)), clear: (topic) => unlessAway(clear(topic)) };
 }

@@ -11,12 +11,12 @@ import { type Adapter, type MessageRef, type Piece, type SendOptions, Undelivera
 import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
 import { GENERAL, isPrivate, readAddress } from "./address.js";
-import { asGrammySignal, Client, isRefusal, Refused, TokenRefused } from "./client.js";
-import { Listener } from "./listener.js";
+import { asGrammySignal, isRefusal, RefusedError, TelegramClient, TokenRefusedError } from "./client.js";
+import { TelegramListener } from "./listener.js";
 import { renderTelegram } from "./render.js";
 
-const PHOTO_BYTES = 10 * 2 ** 20;
 const UPLOAD_MEGABYTES = 50;
+const PHOTO_BYTES = 10 * 2 ** 20;
 /** To show a link's preview, Telegram would fetch whatever address the model has written. */
 const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
 
@@ -27,7 +27,8 @@ type Text = { text: string; parse_mode?: "HTML" };
 
 export class TelegramAdapter implements Adapter {
   readonly platform = "telegram";
-  readonly #client: Client;
+  readonly render = renderTelegram;
+  readonly #client: TelegramClient;
   readonly #log: Logger;
   readonly #tokenLooksRight: boolean;
   /** The new ids of groups that have become supergroups. */
@@ -37,7 +38,7 @@ export class TelegramAdapter implements Adapter {
 
   constructor({ token, apiRoot, log }: BotOptions) {
     this.#tokenLooksRight = /^\d+:[\w-]+$/.test(token.trim());
-    this.#client = new Client(token.trim(), apiRoot.replace(/\/+$/, ""));
+    this.#client = new TelegramClient(token.trim(), apiRoot.replace(/\/+$/, ""));
     this.#log = log;
   }
 
@@ -46,7 +47,7 @@ export class TelegramAdapter implements Adapter {
   }
 
   async listen(host: AdapterHost, signal: AbortSignal): Promise<void> {
-    await new Listener(this.#client, await this.#signIn(signal), host, signal).run();
+    await new TelegramListener(this.#client, await this.#signIn(signal), host, signal).run();
   }
 
   async *diagnose({ owners, groups }: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
@@ -91,7 +92,7 @@ export class TelegramAdapter implements Adapter {
       if (status === "left" || status === "kicked") return "nothing";
       return me.can_read_all_group_messages || status === "administrator" ? "all" : "commands";
     } catch (error) {
-      if (!(error instanceof Refused)) throw error;
+      if (!(error instanceof RefusedError)) throw error;
       return error.movedTo ? this.#visibility(String(error.movedTo), signal) : "nothing";
     }
   }
@@ -111,10 +112,6 @@ export class TelegramAdapter implements Adapter {
     return thread ? { chat } : undefined;
   }
 
-  render(text: string, format: "markdown" | "plain"): Piece[] {
-    return renderTelegram(text, format);
-  }
-
   async send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef> {
     const extras = { ...NO_LINK_PREVIEW, ...extrasOf(address, options) };
     const sent = await this.#to(address, (target) =>
@@ -124,7 +121,7 @@ export class TelegramAdapter implements Adapter {
   }
 
   async edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void> {
-    // A message's id means nothing in the supergroup that its group has become, so an edit does not follow a move.
+    // Message ids change when a group becomes a supergroup, so an edit does not follow the move.
     const target = { chat_id: readAddress(address).chat, message_id: Number(message), ...NO_LINK_PREVIEW };
     await this.#withText(piece, (text) =>
       this.#client.quick.editMessageText({ ...target, ...text, ...keyboardOf(buttons) }).catch(unless(/not modified/i)),
@@ -148,7 +145,10 @@ export class TelegramAdapter implements Adapter {
     const api = this.#client.uploading;
     // grammY puts the name into a header as it is.
     const upload = () => new InputFile(path, name.replace(/[\p{Cc}";\\]/gu, "_"));
-    const extras = { ...extrasOf(address, options), ...(caption && { caption, caption_entities: inert(caption) }) };
+    const extras = {
+      ...extrasOf(address, options),
+      ...(caption && { caption, caption_entities: mentionsAsCode(caption) }),
+    };
     await this.#to(address, async (target) => {
       if (/\.(jpe?g|png|webp)$/i.test(name) && size <= PHOTO_BYTES) {
         // A picture of an odd shape is refused as a photo, and still goes as a file.
@@ -173,14 +173,14 @@ export class TelegramAdapter implements Adapter {
         this.#withText(piece, (text) => this.#client.quick.sendMessageDraft({ ...target, ...text, draft_id })),
       );
     } catch (error) {
-      // An older Bot API server answers an unknown method as it does a malformed token.
-      if (!(error instanceof Refused || error instanceof TokenRefused)) throw error;
+      // An older Bot API server answers an unknown method with 404, which is also what a malformed token gets.
+      if (!(error instanceof RefusedError || error instanceof TokenRefusedError)) throw error;
       this.#withoutDrafts.set(chat, true);
       return false;
     }
   }
 
-  pace(address: Address): ReturnType<Adapter["pace"]> {
+  limits(address: Address): ReturnType<Adapter["limits"]> {
     // Telegram allows about one message a second in a chat, 20 a minute in a group, and 30 a second in all.
     const previewEveryMs = isPrivate(address) ? 1000 : 4500;
     return { typingMs: 5000, previewEveryMs, callsPerSecond: 30, sharedBy: String(readAddress(address).chat) };
@@ -193,7 +193,7 @@ export class TelegramAdapter implements Adapter {
       );
     }
     this.#me ??= await this.#client.quick.getMe(asGrammySignal(signal)).catch((error: unknown) => {
-      throw error instanceof TokenRefused ? error.setup : error;
+      throw error instanceof TokenRefusedError ? error.setup : error;
     });
     return this.#me;
   }
@@ -204,7 +204,7 @@ export class TelegramAdapter implements Adapter {
     try {
       return await call({ chat_id: this.#movedTo.get(chat) ?? chat, message_thread_id: thread });
     } catch (error) {
-      if (!(error instanceof Refused && error.movedTo)) throw error;
+      if (!(error instanceof RefusedError && error.movedTo)) throw error;
       this.#movedTo.set(chat, error.movedTo);
       return call({ chat_id: error.movedTo });
     }
@@ -214,8 +214,8 @@ export class TelegramAdapter implements Adapter {
     try {
       return await call({ text: piece.formatted, parse_mode: "HTML" });
     } catch (error) {
-      // Telegram has many wordings for markup that it will not take, and a refused call has shown nothing.
-      const isBadRequest = error instanceof Refused && error.code === 400 && !error.movedTo;
+      // Telegram words its markup errors in many ways. A refused call showed nothing, so a retry as plain text is safe.
+      const isBadRequest = error instanceof RefusedError && error.code === 400 && !error.movedTo;
       if (!isBadRequest || isRefusal(error, /(chat|thread|message.*) not found/i)) throw error;
       this.#log.debug("Telegram refused the markup, so the text goes plain");
       return call({ text: piece.plain });
@@ -244,14 +244,14 @@ function extrasOf(address: Address, { silent, buttons, follows }: SendOptions) {
 }
 
 /** Telegram notifies whoever is named with an @ in plain text, but not in code. */
-const inert = (text: string): MessageEntity[] =>
+const mentionsAsCode = (text: string): MessageEntity[] =>
   [...text.matchAll(/(?<!\w)@\w{3,}/g)].map((match) => ({
     type: "code",
     offset: match.index,
     length: match[0].length,
   }));
 
-/** Lets one kind of refusal pass. */
+/** A `catch` handler that ignores refusals which match `description`. */
 const unless =
   (description: RegExp) =>
   (error: unknown): undefined => {

@@ -1,14 +1,14 @@
-// grammY's errors hold the token, in the request's address, and the text sent. None of them gets past this file.
+// grammY's errors contain the bot token and the text that was sent, so this file replaces them all with its own.
 import { Api, HttpError, type RawApi } from "grammy";
 import { proxyProblem, SetupError } from "../../common/errors.js";
 import { openDownload, SendLaterError, UndeliverableError } from "../port/adapter.js";
 
 export const POLL_SECONDS = 25;
-/** Failures that come before any of the request has left. */
+/** With these errors, no part of the request was sent. */
 const NEVER_CONNECTED = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "EHOSTUNREACH"]);
 
-/** Telegram's answer to a request that it will never accept as it stands. */
-export class Refused extends UndeliverableError {
+/** Telegram refused the request, and would refuse it again. */
+export class RefusedError extends UndeliverableError {
   constructor(
     readonly code: number,
     description: string,
@@ -18,22 +18,22 @@ export class Refused extends UndeliverableError {
   }
 }
 
-/** A send waits for a working token, and is not dropped. Signing in and polling stop for good. */
-export class TokenRefused extends SendLaterError {
+/** A send is retried until the token works. Signing in and polling throw `setup` instead, and stop. */
+export class TokenRefusedError extends SendLaterError {
   readonly setup = new SetupError(
     "Telegram refused the bot token. Copy it again from @BotFather into TELEGRAM_BOT_TOKEN or channels.telegram.botToken.",
   );
 }
 
 export const isRefusal = (error: unknown, description: RegExp): boolean =>
-  error instanceof Refused && description.test(error.message);
+  error instanceof RefusedError && description.test(error.message);
 
 type GrammySignal = NonNullable<Parameters<RawApi["getMe"]>[0]>;
 /** grammY's types name a polyfill, but it takes the built-in signal. */
 export const asGrammySignal = (signal: AbortSignal) => signal as unknown as GrammySignal;
 
-export class Client {
-  /** The three differ in their patience, and share grammY's pool of kept-alive connections. */
+export class TelegramClient {
+  /** These three differ only in their timeouts. They share grammY's connection pool. */
   readonly quick: RawApi;
   readonly polling: RawApi;
   readonly uploading: RawApi;
@@ -64,9 +64,9 @@ export class Client {
       if (answer.ok) return answer;
       const { error_code: code, parameters } = answer;
       const description = String(answer.description).replaceAll(this.#token, "<token>");
-      if (code === 401 || code === 404) throw new TokenRefused("the bot token is refused");
+      if (code === 401 || code === 404) throw new TokenRefusedError("the bot token is refused");
       if (code === 429) throw new SendLaterError(description, { waitMs: (parameters?.retry_after ?? 1) * 1000 });
-      if (code >= 400 && code < 500) throw new Refused(code, description, parameters?.migrate_to_chat_id);
+      if (code >= 400 && code < 500) throw new RefusedError(code, description, parameters?.migrate_to_chat_id);
       throw new SendLaterError(`Telegram answered ${code}`, { maybeSent: code === 504 });
     });
     return api.raw;

@@ -66,7 +66,7 @@ function described(what: string, ...parts: (string | number | undefined)[]): str
   return details ? `[${what}: ${details}]` : `[${what}]`;
 }
 
-/** A link's address is not part of the text that it lies behind. */
+/** Writes each link's URL after its label, since Telegram keeps it outside the text. */
 function withLinks(text: string, entities: MessageEntity[] = []): string {
   let result = "";
   let from = 0;

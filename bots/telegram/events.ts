@@ -39,7 +39,7 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
   const repliesToBot = repliedTo?.from?.id === me.id;
   const mentioned = !message.forward_origin && mentions(message, text, me);
   const fromBot = !message.sender_chat && message.from?.is_bot;
-  // Group talk is not downloaded, so a question about someone's photo brings that photo along.
+  // Files in group talk are not downloaded, so a reply that mentions the bot includes the files it replies to.
   if (inGroup && mentioned && repliedTo && !repliesToBot && !edited) files.push(...filesOf(repliedTo, openFile));
   return {
     kind: "message",
@@ -60,7 +60,7 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
 
 /** One event for the parts of an album, or of a paste that Telegram has split. */
 export function joined(parts: readonly [MessageEvent, ...MessageEvent[]]): MessageEvent {
-  // If some of the parts were ever stored by themselves, the whole must not pass for a repeat of them.
+  // The id includes the count, so that the whole is not dropped as a duplicate if some parts were stored earlier.
   const id = `${parts[0].id}+${parts.length}`;
   const sources = parts.flatMap((part) => part.sources ?? []);
   const whole = { ...parts[0], id, sources, addressed: parts.some((part) => part.addressed) };
@@ -76,7 +76,7 @@ export function joined(parts: readonly [MessageEvent, ...MessageEvent[]]): Messa
   return { ...whole, text: "", files };
 }
 
-/** For an anonymous admin or a channel, `from` is a stand-in user whom anyone can appear as. */
+/** For an anonymous admin or a channel, `from` is a placeholder that all of them share, so its id is not used. */
 function authorOf({ sender_chat, from, author_signature, chat }: Message): Author {
   if (from && !sender_chat) return { id: String(from.id), name: nameOf(from) };
   const name = !sender_chat || sender_chat.id === chat.id ? "Anonymous admin" : nameOf(sender_chat);

@@ -1,10 +1,11 @@
-// The polling loop. Telegram forgets an update once a later offset is asked for, so the offset moves only past what is stored.
+// The polling loop. Telegram deletes an update once a later offset is requested, so the offset only passes stored
+// updates.
 import type { Chat, Update, UserFromGetMe } from "grammy/types";
 import { backOffMs, pause } from "../../common/wait.js";
 import { SendLaterError } from "../port/adapter.js";
 import type { AdapterHost, PlatformEvent } from "../port/host.js";
 import { platformChatOf } from "./address.js";
-import { asGrammySignal, type Client, POLL_SECONDS, Refused, TokenRefused } from "./client.js";
+import { asGrammySignal, POLL_SECONDS, RefusedError, type TelegramClient, TokenRefusedError } from "./client.js";
 import { eventOf } from "./events.js";
 import { PrivacyNotice } from "./privacy.js";
 import { UpdateBuffer } from "./update-buffer.js";
@@ -17,7 +18,7 @@ const RIVAL =
 const RIVAL_CONFLICTS = 3;
 const RIVAL_GONE_MS = 10 * 60_000;
 
-export class Listener {
+export class TelegramListener {
   readonly #privacy: PrivacyNotice;
   #offset: number | undefined;
   #failures = 0;
@@ -25,7 +26,7 @@ export class Listener {
   #conflictAt: number | undefined = Date.now();
 
   constructor(
-    private readonly client: Client,
+    private readonly client: TelegramClient,
     private readonly me: UserFromGetMe,
     private readonly host: AdapterHost,
     private readonly signal: AbortSignal,
@@ -46,11 +47,12 @@ export class Listener {
           const updates = await this.#poll(buffer.signal);
           await buffer.take(updates);
           this.#failures = 0;
-          // After a silent week the ids start anew, so an offset is kept no longer than it is needed.
+          // Telegram restarts its update ids after a week of silence, so the offset is dropped once it has been
+          // confirmed.
           this.#offset = updates.length > 0 ? Math.max(...updates.map((each) => each.update_id)) + 1 : undefined;
         }
       } catch (err) {
-        if (err instanceof TokenRefused) throw err.setup;
+        if (err instanceof TokenRefusedError) throw err.setup;
         if (!signal.aborted && this.#failures++ === 0) host.log.warn({ err }, "updates not stored; trying again");
       } finally {
         stop();
@@ -60,7 +62,7 @@ export class Listener {
     }
   }
 
-  /** Rides out the platform's faults. */
+  /** Retries until Telegram answers. */
   async #poll(signal: AbortSignal): Promise<Update[]> {
     const request = { offset: this.#offset, timeout: POLL_SECONDS, allowed_updates: UPDATE_KINDS };
     for (let failures = 1; ; failures++) {
@@ -72,15 +74,15 @@ export class Listener {
         return updates;
       } catch (error) {
         signal.throwIfAborted();
-        if (error instanceof TokenRefused) throw error;
-        if (error instanceof Refused && error.code === 409) await this.#conflict(error);
+        if (error instanceof TokenRefusedError) throw error;
+        if (error instanceof RefusedError && error.code === 409) await this.#conflict(error);
         else this.host.connection((error as Error).message);
         await pause((error instanceof SendLaterError && error.waitMs) || backOffMs(failures), signal);
       }
     }
   }
 
-  async #conflict({ message }: Refused): Promise<void> {
+  async #conflict({ message }: RefusedError): Promise<void> {
     const { client, host } = this;
     if (/webhook is active/i.test(message)) {
       host.log.warn("this bot had a webhook, which is being removed so that besom can poll");
@@ -113,7 +115,7 @@ export class Listener {
     }
   }
 
-  /** Deals with what concerns the adapter alone, and gives the event that is left for the host. */
+  /** Handles the updates that concern only the adapter, and returns the event for the host, if there is one. */
   async #read(update: Update): Promise<PlatformEvent | undefined> {
     const { client, host } = this;
     const { message, my_chat_member: membership, callback_query: press } = update;

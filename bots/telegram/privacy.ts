@@ -3,7 +3,7 @@ import type { UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
 import type { AdapterHost, PlatformChat } from "../port/host.js";
 import { readAddress } from "./address.js";
-import type { Client } from "./client.js";
+import type { TelegramClient } from "./client.js";
 
 const NOTICE =
   "Telegram's privacy mode hides most of this group from me: I see commands and replies to my messages, but not @mentions or other talk. To change that, make me an admin, or turn privacy off with /setprivacy at @BotFather and then remove and re-add me.";
@@ -13,7 +13,7 @@ export class PrivacyNotice {
   readonly #considered = new LRUCache<number, true>({ max: 1000 });
 
   constructor(
-    private readonly client: Client,
+    private readonly client: TelegramClient,
     private readonly me: UserFromGetMe,
     private readonly host: AdapterHost,
   ) {}
@@ -28,7 +28,7 @@ export class PrivacyNotice {
     );
   }
 
-  /** False while the group is not admitted. */
+  /** Returns false if the group is not admitted yet, so that it is checked again later. */
   async #explain(platformChat: PlatformChat): Promise<boolean> {
     const { client, host, me } = this;
     const { chat, thread } = readAddress(platformChat.address);

@@ -1,4 +1,4 @@
-// Replies as Telegram's HTML.
+// Renders replies as Telegram's HTML.
 
 import { parseReply } from "../markdown/blocks.js";
 import { CODE, hasMark, type Mark, type Markup, type Run, textOf, writeRuns } from "../markdown/document.js";
@@ -11,12 +11,12 @@ const MAX_ENTITIES = 100;
 const MAX_ENTITY_BYTES = 9000;
 const BYTES_PER_ENTITY = 32;
 
-/** Telegram finds these in any text but code, and notifies whoever they name. A name may go on in the next run. */
+/** Telegram notifies whoever these name, anywhere but in code. A name may continue in the next run. */
 const PING = /((?<![\p{L}\p{N}_])@(?:\w+|$)|\btg:\/\/\S*)/iu;
 const TAGS = { bold: "b", heading: "b", italic: "i", strike: "s", code: "code", quote: "blockquote" };
 
 const escapeHtml = (text: string) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-/** Where code cannot be used, an invisible word joiner parts the sign from the name. */
+/** Where code cannot be used, an invisible word joiner separates the @ from the name. */
 const withoutPings = (text: string) => text.replace(/(?<![\p{L}\p{N}_])@(?=\w)/gu, "@\u2060");
 
 function pingsAsCode(run: Run): Run[] {
@@ -46,7 +46,7 @@ const unmarked: Markup = {
   wrap: (mark, inner) => (mark.kind === "link" && !URL.canParse(inner) ? `${inner} (${mark.href})` : inner),
 };
 
-const telegram: Dialect = {
+const dialect: Dialect = {
   limit: MAX_TEXT,
   write(given) {
     const runs = given.map(headingAsBold).flatMap(pingsAsCode);
@@ -69,5 +69,5 @@ const telegram: Dialect = {
 
 /** `formatted` is for `parse_mode: "HTML"`, whatever the format. A blank text gives no piece. */
 export function renderTelegram(text: string, format: "markdown" | "plain"): Piece[] {
-  return split(parseReply(text, format), telegram);
+  return split(parseReply(text, format), dialect);
 }

@@ -1,5 +1,5 @@
-// Hands updates to the host. One that cannot be stored at once (part of an album or paste, a download, or whatever
-// waits behind those) is parked in Redis instead, so that it can be confirmed and the next poll need not wait for it.
+// Passes updates to the host. Some cannot be stored at once: parts of an album or paste, downloads, and whatever
+// follows them. Those are parked in Redis, so that they can be confirmed to Telegram and polling can go on.
 import { setMaxListeners } from "node:events";
 import type { Update } from "grammy/types";
 import type { AdapterHost, PlatformEvent } from "../port/host.js";
@@ -13,14 +13,14 @@ const MOST_PARTS = { album: 10, paste: 100 };
 const PARKED = "parked:";
 
 type Part = { event: MessageEvent; parked: Promise<string> };
-type Gathering = { album: string | undefined; date: number; parts: [Part, ...Part[]]; timer?: NodeJS.Timeout };
+type PartGroup = { album: string | undefined; date: number; parts: [Part, ...Part[]]; timer?: NodeJS.Timeout };
 
-/** After any failure a reception is over. The next one starts from what is parked and what is unconfirmed. */
+/** Any failure ends the buffer. The next one starts from the parked updates and those that Telegram sends again. */
 export class UpdateBuffer {
   readonly #over = new AbortController();
-  /** By place and author. */
-  readonly #gatherings = new Map<string, Gathering>();
-  /** For each place, how many of its parked events the host is working on. */
+  /** Albums and pastes that may still get more parts, by chat and author. */
+  readonly #groups = new Map<string, PartGroup>();
+  /** For each chat, how many of its parked events the host is still storing. */
   readonly #slow = new Map<string, number>();
   readonly #resumed = new Set<number>();
 
@@ -31,17 +31,17 @@ export class UpdateBuffer {
     setMaxListeners(0, this.signal);
   }
 
-  /** Aborted, with the reason, when it is over. */
+  /** Aborted, with the reason, when the buffer has ended. */
   get signal(): AbortSignal {
     return this.#over.signal;
   }
 
   end(reason?: unknown): void {
     this.#over.abort(reason);
-    for (const { timer } of this.#gatherings.values()) clearTimeout(timer);
+    for (const { timer } of this.#groups.values()) clearTimeout(timer);
   }
 
-  /** Takes up what an earlier reception left parked. */
+  /** Continues with the updates that an earlier buffer left parked. */
   async resume(): Promise<void> {
     const entries = Object.entries(await this.host.storage.all()).filter(([name]) => name.startsWith(PARKED));
     const updates = entries.map(([, text]): Update => JSON.parse(text)).sort((a, b) => a.update_id - b.update_id);
@@ -49,7 +49,7 @@ export class UpdateBuffer {
       this.#resumed.add(update.update_id);
       const event = await this.read(update);
       const name = PARKED + update.update_id;
-      if (event) this.#lease(update, event, Promise.resolve(name));
+      if (event) this.#handleParked(update, event, Promise.resolve(name));
       else await this.host.storage.remove([name]);
     }
   }
@@ -66,7 +66,7 @@ export class UpdateBuffer {
       if (!event) continue;
       const stored = isParked ? this.#park(update, event) : this.host.receive(event);
       const failed = (error: unknown) => {
-        // Only an event that is offered lets the host tell its sender that the storage is full.
+        // Pass the gathered parts to the host first, or it could not tell their sender that the storage is full.
         this.#finish(speakerOf(event));
         this.end(error);
       };
@@ -77,7 +77,7 @@ export class UpdateBuffer {
   }
 
   #mustWait(update: Update, event: PlatformEvent): boolean {
-    if (this.#slow.has(event.platformChat.key) || this.#gatherings.has(speakerOf(event))) return true;
+    if (this.#slow.has(event.platformChat.key) || this.#groups.has(speakerOf(event))) return true;
     if (event.kind !== "message") return false;
     return (
       hasMoreParts(update) || (event.files.length > 0 && (event.addressed || event.platformChat.kind === "private"))
@@ -87,13 +87,13 @@ export class UpdateBuffer {
   #park(update: Update, event: PlatformEvent): Promise<string> {
     const name = PARKED + update.update_id;
     const parked = this.host.storage.set(name, JSON.stringify(update)).then(() => name);
-    this.#lease(update, event, parked);
+    this.#handleParked(update, event, parked);
     return parked;
   }
 
-  #lease(update: Update, event: PlatformEvent, parked: Promise<string>): void {
+  #handleParked(update: Update, event: PlatformEvent, parked: Promise<string>): void {
     const speaker = speakerOf(event);
-    const open = this.#gatherings.get(speaker);
+    const open = this.#groups.get(speaker);
     const continues = open && isNextPart(open, update);
     if (!continues) this.#finish(speaker);
     if (event.kind !== "message" || !update.message || !(continues || hasMoreParts(update))) {
@@ -101,23 +101,23 @@ export class UpdateBuffer {
     }
 
     const { media_group_id: album, date } = update.message;
-    const gathering: Gathering = continues ? open : { album, date, parts: [{ event, parked }] };
-    if (continues) gathering.parts.push({ event, parked });
-    gathering.date = date;
-    this.#gatherings.set(speaker, gathering);
+    const group: PartGroup = continues ? open : { album, date, parts: [{ event, parked }] };
+    if (continues) group.parts.push({ event, parked });
+    group.date = date;
+    this.#groups.set(speaker, group);
     const kind = album ? "album" : "paste";
-    clearTimeout(gathering.timer);
-    if (!hasMoreParts(update) || gathering.parts.length === MOST_PARTS[kind]) this.#finish(speaker);
-    else gathering.timer = setTimeout(() => this.#finish(speaker), QUIET_MS[kind]);
+    clearTimeout(group.timer);
+    if (!hasMoreParts(update) || group.parts.length === MOST_PARTS[kind]) this.#finish(speaker);
+    else group.timer = setTimeout(() => this.#finish(speaker), QUIET_MS[kind]);
   }
 
   #finish(speaker: string): void {
-    const gathering = this.#gatherings.get(speaker);
-    if (!gathering || this.signal.aborted) return;
-    this.#gatherings.delete(speaker);
-    clearTimeout(gathering.timer);
-    const [first, ...rest] = gathering.parts;
-    const parked = gathering.parts.map((part) => part.parked);
+    const group = this.#groups.get(speaker);
+    if (!group || this.signal.aborted) return;
+    this.#groups.delete(speaker);
+    clearTimeout(group.timer);
+    const [first, ...rest] = group.parts;
+    const parked = group.parts.map((part) => part.parked);
     void this.#offer(joined([first.event, ...rest.map((part) => part.event)]), parked);
   }
 
@@ -141,12 +141,12 @@ const speakerOf = ({ platformChat, author }: PlatformEvent): string => `${platfo
 const hasMoreParts = ({ message }: Update): boolean =>
   message?.media_group_id !== undefined || (message?.text?.length ?? 0) >= PASTE_PART_CHARACTERS;
 
-function isNextPart(gathering: Gathering, { message }: Update): boolean {
-  if (!message || message.media_group_id !== gathering.album) return false;
-  if (gathering.album) return true;
+function isNextPart(group: PartGroup, { message }: Update): boolean {
+  if (!message || message.media_group_id !== group.album) return false;
+  if (group.album) return true;
   // After downtime, messages that were sent hours apart come in one poll.
-  const soonAfter = message.date - gathering.date <= 5;
+  const soonAfter = message.date - group.date <= 5;
   const forwarded = message.forward_origin !== undefined;
-  const sameSource = forwarded === (gathering.parts[0].event.forwardedFrom !== undefined);
+  const sameSource = forwarded === (group.parts[0].event.forwardedFrom !== undefined);
   return soonAfter && sameSource && message.text !== undefined && !/^\s*\/\w+(@\w+)?(\s|$)/.test(message.text);
 }

@@ -31,7 +31,7 @@ export class TerminalAdapter implements Adapter {
   #inputEnded = false;
 
   constructor(private readonly options: TerminalOptions) {
-    // Nobody reads any more, as after `besom chat | head -1`.
+    // The output was closed, as by `besom chat | head -1`.
     options.output.on("error", () => this.#over.abort());
   }
 
@@ -39,10 +39,10 @@ export class TerminalAdapter implements Adapter {
     return "besom";
   }
 
-  /** The host stops this and calls it again if it has lost its lease, as after a laptop's sleep. The talk goes on. */
+  /** The host calls this again after it has lost its lease, as after a laptop's sleep. The conversation continues. */
   async listen(host: AdapterHost, signal: AbortSignal): Promise<void> {
     const { input, interactive, greeting } = this.options;
-    this.#conversation.talkTo(host);
+    this.#conversation.setHost(host);
     if (interactive && !this.#inputEnded) this.#screen = this.#openScreen(signal);
     if (!this.#started && greeting) this.#screen?.print(greeting);
     if (!interactive && this.#started) input.resume();
@@ -53,7 +53,7 @@ export class TerminalAdapter implements Adapter {
     this.#screen?.close();
     input.pause();
     await aborted(signal);
-    this.#conversation.talkTo(undefined);
+    this.#conversation.setHost(undefined);
   }
 
   async addressOf(): Promise<Address> {
@@ -108,7 +108,7 @@ export class TerminalAdapter implements Adapter {
     if (!this.#conversation.waiting) this.#screen?.preview("");
   }
 
-  pace() {
+  limits() {
     return { typingMs: 60_000, previewEveryMs: 40, callsPerSecond: 1000 };
   }
 
@@ -164,7 +164,7 @@ export class TerminalAdapter implements Adapter {
     const conversation = this.#conversation;
     const { signal } = this.#over;
     for await (const read of createInterface({ input: this.options.input, crlfDelay: Infinity, signal })) {
-      // This also takes a byte-order mark away.
+      // `trim` also removes a byte-order mark.
       const line = read.trim();
       if (!line) continue;
       if (QUIT.test(line)) return;
@@ -175,7 +175,7 @@ export class TerminalAdapter implements Adapter {
     }
   }
 
-  /** No choice is coming, so every question on the way is declined. */
+  /** Waits for all replies. No input is available to answer a question with, so each is declined. */
   async #awaitAnswers(): Promise<void> {
     const conversation = this.#conversation;
     while (!this.#over.signal.aborted && (conversation.waiting || conversation.asked)) {

@@ -1,4 +1,4 @@
-// What the terminal has asked and not yet had answered, and what it has been asked in turn.
+// Tracks the user's messages that await a reply, and the bot's questions that await a choice.
 
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
@@ -9,7 +9,7 @@ import type { AdapterHost, PlatformEvent } from "../port/host.js";
 import { TERMINAL_CHAT, TERMINAL_USER } from "./descriptor.js";
 import { chosenBy } from "./text.js";
 
-type Said = { kind: "press"; action: string } | { kind: "message"; text: string; files: []; addressed: true };
+type UserInput = { kind: "press"; action: string } | { kind: "message"; text: string; files: []; addressed: true };
 
 export class Conversation {
   readonly #unsettled = new Set<string>();
@@ -52,28 +52,28 @@ export class Conversation {
     return this.#press(chosenBy(line, this.#questions.at(-1)?.buttons ?? []));
   }
 
-  /** A question with one button has no way to say no, and is only left. */
+  /** A question with one button cannot be declined, so it is just dropped. */
   decline(): void {
     if (!this.choose("no")) this.#questions.pop();
   }
 
   write(text: string): void {
-    // Once the talk has moved on, a "yes" answers the agent and not an old question.
+    // After an ordinary message, a "yes" goes to the agent and no longer answers an old question.
     if (!text.startsWith("/")) this.#questions = [];
     this.#say({ kind: "message", text, files: [], addressed: true });
   }
 
   /** While there is no host, events wait. */
-  talkTo(host: AdapterHost | undefined): void {
+  setHost(host: AdapterHost | undefined): void {
     this.#host = host;
     this.#changes.emit("change");
   }
 
-  /** Hands events over in order, each until it is stored. */
-  #say(said: Said): void {
+  /** Passes events to the host in order, and retries each until it is stored. */
+  #say(input: UserInput): void {
     const author = { id: TERMINAL_USER, name: "User" };
     const event: PlatformEvent = {
-      ...said,
+      ...input,
       id: randomUUID(),
       platformChat: TERMINAL_CHAT,
       author,

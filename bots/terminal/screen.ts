@@ -39,7 +39,7 @@ export class Screen {
     this.#draw();
   }
 
-  /** Prints text for good, in the place of any preview. What the user is typing stays as it is. */
+  /** Prints text permanently, replacing any preview. What the user is typing is kept. */
   print(text: string): void {
     if (this.#open) this.#erase();
     this.output.write(`${text}\n\n`);
@@ -62,7 +62,7 @@ export class Screen {
 
   #beforeKey({ name }: Key): void {
     if (name === "paste-start" || name === "paste-end") this.#pasting = name === "paste-start";
-    // Enter leaves all that readline has drawn on the screen, so the preview goes first.
+    // Enter leaves whatever readline has drawn on the screen, so the preview is erased first.
     if ((name === "return" || name === "enter") && this.#preview) this.#draw("");
   }
 
@@ -95,7 +95,10 @@ export class Screen {
     Object.assign(this.#editor, { prevRows: 0 }).prompt(true);
   }
 
-  /** Rows that have scrolled off the screen could not be drawn again. Any character outside ASCII may be two wide. */
+  /**
+   * The end of the text that fits on the screen, since rows that scroll off cannot be redrawn. Any character outside
+   * ASCII is counted as two columns.
+   */
   #tail(text: string): string {
     const { columns, rows } = this.output;
     const width = columns || 80;

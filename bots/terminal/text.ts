@@ -3,7 +3,7 @@ import type { Button } from "../../queue/messages.js";
 /** These could move the cursor, rewrite the screen, or reorder the command that an approval shows. */
 const CONTROL = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Spells control characters out, so that they are seen and not obeyed. */
+/** Writes control characters as escapes, so that the terminal shows them instead of acting on them. */
 export function escapeControls(text: string): string {
   return text.toWellFormed().replace(CONTROL, (character) => {
     const code = character.charCodeAt(0).toString(16);

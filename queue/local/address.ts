@@ -13,7 +13,7 @@ const host = "127.0.0.1";
 
 export type LocalAddress = { path: string } | { host: string; port: number; password: string };
 
-/** Where the folder's server listens, if that has been settled. */
+/** Where the folder's server listens. Undefined if no port has been chosen yet. */
 export function addressOf(folder: string): LocalAddress | undefined {
   const path = join(folder, SOCKET);
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return { path };
@@ -23,7 +23,9 @@ export function addressOf(folder: string): LocalAddress | undefined {
   return password ? { host, port: Number(port), password } : undefined;
 }
 
-/** Settles the address, and returns the server's arguments for it. `mayMove` is false while clients know the old one. */
+/**
+ * Chooses the address, and returns the server's arguments for it. `mayMove` is false while clients use the old port.
+ */
 export async function listeningArguments(folder: string, mayMove: boolean): Promise<string[]> {
   const address = addressOf(folder);
   if (address && "path" in address) return ["--port", "0", "--unixsocket", SOCKET, "--unixsocketperm", "600"];

@@ -1,3 +1,4 @@
+// Protects the private Redis's files against a full disk and a power cut.
 import { existsSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -11,9 +12,9 @@ const CHECK_EVERY_MS = 1000;
 export const isDiskFull = async (folder: string): Promise<boolean> => (await freeBytes(folder)) < RESERVE_BYTES;
 
 /**
- * A Redis that syncs every write exits when one fails, and its clients then wait in silence. So while the disk is
- * nearly full it gets a memory limit of one byte, under which it answers reads and refuses new data with an error.
- * Returns a function that ends the watch.
+ * Redis exits if a synced write fails, and its clients would then wait in silence. So while the disk is nearly full,
+ * this sets its memory limit to one byte: it then answers reads, and refuses new data with an error. Returns a function
+ * that stops the checks.
  */
 export async function guardDisk(redis: Redis, folder: string, log: Logger): Promise<() => void> {
   let wasFull = false;
@@ -40,10 +41,10 @@ const LINE_END = "\r\n";
 export const manifestOf = (folder: string): string => join(folder, "appendonlydir", "appendonly.aof.manifest");
 
 /**
- * Redis drops a half-written last command by itself, but refuses the zeros or rubbish that a power cut can leave after
- * it. Every whole command ends a line, so nothing that was acknowledged lies past the last line end.
+ * Trims the garbage that a power cut can leave at the end of the append-only file, which Redis would refuse to load.
+ * Every complete command ends with a line end, so nothing that was acknowledged is lost.
  */
-export async function trimTornEnd(folder: string): Promise<void> {
+export async function trimDamagedTail(folder: string): Promise<void> {
   const manifest = manifestOf(folder);
   if (!existsSync(manifest)) return;
   const newest = [...(await readFile(manifest, "utf8")).matchAll(/^file (\S+) .*type i/gm)].at(-1)?.[1];

@@ -1,5 +1,5 @@
-// Node has no file locks. A named pipe serves as one: the kernel knows whether any process holds it open, and forgets
-// a holder however that ends, so there are no process ids or time-outs to go stale.
+// Node has no file locks, so named pipes serve instead. The kernel knows whether any process has one open, even after a
+// crash, so there are no process ids or timeouts that could go stale.
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, constants, existsSync, openSync, readdirSync, readSync, renameSync, rmSync } from "node:fs";
@@ -8,7 +8,7 @@ import { join } from "node:path";
 const CLAIM = "claim-";
 
 /** Makes the pipe if it is missing. It is held until the returned descriptor, and every copy of it, is closed. */
-export function lease(pipe: string): number {
+export function holdPipe(pipe: string): number {
   try {
     if (!existsSync(pipe)) execFileSync("mkfifo", ["-m", "600", pipe], { stdio: "pipe", env: systemEnv() });
   } catch (error) {
@@ -31,7 +31,7 @@ export function isHeld(pipe: string): boolean {
   }
 }
 
-/** Also clears away the claims that nobody holds. */
+/** Also deletes the claims that nobody holds. */
 export function countClaims(folder: string): number {
   let held = 0;
   for (const name of readdirSync(folder).filter((name) => name.startsWith(CLAIM))) {
@@ -41,11 +41,14 @@ export function countClaims(folder: string): number {
   return held;
 }
 
-/** The sole right to the folder, as a descriptor. Of two that ask at once both may be refused, but never both served. */
+/**
+ * Locks the folder, and returns the descriptor that holds the lock. Two callers at once may both fail, but never both
+ * succeed.
+ */
 export function claim(folder: string): number | undefined {
   const id = randomUUID();
-  const descriptor = lease(join(folder, id));
-  // It gets its name only once it is held, or it could be cleared away as dead.
+  const descriptor = holdPipe(join(folder, id));
+  // It is renamed only once it is held, or `countClaims` could delete it as unheld.
   renameSync(join(folder, id), join(folder, CLAIM + id));
   if (countClaims(folder) === 1) return descriptor;
   closeSync(descriptor);

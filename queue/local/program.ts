@@ -1,3 +1,4 @@
+// Finds a Redis or Valkey server program, and installs one if there is none.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
@@ -36,7 +37,7 @@ type Installer = { command: string; needsPassword: boolean };
 
 const shellWord = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 
-/** The ways that this machine has, the system's own first. */
+/** The package managers on this machine, the system's own first. */
 function installers(): Installer[] {
   const isRoot = process.getuid?.() === 0;
   // sudo drops the proxy's variables unless it is asked to keep them.

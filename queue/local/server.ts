@@ -1,5 +1,5 @@
-// The private Redis. It belongs to no one process: each user holds the pipe `users`, and the server holds a claim on
-// the folder. So there is never a second server, and the one stops when its last user is gone, even after a crash.
+// The private Redis server, shared by all besom processes of one home. Each process holds the pipe `users` open, and
+// the server holds a lock on the folder. So only one server runs, and it stops when its last user exits or crashes.
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
@@ -7,8 +7,8 @@ import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SetupError } from "../../common/errors.js";
 import { addressOf, type LocalAddress, listeningArguments, ping } from "./address.js";
-import { isDiskFull, manifestOf, trimTornEnd } from "./disk.js";
-import { claim, countClaims, isHeld, lease, systemEnv } from "./pipes.js";
+import { isDiskFull, manifestOf, trimDamagedTail } from "./disk.js";
+import { claim, countClaims, holdPipe, isHeld, systemEnv } from "./pipes.js";
 import { provideServerProgram } from "./program.js";
 
 const SILENCE_LIMIT_MS = 20_000;
@@ -18,7 +18,7 @@ const SETTINGS = Object.entries({
   appendonly: "yes",
   appendfsync: "always",
   "aof-load-truncated": "yes",
-  // Plain commands can be read by any later Redis or Valkey, whose snapshot formats have parted ways.
+  // Redis and Valkey have different snapshot formats, but any later version of either can read plain commands.
   "aof-use-rdb-preamble": "no",
   // Start-up replays the file, so it is kept short.
   "auto-aof-rewrite-min-size": "16mb",
@@ -30,7 +30,7 @@ const SETTINGS = Object.entries({
 }).flatMap(([name, value]) => [`--${name}`, value]);
 
 /** Runs the server, and stops it when `users`, on descriptor 3, has no holder left. The claim is descriptor 4. */
-const KEEPER = `umask 077
+const SUPERVISOR = `umask 077
 "$@" 3<&- & server=$!
 { read -r _ <&3; kill $server; } 4<&- & watcher=$!
 wait $server
@@ -39,10 +39,10 @@ kill $watcher`;
 export class LocalServer {
   readonly #folder: string;
   readonly #users: string;
-  #membership: number | undefined;
+  #usersDescriptor: number | undefined;
   #program: string | undefined;
   #address: LocalAddress | undefined;
-  #reaching: Promise<LocalAddress> | undefined;
+  #starting: Promise<LocalAddress> | undefined;
 
   constructor(folder: string) {
     this.#folder = resolve(folder);
@@ -51,7 +51,7 @@ export class LocalServer {
 
   /** Resolves once the folder's server answers, and starts it if none runs. */
   reach(): Promise<LocalAddress> {
-    this.#reaching ??= this.#reach()
+    this.#starting ??= this.#reach()
       .catch(async (cause: Error) => {
         const isFull = await isDiskFull(this.#folder).catch(() => false);
         if (cause instanceof SetupError && !isFull) throw cause;
@@ -61,19 +61,19 @@ export class LocalServer {
         throw new SetupError(`Redis cannot run in ${this.#folder}: ${why}`, { cause });
       })
       .finally(() => {
-        this.#reaching = undefined;
+        this.#starting = undefined;
       });
-    return this.#reaching;
+    return this.#starting;
   }
 
   /** If this was the last user, it resolves once the server has stopped. */
   async leave(): Promise<void> {
-    if (this.#membership === undefined) return;
-    closeSync(this.#membership);
-    this.#membership = undefined;
-    await this.#reaching?.catch(() => {});
-    const patience = AbortSignal.timeout(STOP_LIMIT_MS);
-    while (!patience.aborted && !isHeld(this.#users) && this.#isRunning()) await sleep(5);
+    if (this.#usersDescriptor === undefined) return;
+    closeSync(this.#usersDescriptor);
+    this.#usersDescriptor = undefined;
+    await this.#starting?.catch(() => {});
+    const timeout = AbortSignal.timeout(STOP_LIMIT_MS);
+    while (!timeout.aborted && !isHeld(this.#users) && this.#isRunning()) await sleep(5);
   }
 
   #isRunning(): boolean {
@@ -84,30 +84,30 @@ export class LocalServer {
     if (!this.#address) {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       chmodSync(this.#folder, 0o700);
-      this.#membership ??= lease(this.#users);
+      this.#usersDescriptor ??= holdPipe(this.#users);
     }
-    let keeper: ChildProcess | undefined;
-    let patience: AbortSignal | undefined;
-    while (this.#membership !== undefined) {
-      if (keeper && (keeper.exitCode !== null || keeper.signalCode)) throw this.#failure();
-      if (!keeper && !this.#isRunning()) keeper = await this.#start();
+    let supervisor: ChildProcess | undefined;
+    let timeout: AbortSignal | undefined;
+    while (this.#usersDescriptor !== undefined) {
+      if (supervisor && (supervisor.exitCode !== null || supervisor.signalCode)) throw this.#failure();
+      if (!supervisor && !this.#isRunning()) supervisor = await this.#start();
       const address = addressOf(this.#folder);
       const state = address && (await ping(address));
       if (address && state === "ready") {
         this.#address = address;
         return address;
       }
-      if (!patience || state === "loading") patience = AbortSignal.timeout(SILENCE_LIMIT_MS);
-      if (patience.aborted) {
+      if (!timeout || state === "loading") timeout = AbortSignal.timeout(SILENCE_LIMIT_MS);
+      if (timeout.aborted) {
         throw new SetupError(`The Redis that runs in ${this.#folder} does not answer. End its process, and try again.`);
       }
-      // Uneven, so that two whose claims collided do not collide again.
-      await sleep(keeper ? 2 : 2 + Math.random() * 20);
+      // Random, so that two processes whose claims collided do not collide again.
+      await sleep(supervisor ? 2 : 2 + Math.random() * 20);
     }
     throw new Error("besom is stopping");
   }
 
-  /** Gives nothing if another process came first. */
+  /** Returns undefined if another process claimed the folder first. */
   async #start(): Promise<ChildProcess | undefined> {
     this.#program ??= await provideServerProgram();
     const claimed = claim(this.#folder);
@@ -115,21 +115,21 @@ export class LocalServer {
     const descriptors = [claimed];
     const lend = (path: string, flags: string) => descriptors[descriptors.push(openSync(path, flags, 0o600)) - 1];
     try {
-      await trimTornEnd(this.#folder);
+      await trimDamagedTail(this.#folder);
       const listening = await listeningArguments(this.#folder, !this.#address);
       // Opening a pipe that nobody holds would block.
-      if (this.#membership === undefined) return undefined;
+      if (this.#usersDescriptor === undefined) return undefined;
       const output = lend(this.#logFile, "w");
-      const keeper = spawn("/bin/sh", ["-c", KEEPER, "besom-redis", this.#program, ...listening, ...SETTINGS], {
+      const supervisor = spawn("/bin/sh", ["-c", SUPERVISOR, "besom-redis", this.#program, ...listening, ...SETTINGS], {
         cwd: this.#folder,
         env: systemEnv(),
-        // Out of reach of Ctrl-C: besom needs Redis for its own shutdown.
+        // Detached so that Ctrl-C does not stop it, since besom needs Redis during its own shutdown.
         detached: true,
         stdio: ["ignore", output, output, lend(this.#users, "r"), claimed],
       });
-      keeper.unref();
-      await once(keeper, "spawn");
-      return keeper;
+      supervisor.unref();
+      await once(supervisor, "spawn");
+      return supervisor;
     } finally {
       for (const descriptor of descriptors) closeSync(descriptor);
     }

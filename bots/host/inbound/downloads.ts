@@ -23,8 +23,8 @@ export const unreadable = ({ name, caption }: RemoteFile, reason: string): Attac
 });
 
 /**
- * Saves a file into the chat's media folder, or says why it could not. The same `id` gives the same name, so a
- * redelivery costs no second download. It throws only when `signal` is aborted.
+ * Saves a file in the chat's media folder, or returns why it could not. The name follows from `id`, so a redelivered
+ * event is not downloaded twice. It throws only when `signal` is aborted.
  */
 export async function download(
   { mediaFolder, hasRoomFor, alerts, log }: PlatformDeps,

@@ -1,4 +1,4 @@
-// The way in: an adapter's events are checked, completed and stored in their chat's lane.
+// Takes an adapter's events: checks the sender, downloads attachments, and stores each event in its chat's lane.
 
 import type { Logger } from "pino";
 import { isStorageFull } from "../../../common/errors.js";
@@ -20,13 +20,15 @@ const FULL_TOPIC = "inbox-full";
 const FULL_ALERT =
   "Redis has run out of memory or disk space, so besom cannot take new messages. Raise maxmemory or free some space; nothing that is stored is harmed.";
 
-/** Well under the ids that a lane remembers, so that a batch which is sent again is known whole. */
+/**
+ * Well under the number of ids that a lane remembers, so that every event of a repeated batch is seen as a duplicate.
+ */
 const BATCH_EVENTS = 100;
 
-type Arrival = { event: PlatformEvent; route: Exclude<Route, { kind: "ignore" }>; chat: Chat; addressed: boolean };
-type LetIn = Arrival & { sender: Sender };
-/** The events of one chat that are on their way in. Those in `gathering` wait to be stored together. */
-type Line = { last: Promise<void>; downloads: number; gathering?: Arrival[] };
+type RoutedEvent = { event: PlatformEvent; route: Exclude<Route, { kind: "ignore" }>; chat: Chat; addressed: boolean };
+type AdmittedEvent = RoutedEvent & { sender: Sender };
+/** One chat's events that are being stored. `openBatch` has not started yet, so more events can join it. */
+type PendingEvents = { last: Promise<void>; downloads: number; openBatch?: RoutedEvent[] };
 
 export class Receiver implements AdapterHost {
   readonly commands: readonly CommandSpec[];
@@ -35,7 +37,7 @@ export class Receiver implements AdapterHost {
   readonly storage: AdapterStorage;
   readonly #admissions: AdmissionStore;
   readonly #rejections: RejectionNotifier;
-  readonly #lines = new Map<string, Line>();
+  readonly #pending = new Map<string, PendingEvents>();
   /** True at first, since an earlier process may have raised the alert. */
   #maybeFull = true;
 
@@ -45,7 +47,7 @@ export class Receiver implements AdapterHost {
     private readonly chats: Chats,
     private readonly botName: string,
     readonly connection: AdapterHost["connection"],
-    /** A leader that was frozen or cut off may still hold events which the next has long since stored. */
+    /** Stops a replaced leader from storing old events that its successor has already stored. */
     private readonly guard: Guard,
     private readonly signal: AbortSignal,
   ) {
@@ -73,35 +75,36 @@ export class Receiver implements AdapterHost {
 
   async receive(event: PlatformEvent): Promise<void> {
     const route = routeOf(event, this.botName, this.commands);
-    if (route.kind === "ignore") return this.#rejections.answer(event);
+    if (route.kind === "ignore") return this.#rejections.settle(event);
     const chat = this.chats.of(event.platformChat, event.author);
-    const arrival: Arrival = { event, route, chat, addressed: route.kind !== "message" || route.addressed };
-    const line = this.#lines.get(chat.id) ?? { last: Promise.resolve(), downloads: 0 };
-    if (laneOf(route) === "control" && line.downloads > 0) return this.#admit([arrival]);
+    const routed: RoutedEvent = { event, route, chat, addressed: route.kind !== "message" || route.addressed };
+    const pending = this.#pending.get(chat.id) ?? { last: Promise.resolve(), downloads: 0 };
+    // A control command such as /stop must not wait behind a download.
+    if (laneOf(route) === "control" && pending.downloads > 0) return this.#admit([routed]);
 
-    const downloads = event.kind === "message" && event.files.length > 0 && arrival.addressed ? 1 : 0;
-    const { gathering } = line;
-    const hasRoom = gathering && gathering.length < BATCH_EVENTS;
-    if (hasRoom && !downloads && gathering.every((each) => laneOf(each.route) === laneOf(route))) {
-      gathering.push(arrival);
-      return line.last;
+    const downloads = event.kind === "message" && event.files.length > 0 && routed.addressed ? 1 : 0;
+    const { openBatch } = pending;
+    const hasRoom = openBatch && openBatch.length < BATCH_EVENTS;
+    if (hasRoom && !downloads && openBatch.every((each) => laneOf(each.route) === laneOf(route))) {
+      openBatch.push(routed);
+      return pending.last;
     }
 
-    const batch = [arrival];
-    line.gathering = downloads ? undefined : batch;
-    // If one fails, so do those behind it, and all are offered again in their order.
-    const stored = line.last.then(() => {
-      if (line.gathering === batch) line.gathering = undefined;
+    const batch = [routed];
+    pending.openBatch = downloads ? undefined : batch;
+    // If a batch fails, so do those behind it, and the adapter offers them all again in order.
+    const stored = pending.last.then(() => {
+      if (pending.openBatch === batch) pending.openBatch = undefined;
       return this.#admit(batch);
     });
-    line.last = stored;
-    line.downloads += downloads;
-    this.#lines.set(chat.id, line);
+    pending.last = stored;
+    pending.downloads += downloads;
+    this.#pending.set(chat.id, pending);
     try {
       await stored;
     } finally {
-      line.downloads -= downloads;
-      if (line.last === stored) this.#lines.delete(chat.id);
+      pending.downloads -= downloads;
+      if (pending.last === stored) this.#pending.delete(chat.id);
     }
   }
 
@@ -121,7 +124,7 @@ export class Receiver implements AdapterHost {
   async moved(from: PlatformChat, to: PlatformChat): Promise<void> {
     const { adapter, access } = this.deps;
     const chat = this.chats.of(from);
-    if (!(await this.#admissions.lists(adapter.platform, chat.groupIds ?? [], access.groups))) return;
+    if (!(await this.#admissions.admitsAny(adapter.platform, chat.groupIds ?? [], access.groups))) return;
     await this.chats.move(from, to);
     this.log.info({ chat: chat.id, from: from.key, to: to.key }, "a group has moved");
   }
@@ -132,18 +135,18 @@ export class Receiver implements AdapterHost {
     return role && { id, name: author.name, role };
   }
 
-  /** The arrivals are of one chat and one lane. */
-  async #admit(arrivals: Arrival[]): Promise<void> {
+  /** All the events belong to one chat and one lane. */
+  async #admit(batch: RoutedEvent[]): Promise<void> {
     this.signal.throwIfAborted();
-    const senders = await Promise.all(arrivals.map(({ event, chat }) => this.#senderOf(event.author, chat)));
-    const admitted: LetIn[] = [];
-    for (const [index, arrival] of arrivals.entries()) {
+    const senders = await Promise.all(batch.map(({ event, chat }) => this.#senderOf(event.author, chat)));
+    const admitted: AdmittedEvent[] = [];
+    for (const [index, routed] of batch.entries()) {
       const sender = senders[index];
-      if (sender) admitted.push({ ...arrival, sender });
-      else if (arrival.addressed) await this.#rejections.meetStranger(arrival.event);
+      if (sender) admitted.push({ ...routed, sender });
+      else if (routed.addressed) await this.#rejections.notifyStranger(routed.event);
     }
     try {
-      const refusals = await this.#push(await this.#news(admitted.filter((each) => !isTooLong(each))));
+      const refusals = await this.#push(await this.#dropFalseEdits(admitted.filter((each) => !isTooLong(each))));
       for (const each of admitted) this.#respond(each, isTooLong(each) ? "size" : refusals.get(each));
     } catch (error) {
       if (isStorageFull(error)) for (const each of admitted) this.#respond(each, "storage");
@@ -151,8 +154,10 @@ export class Receiver implements AdapterHost {
     }
   }
 
-  /** An edit that changed nothing is left out. One that may have is kept as context, so that no old request runs again. */
-  async #news(admitted: LetIn[]): Promise<LetIn[]> {
+  /**
+   * Drops edits that changed nothing. An edit whose original is unknown becomes context, so no old request runs again.
+   */
+  async #dropFalseEdits(admitted: AdmittedEvent[]): Promise<AdmittedEvent[]> {
     const [first] = admitted;
     if (!first) return [];
     const events = admitted.map(({ event }) => event);
@@ -163,21 +168,21 @@ export class Receiver implements AdapterHost {
     });
   }
 
-  #respond({ event, chat, sender, addressed }: LetIn, refusal: Refusal | undefined): void {
+  #respond({ event, chat, sender, addressed }: AdmittedEvent, refusal: Refusal | undefined): void {
     if (refusal) this.#rejections.refuse(event, chat, sender, refusal, addressed);
     else this.#rejections.accepted(chat, sender);
   }
 
-  /** How many items may already wait in its lane, and what its sender is told if more do. */
-  #limitFor({ event, route, sender, addressed }: LetIn): { backlogLimit: number; refusal: Refusal } {
+  /** The backlog limit that applies to an event, and what its sender is told if it is reached. */
+  #limitFor({ event, route, sender, addressed }: AdmittedEvent): { backlogLimit: number; refusal: Refusal } {
     const lane = laneOf(route);
-    return addressed && lane === "inbox" && this.#rejections.isHasty(sender, event.at)
+    return addressed && lane === "inbox" && this.#rejections.isOverRate(sender, event.at)
       ? { backlogLimit: LIMITS.unansweredPerMinute, refusal: "rate" }
       : { backlogLimit: LIMITS.backlog[lane], refusal: "backlog" };
   }
 
-  /** Resolves to those that a limit kept out. */
-  async #push(admitted: LetIn[]): Promise<Map<LetIn, Refusal>> {
+  /** Resolves to the events that a backlog limit refused. */
+  async #push(admitted: AdmittedEvent[]): Promise<Map<AdmittedEvent, Refusal>> {
     const [first] = admitted;
     if (!first) return new Map();
     const pushes = await Promise.all(
@@ -202,7 +207,7 @@ export class Receiver implements AdapterHost {
     return new Map(pushes.filter((_, index) => outcomes[index] === "full").map(({ from, refusal }) => [from, refusal]));
   }
 
-  async #inbound({ event, route, chat, sender, addressed }: LetIn): Promise<Inbound> {
+  async #inbound({ event, route, chat, sender, addressed }: AdmittedEvent): Promise<Inbound> {
     const received = { id: event.id, chat, sender, address: event.address, at: event.at };
     if (event.kind === "press") return { ...received, kind: "press", action: event.action };
     const { text, quote, forwardedFrom, edited } = event;
@@ -229,7 +234,7 @@ export class Receiver implements AdapterHost {
   }
 }
 
-const isTooLong = ({ event }: Arrival): boolean =>
+const isTooLong = ({ event }: RoutedEvent): boolean =>
   event.kind === "message" && event.text.length > LIMITS.messageCharacters;
 
 const laneOf = (route: Route): CommandSpec["lane"] => (route.kind === "command" ? route.lane : "inbox");

@@ -1,4 +1,4 @@
-// What is said to those who are not let in, or who go past a limit. Each thing is said once.
+// Notifies strangers, and senders who exceed a limit. Each notice is sent only once.
 import { LRUCache } from "lru-cache";
 import type { Chat, Sender } from "../../../queue/messages.js";
 import type { PlatformEvent } from "../../port/host.js";
@@ -22,15 +22,15 @@ export class RejectionNotifier {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Counts something that addresses besom, and tells whether its sender is past the rate. */
-  isHasty(sender: Sender, at: number): boolean {
+  /** Counts a message to the bot, and tells whether its sender is over the rate limit. */
+  isOverRate(sender: Sender, at: number): boolean {
     const last = this.#minutes.get(sender.id);
     const minute = last && Math.abs(at - last.start) < MINUTE_MS ? last : { start: at, count: 0 };
     this.#minutes.set(sender.id, minute);
     return ++minute.count > LIMITS.unansweredPerMinute;
   }
 
-  /** The sender has got a message through, so the next one that is too long deserves its own answer. */
+  /** After an accepted message, the sender is told again if a later one is too long. */
   accepted(chat: Chat, sender: Sender): void {
     this.#refused.delete(`${chat.id} ${sender.id} size`);
   }
@@ -43,28 +43,28 @@ export class RejectionNotifier {
       this.deps.log.warn({ chat: chat.id, limit: why }, "input refused");
     }
     const text = isNew && addressed ? REFUSALS[why] : undefined;
-    // What could not be stored is offered again, so it is still open.
-    if (why !== "storage") this.answer(event, text);
-    else if (text) void this.#say(event, text);
+    // The adapter retries an event that could not be stored, so it is not settled yet.
+    if (why !== "storage") this.settle(event, text);
+    else if (text) void this.#send(event, text);
   }
 
-  async meetStranger(event: PlatformEvent): Promise<void> {
+  async notifyStranger(event: PlatformEvent): Promise<void> {
     const { platformChat, author } = event;
     const { platform } = this.deps.adapter;
     const inPrivate = platformChat.kind === "private";
     const ownId = inPrivate ? author.id : platformChat.groupIds[0];
-    // In a flood, the later ones are not answered, and may write again.
-    if (ownId === undefined || this.#strangersWaiting >= LIMITS.waitingStrangers) return this.answer(event);
+    // In a flood of strangers the later ones get no notice. They can write again.
+    if (ownId === undefined || this.#strangersWaiting >= LIMITS.waitingStrangers) return this.settle(event);
     const name = (inPrivate ? author.name : platformChat.title).replace(/\p{C}/gu, " ").slice(0, 64).toWellFormed();
     const applicant: Applicant = { id: `${platform}:${ownId}`, kind: inPrivate ? "user" : "group", name };
 
-    // A stranger is no reason to hold up the others, even while Redis is full.
+    // A failure to store the code must not hold up other users' messages.
     const outcome = await this.admissions
       .apply({ ...applicant, chat: { platform, address: platformChat.address } })
       .catch(() => ({ kind: "full" }) as const);
-    if (outcome.kind === "known") return this.answer(event);
+    if (outcome.kind === "known") return this.settle(event);
     if (outcome.kind === "full") {
-      if (this.#toldWithoutCode.has(applicant.id)) return this.answer(event);
+      if (this.#toldWithoutCode.has(applicant.id)) return this.settle(event);
       this.#toldWithoutCode.set(applicant.id, true);
     }
     this.deps.log.info({ id: applicant.id, kind: applicant.kind }, "a stranger is waiting to be let in");
@@ -83,18 +83,18 @@ export class RejectionNotifier {
     this.#strangersWaiting++;
     void this.deps.rateLimiter.stranger(event.address, this.signal).then(() => {
       this.#strangersWaiting--;
-      if (!this.signal.aborted) this.answer(event, lines.join("\n\n"));
+      if (!this.signal.aborted) this.settle(event, lines.join("\n\n"));
     });
   }
 
-  /** Gives an event its last answer, or none. Nothing waits for the send. */
-  answer(event: PlatformEvent, text?: string): void {
+  /** Settles an event, with a reply if `text` is given. It does not wait for the send. */
+  settle(event: PlatformEvent, text?: string): void {
     const { adapter } = this.deps;
-    const shown = text ? this.#say(event, text) : adapter.dismiss?.(event.address).catch(() => undefined);
+    const shown = text ? this.#send(event, text) : adapter.dismiss?.(event.address).catch(() => undefined);
     void Promise.resolve(shown).then(() => adapter.settled?.([event.id]));
   }
 
-  #say({ id, address }: PlatformEvent, text: string): Promise<void> {
+  #send({ id, address }: PlatformEvent, text: string): Promise<void> {
     return sendDirectly(this.deps, { id, address, text }, this.signal).catch((err: unknown) =>
       this.deps.log.warn({ err }, "a notice was not delivered"),
     );

@@ -1,4 +1,4 @@
-// Decides what a message is, from its text as people type it.
+// Decides whether an event is a command, a message or a button press.
 import type { CommandSpec } from "../../../queue/messages.js";
 import type { PlatformEvent } from "../../port/host.js";
 
@@ -24,7 +24,7 @@ export function routeOf(event: PlatformEvent, botName: string, commands: readonl
 
   const name = word.toLowerCase();
   const lane = commands.find((command) => command.name === name)?.lane;
-  // In a group, an unknown word may be another bot's command. With a file, it is more likely a caption than a slip.
+  // An unknown command may be for another bot if it is in a group, and is probably a caption if it comes with a file.
   const meantForUs = (inPrivate || suffix || name === "start") && event.files.length === 0;
   if (!lane && !meantForUs) return message;
   const argument = text.slice(whole.length).trim().replace(/\r\n?/g, "\n");

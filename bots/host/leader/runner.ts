@@ -1,4 +1,4 @@
-// One platform's life in this process: it signs in, waits for the lease, and serves for as long as it leads.
+// Runs one platform in this process: signs in, waits to become its leader, and serves it for as long as it leads.
 
 import { setMaxListeners } from "node:events";
 import { SetupError } from "../../../common/errors.js";
@@ -17,15 +17,15 @@ import { PreviewCleanup } from "../outbound/preview-cleanup.js";
 import { Previews } from "../outbound/previews.js";
 import { RateLimiter } from "../rate-limiter.js";
 
-/** For the last steps of a stop, which hang if Redis or the platform is away. */
-const TIDY_MS = 1000;
+/** The time limit for each last step of a stop, which would hang if Redis or the platform is down. */
+const CLEANUP_MS = 1000;
 const CAMPAIGN_EVERY_MS = 200;
 const REDIS_AWAY_MS = 60_000;
 const REDIS_AWAY_ALERT =
   "besom has been unable to use Redis for a minute, and answers nobody until it is back. Check that it runs, and that its disk has room.";
 
 export class PlatformRunner {
-  /** Resolves when it has stopped, to the reason if that was not `close`. */
+  /** Resolves when the runner has stopped: to the failure, or to undefined after `close`. */
   readonly ended: Promise<SetupError | undefined>;
   readonly #deps: PlatformDeps;
   readonly #listenOutage: Outage;
@@ -57,10 +57,10 @@ export class PlatformRunner {
   async close(graceMs: number): Promise<void> {
     this.#graceMs = graceMs;
     this.#closing.abort();
-    await within(graceMs + 2 * TIDY_MS, this.ended);
+    await within(graceMs + 2 * CLEANUP_MS, this.ended);
   }
 
-  /** Makes a failure known while other platforms go on. */
+  /** Logs a failure and alerts the owners, who can still be reached on another platform. */
   report(failure: SetupError): void {
     const { adapter, descriptor, alerts, log } = this.#deps;
     log.error(failure.message);
@@ -110,7 +110,7 @@ export class PlatformRunner {
       descriptor.isLocal ? giveUp() : log.info("another process serves this platform; standing by");
     const away = setTimeout(() => {
       if (!this.#hasLed || bus.redis.status === "ready") return;
-      void this.#alertSender.tellUnstored({ id: "redis-away", topic: "redis-away", text: REDIS_AWAY_ALERT }, signal);
+      void this.#alertSender.sendUnstored({ id: "redis-away", topic: "redis-away", text: REDIS_AWAY_ALERT }, signal);
     }, REDIS_AWAY_MS);
     try {
       const asked = campaign(this.#deps, waiting.signal, onRival);
@@ -153,18 +153,18 @@ export class PlatformRunner {
       this.#closing.signal.removeEventListener("abort", stop);
       if (!term.isHeld()) deps.log.warn("the lease on this platform ran out");
       const stopped = Promise.allSettled([listened, sending.then((close) => close(this.#graceMs))]);
-      await within(this.#graceMs + TIDY_MS, stopped);
-      await within(TIDY_MS, term.release());
+      await within(this.#graceMs + CLEANUP_MS, stopped);
+      await within(CLEANUP_MS, term.release());
     }
   }
 
-  /** Starts all that goes out, and resolves to what stops it. */
+  /** Starts the outbox, previews and alerts. Resolves to a function that stops them. */
   async #send(term: LeaderTerm): Promise<(graceMs: number) => Promise<void>> {
     const deps = this.#deps;
     const cleanup = new PreviewCleanup(deps, term);
     const previews = new Previews(deps, term, cleanup);
     await cleanup.sweep();
-    const stopPreviews = await deps.bus.live(deps.adapter.platform).listen((signal) => previews.hear(signal));
+    const stopPreviews = await deps.bus.live(deps.adapter.platform).listen((signal) => previews.handle(signal));
     void aborted(term.signal).then(stopPreviews);
     const drainer = new Outbox(deps, term, previews, cleanup).serve();
     this.#alertSender.serve(term).catch((err) => deps.log.warn({ err }, "alerts cannot be delivered"));

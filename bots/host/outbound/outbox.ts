@@ -1,4 +1,4 @@
-// The way out: each chat's messages go in order, and each piece is recorded as sent before the next.
+// Delivers each chat's messages in order. Each piece is recorded as sent before the next one goes.
 
 import { access } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -19,15 +19,15 @@ import {
 } from "../../port/adapter.js";
 import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
-import { type Copies, countUncertainSend, MOST_COPIES, sendCounted, UnconfirmedError } from "../send.js";
+import { type Copies, countUncertainSend, MAX_COPIES, sendCounted, UnconfirmedError } from "../send.js";
 import type { PreviewCleanup, PreviewMessage } from "./preview-cleanup.js";
 import type { Previews } from "./previews.js";
-import { type OutboxItem, Undelivered } from "./undelivered.js";
+import { type OutboxItem, UndeliveredHandler } from "./undelivered.js";
 
 const CONCURRENCY = 64;
-/** Longer than the lease, so that a frozen leader knows it has been replaced before its chats are handed on. */
+/** Longer than the leader's lease, so that a frozen leader knows it was replaced before its chats are handed on. */
 const LOCK_MS = 5000;
-/** For a failure that the adapter has not classed, and that may never pass. */
+/** The attempts allowed after an error that the adapter did not classify, which may be permanent. */
 const UNEXPECTED_ATTEMPTS = 5;
 /** The chat's later messages wait too, so this is short. */
 const LAST_COPY_AFTER_MS = 15_000;
@@ -39,7 +39,7 @@ type Step = { kind: "piece"; piece: Piece } | { kind: "file"; file: FileOutbound
 
 export class Outbox {
   readonly #lane: Lane<OutboxItem>;
-  readonly #undelivered: Undelivered;
+  readonly #undelivered: UndeliveredHandler;
   readonly #retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
 
   constructor(
@@ -49,7 +49,7 @@ export class Outbox {
     private readonly cleanup: PreviewCleanup,
   ) {
     this.#lane = deps.bus.outbox(deps.adapter.platform);
-    this.#undelivered = new Undelivered(deps);
+    this.#undelivered = new UndeliveredHandler(deps);
   }
 
   serve(): Drainer {
@@ -58,40 +58,40 @@ export class Outbox {
 
   async #drain(lease: ChatLease<OutboxItem>): Promise<number | undefined> {
     const { deliveries } = this.deps;
-    // The drain before this one may have ended between a send and its record.
+    // The previous drain may have stopped after a send but before recording it.
     const [first] = lease.items;
     if (lease.interrupted && first) {
       await countUncertainSend(this.deps, lease.chatId);
       await lease.commit([deliveries.assumeCopy(lease.chatId, first.id)]);
     }
-    // An earlier leader may have sent a message below the preview that this one has made since.
+    // An earlier leader may have sent a message since this leader showed its preview.
     if (lease.interrupted) this.previews.noteMessage(lease.chatId);
     lease.interrupted = false;
     const notBefore = this.#retries.get(lease.chatId)?.at ?? 0;
     if (notBefore > Date.now()) return notBefore;
-    for (let held = lease.items[0]; held; held = lease.items[0]) {
+    for (let queued = lease.items[0]; queued; queued = lease.items[0]) {
       let arrived = false;
       try {
-        arrived = await this.#deliver(lease, held);
+        arrived = await this.#deliver(lease, queued);
       } catch (err) {
-        // Neither is the message's fault, so neither may lead to its being dropped.
+        // These errors are not the message's fault, so they must not count towards giving it up.
         if (err instanceof FenceLostError || isStorageFull(err)) throw err;
-        const retryAt = await this.#putOff(lease.chatId, held.value, err);
+        const retryAt = await this.#scheduleRetry(lease.chatId, queued.value, err);
         if (retryAt) return retryAt;
-        const writes = await this.#undelivered.giveUp(lease, held.value, err);
-        await lease.commit([deliveries.clearProgress(lease.chatId), ...writes], [held]);
+        const writes = await this.#undelivered.giveUp(lease, queued.value, err);
+        await lease.commit([deliveries.clearProgress(lease.chatId), ...writes], [queued]);
       }
       this.#retries.delete(lease.chatId);
-      if (held.value.settles) this.deps.adapter.settled?.(held.value.settles);
-      if (arrived) await this.#undelivered.delivered(lease, held.value);
-      // The next leader learns of a send that outlasted this term by finding the drain unfinished.
+      if (queued.value.settles) this.deps.adapter.settled?.(queued.value.settles);
+      if (arrived) await this.#undelivered.delivered(lease, queued.value);
+      // Leave the drain unfinished, so that the next leader knows that a send may have outlasted this term.
       if (!this.term.isHeld()) throw new FenceLostError("another process sends now");
     }
     return undefined;
   }
 
-  /** When to try again, unless it is hopeless. */
-  async #putOff(chatId: string, { address }: Outbound, error: unknown): Promise<number | undefined> {
+  /** Returns the time of the next attempt, or undefined if the message should be given up. */
+  async #scheduleRetry(chatId: string, { address }: Outbound, error: unknown): Promise<number | undefined> {
     if (error instanceof UndeliverableError) return undefined;
     const retry = this.#retries.get(chatId) ?? { failures: 0, unexpected: 0, at: 0 };
     let waitMs = backOffMs(++retry.failures);
@@ -99,11 +99,11 @@ export class Outbox {
       if (error.maybeSent) await countUncertainSend(this.deps, chatId);
       if (error.waitMs === undefined) this.deps.sendOutage.failed(error.message);
       waitMs = error.waitMs ?? waitMs;
-      this.deps.rateLimiter.holdOff({ chatId, address }, waitMs);
+      this.deps.rateLimiter.pausePreviews({ chatId, address }, waitMs);
     } else if (++retry.unexpected === UNEXPECTED_ATTEMPTS) return undefined;
     retry.at = Date.now() + waitMs;
     this.#retries.set(chatId, retry);
-    // The sweep would also find it, but only to the second, and by a clock that may be set back.
+    // The lane's sweep would also wake the chat, but up to a second late, and it relies on the system clock.
     setTimeout(() => {
       retry.at = 0;
       if (this.term.isHeld()) this.#lane.wake(chatId);
@@ -112,20 +112,20 @@ export class Outbox {
   }
 
   /** Resolves to whether the platform has confirmed the last piece. */
-  async #deliver(lease: ChatLease<OutboxItem>, held: Queued<OutboxItem>): Promise<boolean> {
+  async #deliver(lease: ChatLease<OutboxItem>, queued: Queued<OutboxItem>): Promise<boolean> {
     const { adapter, deliveries, rateLimiter, sendOutage } = this.deps;
     const { chatId } = lease;
-    const outbound = held.value;
+    const outbound = queued.value;
     const { address, replacesPreview } = outbound;
     const steps = this.#stepsOf(outbound);
     if (steps.length === 0) {
       if (replacesPreview) void this.previews.discard(chatId, replacesPreview);
       await adapter.dismiss?.(address).catch(() => undefined);
-      await lease.commit([deliveries.clearProgress(chatId)], [held]);
+      await lease.commit([deliveries.clearProgress(chatId)], [queued]);
       return false;
     }
 
-    const { pieces: sent, copies: copied } = await deliveries.progress(chatId, held.id);
+    const { pieces: sent, copies: copied } = await deliveries.progress(chatId, queued.id);
     let isConfirmed = false;
     for (const [index, step] of [...steps.entries()].slice(sent)) {
       await rateLimiter.message(address);
@@ -135,14 +135,14 @@ export class Outbox {
       const isLast = index === steps.length - 1;
       const silent = outbound.kind === "text" ? outbound.silent : undefined;
       const isKeyed = outbound.kind === "text" || (outbound.kind === "edit" && outbound.buttons);
-      const { buttons, key: name } = isKeyed ? outbound : ({} as Record<string, undefined>);
+      const { buttons, key: name } = isKeyed ? outbound : {};
       const options: SendOptions = { nonce: digest(outbound.id, index), silent, follows: index > 0 };
       if (isLast && buttons) options.buttons = buttons;
       const preview = replacesPreview ? this.previews.replace(chatId, replacesPreview, silent === true) : undefined;
       const reused = preview?.reusable && !named && !options.buttons ? preview.message : undefined;
       rateLimiter.count({ chatId, address });
 
-      const copies = this.#copiesOf(lease, held, index === sent ? copied : 0);
+      const copies = this.#copiesOf(lease, queued, index === sent ? copied : 0);
       const writes: Write[] = [];
       let ref: MessageRef | undefined;
       let kept: PreviewMessage | undefined;
@@ -163,24 +163,24 @@ export class Outbox {
 
       if (kept) writes.push(deliveries.keepPreview(adapter.platform, kept.preview));
       writes.push(deliveries.clearProgress(chatId));
-      if (!isLast) writes.push(deliveries.setPieces(chatId, held.id, index + 1));
+      if (!isLast) writes.push(deliveries.setPieces(chatId, queued.id, index + 1));
       if (isLast && name && ref) writes.push(deliveries.nameMessage(chatId, name, ref));
-      // A later leader removes the previews that it finds listed, so from then on a reply in one counts as unsent.
-      if (!(await lease.commit(writes, isLast ? [held] : [], kept && this.term.guard))) {
+      // A later leader removes every recorded preview. If there is one by now, a reply edited into a preview is lost.
+      if (!(await lease.commit(writes, isLast ? [queued] : [], kept && this.term.guard))) {
         throw new FenceLostError("another process has removed the preview");
       }
     }
     return isConfirmed;
   }
 
-  #copiesOf(lease: ChatLease<OutboxItem>, held: Queued<OutboxItem>, count: number): Copies {
-    const { replacesPreview } = held.value;
+  #copiesOf(lease: ChatLease<OutboxItem>, queued: Queued<OutboxItem>, count: number): Copies {
+    const { replacesPreview } = queued.value;
     return {
       count,
-      limit: MOST_COPIES - (replacesPreview && this.previews.isOrphaned(replacesPreview) ? 1 : 0),
+      limit: MAX_COPIES - (replacesPreview && this.previews.isOrphaned(replacesPreview) ? 1 : 0),
       lastAfterMs: LAST_COPY_AFTER_MS,
-      save: (next) => lease.commit([this.deps.deliveries.setCopies(lease.chatId, held.id, next)]),
-      noticesCrash: true,
+      save: (next) => lease.commit([this.deps.deliveries.setCopies(lease.chatId, queued.id, next)]),
+      detectsCrash: true,
     };
   }
 
@@ -202,12 +202,12 @@ export class Outbox {
     }
   }
 
-  /** Writes over the message `over` if it is still there, and else sends a new one. */
+  /** Edits the message `toEdit` if it still exists, and otherwise sends a new one. */
   async #perform(
     chatId: string,
     { address }: Outbound,
     step: Step,
-    over: MessageRef | undefined,
+    toEdit: MessageRef | undefined,
     options: SendOptions,
     copies: Copies,
   ): Promise<MessageRef | undefined> {
@@ -228,9 +228,9 @@ export class Outbox {
       return undefined;
     }
     try {
-      if (over) return await adapter.edit(address, over, step.piece, options.buttons).then(() => over);
+      if (toEdit) return await adapter.edit(address, toEdit, step.piece, options.buttons).then(() => toEdit);
     } catch (error) {
-      // An edit can be made twice without harm.
+      // Drop `maybeSent`, since repeating an edit makes no duplicate.
       if (error instanceof SendLaterError) throw new SendLaterError(error.message, { waitMs: error.waitMs });
       if (!(error instanceof UndeliverableError)) throw error;
     }

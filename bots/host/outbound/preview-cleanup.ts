@@ -1,4 +1,4 @@
-// Preview messages are listed in Redis until they become a reply or are removed, so that a crash leaves none behind.
+// Preview messages are recorded in Redis until they become a reply or are removed, so that a crash leaves none behind.
 
 import { backOffMs, pause } from "../../../common/wait.js";
 import { type Piece, SendLaterError } from "../../port/adapter.js";
@@ -18,7 +18,7 @@ export class PreviewCleanup {
     private readonly term: LeaderTerm,
   ) {}
 
-  /** Resolves to whether it is recorded. */
+  /** Resolves to false if Redis could not store it. */
   async note(message: PreviewRecord): Promise<boolean> {
     try {
       await this.deps.deliveries.savePreview(this.deps.adapter.platform, message);
@@ -29,12 +29,12 @@ export class PreviewCleanup {
     }
   }
 
-  /** For a send that surely made no message, or a message that is gone. */
+  /** Deletes the record only. Use it when no message was created, or the message is gone. */
   async forget(preview: string): Promise<void> {
     await this.deps.deliveries.deletePreview(this.deps.adapter.platform, preview).catch(() => undefined);
   }
 
-  /** Resolves once it has read what earlier terms left, and removes that in the background. */
+  /** Removes the previews that earlier leaders left. It waits only for the list, not for the removals. */
   async sweep(): Promise<void> {
     for (const record of await this.deps.deliveries.previews(this.deps.adapter.platform)) void this.remove(record);
   }
@@ -47,7 +47,7 @@ export class PreviewCleanup {
       await rateLimiter.message(address);
       if (!this.term.isHeld()) return;
       try {
-        // The repeat of a send brings the name that was lost with its answer.
+        // Repeating the send with the same nonce returns the message id that was lost.
         ref ??= await adapter.send(address, BLANK, { nonce: previewNonce(preview), silent: true });
         await adapter.remove(address, ref);
         break;

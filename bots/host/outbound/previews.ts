@@ -1,4 +1,4 @@
-// Shows a reply while it is written: a typing sign, then a draft or a message that is edited as the text grows.
+// Shows a reply while it is written: a typing indicator, then a draft or a message that is edited as the text grows.
 
 import { LRUCache } from "lru-cache";
 import type { Live } from "../../../queue/messages.js";
@@ -8,31 +8,31 @@ import type { PlatformDeps } from "../deps.js";
 import type { Target } from "../rate-limiter.js";
 import { BLANK, type PreviewCleanup, type PreviewMessage, previewNonce } from "./preview-cleanup.js";
 
-/** A worker at work signals more often than this, so a preview that is silent for so long has lost its worker. */
+/** A live worker signals more often than this, so a preview that is silent for this long is removed. */
 export const ABANDONED_MS = 15_000;
 /** Platforms drop a draft that is not renewed: Telegram after 30 seconds. */
 const RENEW_DRAFT_MS = 20_000;
-/** A draft cannot be taken back, only written over. */
-const WIPE_AFTER_MS = 300;
+/** A draft cannot be deleted, so it is overwritten with a blank one after this delay. */
+const BLANK_AFTER_MS = 300;
 
-type Preview = Target & {
+type PreviewState = Target & {
   id: string;
   text: string;
   tool: string;
   /** `none` once the platform has refused it for good. */
   mode: "untried" | "draft" | "message" | "none";
-  /** The Markdown that the platform has. */
+  /** The Markdown that the platform is showing. */
   shown: string;
-  /** That is more than a tool's line. */
+  /** What is shown includes some of the reply, and not only a tool's progress line. */
   showsText?: boolean;
   message?: PreviewMessage;
-  /** Its message began as a tool's line, and so came without a sound. */
+  /** Its message was sent without a sound, because at first it held only a tool's progress line. */
   silent?: boolean;
-  /** Another message has gone to the chat since this was last drafted, or since its message was made. */
-  buried: boolean;
+  /** Another message has been sent to the chat since this preview's message or latest draft. */
+  hasMessageBelow: boolean;
   /** A call that changes what is shown is under way. */
   busy: boolean;
-  heardAt: number;
+  signalledAt: number;
   shownAt: number;
   typedAt: number;
   timer?: NodeJS.Timeout;
@@ -40,9 +40,9 @@ type Preview = Target & {
 
 export class Previews {
   /** A chat has one turn at a time, and so one preview. */
-  readonly #byChat = new Map<string, Preview>();
-  readonly #wipes = new Map<string, NodeJS.Timeout>();
-  readonly #over = new LRUCache<string, true>({ max: 10_000 });
+  readonly #byChat = new Map<string, PreviewState>();
+  readonly #blankTimers = new Map<string, NodeJS.Timeout>();
+  readonly #ended = new LRUCache<string, true>({ max: 10_000 });
   readonly #orphaned = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(
@@ -51,21 +51,21 @@ export class Previews {
     private readonly cleanup: PreviewCleanup,
   ) {}
 
-  hear(signal: Live): void {
+  handle(signal: Live): void {
     const { chatId, address, preview: id } = signal;
-    if (this.#over.has(id)) return;
+    if (this.#ended.has(id)) return;
     if (signal.kind === "discard") return void this.discard(chatId, id);
     let preview = this.#byChat.get(chatId);
     if (preview?.id !== id) {
       if (preview) void this.discard(chatId, preview.id);
       const never = Number.NEGATIVE_INFINITY;
-      const blank = { text: "", tool: "", shown: "", buried: false, busy: false };
-      preview = { id, chatId, address, mode: "untried", ...blank, heardAt: never, shownAt: never, typedAt: never };
+      const blank = { text: "", tool: "", shown: "", hasMessageBelow: false, busy: false };
+      preview = { id, chatId, address, mode: "untried", ...blank, signalledAt: never, shownAt: never, typedAt: never };
       this.#byChat.set(chatId, preview);
     }
-    preview.heardAt = performance.now();
+    preview.signalledAt = performance.now();
     if (signal.kind === "tool") preview.tool = signal.line;
-    // After a lost signal the text has a gap, and stays as it was.
+    // If a signal was lost, this delta would leave a gap, so it is ignored.
     if (signal.kind === "text" && signal.offset <= preview.text.length) {
       preview.text = preview.text.slice(0, signal.offset) + signal.delta;
       preview.tool = "";
@@ -74,17 +74,21 @@ export class Previews {
   }
 
   /**
-   * Ends a preview for the message that replaces it, without waiting for anything. A message that it returns is the
-   * caller's to remove or, if `reusable`, to edit.
+   * Ends a preview because the reply is about to be sent. If the preview has a message, the caller must remove it or,
+   * if it is `reusable`, edit the reply into it.
    */
   replace(chatId: string, id: string, silent: boolean): { message: PreviewMessage; reusable: boolean } | undefined {
     const preview = this.#end(chatId, id);
     if (!preview?.message) return undefined;
-    // An edit that is still under way could land on top of the final text, and no edit makes a sound.
-    return { message: preview.message, reusable: !preview.busy && !preview.buried && (silent || !preview.silent) };
+    // Not reusable while an edit is under way, which could overwrite the reply, or if the reply still has to make a
+    // sound.
+    return {
+      message: preview.message,
+      reusable: !preview.busy && !preview.hasMessageBelow && (silent || !preview.silent),
+    };
   }
 
-  /** Whether the preview may stand as a message that cannot be removed, since the answer to its send was lost. */
+  /** Whether the preview may have left a message that cannot be removed, because the response to its send was lost. */
   isOrphaned(id: string): boolean {
     return this.#orphaned.has(id);
   }
@@ -92,22 +96,22 @@ export class Previews {
   async discard(chatId: string, id: string): Promise<void> {
     const preview = this.#end(chatId, id);
     if (preview?.message) await this.cleanup.remove(preview.message);
-    else if (preview?.mode === "draft" && !preview.busy && !preview.buried) this.#wipe(preview);
+    else if (preview?.mode === "draft" && !preview.busy && !preview.hasMessageBelow) this.#blankDraft(preview);
   }
 
-  /** A message has gone to the chat. That ends a draft, and leaves a preview message above it. */
+  /** Call it after a message is sent to the chat. That ends a draft, and pushes a preview message up. */
   noteMessage(chatId: string): void {
-    this.#callOffWipe(chatId);
+    this.#cancelBlanking(chatId);
     const preview = this.#byChat.get(chatId);
-    if (preview && (preview.mode !== "untried" || preview.busy)) preview.buried = true;
+    if (preview && (preview.mode !== "untried" || preview.busy)) preview.hasMessageBelow = true;
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#byChat.values()].map(({ chatId, id }) => this.discard(chatId, id)));
   }
 
-  #end(chatId: string, id: string): Preview | undefined {
-    this.#over.set(id, true);
+  #end(chatId: string, id: string): PreviewState | undefined {
+    this.#ended.set(id, true);
     const preview = this.#byChat.get(chatId);
     if (preview?.id !== id) return undefined;
     this.#byChat.delete(chatId);
@@ -115,24 +119,24 @@ export class Previews {
     return preview;
   }
 
-  /** Makes the call that is due, if the rateLimiter allows it, and comes back when the next one may be. */
-  #advance(preview: Preview): void {
+  /** Makes the call that is due, if the rate limit allows, and sets a timer for the next one. */
+  #advance(preview: PreviewState): void {
     clearTimeout(preview.timer);
-    if (this.#over.has(preview.id) || preview.busy || !this.term.isHeld()) return;
+    if (this.#ended.has(preview.id) || preview.busy || !this.term.isHeld()) return;
     const now = performance.now();
-    const abandonedInMs = preview.heardAt + ABANDONED_MS - now;
+    const abandonedInMs = preview.signalledAt + ABANDONED_MS - now;
     if (abandonedInMs <= 0) return void this.discard(preview.chatId, preview.id);
 
     const { adapter, rateLimiter } = this.deps;
     const wanted = preview.mode === "none" ? "" : markdownOf(preview);
-    const draftGone = preview.mode === "draft" && (preview.buried || now - preview.shownAt > RENEW_DRAFT_MS);
+    const draftGone = preview.mode === "draft" && (preview.hasMessageBelow || now - preview.shownAt > RENEW_DRAFT_MS);
     let waitMs = abandonedInMs;
     if (wanted && (wanted !== preview.shown || draftGone)) {
       const isFirstText = preview.mode === "untried" || !preview.showsText;
       waitMs = rateLimiter.preview(preview, isFirstText ? "first" : "update", this.#byChat.size);
       if (waitMs === 0) return void this.#show(preview, wanted);
     } else if (!wanted || preview.tool) {
-      const renewMs = adapter.pace(preview.address).typingMs * 0.9;
+      const renewMs = adapter.limits(preview.address).typingMs * 0.9;
       waitMs = preview.typedAt + renewMs - now;
       if (waitMs <= 0) waitMs = rateLimiter.preview(preview, "typing", this.#byChat.size);
       if (waitMs === 0) {
@@ -144,11 +148,11 @@ export class Previews {
     preview.timer = setTimeout(() => this.#advance(preview), Math.min(waitMs, abandonedInMs));
   }
 
-  async #show(preview: Preview, markdown: string): Promise<void> {
+  async #show(preview: PreviewState, markdown: string): Promise<void> {
     const { adapter } = this.deps;
     const { id, chatId, address } = preview;
     const unnamed = { preview: id, chatId, address };
-    this.#callOffWipe(preview.chatId);
+    this.#cancelBlanking(preview.chatId);
     preview.busy = true;
     const hasText = preview.text.trim() !== "";
     let creating = false;
@@ -158,19 +162,19 @@ export class Previews {
       const piece = adapter.render(markdown, "markdown").at(-1);
       if (piece && preview.message) await adapter.edit(address, preview.message.ref, piece);
       else if (piece) {
-        preview.buried = false;
-        // One whose answer is lost may show all the same.
+        preview.hasMessageBelow = false;
+        // If the call throws, the draft may be showing all the same.
         drafted = true;
         drafted = (await adapter.draft?.(address, id, piece)) ?? false;
         if (drafted) preview.mode = "draft";
-        else if (await this.#announce(unnamed)) {
+        else if (await this.#record(unnamed)) {
           creating = true;
           preview.silent = !hasText;
           const ref = await adapter.send(address, piece, { nonce: previewNonce(id), silent: preview.silent });
           preview.mode = "message";
           preview.message = { ...unnamed, ref };
           void this.cleanup.note(preview.message);
-          if (this.#over.has(id)) void this.cleanup.remove(preview.message);
+          if (this.#ended.has(id)) void this.cleanup.remove(preview.message);
         }
       }
       preview.shown = markdown;
@@ -178,61 +182,63 @@ export class Previews {
       preview.shownAt = performance.now();
     } catch (error) {
       this.#failed(preview, error);
-      // A message that may exist has no name by which to remove it, so no second one is risked.
+      // The message may exist, but its id is unknown. Do not risk a second one.
       const orphaned = creating && error instanceof SendLaterError && error.maybeSent;
       if (orphaned) this.#orphaned.set(id, true);
       if (creating) void (orphaned ? this.cleanup.remove(unnamed) : this.cleanup.forget(id));
       if (orphaned || !(error instanceof SendLaterError)) preview.mode = "none";
     }
     preview.busy = false;
-    // It may have landed after the message that was to end it.
-    if (drafted && this.#over.has(id)) this.#wipe(preview);
+    // The draft may have arrived after the reply that should have ended it.
+    if (drafted && this.#ended.has(id)) this.#blankDraft(preview);
     this.#advance(preview);
   }
 
-  /** A message is made only once Redis knows of it: if this process is then cut off, the next leader can remove it. */
-  async #announce(message: Omit<PreviewMessage, "ref">): Promise<boolean> {
-    const isWanted = () => !this.#over.has(message.preview) && this.term.isHeld();
+  /** Records the message before it is sent, so that the next leader can remove it if this process dies. */
+  async #record(message: Omit<PreviewMessage, "ref">): Promise<boolean> {
+    const isWanted = () => !this.#ended.has(message.preview) && this.term.isHeld();
     if (!isWanted() || !(await this.cleanup.note(message))) return false;
     if (isWanted()) return true;
     await this.cleanup.forget(message.preview);
     return false;
   }
 
-  /** Waits a moment first: a message often follows, which ends the draft properly, and a wipe would bring it back. */
-  #wipe(preview: Preview, afterMs = WIPE_AFTER_MS): void {
+  /**
+   * Blanks a draft after a delay. A message often follows and ends the draft, and blanking it then would bring it back.
+   */
+  #blankDraft(preview: PreviewState, afterMs = BLANK_AFTER_MS): void {
     const { adapter, rateLimiter } = this.deps;
     const { id, chatId, address } = preview;
-    this.#callOffWipe(chatId);
+    this.#cancelBlanking(chatId);
     const timer = setTimeout(async () => {
       await rateLimiter.message(address);
-      const isWanted = () => this.#wipes.get(chatId) === timer && this.term.isHeld();
+      const isWanted = () => this.#blankTimers.get(chatId) === timer && this.term.isHeld();
       const next = this.#byChat.get(chatId);
       try {
-        // The next attempt's draft takes this one's place, and must not be written over.
+        // Do not overwrite the draft of a newer preview.
         if (isWanted() && next?.mode !== "draft" && !next?.busy) await adapter.draft?.(address, id, BLANK);
       } catch (error) {
         this.#failed(preview, error);
         const waitMs = error instanceof SendLaterError && error.waitMs;
-        if (waitMs && waitMs < RENEW_DRAFT_MS && isWanted()) return this.#wipe(preview, waitMs);
+        if (waitMs && waitMs < RENEW_DRAFT_MS && isWanted()) return this.#blankDraft(preview, waitMs);
       }
-      if (this.#wipes.get(chatId) === timer) this.#wipes.delete(chatId);
+      if (this.#blankTimers.get(chatId) === timer) this.#blankTimers.delete(chatId);
     }, afterMs);
-    this.#wipes.set(chatId, timer.unref());
+    this.#blankTimers.set(chatId, timer.unref());
   }
 
-  #callOffWipe(chatId: string): void {
-    clearTimeout(this.#wipes.get(chatId));
-    this.#wipes.delete(chatId);
+  #cancelBlanking(chatId: string): void {
+    clearTimeout(this.#blankTimers.get(chatId));
+    this.#blankTimers.delete(chatId);
   }
 
-  #failed(preview: Preview, err: unknown): void {
+  #failed(preview: PreviewState, err: unknown): void {
     this.deps.log.debug({ err, chat: preview.chatId }, "preview not shown");
-    if (err instanceof SendLaterError) this.deps.rateLimiter.holdOff(preview, err.waitMs ?? 1000);
+    if (err instanceof SendLaterError) this.deps.rateLimiter.pausePreviews(preview, err.waitMs ?? 1000);
   }
 }
 
-/** As code, between more backticks than it holds in a row. */
+/** Formats the line as inline code, with more backticks around it than it contains in a row. */
 function toolLine(tool: string): string {
   const line = tool.replace(/\s+/g, " ").trim();
   const longest = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
@@ -240,7 +246,7 @@ function toolLine(tool: string): string {
   return longest > 0 ? `${ticks} ${line} ${ticks}` : ticks + line + ticks;
 }
 
-function markdownOf({ text, tool }: Preview): string {
+function markdownOf({ text, tool }: PreviewState): string {
   // A delta may end between the halves of an emoji.
   const whole = text.replace(/[\uD800-\uDBFF]$/, "").trim();
   return [whole, tool.trim() && toolLine(tool)].filter(Boolean).join("\n\n");

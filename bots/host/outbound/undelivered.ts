@@ -1,5 +1,6 @@
-// What becomes of a message that a platform refuses for good, or never confirms. It goes to a chat with the same readers
-// if there is one. The owners are told, but never what it said, and so is the chat once it can be reached again.
+// Handles a message that the platform refuses for good, or never confirms. It is rerouted to a parent chat with the
+// same readers, if there is one. The owners get an alert without its text, and the chat gets a notice once it works
+// again.
 
 import { LRUCache } from "lru-cache";
 import type { Write } from "../../../queue/keys.js";
@@ -13,19 +14,19 @@ import { UnconfirmedError } from "../send.js";
 const HOUR_MS = 3_600_000;
 const ALERTS_PER_HOUR = 5;
 
-/** `origin` marks what was made here, so that its failure makes no more of its kind. */
+/** `origin` marks the messages made in this file, so that their own failure leads to no further rerouting or notice. */
 export type OutboxItem = Outbound & { origin?: "rerouted" | "notice" };
 
 const topicOf = (chatId: string): string => `undelivered-${chatId}`;
 
-export class Undelivered {
+export class UndeliveredHandler {
   /** A chat that fails and recovers by turns raises one alert a day. */
   readonly #alerted = new LRUCache<string, true>({ max: 10_000, ttl: 24 * HOUR_MS });
   #alertTimes: number[] = [];
 
   constructor(private readonly deps: PlatformDeps) {}
 
-  /** Resolves to the writes that go with giving the message up. */
+  /** Resolves to the writes to commit when the message is removed from the outbox. */
   async giveUp(lease: ChatLease<OutboxItem>, item: OutboxItem, error: unknown): Promise<Write[]> {
     const { adapter, deliveries, log } = this.deps;
     const { chatId } = lease;
@@ -40,7 +41,7 @@ export class Undelivered {
     return [count, deliveries.reroute(chatId, parent), ...lease.lane.stage(chatId, rerouted(item, parent))];
   }
 
-  /** The chat has just taken a message, and so can be told what it has missed. */
+  /** Call it after a successful delivery. It tells the chat how many messages it missed. */
   async delivered(lease: ChatLease<OutboxItem>, { id, address, origin }: OutboxItem): Promise<void> {
     if (origin) return;
     const { chatId } = lease;
@@ -81,7 +82,7 @@ export class Undelivered {
 /** Buttons are left out, since a press would count for the chat in which it is made. */
 function rerouted(item: Outbound, address: Address): OutboxItem {
   const where = { id: `${item.id}:rerouted`, address, origin: "rerouted" } as const;
-  const lead = "↪️ I can no longer write in the topic or thread that this was for.";
+  const intro = "↪️ I can no longer write in the topic or thread that this was for.";
   switch (item.kind) {
     case "nothing":
       return { ...where, kind: "nothing" };
@@ -91,11 +92,11 @@ function rerouted(item: Outbound, address: Address): OutboxItem {
         kind: "file",
         file: item.file,
         name: item.name,
-        caption: `${lead}\n\n${item.caption ?? ""}`.trim(),
+        caption: `${intro}\n\n${item.caption ?? ""}`.trim(),
       };
     case "edit":
     case "text": {
-      const text = `${lead}${item.buttons ? " Its buttons work only there." : ""}\n\n${item.text}`;
+      const text = `${intro}${item.buttons ? " Its buttons work only there." : ""}\n\n${item.text}`;
       const { format = "plain", silent } = item.kind === "text" ? item : {};
       return { ...where, kind: "text", format, silent, text };
     }

@@ -15,7 +15,7 @@ const text = (delta, offset = 0) => ({ kind: "text", offset, delta });
 async function startQuick(extra = {}) {
   const telegram = await fake();
   const { adapter } = channel(telegram);
-  adapter.pace = () => ({ typingMs: 5000, previewEveryMs: 1, callsPerSecond: 1000 });
+  adapter.limits = () => ({ typingMs: 5000, previewEveryMs: 1, callsPerSecond: 1000 });
   const running = await start(telegram, { adapter });
   const chat = await running.chatWith(OWNER, extra);
   const shows = (...texts) => until(() => telegram.textsIn(GROUP).join("|") === texts.join("|"), texts.join("|"));
@@ -162,7 +162,7 @@ test("a preview whose worker has fallen silent is removed", async () => {
   const adapter = {
     render: (plain) => [{ plain, formatted: plain }],
     send: async () => "ref",
-    pace: () => ({ typingMs: 5000 }),
+    limits: () => ({ typingMs: 5000 }),
   };
   const cleanup = { note: async () => true, remove: vi.fn() };
   const previews = new Previews(
@@ -171,9 +171,9 @@ test("a preview whose worker has fallen silent is removed", async () => {
     cleanup,
   );
   const signal = { chatId: "c", address: {}, preview: "p" };
-  previews.hear({ ...signal, ...text("Half") });
+  previews.handle({ ...signal, ...text("Half") });
   await vi.advanceTimersByTimeAsync(ABANDONED_MS - 1);
-  previews.hear({ ...signal, kind: "typing" });
+  previews.handle({ ...signal, kind: "typing" });
   await vi.advanceTimersByTimeAsync(ABANDONED_MS - 1);
   expect(cleanup.remove).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(2);
