@@ -3,9 +3,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeArchive } from "../src/chat/archive.js";
-import { CHATS_KEY, logKey, setAsideKey, stateKey } from "../src/chat/keys.js";
-import { OVERHEARD } from "../src/chat/port.js";
 import { newChatState } from "../src/chat/state.js";
+import { CHATS_KEY, deadLettersKey, logKey, stateKey } from "../src/chat/store/keys.js";
+import { OVERHEARD } from "../src/chat/transcripts.js";
 import { openBase } from "../src/cli/wiring/base.js";
 import type { Entry } from "../src/context/entries.js";
 import { EMPTY_PREFIX } from "../src/context/view.js";
@@ -65,7 +65,7 @@ async function addChat(id, lastSeq) {
     writes.xadd(logKey(id, 1), `${entry.seq}-0`, "entry", JSON.stringify(entry));
   for (let seq = 1; seq <= state.overheard.lastSeq; seq++)
     writes.xadd(logKey(id, OVERHEARD), `${seq}-0`, "entry", JSON.stringify({ ...bodyAt(5), seq, at: Date.now() }));
-  writes.lpush(setAsideKey(id), JSON.stringify({ at: Date.now(), from: sender.name, text: texts[0] }));
+  writes.lpush(deadLettersKey(id), JSON.stringify({ at: Date.now(), from: sender.name, text: texts[0] }));
   await writes.exec();
   const message = { id, chat, sender, address: {}, at: Date.now(), text: texts[0], attachments: [], addressed: true };
   await base.bus.lane("inbox").push(id, id, { kind: "message", ...message });

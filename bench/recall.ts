@@ -1,6 +1,6 @@
 // How much evidence recall finds, asked and unasked, and how often small talk attaches something.
 // Usage: npx tsx bench/recall.ts <data folder> [--tuning]
-import { OVERHEARD } from "../src/chat/port.js";
+import { OVERHEARD } from "../src/chat/transcripts.js";
 import { FACTS } from "./recall-chats.js";
 import { archive, attached, conversations, finish, korean, mean, memory, percent, recall } from "./recall-setup.js";
 import { SMALL_TALK } from "./recall-small-talk.js";

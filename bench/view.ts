@@ -1,8 +1,8 @@
 // What building a request costs the event loop, and how compaction's pure steps grow. Run: npx tsx bench/view.ts
 import { tmpdir } from "node:os";
-import { logKey, stateKey } from "../src/chat/keys.js";
 import { newChatState } from "../src/chat/state.js";
-import { ChatStore } from "../src/chat/store.js";
+import { logKey, stateKey } from "../src/chat/store/keys.js";
+import { ChatStore } from "../src/chat/store/store.js";
 import { Home } from "../src/config/home.js";
 import { chooseCut } from "../src/context/cut.js";
 import { carryIdentifiers, identifiersOf } from "../src/context/identifiers.js";

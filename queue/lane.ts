@@ -4,8 +4,9 @@ import { createRequire } from "node:module";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { CLOCK_KEY, chatKey, dueKey, PREFIX, type Write } from "./keys.js";
+import { CLOCK_KEY, chatKey, dueKey, fenceKey, PREFIX, type Write } from "./keys.js";
 import { defineLaneScripts, type PushOutcome } from "./scripts.js";
+import { isServed } from "./signals.js";
 
 /** Well above the 100 updates that Telegram can deliver a second time. */
 const REMEMBERED_IDS = 256;
@@ -88,6 +89,11 @@ export class Lane<Item> {
 
   backlog(chatId: string): Promise<number> {
     return this.redis.xlen(this.streamKey(chatId));
+  }
+
+  /** A lease that a dead worker left does not count, if no besom runs at all. */
+  async isBeingDrained(chatId: string): Promise<boolean> {
+    return (await this.redis.exists(fenceKey(chatId, this.name))) === 1 && isServed(this.redis);
   }
 
   /** Whether any chat is being drained, or waits to be. */

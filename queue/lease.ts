@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { upgradeRecord } from "./format.js";
 import type { Write } from "./keys.js";
 import { CLOCK_KEY, fenceKey } from "./keys.js";
 import { FenceLostError, type Guard, type Lane } from "./lane.js";
@@ -95,7 +96,7 @@ export class ChatLease<Item> {
 
   #note(rows: StreamRow[]): void {
     for (const [id, [, item = "", , order]] of rows) {
-      this.items.push({ id, order: Number(order), value: JSON.parse(item) });
+      this.items.push({ id, order: Number(order), value: upgradeRecord(JSON.parse(item)) });
       this.#newestId = id;
     }
   }

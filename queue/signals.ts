@@ -56,3 +56,7 @@ export class Signals {
     return this.#subscriber;
   }
 }
+
+/** Every worker, and the process that leads each platform, listens for signals, on whatever machine it runs. */
+export const isServed = async (redis: Redis): Promise<boolean> =>
+  (await redis.pubsub("CHANNELS", channelName(redis, "*"))).length > 0;

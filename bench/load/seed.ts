@@ -1,7 +1,7 @@
 import { ChatLease } from "../../queue/lease.js";
-import { ChatStore } from "../../src/chat/store.js";
-import { needsTidying, tidy } from "../../src/chat/tidy.js";
-import { OpenChat } from "../../src/chat/transaction.js";
+import { archiveNext, needsArchiving } from "../../src/chat/store/archiving.js";
+import { ChatStore } from "../../src/chat/store/store.js";
+import { ChatTransaction } from "../../src/chat/store/transaction.js";
 import { filler } from "../../test/support/script.js";
 import { until } from "../../test/support/until.js";
 import type { Product } from "./product.js";
@@ -22,8 +22,8 @@ export async function seedChat(product: Product, user: number, archived: number)
   const lease = new ChatLease(bus.lane("inbox"), id, "seed", new AbortController().signal);
   await lease.take();
   await bus.redis.zrem(bus.lane("inbox").dueKey, id);
-  const chat = new OpenChat(store, bus, lease, await store.load(id));
-  const { setup } = chat.view;
+  const chat = new ChatTransaction(store, bus, lease, await store.load(id));
+  const { prefix } = chat.view;
   const { session, payer: sender } = chat.state;
 
   function say(index: number) {
@@ -43,9 +43,9 @@ export async function seedChat(product: Product, user: number, archived: number)
   const carried = { summary: "They talked.", text: "They talked.", request: "", media: [], identifiers: [] };
   const sizes = { keepFrom, previousFrom: 1, tokensBefore: 0, tokensAfter: 0 };
   chat.append({ kind: "compaction", reason: "manual", midTurn: false, ...carried, ...sizes });
-  chat.append(setup);
+  chat.append(prefix);
   await chat.commit();
-  while (needsTidying(chat.state)) await tidy(chat);
+  while (needsArchiving(chat.state)) await archiveNext(chat).then(() => chat.commit());
   await lease.release(undefined);
   return id;
 }

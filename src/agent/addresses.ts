@@ -1,8 +1,10 @@
 // Whether a web address was given word for word. One that the model made up could carry the chat's text to its server.
+
 import { readFile } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
 import { notGivenIn } from "../../common/addresses.js";
 import type { Sender } from "../../queue/messages.js";
+import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { Entry } from "../context/entries.js";
 import { addressSources, isWebTool } from "../context/provenance.js";
 import { filesNamed, noteFiles, readNoteFile } from "../memory/notes/note-files.js";
@@ -10,7 +12,6 @@ import { isUnverified } from "../memory/notes/trust.js";
 import type { ToolContext } from "../tools/core/port.js";
 import { resolveInside } from "../workspace/paths.js";
 import { entriesAt } from "../workspace/walk.js";
-import type { Desk } from "./desk.js";
 
 const MAX_SKILL_FILES = 500;
 const MAX_COMPACTED_ENTRIES = 2000;
@@ -18,7 +19,7 @@ const MAX_LONG_PAGES = 10;
 
 type Source = () => Promise<string[]> | string[];
 
-/** A source is read only if those before it leave an address open. */
+/** A source is read only while some address has not been found. */
 export const givenBy =
   (...sources: Source[]): ToolContext["areGiven"] =>
   async (addresses) => {
@@ -54,7 +55,8 @@ function longPages(entries: readonly Entry[], mediaFolder: string): Promise<stri
   return Promise.all(files.slice(-MAX_LONG_PAGES).map(read));
 }
 
-export function givenInChat({ chat, runtime, turn, workspace, mediaFolder }: Desk): ToolContext["areGiven"] {
+export function givenInChat(chat: ChatTransaction): ToolContext["areGiven"] {
+  const { turn, store, workspace, mediaFolder } = chat;
   const isAsker = ({ id }: Sender): boolean => turn.askerIds.includes(id);
   const textsOf = (entries: readonly Entry[]): string[] => entries.flatMap((entry) => addressSources(entry, isAsker));
   const { number, activeFrom } = chat.state.session;
@@ -63,6 +65,6 @@ export function givenInChat({ chat, runtime, turn, workspace, mediaFolder }: Des
     () => [...chat.state.pins, ...textsOf(chat.entries)],
     () => longPages(chat.entries, mediaFolder),
     () => followedFiles(workspace),
-    async () => (from < activeFrom ? textsOf(await runtime.store.read(chat.id, number, from, activeFrom - 1)) : []),
+    async () => (from < activeFrom ? textsOf(await store.read(chat.id, number, from, activeFrom - 1)) : []),
   );
 }

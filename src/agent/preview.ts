@@ -4,14 +4,14 @@ import type { Address, Live } from "../../queue/messages.js";
 import type { Channel } from "../../queue/signals.js";
 import { withoutSilenceSoFar } from "../context/silence.js";
 
-/** What is over sooner than this needs no preview. */
+/** A step that ends sooner than this gets no preview. */
 const FIRST_SIGNAL_MS = 30;
 const SIGNAL_EVERY_MS = 80;
 export const TYPING_EVERY_MS = 4000;
 const TOOL_LINE_CHARS = 80;
 
 /** Shows a turn at work: the typing sign, the text so far, the tool that runs. One preview stands for one message. */
-export class Preview {
+export class PreviewPublisher {
   #id: string = randomUUID();
   #address: Address | undefined;
   #isShown = false;
@@ -56,7 +56,7 @@ export class Preview {
     this.#schedule();
   }
 
-  /** The id for the message that is to replace it, if anything was shown. Call `end` once that is committed. */
+  /** Stops the updates, and returns the preview's id if anything was shown. Call `end` once its message is committed. */
   settle(): string | undefined {
     clearTimeout(this.#soon);
     clearInterval(this.#typing);

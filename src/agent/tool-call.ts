@@ -9,12 +9,12 @@ import type { Toolbox } from "../tools/toolbox.js";
 
 export type ReadyCall = PreparedCall & Pick<Tool, "needs" | "repeatable"> & { call: ToolCall };
 
-export const failure = (error: unknown): ToolOutcome =>
+const failure = (error: unknown): ToolOutcome =>
   says(clip(error instanceof Error ? error.message : String(error), 2000) || "The tool failed.", { isError: true });
 
 /** The asker's rights are checked here, at each call. Its `run` throws only on abort. */
 export async function prepareCall(
-  toolbox: Toolbox,
+  toolbox: Pick<Toolbox, "find" | "mediaQuota">,
   call: ToolCall,
   given: Omit<ToolContext, "mediaQuota">,
 ): Promise<ReadyCall> {

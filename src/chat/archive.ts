@@ -1,15 +1,17 @@
-// Entries that no view needs any more, as `<session>/<first>-<last>.jsonl`. Files may overlap, and then they agree.
+// Entries that no view needs any more, as `<session>/<first>-<last>.jsonl`. Where two files overlap, they hold the same entries.
 
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { ifMissing, namesIn, writeDurably } from "../../common/files.js";
+import { counted } from "../../common/format.js";
 import { yieldPeriodically } from "../../common/wait.js";
 import type { Entry } from "../context/entries.js";
 import { lostEntry } from "../context/lost.js";
 import { entriesIn, linesOf, parseEntry } from "./lines.js";
+import type { Log } from "./state.js";
 
 const FILE_NAME = /^(\d+)-(\d+)\.jsonl$/;
-/** These concern one file. Any other error may pass, or concerns the whole process. */
+/** Errors that cost one file its entries. Any other may be temporary, and is thrown. */
 const UNREADABLE = ["ENOENT", "EIO", "EACCES", "EISDIR"];
 
 export type ArchiveFile = { path: string; first: number; last: number };
@@ -26,7 +28,7 @@ export async function writeArchive(archive: string, session: number, entries: re
   if (there.split("\n").some((line) => entriesIn(line).some((entry) => !written.has(`${JSON.stringify(entry)}\n`))))
     throw new Error(`${path} holds other entries than Redis, and is not overwritten.`);
   await writeDurably(path, lines.join(""));
-  // Drafts that a crash left. Only a writer that has lost the chat could still be at one.
+  // Removes what crashes have left. A worker that is still writing one of these has lost the chat.
   const folder = join(path, "..");
   for (const name of await readdir(folder)) if (name.endsWith(".tmp")) await rm(join(folder, name), { force: true });
 }
@@ -47,7 +49,7 @@ export async function archivedSessions(archive: string): Promise<number[]> {
   return numbers.sort((a, b) => a - b);
 }
 
-/** A file that cannot be read has none. */
+/** No lines if the file cannot be read. */
 export async function readLines({ path }: ArchiveFile): Promise<Buffer[]> {
   try {
     return [...linesOf(await readFile(path))];
@@ -92,3 +94,23 @@ export async function readArchive(files: readonly ArchiveFile[], from: number, t
     return entry ?? lostEntry(from + index, at);
   });
 }
+
+/** A sentence for each file that is damaged or gone. `logs` is by session. */
+export async function* archiveDamage(archive: string, logs: ReadonlyMap<number, Log>): AsyncGenerator<string> {
+  for (const [session, { archivedSeq }] of logs) {
+    const gone = (first: number, last: number): string =>
+      `${archivePath(archive, session, first, last)} is missing, with entries ${first} to ${last} of session ${session}.`;
+    let reached = 0;
+    for (const file of await archiveFiles(archive, session)) {
+      if (file.first > archivedSeq) break;
+      if (file.first > reached + 1) yield gone(reached + 1, file.first - 1);
+      reached = Math.max(reached, file.last);
+      const count = file.last - file.first + 1;
+      const lost = count - (await readEntries(file)).size;
+      if (lost) yield `${file.path} is damaged: ${lost} of its ${counted(count, "line")} cannot be read.`;
+    }
+    if (reached < archivedSeq) yield gone(reached + 1, archivedSeq);
+  }
+}
+
+export const DAMAGE_ADVICE = "Only those entries are left out. To get them back, copy the file from an earlier backup.";

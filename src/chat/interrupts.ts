@@ -1,9 +1,12 @@
 import { EventEmitter } from "node:events";
 import type { Channel, Signals } from "../../queue/signals.js";
 
-export type Interrupt = { chatId: string } & ({ kind: "stop"; order: number } | { kind: "cancel"; upkeepId: string });
+export type Interrupt = { chatId: string } & (
+  | { kind: "stop"; order: number }
+  | { kind: "cancel"; compactionId: string }
+);
 
-/** Reaches whichever worker is busy with a chat. It only saves time: what is stored decides. */
+/** Aborts the model call of whichever worker has a chat. If one is lost, the stored state has the same effect later. */
 export class Interrupts {
   readonly #channel: Channel<Interrupt>;
   readonly #watchers = new EventEmitter();
@@ -32,5 +35,30 @@ export class Interrupts {
     } finally {
       this.#watchers.off(`chat:${chatId}`, listener);
     }
+  }
+}
+
+/** The user has stopped the turn. Nothing that was not yet committed may be sent. */
+export class StoppedError extends Error {
+  override readonly name = "StoppedError";
+}
+
+/** The newest `/stop` that a chat's writer has heard of. */
+export class StopSignal {
+  /** Its order among all that the chat received. It stops everything before it. */
+  order = 0;
+  #running: { order: number; controller: AbortController } | undefined;
+
+  hear(order: number): void {
+    this.order = Math.max(this.order, order);
+    if (this.#running && this.order > this.#running.order) this.#running.controller.abort(new StoppedError());
+  }
+
+  /** A signal for the step that is about to run. */
+  signalFor(turnOrder: number): AbortSignal {
+    const controller = new AbortController();
+    this.#running = { order: turnOrder, controller };
+    this.hear(0);
+    return controller.signal;
   }
 }

@@ -1,4 +1,5 @@
-// An archive file's bytes as entries, whatever a power cut, a bad disk or an editor has done to them.
+// Parses stored entries, and finds the whole ones in a file that a power cut, a bad disk or an editor has damaged.
+import { upgradeRecord } from "../../queue/format.js";
 import type { Entry } from "../context/entries.js";
 
 const NEWLINE = 0x0a;
@@ -9,7 +10,7 @@ const AFTER_ENTRY = /(?<="seq":\d{1,15},"at":[\d.]{1,20}\})/;
 const isText = (value: unknown): boolean => typeof value === "string";
 const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
 
-/** What readers rely on. A flipped bit can leave valid JSON that lacks it. */
+/** The fields that readers rely on. Damage can leave valid JSON that lacks one. Zod would slow a large archive down. */
 const FIELDS: Record<Entry["kind"], Record<string, (value: unknown) => boolean>> = {
   prefix: { system: isText, tools: Array.isArray, notes: isText, pins: isText },
   user: { sender: isObject, text: isText, parts: Array.isArray },
@@ -24,7 +25,7 @@ const FIELDS: Record<Entry["kind"], Record<string, (value: unknown) => boolean>>
 /** Undefined for anything but one whole entry. */
 export function parseEntry(line: string): Entry | undefined {
   try {
-    const entry = JSON.parse(line);
+    const entry = upgradeRecord(JSON.parse(line));
     if (!Object.hasOwn(FIELDS, entry.kind) || !Number.isInteger(entry.seq) || typeof entry.at !== "number") return;
     return Object.entries(FIELDS[(entry as Entry).kind]).every(([name, fits]) => fits(entry[name])) ? entry : undefined;
   } catch {

@@ -1,17 +1,17 @@
 import type { Entry } from "../context/entries.js";
 import { newSession, type Session, sessionTitle } from "./state.js";
 
-/** Of a conversation that besom did not hold, `/resume` shows the model about this much. The rest is there for `recall`. */
+/** Of an imported conversation, `/resume` shows the model about this much. The rest is there for `recall`. */
 const ACTIVE_CHARS = 100_000;
 
 /** Works out the record of a session that lies wholly in files from its entries, which it is given in order. */
 export class Outline {
-  /** The newest asks, each with the size of all before it. Only the last may lie further back than `ACTIVE_CHARS`. */
+  /** The newest user messages, each with the size of all before it. Only the last may lie further back than `ACTIVE_CHARS`. */
   #asks: { seq: number; start: number }[] = [];
   #chars = 0;
-  /** Set from the first setup on, which is where besom began to hold the conversation. */
+  /** Unset until the first prompt prefix. The entries before that were imported. */
   #activeFrom: number | undefined;
-  /** Where the active part began before each compaction that stands. */
+  /** Where the active part began before each compaction that was not undone. */
   readonly #compactions: number[] = [];
   #first: Entry | undefined;
   #title: string | undefined;

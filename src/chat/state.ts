@@ -1,176 +1,235 @@
-// A chat's state beside its transcript. It is stored, and only the chat's one writer changes it.
+// A chat's state beside its transcript. Only the chat's one writer changes it. A change of shape is a new format.
 
 import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { MINUTE_MS } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
-import type { Address, Chat, DueTask, Role, Sender } from "../../queue/messages.js";
-import type { Effort } from "../config/agent.js";
-import { type CacheStats, NEW_CACHE_STATS } from "../context/economy/cache-stats.js";
-import type { CompactionReason } from "../context/entries.js";
-import { OVERHEARD } from "./port.js";
+import type { Address, Chat, Sender } from "../../queue/messages.js";
+import { EFFORTS } from "../config/agent.js";
+import { cacheStatsSchema, NEW_CACHE_STATS } from "../context/economy/cache-stats.js";
+import { COMPACTION_REASONS } from "../context/entries.js";
+import { OVERHEARD } from "./transcripts.js";
 
+export const FORMAT = 2;
+export const APPROVAL_LIFETIME_MS = 15 * MINUTE_MS;
 const TITLE_LENGTH = 60;
 
-export type Log = {
-  lastSeq: number;
+const [number, text, flag] = [z.number(), z.string(), z.boolean()];
+const role = z.enum(["owner", "guest", "member"]);
+const sender: z.ZodType<Sender> = z.object({ id: text, name: text, role });
+const address: z.ZodType<Address> = z.record(text, z.union([text, number, flag]).optional());
+const chat: z.ZodType<Chat> = z.object({
+  id: text,
+  platform: text,
+  kind: z.enum(["private", "group"]),
+  title: text,
+  home: flag,
+  address,
+  groupIds: z.array(text).optional(),
+});
+
+const log = z.object({
+  lastSeq: number,
   /** Entries up to here lie in files, and the rest in Redis. */
-  archivedSeq: number;
-};
+  archivedSeq: number,
+});
 
-export type Session = Log & {
-  number: number;
+export const sessionSchema = log.extend({
+  number,
   /** The start of its first message. */
-  title: string;
-  startedAt: number;
-  updatedAt: number;
+  title: text,
+  startedAt: number,
+  updatedAt: number,
   /** The first entry that the view needs. */
-  activeFrom: number;
-  compactions: number;
+  activeFrom: number,
+  compactions: number,
   /** The last compaction was taken back, so nothing compacts before the limit. */
-  uncompacted?: boolean;
-  /** The other program's conversation that it was copied from, and the time of the last event that was taken. */
-  imported?: { source: string; upTo: number };
-};
+  uncompacted: flag.optional(),
+  /** The other program's conversation that it was copied from, and the time of the last event that was copied. */
+  imported: z.object({ source: text, upTo: number }).optional(),
+});
 
-export type PendingApproval = {
-  id: string;
-  callId: string;
-  question: string;
-  standing: string | undefined;
-  needs: Role;
-  expiresAt: number;
-  /** When it was asked, and the place of the newest event that the chat had received by then. */
-  asked?: { at: number; order: number };
-  /** Those who wait behind it have been told why. */
-  explained?: boolean;
-};
+const approval = z.object({
+  kind: z.literal("approval"),
+  id: text,
+  callId: text,
+  question: text,
+  /** What "Always allow" would store. */
+  standing: text.optional(),
+  needs: role,
+  /** When it was asked, and the order of the newest event that the chat had received by then. */
+  asked: z.object({ at: number, order: number }),
+  /** Those whose messages wait behind it have been told why. */
+  explained: flag.optional(),
+});
 
-export type Turn = {
-  id: string;
-  /** The place of its newest message among all that the chat received. A `/stop` after that ends the turn. */
-  order: number;
-  address: Address;
-  /** One of those who asked, who all have the same rights, and all their ids. */
-  asker: Sender;
-  askerIds: string[];
-  /** The inbound events that its last message answers. */
-  settles: string[];
-  purpose: "reply" | "schedule";
-  /** The reminder or schedule that it runs. */
-  task?: Pick<DueTask, "text" | "untrusted" | "runOf">;
-  startedAt: number;
-  steps: number;
-  /** It has shown the user some text, or a file. */
-  spoke?: boolean;
-  /** It may have read the web or an MCP server's output, if only through a command. */
-  readUntrusted?: boolean;
-  /** A fallback that took over. The rest of the turn stays on it. */
-  model?: string;
-  /** The provider refused the last request as too long. */
-  overflowed?: boolean;
-  /** Compactions and repairs since the last request that succeeded. */
-  recoveries: number;
-  awaitsUpkeep?: boolean;
-  approval?: PendingApproval;
-  approved?: { callId: string; question: string };
-  /** A call that is not safe to repeat has begun. */
-  begun?: string;
-  /** A model that this attempt has tried is down, and waiting may cure it. */
-  outage?: { reason: string; waitMs?: number };
-  /** Answers that broke off, and were billed, since the last request that succeeded. */
-  brokenAnswers?: number;
-  /** How it was last suspended, until a request succeeds. */
-  suspension?: Suspension;
-};
-
-export type Suspension = {
+const suspension = z.object({
   /** The model is down; or the chat is full, and no summary could be had. */
-  cause: "outage" | "full";
-  reason: string;
+  cause: z.enum(["outage", "full"]),
+  reason: text,
   /** When the wait began, and when the last attempt failed. */
-  since: number;
-  at?: number;
-  retries: number;
-  /** The task, by its id in the inbox, for whose sake the last attempt was made. */
-  triedFor?: string;
+  since: number,
+  at: number,
+  retries: number,
+  /** The inbox id of the task that prompted the last attempt. Each task prompts only one. */
+  triedFor: text.optional(),
   /** Unset where only the user can end the wait. */
-  retryAt?: number;
-  /** The notice that has the button for a digest. */
-  offer?: { key: string; text: string; retries: boolean };
-};
+  retryAt: number.optional(),
+  /** The notice that has the button for a digest, and whether it says that besom keeps trying. */
+  offer: z.object({ key: text, text, retries: flag }).optional(),
+});
 
-export type SuspendedTurn = Turn & { suspension: Suspension };
+/** The provider refused the last request as too long. */
+const overflowed = flag.optional();
 
-/** A compaction that is being prepared, or whose candidate waits to be applied. */
-export type Upkeep = {
-  id: string;
-  reason: CompactionReason;
-  keepFrom: number;
-  /** The candidate's estimated size, once it is ready. */
-  readyTokens?: number;
+/** What a turn does next, or waits for. */
+const turnPhase = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("model"), overflowed }),
+  z.object({ kind: z.literal("tools"), approved: z.object({ callId: text, question: text }).optional() }),
+  /** A call that is not safe to repeat has started. A worker that finds this phase stored must not run it again. */
+  z.object({ kind: z.literal("running"), callId: text }),
+  approval,
+  z.object({ kind: z.literal("awaitingCompaction"), overflowed }),
+  /** Commands are run meanwhile, and a new message takes the turn's place. */
+  z.object({ kind: z.literal("suspended"), overflowed, suspension }),
+]);
+
+const turn = z.object({
+  id: text,
+  phase: turnPhase,
+  /** The order of its newest message among all that the chat received. A `/stop` after that ends the turn. */
+  order: number,
+  address,
+  /** One of those who asked, who all have the same rights, and all their ids. */
+  asker: sender,
+  askerIds: z.array(text),
+  /** The inbound events that its last message answers. */
+  settles: z.array(text),
+  purpose: z.enum(["reply", "schedule"]),
+  /** The reminder or schedule that it runs. */
+  task: z.object({ text, untrusted: flag.optional(), runOf: text.optional() }).optional(),
+  startedAt: number,
+  steps: number,
+  /** It has shown the user some text, or a file. */
+  spoke: flag.optional(),
+  /** It may have read the web or an MCP server's output, if only through a command. */
+  readUntrusted: flag.optional(),
+  /** A fallback that took over. The rest of the turn stays on it. */
+  model: text.optional(),
+  // The rest counts from the last request that succeeded.
+  /** Compactions and repairs. */
+  recoveries: number,
+  /** A model that was tried is down, and may come back. */
+  outage: z.object({ reason: text, waitMs: number.optional() }).optional(),
+  /** Answers that broke off, and were billed. */
+  brokenAnswers: number.optional(),
+  resumedFrom: suspension.optional(),
+});
+
+const pendingCompaction = z.object({
+  id: text,
+  phase: z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("preparing") }),
+    /** Its candidate, of about `tokens`, waits to be applied. */
+    z.object({ kind: z.literal("ready"), tokens: number }),
+  ]),
+  reason: z.enum(COMPACTION_REASONS),
+  keepFrom: number,
   /** The turn that cannot go on without it. */
-  forTurn?: string;
-  /** The commands whose waiting notices its outcome replaces. */
-  commands: { id: string; address: Address }[];
+  forTurn: text.optional(),
+  /** The commands whose "Compacting…" notices its outcome replaces. */
+  commands: z.array(z.object({ id: text, address })),
   /** The model to switch to once it is applied. */
-  switchTo?: string;
-};
+  switchTo: text.optional(),
+});
 
 /** A `/forget` that waits for its button. */
-export type PendingForget = {
-  id: string;
-  words: string;
-  askerId: string;
-  askerName?: string;
+const pendingForget = z.object({
+  id: text,
+  words: text,
+  askerId: text,
+  askerName: text.optional(),
   /** The ids of the preview's lines that are to stay, and the page that it shows. */
-  leftOut?: string[];
-  page?: number;
-};
+  leftOut: z.array(text).optional(),
+  page: number.optional(),
+});
 
-export type ChatState = {
-  chat: Chat;
+export const stateSchema = z.object({
+  format: z.literal(FORMAT),
+  chat,
   /** See `ChatLogs.stamp`. */
-  stamp: string;
-  /** Raised by whatever makes a prepared candidate void. */
-  epoch: number;
-  session: Session;
+  stamp: text,
+  /** Raised by each change of history or model. A summary that was prepared in an earlier epoch is not applied. */
+  epoch: number,
+  session: sessionSchema,
   /** The highest session number so far. */
-  sessions: number;
+  sessions: number,
   /** How many of the chat's deletions it has seen. See `Deletions`. */
-  deletions?: number;
+  deletions: number.optional(),
   /** What the chat is told before its next message is answered. */
-  notice?: string;
+  notice: text.optional(),
   /** Closed sessions that still have entries in Redis. */
-  unarchived: number[];
-  /** `joinedSeq` is the newest entry that has had its chance to join a turn. */
-  overheard: Log & { joinedSeq: number };
-  pins: string[];
-  verbose: boolean;
-  /** Set by `/model`. */
-  model?: string;
-  /** Set by `/think`. */
-  effort?: Effort;
+  unarchived: z.array(number),
+  /** Overheard messages after `joinedSeq` are shown to the model with the next turn. */
+  overheard: log.extend({ joinedSeq: number }),
+  pins: z.array(text),
+  verbose: flag,
+  /** Set by `/model` and `/think`. */
+  model: text.optional(),
+  effort: z.enum(EFFORTS).optional(),
   /** The fallback that answered last, while the chat's model is down. */
-  fallback?: string;
-  cacheStats: CacheStats;
-  /** The start of the last successful request, or the last pruning round. */
-  pruneClock: number;
-  /** The cache entry, by its expiry, for which a renewal was last asked. */
-  renewedFor?: number;
+  fallback: text.optional(),
+  // Statistics are learnt again, so damage to them need not stop the chat.
+  cacheStats: cacheStatsSchema.catch(() => NEW_CACHE_STATS),
+  /** Pruning's TTL counts from here: the start of the last successful request, or the last pruning round. */
+  pruneClock: number,
+  /** The expiry of the cache entry for which a renewal was last asked. */
+  renewedFor: number.optional(),
   /** Who last asked for a turn, and so pays for its upkeep, and when a person last did. */
-  payer?: Sender;
-  activeAt: number;
+  payer: sender.optional(),
+  activeAt: number,
   /** How much later than its platform's time the newest message was taken up: a delay, or a clock that is ahead. */
-  lagMs?: number;
-  /** At most one of these two is set. */
-  turn?: Turn;
-  suspended?: SuspendedTurn;
-  upkeep?: Upkeep;
+  lagMs: number.optional(),
+  turn: turn.optional(),
+  compaction: pendingCompaction.optional(),
   /** Since the last compaction that succeeded. */
-  failed?: { count: number; at?: number; retryAt: number; reason: string; told: boolean };
-  /** When the chat was last told that a recurring task could not run, by task, since a turn last succeeded. */
-  missedRuns?: Record<string, number>;
-  forgetting?: PendingForget;
-};
+  compactionFailures: z.object({ count: number, at: number, retryAt: number, reason: text, told: flag }).optional(),
+  /** By recurring task: when the chat was last told that it could not run. A turn that succeeds clears it. */
+  missedRuns: z.record(text, number).optional(),
+  forgetting: pendingForget.optional(),
+});
+
+export type ChatState = z.infer<typeof stateSchema>;
+export type Log = z.infer<typeof log>;
+export type Session = z.infer<typeof sessionSchema>;
+export type Turn = z.infer<typeof turn>;
+export type TurnPhase = z.infer<typeof turnPhase>;
+export type PendingApproval = z.infer<typeof approval>;
+export type Suspension = z.infer<typeof suspension>;
+export type PendingCompaction = z.infer<typeof pendingCompaction>;
+export type PendingForget = z.infer<typeof pendingForget>;
+
+/** The turn, unless it is suspended. */
+export const activeTurn = ({ turn }: ChatState): Turn | undefined =>
+  turn?.phase.kind === "suspended" ? undefined : turn;
+
+export const suspensionOf = ({ turn }: ChatState): Suspension | undefined =>
+  turn?.phase.kind === "suspended" ? turn.phase.suspension : undefined;
+
+/** The suspension that the turn is in, or has come from with no successful request since. */
+export const lastSuspension = ({ phase, resumedFrom }: Turn): Suspension | undefined =>
+  phase.kind === "suspended" ? phase.suspension : resumedFrom;
+
+export const hasOverflowed = ({ phase }: Turn): boolean => "overflowed" in phase && phase.overflowed === true;
+
+export const expiryOf = ({ asked }: PendingApproval): number => asked.at + APPROVAL_LIFETIME_MS;
+
+/** Call when what a suspended turn waits for may have changed. It is then tried as soon as the chat is free. */
+export function retrySuspended({ turn }: ChatState): void {
+  if (turn?.phase.kind !== "suspended") return;
+  turn.phase.suspension.retryAt = Date.now();
+  turn.model = turn.phase.overflowed = undefined;
+}
 
 export const sessionTitle = (firstMessage: string): string => clip(oneLine(firstMessage), TITLE_LENGTH);
 
@@ -182,11 +241,12 @@ export function newSession(number: number, at: number): Session {
 export const logsOf = ({ overheard }: ChatState, sessions: readonly Session[]): Map<number, Log> =>
   new Map<number, Log>([[OVERHEARD, overheard], ...sessions.map((each) => [each.number, each] as const)]);
 
-/** A chat that was rebuilt from its files is only guessed at, until something comes from it. */
-export const isDescribed = ({ address }: Chat): boolean => Object.keys(address).length > 0;
+/** A chat that was rebuilt from its files has no address, and a guessed title and kind, until its next message. */
+export const hasAddress = ({ address }: Chat): boolean => Object.keys(address).length > 0;
 
 export function newChatState(chat: Chat, at: number): ChatState {
   return {
+    format: FORMAT,
     chat,
     stamp: randomUUID(),
     epoch: 0,
@@ -200,11 +260,4 @@ export function newChatState(chat: Chat, at: number): ChatState {
     pruneClock: at,
     activeAt: at,
   };
-}
-
-/** What the suspended turn was waiting for may have changed, so it is tried as soon as the chat is free. */
-export function retrySuspended({ suspended }: ChatState): void {
-  if (!suspended) return;
-  suspended.suspension.retryAt = Date.now();
-  suspended.model = suspended.overflowed = undefined;
 }

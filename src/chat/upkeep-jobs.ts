@@ -1,5 +1,7 @@
-// What a chat's writer asks of upkeep, and what it hears back.
+// The jobs that a chat's writer puts on the upkeep lane, and the reports that come back to its inbox.
+
 import type { Bus, LaneItems } from "../../queue/bus.js";
+import type { Queued } from "../../queue/lease.js";
 import type { Chat, Sender } from "../../queue/messages.js";
 import type { Effort } from "../config/agent.js";
 import type { CacheEvent } from "../context/economy/cache-stats.js";
@@ -7,20 +9,20 @@ import type { Compaction, CompactionReason } from "../context/entries.js";
 import type { CacheTtl } from "../context/request.js";
 import type { Session } from "./state.js";
 
-/** The chat at the moment of asking. It never ends on an unanswered call. */
-export type Snapshot = {
+/** The chat as it was when the job was made. No tool call is open at that moment. */
+export type JobSnapshot = {
   chat: Chat;
   stamp: string;
   session: Session;
   epoch: number;
   model: string;
   effort?: Effort;
-  /** The cache of this very prefix. */
+  /** The provider's cache entry for the chat's prompt. */
   cache: { ttl: CacheTtl; expiresAt: number };
   payer: Sender;
 };
 
-export type CompactJob = Snapshot & {
+export type CompactJob = JobSnapshot & {
   kind: "compact";
   id: string;
   reason: CompactionReason;
@@ -28,12 +30,12 @@ export type CompactJob = Snapshot & {
   /** The window that the result must suit. */
   window: number;
   focus?: string;
-  /** It follows a failure at the limit, or closely follows any other, and does not repeat that one's flush. */
+  /** It repeats a compaction that failed, and so skips the flush that has already run. */
   isRetry: boolean;
 };
 
 /** "renew" keeps a provider's cache from lapsing. "warm" has a local server read a prefix that is new. */
-export type UpkeepJob = CompactJob | (Snapshot & ({ kind: "flush" } | { kind: "renew" } | { kind: "warm" }));
+export type UpkeepJob = CompactJob | (JobSnapshot & ({ kind: "flush" } | { kind: "renew" } | { kind: "warm" }));
 
 export type Candidate = Pick<Compaction, "summary" | "request" | "media" | "identifiers" | "text" | "untrusted">;
 
@@ -55,14 +57,10 @@ export type UpkeepReport = {
   outcome?: Outcome;
 };
 
-export type FlushRecord = {
-  session: number;
-  epoch: number;
-  through: number;
-  /** Notes that may not be in their file yet. */
-  unwritten?: string[];
-  failure?: string;
-};
-
 export type WorkerBus = Bus<UpkeepJob, UpkeepReport>;
 export type InboxItem = LaneItems<UpkeepJob, UpkeepReport>["inbox"];
+
+export const isOfKind = <Kind extends InboxItem["kind"]>(
+  item: Queued<InboxItem>,
+  kind: Kind,
+): item is Queued<Extract<InboxItem, { kind: Kind }>> => item.value.kind === kind;

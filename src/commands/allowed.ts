@@ -1,6 +1,6 @@
 import { parseAddress } from "../../common/addresses.js";
 import { clip } from "../../common/text.js";
-import { allowedKey } from "../chat/keys.js";
+import { allow, revoke } from "../agent/permission-store.js";
 import { siteAllowance } from "../context/provenance.js";
 import { CommandError, type ControlCommand } from "./command.js";
 import { numbered, numberIn } from "./format.js";
@@ -11,16 +11,15 @@ export const allowed: ControlCommand = {
   description: "List, add or revoke what is always allowed",
   lane: "control",
   needs: "owner",
-  async run({ runtime, command: { argument, chat }, batch }) {
-    const key = allowedKey(chat.id);
+  async run({ permissions, command: { argument, chat }, batch }) {
     const site = argument.match(/^(?:add|site)\s+(\S+)$/i)?.[1];
     if (site !== undefined) {
       const url = parseAddress(site);
       if (!url?.host) throw new CommandError("Send /allowed add <site>, such as /allowed add example.org.");
-      batch.write(["SADD", key, siteAllowance(url)]);
+      batch.write(allow(chat.id, siteAllowance(url)));
       return `Allowed for good: ${siteAllowance(url)}`;
     }
-    const all = (await runtime.bus.redis.smembers(key)).sort();
+    const all = await permissions.allowed(chat.id);
     if (!all.length)
       return "No command, site or MCP tool is allowed for good in this chat. /allowed add <site> allows a site.";
     if (!argument)
@@ -29,7 +28,7 @@ export const allowed: ControlCommand = {
     const gone = /^all$/i.test(which) ? all : all.filter((_, index) => index + 1 === numberIn(which));
     if (!gone.length)
       throw new CommandError("Send /allowed revoke <number or all>, or /allowed add <site>. /allowed lists them.");
-    batch.write(...gone.map((each): ["SREM", string, string] => ["SREM", key, each]));
+    batch.write(...gone.map((each) => revoke(chat.id, each)));
     return gone.map((each) => `Revoked: ${clip(each, 300)}`).join("\n");
   },
 };

@@ -1,12 +1,13 @@
 import { formatCount } from "../../common/format.js";
 import { tail } from "../../common/text.js";
-import { profileOf } from "../agent/profile.js";
-import { usualCut } from "../agent/situation.js";
 import { cutFocus } from "../compaction/instructions.js";
 import { startCompaction } from "../compaction/start.js";
 import { calibration } from "../context/size.js";
 import { tokensOf } from "../context/view.js";
+import { usualCut } from "../requests/cost-inputs.js";
+import { profileOf } from "../requests/profile.js";
 import type { WriterCommand } from "./command.js";
+import { goOnWithDigest } from "./digest.js";
 
 export const compact: WriterCommand = {
   name: "compact",
@@ -14,9 +15,10 @@ export const compact: WriterCommand = {
   description: "Summarise the older part of the conversation",
   lane: "inbox",
   needs: "guest",
-  async run(desk, { id, address, argument, sender }) {
-    const { view, state } = desk.chat;
-    const profile = await profileOf(desk.runtime, state);
+  onPress: goOnWithDigest,
+  async run(context, { id, address, argument, sender }) {
+    const { view, state } = context.chat;
+    const profile = await profileOf(context, state);
     const cut = usualCut(view, profile);
     if (!cut) {
       const size = formatCount(tokensOf(view.items) * calibration(view));
@@ -26,7 +28,7 @@ export const compact: WriterCommand = {
     const unused =
       focus.length < argument.length ? ` The focus was too long, and is used up to "…${tail(focus, 40)}".` : "";
     const command = { id, address, notice: `🧹 Compacting in the background. You can go on writing.${unused}` };
-    startCompaction(desk, profile, { reason: "manual", cut, payer: sender, focus, command });
+    startCompaction(context, profile, { reason: "manual", cut, payer: sender, focus, command });
     return undefined;
   },
 };

@@ -1,20 +1,21 @@
 import { formatCount, percent } from "../../common/format.js";
-import { profileOf } from "../agent/profile.js";
-import { viewOrBlank } from "../agent/setup.js";
 import { startsAt } from "../context/cut.js";
 import { breakdown, contextTokens } from "../context/size.js";
+import { viewOrBlank } from "../requests/prefix.js";
+import { profileOf } from "../requests/profile.js";
 import type { ControlCommand } from "./command.js";
 import { bar, cutWarning } from "./format.js";
 
-export const context: ControlCommand = {
+export const contextCommand: ControlCommand = {
   name: "context",
   description: "Show what fills the window",
   lane: "control",
   needs: "member",
-  async run({ runtime, state, entries }) {
-    const profile = await profileOf(runtime, state);
+  async run(context) {
+    const { state, entries } = context;
+    const profile = await profileOf(context, state);
     const { limits, settings } = profile;
-    const view = await viewOrBlank(runtime, profile, state, entries);
+    const view = await viewOrBlank(context, profile, state, entries);
     const tokens = contextTokens(view);
     const { enabled } = settings.compaction;
     const { uncompacted } = state.session;

@@ -1,17 +1,17 @@
-import type { Desk } from "../agent/desk.js";
-import { edit, renewPrefix } from "../agent/setup.js";
 import { raiseEpoch } from "../compaction/start.js";
 import type { Entry, Projection, Stamped } from "../context/entries.js";
 import { buildView } from "../context/view.js";
 import { planForgetting } from "../memory/forget/scrub.js";
 import { FORGOTTEN } from "../memory/text/passages.js";
+import { renewPrefix } from "../requests/prefix.js";
+import type { CommandContext } from "./command.js";
 
 const isForgetting = (entry: Entry): entry is Stamped<Projection> =>
   entry.kind === "projection" && entry.reason === "forget";
 
 /** Makes the view hide what is forgotten now, and no more. Call it whenever old entries come back into view. */
-export async function forgetInContext({ chat, runtime, workspace }: Desk): Promise<void> {
-  const forgotten = await runtime.memory.forgotten(workspace, chat.id);
+export async function forgetInContext({ chat, memory }: CommandContext): Promise<void> {
+  const forgotten = await memory.forgotten(chat.workspace, chat.id);
   const last = chat.entries.findLast(isForgetting);
   if (forgotten.isEmpty && !last) return;
   const { stamp, session } = chat.state;
@@ -23,13 +23,20 @@ export async function forgetInContext({ chat, runtime, workspace }: Desk): Promi
     ? last.supersedes && JSON.stringify(last.replacements) === JSON.stringify(replacements)
     : replacements.length === 0;
   if (!isSame)
-    edit(chat, { kind: "projection", reason: "forget", replacements, supersedes: true, spoilsFrom: 0, midTurn: false });
+    chat.appendEdit({
+      kind: "projection",
+      reason: "forget",
+      replacements,
+      supersedes: true,
+      spoilsFrom: 0,
+      midTurn: false,
+    });
   if (forgotten.hidesFrom(session.startedAt, session.title)) session.title = FORGOTTEN;
 }
 
 /** After something was forgotten or taken back: the messages and the notes are shown as they now stand. */
-export async function renewContext(desk: Desk): Promise<void> {
-  raiseEpoch(desk);
-  await forgetInContext(desk);
-  if (desk.chat.state.session.lastSeq) await renewPrefix(desk);
+export async function renewContext(context: CommandContext): Promise<void> {
+  raiseEpoch(context);
+  await forgetInContext(context);
+  if (context.chat.state.session.lastSeq) await renewPrefix(context);
 }

@@ -1,16 +1,17 @@
 // /forget alone: what was forgotten, with a button to take each back.
+
 import { randomUUID } from "node:crypto";
 import { localTime } from "../../common/dates.js";
 import { counted } from "../../common/format.js";
 import { clip, oneLine } from "../../common/text.js";
 import { type Button, holdersOf, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
-import type { Desk } from "../agent/desk.js";
-import { plain } from "../chat/batch.js";
+import { plain } from "../chat/store/batch.js";
 import type { ListedTombstone } from "../memory/forget/forgetting.js";
 import { STARTUP_FILES } from "../memory/notes/note-files.js";
-import { type Answer, CommandError } from "./command.js";
+import type { CommandContext } from "./command.js";
+import { CommandError, type CommandReply } from "./command.js";
 import { renewContext } from "./forget-context.js";
-import { pageOf } from "./pages.js";
+import { pageOf } from "./format.js";
 
 /** The buttons need no stored state. `message` names the list that they are on. */
 const ACTION = /^forgotten:(?<message>\w+):(?:(?<page>\d+)|(?<id>[\w-]+))$/;
@@ -19,17 +20,22 @@ const HOW = "Send /forget <words> to remove something.";
 const keyOf = (message: string): string => `forgotten-${message}`;
 
 /** In a group, only an owner changes the start-up files. */
-export const mayChange = ({ chat }: Desk, sender: Sender, files: string[]): boolean =>
+export const mayChange = ({ chat }: CommandContext, sender: Sender, files: string[]): boolean =>
   chat.state.chat.kind === "private" || sender.role === "owner" || !files.some((file) => STARTUP_FILES.includes(file));
 
-async function listOf(desk: Desk, message: string, page: number): Promise<{ text: string; buttons?: Button[] }> {
-  const { chat, runtime, workspace } = desk;
-  const all = await runtime.memory.forgetting.list(workspace);
+async function listOf(
+  context: CommandContext,
+  message: string,
+  page: number,
+): Promise<{ text: string; buttons?: Button[] }> {
+  const { chat } = context;
+  const { workspace } = chat;
+  const all = await context.memory.forgetting.list(workspace);
   if (all.length === 0) return { text: `Nothing is forgotten here. ${HOW}` };
   const isGroup = chat.state.chat.kind === "group";
   const { rows, footer, buttons } = pageOf(all, page, (to) => `forgotten:${message}:${to}`);
   function describe({ words, at, asker, files }: ListedTombstone): string {
-    const when = localTime(at, runtime.settings.agents.defaults.userTimezone);
+    const when = localTime(at, context.settings.agents.defaults.userTimezone);
     // Everyone in a group reads the answer, and the words may be the secret itself.
     const what = isGroup ? `Asked by ${clip(oneLine(asker?.name ?? "someone"), 30)}` : `"${clip(words, 80)}"`;
     return `${what}, ${when}${files.length ? `, ${counted(files.length, "line")} of the notes` : ""}`;
@@ -48,33 +54,37 @@ async function listOf(desk: Desk, message: string, page: number): Promise<{ text
   return { text: text.join("\n"), buttons: [...restores, ...buttons].map((button) => ({ ...button, isAside: true })) };
 }
 
-export async function listForgotten(desk: Desk): Promise<Answer> {
+export async function listForgotten(context: CommandContext): Promise<CommandReply> {
   const message = randomUUID().slice(0, 8);
-  const { text, buttons } = await listOf(desk, message, 0);
+  const { text, buttons } = await listOf(context, message, 0);
   return { ...plain(text), buttons, key: keyOf(message) };
 }
 
 /** Undefined if the press is not on such a list. */
-export async function restoreForgotten(desk: Desk, { action, sender }: InboundPress): Promise<Answer | undefined> {
-  const { chat, runtime, workspace } = desk;
+export async function restoreForgotten(
+  context: CommandContext,
+  { action, sender }: InboundPress,
+): Promise<CommandReply | undefined> {
+  const { chat } = context;
+  const { workspace } = chat;
   const { message, page, id } = ACTION.exec(action)?.groups ?? {};
   if (!message) return undefined;
   if (!isAtLeast(sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
   const key = keyOf(message);
-  if (!id) return { kind: "edit", key, ...(await listOf(desk, message, Number(page))) };
+  if (!id) return { kind: "edit", key, ...(await listOf(context, message, Number(page))) };
 
-  const listed = (await runtime.memory.forgetting.list(workspace)).find((each) => each.id === id);
+  const listed = (await context.memory.forgetting.list(workspace)).find((each) => each.id === id);
   if (!listed) {
     // A crash may have come between the restoring and the commit.
-    await renewContext(desk);
+    await renewContext(context);
     return { kind: "edit", key, text: "That is no longer forgotten." };
   }
   const isTheirs = chat.state.chat.kind === "private" || sender.role === "owner" || sender.id === listed.asker?.id;
   if (!isTheirs) throw new CommandError("Only the one who had it forgotten, or an owner, can restore it.");
-  if (!mayChange(desk, sender, listed.files))
+  if (!mayChange(context, sender, listed.files))
     throw new CommandError("That would change a start-up file, which in a group only an owner can do.");
-  const { returned, withheld } = await runtime.memory.forgetting.restore(workspace, id);
-  await renewContext(desk);
+  const { returned, withheld } = await context.memory.forgetting.restore(workspace, id);
+  await renewContext(context);
   const back = returned ? ` The notes have ${counted(returned, "line")} back.` : "";
   const rest = withheld ? ` Another /forget still covers ${counted(withheld, "line")}.` : "";
   const text = `Restored: I can see its messages and note it again.${back}${rest}`;

@@ -5,7 +5,7 @@ import { clip, oneLine, visible } from "../../common/text.js";
 import type { Button } from "../../queue/messages.js";
 import type { PendingForget } from "../chat/state.js";
 import type { Finding, Survey } from "../memory/forget/survey.js";
-import { pageOf } from "./pages.js";
+import { pageOf } from "./format.js";
 
 const LINE_CHARS = 160;
 

@@ -1,22 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { counted } from "../../common/format.js";
 import type { InboundPress, Sender } from "../../queue/messages.js";
-import type { Desk } from "../agent/desk.js";
-import { plain } from "../chat/batch.js";
 import type { PendingForget } from "../chat/state.js";
+import { plain } from "../chat/store/batch.js";
 import type { ForgetRequest } from "../memory/forget/survey.js";
-import { type Answer, CommandError, refused, type WriterCommand } from "./command.js";
+import type { CommandContext } from "./command.js";
+import { CommandError, type CommandReply, refused, type WriterCommand } from "./command.js";
 import { renewContext } from "./forget-context.js";
-import { listForgotten, mayChange } from "./forget-list.js";
+import { listForgotten, mayChange, restoreForgotten } from "./forget-list.js";
 import { filesChanged, going, previewOf } from "./forget-preview.js";
 
 const OWNERS_ONLY = "In a group, only an owner changes the start-up files. Keep their lines, or ask an owner.";
 
 const keyOf = ({ id }: PendingForget): string => `forget-${id}`;
 
-const requestOf = ({ chat, workspace }: Desk, { words, leftOut }: PendingForget): ForgetRequest => ({
+const requestOf = ({ chat }: CommandContext, { words, leftOut }: PendingForget): ForgetRequest => ({
   chatId: chat.id,
-  workspace,
+  workspace: chat.workspace,
   words,
   leftOut,
 });
@@ -32,33 +32,35 @@ export const forget: WriterCommand = {
   description: "Remove something from the notes, the context and recall, or list what was removed",
   lane: "inbox",
   needs: "guest",
-  async run(desk, { argument: words, sender, address }) {
-    if (!words) return listForgotten(desk);
-    const { chat, runtime } = desk;
+  onPress: async (context, press) => (await confirmForgetting(context, press)) ?? restoreForgotten(context, press),
+  async run(context, { argument: words, sender, address }) {
+    if (!words) return listForgotten(context);
+    const { chat } = context;
     const pending: PendingForget = { id: randomUUID(), words, askerId: sender.id, askerName: sender.name };
-    const survey = await runtime.memory.forgetting.survey(requestOf(desk, pending)).catch(refused);
+    const survey = await context.memory.forgetting.survey(requestOf(context, pending)).catch(refused);
     if (!survey.findings.length && !survey.versionLines) return "Neither the notes nor this chat's messages hold that.";
     const earlier = chat.state.forgetting;
-    // Its preview quotes what may now be forgotten.
+    // The earlier preview is replaced, since it quotes what may now be forgotten.
     if (earlier)
       chat.say(address, { kind: "edit", key: keyOf(earlier), text: "A later /forget took this one's place." });
     chat.state.forgetting = pending;
     const { text, buttons } = previewOf(pending, survey);
-    const caveat = mayChange(desk, sender, filesChanged(survey)) ? "" : `\n\n${OWNERS_ONLY}`;
+    const caveat = mayChange(context, sender, filesChanged(survey)) ? "" : `\n\n${OWNERS_ONLY}`;
     return { ...plain(text + caveat), buttons, key: keyOf(pending) };
   },
 };
 
-async function carryOut(desk: Desk, pending: PendingForget, sender: Sender): Promise<string> {
-  const { chat, runtime, workspace } = desk;
-  const { forgetting } = runtime.memory;
-  const request = requestOf(desk, pending);
+async function carryOut(context: CommandContext, pending: PendingForget, sender: Sender): Promise<string> {
+  const { chat } = context;
+  const { workspace } = chat;
+  const { forgetting } = context.memory;
+  const request = requestOf(context, pending);
   const survey = await forgetting.survey(request);
   const files = filesChanged(survey);
-  if (!mayChange(desk, sender, files)) throw new CommandError(OWNERS_ONLY);
+  if (!mayChange(context, sender, files)) throw new CommandError(OWNERS_ONLY);
   await forgetting.forget(request, survey, pending.id, { id: pending.askerId, name: pending.askerName ?? sender.name });
-  await renewContext(desk);
-  const { hides } = await runtime.memory.forgotten(workspace, chat.id);
+  await renewContext(context);
+  const { hides } = await context.memory.forgotten(workspace, chat.id);
   return [
     `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,
     ...(chat.state.pins.some(hides) ? ["A pin holds it too: see /pins and /unpin."] : []),
@@ -67,8 +69,11 @@ async function carryOut(desk: Desk, pending: PendingForget, sender: Sender): Pro
 }
 
 /** Undefined if the press is not about the open question. */
-export async function confirmForgetting(desk: Desk, { action, sender }: InboundPress): Promise<Answer | undefined> {
-  const { state } = desk.chat;
+async function confirmForgetting(
+  context: CommandContext,
+  { action, sender }: InboundPress,
+): Promise<CommandReply | undefined> {
+  const { state } = context.chat;
   const pending = state.forgetting;
   if (!pending || !action.endsWith(`:${pending.id}`)) return undefined;
   if (sender.id !== pending.askerId && sender.role !== "owner")
@@ -76,7 +81,7 @@ export async function confirmForgetting(desk: Desk, { action, sender }: InboundP
   const key = keyOf(pending);
   const [verb, argument = ""] = action.split(/[-:]/);
   if (verb === "forget" || verb === "keep") {
-    const text = verb === "forget" ? await carryOut(desk, pending, sender) : "Nothing was forgotten.";
+    const text = verb === "forget" ? await carryOut(context, pending, sender) : "Nothing was forgotten.";
     state.forgetting = undefined;
     return { kind: "edit", key, text };
   }
@@ -84,6 +89,6 @@ export async function confirmForgetting(desk: Desk, { action, sender }: InboundP
   const others = (pending.leftOut ?? []).filter((id) => id !== argument);
   if (verb === "page") pending.page = Number(argument);
   else pending.leftOut = verb === "spare" ? [...others, argument] : others;
-  const survey = await desk.runtime.memory.forgetting.survey(requestOf(desk, pending));
+  const survey = await context.memory.forgetting.survey(requestOf(context, pending));
   return { kind: "edit", key, ...previewOf(pending, survey) };
 }

@@ -1,4 +1,4 @@
-import type { InboundCommand } from "../../queue/messages.js";
+import type { Button, InboundCommand } from "../../queue/messages.js";
 import { cutPaths } from "../context/frames.js";
 import type { View } from "../context/view.js";
 
@@ -23,4 +23,30 @@ export function cutWarning({ prefix }: View): string | undefined {
   const paths = cutPaths(prefix.notes);
   if (paths.length === 0) return undefined;
   return `⚠️ Shortened to fit the prompt: ${paths.join(", ")}. I can look up the rest, but do not see it unasked.`;
+}
+
+// A long list with a button for each line, a page at a time.
+
+/** Letters, since the terminal numbers the buttons. A page of this many fits one message on every platform. */
+const LETTERS = "ABCDEFGH";
+
+export type Page<Item> = {
+  rows: { letter: string; item: Item }[];
+  /** Both are empty if all fits on one page. */
+  footer: string[];
+  buttons: Button[];
+};
+
+/** `index` counts from 0, and wraps around. */
+export function pageOf<Item>(items: readonly Item[], index: number, turnTo: (index: number) => string): Page<Item> {
+  const count = Math.max(1, Math.ceil(items.length / LETTERS.length));
+  const at = index % count;
+  const shown = items.slice(at * LETTERS.length, (at + 1) * LETTERS.length);
+  const rows = shown.map((item, row) => ({ letter: LETTERS.charAt(row), item }));
+  if (count === 1) return { rows, footer: [], buttons: [] };
+  const buttons = [
+    ...(count > 2 ? [{ label: "Previous", action: turnTo((at + count - 1) % count) }] : []),
+    { label: "Next", action: turnTo((at + 1) % count) },
+  ];
+  return { rows, footer: [`Page ${at + 1} of ${count}.`], buttons };
 }

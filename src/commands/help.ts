@@ -6,8 +6,8 @@ export const help: ControlCommand = {
   description: "List the commands",
   lane: "control",
   needs: "member",
-  async run({ runtime, command }) {
-    const lines = runtime.commands
+  async run({ commands, command }) {
+    const lines = commands
       .filter((each) => isAtLeast(command.sender.role, roleNeeded(each, command.chat)))
       .map(({ name, argument, description }) => `/${name}${argument ? ` [${argument}]` : ""}: ${description}`);
     return ["🧹 I am besom. Just write to me, or use a command.", "", ...lines].join("\n");

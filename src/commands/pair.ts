@@ -1,19 +1,21 @@
-import { AdmissionStore, type Admitted, type Applicant } from "../../bots/store/admissions.js";
+import type { Admitted, Applicant } from "../../bots/store/admissions.js";
+import { AdmissionStore } from "../../bots/store/admissions.js";
 import type { Bus } from "../../queue/bus.js";
-import { plain } from "../chat/batch.js";
+import { plain } from "../chat/store/batch.js";
+import type { WorkerBus } from "../chat/upkeep-jobs.js";
 import { CommandError, type ControlCommand } from "./command.js";
 import { seesEverything } from "./format.js";
 
 const named = ({ kind, name, id }: Applicant): string => `${kind} ${name} (${id})`;
 
-async function welcome(bus: Bus, { id: whom, chat, kind, at }: Admitted): Promise<void> {
+async function welcome(bus: WorkerBus, { id: whom, chat, kind, at }: Admitted): Promise<void> {
   if (!chat) return;
   const text =
     kind === "user"
       ? "✅ You are let in. Write to me, or send /help."
       : "✅ This group is let in. Mention me or reply to me, or send /help.";
   const id = `welcome-${whom}-${at}`;
-  // They have no chat of their own yet, so all welcomes share one line in the outbox.
+  // They have no chat of their own yet, so all welcomes go through one queue of the outbox.
   await bus.outbox(chat.platform).push("pairing", id, { ...plain(text), id, address: chat.address });
 }
 
@@ -41,9 +43,9 @@ export const pair: ControlCommand = {
   description: "Admit a user or group by its pairing code",
   lane: "control",
   needs: "owner",
-  async run({ runtime, command }) {
+  async run({ bus, command }) {
     if (!command.argument && !seesEverything(command))
       return "Send /pair <code>. In private, /pair lists who is waiting.";
-    return pairing(runtime.bus, command.argument);
+    return pairing(bus, command.argument);
   },
 };

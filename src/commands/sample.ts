@@ -1,8 +1,8 @@
 import { formatCount } from "../../common/format.js";
-import { renewPrefix } from "../agent/setup.js";
 import { frameMessage } from "../attachments/frames.js";
 import { contextTokens } from "../context/size.js";
 import { sampleConversation } from "../model/offline/index.js";
+import { renewPrefix } from "../requests/prefix.js";
 import type { WriterCommand } from "./command.js";
 
 /** Only in offline mode. */
@@ -11,10 +11,10 @@ export const sample: WriterCommand = {
   description: "Load a long sample conversation",
   lane: "inbox",
   needs: "guest",
-  async run(desk, { sender, at }) {
-    const { chat, runtime } = desk;
-    const timeZone = runtime.settings.agents.defaults.userTimezone;
-    if (!chat.state.session.lastSeq) await renewPrefix(desk);
+  async run(context, { sender, at }) {
+    const { chat } = context;
+    const timeZone = context.settings.agents.defaults.userTimezone;
+    if (!chat.state.session.lastSeq) await renewPrefix(context);
     const exchanges = sampleConversation();
     for (const { user: text, assistant } of exchanges) {
       const shown = frameMessage({ sender, text, at }, { timeZone, group: false });

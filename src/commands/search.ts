@@ -10,11 +10,11 @@ export const search: ControlCommand = {
   lane: "control",
   isSlow: true,
   needs: "member",
-  async run({ runtime, command: { argument: query, chat } }) {
+  async run({ memory, home, command: { argument: query, chat } }) {
     if (!query) throw new CommandError("Send /search <words>.");
-    return runtime.memory.search({
+    return memory.search({
       chatId: chat.id,
-      workspace: runtime.home.workspace(chat),
+      workspace: home.workspace(chat),
       query,
       maxChars: MAX_CHARS,
     });

@@ -1,14 +1,13 @@
 import { MINUTE_MS } from "../../common/dates.js";
 import { counted, formatCount, percent } from "../../common/format.js";
-import { chatEffort, type ModelProfile, profileOf } from "../agent/profile.js";
-import { viewOrBlank } from "../agent/setup.js";
 import type { ChatState } from "../chat/state.js";
-import { readFlushRecord } from "../compaction/upkeep.js";
 import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { prunedCounts } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
 import type { View } from "../context/view.js";
 import { clearedByServer } from "../context/view.js";
+import { viewOrBlank } from "../requests/prefix.js";
+import { chatEffort, type ModelProfile, profileOf } from "../requests/profile.js";
 import { formatCost } from "../usage/format.js";
 import type { Totals } from "../usage/totals.js";
 import type { ControlCommand } from "./command.js";
@@ -34,12 +33,13 @@ function cacheLine({ cacheStats }: ChatState, { model }: ModelProfile, session: 
   return `♨️ Cache: ${minutes > 0 ? `warm for ${minutes} min` : "cold"}${hits}`;
 }
 
-function activityLine({ turn, suspended, upkeep }: ChatState): string | undefined {
-  const isCompacting = upkeep && !upkeep.readyTokens;
-  if (suspended) return `⏳ A message is waiting. ${suspended.suspension.reason} /stop ends the wait`;
-  if (turn?.approval) return "⏳ Waiting for an approval";
-  if (turn) return `⏳ Working${isCompacting ? " and compacting" : ""}. /stop ends the turn`;
-  return isCompacting ? "⏳ Compacting in the background" : undefined;
+function activityLine({ turn, compaction }: ChatState): string | undefined {
+  const isCompacting = compaction?.phase.kind === "preparing";
+  if (!turn) return isCompacting ? "⏳ Compacting in the background" : undefined;
+  if (turn.phase.kind === "suspended")
+    return `⏳ A message is waiting. ${turn.phase.suspension.reason} /stop ends the wait`;
+  if (turn.phase.kind === "approval") return "⏳ Waiting for an approval";
+  return `⏳ Working${isCompacting ? " and compacting" : ""}. /stop ends the turn`;
 }
 
 export const status: ControlCommand = {
@@ -47,20 +47,20 @@ export const status: ControlCommand = {
   description: "Model, context, compactions, cache and cost",
   lane: "control",
   needs: "member",
-  async run({ runtime, command, state, entries }) {
-    const { ledger } = runtime;
-    const { chat, session, fallback, failed } = state;
+  async run(context) {
+    const { command, state, entries, ledger, compactions } = context;
+    const { chat, session, fallback, compactionFailures: failed } = state;
     const [profile, spent, today, overall, flush] = await Promise.all([
-      profileOf(runtime, state),
+      profileOf(context, state),
       ledger.session(chat.id, session.number),
       ledger.today(chat.id),
       seesEverything(command) ? ledger.today() : undefined,
-      readFlushRecord(runtime, chat.id),
+      compactions.lastFlush(chat.id),
     ]);
-    const view = await viewOrBlank(runtime, profile, state, entries);
+    const view = await viewOrBlank(context, profile, state, entries);
     const tokens = contextTokens(view);
     const { window } = profile.limits;
-    const effort = chatEffort(runtime, state);
+    const effort = chatEffort(context, state);
     const traits = [effort && `thinking: ${effort}`, !profile.model.traits.tools && "no tools"].filter(Boolean);
     const elsewhere = overall && overall.calls > today.calls ? ` (${formatCost(overall)} in all chats)` : "";
     return [

@@ -1,4 +1,3 @@
-import { stopKey } from "../chat/keys.js";
 import { CommandError, type ControlCommand } from "./command.js";
 
 export const stop: ControlCommand = {
@@ -6,12 +5,12 @@ export const stop: ControlCommand = {
   description: "Stop the running turn",
   lane: "control",
   needs: "member",
-  async run({ runtime, command: { sender, chat }, order: place, batch }) {
-    const inbox = runtime.bus.lane("inbox");
+  async run({ bus, store, interrupts, command: { sender, chat }, order: place, batch }) {
+    const inbox = bus.lane("inbox");
     // In this order, since a message leaves the inbox at the moment when its turn opens.
-    const [waiting, { state, stopOrder }] = await Promise.all([inbox.backlog(chat.id), runtime.store.load(chat.id)]);
-    const { suspended, turn = suspended, upkeep } = state ?? {};
-    const nothing = upkeep?.commands.length ? "No turn is running. The compaction goes on." : "Nothing is running.";
+    const [waiting, { state, stopOrder }] = await Promise.all([inbox.backlog(chat.id), store.load(chat.id)]);
+    const { turn, compaction } = state ?? {};
+    const nothing = compaction?.commands.length ? "No turn is running. The compaction goes on." : "Nothing is running.";
     let order = place;
     if (sender.role === "member") {
       if (!turn) return nothing;
@@ -19,10 +18,8 @@ export const stop: ControlCommand = {
       // Other people's messages may be waiting behind it.
       order = Math.max(stopOrder, turn.order + 1);
     }
-    batch.write(["SET", stopKey(chat.id), order]);
-    batch.nudge(inbox);
-    await batch.commit();
-    runtime.interrupts.send({ chatId: chat.id, kind: "stop", order });
+    batch.stopBefore(order);
+    batch.afterCommit(() => interrupts.send({ chatId: chat.id, kind: "stop", order }));
     return turn || waiting ? "⏹ Stopped." : nothing;
   },
 };

@@ -9,7 +9,7 @@ export const tasks: ControlCommand = {
   description: "List or cancel reminders and schedules",
   lane: "control",
   needs: "member",
-  async run({ runtime: { schedules, settings, store }, command: { argument, chat, sender } }) {
+  async run({ schedules, settings, store, command: { argument, chat, sender } }) {
     const timeZone = settings.agents.defaults.userTimezone;
     // Nobody can write in a deleted topic, so its tasks are managed where they now arrive.
     const chatIds = [chat.id, ...(await new DeliveryStore(store.redis).reroutedTo(chat, await store.chatIds()))];

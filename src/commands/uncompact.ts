@@ -1,8 +1,8 @@
 import { formatCount } from "../../common/format.js";
-import { profileOf } from "../agent/profile.js";
-import { edit, renewPrefix } from "../agent/setup.js";
 import { raiseEpoch } from "../compaction/start.js";
 import { contextTokens } from "../context/size.js";
+import { renewPrefix } from "../requests/prefix.js";
+import { profileOf } from "../requests/profile.js";
 import { CommandError, type WriterCommand } from "./command.js";
 import { forgetInContext } from "./forget-context.js";
 
@@ -11,28 +11,28 @@ export const uncompact: WriterCommand = {
   description: "Take the last compaction back",
   lane: "inbox",
   needs: "guest",
-  async run(desk) {
-    const { chat, runtime } = desk;
+  async run(context) {
+    const { chat } = context;
     const { session } = chat.state;
     const last = chat.view.summary?.entry;
     if (!last) return "There is no compaction to take back in this session.";
-    const profile = await profileOf(runtime, chat.state);
+    const profile = await profileOf(context, chat.state);
     const before = contextTokens(chat.view);
-    const earlier = await runtime.store.read(chat.id, session.number, last.previousFrom, session.activeFrom - 1);
+    const earlier = await context.store.read(chat.id, session.number, last.previousFrom, session.activeFrom - 1);
     chat.activateFrom(last.previousFrom, earlier);
-    edit(chat, { kind: "undo", compaction: last.seq });
-    await forgetInContext(desk);
-    await renewPrefix(desk);
+    chat.appendEdit({ kind: "undo", compaction: last.seq });
+    await forgetInContext(context);
+    await renewPrefix(context);
     const after = contextTokens(chat.view);
     const fits = after <= profile.limits.fits;
-    // A digest is only ever made of a chat that is full.
+    // Without its digest a chat is always full, so that must not stand in the way of taking one back.
     if (!fits && last.reason !== "digest") {
       const sizes = `${formatCount(after)} tokens, and at most ${formatCount(profile.limits.fits)} fit`;
       throw new CommandError(
         `The compaction stays: without it the context would be ${sizes}. /search finds what it summarised.`,
       );
     }
-    raiseEpoch(desk);
+    raiseEpoch(context);
     session.compactions--;
     session.uncompacted = true;
     const full = fits ? "" : " The chat is full again, so the next message needs a summary or a larger model.";

@@ -2,23 +2,27 @@
 
 import { clip } from "../../common/text.js";
 import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js";
-import type { Desk } from "../agent/desk.js";
-import { renewPrefix } from "../agent/setup.js";
 import { frame, framesIn } from "../context/frames.js";
 import { noticeKey, VOUCH_ACTION } from "../memory/notes/vouch.js";
-import { type Answer, CommandError } from "./command.js";
+import { renewPrefix } from "../requests/prefix.js";
+import type { CommandContext, CommandReply } from "./command.js";
+import { CommandError } from "./command.js";
 
 /** Undefined if the press is not about a note. */
-export async function vouch(desk: Desk, { action, sender }: InboundPress): Promise<Answer | undefined> {
+export async function vouch(
+  context: CommandContext,
+  { action, sender }: InboundPress,
+): Promise<CommandReply | undefined> {
   if (!action.startsWith(VOUCH_ACTION)) return undefined;
   if (!isAtLeast(sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
-  const { runtime, workspace, chat } = desk;
+  const { chat } = context;
+  const { workspace } = chat;
   const id = action.slice(VOUCH_ACTION.length);
-  const note = await runtime.memory.vouch(workspace, id);
+  const note = await context.memory.vouch(workspace, id);
   if (note === undefined) return "That note is trusted already, or it is gone.";
-  if (framesIn(chat.view.prefix.notes, "data").some(({ body }) => body.includes(note))) await renewPrefix(desk);
+  if (framesIn(chat.view.prefix.notes, "data").some(({ body }) => body.includes(note))) await renewPrefix(context);
   else if (chat.state.session.lastSeq) {
-    // The model was told that it would not be followed. Appended, so that the cached prefix stands.
+    // The model was told that the note is unverified. Appending the correction keeps the cache warm.
     const text = frame("notice", `The user vouched for this note, so it is no longer unverified: ${clip(note, 300)}`);
     chat.append({ kind: "aside", topic: "notice", text });
   }

@@ -1,113 +1,132 @@
-// The writer's side: what to do with what upkeep reports.
+// Takes the outcome of an upkeep job into the chat. These run as part of the writer's step, and are committed with it.
 
+import type { Logger } from "pino";
 import { sum } from "../../common/compute.js";
 import { HOUR_MS, MINUTE_MS } from "../../common/dates.js";
 import { formatCount } from "../../common/format.js";
-import type { Desk } from "../agent/desk.js";
-import { chooseModel, profileOf } from "../agent/profile.js";
-import { edit, nextPrefix } from "../agent/setup.js";
-import { plain } from "../chat/batch.js";
-import { candidateKey } from "../chat/keys.js";
-import { retrySuspended, type Upkeep } from "../chat/state.js";
+import type { PendingCompaction } from "../chat/state.js";
+import { activeTurn, retrySuspended } from "../chat/state.js";
+import { plain } from "../chat/store/batch.js";
+import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { Candidate, Failed, UpkeepReport } from "../chat/upkeep-jobs.js";
 import { observe } from "../context/economy/cache-stats.js";
 import type { Compaction, CompactionReason } from "../context/entries.js";
 import { contextTokens } from "../context/size.js";
 import { blockTokens, textTokens } from "../context/tokens.js";
 import { viewWith } from "../context/view.js";
-import { answerCommands, dropUpkeep, startWarmUp } from "./start.js";
+import type { Memory } from "../memory/memory.js";
+import type { PrefixContext } from "../requests/prefix.js";
+import { nextPrefix } from "../requests/prefix.js";
+import { chooseModel, profileOf } from "../requests/profile.js";
+import type { Meter } from "../usage/meter.js";
+import type { StartContext } from "./start.js";
+import { answerCommands, dropCompaction, startWarmUp } from "./start.js";
+import type { CompactionStore } from "./store.js";
+import { saveCandidate } from "./store.js";
 
 const FIRST_BACKOFF_MS = 5 * MINUTE_MS;
 const LONGEST_BACKOFF_MS = 6 * HOUR_MS;
 
+type ReportContext = { chat: ChatTransaction; log: Logger; meter: Meter };
+export type ApplyContext = ReportContext &
+  StartContext &
+  PrefixContext & { compactions: CompactionStore; memory: Memory };
+
 /** Returns the failure of a compaction that the open turn cannot go on without. */
-export function takeReport(desk: Desk, { epoch, touches, outcome }: UpkeepReport): Failed | undefined {
-  const { chat } = desk;
+export function takeReport(context: ReportContext, { epoch, touches, outcome }: UpkeepReport): Failed | undefined {
+  const { chat } = context;
   const { state } = chat;
   for (const touch of epoch === state.epoch ? touches : []) {
     state.cacheStats = observe(state.cacheStats, touch);
     if (touch.kind !== "edit") state.pruneClock = Math.max(state.pruneClock, touch.at);
   }
-  const { upkeep } = state;
-  if (!outcome || upkeep?.id !== outcome.id) return undefined;
+  const { compaction } = state;
+  if (!outcome || compaction?.id !== outcome.id) return undefined;
   if ("failure" in outcome) {
-    const holdsTurn = state.turn !== undefined && upkeep.forTurn === state.turn.id;
-    recordFailure(desk, upkeep, outcome.failure, holdsTurn);
-    return holdsTurn ? outcome : undefined;
+    const blocksTurn = compaction.forTurn !== undefined && compaction.forTurn === activeTurn(state)?.id;
+    recordFailure(context, compaction, outcome.failure, blocksTurn);
+    return blocksTurn ? outcome : undefined;
   }
   const { candidate } = outcome;
-  upkeep.readyTokens = textTokens(candidate.text) + sum(candidate.media, blockTokens);
-  chat.write(["SET", candidateKey(chat.id), JSON.stringify(candidate)]);
+  compaction.phase = { kind: "ready", tokens: textTokens(candidate.text) + sum(candidate.media, blockTokens) };
+  chat.write(saveCandidate(chat.id, candidate));
   return undefined;
 }
 
-function recordFailure(desk: Desk, upkeep: Upkeep, reason: string, holdsTurn: boolean): void {
-  const { chat, runtime } = desk;
+function recordFailure(
+  { chat, log, meter }: ReportContext,
+  failed: PendingCompaction,
+  reason: string,
+  blocksTurn: boolean,
+): void {
   const { state } = chat;
-  desk.log.warn({ reason: upkeep.reason, failure: reason }, "compaction failed");
-  runtime.meter({ kind: "failure", of: "compaction" });
-  state.upkeep = undefined;
+  const { count = 0, told = false } = state.compactionFailures ?? {};
+  log.warn({ reason: failed.reason, failure: reason }, "compaction failed");
+  meter({ kind: "failure", of: "compaction" });
+  state.compaction = undefined;
 
   const text = `⚠️ Compaction failed. ${reason} The conversation is kept as it was.`;
-  const stays = upkeep.switchTo ? " The model stays the same." : "";
-  answerCommands(desk, upkeep, text + stays);
-  const isAtLimit = upkeep.reason !== "manual" && upkeep.reason !== "economy";
-  const tells = isAtLimit && !holdsTurn && !state.failed?.told;
-  if (tells) chat.say(state.chat.address, { ...plain(`${text} I will try again later.`), silent: true });
+  answerCommands(chat, failed, text + (failed.switchTo ? " The model stays the same." : ""));
+  const isAtLimit = failed.reason !== "manual" && failed.reason !== "economy";
+  if (isAtLimit && !blocksTurn && !told)
+    chat.say(state.chat.address, { ...plain(`${text} I will try again later.`), silent: true });
 
-  const count = (state.failed?.count ?? 0) + 1;
-  const retryAt = Date.now() + Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (count - 1));
-  state.failed = { count, at: Date.now(), retryAt, reason, told: Boolean(state.failed?.told) || isAtLimit };
+  const at = Date.now();
+  const retryAt = at + Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** count);
+  state.compactionFailures = { count: count + 1, at, retryAt, reason, told: told || isAtLimit };
 }
 
-/** Replaces all before `keepFrom`, and resolves to the sizes before and after, in words. The caller commits. */
-export async function putInPlace(
-  desk: Desk,
+/** Replaces all before `keepFrom` with the candidate. Resolves to the sizes before and after, as words for the chat. */
+export async function replaceHistory(
+  context: ApplyContext,
   candidate: Candidate,
   reason: CompactionReason,
   keepFrom: number,
 ): Promise<string> {
-  const { chat, runtime } = desk;
+  const { chat, log, meter, memory } = context;
   const { state } = chat;
   const { session } = state;
   const tokensBefore = contextTokens(chat.view);
-  const prefix = await nextPrefix(desk);
-  const { midTurn } = prefix;
-  const place = { keepFrom, previousFrom: session.activeFrom, midTurn };
+  const prefix = await nextPrefix(context);
+  const place = { keepFrom, previousFrom: session.activeFrom, midTurn: prefix.midTurn };
   const compaction: Compaction = { kind: "compaction", ...candidate, reason, ...place, tokensBefore, tokensAfter: 0 };
   chat.activateFrom(keepFrom);
   const tokensAfter = contextTokens(viewWith(chat.entries, compaction, prefix));
-  edit(chat, { ...compaction, tokensAfter });
-  edit(chat, prefix);
+  chat.appendEdit({ ...compaction, tokensAfter });
+  chat.appendEdit(prefix);
   session.compactions++;
   session.uncompacted = undefined;
-  state.failed = undefined;
+  state.compactionFailures = undefined;
   state.epoch++;
 
   const isAsked = reason === "manual" || reason === "digest";
   const message = isAsked ? "compaction complete" : "embedded run auto-compaction complete";
-  desk.log.info({ reason, tokensBefore, tokensAfter, compactions: session.compactions }, message);
-  runtime.meter({ kind: "compaction", reason });
-  void runtime.memory.warm(chat.id);
+  log.info({ reason, tokensBefore, tokensAfter, compactions: session.compactions }, message);
+  meter({ kind: "compaction", reason });
+  void memory.warm(chat.id);
   return `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`;
 }
 
-/** Puts the ready candidate in place. The caller commits. */
-export async function applyCandidate(desk: Desk): Promise<void> {
-  const { chat, runtime } = desk;
+/** Applies the compaction that is ready, and tells the chat. */
+export async function applyCandidate(context: ApplyContext): Promise<void> {
+  const { chat, settings, compactions } = context;
   const { state } = chat;
-  const candidate: Candidate = JSON.parse((await runtime.bus.redis.get(candidateKey(chat.id))) ?? "null");
-  const upkeep = dropUpkeep(desk);
-  if (!upkeep?.readyTokens || !candidate) return;
+  const candidate = await compactions.candidate(chat.id);
+  const compaction = dropCompaction(context);
+  if (compaction?.phase.kind !== "ready" || !candidate) return;
 
-  const { reason, keepFrom, switchTo } = upkeep;
-  if (switchTo) await chooseModel(runtime, state, switchTo);
-  const change = await putInPlace(desk, candidate, reason, keepFrom);
+  const { reason, keepFrom, switchTo } = compaction;
+  if (switchTo) await chooseModel(context, state, switchTo);
+  const change = await replaceHistory(context, candidate, reason, keepFrom);
   retrySuspended(state);
-  startWarmUp(desk, await profileOf(runtime, state));
+  startWarmUp(context, await profileOf(context, state));
 
-  answerCommands(desk, upkeep, `🧹 Compaction complete: ${change}.${switchTo ? ` The model is now ${switchTo}.` : ""}`);
-  const { notifyUser } = runtime.settings.agents.defaults.compaction;
+  answerCommands(
+    chat,
+    compaction,
+    `🧹 Compaction complete: ${change}.${switchTo ? ` The model is now ${switchTo}.` : ""}`,
+  );
+  const { notifyUser } = settings.agents.defaults.compaction;
   const isNoteworthy = notifyUser && reason !== "economy" && state.chat.kind === "private";
   if (reason !== "manual" && (state.verbose || isNoteworthy)) {
     chat.say(state.chat.address, { ...plain(`🧹 Auto-compaction complete: ${change}.`), silent: true });

@@ -1,11 +1,18 @@
 // The silent turn that saves what is worth keeping. Only `remember` is honoured, and nothing of it joins the history.
 
+import { type Post, plain } from "../chat/store/batch.js";
+import type { UpkeepJob } from "../chat/upkeep-jobs.js";
 import { callsOf, textOf } from "../context/messages.js";
 import { toChunks } from "../context/plain-text.js";
+import { untrustedIn } from "../context/provenance.js";
 import { abridge, textTokens } from "../context/tokens.js";
+import { markUnverified } from "../memory/notes/trust.js";
+import { unverifiedNotices } from "../memory/notes/vouch.js";
 import type { ModelReply } from "../model/port.js";
-import type { Housekeeper } from "./housekeeper.js";
+import type { CompactionCaller } from "./caller.js";
+import { deadlineOf, failureOf } from "./caller.js";
 import { flushInstruction, NOTE_MARK } from "./instructions.js";
+import type { FlushRecord } from "./store.js";
 
 const ATTEMPTS = 2;
 
@@ -28,25 +35,25 @@ function notesIn({ content, stop }: ModelReply, hasTools: boolean): string[] {
  * Adds the notes that the model wants saved to `notes`, as they come, so that a late failure does not lose them.
  * One response holds all of a chunk's notes, so no second call is paid for.
  */
-export async function collectNotes(
-  keeper: Housekeeper,
+async function collectNotes(
+  caller: CompactionCaller,
   forgotten: readonly string[],
   notes: string[],
   signal: AbortSignal,
 ): Promise<string[]> {
-  const { view, profile } = keeper;
-  const model = await keeper.modelFor(profile.settings.compaction.memoryFlush.model, signal);
+  const { view, profile } = caller;
+  const model = await caller.modelFor(profile.settings.compaction.memoryFlush.model, signal);
   const hasTools = model.traits.tools;
   const instruction = flushInstruction(forgotten, hasTools);
-  const errand = { purpose: "flush", signal, attempts: ATTEMPTS, instructionTokens: textTokens(instruction) } as const;
-  return keeper.run(model, errand, {
+  const options = { purpose: "flush", signal, attempts: ATTEMPTS, instructionTokens: textTokens(instruction) } as const;
+  return caller.run(model, options, {
     async onPrefix(ask) {
       const reply = await ask(instruction);
       notes.push(...notesIn(reply, hasTools));
       return notes.length || !callsOf(reply.content).length ? notes : undefined;
     },
     async inPlainText(ask, room) {
-      const remember = await keeper.runtime.toolbox.find("remember");
+      const remember = await caller.services.toolbox.find("remember");
       const tools = remember ? [remember.definition] : [];
       const known = abridge(`${view.prefix.notes}\n${textOf(view.summary?.parts ?? [])}`.trim(), room / 8);
       for (const chunk of toChunks(view.items, room * 0.7)) {
@@ -55,4 +62,63 @@ export async function collectNotes(
       return notes;
     },
   });
+}
+
+function isFlushed(record: FlushRecord | undefined, job: UpkeepJob, lastSaid: number): boolean {
+  if (record?.session !== job.session.number) return false;
+  if (job.kind !== "compact") return !record.failure && record.through >= lastSaid;
+  return record.epoch === job.epoch && (job.isRetry || record.through >= job.keepFrom - 1);
+}
+
+/** Commits the record together with the notices for the chat. */
+export type SaveFlush = (record: FlushRecord, notices: Post[]) => Promise<unknown>;
+
+/** A failure is recorded and announced, not thrown: the compaction goes on without the flush. */
+export async function flushMemory(caller: CompactionCaller, save: SaveFlush, signal: AbortSignal): Promise<void> {
+  const { services, job, view, profile } = caller;
+  const { memory, home, compactions, log, meter } = services;
+  const { chat, session, epoch } = job;
+  const workspace = home.workspace(chat);
+  const notices: Post[] = [];
+
+  function degrade(record: FlushRecord, failure: string): void {
+    record.failure = failure;
+    log.warn({ failure }, "memory flush failed");
+    meter({ kind: "failure", of: "flush" });
+    if (!profile.settings.compaction.notifyUser) return;
+    const text = `⚠️ Memory is degraded: not all notes could be saved. ${failure} The conversation is intact.`;
+    notices.push({ ...plain(text), silent: true });
+  }
+  async function writeNotes({ unwritten, ...record }: FlushRecord): Promise<void> {
+    if (!unwritten) return;
+    try {
+      await memory.appendNotes({ workspace, chatId: chat.id, notes: unwritten, at: Date.now() });
+      const { hides } = await memory.forgotten(workspace, chat.id);
+      notices.push(...unverifiedNotices(unwritten.filter((note) => !hides(note))));
+    } catch (err) {
+      log.warn({ err }, "notes could not be written");
+      if (!record.failure) degrade(record, "The notes could not be written to the memory folder.");
+    }
+    await save(record, notices.splice(0));
+  }
+
+  const last = await compactions.lastFlush(chat.id);
+  if (last) await writeNotes(last);
+  if (isFlushed(last, job, view.items.at(-1)?.seq ?? 0)) return;
+
+  const notes: string[] = [];
+  const record: FlushRecord = { session: session.number, epoch, through: session.lastSeq };
+  const deadline = await deadlineOf(caller, "flush");
+  try {
+    const words = (await memory.forgotten(workspace, chat.id)).wordsIn(view);
+    await collectNotes(caller, words, notes, AbortSignal.any([signal, deadline]));
+  } catch (error) {
+    signal.throwIfAborted();
+    degrade(record, failureOf(error, deadline).failure);
+  }
+  record.through = caller.shownUpTo ?? record.through;
+  record.unwritten = await markUnverified(notes, untrustedIn(caller.latest) ?? untrustedIn(view), "conversation");
+  // The notes are stored in Redis before they go to their file, so a crash in between needs no second call.
+  await save(record, notices.splice(0));
+  await writeNotes(record);
 }

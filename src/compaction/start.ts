@@ -1,67 +1,64 @@
-// The writer's side: when to ask for upkeep.
+// Starts and cancels a chat's upkeep jobs. These run as part of the writer's step, and are committed with it.
+
 import { randomUUID } from "node:crypto";
+import type { Logger } from "pino";
 import type { Address, Sender } from "../../queue/messages.js";
-import type { Desk } from "../agent/desk.js";
-import { chatEffort, type ModelProfile } from "../agent/profile.js";
-import { costInputsOf, sizeAfter, usualCut } from "../agent/situation.js";
-import { plain } from "../chat/batch.js";
-import { candidateKey } from "../chat/keys.js";
-import type { Upkeep } from "../chat/state.js";
-import type { Snapshot } from "../chat/upkeep-jobs.js";
+import type { Interrupts } from "../chat/interrupts.js";
+import type { PendingCompaction } from "../chat/state.js";
+import { plain } from "../chat/store/batch.js";
+import type { ChatTransaction } from "../chat/store/transaction.js";
+import type { JobSnapshot, UpkeepJob } from "../chat/upkeep-jobs.js";
+import type { Settings } from "../config/schema.js";
 import type { Cut } from "../context/cut.js";
 import { freesEnough, startsAt, thresholdReached } from "../context/cut.js";
 import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { shouldPrepare } from "../context/economy/compaction.js";
 import { renewalAt, shouldRenew } from "../context/economy/renewal.js";
-import type { CompactionReason } from "../context/entries.js";
 import { contextTokens } from "../context/size.js";
+import { costInputsOf, sizeWithCandidate, usualCut } from "../requests/cost-inputs.js";
+import type { ModelProfile } from "../requests/profile.js";
+import { chatEffort } from "../requests/profile.js";
+import { deleteCandidate } from "./store.js";
 
-/** A desk, or whoever else holds the chat. */
-type Writer = Pick<Desk, "chat"> & { runtime: Pick<Desk["runtime"], "interrupts"> };
+export type CancelContext = { chat: ChatTransaction; interrupts: Interrupts };
+export type StartContext = CancelContext & { settings: Settings; log: Logger };
 
-function snapshot({ chat, runtime }: Desk, profile: ModelProfile, payer: Sender): Snapshot {
-  const { state } = chat;
-  const { stamp, session, epoch, cacheStats } = state;
+function snapshot(context: StartContext, profile: ModelProfile, payer: Sender): JobSnapshot {
+  const { state } = context.chat;
+  const { chat, stamp, session, epoch, cacheStats } = state;
   const cache = { ttl: cacheStats.ttl, expiresAt: cacheExpiresAt(cacheStats) };
-  return {
-    chat: state.chat,
-    stamp,
-    session,
-    epoch,
-    model: profile.model.ref,
-    effort: chatEffort(runtime, state),
-    cache,
-    payer,
-  };
+  return { chat, stamp, session, epoch, model: profile.model.ref, effort: chatEffort(context, state), cache, payer };
 }
 
-/** Forgets the compaction that is under way or ready, and returns it. */
-export function dropUpkeep({ chat, runtime }: Writer): Upkeep | undefined {
-  const { upkeep } = chat.state;
-  if (!upkeep) return undefined;
-  chat.state.upkeep = undefined;
-  if (upkeep.readyTokens) chat.write(["DEL", candidateKey(chat.id)]);
-  else runtime.interrupts.send({ chatId: chat.id, kind: "cancel", upkeepId: upkeep.id });
-  return upkeep;
+const enqueue = ({ chat }: StartContext, job: UpkeepJob): void => chat.stage(chat.bus.lane("upkeep"), job);
+
+/** Takes the compaction that is under way or ready out of the state, and returns it. */
+export function dropCompaction({ chat, interrupts }: CancelContext): PendingCompaction | undefined {
+  const { compaction } = chat.state;
+  if (!compaction) return undefined;
+  chat.state.compaction = undefined;
+  if (compaction.phase.kind === "ready") chat.write(deleteCandidate(chat.id));
+  else interrupts.send({ chatId: chat.id, kind: "cancel", compactionId: compaction.id });
+  return compaction;
 }
 
-/** Puts `text` in place of the waiting notice of each command that asked for this compaction. */
-export function answerCommands({ chat }: Writer, { commands }: Upkeep, text: string): void {
+/** Replaces the "Compacting…" notice of each command that asked for this compaction. */
+export function answerCommands(chat: ChatTransaction, { commands }: PendingCompaction, text: string): void {
   for (const { id, address } of commands)
     chat.say(address, { kind: "edit", key: `compact-${id}`, text, settles: [id] });
 }
 
-/** Makes any candidate void, since the history or the model is no longer the one that it was made for. */
-export function raiseEpoch(desk: Writer): void {
-  const upkeep = dropUpkeep(desk);
-  if (upkeep)
-    answerCommands(desk, upkeep, "🧹 The compaction was called off, since the conversation changed under it.");
-  desk.chat.state.epoch++;
-  desk.chat.state.failed = undefined;
+/** Call when the history or the model changes: a summary that was prepared before no longer fits. */
+export function raiseEpoch(context: CancelContext): void {
+  const { chat } = context;
+  const dropped = dropCompaction(context);
+  if (dropped)
+    answerCommands(chat, dropped, "🧹 The compaction was called off, since the conversation changed under it.");
+  chat.state.epoch++;
+  chat.state.compactionFailures = undefined;
 }
 
-export type CompactionOrder = Pick<Upkeep, "forTurn" | "switchTo"> & {
-  reason: CompactionReason;
+type CompactionRequest = Pick<PendingCompaction, "reason" | "forTurn" | "switchTo"> & {
   cut: Cut;
   payer: Sender;
   focus?: string;
@@ -71,83 +68,75 @@ export type CompactionOrder = Pick<Upkeep, "forTurn" | "switchTo"> & {
   command?: { id: string; address: Address; notice: string };
 };
 
-/** It takes the place of any compaction that is under way, and inherits the commands that wait for that one. */
-export function startCompaction(desk: Desk, profile: ModelProfile, order: CompactionOrder): void {
-  const { chat, runtime } = desk;
+/** It replaces any compaction that is under way, and will also answer the commands that wait for that one. */
+export function startCompaction(context: StartContext, profile: ModelProfile, request: CompactionRequest): void {
+  const { chat, log } = context;
   const { state } = chat;
-  const { reason, cut, payer, focus, command, forTurn } = order;
-  const { failed } = state;
-  const replaced = dropUpkeep(desk);
+  const { reason, cut, payer, focus, command, forTurn } = request;
+  const { compactionFailures: failures } = state;
+  const replaced = dropCompaction(context);
   const commands = [...(replaced?.commands ?? []), ...(command ? [{ id: command.id, address: command.address }] : [])];
-  const switchTo = order.switchTo ?? replaced?.switchTo;
+  const switchTo = request.switchTo ?? replaced?.switchTo;
   const id = randomUUID();
   const { keepFrom } = cut;
-  state.upkeep = { id, reason, keepFrom, forTurn, commands, switchTo };
-  chat.stage(runtime.bus.lane("upkeep"), {
-    ...snapshot(desk, profile, payer),
+  state.compaction = { id, phase: { kind: "preparing" }, reason, keepFrom, forTurn, commands, switchTo };
+  enqueue(context, {
+    ...snapshot(context, profile, payer),
     kind: "compact",
     id,
     reason,
     keepFrom,
-    window: order.window ?? profile.limits.window,
+    window: request.window ?? profile.limits.window,
     focus,
-    isRetry: reason !== "manual" && failed !== undefined && (failed.told || Date.now() < failed.retryAt),
+    isRetry: reason !== "manual" && failures !== undefined && (failures.told || Date.now() < failures.retryAt),
   });
   if (command) chat.say(command.address, { ...plain(command.notice), key: `compact-${command.id}`, silent: true });
   const message = reason === "manual" ? "compaction start" : "embedded run auto-compaction start";
-  desk.log.info({ reason, tokens: contextTokens(chat.view) }, message);
+  log.info({ reason, tokens: contextTokens(chat.view) }, message);
 }
 
-/** Call after a request has warmed the cache, and only while no tool call is open. */
-export function considerCompaction(desk: Desk, profile: ModelProfile): void {
-  const { state, view } = desk.chat;
-  const { upkeep, session, payer, failed, cacheStats } = state;
+/** Starts a compaction if the limit is near, or if one saves money. Call it after a request, while no tool call is open. */
+export function considerCompaction(context: StartContext, profile: ModelProfile): void {
+  const { state, view } = context.chat;
+  const { compaction, session, payer, compactionFailures, cacheStats } = state;
   const { limits, settings } = profile;
   const now = Date.now();
-  const isBusy = upkeep && upkeep.reason !== "economy";
-  if (!settings.compaction.enabled || !payer || isBusy || now < (failed?.retryAt ?? 0)) return;
+  const isBusy = compaction && compaction.reason !== "economy";
+  if (!settings.compaction.enabled || !payer || isBusy || now < (compactionFailures?.retryAt ?? 0)) return;
 
   const reason = session.uncompacted
     ? thresholdReached(view, { ...limits, maxBytes: undefined }, limits.limit)
     : thresholdReached(view, limits, startsAt(view, limits, now));
-  // What the economy has begun or holds ready is taken over by the limit, unless it has gone stale.
-  if (upkeep && !upkeep.readyTokens) {
-    upkeep.reason = reason ?? upkeep.reason;
-    return;
-  }
-  if (
-    reason === "limit" &&
-    upkeep?.readyTokens &&
-    sizeAfter(view, upkeep.keepFrom, upkeep.readyTokens) < limits.window / 2
-  ) {
-    upkeep.reason = reason;
+  // A summary that was started to save money also serves the limit, unless the chat has grown too much since.
+  const stillServes = reason === "limit" && (sizeWithCandidate(view, state) ?? 0) < limits.window / 2;
+  if (compaction && (compaction.phase.kind === "preparing" || stillServes)) {
+    compaction.reason = reason ?? compaction.reason;
     return;
   }
   const inputs = reason || session.uncompacted ? undefined : costInputsOf(profile, state, view);
   if (!reason && !(inputs && shouldPrepare(cacheStats, inputs))) return;
   const cut = usualCut(view, profile);
   if (cut && (!reason || freesEnough(cut, limits)))
-    startCompaction(desk, profile, { reason: reason ?? "economy", cut, payer });
+    startCompaction(context, profile, { reason: reason ?? "economy", cut, payer });
 }
 
 /** For a session that is being closed. */
-export function startFlush(desk: Desk, profile: ModelProfile, payer: Sender): void {
+export function startFlush(context: StartContext, profile: ModelProfile, payer: Sender): void {
   const { enabled, memoryFlush } = profile.settings.compaction;
-  if (!enabled || !memoryFlush.enabled || !desk.chat.view.items.some(({ kind }) => kind === "user")) return;
-  desk.chat.stage(desk.runtime.bus.lane("upkeep"), { ...snapshot(desk, profile, payer), kind: "flush" });
+  if (!enabled || !memoryFlush.enabled || !context.chat.view.items.some(({ kind }) => kind === "user")) return;
+  enqueue(context, { ...snapshot(context, profile, payer), kind: "flush" });
 }
 
 /** After a compaction, a local server needs many seconds to read the new prefix. It can do so before the user writes. */
-export function startWarmUp(desk: Desk, profile: ModelProfile): void {
-  const { turn, suspended, payer } = desk.chat.state;
-  if (!profile.model.traits.localServer || turn || suspended || !payer) return;
-  desk.chat.stage(desk.runtime.bus.lane("upkeep"), { ...snapshot(desk, profile, payer), kind: "warm" });
+export function startWarmUp(context: StartContext, profile: ModelProfile): void {
+  const { turn, payer } = context.chat.state;
+  if (!profile.model.traits.localServer || turn || !payer) return;
+  enqueue(context, { ...snapshot(context, profile, payer), kind: "warm" });
 }
 
-/** Asks for a renewal of an idle chat's cache if one is due, and else resolves to when one may be. */
-export async function considerRenewal(desk: Desk, profile: ModelProfile): Promise<number | undefined> {
-  const { chat, runtime } = desk;
-  const { state, view } = chat;
+/** Starts a renewal of an idle chat's cache if one is due. Otherwise it returns when one may be. */
+export function considerRenewal(context: StartContext, profile: ModelProfile): number | undefined {
+  const { state, view } = context.chat;
   const { cacheStats, payer } = state;
   const inputs = costInputsOf(profile, state, view);
   const expiresAt = cacheExpiresAt(cacheStats);
@@ -158,7 +147,6 @@ export async function considerRenewal(desk: Desk, profile: ModelProfile): Promis
     return at !== undefined && at > inputs.now ? at : undefined;
   }
   state.renewedFor = expiresAt;
-  chat.stage(runtime.bus.lane("upkeep"), { ...snapshot(desk, profile, payer), kind: "renew" });
-  await chat.commit();
+  enqueue(context, { ...snapshot(context, profile, payer), kind: "renew" });
   return undefined;
 }

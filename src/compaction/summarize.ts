@@ -12,8 +12,8 @@ import { textTokens } from "../context/tokens.js";
 import type { Item, SummaryItem, View } from "../context/view.js";
 import type { Forgotten } from "../memory/forget/forgotten.js";
 import type { ModelReply } from "../model/port.js";
+import { type CompactionCaller, UnusableAnswerError } from "./caller.js";
 import { carry, withoutForgotten } from "./carry.js";
-import { type Housekeeper, UpkeepError } from "./housekeeper.js";
 import { quoteOf, summaryInstruction, withoutEcho } from "./instructions.js";
 
 const ATTEMPTS = 3;
@@ -26,7 +26,7 @@ const WORDS_PER_TOKEN = 0.4;
 const wordsOf = (item: Item): string =>
   item.kind === "assistant" ? textOf(item.content) : item.kind === "user" && !item.altered ? item.entry.text : "";
 
-/** Words by which the model can find where the kept messages start. Were they said earlier too, it would stop there. */
+/** A quote that shows the model where the kept messages start. It must not occur earlier in the chat. */
 function firstKeptWords({ items }: View, keepFrom: number): string | undefined {
   const saidBefore = new Set<string>();
   for (const item of items) {
@@ -37,7 +37,7 @@ function firstKeptWords({ items }: View, keepFrom: number): string | undefined {
   return undefined;
 }
 
-/** The earlier summary as material for the next. Its identifiers are code's to carry. */
+/** The earlier summary as input for the next, without its identifiers, which `carry` takes over. */
 function asMaterial(summary: SummaryItem, forgotten: Forgotten): SummaryItem {
   const carried = { request: carriedRequest(summary), media: [], identifiers: [] };
   const text = assemble(withoutForgotten(shownSummary(summary), forgotten), carried);
@@ -45,12 +45,12 @@ function asMaterial(summary: SummaryItem, forgotten: Forgotten): SummaryItem {
 }
 
 export async function summarize(
-  keeper: Housekeeper,
+  caller: CompactionCaller,
   job: CompactJob,
   forgotten: Forgotten,
   signal: AbortSignal,
 ): Promise<Candidate> {
-  const { view, profile } = keeper;
+  const { view, profile } = caller;
   const { keepFrom, focus } = job;
   const settings = profile.settings.compaction;
   const limits = limitsOf(job.window, settings);
@@ -78,13 +78,13 @@ export async function summarize(
       if (stop === "length") faults = [CUT_OFF];
       else faults = isEmptySummary(summary) ? ["it was empty"] : isAudited ? audit(text, summary, carried) : [];
       if (!faults.length) return { ...carried, summary, text };
-      if (!corrections) throw new UpkeepError(`The summary did not pass its check: ${faults[0]}.`);
+      if (!corrections) throw new UnusableAnswerError(`The summary did not pass its check: ${faults[0]}.`);
     }
   }
 
   const usual = summaryInstruction({ words: MAX_WORDS, focus, forgotten: forgottenWords, faults: [] });
-  const errand = { purpose: "summary", signal, attempts: ATTEMPTS, instructionTokens: textTokens(usual) } as const;
-  return keeper.run(await keeper.modelFor(settings.model, signal), errand, {
+  const options = { purpose: "summary", signal, attempts: ATTEMPTS, instructionTokens: textTokens(usual) } as const;
+  return caller.run(await caller.modelFor(settings.model, signal), options, {
     onPrefix: (ask, shown) => obtain(ask, budget, firstKeptWords(shown, keepFrom)),
     async inPlainText(ask, room) {
       // Each call holds the summary so far, a chunk, and the new summary.
@@ -96,7 +96,7 @@ export async function summarize(
         candidate = await obtain((instruction) => ask(`${before}${chunk}\n${instruction}`), tokens);
         if (!candidate) break;
       }
-      if (!candidate) throw new UpkeepError("The model wrote no summary.");
+      if (!candidate) throw new UnusableAnswerError("The model wrote no summary.");
       return candidate;
     },
   });

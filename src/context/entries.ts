@@ -84,7 +84,8 @@ export type Identifier = {
 };
 
 /** "digest": the user chose to go on without a summary, and code wrote what stands in its place. */
-export type CompactionReason = "manual" | "limit" | "overflow" | "bytes" | "economy" | "digest";
+export const COMPACTION_REASONS = ["manual", "limit", "overflow", "bytes", "economy", "digest"] as const;
+export type CompactionReason = (typeof COMPACTION_REASONS)[number];
 
 export type Compaction = {
   kind: "compaction";

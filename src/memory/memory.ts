@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { sum } from "../../common/compute.js";
 import { localDay } from "../../common/dates.js";
-import type { Transcripts } from "../chat/port.js";
+import type { Transcripts } from "../chat/transcripts.js";
 import { withWorkspaceLock } from "../workspace/store.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";

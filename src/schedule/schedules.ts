@@ -8,7 +8,7 @@ import { key, PREFIX } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
 import type { ChatLease } from "../../queue/lease.js";
 import { type Chat, type DueTask, isAtLeast, type Sender } from "../../queue/messages.js";
-import { CHATS_KEY } from "../chat/keys.js";
+import { CHATS_KEY } from "../chat/store/keys.js";
 import { nextRun } from "./cron.js";
 import { MAX_TASKS, type Task, TaskStore } from "./store.js";
 import { ranLate, retime } from "./timing.js";

@@ -62,8 +62,9 @@ test("a summary is prepared on the warm cache, held, and applied without a word 
     defaults: { compaction: { keepRecentTokens: 2000 }, heartbeat: { every: "0m" }, contextPruning: { mode: "off" } },
   });
   const reading = use("read", { path: world.file("long.txt", filler(12_000)) });
-  for (let day = 0; day < 20 && !(await world.state())?.upkeep; day++) await chatEvery(world, 24 * 60, 1, [reading]);
-  expect((await world.state()).upkeep).toMatchObject({ reason: "economy", readyTokens: expect.any(Number) });
+  for (let day = 0; day < 20 && !(await world.state())?.compaction; day++)
+    await chatEvery(world, 24 * 60, 1, [reading]);
+  expect((await world.state()).compaction).toMatchObject({ reason: "economy", phase: { kind: "ready" } });
   const before = world.requests("turn").at(-1);
   expect(world.requests("summary")[0].usage.cache_read_input_tokens).toBeGreaterThanOrEqual(before.tokens);
   expect(await world.compactions()).toBe(0);

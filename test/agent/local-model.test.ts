@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
-import { mayRun } from "../../src/agent/server-queue.js";
 import { openModels } from "../../src/cli/wiring/models.js";
-import { allowedMs } from "../../src/compaction/deadlines.js";
+import { allowedMs } from "../../src/compaction/caller.js";
 import { createModels } from "../../src/model/registry/models.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
+import { mayRun } from "../../src/requests/server-queue.js";
 import { startLlama } from "../fakes/llama.js";
 import { startOllama } from "../fakes/ollama.js";
 import { running } from "../model/support.js";

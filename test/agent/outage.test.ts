@@ -83,7 +83,7 @@ test.each(["/stop", "/new"])("%s ends the wait, and no late answer follows", asy
   const world = await startOutage();
   expect((await world.send(command)).text).toMatch(/Stopped|New session/);
   await world.idle();
-  expect((await world.state()).suspended).toBeUndefined();
+  expect((await world.state()).turn).toBeUndefined();
   world.bend = undefined;
   world.skip(61_000);
   const { raw } = await world.ask("something else");
@@ -106,7 +106,7 @@ test("a reminder is sent in its own words, and the message goes on waiting", asy
   world.skip(11 * 60_000);
   await world.sees(/Due now: Take the pill/);
   await world.idle();
-  expect((await world.state()).suspended).toBeDefined();
+  expect((await world.state()).turn.phase.kind).toBe("suspended");
 });
 
 test("after a long wait the model is told the time, once", async () => {
@@ -133,7 +133,7 @@ test("the wait ends after six hours, and says so", async () => {
   const world = await startOutage();
   await failAgain(world, 6 * HOUR);
   await world.sees(/stopped waiting.*Your message is kept/);
-  expect((await world.state()).suspended).toBeUndefined();
+  expect((await world.state()).turn).toBeUndefined();
 });
 
 test("the chat's own model is waited for when its fallback is refused for good", async () => {

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { stopKey } from "../../src/chat/keys.js";
+import { stopKey } from "../../src/chat/store/keys.js";
 import { gate, never, toolResults, toolUse, use, wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";
 import { MEMBER, OWNER, startWorld } from "../support/world.js";

@@ -105,8 +105,8 @@ function checkTranscripts({ sessions, state }: ChatEvidence, report: Report): vo
     if (inRedis !== active)
       report(`Redis holds ${inRedis} entries of session ${number}, of which ${active} are active`);
   }
-  if (state.turn || state.suspended) report("a turn was left open");
-  if (state.upkeep) report("a compaction was left unfinished");
+  if (state.turn) report("a turn was left open");
+  if (state.compaction) report("a compaction was left unfinished");
 }
 
 function checkTools(chat: ChatEvidence, report: Report): void {

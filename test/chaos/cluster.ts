@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { findServerProgram } from "../../queue/local/program.js";
-import { ChatStore } from "../../src/chat/store.js";
+import { ChatStore } from "../../src/chat/store/store.js";
 import { Home } from "../../src/config/home.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { startDiscord } from "../fakes/discord.js";

@@ -2,8 +2,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { uncertainSendsKey } from "../../bots/store/delivery.js";
-import { OVERHEARD } from "../../src/chat/port.js";
 import type { ChatState, Session } from "../../src/chat/state.js";
+import { OVERHEARD } from "../../src/chat/transcripts.js";
 import type { Entry } from "../../src/context/entries.js";
 import { Ledger } from "../../src/usage/ledger.js";
 import type { Cluster } from "./cluster.js";

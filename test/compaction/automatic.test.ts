@@ -111,11 +111,11 @@ test("while upkeep is slow the chat goes on, and only a request that cannot fit 
   const world = await startWorld({ ...smallTail(), window: 16_000 });
   const { opened, open } = gate();
   world.bend = (kind) => kind === "flush" && opened;
-  while (!(await world.state())?.upkeep) await world.fill(1);
+  while (!(await world.state())?.compaction) await world.fill(1);
   await requested(world, "flush");
   await world.fill(3);
   const waiting = world.ask("read it", { steps: [readStep(world, 0, 16_000)] });
-  await until(async () => (await world.state()).turn?.awaitsUpkeep);
+  await until(async () => (await world.state()).turn?.phase.kind === "awaitingCompaction");
   open();
   expect((await waiting).raw).toContain("mid0x");
   expectNoOverflow(world);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { profileFor } from "../../src/agent/profile.js";
 import { createModels } from "../../src/model/registry/models.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
+import { profileFor } from "../../src/requests/profile.js";
 import { silentLog } from "../support/log.js";
 import { toolResults, wordsOf } from "../support/script.js";
 import { startWorld } from "../support/world.js";

@@ -36,10 +36,10 @@ test("an approval that was asked by a clock that was ahead expires a quarter of 
   world.skip(400 * DAY_MS);
   world.script.push(use("exec", { command: "true" }));
   world.telegram.say(OWNER, "Run it.");
-  await until(async () => (await world.state())?.turn?.approval);
+  await until(async () => (await world.state())?.turn?.phase.kind === "approval");
   await world.idle();
   world.skip(-400 * DAY_MS);
-  await until(async () => (await world.state()).turn.approval.expiresAt <= Date.now() + 15 * MINUTE_MS);
+  await until(async () => (await world.state()).turn.phase.asked.at <= Date.now());
   expect((await world.state()).cacheStats.entry.touchedAt).toBeLessThanOrEqual(Date.now());
   world.skip(16 * MINUTE_MS);
   await world.sees(/Expired/);
@@ -54,7 +54,7 @@ test("a turn that waits for the model is tried again although the clock was set 
     world.skip(-3 * HOUR_MS);
     world.bend = () => "Back again.";
   });
-  await until(async () => (await world.state()).suspended.suspension.retryAt <= Date.now() + MINUTE_MS);
+  await until(async () => (await world.state()).turn.phase.suspension.retryAt <= Date.now() + MINUTE_MS);
   world.skip(MINUTE_MS);
   await world.sees(/Back again/);
 });
@@ -76,7 +76,7 @@ test("while the clock is ahead of the platform's, a later message withdraws an a
   const written = (agoMs) => ({ date: Math.floor((Date.now() - HOUR_MS - agoMs) / 1000) });
   world.script.push(use("exec", { command: "true" }));
   world.telegram.say(OWNER, "Run it.", written(0));
-  await until(async () => (await world.state())?.turn?.approval);
+  await until(async () => (await world.state())?.turn?.phase.kind === "approval");
   await world.send("Please.", { extra: written(MINUTE_MS), awaits: /That comes next/ });
   world.telegram.say(OWNER, "Never mind.", written(0));
   await world.sees(/Withdrawn/);

@@ -1,4 +1,4 @@
-import type { ChatLogs, Transcripts } from "../../src/chat/port.js";
+import type { ChatLogs, Transcripts } from "../../src/chat/transcripts.js";
 
 export const START = Date.parse("2026-03-02T09:00:00Z");
 const textParts = (text: string) => [{ type: "text", text }];

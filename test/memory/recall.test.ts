@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { OVERHEARD } from "../../src/chat/port.js";
+import { OVERHEARD } from "../../src/chat/transcripts.js";
 import { frame } from "../../src/context/frames.js";
 import { split } from "../../src/memory/text/passages.js";
 import { recallTool } from "../../src/tools/recall.js";

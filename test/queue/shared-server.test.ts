@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import { ACL_RULES } from "../../queue/requirements.js";
-import { isServed } from "../../src/ops/maintenance/exclusive.js";
+import { isServed } from "../../queue/signals.js";
 import { tempFolder } from "../support/folder.js";
 import { use } from "../support/script.js";
 import { until } from "../support/until.js";

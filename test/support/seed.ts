@@ -1,8 +1,8 @@
 // Stores chats through the product's own writer, without a model.
 import { ChatLease } from "../../queue/lease.js";
 import { newSession } from "../../src/chat/state.js";
-import { needsTidying, tidy } from "../../src/chat/tidy.js";
-import { OpenChat } from "../../src/chat/transaction.js";
+import { archiveNext, needsArchiving } from "../../src/chat/store/archiving.js";
+import { ChatTransaction } from "../../src/chat/store/transaction.js";
 
 export const ADA = { id: "telegram:1", name: "Ada", role: "owner" } as const;
 
@@ -12,14 +12,14 @@ export const chatOf = (id, title = id) =>
 export const said = (text) => ({ kind: "user", sender: ADA, text, parts: [{ type: "text", text }] }) as const;
 
 /** Commits what `change` does to a chat, and moves what no view needs to files. */
-export async function writeChat({ bus, store }, described, change: (chat: OpenChat) => unknown) {
+export async function writeChat({ bus, store }, described, change: (chat: ChatTransaction) => unknown) {
   const lease = new ChatLease(bus.lane("inbox"), described.id, "seed", new AbortController().signal);
   await lease.take();
   const { state = await store.newState(described), entries } = await store.load(described.id);
-  const chat = new OpenChat(store, bus, lease, { state, entries });
+  const chat = new ChatTransaction(store, bus, lease, { state, entries });
   await change(chat);
   await chat.commit();
-  while (needsTidying(chat.state)) await tidy(chat);
+  while (needsArchiving(chat.state)) await archiveNext(chat).then(() => chat.commit());
   await lease.release(undefined);
 }
 

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, onTestFinished } from "vitest";
-import { ChatStore } from "../../src/chat/store.js";
+import { ChatStore } from "../../src/chat/store/store.js";
 import { openBase } from "../../src/cli/wiring/base.js";
 import { loadConfig } from "../../src/ops/settings/load.js";
 import { tempFolder } from "./folder.js";

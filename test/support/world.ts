@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { ChatStore } from "../../src/chat/store.js";
+import { ChatStore } from "../../src/chat/store/store.js";
 import { openBase } from "../../src/cli/wiring/base.js";
 import { openChannels } from "../../src/cli/wiring/channels.js";
 import { serve } from "../../src/cli/wiring/serve.js";

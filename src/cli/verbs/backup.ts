@@ -5,7 +5,7 @@ import bytes from "bytes";
 import { localTime } from "../../../common/dates.js";
 import { SetupError } from "../../../common/errors.js";
 import { counted } from "../../../common/format.js";
-import { DAMAGE_ADVICE } from "../../chat/damage.js";
+import { DAMAGE_ADVICE } from "../../chat/archive.js";
 import type { Home } from "../../config/home.js";
 import { HOME_PARTS, timedName } from "../../ops/backup/layout.js";
 import { inspectBackup } from "../../ops/backup/read.js";

@@ -8,7 +8,7 @@ import { SetupError } from "../../../common/errors.js";
 import { folded, oneLine } from "../../../common/text.js";
 import type { Chat } from "../../../queue/messages.js";
 import type { ChatState } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store.js";
+import type { ChatStore } from "../../chat/store/store.js";
 
 /** Titles, names and messages are other people's words. */
 export const say = (text: string): void => console.log(escapeControls(text));

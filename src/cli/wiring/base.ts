@@ -1,15 +1,17 @@
 // What every verb that touches stored data starts with.
+
 import type { Logger } from "pino";
 import { Bus } from "../../../queue/bus.js";
 import { connectRedis } from "../../../queue/connect.js";
-import { checkHomeFormat, markFormat } from "../../chat/format.js";
+import { checkHomeFormat, markFormat } from "../../chat/store/format.js";
+import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import { Home } from "../../config/home.js";
 import type { Settings } from "../../config/schema.js";
 import { createLog } from "../../log/logger.js";
 import { secretsOf } from "../../log/secrets.js";
 import type { Config } from "../../ops/settings/load.js";
 
-export type Base = Config & { log: Logger; bus: Bus; close(): Promise<void> };
+export type Base = Config & { log: Logger; bus: WorkerBus; close(): Promise<void> };
 
 /** `level` holds unless `BESOM_LOG_LEVEL` says otherwise. */
 export const logFor = ({ env, settings }: Config, level: string): Logger =>
@@ -27,7 +29,7 @@ export async function openBase(config: Config, log: Logger): Promise<Base> {
   const { home, env } = config;
   const isMarked = await checkHomeFormat(home);
   const connection = await connectRedis({ url: env.REDIS_URL, folder: home.redis, log });
-  const bus = new Bus(connection.redis, log);
+  const bus: WorkerBus = new Bus(connection.redis, log);
   async function close(): Promise<void> {
     await bus.close();
     await connection.close();

@@ -1,9 +1,9 @@
 // Opens the models that the settings name, and checks them.
 import { SetupError } from "../../../common/errors.js";
-import { chatProfileFor } from "../../agent/profile.js";
 import type { Settings } from "../../config/schema.js";
 import { AccountError } from "../../model/errors.js";
 import type { Models } from "../../model/port.js";
+import { chatProfileFor } from "../../requests/profile.js";
 
 const CHECK_DEADLINE_MS = 10_000;
 

@@ -4,12 +4,12 @@ import type { BotPlatform } from "../../../bots/platforms.js";
 import { BOTS } from "../../../bots/platforms.js";
 import { type Adapter, SendLaterError } from "../../../bots/port/adapter.js";
 import { SetupError } from "../../../common/errors.js";
-import { chatProfileFor } from "../../agent/profile.js";
 import type { Settings } from "../../config/schema.js";
 import type { ModelRequest } from "../../context/request.js";
 import { ModelError, RetryLaterError } from "../../model/errors.js";
 import type { Model, Models } from "../../model/port.js";
 import type { Config } from "../../ops/settings/load.js";
+import { chatProfileFor } from "../../requests/profile.js";
 import { logFor } from "./base.js";
 
 const PROBE_MS = 15_000;

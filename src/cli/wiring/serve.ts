@@ -9,7 +9,7 @@ import type { Meter } from "../../usage/meter.js";
 import { type RunningWorker, startWorker } from "../../worker/worker.js";
 import { Quota } from "../../workspace/quota.js";
 import type { Base } from "./base.js";
-import { createRuntime } from "./runtime.js";
+import { createServices } from "./services.js";
 
 /** With the hand-over and the last sends, a stop takes under ten seconds. */
 const TURN_GRACE_MS = 4500;
@@ -30,7 +30,7 @@ export type Serving = { bots: Bots | undefined; close(turnGraceMs?: number): Pro
 export async function serve(base: Base, { commands, channels, models, meter }: Service): Promise<Serving> {
   const { bus, home, log } = base;
   refuseUnfinishedRestore(home);
-  const runtime = models && createRuntime(base, { models, commands, meter });
+  const runtime = models && createServices(base, { models, commands, meter });
   const mediaFolder = (chatId: string) => home.media(chatId);
   const media = new Quota(base.settings.media.maxChatBytes);
   const hasRoomFor = (chatId: string, bytes: number) => media.claim(mediaFolder(chatId), bytes);

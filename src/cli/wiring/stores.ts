@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { createAlerts } from "../../../bots/store/alerts.js";
-import { ChatStore } from "../../chat/store.js";
+import { ChatStore } from "../../chat/store/store.js";
 import { unfinishedFile } from "../../ops/backup/unfinished.js";
 import type { Config } from "../../ops/settings/load.js";
 import { Ledger } from "../../usage/ledger.js";

@@ -1,39 +1,43 @@
+import { z } from "zod";
 import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
 import { type CacheTtl, promptSize, type Usage } from "../request.js";
-import { type Pauses, tally, USUAL_PAUSES, withPause } from "./pauses.js";
+import { tally, USUAL_PAUSES, withPause } from "./pauses.js";
 
 export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 5 * MINUTE_MS, "1h": HOUR_MS };
 
-/** A chat's own history, as plain JSON. It outlasts `/new`. */
-export type CacheStats = {
-  pauses: Pauses;
-  /** Fading counts over recent turns. A step that follows a long wait, as for an approval, counts as a new turn. */
-  recent: {
-    turns: number;
-    coldTurns: number;
-    toolTurns: number;
-    steps: number;
+const number = z.number();
+
+/** What a chat's requests have shown about its pauses and its cache. It outlasts `/new`. */
+export const cacheStatsSchema = z.object({
+  pauses: z.array(number).readonly(),
+  /** Counts in which older turns weigh less. A step after a long wait, as for an approval, counts as a new turn. */
+  recent: z.object({
+    turns: number,
+    coldTurns: number,
+    toolTurns: number,
+    steps: number,
     /** The tokens that the turns added, and the sum of each turn's square. */
-    growth: number;
-    growthSquared: number;
+    growth: number,
+    growthSquared: number,
     /** From 1 to 0: how much weight the guesses about chats in general still have. */
-    novelty: number;
-  };
+    novelty: number,
+  }),
   /** The newest request. `tokens` is 0 once its prefix has been edited; `turnGrowth` is what its turn has added. */
-  last?: { at: number; tokens: number; opensTurn: boolean; turnGrowth: number };
-  /** The lifetime of the newest request, which renewals and upkeep must use too. */
-  ttl: CacheTtl;
-  /** The cached prefix, unless an edit has spoilt it. `extended`: part of it was written for 5 minutes only. */
-  entry?: { touchedAt: number; tokens: number; extended: boolean };
+  last: z.object({ at: number, tokens: number, opensTurn: z.boolean(), turnGrowth: number }).optional(),
+  /** The cache lifetime of the newest request, which renewals and upkeep must use too. */
+  ttl: z.enum(["5m", "1h"]),
+  /** The cached prefix, unless an edit has changed it. `extended`: part of it was written for 5 minutes only. */
+  entry: z.object({ touchedAt: number, tokens: number, extended: z.boolean() }).optional(),
   /** False once the provider has lost a prefix whose lifetime was raised by a later marker. */
-  extends: boolean;
+  extends: z.boolean(),
   /** True once a renewal has worked; false if an hour's entry lapsed first. A route may refuse them, a host may sleep. */
-  renews?: boolean;
+  renews: z.boolean().optional(),
   /** What the renewals since the newest request were billed for. */
-  renewed: { read: number; written: number };
+  renewed: z.object({ read: number, written: number }),
   /** The tokens that the model writes in one call of each kind. */
-  output: { flush: number; summary: number };
-};
+  output: z.object({ flush: number, summary: number }),
+});
+export type CacheStats = z.infer<typeof cacheStatsSchema>;
 
 /** `at` is when the call started. Only calls that succeeded, on the chat's own model and prefix, are events. */
 export type CacheEvent =

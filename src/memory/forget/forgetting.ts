@@ -1,6 +1,6 @@
 // Forgetting something, and taking that back.
 import type { Redis } from "ioredis";
-import type { Transcripts } from "../../chat/port.js";
+import type { Transcripts } from "../../chat/transcripts.js";
 import { withWorkspaceLock } from "../../workspace/store.js";
 import type { Tombstone } from "./forgotten.js";
 import { Matcher } from "./matcher.js";

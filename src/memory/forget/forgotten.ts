@@ -1,7 +1,7 @@
 // What a workspace has forgotten, and what its users have said again since.
 
 import { head } from "../../../common/text.js";
-import type { ChatLogs } from "../../chat/port.js";
+import type { ChatLogs } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { textOf } from "../../context/messages.js";
 import type { View } from "../../context/view.js";

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { clip, oneLine, tail } from "../../../common/text.js";
 import { yieldPeriodically } from "../../../common/wait.js";
-import type { ChatLogs, Transcripts } from "../../chat/port.js";
+import type { ChatLogs, Transcripts } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { withoutTags } from "../../context/frames.js";
 import { textOf } from "../../context/messages.js";

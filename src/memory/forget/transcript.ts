@@ -1,7 +1,7 @@
 // Reading a whole chat for the values that belong to some words. The search index would not do: it drops old messages.
 import { yieldPeriodically } from "../../../common/wait.js";
-import { entriesOf } from "../../chat/pages.js";
-import type { ChatLogs, Transcripts } from "../../chat/port.js";
+import type { ChatLogs, Transcripts } from "../../chat/transcripts.js";
+import { entriesOf } from "../../chat/transcripts.js";
 import { refOf, saidIn } from "../text/passages.js";
 import type { StoredEntry } from "./forgotten.js";
 import type { Phrase } from "./phrase.js";

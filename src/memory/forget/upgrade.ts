@@ -1,6 +1,6 @@
 // Tombstones of the first release also hold names and words that it inferred, and every value that stood nearby.
 
-import type { Transcripts } from "../../chat/port.js";
+import type { Transcripts } from "../../chat/transcripts.js";
 import { callsOf } from "../../context/messages.js";
 import { saidIn } from "../text/passages.js";
 import type { Tombstone } from "./forgotten.js";

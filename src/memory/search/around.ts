@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { localDay } from "../../../common/dates.js";
 import { clip, head } from "../../../common/text.js";
 import { yieldPeriodically } from "../../../common/wait.js";
-import { OVERHEARD, type Transcripts } from "../../chat/port.js";
+import { OVERHEARD, type Transcripts } from "../../chat/transcripts.js";
 import type { Entry, UserMessage } from "../../context/entries.js";
 import { framesIn } from "../../context/frames.js";
 import { isLost, LOST_TEXT } from "../../context/lost.js";

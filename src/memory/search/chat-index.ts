@@ -3,8 +3,8 @@
 import { sum } from "../../../common/compute.js";
 import { DAY_MS, HOUR_MS, localDay } from "../../../common/dates.js";
 import { yieldPeriodically } from "../../../common/wait.js";
-import { entriesOf } from "../../chat/pages.js";
-import type { SessionLog, Transcripts } from "../../chat/port.js";
+import type { SessionLog, Transcripts } from "../../chat/transcripts.js";
+import { entriesOf } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
 import { type EntryPosition as Place, passagesOf, type Said, type Span, saidIn } from "../text/passages.js";

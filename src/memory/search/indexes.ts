@@ -2,7 +2,7 @@
 
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import type { Transcripts } from "../../chat/port.js";
+import type { Transcripts } from "../../chat/transcripts.js";
 import { ChatIndex } from "./chat-index.js";
 import { DEFAULT_INDEX_BYTES, INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./index-limits.js";
 import { indexNotes, type NoteLine, type NotesIndex } from "./notes-index.js";

@@ -5,9 +5,9 @@ import { HOUR_MS, localDay } from "../../../common/dates.js";
 import { SetupError } from "../../../common/errors.js";
 import { namesIn } from "../../../common/files.js";
 import type { Bus } from "../../../queue/bus.js";
-import { DAMAGE_ADVICE } from "../../chat/damage.js";
-import { formatFileOf } from "../../chat/format.js";
-import { ChatStore } from "../../chat/store.js";
+import { DAMAGE_ADVICE } from "../../chat/archive.js";
+import { formatFileOf } from "../../chat/store/format.js";
+import { ChatStore } from "../../chat/store/store.js";
 import { BusyError, exclusively } from "../maintenance/exclusive.js";
 import type { Config } from "../settings/load.js";
 

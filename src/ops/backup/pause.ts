@@ -4,7 +4,8 @@ import type { Redis } from "ioredis";
 import { SetupError } from "../../../common/errors.js";
 import type { Bus } from "../../../queue/bus.js";
 import type { Channel } from "../../../queue/signals.js";
-import { isServed, MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
+import { isServed } from "../../../queue/signals.js";
+import { MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
 
 /** A little more than the longest that a process takes to stop. */
 const PATIENCE_MS = 12_000;

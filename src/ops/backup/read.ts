@@ -9,8 +9,8 @@ import { extract, type Header } from "tar-stream";
 import { SetupError } from "../../../common/errors.js";
 import { syncPath } from "../../../common/files.js";
 import { PREFIX, type Write } from "../../../queue/keys.js";
-import { refuseNewer } from "../../chat/format.js";
-import { CHATS_KEY } from "../../chat/keys.js";
+import { refuseNewer } from "../../chat/store/format.js";
+import { CHATS_KEY } from "../../chat/store/keys.js";
 import { HOME_FOLDER, HOME_PARTS, MANIFEST, type Manifest, REDIS_FOLDER, ZLIB_BYTES } from "./layout.js";
 import { COMMANDS } from "./snapshot.js";
 

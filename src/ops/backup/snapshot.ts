@@ -3,10 +3,11 @@
 import type { Redis } from "ioredis";
 import { WORK_LANES } from "../../../bots/platforms.js";
 import { chatKey, dueKey, key, PREFIX, type Write } from "../../../queue/keys.js";
-import { CHATS_KEY, keysUnder, livelyKeys, logKey, sessionsKey, stateKey } from "../../chat/keys.js";
-import { pagesOf } from "../../chat/pages.js";
-import { type ChatState, type Log, logsOf, type Session } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store.js";
+import { parseSession, parseState } from "../../chat/parse-state.js";
+import { type Log, logsOf } from "../../chat/state.js";
+import { CHATS_KEY, keysUnder, livelyKeys, logKey, sessionsKey, stateKey } from "../../chat/store/keys.js";
+import type { ChatStore } from "../../chat/store/store.js";
+import { pagesOf } from "../../chat/transcripts.js";
 import { isLost } from "../../context/lost.js";
 import { MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
 
@@ -95,16 +96,17 @@ type ChatSnapshot = {
 export async function snapshotChat(redis: Redis, chatId: string, found: string[]): Promise<ChatSnapshot> {
   const stored = await read(redis, [...new Set([...found, ...livelyKeys(chatId)])]);
   const values = new Map(stored.map(([name, , , value]) => [name, value]));
-  const state: ChatState | undefined = JSON.parse(String(values.get(stateKey(chatId)) ?? null)) ?? undefined;
-  const hasTurn = state?.turn ?? state?.suspended;
+  const json = values.get(stateKey(chatId));
+  const state = json ? parseState(String(json), chatId) : undefined;
+  const hasTurn = state?.turn;
   const hasWork = (lane: string) => values.get(chatKey(chatId, lane))?.length || (lane === "inbox" && hasTurn);
   const writes = [
     ...stored.flatMap(rebuild),
     ...WORK_LANES.filter(hasWork).map((lane): Write => ["ZADD", dueKey(lane), 0, chatId]),
   ];
   if (!state) return { writes, logs: undefined };
-  const closed = pairs((values.get(sessionsKey(chatId)) ?? []) as string[]).map(
-    ([, json]): Session => JSON.parse(json),
+  const closed = pairs((values.get(sessionsKey(chatId)) ?? []) as string[]).map(([, each]) =>
+    parseSession(each, chatId),
   );
   return { writes: [...writes, ["SADD", CHATS_KEY, chatId]], logs: logsOf(state, [state.session, ...closed]) };
 }

@@ -5,7 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../../../common/errors.js";
-import { OVERHEARD } from "../../chat/port.js";
+import { OVERHEARD } from "../../chat/transcripts.js";
 import { createGuard, type Guard } from "./auth.js";
 import { notFound, type SessionVisit, type Sources, type Visit, visitSession } from "./data/page-context.js";
 import { Timelines } from "./data/timeline.js";

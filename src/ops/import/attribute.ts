@@ -1,7 +1,7 @@
 // Decides whose chat each message belongs to. By default OpenClaw keeps all private chats in one transcript, so this
 // goes turn by turn, and whatever cannot be placed for certain is left out.
 
-import { FILE_ENTRIES } from "../../chat/pages.js";
+import { FILE_ENTRIES } from "../../chat/transcripts.js";
 import type { ImportedPlatform } from "./access.js";
 import { isPlatform } from "./access.js";
 import type { Source } from "./source.js";

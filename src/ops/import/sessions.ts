@@ -1,24 +1,24 @@
 // Adds closed sessions to a chat, also while besom runs: first their numbers, then their files, and only then the sessions.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Bus } from "../../../queue/bus.js";
 import { fenceKey } from "../../../queue/keys.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
 import type { Chat } from "../../../queue/messages.js";
+import { isServed } from "../../../queue/signals.js";
 import { writeArchive } from "../../chat/archive.js";
-import { sessionsKey } from "../../chat/keys.js";
 import { Outline } from "../../chat/outline.js";
 import type { Session } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store.js";
-import { OpenChat } from "../../chat/transaction.js";
+import { sessionsKey } from "../../chat/store/keys.js";
+import type { ChatStore } from "../../chat/store/store.js";
+import { ChatTransaction } from "../../chat/store/transaction.js";
+import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import type { Entry } from "../../context/entries.js";
-import { isServed } from "../maintenance/exclusive.js";
 import type { Said } from "./attribute.js";
 import { converter, type Setting } from "./entries.js";
 
 const PATIENCE_MS = 60_000;
 
-export type Stores = { store: ChatStore; bus: Bus };
+export type Stores = { store: ChatStore; bus: WorkerBus };
 
 /** Resolves to a new number, or to undefined if the chat stays busy. It never cuts a turn short. */
 async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
@@ -29,7 +29,7 @@ async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | und
     const lease = new ChatLease(inbox, chat.id, "import", patience);
     await lease.take();
     const state = (await store.state(chat.id)) ?? (await store.newState(chat));
-    const open = new OpenChat(store, bus, lease, { state, entries: await store.activePart(state) });
+    const open = new ChatTransaction(store, bus, lease, { state, entries: await store.activePart(state) });
     // A session in which nothing has been said yet moves up, so that the numbers follow time.
     const isUnused = state.session.lastSeq === 0 && state.session.number === state.sessions;
     const number = state.sessions + (isUnused ? 0 : 1);

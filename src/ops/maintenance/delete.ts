@@ -1,6 +1,5 @@
 // Deletes a session or a chat, as the chat's writer. Redis goes first, so no entry ever names a file that is gone.
 
-import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,38 +9,26 @@ import { namesIn } from "../../../common/files.js";
 import { chatKey, dueKey, fenceKey, type Write } from "../../../queue/keys.js";
 import type { Lane } from "../../../queue/lane.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
-import { plain } from "../../chat/batch.js";
+import { isServed } from "../../../queue/signals.js";
 import { finishChatDeletion, readDeletions, writeDeletions } from "../../chat/deletions.js";
 import type { Interrupts } from "../../chat/interrupts.js";
-import {
-  CHATS_KEY,
-  flushKey,
-  keysUnder,
-  leftoversKey,
-  livelyKeys,
-  logKey,
-  sessionsKey,
-  setAsideKey,
-} from "../../chat/keys.js";
-import { pagesOf } from "../../chat/pages.js";
-import { OVERHEARD } from "../../chat/port.js";
-import { type ChatState, newSession } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store.js";
-import type { WrittenChat } from "../../chat/transaction.js";
-import { OpenChat } from "../../chat/transaction.js";
+import { activeTurn } from "../../chat/state.js";
+import { CHATS_KEY, flushKey, keysUnder, leftoversKey, livelyKeys, logKey } from "../../chat/store/keys.js";
+import type { ChatStore } from "../../chat/store/store.js";
+import { ChatTransaction } from "../../chat/store/transaction.js";
+import { OVERHEARD, pagesOf } from "../../chat/transcripts.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
-import { raiseEpoch } from "../../compaction/start.js";
 import type { Entry } from "../../context/entries.js";
 import { filesIn } from "../../context/media.js";
 import { Tombstones } from "../../memory/forget/store.js";
 import type { Schedules } from "../../schedule/schedules.js";
-import { exclusively, isServed } from "./exclusive.js";
+import { abortTurn, removeSession } from "../../worker/recovery/remove-session.js";
+import { exclusively } from "./exclusive.js";
 
 const ATTEMPTS = 50;
 /** How long a turn in another session gets to end, before it is made to go on from its last recorded step. */
 const TURN_PATIENCE_MS = 10_000;
 const DRAIN_PATIENCE_MS = 3000;
-const DROPPED = "⚠️ This session was deleted while I was answering. Please send your message again.";
 
 export type DeletionParts = { bus: WorkerBus; store: ChatStore; interrupts: Interrupts; schedules: Schedules };
 
@@ -111,32 +98,6 @@ async function watchDrain({ redis, queue }: Lane<unknown>, chatId: string): Prom
   return () => waitUntil(async () => !job || (await queue.getJobState(job)) !== "active", DRAIN_PATIENCE_MS);
 }
 
-/** The stop reaches this turn alone: every message that waits is later in the order. */
-function abortTurn(interrupts: Interrupts, { chat, turn }: ChatState): void {
-  if (turn) interrupts.send({ chatId: chat.id, kind: "stop", order: turn.order + 1 });
-}
-
-export function removeSession(chat: WrittenChat, interrupts: Interrupts, number: number): void {
-  const { state, id } = chat;
-  raiseEpoch({ chat, runtime: { interrupts } });
-  state.stamp = randomUUID();
-  if (number === OVERHEARD) state.overheard = { lastSeq: 0, archivedSeq: 0, joinedSeq: 0 };
-  if (number === state.session.number) {
-    abortTurn(interrupts, state);
-    const { suspended, turn = suspended } = state;
-    if (turn?.approval)
-      chat.say(turn.address, { kind: "edit", key: `approval-${turn.approval.id}`, text: "Withdrawn." });
-    if (turn) chat.say(turn.address, { ...plain(DROPPED), settles: turn.settles });
-    state.turn = state.forgetting = undefined;
-    chat.switchTo(newSession(state.sessions + 1, Date.now()), []);
-  }
-  state.unarchived = state.unarchived.filter((each) => each !== number);
-  // These may quote the session, and so may the summary in a report.
-  const quoting = [setAsideKey(id), chatKey(id, "heartbeat-said")];
-  chat.write(["HDEL", sessionsKey(id), number], ["UNLINK", logKey(id, number), ...quoting]);
-  chat.done(...chat.lease.items.filter(({ value }) => value.kind === "report"));
-}
-
 /** Jobs from under an earlier stamp are void. Without its fence, a flush that is under way writes no note. */
 async function dropUpkeepJobs({ bus, store }: DeletionParts, chatId: string, session: number): Promise<void> {
   const lease = await take(bus.lane("upkeep"), chatId);
@@ -158,8 +119,8 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
     const lease = await take(inbox, chatId);
     const [state] = await Promise.all([store.state(chatId), own.catchUp()]);
     if (!state) throw new SetupError(`The chat ${chatId} is gone.`);
-    const chat = new OpenChat(store, bus, lease, { state, entries: [] });
-    removeSession(chat, interrupts, number);
+    const chat = new ChatTransaction(store, bus, lease, { state, entries: [] });
+    removeSession({ chat, interrupts }, number);
     state.deletions = Math.max(state.deletions ?? 0, (await readDeletions(home, chatId)).count) + 1;
     chat.write(["HSET", leftoversKey(chatId), number, JSON.stringify([...own.files])]);
     await chat.commit();
@@ -199,7 +160,7 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
     await own.catchUp();
     await waitUntil(async () => {
       const state = await store.state(chatId);
-      return !state?.turn || state.session.number === number || !(await isServed(redis));
+      return !state || !activeTurn(state) || state.session.number === number || !(await isServed(redis));
     }, TURN_PATIENCE_MS);
     const drainEnded = await watchDrain(inbox, chatId);
     await insist(write);
@@ -220,7 +181,7 @@ export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts,
     const lease = await take(inbox, chatId);
     const [state, { logs }] = await Promise.all([store.state(chatId), store.logs(chatId)]);
     if (state) abortTurn(interrupts, state);
-    if (state?.upkeep) interrupts.send({ chatId, kind: "cancel", upkeepId: state.upkeep.id });
+    if (state?.compaction) interrupts.send({ chatId, kind: "cancel", compactionId: state.compaction.id });
     const keys = new Set([
       ...found,
       ...livelyKeys(chatId),

@@ -2,7 +2,6 @@ import type { Redis } from "ioredis";
 import { SetupError } from "../../../common/errors.js";
 import { key } from "../../../queue/keys.js";
 import { withLock } from "../../../queue/lock.js";
-import { channelName } from "../../../queue/signals.js";
 
 export const MAINTENANCE_LOCK = key("maintenance-lock");
 const RENEW_EVERY_MS = 2000;
@@ -18,7 +17,3 @@ export function exclusively<Result>(redis: Redis, work: () => Promise<Result>): 
   const busy = () => new BusyError("A backup, restore or deletion is under way. Try again when it has finished.");
   return withLock(redis, MAINTENANCE_LOCK, holding, busy);
 }
-
-/** Every worker, and the process that leads each platform, listens for signals, on whatever machine it runs. */
-export const isServed = async (redis: Redis): Promise<boolean> =>
-  (await redis.pubsub("CHANNELS", channelName(redis, "*"))).length > 0;

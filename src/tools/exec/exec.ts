@@ -5,7 +5,7 @@ import { z } from "zod";
 import { clip, oneLine, visible } from "../../../common/text.js";
 import type { UntrustedLevel } from "../../../queue/messages.js";
 import { parseRedisUrl } from "../../../queue/url.js";
-import { plain } from "../../chat/batch.js";
+import { plain } from "../../chat/store/batch.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
 import type { ChildProxy } from "../../network/children.js";

@@ -1,24 +1,19 @@
-// A counter that rises with the chats' work, first in Redis and then in the home. Redis showing less has lost writes.
+// A counter that rises with the chats' work, first in Redis and then in the home. If Redis has less, it has lost writes.
+
 import { readFile } from "node:fs/promises";
 import { createAlerts } from "../../../bots/store/alerts.js";
 import { localTime } from "../../../common/dates.js";
 import { ifMissing, writeDurably } from "../../../common/files.js";
 import type { Bus } from "../../../queue/bus.js";
-import { key } from "../../../queue/keys.js";
-import { CHATS_KEY } from "../../chat/keys.js";
 import type { Home } from "../../config/home.js";
+import type { RecoveryStore } from "./store.js";
 
-/** A hash of `count` and `at`. */
-const CHECKPOINT_KEY = key("checkpoint");
 const TOPIC = "redis-behind";
-/** Every worker, and every chat, finds the same loss. */
-const TOLD_KEY = key("checkpoint", "told");
-const TOLD_SECONDS = 600;
 
 /** `inHome` is 0 for a home that only an older besom has used. */
-type Counts = { inHome: number; inRedis: number; at: number };
+type Counts = { inHome: number; inRedis: number; at: number; hasChats: boolean };
 
-function describeLoss({ inHome, inRedis, at }: Counts, hasChats: boolean, timeZone: string): string {
+function describeLoss({ inHome, inRedis, at, hasChats }: Counts, timeZone: string): string {
   const when = inRedis && at ? `to about ${localTime(at, timeZone)} (${timeZone})` : "in time";
   const what = !hasChats
     ? "Redis has lost all of besom's data."
@@ -37,6 +32,7 @@ function describeLoss({ inHome, inRedis, at }: Counts, hasChats: boolean, timeZo
 
 export class Checkpoint {
   constructor(
+    private readonly store: RecoveryStore,
     private readonly bus: Bus,
     private readonly home: Home,
     private readonly timeZone: string,
@@ -47,25 +43,20 @@ export class Checkpoint {
     const { inHome, inRedis } = await this.#read();
     if (inRedis >= inHome) return false;
     await this.reportLoss();
-    await this.bus.redis.hset(CHECKPOINT_KEY, "count", inHome);
+    await this.store.setCheckpoint(inHome);
     return true;
   }
 
-  /** Check first. */
+  /** Call `check` first, or a loss could go unnoticed. */
   async advance(): Promise<void> {
-    const { redis } = this.bus;
-    const [count] = await Promise.all([
-      redis.hincrby(CHECKPOINT_KEY, "count", 1),
-      redis.hset(CHECKPOINT_KEY, "at", Date.now()),
-    ]);
+    const count = await this.store.advanceCheckpoint();
     await writeDurably(this.home.checkpoint, `${count}\n`);
   }
 
   async reportLoss(): Promise<void> {
-    const { redis, log } = this.bus;
-    const text = describeLoss(await this.#read(), (await redis.exists(CHATS_KEY)) === 1, this.timeZone);
-    // A full Redis refuses this, and the owners must be told even so.
-    if (!(await redis.set(TOLD_KEY, 1, "EX", TOLD_SECONDS, "NX").catch(() => true))) return;
+    const { log } = this.bus;
+    const text = describeLoss(await this.#read(), this.timeZone);
+    if (!(await this.store.isFirstToTell())) return;
     log.warn(text);
     const alerts = createAlerts(this.bus, log);
     await alerts.clear(TOPIC);
@@ -75,7 +66,7 @@ export class Checkpoint {
   /** The home is read first, since another worker may advance both meanwhile. */
   async #read(): Promise<Counts> {
     const inHome = Number(await readFile(this.home.checkpoint, "utf8").catch(ifMissing(0))) || 0;
-    const [count, at] = await this.bus.redis.hmget(CHECKPOINT_KEY, "count", "at");
-    return { inHome, inRedis: Number(count), at: Number(at) };
+    const { count: inRedis, ...rest } = await this.store.checkpoint();
+    return { inHome, inRedis, ...rest };
   }
 }

@@ -4,9 +4,8 @@ import { PLATFORMS } from "../../../bots/platforms.js";
 import { namesIn } from "../../../common/files.js";
 import { type ArchiveFile, archivedSessions, archiveFiles, readArchive, readEntries } from "../../chat/archive.js";
 import { type Deletions, highestDeleted, readDeletions } from "../../chat/deletions.js";
-import { leftoversKey } from "../../chat/keys.js";
 import { type ChatState, type Log, logsOf, type Session } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store.js";
+import type { ChatStore } from "../../chat/store/store.js";
 import { isLost } from "../../context/lost.js";
 
 export type Comparison = {
@@ -17,7 +16,7 @@ export type Comparison = {
   deleted: "chat" | number[];
   /** The sessions whose files go further than Redis, or of which it knows nothing. */
   ahead: number[];
-  /** Files of another history under a number that Redis has used again, and the session's own files before them. */
+  /** Redis lost a history and used its numbers again. `files` hold that history, and `shared` the start that both have. */
   forks: { files: ArchiveFile[]; shared: ArchiveFile[] }[];
 };
 
@@ -37,7 +36,7 @@ export function isBehind({ stored, deletions, deleted, ahead, forks }: Compariso
 function unseenDeletions({ chat, sessions }: Deletions, state: ChatState | undefined): Comparison["deleted"] {
   if (!state) return chat?.isUnfinished ? "chat" : [];
   const seen = state.deletions ?? 0;
-  // An older besom does not count deletions, so a chat that it began anew must be told by its time.
+  // Format 1 did not count deletions, so a chat that began anew then is recognised by its time.
   if (chat && chat.ordinal > seen && state.activeAt <= chat.at) return "chat";
   return Object.entries(sessions).flatMap(([number, ordinal]) => (ordinal > seen ? [Number(number)] : []));
 }
@@ -50,7 +49,7 @@ function recordedFiles(files: readonly ArchiveFile[], archivedSeq: number): Arch
   return recorded;
 }
 
-/** A crash between a file and its record also leaves an unrecorded file, which agrees with Redis and goes no further. */
+/** A file that Redis has no record of is harmless if it agrees with Redis and goes no further: a crash leaves such files. */
 async function compareLog(store: ChatStore, chatId: string, session: number, log: Log, files: ArchiveFile[]) {
   const recorded = recordedFiles(files, log.archivedSeq);
 
@@ -84,13 +83,11 @@ function ifUnlistable(error: NodeJS.ErrnoException): never[] {
 }
 
 export async function compareChat(store: ChatStore, chatId: string): Promise<Comparison> {
-  const { home, redis } = store;
+  const { home } = store;
   const archive = home.archive(chatId);
   // In this order, so that what a writer or a deletion does meanwhile does not look like a difference.
-  const [leftovers, deletions] = await Promise.all([redis.hkeys(leftoversKey(chatId)), readDeletions(home, chatId)]);
-  const numbers = (await archivedSessions(archive).catch(ifUnlistable)).filter(
-    (number) => !leftovers.includes(String(number)),
-  );
+  const [deleting, deletions] = await Promise.all([store.beingDeleted(chatId), readDeletions(home, chatId)]);
+  const numbers = (await archivedSessions(archive).catch(ifUnlistable)).filter((number) => !deleting.includes(number));
   const folders = await Promise.all(
     numbers.map(async (number) => ({ number, files: await archiveFiles(archive, number).catch(ifUnlistable) })),
   );

@@ -1,14 +1,16 @@
 // Redis can be lost, or go back in time, while the home does not. So no chat is used before the two have been compared.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { within } from "../../../common/wait.js";
-import { fenceKey } from "../../../queue/keys.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
-import type { ChatSnapshot } from "../../chat/store.js";
+import { Interrupts } from "../../chat/interrupts.js";
+import type { ChatSnapshot } from "../../chat/store/store.js";
 import type { InboxItem } from "../../chat/upkeep-jobs.js";
-import { isServed } from "../../ops/maintenance/exclusive.js";
-import { hadLostTombstones, recoverChat, type Stores } from "./adopt.js";
+import type { RecoveryServices } from "./adopt.js";
+import { recoverChat } from "./adopt.js";
 import { Checkpoint } from "./checkpoint.js";
 import { allChatIds, compareChat, isBehind } from "./compare.js";
+import { RecoveryStore } from "./store.js";
 
 /** A drain that holds the chat recovers it by itself, unless its worker is dead. */
 const DRAIN_PATIENCE_MS = 10_000;
@@ -17,6 +19,7 @@ const CHECKPOINT_AFTER_MS = 1000;
 const STOP_LIMIT_MS = 500;
 
 export class Recovery {
+  readonly #services: RecoveryServices;
   readonly #checkpoint: Checkpoint;
   /** The chats that were compared. Redis's data can only be replaced between two connections, so this is kept for each. */
   readonly #compared = new WeakMap<object, Set<string>>();
@@ -24,11 +27,10 @@ export class Recovery {
   #isWatching = false;
   #isStopped = false;
 
-  constructor(
-    private readonly stores: Stores,
-    timeZone: string,
-  ) {
-    this.#checkpoint = new Checkpoint(stores.bus, stores.store.home, timeZone);
+  constructor({ store, bus }: Pick<RecoveryServices, "store" | "bus">, timeZone: string) {
+    const recoveryStore = new RecoveryStore(bus.redis);
+    this.#services = { store, bus, recoveryStore, interrupts: new Interrupts(bus.signals) };
+    this.#checkpoint = new Checkpoint(recoveryStore, bus, store.home, timeZone);
   }
 
   /** Loads a chat for its writer. */
@@ -43,7 +45,7 @@ export class Recovery {
 
   /** A chat that fails is logged, and stops no other. */
   async recoverAll(): Promise<void> {
-    const { store, bus } = this.stores;
+    const { store, bus } = this.#services;
     await this.#checkpoint.check();
     for (const chatId of await allChatIds(store)) {
       if (this.#isStopped) return;
@@ -60,16 +62,16 @@ export class Recovery {
 
   /** Goes through all chats in the background, now and after each reconnection. Returns what stops that. */
   watch(): () => Promise<void> {
-    const { redis } = this.stores.bus;
+    const { recoveryStore } = this.#services;
     const sweep = () => this.#inBackground(this.recoverAll());
     this.#isWatching = true;
-    redis.on("ready", sweep);
+    const stopListening = recoveryStore.onReconnect(sweep);
     void sweep();
     return async () => {
       this.#isStopped = true;
-      redis.off("ready", sweep);
+      stopListening();
       clearTimeout(this.#timer);
-      if (this.#timer && redis.status === "ready") await within(STOP_LIMIT_MS, this.#inBackground(this.#advance()));
+      if (this.#timer && recoveryStore.isConnected) await within(STOP_LIMIT_MS, this.#inBackground(this.#advance()));
     };
   }
 
@@ -86,24 +88,24 @@ export class Recovery {
     const isLost = await this.#checkpoint.check();
     await this.#checkpoint.advance();
     if (!isLost) return;
-    // A flush, or a failover behind a proxy, closes no connection.
+    // FLUSHALL, or a failover behind a proxy, loses data without a reconnection.
     this.#comparedNow().clear();
     await this.recoverAll();
   }
 
   #inBackground(work: Promise<void>): Promise<void> {
-    return work.catch((err) => this.stores.bus.log.debug({ err }, "Redis was not compared with the home"));
+    return work.catch((err) => this.#services.bus.log.debug({ err }, "Redis was not compared with the home"));
   }
 
   #comparedNow(): Set<string> {
-    const { stream } = this.stores.store.redis;
-    const chatIds = this.#compared.get(stream) ?? new Set();
-    this.#compared.set(stream, chatIds);
+    const { connection } = this.#services.recoveryStore;
+    const chatIds = this.#compared.get(connection) ?? new Set();
+    this.#compared.set(connection, chatIds);
     return chatIds;
   }
 
   async #load(chatId: string, recover: () => Promise<boolean>): Promise<ChatSnapshot> {
-    const { store } = this.stores;
+    const { store } = this.#services;
     const snapshot = await store.load(chatId);
     const compared = this.#comparedNow();
     if (snapshot.state && compared.has(chatId)) return snapshot;
@@ -113,15 +115,15 @@ export class Recovery {
   }
 
   #recover(lease: ChatLease<InboxItem>): Promise<boolean> {
-    return recoverChat(this.stores, lease, () => this.#checkpoint.reportLoss());
+    return recoverChat(this.#services, lease, () => this.#checkpoint.reportLoss());
   }
 
   async #recoverUnheld(chatId: string): Promise<true> {
-    const { store, bus } = this.stores;
+    const { store, bus, recoveryStore } = this.#services;
     const patience = AbortSignal.timeout(DRAIN_PATIENCE_MS);
-    while (isBehind(await compareChat(store, chatId)) || (await hadLostTombstones(store, chatId))) {
+    while (isBehind(await compareChat(store, chatId)) || (await recoveryStore.restoreTombstones(store.home, chatId))) {
       const inbox = bus.lane("inbox");
-      if (!patience.aborted && (await bus.redis.exists(fenceKey(chatId, inbox.name))) && (await isServed(bus.redis))) {
+      if (!patience.aborted && (await inbox.isBeingDrained(chatId))) {
         await sleep(LOOK_EVERY_MS);
         continue;
       }

@@ -8,7 +8,7 @@ import { pack } from "tar-stream";
 import { expect, test, vi } from "vitest";
 import { SetupError } from "../../../common/errors.js";
 import { dueKey } from "../../../queue/keys.js";
-import { stateKey } from "../../../src/chat/keys.js";
+import { stateKey } from "../../../src/chat/store/keys.js";
 import { serve } from "../../../src/cli/wiring/serve.js";
 import { inspectBackup } from "../../../src/ops/backup/read.js";
 import { restoreBackup } from "../../../src/ops/backup/restore.js";

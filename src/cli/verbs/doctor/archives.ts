@@ -2,9 +2,9 @@
 
 import { counted } from "../../../../common/format.js";
 import { findServerProgram } from "../../../../queue/local/program.js";
-import { archiveDamage, DAMAGE_ADVICE } from "../../../chat/damage.js";
+import { archiveDamage, DAMAGE_ADVICE } from "../../../chat/archive.js";
 import { logsOf } from "../../../chat/state.js";
-import { ChatStore } from "../../../chat/store.js";
+import { ChatStore } from "../../../chat/store/store.js";
 import type { Config } from "../../../ops/settings/load.js";
 import { allChatIds, compareChat, isBehind } from "../../../worker/recovery/compare.js";
 import { logFor, openBase } from "../../wiring/base.js";

@@ -3,8 +3,8 @@
 import { WORK_LANES } from "../../../../bots/platforms.js";
 import { chatKey, dueKey } from "../../../../queue/keys.js";
 import type { Outbound } from "../../../../queue/messages.js";
-import type { SetAside } from "../../../agent/set-aside.js";
-import { setAsideKey } from "../../../chat/keys.js";
+import { deadLettersKey } from "../../../chat/store/keys.js";
+import type { DeadLetter } from "../../../chat/store/transaction.js";
 import type { InboxItem, UpkeepJob } from "../../../chat/upkeep-jobs.js";
 import type { Sources } from "./page-context.js";
 
@@ -32,6 +32,6 @@ export async function oldestIn(
   return rows.map(([id, [, json = ""]]) => ({ at: Number.parseInt(id, 10), item: JSON.parse(json) }));
 }
 
-export async function setAsideIn({ bus }: Sources, chatId: string): Promise<(SetAside & { chatId: string })[]> {
-  return (await bus.redis.lrange(setAsideKey(chatId), 0, -1)).map((json) => ({ ...JSON.parse(json), chatId }));
+export async function setAsideIn({ bus }: Sources, chatId: string): Promise<(DeadLetter & { chatId: string })[]> {
+  return (await bus.redis.lrange(deadLettersKey(chatId), 0, -1)).map((json) => ({ ...JSON.parse(json), chatId }));
 }

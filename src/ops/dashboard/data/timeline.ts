@@ -5,7 +5,7 @@ import { clip, oneLine } from "../../../../common/text.js";
 import { archiveFiles, readLines } from "../../../chat/archive.js";
 import { parseEntry } from "../../../chat/lines.js";
 import type { ChatState, Session } from "../../../chat/state.js";
-import type { ChatStore } from "../../../chat/store.js";
+import type { ChatStore } from "../../../chat/store/store.js";
 import type { Compaction, Entry, Projection, Stamped, Undo } from "../../../context/entries.js";
 import { promptSize } from "../../../context/request.js";
 import { sectionsOf } from "../../../context/summary.js";

@@ -1,6 +1,6 @@
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
-import { OVERHEARD } from "../../../chat/port.js";
+import { OVERHEARD } from "../../../chat/transcripts.js";
 import { prunedCounts } from "../../../context/prune.js";
 import { breakdown, contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";

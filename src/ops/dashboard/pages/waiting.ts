@@ -3,6 +3,7 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
 import type { ChatState } from "../../../chat/state.js";
+import { expiryOf } from "../../../chat/state.js";
 import { TaskStore } from "../../../schedule/store.js";
 import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../data/backlog.js";
 import type { Visit } from "../data/page-context.js";
@@ -42,10 +43,10 @@ function describeItem(item: LaneItem): string {
   }
 }
 
-function compactionOf(visit: Visit, { upkeep, failed }: ChatState): Content {
+function compactionOf(visit: Visit, { compaction, compactionFailures: failed }: ChatState): Content {
   return [
-    upkeep &&
-      html`<p>${upkeep.readyTokens ? "A summary is ready, and waits for a good moment." : "A summary is being written."}</p>`,
+    compaction &&
+      html`<p>${compaction.phase.kind === "ready" ? "A summary is ready, and waits for a good moment." : "A summary is being written."}</p>`,
     failed &&
       html`<p>${badge(counted(failed.count, "failure"), "bad")} ${failed.reason} No new try before ${when(visit, failed.retryAt)}.</p>`,
   ];
@@ -62,8 +63,11 @@ export async function waitingPage(visit: Visit): Promise<Html> {
     Promise.all(states.map(({ chat }) => taskStore.all(chat.id))),
     Promise.all(states.map(({ chat }) => setAsideIn(visit, chat.id))),
   ]);
-  const turns = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
-  const approvals = turns.flatMap(({ approval, ...turn }) => (approval ? [{ ...turn, ...approval }] : []));
+  const all = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
+  const turns = all.filter(({ phase }) => phase.kind !== "suspended");
+  const approvals = all.flatMap(({ phase, ...turn }) =>
+    phase.kind === "approval" ? [{ ...turn, approval: phase }] : [],
+  );
 
   const byId = new Map(states.map((state) => [state.chat.id, state]));
   function chatCell(chatId: string): Content {
@@ -98,7 +102,7 @@ export async function waitingPage(visit: Visit): Promise<Html> {
     return card([`${title} `, badge(formatCount(all.length))], [list, pager]);
   }
 
-  const suspended = states.flatMap(({ chat, suspended: turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
+  const suspended = all.flatMap(({ phase, ...turn }) => (phase.kind === "suspended" ? [{ ...turn, ...phase }] : []));
   const sections = await Promise.all([
     section("Suspended turns", ["Asked by", "Since", "Why"], suspended, ({ chatId, asker, suspension }) => [
       chatCell(chatId),
@@ -106,11 +110,11 @@ export async function waitingPage(visit: Visit): Promise<Html> {
       when(visit, suspension.since),
       text(suspension.reason),
     ]),
-    section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, expiresAt, question }) => [
+    section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, approval }) => [
       chatCell(chatId),
       name(asker.name),
-      when(visit, expiresAt),
-      text(question),
+      when(visit, expiryOf(approval)),
+      text(approval.question),
     ]),
     section("Open turns", ["Asked by", "Since", "Progress"], turns, (turn) => [
       chatCell(turn.chatId),
@@ -118,15 +122,15 @@ export async function waitingPage(visit: Visit): Promise<Html> {
       when(visit, turn.startedAt),
       [
         `${counted(turn.steps, "step")} so far`,
-        turn.approval && ", awaits an approval",
-        turn.awaitsUpkeep && ", awaits a compaction",
+        turn.phase.kind === "approval" && ", awaits an approval",
+        turn.phase.kind === "awaitingCompaction" && ", awaits a compaction",
       ],
     ]),
     section("Queues", ["Lane", "Items", "Oldest first"], queued, backlogCells),
     section(
       "Compactions",
       ["State"],
-      states.filter(({ upkeep, failed }) => upkeep || failed),
+      states.filter(({ compaction, compactionFailures }) => compaction || compactionFailures),
       (state) => [chatCell(state.chat.id), compactionOf(visit, state)],
     ),
     section(

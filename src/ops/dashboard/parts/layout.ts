@@ -1,9 +1,11 @@
 // What stands around every page, and around those of a session.
+
 import { STATUS_CODES } from "node:http";
 import { html, raw } from "hono/html";
 import type { Chat } from "../../../../queue/messages.js";
-import { OVERHEARD } from "../../../chat/port.js";
 import type { ChatState } from "../../../chat/state.js";
+import { activeTurn } from "../../../chat/state.js";
+import { OVERHEARD } from "../../../chat/transcripts.js";
 import { isCurrent, type SessionVisit, type Visit } from "../data/page-context.js";
 import { badge, type Content, type Html, name, when } from "./elements.js";
 import { chatLink, sessionLink, waitingLink } from "./links.js";
@@ -40,11 +42,13 @@ export const titleOf = ({ title, id }: Chat): string => title || id;
 
 export const kindOf = ({ platform, kind }: Chat): string => `${platform} · ${kind}`;
 
-export function activityOf(visit: Visit, { chat, turn, upkeep, failed }: ChatState): Content {
+export function activityOf(visit: Visit, state: ChatState): Content {
+  const { chat, compaction, compactionFailures } = state;
+  const turn = activeTurn(state);
   const badges = [
-    turn && (turn.approval ? badge("awaits approval", "warn") : badge("working", "good")),
-    upkeep && badge(upkeep.readyTokens ? "summary ready" : "compacting", "compaction"),
-    failed && badge("compaction failed", "bad"),
+    turn && (turn.phase.kind === "approval" ? badge("awaits approval", "warn") : badge("working", "good")),
+    compaction && badge(compaction.phase.kind === "ready" ? "summary ready" : "compacting", "compaction"),
+    compactionFailures && badge("compaction failed", "bad"),
   ];
   return badges.some(Boolean) && html`<a href="${waitingLink(visit, chat.id)}">${badges}</a>`;
 }

@@ -1,0 +1,222 @@
+// A chat's turn as a run of the loop: its request, fallbacks and failures, and what the chat is shown.
+
+import { SetupError } from "../../common/errors.js";
+import { plain } from "../chat/store/batch.js";
+import type { ChatTransaction } from "../chat/store/transaction.js";
+import { considerCompaction } from "../compaction/start.js";
+import { observe } from "../context/economy/cache-stats.js";
+import { chooseTtl } from "../context/economy/lifetime.js";
+import type { CallRecord } from "../context/entries.js";
+import type { AssistantBlock } from "../context/messages.js";
+import { toPrompt } from "../context/prompt.js";
+import type { CacheTtl, ModelRequest } from "../context/request.js";
+import { promptSize } from "../context/request.js";
+import { withoutSilence } from "../context/silence.js";
+import { contextTokens } from "../context/size.js";
+import { viewWith } from "../context/view.js";
+import {
+  AccountError,
+  BadMediaError,
+  ModelError,
+  OverflowError,
+  RetryLaterError,
+  StaleThinkingError,
+} from "../model/errors.js";
+import type { Model, ModelReply } from "../model/port.js";
+import { promptUsage } from "../model/port.js";
+import type { ModelAnswer, ModelCall } from "../requests/caller.js";
+import { costInputsOf } from "../requests/cost-inputs.js";
+import { renewPrefix } from "../requests/prefix.js";
+import type { ModelProfile } from "../requests/profile.js";
+import { chatEffort, chatModel, chatProfileFor, requestFor } from "../requests/profile.js";
+import { BudgetError } from "../usage/port.js";
+import { noteCacheMiss } from "./cache-miss.js";
+import { chatToolHost } from "./chat-tools.js";
+import type { ReplyContext, TurnContext } from "./context.js";
+import { postReply } from "./context.js";
+import { closeDigestOffer, endTurn, failTurn, KEPT } from "./end-turn.js";
+import { makeRoom, needsRoom, repair } from "./overflow.js";
+import type { AgentRun, Progress, ToolHost, Transcript } from "./run.js";
+import { delayNotice, waitOutOutage } from "./suspend.js";
+
+const MAX_STEPS = 200;
+const ATTEMPTS = 6;
+const BEFORE_FALLBACK = { attempts: 3, patienceMs: 10_000 };
+/** Any longer wait is spent as a suspended turn, which holds no worker. */
+const PATIENCE_MS = 15_000;
+const MAX_PAUSES = 10;
+
+const STEP_LIMIT = `I stopped after ${MAX_STEPS} steps, the most that one turn may take. Tell me if I should go on.`;
+const REFUSED = "The model declined to answer that. If it keeps declining, /new starts a fresh session.";
+const NO_ANSWER = "The model gave no answer.";
+const CUT_SHORT = "The answer was cut short at the model's output limit. Ask me to go on.";
+
+function nextFallback({ settings, chat: { turn } }: TurnContext): string | undefined {
+  const fallbacks = [...new Set(settings.agents.defaults.model.fallbacks)];
+  return fallbacks[turn.model === undefined ? 0 : fallbacks.indexOf(turn.model) + 1];
+}
+
+/** A model that is known to be down gets one attempt to show that it is back. */
+function retryPolicy(context: TurnContext): Pick<ModelCall, "attempts" | "patienceMs"> {
+  const { turn, state } = context.chat;
+  if (turn.resumedFrom?.cause === "outage") return { attempts: 1 };
+  if (!nextFallback(context)) return { attempts: ATTEMPTS, patienceMs: PATIENCE_MS };
+  return state.fallback && !turn.model ? { attempts: 1 } : BEFORE_FALLBACK;
+}
+
+/** A provider's own web search may pause a reply. The pieces are joined here, so no half of a message is stored. */
+async function send(
+  context: TurnContext,
+  model: Model,
+  request: ModelRequest,
+  signal: AbortSignal,
+): Promise<ModelAnswer> {
+  const { chat, preview, callModel } = context;
+  const { turn, state } = chat;
+  const content: AssistantBlock[] = [];
+  for (let pauses = 0; ; pauses++) {
+    const messages = pauses ? [...request.messages, { role: "assistant", content } as const] : request.messages;
+    const answer = await callModel({
+      model,
+      request: { ...request, messages },
+      account: { chatId: chat.id, session: state.session.number, purpose: turn.purpose, payer: turn.asker },
+      signal,
+      ...retryPolicy(context),
+      ownerWatches: state.chat.kind === "private" && turn.asker.role === "owner" && !nextFallback(context),
+      onText: (delta) => preview.addText(delta),
+      onRetry: () => preview.restart(),
+      onBroken() {
+        turn.brokenAnswers = (turn.brokenAnswers ?? 0) + 1;
+      },
+    });
+    const { reply } = answer;
+    content.push(...reply.content);
+    if (reply.stop !== "pause") return { ...answer, reply: { ...reply, content, measured: reply.measured && !pauses } };
+    if (pauses === MAX_PAUSES) throw new ModelError("The provider's web search did not come to an end.");
+  }
+}
+
+function handleFailure(context: TurnContext, error: unknown): void {
+  const { chat, preview } = context;
+  const { turn } = chat;
+  preview.restart();
+  if (!(error instanceof ModelError || error instanceof SetupError || error instanceof BudgetError)) throw error;
+  if ((error instanceof BadMediaError || error instanceof StaleThinkingError) && repair(chat, error)) return;
+
+  const isDown = error instanceof RetryLaterError || error instanceof AccountError || error instanceof SetupError;
+  const fallback = isDown ? nextFallback(context) : undefined;
+  if (error instanceof RetryLaterError) {
+    // The turn goes on as soon as any of its models is back, so the shortest wait counts.
+    const waitMs = Math.min(error.waitMs ?? 0, turn.outage?.waitMs ?? Number.POSITIVE_INFINITY);
+    turn.outage = { reason: turn.outage?.reason ?? error.message, waitMs };
+  }
+  if (error instanceof BudgetError) failTurn(context, error.message, KEPT);
+  else if (error instanceof OverflowError) turn.phase = { kind: "model", overflowed: true };
+  else if (fallback) turn.model = fallback;
+  else if (isDown && turn.outage) waitOutOutage(context, turn.outage);
+  else failTurn(context, `⚠️ ${error.message}`, KEPT);
+}
+
+/** Each model has its own cache, and the user is told once that another is answering. */
+function noteFallback(chat: ChatTransaction, { model, settings }: ModelProfile): void {
+  const { state, turn } = chat;
+  const fallback = turn.model && model.ref;
+  if (fallback === state.fallback) return;
+  state.fallback = fallback;
+  chat.markCacheCold();
+  if (!fallback || !settings.compaction.notifyUser) return;
+  const text = `⚠️ Running degraded: this chat's model is down, so ${fallback} is answering.`;
+  chat.say(turn.address, { ...plain(text), silent: true });
+}
+
+function recordSuccess(chat: ChatTransaction, profile: ModelProfile, answer: ModelAnswer, ttl: CacheTtl): CallRecord {
+  const { state, turn, view } = chat;
+  const { reply, startedAt: at, dollars } = answer;
+  const { usage, cleared } = reply;
+  noteFallback(chat, profile);
+  const sent = promptUsage(reply, contextTokens(view));
+  state.cacheStats = observe(state.cacheStats, { kind: "request", at, opensTurn: !turn.steps, usage: sent, ttl });
+  state.pruneClock = at;
+  closeDigestOffer(chat);
+  turn.recoveries = 0;
+  turn.outage = turn.brokenAnswers = turn.resumedFrom = undefined;
+  const promptTokens = reply.measured ? promptSize(usage) : undefined;
+  return { model: profile.model.ref, usage, dollars, promptTokens, estimate: view.estimate, cleared };
+}
+
+function finish(context: ReplyContext, { stop }: ModelReply, text: string): void {
+  const { chat } = context;
+  const { address, spoke } = chat.turn;
+  if (stop === "refusal") failTurn(context, REFUSED);
+  else if (!text && stop === "length") failTurn(context, CUT_SHORT);
+  else if (!text && !spoke) failTurn(context, NO_ANSWER, KEPT);
+  else {
+    chat.state.missedRuns = undefined;
+    const words = withoutSilence(text);
+    endTurn(context, words ? { kind: "text", format: "markdown", text: words } : { kind: "nothing" });
+    if (stop === "length" && words) chat.say(address, { ...plain(CUT_SHORT), silent: true });
+  }
+}
+
+/** Made anew for each step. */
+export class ChatRun implements AgentRun {
+  #profile: ModelProfile | undefined;
+
+  constructor(
+    private readonly context: TurnContext,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  get transcript(): Transcript {
+    return this.context.chat;
+  }
+
+  get progress(): Progress {
+    return this.context.chat.turn;
+  }
+
+  async askModel(): ReturnType<AgentRun["askModel"]> {
+    const { chat, preview } = this.context;
+    if (chat.turn.steps > MAX_STEPS) return void failTurn(this.context, STEP_LIMIT);
+    preview.start(chat.turn.address);
+    return this.#request().catch((error: unknown) => void handleFailure(this.context, error));
+  }
+
+  onReply(reply: ModelReply, text: string, hasCalls: boolean): void {
+    const { context } = this;
+    const words = withoutSilence(text);
+    if (!hasCalls) {
+      finish(context, reply, text);
+      if (this.#profile) considerCompaction(context, this.#profile);
+    } else if (words) {
+      postReply(context, { kind: "text", format: "markdown", text: words, silent: true });
+      context.chat.turn.spoke = true;
+    } else context.preview.restart();
+  }
+
+  toolHost(): Promise<ToolHost> {
+    return chatToolHost(this.context, this.signal);
+  }
+
+  async #request(): ReturnType<AgentRun["askModel"]> {
+    const { context, signal } = this;
+    const { chat } = context;
+    const { state, turn, mediaFolder } = chat;
+    const delay = delayNotice(turn, context.settings.agents.defaults.userTimezone);
+    const profile = await chatProfileFor(context, turn.model ?? chatModel(context, state), signal);
+    this.#profile = profile;
+    // Whether a local model has tools is known only once its server is up.
+    const offersTools = chat.view.prefix.tools.length > 0;
+    if (!turn.steps && !turn.model && offersTools !== profile.model.traits.tools) await renewPrefix(context);
+    if (needsRoom(chat, profile)) return void (await makeRoom(context, profile));
+
+    const view = delay ? viewWith(chat.entries, delay) : chat.view;
+    const inputs = costInputsOf(profile, state, view);
+    const ttl = inputs ? chooseTtl(state.cacheStats, inputs) : "5m";
+    const request = requestFor(profile, view, toPrompt(view), { ttl, effort: chatEffort(context, state), mediaFolder });
+    const answer = await send(context, profile.model, request, signal);
+    noteCacheMiss(context, profile.model, request, answer);
+    if (delay) chat.append(delay);
+    return { reply: answer.reply, call: recordSuccess(chat, profile, answer, ttl) };
+  }
+}

@@ -1,0 +1,119 @@
+// Takes waiting messages into the transcript, and makes the edits that belong between turns.
+
+import { randomUUID } from "node:crypto";
+import type { DueTask, InboundMessage } from "../../queue/messages.js";
+import type { AttachmentReader } from "../attachments/reader.js";
+import { sessionTitle } from "../chat/state.js";
+import { plain } from "../chat/store/batch.js";
+import type { ChatTransaction } from "../chat/store/transaction.js";
+import type { ApplyContext } from "../compaction/apply.js";
+import { applyCandidate } from "../compaction/apply.js";
+import { cacheExpiresAt } from "../context/economy/cache-stats.js";
+import { shouldApply } from "../context/economy/compaction.js";
+import { enclose } from "../context/frames.js";
+import { filesIn, planImageCleanup } from "../context/media.js";
+import { planPrune } from "../context/prune.js";
+import { textTokens } from "../context/tokens.js";
+import { projection } from "../context/view.js";
+import type { Memory } from "../memory/memory.js";
+import { costInputsOf } from "../requests/cost-inputs.js";
+import { isOutdated, renewPrefix } from "../requests/prefix.js";
+import { type ModelProfile, profileOf } from "../requests/profile.js";
+import type { ReplyContext } from "./context.js";
+import { joinOverheard } from "./overheard.js";
+import { replaceSuspended } from "./suspend.js";
+
+export type Ask = InboundMessage | DueTask;
+type OpenContext = ReplyContext & ApplyContext & { attachments: AttachmentReader };
+
+async function attachRecalled(chat: ChatTransaction, memory: Memory, text: string): Promise<void> {
+  const { workspace } = chat;
+  const { number: session, activeFrom: before } = chat.state.session;
+  const skip = new Set(chat.entries.flatMap((entry) => (entry.kind === "aside" && entry.quotes) || []));
+  const found = await memory.attach({ chatId: chat.id, workspace, session, before, text, skip });
+  if (!found) return;
+  const shown = enclose("recalled", found.text, { note: "From earlier in this chat. Use it only if it helps." });
+  chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes, untrusted: found.untrusted });
+}
+
+/** Applies a summary that saves money, or renews an outdated prefix while the cache is cold anyway. */
+async function refreshPrefix(context: ApplyContext, profile: ModelProfile): Promise<void> {
+  const { state, view } = context.chat;
+  const mayApply = state.compaction?.phase.kind === "ready" && profile.settings.compaction.enabled;
+  const inputs = mayApply && costInputsOf(profile, state, view);
+  if (inputs && shouldApply(state.cacheStats, inputs)) return applyCandidate(context);
+  const isCold = Date.now() >= cacheExpiresAt(state.cacheStats);
+  if (isCold && (await isOutdated(context, profile, view.prefix))) await renewPrefix(context);
+}
+
+function prune({ chat, log, meter }: ApplyContext, { pruning, limits, settings }: ModelProfile): void {
+  const images = planImageCleanup(chat.view);
+  if (images.length) chat.appendEdit(projection(chat.view, "images", images, false));
+
+  const now = Date.now();
+  if (pruning.side !== "client" || now - chat.state.pruneClock < pruning.ttlMs) return;
+  const results = planPrune(chat.view, limits.window, settings.contextPruning);
+  if (!results.length) return;
+  chat.appendEdit(projection(chat.view, "prune", results, false));
+  chat.state.pruneClock = now;
+  log.info({ results: results.length }, "pruned old tool results");
+  meter({ kind: "prune" });
+}
+
+/** The budget for one message, in characters, at the rate of characters to tokens that its own text has. */
+const maxCharsFor = ({ text }: Ask, { limits }: ModelProfile): number =>
+  Math.floor(
+    limits.messageBudget * Math.min(3, (text.length + 1) / (textTokens(text) || 1) + Number(text.length < 200)),
+  );
+
+/** The asks share one turn, and must have the same rights. `order` is that of the newest. */
+export async function openTurn(context: OpenContext, asks: Ask[], order: number): Promise<void> {
+  const { chat, preview, attachments, memory } = context;
+  const { state } = chat;
+  const { workspace, mediaFolder } = chat;
+  const newest = asks.at(-1) as Ask;
+  const { sender: asker } = newest;
+  const startedAt = Date.now();
+  if (newest.kind === "message") state.chat = newest.chat;
+  preview.start(newest.address);
+
+  const profile = await profileOf(context, state);
+  const { traits } = profile.model;
+  const taken = [];
+  for (const ask of asks) {
+    const options = { mediaFolder, workspace, traits, maxChars: maxCharsFor(ask, profile), signal: chat.lease.signal };
+    taken.push({ ask, ...(await attachments.take(ask, options)) });
+  }
+
+  await refreshPrefix(context, profile);
+  await joinOverheard(chat, memory, profile);
+  await attachRecalled(chat, memory, taken.map(({ text }) => text).join("\n"));
+  for (const { ask, text, parts, problems } of taken) {
+    const files = filesIn(ask.kind === "message" ? ask.attachments : []);
+    const untrusted = (ask.kind === "task" && ask.untrusted) || undefined;
+    chat.append({ kind: "user", sender: ask.sender, text, parts, files, untrusted }, ask.at);
+    state.session.title ||= sessionTitle(text);
+    if (problems.length) chat.say(ask.address, plain(problems.join("\n")));
+  }
+  prune(context, profile);
+
+  state.turn = replaceSuspended(chat, {
+    id: randomUUID(),
+    phase: { kind: "model" },
+    order,
+    address: newest.address,
+    asker,
+    askerIds: [...new Set(asks.map(({ sender }) => sender.id))],
+    settles: asks.map(({ id }) => id),
+    purpose: newest.kind === "task" ? "schedule" : "reply",
+    task: newest.kind === "task" ? { text: newest.text, untrusted: newest.untrusted, runOf: newest.runOf } : undefined,
+    startedAt,
+    steps: 0,
+    recoveries: 0,
+  });
+  state.payer = asker;
+  if (newest.kind === "message") {
+    state.activeAt = startedAt;
+    if (profile.heartbeatMs) chat.startHeartbeats(startedAt + profile.heartbeatMs);
+  }
+}

@@ -1,0 +1,166 @@
+// Reads chats, from any process. Writing goes through `ChatTransaction`.
+
+import type { Redis } from "ioredis";
+import { LRUCache } from "lru-cache";
+import { sum } from "../../../common/compute.js";
+import { chatKey } from "../../../queue/keys.js";
+import type { Chat } from "../../../queue/messages.js";
+import type { Home } from "../../config/home.js";
+import type { Entry } from "../../context/entries.js";
+import { isLost } from "../../context/lost.js";
+import { archiveFiles, readArchive } from "../archive.js";
+import { highestDeleted, readDeletions } from "../deletions.js";
+import { parseEntry } from "../lines.js";
+import { parseSession, parseState } from "../parse-state.js";
+import { type ChatState, logsOf, newChatState, type Session } from "../state.js";
+import type { ChatLogs, Transcripts } from "../transcripts.js";
+import { CHATS_KEY, leftoversKey, logKey, sessionsKey, stateKey, stopKey } from "./keys.js";
+
+const CACHED_CHATS = 2000;
+const CACHED_ENTRY_CHARS = 24_000_000;
+
+/** KEYS: state, sessions. A script, since a full Redis refuses a transaction even if it only reads. */
+const READ_SESSIONS = `#!lua flags=no-writes
+return {redis.call('GET', KEYS[1]), redis.call('HVALS', KEYS[2])}`;
+
+export type ChatSnapshot = {
+  /** Unset for a chat that has stored nothing yet. */
+  state: ChatState | undefined;
+  /** The session's active part. */
+  entries: readonly Entry[];
+  stopOrder: number;
+};
+
+/** Valid on one connection only: a failover can lose the newest entries, and their numbers are then used again. */
+type Cached = { stamp: string; session: number; entries: readonly Entry[]; connection: unknown };
+
+const sizes = new WeakMap<Entry, number>();
+
+export function serialize(entry: Entry): string {
+  const json = JSON.stringify(entry);
+  sizes.set(entry, json.length);
+  return json;
+}
+
+function parse(id: string, json: string): Entry {
+  const entry = parseEntry(json);
+  if (!entry) throw new Error(`Entry ${Number.parseInt(id, 10)} of a transcript in Redis is damaged.`);
+  sizes.set(entry, json.length);
+  return entry;
+}
+
+export class ChatStore implements Transcripts {
+  /** Entries never change, so a turn only reads those that other workers have added since. */
+  readonly #active = new LRUCache<string, Cached>({
+    max: CACHED_CHATS,
+    maxSize: CACHED_ENTRY_CHARS,
+    sizeCalculation: ({ entries }) => 1 + sum(entries, (entry) => sizes.get(entry) ?? serialize(entry).length),
+  });
+
+  constructor(
+    readonly redis: Redis,
+    readonly home: Home,
+  ) {}
+
+  chatIds(): Promise<string[]> {
+    return this.redis.smembers(CHATS_KEY);
+  }
+
+  /** Every chat's, the most recently active first. */
+  async states(): Promise<ChatState[]> {
+    const states = await Promise.all((await this.chatIds()).map((chatId) => this.state(chatId)));
+    return states.filter((state) => state !== undefined).sort((a, b) => b.activeAt - a.activeAt);
+  }
+
+  async state(chatId: string): Promise<ChatState | undefined> {
+    const json = await this.redis.get(stateKey(chatId));
+    return json ? parseState(json, chatId) : undefined;
+  }
+
+  /** For a chat that has stored nothing yet. Its session number is above those of any deleted sessions. */
+  async newState(chat: Chat): Promise<ChatState> {
+    const deletions = await readDeletions(this.home, chat.id);
+    const state = newChatState(chat, Date.now());
+    state.session.number = state.sessions = highestDeleted(deletions) + 1;
+    return { ...state, deletions: deletions.count || undefined };
+  }
+
+  /** Resolves to a function that names each of these chats. */
+  async titles(chatIds: readonly string[]): Promise<(chatId: string) => string> {
+    const states = await Promise.all(chatIds.map((chatId) => this.state(chatId)));
+    const titles = new Map(states.map((state) => [state?.chat.id, state?.chat.title]));
+    return (chatId) => titles.get(chatId) || chatId;
+  }
+
+  /** The order of the newest event that the chat has received. */
+  async newestOrder(chatId: string): Promise<number> {
+    return Number(await this.redis.get(chatKey(chatId, "order")));
+  }
+
+  async stopOrder(chatId: string): Promise<number> {
+    return Number(await this.redis.get(stopKey(chatId)));
+  }
+
+  /** The deleted sessions whose files may still be there. */
+  async beingDeleted(chatId: string): Promise<number[]> {
+    return (await this.redis.hkeys(leftoversKey(chatId))).map(Number);
+  }
+
+  async closedSession(chatId: string, number: number): Promise<Session | undefined> {
+    const json = await this.redis.hget(sessionsKey(chatId), String(number));
+    return json ? parseSession(json, chatId) : undefined;
+  }
+
+  async load(chatId: string): Promise<ChatSnapshot> {
+    const [json, stop] = await this.redis.mget(stateKey(chatId), stopKey(chatId));
+    const state = json ? parseState(json, chatId) : undefined;
+    return { state, entries: state ? await this.activePart(state) : [], stopOrder: Number(stop) };
+  }
+
+  async activePart(state: Pick<ChatState, "chat" | "stamp" | "session">): Promise<readonly Entry[]> {
+    const { chat, stamp, session } = state;
+    const { number, activeFrom, lastSeq } = session;
+    const cached = this.#active.get(chat.id);
+    const isSameLog = cached?.stamp === stamp && cached.session === number && cached.connection === this.redis.stream;
+    const usable = isSameLog && (cached.entries[0]?.seq ?? 0) <= activeFrom;
+    const known = usable ? cached.entries.filter(({ seq }) => seq >= activeFrom && seq <= lastSeq) : [];
+    if (known.length === lastSeq - activeFrom + 1) return known;
+    const entries = [...known, ...(await this.read(chat.id, number, activeFrom + known.length, lastSeq))];
+    this.cache(state, entries);
+    return entries;
+  }
+
+  /** Caches committed entries. A history with a lost entry is not cached, since its file may be mended. */
+  cache({ chat, stamp, session }: Pick<ChatState, "chat" | "stamp" | "session">, entries: readonly Entry[]): void {
+    if (entries.some(isLost)) this.#active.delete(chat.id);
+    else this.#active.set(chat.id, { stamp, session: session.number, entries, connection: this.redis.stream });
+  }
+
+  /** Redis is read first: an entry is written to its file before it leaves Redis, so none is missed. */
+  async read(chatId: string, session: number, from: number, to: number): Promise<Entry[]> {
+    if (from > to) return [];
+    const rows = await this.redis.xrange(logKey(chatId, session), from, to);
+    const recent = rows.map(([id, [, json = ""]]) => parse(id, json));
+    const archivedTo = (recent[0]?.seq ?? to + 1) - 1;
+    if (archivedTo < from) return recent;
+    const files = await archiveFiles(this.home.archive(chatId), session);
+    return [...(await readArchive(files, from, archivedTo)), ...recent];
+  }
+
+  /** All of a chat's sessions, oldest first. */
+  async sessions(chatId: string): Promise<{ state: ChatState; sessions: Session[] } | undefined> {
+    const replies = await this.redis.eval(READ_SESSIONS, 2, stateKey(chatId), sessionsKey(chatId));
+    const [json, closed] = replies as [string | null, string[]];
+    if (!json) return undefined;
+    const state = parseState(json, chatId);
+    const sessions = [state.session, ...closed.map((each) => parseSession(each, chatId))];
+    return { state, sessions: sessions.sort((a, b) => a.number - b.number) };
+  }
+
+  async logs(chatId: string): Promise<ChatLogs> {
+    const found = await this.sessions(chatId);
+    if (!found) return { stamp: "", logs: [] };
+    const logs = [...logsOf(found.state, found.sessions)].map(([session, { lastSeq }]) => ({ session, lastSeq }));
+    return { stamp: found.state.stamp, logs };
+  }
+}
