@@ -3,12 +3,12 @@
 const WITH_SCHEME = String.raw`https?://[^\s<>"\x60\\]+`;
 const BARE = String.raw`(?<![\w.-])(?:[\w.+-]{1,64}@)?(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}(?![\w@-])(?::\d{1,5})?(?:[/?][^\s<>"\x60\\]*)?`;
 const ADDRESS = new RegExp(`${WITH_SCHEME}|${BARE}`, "gi");
-/** Its case means nothing, and phones capitalise it. */
+/** The part before the @ is compared in lower case, because phones capitalise it. */
 const MAILBOX = /^[\w.+-]+@/;
 const FILE_NAME = /^[^/?]+\.(?:csv|docx?|html?|jpe?g|js|json|log|md|pdf|png|py|sh|ts|txt|xlsx?|ya?ml|zip)$/i;
-/** What may as well belong to the sentence as to the address: punctuation, or a word that follows with no space. */
+/** Endings that may belong to the sentence and not to the address: punctuation, or a word with no space before it. */
 const ENDINGS = [/\P{ASCII}.*$/u, /[)\]|].*$/, /(?<=\)).+$/, /[.,;:!?'*_)\]}]$/, /[.,;:!?'*_)\]}]{1,4}$/];
-/** The same, but too short to hide a message in: one mark, a bracket, or a Korean particle. */
+/** Only the endings that are too short to smuggle data in: one mark, a bracket, or a Korean particle. */
 const SHORT_ENDINGS = [/[.,;:!?。]$/, /(?:[을를은는이가에의와과]|에서|으?로)$/, /[)\]]$/];
 
 export function parseAddress(typed: string): URL | undefined {
@@ -19,7 +19,9 @@ export function parseAddress(typed: string): URL | undefined {
 
 export const siteOf = ({ host }: URL): string => host.replace(/^www\./, "");
 
-/** All that the server is sent. The scheme, `www.` and a last slash are too little to carry a message. */
+/**
+ * A key for comparing addresses. It ignores the scheme, `www.` and a final slash, which are too small to smuggle data.
+ */
 export const addressKey = (url: URL): string =>
   `${url.username}:${url.password}@${siteOf(url)}${url.pathname.replace(/\/$/, "")}${url.search}`;
 
@@ -37,7 +39,7 @@ function readingsIn(text: string, endings: RegExp[]): string[][] {
     .filter((keys) => keys.length > 0);
 }
 
-/** For each address in a text of the model's, the keys of the ways in which it can be read. */
+/** For each address in a generated text, the keys of all its possible readings. */
 export const addressesIn = (text: string): string[][] => readingsIn(text, SHORT_ENDINGS);
 
 /** Those of `addresses` that none of the texts holds. */

@@ -1,4 +1,7 @@
-/** Something that whoever runs besom must mend. The message names the cause and the fix, holds no secret, and is shown without a stack. */
+/**
+ * A problem that whoever runs besom must fix. The message names the cause and the fix, holds no secret, and is shown
+ * without a stack.
+ */
 export class SetupError extends Error {
   override readonly name = "SetupError";
 }
@@ -24,7 +27,7 @@ export class ProxyError extends Error {
 export function proxyProblem(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   // node-fetch keeps only the code and the message, and puts the request's address before that.
-  const isProxy = (error as NodeJS.ErrnoException).code === PROXY_CODE;
+  const isProxy = "code" in error && error.code === PROXY_CODE;
   return isProxy ? error.message.replace(/^.*reason: /s, "") : proxyProblem(error.cause);
 }
 

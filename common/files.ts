@@ -7,10 +7,7 @@ export async function syncPath(path: string): Promise<void> {
   await opened.sync().finally(() => opened.close());
 }
 
-/**
- * Resolves once the file, and any folder made for it, would outlast a power cut, and so may be named in Redis.
- * Until then `path` is untouched.
- */
+/** Writes atomically, and resolves once the file and any new folders would survive a power cut. */
 export async function writeDurably(
   path: string,
   content: string | Uint8Array | AsyncIterable<Uint8Array>,
@@ -30,7 +27,7 @@ export async function writeDurably(
     await syncPath(dirname(made));
 }
 
-/** For `catch`: what is not there gives `fallback`. */
+/** For `catch`: returns `fallback` if the file does not exist, and rethrows any other error. */
 export const ifMissing =
   <Fallback>(fallback: Fallback) =>
   (error: NodeJS.ErrnoException): Fallback => {

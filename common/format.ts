@@ -1,4 +1,4 @@
-// Figures, as people read them.
+// Formats numbers and tables for people to read.
 
 export const formatCount = (count: number): string => Math.round(count).toLocaleString("en-US");
 

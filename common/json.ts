@@ -1,4 +1,4 @@
-/** Whether parsed JSON is a block in `{ }`. */
+/** Whether a parsed value is an object, and not an array or null. */
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
@@ -11,7 +11,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Half a surrogate pair anywhere in a request gets it refused. */
+/** Replaces unpaired surrogates in every string of a value. APIs refuse JSON that holds one. */
 export function wellFormed<Value>(value: Value): Value {
   if (typeof value === "string") return value.toWellFormed() as Value;
   if (Array.isArray(value)) return value.map(wellFormed) as Value;

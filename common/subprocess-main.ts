@@ -6,7 +6,7 @@ type Failure = Pick<NodeJS.ErrnoException, "message" | "code" | "syscall">;
 type Outcome = { kind: "done"; output: unknown } | { kind: "failed"; error: Failure };
 export type JobReply = Outcome & { rss: number };
 
-// A thread, since a job may never pause. macOS enforces no rlimit on memory, so the resident size is watched.
+// The watchdog is a thread, since a job may never yield. It polls the resident size, since macOS has no memory rlimit.
 const WATCHDOG = `
 const { parentPort, workerData: { maxBytes, parent } } = require("node:worker_threads");
 setInterval(() => {

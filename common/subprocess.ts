@@ -1,5 +1,5 @@
-// Work whose cost a document or a pattern decides. In a process of its own it holds up no other chat, a crash of a
-// decoder stays there, and all its memory comes back. A thread's limits would not cover buffers or native code.
+// Runs work on untrusted input, such as parsing a document, in a child process. There it blocks no chat, a crash does
+// no harm, and all its memory is freed. A worker thread's limits would not cover buffers or native code.
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import pLimit from "p-limit";
@@ -8,11 +8,11 @@ import { unlessAborted, withDeadline } from "./wait.js";
 
 const MEMORY_MB = 512;
 const TIME_LIMIT_MS = 15_000;
-/** A process takes longer to start than most jobs take, so it waits a little for the model's next call. */
-const LINGER_MS = 10_000;
-/** One that has grown past this ends at once, which gives its memory back and leaves the next job all its room. */
+/** Starting a process takes longer than most jobs, so an idle one is kept this long for reuse. */
+const IDLE_MS = 10_000;
+/** A process that has grown past this is not reused, so the next job gets its full memory limit. */
 const REUSABLE_BYTES = 160 * 2 ** 20;
-const inTurn = pLimit(3);
+const limitConcurrency = pLimit(3);
 
 const MAIN = new URL("./subprocess-main.js", import.meta.url);
 // A run from the TypeScript sources needs their loader.
@@ -43,10 +43,10 @@ function start(file: string): ChildProcess {
 }
 
 function leaveIdle(file: string, child: ChildProcess): void {
-  idle.set(file, { child, timer: setTimeout(() => takeIdle(file)?.kill("SIGKILL"), LINGER_MS).unref() });
+  idle.set(file, { child, timer: setTimeout(() => takeIdle(file)?.kill("SIGKILL"), IDLE_MS).unref() });
 }
 
-/** Starts the process for a job whose input is still on its way. */
+/** Starts the process early, while the job's input is still being fetched. */
 export function expectJob({ href: file }: URL): void {
   leaveIdle(file, takeIdle(file) ?? start(file));
 }
@@ -66,7 +66,7 @@ async function ask(child: ChildProcess, input: unknown, what: string, signal: Ab
   return reply;
 }
 
-/** Calls the default export of `module`. `what` opens the sentence that says why it was given up. */
+/** Calls the default export of the module at this URL. `what` names the job in error messages. */
 export function inSubprocess<Job extends (input: never) => unknown>(
   { href: file }: URL,
   input: Parameters<Job>[0],
@@ -86,5 +86,5 @@ export function inSubprocess<Job extends (input: never) => unknown>(
     if (reply.kind === "failed") throw Object.assign(new Error(), reply.error);
     return reply.output as Awaited<ReturnType<Job>>;
   }
-  return unlessAborted(inTurn(run), signal);
+  return unlessAborted(limitConcurrency(run), signal);
 }

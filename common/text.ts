@@ -34,7 +34,7 @@ export const escapeXml = (text: string): string =>
 /** Controls, direction marks, blanks that look like a space, and all else that a reader cannot see. */
 const HIDDEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
-/** The text for an approval, in which nothing can hide or change places. */
+/** Spells out invisible characters, so that nothing in the text can be hidden or reordered on screen. */
 export const visible = (text: string): string =>
   text.replace(HIDDEN, (hidden) => `⟦U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟧`);
 

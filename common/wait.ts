@@ -1,4 +1,4 @@
-// Waiting, with a way out.
+// Waits that can be aborted or time out.
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 
 /** Waits, but no longer than until the signal is aborted. */
@@ -8,7 +8,7 @@ export const pause = (ms: number, signal: AbortSignal): Promise<undefined> =>
 /** Doubles from a quarter of a second, and stays short enough that work resumes soon after an outage. */
 export const backOffMs = (failures: number): number => Math.min(250 * 2 ** (failures - 1), 10_000);
 
-/** Waits for work that may hang, but for `ms` at most. Undefined if that was not enough. */
+/** Waits for `work` for at most `ms`. Undefined if it took longer. */
 export function within<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
   const done = new AbortController();
   return Promise.race([work, pause(ms, done.signal)]).finally(() => done.abort());
@@ -45,7 +45,7 @@ export async function withDeadline<Result>(
 
 const SLICE_MS = 3;
 
-/** For long loops: await the result at each step, and other chats get their turn every few milliseconds. */
+/** For long loops: await the result in each iteration, and the event loop gets a turn every few milliseconds. */
 export function yieldPeriodically(): () => Promise<void> | undefined {
   let since = performance.now();
   return () => {

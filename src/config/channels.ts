@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { BotPlatform } from "../../bots/platforms.js";
-import { BOT_PLATFORMS, BOTS } from "../../bots/platforms.js";
+import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../bots/platforms.js";
 import type { BotDescriptor, IdFormat } from "../../bots/port/descriptor.js";
 import { count, section } from "./values.js";
 

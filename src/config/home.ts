@@ -30,7 +30,7 @@ export class Home {
     return join(this.root, "backups");
   }
 
-  /** How far Redis is known to have come. */
+  /** Records how far Redis had got, so that a loss of its data can be noticed. */
   get checkpoint(): string {
     return join(this.root, "checkpoint");
   }

@@ -46,5 +46,5 @@ export const settingsSchemaFor = (apis: string[]) =>
 
 export type Settings = z.output<ReturnType<typeof settingsSchemaFor>>;
 
-/** The process's environment, with `$BESOM_HOME/.env` beneath it. */
+/** The process's environment, merged over `$BESOM_HOME/.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;

@@ -19,7 +19,7 @@ const mcpServer = z
   })
   .refine(({ command, url }) => !command !== !url, "needs either `command` or `url`");
 
-// A name holds no double underscore, since that parts it from the tool's name.
+// A server's name may hold no double underscore, since that separates it from the tool's name.
 const serverName = z
   .string()
   .max(24)

@@ -1,4 +1,4 @@
-// Settings' values, as people type them.
+// Schemas for durations, sizes and counts, in the forms in which people type them.
 
 import bytes from "bytes";
 import ms from "ms";

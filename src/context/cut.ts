@@ -1,14 +1,13 @@
-// Where the history is parted into what is summarised and what stays word for word.
+// When to compact, and where to cut the history into a part to summarise and a tail that stays word for word.
 
 import { sum } from "../../common/compute.js";
-import type { Limits } from "./limits.js";
-import { tailRoom } from "./limits.js";
+import { type Limits, tailRoom } from "./limits.js";
 import { activeBytes, calibration, contextTokens, itemBytes } from "./size.js";
 import { type Item, startsTurn, tokensOf, type View } from "./view.js";
 
 /** A turn is kept whole if that makes the tail no more than this much longer. */
 const WHOLE_TURN_SLACK = 1.1;
-/** How far past its room the tail may go to end on a boundary. */
+/** The tail may exceed its budget by this factor in order to start at a message boundary. */
 const TAIL_OVERSHOOT = 1.4;
 
 export type Cut = {
@@ -19,7 +18,7 @@ export type Cut = {
   keptTokens: number;
 };
 
-/** The index at which the newest items come to `amount` or more. */
+/** The index from which the newest items add up to at least `amount`. */
 function reachBack(items: readonly Item[], amount: number, size: (item: Item) => number): number {
   let index = items.length;
   for (let total = 0; index > 0 && total < amount; ) total += size(items[--index] as Item);
@@ -27,8 +26,8 @@ function reachBack(items: readonly Item[], amount: number, size: (item: Item) =>
 }
 
 /**
- * For a request that does not fit. A refusal shows that the estimate cannot be trusted, so each attempt keeps at most
- * half of the history. Where that frees nothing, only the newest step stays.
+ * The cut after an overflow. The estimate has proved wrong, so each attempt halves what is kept. If that frees nothing,
+ * only the newest step stays.
  */
 export function overflowCut(view: View, limits: Limits, keepRecentTokens: number, attempt: number): Cut | undefined {
   const keep = Math.min(keepRecentTokens, (tokensOf(view.items) * calibration(view)) / 2 ** attempt);
@@ -43,7 +42,7 @@ export function chooseCut(view: View, limits: Limits, keepRecentTokens: number):
   const keep = Math.min(keepRecentTokens / ratio, room);
   const tokens = ({ tokens }: Item) => tokens;
   const tailFrom = (index: number) => tokensOf(items.slice(index));
-  // A result never starts the tail, so no call is parted from it.
+  // The tail never starts with a result, which would separate it from its call.
   const isBoundary = (item: Item) => item.kind !== "result";
   const boundaryUpTo = (last: number) => items.findLastIndex((item, index) => index <= last && isBoundary(item));
 
@@ -66,20 +65,18 @@ export function chooseCut(view: View, limits: Limits, keepRecentTokens: number):
   const first = items[index];
   const summarised = items.slice(0, Math.max(0, index));
   const summarisedTokens = tokensOf(summarised) * ratio;
-  // An open request is carried word for word, so a cut behind nothing else would free nothing.
+  // A summary repeats an unanswered request word for word, so cutting off only that would free nothing.
   const onlyRequest = summarised.every(({ kind }) => kind !== "assistant") && summarisedTokens <= limits.messageBudget;
   if (!first || onlyRequest) return undefined;
   return { keepFrom: first.seq, summarisedTokens, keptTokens: tailFrom(index) * ratio };
 }
 
-// When a chat has grown enough for an automatic compaction.
-
 /** About how long a flush and a summary take. */
-const UPKEEP_MS = 120_000;
+const COMPACTION_MS = 120_000;
 
 /** The size at which to start, so that a chat that goes on at its present pace is compacted by the limit. */
 export function startsAt(view: View, limits: Limits, now: number): number {
-  const recent = view.items.filter(({ entry }) => entry.at > now - UPKEEP_MS);
+  const recent = view.items.filter(({ entry }) => entry.at > now - COMPACTION_MS);
   const lead = Math.max(tokensOf(recent) * calibration(view), limits.window / 50);
   return Math.max(limits.earliest, Math.floor(limits.limit - lead));
 }

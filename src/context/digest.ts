@@ -1,5 +1,5 @@
-// What stands in for a summary when no model can write one: the last summary, the users' own words, and the calls
-// that the open turn has made.
+// A digest replaces the summary when no model can write one. It holds the last summary, the users' own words, and the
+// tool calls of the unfinished turn.
 import { oneLine, shareOut } from "../../common/text.js";
 import { withoutTags } from "./frames.js";
 import { callsOf, textOf } from "./messages.js";

@@ -3,7 +3,7 @@ import type { Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { AssistantBlock, Part, ToolDefinition } from "./messages.js";
 import type { Usage } from "./request.js";
 
-/** What stands before the conversation. A new one is an edit of the prefix. */
+/** The part of the prompt before the conversation. Storing a new one invalidates the cache. */
 export type PromptPrefix = {
   kind: "prefix";
   system: string;
@@ -24,7 +24,7 @@ export type UserMessage = {
   parts: Part[];
   /** The attachments as they were downloaded, by their names in the chat's media folder. */
   files?: string[];
-  /** A task whose words may not be its setter's. */
+  /** Set for a scheduled task whose text may have come from untrusted text. */
   untrusted?: UntrustedLevel;
 };
 
@@ -44,7 +44,7 @@ export type AssistantMessage = {
   content: AssistantBlock[];
   /** Unset in a conversation that was imported. */
   call?: CallRecord;
-  /** Its turn had read outside text, which it may repeat. */
+  /** Its turn had read untrusted text, which it may repeat. */
   untrusted?: UntrustedLevel;
 };
 
@@ -58,7 +58,7 @@ export type CallRecord = {
   cleared?: { toolUses: number; tokens: number };
 };
 
-/** Its results only repeat the transcript. */
+/** The recall tool's results only repeat the transcript, so several policies skip them. */
 export const RECALL_TOOL = "recall";
 
 export type ToolOutput = {
@@ -90,17 +90,17 @@ export type CompactionReason = (typeof COMPACTION_REASONS)[number];
 export type Compaction = {
   kind: "compaction";
   reason: CompactionReason;
-  /** The model's part. */
+  /** The text that the model wrote. */
   summary: string;
-  /** What code carries: the request that the kept messages go on with, its attachments, and the identifiers. */
+  /** Added by code: the request that is still unanswered at the cut, its attachments, and the identifiers. */
   request: string;
   media: Part[];
   identifiers: Identifier[];
-  /** All of that, as the model is shown it. */
+  /** The summary, request and identifiers together, as the model is shown them. */
   text: string;
-  /** Set if outside text may go on in it, with the lines in which some was found. */
+  /** Set if the summary may repeat untrusted text. `lines` are those in which some was found. */
   untrusted?: { level: UntrustedLevel; lines: string[] };
-  /** The first entry that stays word for word, and the first that did before. */
+  /** The first entry that stays word for word: after this compaction, and before it. */
   keepFrom: number;
   previousFrom: number;
   tokensBefore: number;
@@ -114,7 +114,7 @@ export type Undo = { kind: "undo"; compaction: number };
 export type Replacement = {
   seq: number;
   parts: Part[];
-  /** For the model's own message, which has no parts. It keeps every call. */
+  /** Replaces an assistant message's content. It must keep every tool call. */
   content?: AssistantBlock[];
   /** For a result: the address or path that its frame names was forgotten. */
   hidesSource?: true;
@@ -125,9 +125,9 @@ export type Projection = {
   kind: "projection";
   reason: "prune" | "images" | "repair" | "forget";
   replacements: Replacement[];
-  /** For a forgetting: it holds all that is hidden now, and the earlier ones no longer count. */
+  /** For "forget": this lists all that is hidden now, and earlier "forget" projections no longer apply. */
   supersedes?: true;
-  /** Thinking between this entry and the projection is spoiled. */
+  /** Thinking blocks from this entry up to the projection are invalid, since the prompt before them has changed. */
   spoilsFrom: number;
   midTurn: boolean;
 };

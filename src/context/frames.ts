@@ -1,7 +1,7 @@
 // Wraps text in `<besom-…>` tags, which tell the model where it comes from.
 import { escapeXml, oneLine } from "../../common/text.js";
 
-/** Disarms besom's own tags in other people's text. The rest is left as typed, so code stays readable. */
+/** Escapes besom's own tags in other people's text. The rest is left as typed, so code stays readable. */
 export const escapeTags = (text: string): string =>
   text.toWellFormed().replace(/<(?=[\s/\p{Cf}]{0,20}(?:besom-|housekeeping))/giu, "&lt;");
 
@@ -28,8 +28,7 @@ export const framesIn = (text: string, name: string): { whole: string; attribute
 /** For showing framed text to a person. */
 export const withoutTags = (text: string): string => text.replace(/<\/?besom-[^>\n]{0,600}>/g, "").trim();
 
-// Marks where a start-up file, a day's notes or the list of skills was cut to fit the prompt.
-
+/** Marks where a start-up file, a day's notes or the list of skills was cut to fit the prompt. */
 export const cutMark = (path: string): string => `[Cut here: the rest is in ${path}]`;
 
 /** The paths that the marks in a prompt name. */

@@ -1,11 +1,11 @@
-// Models mark a summary's headings up as they please. Everything after this sees them as `## Name`.
+// Models format a summary's headings in many ways. This rewrites them all as `## Name`.
 
 export const HEADINGS = ["Context", "Standing rules", "Decisions", "Open asks", "Language"] as const;
 
 /** Hashes, emphasis, bullets, numbers, emoji, brackets and tags. */
 const BEFORE = /^(?:<(?:h\d|b|strong|p|div|span)\b[^>]*>|(?:[ivx]{1,3}|[a-e])[.)]|(?:section|part)(?= \d)|[^\p{L}])*/iu;
 const AFTER = /^(?:<\/\w+>|\([^)]{0,40}\)|[^\p{L}\p{N}])*$/u;
-/** What parts a heading from a body on the same line. */
+/** What separates a heading from text on the same line. */
 const SEPARATOR =
   /^(?:<\/\w+>|[*_"\]\s])*[:：](?:<\/\w+>|[*_]+(?=\s))?|^(?:\*\*|__|<\/\w+>|[\]>])\s*[-–—]?|^\s+[-–—|]\s/;
 const UNDERLINE = /^\s*(={3,}|-{3,})\s*$/;
@@ -32,7 +32,7 @@ function headingIn(text: string, line: number): Found | undefined {
   return { name, line, body: rest.slice(separator.length).trim(), rank: hashed + Number(!isListed) };
 }
 
-/** Of the lines that could be a heading, the most clearly marked is taken, and of equals the first that keeps the order. */
+/** For each heading, picks the most clearly marked line. A tie goes to the first line after the previous heading. */
 function chooseHeadings(lines: string[]): Found[] {
   const all = lines.flatMap((text, line) => headingIn(text, line) ?? []);
   const chosen: Found[] = [];

@@ -1,8 +1,7 @@
 // Opaque ids are carried through compactions by code, since a model may garble or drop them.
 
 import { tail } from "../../common/text.js";
-import type { Entry, Identifier } from "./entries.js";
-import { RECALL_TOOL } from "./entries.js";
+import { type Entry, type Identifier, RECALL_TOOL } from "./entries.js";
 import { withoutTags } from "./frames.js";
 import { callsOf, textOf } from "./messages.js";
 import { textTokens } from "./tokens.js";
@@ -50,11 +49,11 @@ const TYPED_SHAPES = [
 const ORDINARY =
   /^\d{4}-\d\d-\d\d(T.*)?$|^\d{1,2}:\d\d(?!(:\w\w){4})|^(?![\da-f]{7,}$)[\d.]+-?[a-z]+(-[a-z]+)*$|^media:\/\/inbound\//;
 
-/** Leaves the sentence's own punctuation behind. */
+/** Strips trailing punctuation that belongs to the sentence. */
 function withoutPunctuation(candidate: string): string {
   let end = candidate.length;
   const isStray = (last: string) => ".,;:!?*_".includes(last) || (")]}".includes(last) && !/[([{]/.test(candidate));
-  while (end > 0 && isStray(candidate[end - 1] as string)) end--;
+  while (end > 0 && isStray(candidate.charAt(end - 1))) end--;
   return candidate.slice(0, end);
 }
 
@@ -65,7 +64,7 @@ function leadOf(text: string, index: number): string | undefined {
   return (cutInWord ? clause.replace(/^\S*\s/, "") : clause).trim() || undefined;
 }
 
-/** Yields what it has found after each piece of the text. Of one piece, only as many as could be carried. */
+/** Yields the identifiers of each piece of the text, but no more of them than a summary could carry. */
 function* search(text: string, from: Identifier["from"]): Generator<Identifier[]> {
   const isTyped = from === "user";
   const shapes = isTyped ? [...SHAPES, ...TYPED_SHAPES] : SHAPES;
@@ -116,14 +115,22 @@ export function* identifiersOf(entry: Entry): Generator<Identifier[]> {
       return;
     case "aside":
       if (entry.topic === "overheard") yield* search(withoutTags(entry.text), "tool");
+      return;
+    case "prefix":
+    case "compaction":
+    case "undo":
+    case "projection":
+      return;
+    default:
+      entry satisfies never;
   }
 }
 
 export const identifierLine = ({ text, lead }: Identifier): string => (lead ? `${text} (after "${lead}")` : text);
 
 /**
- * Picks from `found`, which runs from stalest to freshest, as does each source's part of the result.
- * Where room is short, the lead-in words go first, then tools' identifiers, the assistant's and users', the stalest first.
+ * Picks the identifiers that fit `tokens`. `found` runs from oldest to newest. If room is short, the lead-in words are
+ * dropped first, then the identifiers of tools, of the assistant and of users, each oldest first.
  */
 export function carryIdentifiers(
   found: readonly Identifier[],
@@ -142,7 +149,7 @@ export function carryIdentifiers(
       .filter((each) => each.from === source)
       .slice(0, most)
       .filter(({ text }) => !isForgotten(text))
-      // One that merely followed forgotten words is carried without them.
+      // If only its lead-in words were forgotten, the identifier is kept without them.
       .map((each) => (each.lead && isForgotten(`${each.lead} ${each.text}`) ? { ...each, lead: undefined } : each));
   const untyped = [...from("assistant", MAX_FROM_TOOLS), ...from("tool", MAX_FROM_TOOLS)].slice(0, MAX_FROM_TOOLS);
   const ranked = [...from("user", MAX_IDENTIFIERS), ...untyped].slice(0, MAX_IDENTIFIERS);

@@ -46,6 +46,6 @@ export function limitsOf(window: number, { maxActiveTranscriptBytes }: Compactio
   };
 }
 
-/** The largest kept tail that leaves the chat room to grow beside its setup and summary. */
+/** The largest kept tail that still leaves the chat room to grow, beside its prefix and summary. */
 export const tailRoom = ({ earliest, window }: Limits, prefixTokens: number): number =>
   Math.max(Math.floor(window / 20), Math.floor((earliest - prefixTokens - window / 12) * TAIL_SHARE));

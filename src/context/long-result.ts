@@ -1,4 +1,4 @@
-// How a tool's result is shown when it is over its room. Each cut names a call that gives what is missing.
+// Shortens a tool result that is over its budget. Each cut tells the model which call returns the missing part.
 import { isRecord } from "../../common/json.js";
 import { abridge, headTokens, textTokens } from "./tokens.js";
 
@@ -9,11 +9,11 @@ const MAX_HITS_CHARS = 6000;
 
 export const readOn = (ref: string, offset: number): string => `call recall with ${JSON.stringify({ ref, offset })}`;
 
-/** Its head and tail. `wayOn` says how to get the text from an offset on, or why that cannot be done. */
+/** Keeps the head and tail. `wayOn` tells the model how to read on from an offset, or why it cannot. */
 export const shortenResult = (whole: string, tokens: number, wayOn: (offset: number) => string): string =>
   abridge(whole, tokens, (at) => `\n[… shortened from ${whole.length} characters; ${wayOn(at)} …]\n`, MAX_RESULT_CHARS);
 
-/** A page of recall keeps only its start: its own last line would send the model past all that was cut. */
+/** Keeps only the start. A page's last line gives the next page's offset, which would skip the text that was cut. */
 export function shortenRecalled(whole: string, tokens: number, input: unknown): string {
   if (textTokens(whole) <= tokens) return whole;
   const { ref, offset } = isRecord(input) ? input : {};

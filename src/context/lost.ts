@@ -1,11 +1,11 @@
-// An entry that damage to its file has made unreadable keeps its place, as a note that says so.
+// An entry that cannot be read from a damaged archive is replaced by a notice, so that the numbering stays intact.
 import type { Entry } from "./entries.js";
 import { enclose } from "./frames.js";
 
 export const LOST_TEXT = "An entry is missing here: its archive file is damaged or gone.";
 const NOTICE = enclose("notice", LOST_TEXT);
 
-/** `at` is a neighbour's time. It is never stored. */
+/** A placeholder that is never stored. `at` is the time of a neighbouring entry. */
 export const lostEntry = (seq: number, at: number): Entry => ({ kind: "aside", topic: "lost", text: NOTICE, seq, at });
 
 export const isLost = (entry: Entry | undefined): boolean => entry?.kind === "aside" && entry.topic === "lost";
@@ -22,8 +22,8 @@ function resultsAfter(entries: readonly Entry[], index: number): { callId: strin
 }
 
 /**
- * A provider refuses a call without its result, and a result without its call. So a lost entry stands in for whichever
- * of the two is missing. Of a run of others, only the first is shown.
+ * Providers refuse a call without its result, and the reverse. So a lost entry is turned into whichever of the two is
+ * missing. Of several other lost entries in a row, only the first is shown.
  */
 export function withCallsPaired(entries: readonly Entry[]): readonly Entry[] {
   if (!entries.some(isLost)) return entries;

@@ -10,7 +10,7 @@ const IMAGE_REMOVED = "[image data removed - already processed by model]";
 const REFERENCE_REMOVED = "[media reference removed - already processed by model]";
 const MEDIA_REFUSED = "[an attachment was removed: the model's provider could not read it]";
 const MEDIA_TOO_LARGE = "[an attachment was removed: the request was too large with it]";
-/** A search for the closing bracket ends at the next reference, so that no text is read twice. */
+/** The search for the closing bracket stops at the next reference, which keeps the match linear in time. */
 const REFERENCE =
   /\[(?:media attached(?: \d+\/\d+)?|Image: source): (?:(?!\[media |\[Image: )[^\]\n]){0,2000}\]|media:\/\/inbound\/[^\s\]<>"')]+/g;
 
@@ -43,14 +43,14 @@ export function planImageCleanup(view: View): Replacement[] {
   return replaceParts(old, cleaned);
 }
 
-/** Replaces the refused files. If the provider named none, the newest message that has any is the suspect. */
+/** Replaces the files that the provider refused. If it named none, those of the newest message that has any. */
 export function planMediaRepair(view: View, files: readonly string[]): Replacement[] {
   const isRefused = (part: Part) => part.type !== "text" && (!files.length || files.includes(part.file));
   const replacements = replaceParts(partItems(view), (part) => (isRefused(part) ? note(MEDIA_REFUSED) : part));
   return files.length ? replacements : replacements.slice(-1);
 }
 
-/** For a request that nothing else can make fit. The oldest half of the attachments give way. */
+/** The last resort for a request that is too large: removes the older half of the attachments. */
 export function planMediaShedding(view: View): Replacement[] {
   const items = partItems(view);
   const media = items.flatMap(({ parts }) => parts.filter(({ type }) => type !== "text"));

@@ -3,8 +3,7 @@
 import { sum } from "../../common/compute.js";
 import { enclose, escapeTags } from "./frames.js";
 import { standsForImage } from "./media.js";
-import type { Part } from "./messages.js";
-import { callsOf, textOf } from "./messages.js";
+import { callsOf, type Part, textOf } from "./messages.js";
 import { abridge, headTokens, textTokens } from "./tokens.js";
 import type { Item, SummaryItem } from "./view.js";
 
@@ -46,23 +45,30 @@ function toUnits(items: readonly (Item | SummaryItem)[], room: number): Unit[] {
   const tool = (label: string, text: string, images = 0) =>
     step.push({ text: abridge(`[${label}]: ${escapeTags(text)}`, share), images });
   for (const item of items) {
-    if (item.kind === "result") {
-      tool(
-        `${item.entry.isError ? "Error from" : "Result of"} ${item.entry.tool}`,
-        wordsOf(item.parts),
-        imagesIn(item.parts),
-      );
-    } else if (item.kind !== "assistant") {
-      units.push(...spoken(wordsOf(item.parts), imagesIn(item.parts), room));
-    } else {
-      const said = textOf(item.content);
-      const calls = callsOf(item.content);
-      if (said) units.push(...spoken(`[Assistant]: ${escapeTags(said)}`, 0, room));
-      if (!calls.length) continue;
-      step = [];
-      units.push(step);
-      share = Math.min(TOOL_TEXT_TOKENS, Math.floor(room / (2 * calls.length)) - 1);
-      for (const { name, input } of calls) tool(`Call to ${name}`, JSON.stringify(input));
+    switch (item.kind) {
+      case "result": {
+        const label = `${item.entry.isError ? "Error from" : "Result of"} ${item.entry.tool}`;
+        tool(label, wordsOf(item.parts), imagesIn(item.parts));
+        break;
+      }
+      case "user":
+      case "aside":
+      case "compaction":
+        units.push(...spoken(wordsOf(item.parts), imagesIn(item.parts), room));
+        break;
+      case "assistant": {
+        const said = textOf(item.content);
+        const calls = callsOf(item.content);
+        if (said) units.push(...spoken(`[Assistant]: ${escapeTags(said)}`, 0, room));
+        if (!calls.length) continue;
+        step = [];
+        units.push(step);
+        share = Math.min(TOOL_TEXT_TOKENS, Math.floor(room / (2 * calls.length)) - 1);
+        for (const { name, input } of calls) tool(`Call to ${name}`, JSON.stringify(input));
+        break;
+      }
+      default:
+        item satisfies never;
     }
   }
   return units;

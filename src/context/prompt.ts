@@ -2,8 +2,7 @@
 
 import { memoized } from "../../common/compute.js";
 import { frame } from "./frames.js";
-import type { Message, Part, ToolResult } from "./messages.js";
-import { callsOf } from "./messages.js";
+import { callsOf, type Message, type Part, type ToolResult } from "./messages.js";
 import type { BlockPlace } from "./request.js";
 import type { ResultItem, View } from "./view.js";
 
@@ -29,7 +28,7 @@ export type Prompt = { messages: Message[]; marks: BlockPlace[] };
 export function toPrompt({ prefix, summary, items, editedFrom }: View): Prompt {
   const messages: Message[] = [];
   let open = new Set<string>();
-  // Cache entries lie where earlier requests ended, which is just before each of the model's messages.
+  // Earlier requests left cache entries where they ended, which is just before each assistant message.
   let previousEnd: BlockPlace | undefined;
   let intactEnd: BlockPlace | undefined;
 
@@ -56,6 +55,7 @@ export function toPrompt({ prefix, summary, items, editedFrom }: View): Prompt {
     }
     closeCalls();
     if (item.kind !== "assistant") {
+      item.kind satisfies "user" | "aside";
       addUser(item.parts);
       continue;
     }

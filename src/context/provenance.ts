@@ -1,12 +1,12 @@
-// Which of the text in a view is the owners' and guests' own, and which came from outside.
+// Tells the text that owners and guests wrote themselves (`own`) from untrusted text.
 
 import { siteOf } from "../../common/addresses.js";
 import { memoized } from "../../common/compute.js";
+import { isRecord } from "../../common/json.js";
 import type { Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { Entry, UserMessage } from "./entries.js";
 import { framesIn, withoutTags } from "./frames.js";
-import type { AssistantBlock } from "./messages.js";
-import { textOf } from "./messages.js";
+import { type AssistantBlock, textOf } from "./messages.js";
 import { startsTurn, type View } from "./view.js";
 
 export type UntrustedText = {
@@ -17,7 +17,7 @@ export type UntrustedText = {
 };
 export type Provenance = { own: string[]; untrusted: UntrustedText[] };
 
-/** The model has outside text in view. `turn` is the part that came with the newest turn. */
+/** The untrusted text that the model can see. `turn` is the part that came with the newest turn. */
 export type UntrustedInView = Provenance & { level: UntrustedLevel; turn: Provenance };
 
 const NONE: Provenance = { own: [], untrusted: [] };
@@ -38,7 +38,7 @@ const joined = (all: Provenance[]): Provenance => ({
 export const strongest = (texts: readonly { level: UntrustedLevel }[]): UntrustedLevel | undefined =>
   texts.some(({ level }) => level === true) || texts[0]?.level;
 
-/** Goes by the tags, which only code writes, so it holds for messages of any age. */
+/** Reads the `<besom-…>` tags, which only code can write, so it also works for messages stored by older versions. */
 function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance {
   const [first, ...attached] = parts;
   if (first?.type !== "text")
@@ -49,7 +49,7 @@ function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance 
   }
   const [quote] = framesIn(first.text, "quote");
   const isOthers = quote !== undefined && !quote.attributes.includes(' by="');
-  // A reply to someone's voice note brings that along.
+  // In a reply to someone else, an attached voice note may be theirs, so only a caption counts as the sender's own.
   const spoken = isOthers ? /^<besom-caption>/ : /^<besom-(?:caption|voice)>/;
   return joined([
     own(withoutTags(quote ? first.text.replace(quote.whole, "") : first.text)),
@@ -74,13 +74,13 @@ type SearchResult = { url?: string; title?: string };
 /** What the provider's own search found. The query, which the model wrote, is no part of it. */
 function searchResults(content: readonly AssistantBlock[]): string {
   const results = content.flatMap((block): SearchResult[] => {
-    const found = block.type === "native" && (block.native.data as { content?: unknown }).content;
+    const found = block.type === "native" && isRecord(block.native.data) && block.native.data.content;
     return Array.isArray(found) ? found : [];
   });
   return results.map(({ title = "", url = "" }) => `${title}\n${url}`).join("\n");
 }
 
-/** By the entry as it was stored: the model may have repeated a result that has been pruned since. */
+/** Uses the entry as stored, not as shown: the model may have repeated a result that has since been pruned. */
 export const provenanceOf = memoized((entry: Entry): Provenance => {
   switch (entry.kind) {
     case "user":
@@ -106,12 +106,14 @@ export const provenanceOf = memoized((entry: Entry): Provenance => {
       const rest = entry.summary.split("\n").filter((line) => !lines.includes(line));
       return joined([own(rest.join("\n")), untrustedText(lines.join("\n"), level, entry.media.length > 0)]);
     }
-    default:
+    case "prefix":
+    case "undo":
+    case "projection":
       return NONE;
   }
 });
 
-/** Of what stands before the conversation, only unverified notes are framed as data. */
+/** In the prefix, only unverified notes are wrapped in `<besom-data>`, and so untrusted. */
 const ofPrefix = memoized(({ notes, pins }: View["prefix"]) =>
   joined([
     ...framesIn(notes, "file").map(({ body }) => own(body)),
@@ -120,7 +122,7 @@ const ofPrefix = memoized(({ notes, pins }: View["prefix"]) =>
   ]),
 );
 
-/** Overheard talk only comes along: nobody asked the model to read it. */
+/** Leaves out asides such as overheard group messages, since nobody asked the model to act on them. */
 export function newestTurn({ items }: View): Provenance {
   const start = items.findLastIndex((_, index) => startsTurn(items, index));
   const asked = items.slice(Math.max(0, start)).filter(({ kind }) => kind !== "aside");
@@ -134,12 +136,12 @@ export function untrustedIn(view: View): UntrustedInView | undefined {
   return level && { ...all, level, turn: newestTurn(view) };
 }
 
-/** Its results give addresses that may be followed. */
+/** The addresses in these tools' results may be fetched without approval. */
 export const isWebTool = (name: string): boolean => name === "web_fetch" || name === "web_search";
 
 /**
- * The texts of an entry whose addresses may be fetched unasked. None is of the model's own writing, which is why
- * failures and the results of other tools, that may echo a call, are not among them.
+ * The texts of an entry whose addresses may be fetched without approval. They exclude anything that the model wrote,
+ * and so also errors and other tools' results, which may echo its input.
  */
 export function addressSources(entry: Entry, isAsker: (sender: Sender) => boolean): string[] {
   switch (entry.kind) {
@@ -158,7 +160,10 @@ export function addressSources(entry: Entry, isAsker: (sender: Sender) => boolea
       return isWebTool(entry.tool) && !entry.isError ? [textOf(entry.parts)] : [];
     case "assistant":
       return [searchResults(entry.content)];
-    default:
+    case "prefix":
+    case "compaction":
+    case "undo":
+    case "projection":
       return [];
   }
 }

@@ -5,8 +5,7 @@ import { MINUTE_MS } from "../../common/dates.js";
 import { head, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { Replacement } from "./entries.js";
-import type { Part } from "./messages.js";
-import { textOf } from "./messages.js";
+import { type Part, textOf } from "./messages.js";
 import type { ModelRequest, ModelTraits } from "./request.js";
 import { calibration, contextTokens } from "./size.js";
 import { blockTokens } from "./tokens.js";
@@ -57,7 +56,7 @@ export function serverClearing(view: View, window: number, settings: PruningSett
 }
 
 /** Collects replacements, and keeps count of the context's size as they are made. */
-class Round {
+class PruneRound {
   readonly #made = new Map<number, Replacement>();
   readonly #ratio: number;
   tokens: number;
@@ -97,16 +96,16 @@ class Round {
   }
 }
 
-const standingResults = ({ items }: View): ResultItem[] =>
+const unclearedResults = ({ items }: View): ResultItem[] =>
   items.filter((item): item is ResultItem => item.kind === "result" && item.altered !== "cleared");
 
-/** One round, for a cache whose time has run out. */
+/** Trims old results, and then clears them if need be. Call it only once the cache has expired. */
 export function planPrune(view: View, window: number, settings: PruningSettings): Replacement[] {
-  const round = new Round(view);
+  const round = new PruneRound(view);
   if (round.tokens < window * TRIM_FROM_SHARE) return [];
   const protectedFrom = view.items.filter(({ kind }) => kind === "assistant").at(-PROTECTED_STEPS)?.seq ?? 0;
   const firstUser = view.summary ? 0 : (view.items.find(({ kind }) => kind === "user")?.seq ?? protectedFrom);
-  const results = standingResults(view).filter(
+  const results = unclearedResults(view).filter(
     ({ seq, entry }) => seq > firstUser && seq < protectedFrom && isPrunable(settings, entry.tool),
   );
   for (const item of results) round.trim(item);
@@ -120,11 +119,11 @@ export function planPrune(view: View, window: number, settings: PruningSettings)
   return round.replacements;
 }
 
-/** The last resort for a request that cannot fit and has nothing left to summarise. Older results give way first. */
+/** The last resort for a request that does not fit and has nothing left to summarise. Older results are cut first. */
 export function planSqueeze(view: View, targetTokens: number, placeholder: string): Replacement[] {
-  const round = new Round(view);
+  const round = new PruneRound(view);
   const unseenFrom = newestStep(view.items).results[0]?.seq ?? Number.POSITIVE_INFINITY;
-  const all = standingResults(view);
+  const all = unclearedResults(view);
   for (const results of [all.filter(({ seq }) => seq < unseenFrom), all.filter(({ seq }) => seq >= unseenFrom)]) {
     for (const item of results) if (round.tokens > targetTokens) round.trim(item);
     for (const item of results) if (round.tokens > targetTokens) round.clear(item, placeholder);

@@ -8,7 +8,7 @@ export type CacheTtl = "5m" | "1h";
 /** The block `content[block]` of `messages[message]`. */
 export type BlockPlace = { message: number; block: number };
 
-/** All before the block is cached, and so are that block's first `tokens`, by estimate. */
+/** Everything before this block is cached, and so are about `tokens` of the block itself. */
 export type CachedUpTo = BlockPlace & { tokens: number };
 
 export type ModelRequest = {
@@ -19,7 +19,7 @@ export type ModelRequest = {
   messages: Message[];
   /** 0 only renews the cache. */
   maxTokens: number;
-  /** besom's reckoning of the prompt, for routes that must never be sent more than their window. */
+  /** besom's estimate of the prompt's size, for routes that must never be sent more than their window. */
   promptTokens: number;
   /** Up to three blocks to mark, oldest first. The route marks the end of `system` too. Unset, nothing is cached. */
   cache?: { ttl: CacheTtl; marks: BlockPlace[] };
@@ -76,9 +76,9 @@ export type ModelTraits = {
   cache: "marked" | "automatic" | "none";
   /** Provider `anthropic`, an API key, and Anthropic's own endpoint. */
   serverClearing: boolean;
-  /** The address of the local server that runs the model itself. Such a model is free, and its calls take turns. */
+  /** The address of the local server that runs the model. Such a model is free, and its calls are queued. */
   localServer?: string;
-  /** What the calls that such a server runs at one time may hold together, if that is bounded. */
+  /** The most tokens that concurrent calls to that server may hold together, if there is a limit. */
   sharedTokens?: number;
   takesPrefill?: boolean;
   /** How provider `anthropic` is signed in to. Unset for every other provider. */

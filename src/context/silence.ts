@@ -13,7 +13,7 @@ const FIRST_WORD = new RegExp(`${OPENING}(?<![a-z_])([a-z][a-z_]*)?$`, "iu");
 const ENVELOPE_BEGUN = /^\s*(?:`{3}[a-z]*\s*)?(?:\{\s*(?:"\w*"?\s*:?\s*)?)?$/;
 const LONGEST_SILENT_REPLY = 120;
 
-/** Code, which is passed over, or else markers in a row with the bold or brackets around them. */
+/** Matches code, which is skipped, or else a run of markers with any bold or brackets around it. */
 const CODE = String.raw`^[ \t]*(\x60{3,}|~{3,})[^\x60\n]*\n[^]*?(?:^[ \t]*\1|$(?![^]))|\x60[^\x60\n]+\x60`;
 const WRAPPED = String.raw`[*_[(<]{0,3}${MARKER}(?:[ \t]{0,3}${MARKER})*[*_\])>]{0,3}`;
 const CODE_OR_MARKER = new RegExp(String.raw`${CODE}|(?<!\w)(${WRAPPED})`, "gm");
@@ -37,7 +37,7 @@ const LEAD_IN_WORDS = [
 ].join("|");
 /** The same where words are not parted by spaces. */
 const LEAD_IN_ENDINGS = "回复|回覆|回答|输出|輸出|返回|发送|發送|写|寫|是|或|和|は";
-/** What a marker would complete: a sentence, a list's item, a heading or a quote. */
+/** Text after which a marker is part of the content: an unfinished sentence, a list item, a heading or a quote. */
 const LEADS_IN = new RegExp(
   String.raw`(?:[:：=→]\**\s*|(?:^|\n)[ \t]*(?:[-*+>]|#+|\d+[.)])?[ \t]+|(?<![\p{L}\d_])(?:${LEAD_IN_WORDS}) +|(?:${LEAD_IN_ENDINGS}) *)$`,
   "iu",
@@ -60,19 +60,19 @@ function markersIn(text: string): Found[] {
     });
 }
 
-/** If the marker is a line or a sentence by itself, the punctuation after it that goes with it. */
+/** If the marker is a line or a sentence by itself, returns the punctuation to remove with it. */
 function standingAlone({ before, after }: Found): string | undefined {
   if (/[:：]\**\s*$/.test(before)) return undefined;
   return LINE_START.test(before) || SENTENCE_END.test(before) ? LINE_END.exec(after)?.[0] : undefined;
 }
 
-/** The same for one that opens or closes the reply, on a line with other words. */
+/** Like `standingAlone`, for a marker that opens or closes the reply on a line with other words. */
 function atEdge({ before, after }: Found): string | undefined {
   if (!before) return NEXT_SENTENCE.exec(after)?.[0];
   return !after && /[\s\P{ASCII}]$/u.test(before) && !LEADS_IN.test(before) ? "" : undefined;
 }
 
-/** What the user is to read of a reply: all but its markers. One that the reply speaks of, or shows as code, stays. */
+/** Removes the silence markers from a reply. A marker that the reply talks about, or shows as code, stays. */
 export function withoutSilence(reply: string): string {
   const text = reply.trim();
   if (!ANY.test(text)) return text;
@@ -84,7 +84,7 @@ export function withoutSilence(reply: string): string {
   for (const found of markers) {
     const punctuation = standingAlone(found) ?? (isSubject ? undefined : atEdge(found));
     if (punctuation === undefined) continue;
-    // On a line of its own, it takes the break before it along.
+    // The white space before the marker is removed with it.
     words += text.slice(from, found.start).trimEnd();
     from = found.end + punctuation.length;
   }

@@ -1,12 +1,11 @@
-// The provider's count of the last request is the truth. Only what has changed since is estimated.
+// The context's size: the provider's count of the last request, plus an estimate of what has changed since.
 import { memoized, sum } from "../../common/compute.js";
 import { blockTokens } from "./tokens.js";
-import type { Item } from "./view.js";
-import { clearedByServer, partItems, prefixTokens, tokensOf, type View } from "./view.js";
+import { clearedByServer, type Item, partItems, prefixTokens, tokensOf, type View } from "./view.js";
 
 const LOWEST_RATIO = 0.5;
 const HIGHEST_RATIO = 3;
-/** New text may be of another kind than the old, and counting it low is what overflows a window. */
+/** New text may tokenize worse than the old, and an estimate that is too low overflows the window. */
 const LOWEST_RATIO_FOR_NEW_TEXT = 0.9;
 
 /** Real tokens for each estimated one, in this chat and on its model. */
@@ -40,7 +39,7 @@ export const itemBytes = (item: Item): number =>
 export const activeBytes = ({ summary, items }: View): number =>
   (summary ? jsonBytes(summary.parts) : 0) + sum(items, itemBytes);
 
-/** What fills the window, scaled so that the parts add up to its real size. */
+/** The context's size by category, scaled so that the categories add up to the real size. */
 export function breakdown(view: View): Record<string, number> {
   const { prompt, tools, notes } = prefixTokens(view.prefix);
   const mediaIn = (wanted: (kind: string) => boolean) =>

@@ -1,4 +1,4 @@
-// The stored summary: the model's part, cut to its budget, and what code carries beside it.
+// Builds the stored summary: the model's text, cut to its budget, plus the open request and the identifiers.
 
 import { sum } from "../../common/compute.js";
 import { counted } from "../../common/format.js";
@@ -7,8 +7,7 @@ import type { Compaction } from "./entries.js";
 import { enclose, frame, framesIn } from "./frames.js";
 import { HEADINGS } from "./headings.js";
 import { identifierLine } from "./identifiers.js";
-import type { Part } from "./messages.js";
-import { callsOf, textOf } from "./messages.js";
+import { callsOf, type Part, textOf } from "./messages.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import type { Item, SummaryItem, View } from "./view.js";
 
@@ -103,7 +102,7 @@ export function fitSummary(summary: string, tokens: number): string {
   return headTokens(clip(writeSections(byTokens), MAX_SUMMARY_CHARS), tokens);
 }
 
-/** Headings alone are no summary, and neither is the mark of silence. */
+/** True if it holds only headings, "none" or a silence marker. */
 export const isEmptySummary = (summary: string): boolean =>
   sectionsOf(summary).every(({ body }) => /^[\s\p{P}]*(none|no_reply)?$/iu.test(body.replace(/\p{P}{1,9}$/u, "")));
 
@@ -124,7 +123,7 @@ function sectionsNamed(names: readonly string[]): string {
   return names.length > 1 ? `the sections ${list} are` : `the section ${list} is`;
 }
 
-/** What is wrong with the very text that would be stored. `summary` is the model's part of it. */
+/** Lists the faults of `text`, the summary as it would be stored. `summary` is the part that the model wrote. */
 export function audit(text: string, summary: string, { request, identifiers }: Carried): string[] {
   const sections = sectionsOf(summary);
   const isFilled = (name: string) => sections.some(({ heading, body }) => body && heading === `## ${name}`);

@@ -42,7 +42,7 @@ function unitsWithin(text: string, tokens: number, from: "start" | "end"): numbe
 
 export const headTokens = (text: string, tokens: number): string => head(text, unitsWithin(text, tokens, "start"));
 
-/** What stands for a cut. A function is given the offset at which the cut begins. */
+/** The text that replaces what was cut. A function is given the offset at which the cut begins. */
 type Gap = string | ((offset: number) => string);
 
 /** The text itself if it is within both bounds, else its head and tail around `gap`. */

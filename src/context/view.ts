@@ -16,8 +16,7 @@ import type {
   UserMessage,
 } from "./entries.js";
 import { withCallsPaired } from "./lost.js";
-import type { AssistantBlock, Part, ToolCall } from "./messages.js";
-import { callsOf } from "./messages.js";
+import { type AssistantBlock, callsOf, type Part, type ToolCall } from "./messages.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
@@ -38,12 +37,12 @@ export type View = {
   prefix: PromptPrefix;
   summary: SummaryItem | undefined;
   items: Item[];
-  /** Uncalibrated estimates: of the setup, and of the whole prompt. */
+  /** Uncalibrated estimates: of the prefix, and of the whole prompt. */
   prefixTokens: number;
   estimate: number;
   /** The newest call that the provider measured, and whether the history has been cut or restored since. */
   measured: { seq: number; call: CallRecord; promptTokens: number; recut: boolean } | undefined;
-  /** The first entry changed by edits that no request has carried yet. 0 stands for the setup or the summary. */
+  /** The first entry that has been edited since the last request. 0 stands for the prefix or the summary. */
   editedFrom: number | undefined;
 };
 
@@ -70,8 +69,8 @@ const ownParts = memoized((entry: Aside | Compaction): Part[] => [
 
 const withoutSource = memoized((entry: Stamped<ToolOutput>) => ({ ...entry, source: entry.tool }));
 
-/** Tracks, from the newest entry backwards, which thinking blocks later edits have spoiled. */
-class Spoilage {
+/** Tracks which thinking blocks later edits have invalidated. It is fed the entries from newest to oldest. */
+class ThinkingInvalidation {
   #droppedFrom = Number.POSITIVE_INFINITY;
   #staleFrom = Number.POSITIVE_INFINITY;
 
@@ -80,7 +79,7 @@ class Spoilage {
     else this.#droppedFrom = Math.min(this.#droppedFrom, from);
   }
 
-  /** An open tool loop needs the thinking of its newest message, so that alone outlasts an edit inside the loop. */
+  /** After an edit inside a tool loop, the newest message keeps its thinking, marked stale, since the loop needs it. */
   content(seq: number, content: AssistantBlock[]): AssistantBlock[] {
     const dropped = seq >= this.#droppedFrom;
     const stale = seq >= this.#staleFrom;
@@ -96,7 +95,7 @@ export function buildView(stored: readonly Entry[]): View {
   const replacements = new Map<number, Replacement>();
   const hiddenSources = new Set<number>();
   const undone = new Set<number>();
-  const spoilage = new Spoilage();
+  const invalidation = new ThinkingInvalidation();
   const items: Item[] = [];
   let prefix: PromptPrefix | undefined;
   let summary: SummaryItem | undefined;
@@ -107,7 +106,7 @@ export function buildView(stored: readonly Entry[]): View {
   let editedFrom: number | undefined;
 
   function edit(from: number, midTurn: boolean): void {
-    spoilage.edit(from, midTurn);
+    invalidation.edit(from, midTurn);
     if (!answered) editedFrom = Math.min(editedFrom ?? from, from);
   }
 
@@ -118,8 +117,7 @@ export function buildView(stored: readonly Entry[]): View {
     return { kind: entry.kind, seq: entry.seq, entry, parts, tokens, altered: replacement?.how };
   }
 
-  for (let index = entries.length - 1; index >= 0; index--) {
-    const entry = entries[index] as Entry;
+  for (const entry of entries.toReversed()) {
     switch (entry.kind) {
       case "prefix":
         prefix ??= entry;
@@ -148,12 +146,12 @@ export function buildView(stored: readonly Entry[]): View {
         const { call, seq } = entry;
         if (call?.promptTokens) measured ??= { seq, call, promptTokens: call.promptTokens, recut };
         answered = true;
-        const content = spoilage.content(seq, replacements.get(seq)?.content ?? entry.content);
+        const content = invalidation.content(seq, replacements.get(seq)?.content ?? entry.content);
         items.push({ kind: "assistant", seq, entry, content, tokens: sum(content, blockTokens) });
         break;
       }
       case "aside":
-        // A later setup lists all the pins that still hold.
+        // A later prefix already lists every pin that still holds.
         if (!(entry.topic === "pin" && prefix)) items.push(show<Aside>(entry, ownParts(entry)));
         break;
       case "user":
@@ -164,6 +162,8 @@ export function buildView(stored: readonly Entry[]): View {
         items.push(show<ToolOutput>(shown, entry.parts, RESULT_OVERHEAD));
         break;
       }
+      default:
+        entry satisfies never;
     }
   }
 
@@ -197,7 +197,8 @@ export const partItems = ({ summary, items }: View): (SummaryItem | Exclude<Item
   ...items.filter((item) => item.kind !== "assistant"),
 ];
 
-const isFromUser = (item: Item | undefined): boolean => item?.kind === "user" || item?.kind === "aside";
+const FROM_USER: Record<Item["kind"], boolean> = { user: true, aside: true, assistant: false, result: false };
+const isFromUser = (item: Item | undefined): boolean => item !== undefined && FROM_USER[item.kind];
 
 /** A turn starts with the first of the messages that it answers. */
 export const startsTurn = (items: readonly Item[], index: number): boolean =>
@@ -213,14 +214,14 @@ export function newestStep(items: readonly Item[]): { open: ToolCall[]; results:
   return { open, results };
 }
 
-/** With no replacements, it only drops every earlier thinking block. */
+/** An entry that changes how earlier entries are shown. With no replacements, it drops all earlier thinking blocks. */
 export function projection(
   view: View,
   reason: Projection["reason"],
   replacements: Replacement[],
   midTurn: boolean,
 ): Projection {
-  // The summary stands before everything, though it was stored later.
+  // The summary comes first in the prompt though it was stored later, so changing it invalidates everything.
   const places = replacements.map(({ seq }) => (seq === view.summary?.seq ? 0 : seq));
   const spoilsFrom = places.length ? places.reduce((a, b) => Math.min(a, b)) : 0;
   return { kind: "projection", reason, replacements, spoilsFrom, midTurn };

@@ -9,7 +9,7 @@ export const withoutQuotedInput = (message: string): string =>
     .replace(/,? with args beginning with[\s\S]*/, "")
     .replace(/Unexpected token [\s\S]* is not valid JSON/, "not valid JSON");
 
-/** Libraries hang whole requests and commands on their errors, so only known fields are kept. */
+/** Libraries attach whole requests and commands to their errors, so only known fields are logged. */
 export function describeError(error: unknown, depth = 0): unknown {
   if (typeof error !== "object" || error === null) return error;
   if (depth > DEEPEST) return undefined;

@@ -31,7 +31,7 @@ export function createLog(options: { env: Environment; secrets: string[]; destin
   const { env, secrets, destination = standardError() } = options;
   const level = env.BESOM_LOG_LEVEL?.toLowerCase() ?? "info";
   if (!LEVELS.includes(level)) throw new SetupError(`BESOM_LOG_LEVEL must be one of: ${LEVELS.join(", ")}.`);
-  // String by string, so that the line stays JSON.
+  // Redacts each string separately, so that the line stays valid JSON.
   const hide = (quoted: string) => JSON.stringify(redact(withoutQuotedInput(JSON.parse(quoted)), secrets));
   return pino(
     {

@@ -7,7 +7,7 @@ import { VARIABLE } from "../config/variables.js";
 const HIDDEN = "[redacted]";
 
 const SECRET_NAME = /(token|key|secret|password|passwd|authorization|cookie)$|_(TOKEN|KEY|SECRET)_/i;
-/** What a provider or an MCP server is given under these may be a credential, whatever it is called. */
+/** Any value under these keys may be a credential for a provider or an MCP server, whatever its name. */
 const HANDED_OVER = ["headers", "env"];
 /** Shorter values are stand-ins, such as the key "ollama". Hiding them everywhere would garble ordinary text. */
 const SHORTEST_SECRET = 7;

@@ -6,8 +6,8 @@ import type { PriceSettings } from "../config/models.js";
 import { claudeName } from "./claude.js";
 import type { Provider } from "./route.js";
 
-/** A model, and who sells it. */
-export type Offer = { id: string; provider: Pick<Provider, "vendor" | "catalogueId" | "name" | "baseUrl"> };
+/** A model at a provider. Prices depend on both. */
+export type PricedModel = { id: string; provider: Pick<Provider, "vendor" | "catalogueId" | "name" | "baseUrl"> };
 
 /** Models that are newer than the catalogue, at Anthropic's list prices of 2027-01-02. */
 export const NOT_IN_CATALOGUE = new Map<string, { input: number; output: number; cacheRead: number }>([
@@ -22,7 +22,7 @@ const BEDROCK_REGIONAL = 1.1;
 /** Loading it takes about 50 ms and 15 MB, which a local model and the default one never need. */
 const library = (): typeof GenaiPrices => createRequire(import.meta.url)("@pydantic/genai-prices");
 
-/** The words of an id that tell one model from another: no maker, region, date or stage of release. */
+/** The words of an id that tell one model from another, without vendor, region, date or release stage. */
 const wordsOf = (id: string): string[] =>
   id
     .toLowerCase()
@@ -30,8 +30,8 @@ const wordsOf = (id: string): string[] =>
     .replace(/-\d{4}-\d\d-\d\d|-\d\d-\d{2,4}\b|[-@](\d{3,8}|latest|preview|exp)\b|-v\d+(:\d+)?$/g, "")
     .split(/[^a-z\d]+/);
 
-/** Mythos has Fable's prices, and no entries of its own. */
-const makersId = (id: string): string => claudeName(id)?.replace("mythos", "fable") ?? id.replace(/^.*\//, "");
+/** The id as the model's vendor spells it. Mythos is not listed, and has Fable's prices. */
+const vendorModelId = (id: string): string => claudeName(id)?.replace("mythos", "fable") ?? id.replace(/^.*\//, "");
 
 function lookUp(id: string, provider: GenaiPrices.Provider | undefined) {
   const find = (name: string) => library().calcPrice({}, name, { provider });
@@ -43,26 +43,27 @@ function lookUp(id: string, provider: GenaiPrices.Provider | undefined) {
   return isOpenEnded && wordsOf(id).some((word) => !listed.includes(word)) ? undefined : found;
 }
 
-function sellerAt(baseUrl: string | undefined): GenaiPrices.Provider | undefined {
+function catalogueProviderAt(baseUrl: string | undefined): GenaiPrices.Provider | undefined {
   return baseUrl ? library().findProvider({ providerApiUrl: baseUrl }) : undefined;
 }
 
-/** The seller's own entry, or else the maker's. */
-function entryFor({ id, provider }: Offer) {
+/** The catalogue's entry at this provider, or else at the model's vendor. */
+function entryFor({ id, provider }: PricedModel) {
   const seller =
-    sellerAt(provider.baseUrl) ?? library().findProvider({ providerId: provider.catalogueId ?? provider.name });
-  return (seller && lookUp(id, seller)) ?? lookUp(makersId(id), undefined);
+    catalogueProviderAt(provider.baseUrl) ??
+    library().findProvider({ providerId: provider.catalogueId ?? provider.name });
+  return (seller && lookUp(id, seller)) ?? lookUp(vendorModelId(id), undefined);
 }
 
 /** A search takes a millisecond. Its result lasts only a minute, as some prices go by the date or the hour. */
-const recent = new LRUCache<string, GenaiPrices.ModelPrice, Offer>({
+const recent = new LRUCache<string, GenaiPrices.ModelPrice, PricedModel>({
   max: 64,
   ttl: 60_000,
   memoMethod: (_key, _stale, { context }) => entryFor(context)?.model_price ?? {},
 });
 
-function ownPrices({ id, provider }: Offer): PriceSettings | undefined {
-  const own = NOT_IN_CATALOGUE.get(makersId(id));
+function ownPrices({ id, provider }: PricedModel): PriceSettings | undefined {
+  const own = NOT_IN_CATALOGUE.get(vendorModelId(id));
   if (!own || provider.vendor !== "bedrock" || id.includes("global.")) return own;
   const { input, output, cacheRead } = own;
   return {
@@ -73,7 +74,7 @@ function ownPrices({ id, provider }: Offer): PriceSettings | undefined {
 }
 
 /** Today's list prices for a prompt of this size. An entry without prices counts as none. */
-export function listPrices(offer: Offer, promptTokens: number): PriceSettings | undefined {
+export function listPrices(offer: PricedModel, promptTokens: number): PriceSettings | undefined {
   const own = ownPrices(offer);
   if (own) return own;
   const listed = recent.memo(`${offer.provider.name} ${offer.provider.baseUrl} ${offer.id}`, { context: offer });
@@ -94,8 +95,8 @@ export function listPrices(offer: Offer, promptTokens: number): PriceSettings | 
   };
 }
 
-/** Only for a seller that is known by its address, since anyone else may run the model with a smaller window. */
-export function listedWindow({ id, provider }: Offer): number | undefined {
-  const seller = provider.baseUrl?.startsWith("https:") ? sellerAt(provider.baseUrl) : undefined;
+/** Only for a provider that the catalogue knows by address: any other may run the model with a smaller window. */
+export function listedWindow({ id, provider }: PricedModel): number | undefined {
+  const seller = provider.baseUrl?.startsWith("https:") ? catalogueProviderAt(provider.baseUrl) : undefined;
   return seller && lookUp(id, seller)?.model.context_window;
 }

@@ -1,12 +1,12 @@
 // What besom knows of Claude models without asking, and how their ids are spelt.
 
-export type ClaudeFacts = { window: number; maxOutput: number };
+export type ClaudeLimits = { window: number; maxOutput: number };
 
 /** How a model's thinking is set. */
 export type ThinkingKind =
   /** It cannot be turned off. */
   | "always"
-  /** It is on unless it is limited to notes between tool calls. */
+  /** It is on, but can be limited to progress updates between tool calls. */
   | "between-tools"
   /** It is on unless it is disabled. */
   | "default-on"
@@ -28,12 +28,12 @@ export const CURRENT_CLAUDE = new Map([
 const LARGE = { window: 1_000_000, maxOutput: 128_000 };
 const SMALL = { window: 200_000, maxOutput: 64_000 };
 
-const SIZES: [names: RegExp, facts: ClaudeFacts][] = [
+const SIZES: [names: RegExp, facts: ClaudeLimits][] = [
   [/^claude-((fable|mythos)-5(-[12])?|opus-(4-[678]|5|5-[56])|sonnet-(4-6|5|5-[56])|haiku-5-5)$/, LARGE],
   [/^claude-(opus|sonnet|haiku)-4-5$/, SMALL],
 ];
 
-/** The first that matches holds. A model that is newer than this list is taken to think always. */
+/** The first match wins. A model that is newer than this list is assumed to think always. */
 const THINKING: [names: RegExp, kind: ThinkingKind][] = [
   [/^claude-sonnet-5-5$/, "between-tools"],
   [/^claude-(haiku-5-5|sonnet-5|opus-5)$/, "default-on"],
@@ -48,12 +48,12 @@ export function claudeName(id: string): string | undefined {
   return name?.replace(/([-@](\d{8}|latest))?(-v\d+(:\d+)?)?$/, "").replaceAll(".", "-");
 }
 
-export const claudeFacts = (id: string): ClaudeFacts | undefined =>
+export const claudeLimits = (id: string): ClaudeLimits | undefined =>
   SIZES.find(([names]) => names.test(claudeName(id) ?? ""))?.[1];
 
 export const thinkingKind = (id: string): ThinkingKind =>
   THINKING.find(([names]) => names.test(claudeName(id) ?? ""))?.[1] ?? "always";
 
-/** What it writes between tool calls comes as thinking blocks. */
-export const writesNotes = (id: string): boolean =>
+/** Whether its text between tool calls arrives as thinking blocks. See `anthropic/updates.ts`. */
+export const writesUpdates = (id: string): boolean =>
   claudeName(id) !== undefined && ["always", "between-tools"].includes(thinkingKind(id));

@@ -1,11 +1,11 @@
-// Classed by what the caller does next. Each message is a plain sentence that is fit to show in a chat.
+// Each class tells the caller what to do next. Each message is a plain sentence that can be shown in a chat.
 
 export class ModelError extends Error {}
 
 /** Waiting may cure it: a rate limit, an overloaded model, a dropped connection. The message gives only the cause. */
 export class RetryLaterError extends ModelError {
   override readonly name = "RetryLaterError";
-  /** How long the provider asked to be left alone, if it said. */
+  /** How long the provider asked besom to wait, if it said. */
   readonly waitMs: number | undefined;
   constructor(message: string, options: { waitMs?: number; cause?: unknown } = {}) {
     super(message, options);
@@ -34,7 +34,7 @@ export class BadMediaError extends ModelError {
   }
 }
 
-/** Only an owner can mend it: a refused key, no credit, a spend limit, an unknown model. The message names the fix. */
+/** Only an owner can fix it: a refused key, no credit, a spend limit, an unknown model. The message says how. */
 export class AccountError extends ModelError {
   override readonly name = "AccountError";
 }

@@ -18,7 +18,7 @@ import { causesOf, isWebPage, notAnApi, proxyFailure, unreachable } from "./netw
 import type { Target } from "./route.js";
 
 /** The provider's answer, when it was an error. */
-export type Refusal = {
+export type ErrorResponse = {
   /** Unset for an error in mid-stream. */
   status: number | undefined;
   /** Its type and code, joined. */
@@ -27,11 +27,12 @@ export type Refusal = {
   headers?: Headers | undefined;
   /** The wait that it asks for in its body, where it sends no header. */
   waitMs?: number | undefined;
-  /** The media that it blames. */
+  /** The attachments that the error names. */
   files?: string[];
 };
 
-export type Failure = Refusal | "unreachable" | "silent" | "broken" | "unsigned";
+/** "silent": it timed out. "broken": the answer was cut off or unreadable. "unsigned": no credential was found. */
+export type Failure = ErrorResponse | "unreachable" | "silent" | "broken" | "unsigned";
 
 const STATUS_OF_CODE: [RegExp, number][] = [
   [/invalid_request|exceed_context|context_length/, 400],
@@ -57,9 +58,9 @@ const NEEDS_WORKSPACE = /anthropic-workspace-id/i;
 const NO_MODEL =
   /model_not_found|not a valid model|model identifier is invalid|(invalid|unknown|no such) model|model\W+(is |was )?(not found|(does )?not exist)|(^| )model: $/i;
 const RETIRED = /model.*(retired|decommissioned|been deprecated|no longer (available|supported)|end of its life)/i;
-const NO_TOOLS =
+export const NO_TOOLS =
   /support (tool|function)|(tools?|tool use|function calling) (is |are )?not (supported|enabled)|--jinja|enable-auto-tool-choice/i;
-/** Local servers answer 500 to these too, and would again after any wait. */
+/** Local servers report these with status 500, but a retry would fail the same way. */
 const CANNOT_LOAD =
   /requires more system memory|out of memory|(unable|failed) to (allocate|load model)|error loading model/i;
 const CANNOT_PROCESS =
@@ -69,11 +70,11 @@ const POOL_FULL = /context size has been exceeded/i;
 const STALE_THINKING = /signature.*thinking|thinking.*(cannot be modified|signature)|thought.signature/is;
 const BAD_MEDIA = /media_\w+_failed|document_text_limit|(\b|_)(images?|pdfs?)(\b|_)/i;
 
-const statusOf = ({ status, code }: Refusal): number =>
+const statusOf = ({ status, code }: ErrorResponse): number =>
   status ?? STATUS_OF_CODE.find(([pattern]) => pattern.test(code))?.[1] ?? 500;
 
-const refusesKey = (refusal: Refusal): boolean =>
-  statusOf(refusal) === 401 || ([400, 403, 500].includes(statusOf(refusal)) && BAD_KEY.test(refusal.message));
+const refusesKey = (response: ErrorResponse): boolean =>
+  statusOf(response) === 401 || ([400, 403, 500].includes(statusOf(response)) && BAD_KEY.test(response.message));
 
 function waitAskedFor(headers: Headers | undefined): number | undefined {
   const after = headers?.get("retry-after") ?? "";
@@ -85,23 +86,25 @@ function waitAskedFor(headers: Headers | undefined): number | undefined {
 
 const modelName = ({ id }: Target) => new RegExp(`(?<!\\w)${id.replace(/\W/g, "\\$&")}(?!\\w)`, "g");
 
-/** A model's name can hold any of the words that are looked for. */
-const wordsOf = (target: Target, { code, message }: Refusal): string =>
+/** The error's text to match patterns against. The model's name is removed, since it could match one by chance. */
+export const errorText = (target: Target, { code, message }: ErrorResponse): string =>
   `${code} ${message.replace(modelName(target), "")}`;
 
-/** Outside Anthropic's own apps, such a token gets an error that says nothing but "Error". */
-function refusesSubscription({ provider }: Target, refusal: Refusal): boolean {
-  if (!provider.credential?.value.startsWith("sk-ant-oat") || statusOf(refusal) >= 500) return false;
-  return [401, 403].includes(statusOf(refusal)) || /^Error$|OAuth|Claude Code|third-party app/i.test(refusal.message);
+/**
+ * A Claude subscription token works only in Anthropic's own apps. Elsewhere it gets an error that just says "Error".
+ */
+function refusesSubscription({ provider }: Target, response: ErrorResponse): boolean {
+  if (!provider.credential?.value.startsWith("sk-ant-oat") || statusOf(response) >= 500) return false;
+  return [401, 403].includes(statusOf(response)) || /^Error$|OAuth|Claude Code|third-party app/i.test(response.message);
 }
 
 /** What is wrong with the credential, the account or the server, whatever the request. */
-function accountFault(target: Target, refusal: Refusal): string | undefined {
+function accountFault(target: Target, response: ErrorResponse): string | undefined {
   const { label, credentialSource } = target.provider;
-  const status = statusOf(refusal);
-  const said = wordsOf(target, refusal);
-  const quoted = quote(target, refusal.message);
-  if (refusesSubscription(target, refusal)) {
+  const status = statusOf(response);
+  const said = errorText(target, response);
+  const quoted = quote(target, response.message);
+  if (refusesSubscription(target, response)) {
     return (
       `${credentialSource} holds a Claude subscription token, which Anthropic takes only from its own apps. ` +
       "Make an API key at https://console.anthropic.com/settings/keys, and set it as ANTHROPIC_API_KEY."
@@ -110,7 +113,7 @@ function accountFault(target: Target, refusal: Refusal): string | undefined {
   if (NEEDS_WORKSPACE.test(said)) {
     return `${label} needs the id of a workspace that this key may use. Set ANTHROPIC_WORKSPACE_ID, or make a key for one workspace.${quoted}`;
   }
-  if (refusesKey(refusal)) return `${label} refused besom's credential. Check ${credentialSource}.`;
+  if (refusesKey(response)) return `${label} refused besom's credential. Check ${credentialSource}.`;
   if (SPEND_LIMIT.test(said)) {
     return `${label} says that the account's spend limit is reached. Raise it in the provider's console.`;
   }
@@ -118,20 +121,20 @@ function accountFault(target: Target, refusal: Refusal): string | undefined {
     return `${label} says that the account is out of credit. Add some in the provider's billing settings.`;
   }
   if (status === 429 && NO_QUOTA.test(said)) return `${label} gives this account no quota for ${target.id}.${quoted}`;
-  // Only a header is believed here: Gemini's body asks for a few seconds even when the day's quota is spent.
-  if (status === 429 && DAILY_QUOTA.test(said) && (waitAskedFor(refusal.headers) ?? Infinity) > HOUR_MS) {
+  // Only the header's wait is trusted: Gemini's body asks for a few seconds even when the daily quota is spent.
+  if (status === 429 && DAILY_QUOTA.test(said) && (waitAskedFor(response.headers) ?? Infinity) > HOUR_MS) {
     return `${label} says that today's quota is used up. Raise it, or use another model until it is reset.${quoted}`;
   }
   return CANNOT_LOAD.test(said) ? `${label} cannot run ${target.id}.${quoted}` : undefined;
 }
 
 /** What is wrong with the model's name, or with this account's right to it. */
-function modelFault(target: Target, refusal: Refusal): string | undefined {
+function modelFault(target: Target, response: ErrorResponse): string | undefined {
   const { id, provider } = target;
   const { label, name, vendor, credentialSource, official } = provider;
-  const status = statusOf(refusal);
-  const said = wordsOf(target, refusal);
-  const quoted = quote(target, refusal.message);
+  const status = statusOf(response);
+  const said = errorText(target, response);
+  const quoted = quote(target, response.message);
   if (status === 410 || RETIRED.test(said)) return `${label} has retired ${id}. Choose another model.${quoted}`;
   if (status === 403 || /organization_on_hold/.test(said)) {
     return `${label} does not let this account use ${id}. Check the rights of ${credentialSource}.${quoted}`;
@@ -142,7 +145,7 @@ function modelFault(target: Target, refusal: Refusal): string | undefined {
   if (/inference profile/i.test(said)) {
     return `${label} offers ${id} only through an inference profile. Put one before its id, such as "global." or "us.".`;
   }
-  if (NO_MODEL.test(said) || (status === 404 && vendor === "ollama" && !refusal.message)) {
+  if (NO_MODEL.test(said) || (status === 404 && vendor === "ollama" && !response.message)) {
     return vendor === "ollama"
       ? `Ollama has no model ${id}. Run: ollama pull ${id}`
       : `${label} has no model ${id}. Check its name.`;
@@ -151,50 +154,51 @@ function modelFault(target: Target, refusal: Refusal): string | undefined {
   return `${label} answered "not found" for ${id}. Check ${official ? "" : "the provider's address and "}the model's name.${quoted}`;
 }
 
-function passingTrouble(target: Target, refusal: Refusal): string {
-  const status = statusOf(refusal);
-  const said = wordsOf(target, refusal);
+function transientCause(target: Target, response: ErrorResponse): string {
+  const status = statusOf(response);
+  const said = errorText(target, response);
   if (POOL_FULL.test(said)) return "has no room for this call beside its others.";
   if (/loading model/i.test(said)) return "is still loading the model.";
   if (status === 529 || /overloaded/i.test(said)) return "is overloaded.";
-  if (status !== 429) return `is having trouble (HTTP ${status}).${quote(target, refusal.message)}`;
+  if (status !== 429) return `is having trouble (HTTP ${status}).${quote(target, response.message)}`;
   return DAILY_QUOTA.test(said) ? "says that a daily quota is used up." : "is limiting how fast besom may call it.";
 }
 
-function classifyRefusal(target: Target, refusal: Refusal, sentFiles: string[]): ModelError {
+function classifyResponse(target: Target, response: ErrorResponse, sentFiles: string[]): ModelError {
   const { label, name } = target.provider;
-  const status = statusOf(refusal);
-  const said = wordsOf(target, refusal);
-  const options = { cause: new Error(`HTTP ${status} ${refusal.code}`.trim()) };
+  const status = statusOf(response);
+  const said = errorText(target, response);
+  const options = { cause: new Error(`HTTP ${status} ${response.code}`.trim()) };
 
-  const ofAccount = accountFault(target, refusal);
+  const ofAccount = accountFault(target, response);
   if (ofAccount) return new AccountError(ofAccount, options);
   if (status === 413 || TOO_LONG.test(said)) {
     return new OverflowError("The conversation is too long for the model.", options);
   }
   if ([405, 501].includes(status)) return notAnApi(target.provider, `HTTP ${status}`);
-  if (isWebPage(refusal.headers) && status < 408) return notAnApi(target.provider, `a web page (HTTP ${status})`);
-  const blamesMedia = refusal.files?.length || (![403, 408, 429].includes(status) && BAD_MEDIA.test(said));
+  if (isWebPage(response.headers) && status < 408) return notAnApi(target.provider, `a web page (HTTP ${status})`);
+  const blamesMedia = response.files?.length || (![403, 408, 429].includes(status) && BAD_MEDIA.test(said));
   if (sentFiles.length > 0 && blamesMedia) {
-    return new BadMediaError("The model could not read an attachment.", { ...options, files: refusal.files ?? [] });
+    return new BadMediaError("The model could not read an attachment.", { ...options, files: response.files ?? [] });
   }
   if (/web.search.*(not |dis)(enabled|abled|supported|allowed)/i.test(said)) {
     const fix = `Turn it on, or set models.providers.${name}.webSearch to false.`;
     return new AccountError(`${label} has web search off for this account. ${fix}`, options);
   }
-  const ofModel = modelFault(target, refusal);
+  const ofModel = modelFault(target, response);
   if (ofModel) return new AccountError(ofModel, options);
   const wouldRecur = status === 500 && CANNOT_PROCESS.test(said);
   if (POOL_FULL.test(said) || [408, 409, 429].includes(status) || (status >= 500 && !wouldRecur)) {
-    const waitMs = waitAskedFor(refusal.headers) ?? refusal.waitMs;
-    return new RetryLaterError(`${label} ${passingTrouble(target, refusal)}`, { ...options, waitMs });
+    const waitMs = waitAskedFor(response.headers) ?? response.waitMs;
+    return new RetryLaterError(`${label} ${transientCause(target, response)}`, { ...options, waitMs });
   }
   if (STALE_THINKING.test(said)) return new StaleThinkingError("The model refused its earlier thinking.", options);
-  return new RejectedError(`${label} refused the request.${quote(target, refusal.message)}`, options);
+  return new RejectedError(`${label} refused the request.${quote(target, response.message)}`, options);
 }
 
 export function classify(target: Target, failure: Failure, sentFiles: string[] = []): ModelError {
   const { label, credentialSource } = target.provider;
+  if (typeof failure !== "string") return classifyResponse(target, failure, sentFiles);
   switch (failure) {
     case "unreachable":
       return unreachable(target.provider);
@@ -204,12 +208,12 @@ export function classify(target: Target, failure: Failure, sentFiles: string[] =
       return new RetryLaterError(`${label} sent an answer that broke off or could not be read.`);
     case "unsigned":
       return new AccountError(`besom could not sign in to ${label}. Check ${credentialSource}.`);
-    default:
-      return classifyRefusal(target, failure, sentFiles);
   }
 }
 
-/** Whether a failed check proves anything. A key may lack the right to list models, and an endpoint the API for it. */
+/**
+ * Whether a failed check shows that the model cannot be used. A working key may still lack the right to list models.
+ */
 export function isConclusive(failure: Failure, knowsItsModels: boolean): boolean {
   if (typeof failure === "string") return failure !== "broken";
   const status = statusOf(failure);
@@ -219,10 +223,10 @@ export function isConclusive(failure: Failure, knowsItsModels: boolean): boolean
 }
 
 /**
- * Runs an SDK's call. It ends as soon as the signal does, even while the SDK waits for a cloud's credentials.
- * The call gets a signal of its own, as OpenAI's SDK never removes its listeners and a turn makes many calls.
+ * Runs an SDK call and rejects as soon as `signal` aborts, even while the SDK waits for cloud credentials. The call
+ * gets its own signal, because OpenAI's SDK never removes its listeners. `failed` handles errors with no known cause.
  */
-export async function attempt<Result>(
+export async function callAbortably<Result>(
   signal: AbortSignal,
   call: (signal: AbortSignal) => Promise<Result>,
   failed: (error: unknown) => Result,
@@ -243,7 +247,7 @@ export async function attempt<Result>(
 /** A gateway passes on what it was told as JSON, or as a Python dict, inside its own message. */
 const INNER_MESSAGE = /["'](?:message|error)["']:\s*(["'])((?:\\.|(?!\1)[^\\])+)\1/;
 
-/** The provider's own words as a sentence to append, less markup and anything secret. Empty if no prose is left. */
+/** Quotes the provider's message, without markup or secrets, as a sentence to append. Empty if nothing is left. */
 function quote({ provider, env }: Target, message: string): string {
   const hidden = redact(message, secretsOf(env, provider.settings));
   const inner = INNER_MESSAGE.exec(hidden)?.[2] ?? /Jinja Exception: (.+)/.exec(hidden)?.[1] ?? hidden;

@@ -1,5 +1,5 @@
-// Fits a history, whoever wrote it, to the model that is about to read it. What becomes of a message depends only
-// on the messages before it, so a longer history keeps the cached prefix of a shorter one.
+// Adapts a history, which other models may have written, to the model that will read it. Each message is converted
+// using only the messages before it, so a longer history keeps the cached prefix of a shorter one.
 
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
@@ -35,18 +35,21 @@ export type FittedBlock = { marked?: boolean } & (
 );
 export type FittedMessage = { role: "user" | "assistant"; content: FittedBlock[] };
 
-/** Gives the id under which a call is sent, which must not be among those `taken` by the calls before it. */
+/** Chooses the id to send for a call. It must differ from the ids `taken` by earlier calls. */
 export type IdChooser = (call: ToolCall, taken: ReadonlySet<string>) => string;
 
-type Reader = { ref: string; traits: ModelTraits; takesStaleThinking: boolean } & (
+type FitOptions = { ref: string; traits: ModelTraits; takesStaleThinking: boolean } & (
   | { longestId: number }
   | { chooseId: IdChooser }
 );
 
-/** Stands where a message or a result would be left with nothing. */
-export const NOTHING = "(empty)";
+/** Fills a message or a result that would be empty, which providers refuse. */
+export const EMPTY_TEXT = "(empty)";
 
 export const isBlank = (text: string): boolean => !/\S/.test(text);
+
+export const joinedText = (blocks: FittedBlock[]): string =>
+  blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
 
 /** Keeps an id that is plain, unique and short enough. */
 const plainIds =
@@ -90,15 +93,39 @@ function asPlainText(block: FittedBlock): FittedBlock[] {
       return [note(block.isError ? "[The tool failed:]" : "[The tool returned:]"), ...block.parts];
     case "thinking":
       return [];
-    default:
+    case "text":
+    case "image":
+    case "document":
+    case "native":
       return [block];
   }
+}
+
+// Each step of a turn sends the same files again. A media file is never rewritten, so its path is enough of a key.
+const encoded = new LRUCache<string, string>({
+  maxSize: 16 * 1024 * 1024,
+  sizeCalculation: (data) => data.length,
+  ttl: 5 * 60_000,
+  ttlAutopurge: true,
+});
+
+async function read(path: string): Promise<string> {
+  const data = encoded.get(path) ?? (await readFile(path, "base64").catch(ifMissing("")));
+  if (data) encoded.set(path, data);
+  return data;
+}
+
+/** Fills in each part's `data`, in base64. */
+async function loadMedia(folder: string, parts: { file: string; data: string }[]): Promise<void> {
+  for (const part of parts) part.data = await read(join(folder, part.file));
+  const missing = new Set(parts.filter(({ data }) => !data).map(({ file }) => file));
+  if (missing.size > 0) throw new BadMediaError("An attachment is no longer on disk.", { files: [...missing] });
 }
 
 /** `tools` are the ones to offer: none for a model that cannot call any. */
 export async function fitHistory(
   request: ModelRequest,
-  reader: Reader,
+  reader: FitOptions,
 ): Promise<{ messages: FittedMessage[]; media: FittedMedia[]; tools: ToolDefinition[] }> {
   const ids = callIds("chooseId" in reader ? reader.chooseId : plainIds(reader.longestId));
   const media: FittedMedia[] = [];
@@ -136,7 +163,7 @@ export async function fitHistory(
       }
       case "result": {
         const parts = block.parts.flatMap((part) => fitPart(part) ?? []);
-        if (parts.length === 0) parts.push({ type: "text", text: NOTHING });
+        if (parts.length === 0) parts.push({ type: "text", text: EMPTY_TEXT });
         return { type: "result", callId: ids.forResult(block.callId), parts, isError: block.isError };
       }
       case "thinking": {
@@ -146,12 +173,14 @@ export async function fitHistory(
       }
       case "native":
         return own(block.native) === undefined ? undefined : { type: "native", native: block.native.data };
-      default:
+      case "text":
+      case "image":
+      case "document":
         return fitPart(block);
     }
   }
 
-  // A mark on a block that is left out, or that cannot carry a marker, moves back to the nearest one that can.
+  // If a marked block is dropped or cannot carry a cache marker, the mark moves back to the nearest block that can.
   let markable: FittedBlock | undefined;
   const messages = request.messages.map(({ role, content: blocks }, message): FittedMessage => {
     if (role === "assistant") ids.startReply();
@@ -165,11 +194,11 @@ export async function fitHistory(
         markable.marked = true;
       }
     }
-    if (content.every(({ type }) => type === "thinking")) content.push({ type: "text", text: NOTHING });
+    if (content.every(({ type }) => type === "thinking")) content.push({ type: "text", text: EMPTY_TEXT });
     return { role, content };
   });
 
-  // Only the model that paused in a search of its own can go on from a request that ends on its words.
+  // A request must end with a user message, unless the model is resuming its own paused web search.
   const last = messages.at(-1);
   if (last?.role === "assistant" && !last.content.some(({ type }) => type === "native")) {
     messages.push({ role: "user", content: [{ type: "text", text: "Continue." }] });
@@ -178,25 +207,4 @@ export async function fitHistory(
 
   await loadMedia(request.mediaFolder, media);
   return { messages, media, tools: reader.traits.tools ? wellFormed(request.tools) : [] };
-}
-
-// Each step of a turn sends the same files again. A media file is never rewritten, so its path is enough of a key.
-const encoded = new LRUCache<string, string>({
-  maxSize: 16 * 1024 * 1024,
-  sizeCalculation: (data) => data.length,
-  ttl: 5 * 60_000,
-  ttlAutopurge: true,
-});
-
-async function read(path: string): Promise<string> {
-  const data = encoded.get(path) ?? (await readFile(path, "base64").catch(ifMissing("")));
-  if (data) encoded.set(path, data);
-  return data;
-}
-
-/** Fills in each part's `data`, in base64. */
-export async function loadMedia(folder: string, parts: { file: string; data: string }[]): Promise<void> {
-  for (const part of parts) part.data = await read(join(folder, part.file));
-  const missing = new Set(parts.filter(({ data }) => !data).map(({ file }) => file));
-  if (missing.size > 0) throw new BadMediaError("An attachment is no longer on disk.", { files: [...missing] });
 }

@@ -26,7 +26,7 @@ export const notAnApi = (provider: Provider, answer: string): AccountError =>
 
 export const isWebPage = (headers: Headers | undefined): boolean => /html/i.test(headers?.get("content-type") ?? "");
 
-/** It names no provider, since a cloud's sign-in can fail this way too. */
+/** The message names no provider, since the failed request may have been a cloud's sign-in. */
 export function proxyFailure(error: unknown): ModelError | undefined {
   const problem = proxyProblem(error);
   return problem ? new RetryLaterError(`The model is out of reach: ${problem}.`) : undefined;
@@ -51,7 +51,7 @@ function explain(provider: Provider, error: unknown): ModelError | undefined {
 }
 
 /** A `fetch` that throws a `ModelError` where it knows the cause. An SDK passes that on as the cause of its own. */
-export function explainingFailures(send: typeof fetch, provider: Provider): typeof fetch {
+export function withNamedFailures(send: typeof fetch, provider: Provider): typeof fetch {
   return async (input, init) => {
     const response = await send(input, init).catch((error: unknown) => {
       throw (!init?.signal?.aborted && (proxyFailure(error) ?? explain(provider, error))) || error;

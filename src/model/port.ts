@@ -1,7 +1,6 @@
-// The one shape in which besom talks to every provider.
+// The interface through which besom calls every provider.
 import type { AssistantBlock } from "../context/messages.js";
-import type { ModelRequest, ModelTraits, Prices, Usage } from "../context/request.js";
-import { promptSize } from "../context/request.js";
+import { type ModelRequest, type ModelTraits, type Prices, promptSize, type Usage } from "../context/request.js";
 
 export type ModelReply = {
   /** Well-formed, with no blank text, no call that was cut short, and nothing at all after a refusal. */
@@ -17,7 +16,7 @@ export type ModelReply = {
   cleared?: { toolUses: number; tokens: number };
 };
 
-/** The usage of one prompt. Figures that add up a server tool's inner calls are scaled down to besom's own reckoning. */
+/** The usage of one prompt. Figures that add up a server tool's inner calls are scaled down to besom's estimate. */
 export function promptUsage({ usage, measured }: Pick<ModelReply, "usage" | "measured">, promptTokens: number): Usage {
   if (measured || promptSize(usage) <= promptTokens) return usage;
   const scaled = (tokens: number) => Math.floor((tokens * promptTokens) / promptSize(usage));
@@ -33,7 +32,10 @@ export function promptUsage({ usage, measured }: Pick<ModelReply, "usage" | "mea
 export type CallOptions = {
   signal: AbortSignal;
   onText?: (delta: string) => void;
-  /** What the call has used so far, in case it never ends well. Figures that the provider has yet to give are estimates. */
+  /**
+   * Reports usage so far, so that a failed call can still be billed. Figures not yet given by the provider are
+   * estimates.
+   */
   onUsage?: (usage: Usage) => void;
 };
 

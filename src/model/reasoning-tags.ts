@@ -2,7 +2,7 @@
 
 const NAMES = ["think", "thinking", "thought"];
 const TAGS = NAMES.flatMap((name) => [`<${name}>`, `</${name}>`]);
-/** How many characters after a tag tell whether a sentence is about it. */
+/** This many characters after a tag show whether the text only mentions it. */
 const LOOKAHEAD = 12;
 
 /** Their chat templates may write the opening tag, so that the reply holds only the closing one. */
@@ -29,8 +29,8 @@ function closesReasoning(before: string, after: string): boolean {
   return standsApart && !SENTENCE_GOES_ON.test(after) && !endsInCode(before);
 }
 
-/** What one model's replies have shown: whether they start inside reasoning. Unset until one has ended. */
-type Habit = { startsInReasoning?: boolean };
+/** Whether this model's replies start inside reasoning, with no opening tag. Unset until a reply has shown it. */
+type TagHistory = { startsInReasoning?: boolean };
 
 /** Takes the reasoning out of one reply as it streams. A tag that the answer mentions, or shows in code, stays. */
 export class ReasoningFilter {
@@ -43,7 +43,7 @@ export class ReasoningFilter {
   #dropsSpace = false;
 
   constructor(
-    private readonly habit: Habit,
+    private readonly history: TagHistory,
     private readonly isSuspected: boolean,
     private readonly onText: ((delta: string) => void) | undefined,
   ) {}
@@ -51,7 +51,7 @@ export class ReasoningFilter {
   push(delta: string): void {
     this.#pending += delta;
     this.#scan(false);
-    const holds = this.#mayBeReasoning && (this.habit.startsInReasoning ?? this.isSuspected);
+    const holds = this.#mayBeReasoning && (this.history.startsInReasoning ?? this.isSuspected);
     if (!holds) this.#send();
   }
 
@@ -64,7 +64,7 @@ export class ReasoningFilter {
   end(): string {
     this.#scan(true);
     this.#send();
-    if (this.#answer.trim()) this.habit.startsInReasoning ??= false;
+    if (this.#answer.trim()) this.history.startsInReasoning ??= false;
     return this.#answer;
   }
 
@@ -129,7 +129,7 @@ export class ReasoningFilter {
     const isBlank = !this.#answer.trim();
     if (tag.startsWith("</")) {
       if (!(this.#mayBeReasoning || isBlank) || !closesReasoning(this.#answer, this.#pending)) return false;
-      if (!isBlank) this.habit.startsInReasoning = true;
+      if (!isBlank) this.history.startsInReasoning = true;
       this.#mayBeReasoning = false;
       this.#startOver();
       return true;
@@ -155,6 +155,6 @@ export function withoutReasoning(text: string): string {
  * suspected to leave out the opening tag has its text held back until the closing one, or the reply's end.
  */
 export function reasoningFilters(modelId: string): (onText?: (delta: string) => void) => ReasoningFilter {
-  const habit: Habit = {};
-  return (onText) => new ReasoningFilter(habit, MAY_START_IN_REASONING.test(modelId), onText);
+  const history: TagHistory = {};
+  return (onText) => new ReasoningFilter(history, MAY_START_IN_REASONING.test(modelId), onText);
 }

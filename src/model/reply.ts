@@ -1,14 +1,16 @@
-// Holds what any provider wrote to the promises of `ModelReply`.
+// Turns what any provider wrote into a `ModelReply` that keeps that type's guarantees.
+
 import { randomBytes } from "node:crypto";
+import { sum } from "../../common/compute.js";
 import { isRecord, parseJson, wellFormed } from "../../common/json.js";
 import type { AssistantBlock, ToolCall } from "../context/messages.js";
-import type { ModelRequest } from "../context/request.js";
+import { type ModelRequest, promptSize, type Usage } from "../context/request.js";
 import { abridge } from "../context/tokens.js";
 import { isBlank } from "./history.js";
 import type { ModelReply } from "./port.js";
 
 /** Why the provider says that it stopped. Whether tools are wanted is read from the content, as servers differ. */
-export type Ending = Exclude<ModelReply["stop"], "tools">;
+export type StopReason = Exclude<ModelReply["stop"], "tools">;
 
 const QUOTED_TOKENS = 200;
 
@@ -22,15 +24,15 @@ export function readArguments(json: string): Pick<ToolCall, "input" | "inputErro
   return { input: {}, inputError: `The arguments were not ${fault}: ${abridge(json, QUOTED_TOKENS)}` };
 }
 
-/** An id that ends in a count keeps its form, which the model may depend on. Nine letters or digits suit any server. */
+/** Increments a trailing number, since the model may rely on that form. Any other id becomes nine random characters. */
 function anotherId(id: string): string {
   const next = id.replace(/(?<=[:_])\d{1,9}$/, (count) => `${Number(count) + 1}`);
   return next === id ? randomBytes(5).toString("hex").slice(1) : next;
 }
 
-export function settle(
+export function finishReply(
   written: AssistantBlock[],
-  ending: Ending,
+  ending: StopReason,
   request: ModelRequest,
 ): Pick<ModelReply, "content" | "stop"> {
   if (ending === "refusal") return { content: [], stop: "refusal" };
@@ -38,7 +40,7 @@ export function settle(
   const content = wellFormed(written).filter((block) =>
     block.type === "text" ? !isBlank(block.text) : !(block.type === "call" && cutShort),
   );
-  // Thinking that led to nothing cannot end a message.
+  // Providers refuse a message that ends in a thinking block.
   while (content.at(-1)?.type === "thinking") content.pop();
 
   const calls = content.filter((block) => block.type === "call");
@@ -56,9 +58,43 @@ export function settle(
   return { content, stop: "tools" };
 }
 
-/** A count as a server gave it, which may be not at all. */
-export const tally = (value: unknown): number => (typeof value === "number" && value > 0 ? Math.round(value) : 0);
+/** A token count from a server. 0 if it is missing or invalid. */
+export const tokenCount = (value: unknown): number => (typeof value === "number" && value > 0 ? Math.round(value) : 0);
 
-/** The share of the output that is not in plain view, for servers that do not count thinking apart. */
+/** Estimates the thinking tokens, for servers that do not count them separately. */
 export const hiddenTokens = (output: number, visibleCharacters: number): number =>
   Math.max(0, output - Math.ceil(visibleCharacters / 4));
+
+/** No provider caches a shorter prefix automatically. */
+const SMALLEST_CACHED_TOKENS = 1024;
+/** No tokenizer gets this many characters into a token, over a whole prompt. */
+const MOST_CHARACTERS_PER_TOKEN = 8;
+
+function textLength({ system, messages }: ModelRequest): number {
+  const blocks = messages.flatMap(({ content }) => [...content]);
+  const parts = blocks.flatMap((block): (typeof blocks)[number][] => (block.type === "result" ? block.parts : [block]));
+  return system.length + sum(parts, (part) => (part.type === "text" ? part.text.length : 0));
+}
+
+/**
+ * LiteLLM may leave cached tokens out of its count. If the count is too low to be true, this books the missing tokens
+ * as cache reads and returns true. Too low means under half of besom's estimate, or too few for the text's length.
+ */
+export function correctShortCount(usage: Usage, request: ModelRequest, test: "by-estimate" | "by-length"): boolean {
+  const counted = promptSize(usage);
+  const missing = Math.max(0, request.promptTokens - counted);
+  const isShort =
+    test === "by-length"
+      ? counted < textLength(request) / MOST_CHARACTERS_PER_TOKEN
+      : counted > 0 && usage.input === counted && missing > Math.max(counted, SMALLEST_CACHED_TOKENS);
+  if (isShort) usage.cacheRead += missing;
+  return isShort;
+}
+
+export const uncachedUsage = (input: number, output: number): Usage => ({
+  input,
+  cacheRead: 0,
+  cacheWrite5m: 0,
+  cacheWrite1h: 0,
+  output,
+});

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { ProviderSettings } from "../config/models.js";
 import type { Environment } from "../config/schema.js";
 import type { ModelTraits } from "../context/request.js";
-import type { ClaudeFacts } from "./claude.js";
+import type { ClaudeLimits } from "./claude.js";
 import type { Model, ModelReply } from "./port.js";
 
 /** An API that providers speak, and the code that calls it. */
@@ -47,7 +47,7 @@ export type Target = {
   provider: Provider;
   /** What the settings say of this model. */
   described: ProviderSettings["models"][number] | undefined;
-  claude: ClaudeFacts | undefined;
+  claude: ClaudeLimits | undefined;
   env: Environment;
   log: Logger;
   fetch: typeof fetch;
@@ -59,7 +59,7 @@ export type Route = Pick<Model, "traits" | "complete" | "check" | "providerModel
 export const CHECK_TIMEOUT_MS = 10_000;
 
 /** What is assumed of a model that nothing describes. */
-export const MODEST: ModelTraits = {
+export const DEFAULT_TRAITS: ModelTraits = {
   window: 32_768,
   maxOutput: 8192,
   tools: true,
@@ -70,7 +70,7 @@ export const MODEST: ModelTraits = {
   serverClearing: false,
 };
 
-/** The settings' word wins over what was assumed. */
+/** The settings override the assumed traits. */
 export function withSettings({ described }: Target, assumed: ModelTraits): ModelTraits {
   const window = described?.contextWindow ?? assumed.window;
   return {
@@ -87,7 +87,7 @@ export function warnOfAssumedWindow({ ref, provider, log }: Target, window: numb
   log.warn({ model: ref, window }, `window assumed; set contextWindow under models.providers.${provider.name}.models`);
 }
 
-/** Less room than this is no room for a reply. */
+/** A reply is always allowed at least this many tokens. */
 export const SMALLEST_REPLY_TOKENS = 256;
 
 /** Most servers but Claude's refuse a request whose prompt and longest reply do not fit the window together. */
@@ -102,15 +102,15 @@ export function replyRoom(
 }
 
 /** An estimate, with room for its error. */
-export const padded = (estimate: number): number => Math.ceil(estimate * 1.05);
+export const withMargin = (estimate: number): number => Math.ceil(estimate * 1.05);
 
-/** Running out of tokens that the window had rationed means that the window is full. */
-export const blameWindow = (reply: ModelReply, tight: boolean): ModelReply =>
+/** If the reply's limit was lowered to fit the window (`tight`), reaching it means that the window is full. */
+export const withWindowStop = (reply: ModelReply, tight: boolean): ModelReply =>
   tight && reply.stop === "length" ? { ...reply, stop: "window" } : reply;
 
 /**
- * Builds an SDK's client where it cannot see its maker's variables. Left alone, it would add headers, an organisation
- * or an address from `process.env` to what besom gave it, even for another maker's endpoint, and no option stops that.
+ * Builds an SDK client with the ANTHROPIC_ and OPENAI_ variables hidden. Otherwise the SDK would take headers, an
+ * organisation or an address from them, even for another vendor's endpoint. No option turns that off.
  */
 export function withoutAmbientSettings<Client>(build: () => Client): Client {
   const real = process.env;

@@ -12,7 +12,7 @@ export type ChildProxy = {
 
 async function startRelay(proxies: Proxies): Promise<{ server: Server; url: URL }> {
   const { Server } = await import("proxy-chain");
-  // Keeps the machine's other users out, and is worthless once this process has ended.
+  // This password keeps the machine's other users off the relay. It is worthless once this process has ended.
   const token = randomUUID();
   const server = new Server({
     host: "127.0.0.1",
@@ -39,7 +39,7 @@ export function createChildProxy(proxies: Proxies | undefined): ChildProxy {
       };
       const http = proxies.http && (await withoutLogin(proxies.http));
       const https = await withoutLogin(proxies.https);
-      // Node reads the others only if it is told to.
+      // Node ignores the proxy variables unless NODE_USE_ENV_PROXY is set.
       return { ...proxyVariables({ ...proxies, http, https }), NODE_USE_ENV_PROXY: "1" };
     },
     async close() {

@@ -8,7 +8,7 @@ import type { Environment } from "../config/schema.js";
 export type ProxyServer = { variable: string; url: URL };
 export type Proxies = { http: ProxyServer | undefined; https: ProxyServer; noProxy: string[] };
 
-/** A proxy would take these for its own loopback, and for the cloud's metadata service of its own machine. */
+/** Never proxied: a proxy would reach its own loopback, or its own machine's cloud metadata service. */
 const LOCAL_HOSTS = ["localhost", "127.0.0.1", "::1", "169.254.169.254", "metadata.google.internal"];
 const LOCAL_RANGES = ["127.0.0.0/8", "0.0.0.0", "::", "169.254.0.0/16", "fd00:ec2::/32"];
 

@@ -19,7 +19,7 @@ const proxyError = ({ url, variable }: ProxyServer, problem: string, status?: nu
 function unreachable(proxy: ProxyServer, error: unknown): ProxyError {
   if (error instanceof ProxyError) return error;
   const { code = "no HTTP answer" } = error as NodeJS.ErrnoException;
-  // The model SDKs take any error that mentions a timeout for their own, and drop it.
+  // Avoids the word "timeout": the model SDKs replace any error that mentions it with one of their own.
   return proxyError(proxy, /TIMED?OUT/.test(code) ? "does not answer" : `cannot be reached: ${code}`);
 }
 
@@ -66,7 +66,9 @@ export async function openTunnel(proxy: ProxyServer, host: string, port: number)
     : proxyError(proxy, `did not connect to ${target}`, statusCode);
 }
 
-/** Opens what undici asks for through a tunnel. TLS verifies the request's host, also if the tunnel is to an `address`. */
+/**
+ * Opens undici's connection through a tunnel. TLS verifies the request's host, even if the tunnel goes to `address`.
+ */
 export async function connectThrough(
   proxy: ProxyServer,
   options: buildConnector.Options,

@@ -1,4 +1,4 @@
-// A request's fingerprint, by which two requests can be compared without keeping either.
+// A request's fingerprint, which shows where two requests differ without keeping either.
 import { createHash } from "node:crypto";
 import { memoized } from "../../common/compute.js";
 import type { ModelRequest } from "../context/request.js";

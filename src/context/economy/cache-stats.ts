@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
 import { type CacheTtl, promptSize, type Usage } from "../request.js";
-import { tally, USUAL_PAUSES, withPause } from "./pauses.js";
+import { decayed, USUAL_PAUSES, withPause } from "./pauses.js";
 
 export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 5 * MINUTE_MS, "1h": HOUR_MS };
 
@@ -39,7 +39,7 @@ export const cacheStatsSchema = z.object({
 });
 export type CacheStats = z.infer<typeof cacheStatsSchema>;
 
-/** `at` is when the call started. Only calls that succeeded, on the chat's own model and prefix, are events. */
+/** `at` is when the call started. Only successful calls on the chat's own model and prefix are reported. */
 export type CacheEvent =
   | { kind: "request"; at: number; opensTurn: boolean; usage: Usage; ttl: CacheTtl }
   | { kind: "renewal"; at: number; usage: Usage }
@@ -66,7 +66,7 @@ export function observe(cacheStats: CacheStats, event: CacheEvent): CacheStats {
     case "request":
       return {
         ...touched(cacheStats, event, event.ttl),
-        ...counted(cacheStats, event),
+        ...withRequestCounted(cacheStats, event),
         ...(cacheStats.entry &&
           cacheStats.ttl === "1h" &&
           !isWarm(cacheStats, event.at) && { renews: cacheStats.renews ?? false }),
@@ -76,14 +76,14 @@ export function observe(cacheStats: CacheStats, event: CacheEvent): CacheStats {
       const { cacheRead } = event.usage;
       const { read, written } = cacheStats.renewed;
       const renewed = { read: read + cacheRead, written: written + promptSize(event.usage) - cacheRead };
-      return { ...touchedAside(cacheStats, event), renews: cacheStats.renews || cacheRead > 0, renewed };
+      return { ...touchedInBackground(cacheStats, event), renews: cacheStats.renews || cacheRead > 0, renewed };
     }
     case "upkeep": {
       const tokens = Math.round((cacheStats.output[event.purpose] + event.usage.output) / 2);
-      return { ...touchedAside(cacheStats, event), output: { ...cacheStats.output, [event.purpose]: tokens } };
+      return { ...touchedInBackground(cacheStats, event), output: { ...cacheStats.output, [event.purpose]: tokens } };
     }
     case "edit": {
-      const { entry: _spoilt, last, ...rest } = cacheStats;
+      const { entry: _invalid, last, ...rest } = cacheStats;
       return last ? { ...rest, last: { ...last, tokens: 0 } } : rest;
     }
   }
@@ -91,8 +91,8 @@ export function observe(cacheStats: CacheStats, event: CacheEvent): CacheStats {
 
 type Call = { at: number; usage: Usage };
 
-/** Upkeep and renewals run beside the chat, so one may be reported after a newer request, or after an edit. */
-function touchedAside(cacheStats: CacheStats, call: Call): CacheStats {
+/** Background calls may be reported after a newer request or after an edit. They then leave the entry as it is. */
+function touchedInBackground(cacheStats: CacheStats, call: Call): CacheStats {
   return cacheStats.entry && call.at >= cacheStats.entry.touchedAt
     ? touched(cacheStats, call, cacheStats.ttl)
     : cacheStats;
@@ -111,7 +111,7 @@ function touched(cacheStats: CacheStats, { at, usage }: Call, ttl: CacheTtl): Ca
   };
 }
 
-function counted(
+function withRequestCounted(
   cacheStats: CacheStats,
   request: Call & { opensTurn: boolean },
 ): Pick<CacheStats, "pauses" | "recent" | "last"> {
@@ -133,35 +133,35 @@ function counted(
   return {
     pauses: withPause(pauses, pauseMs),
     recent: {
-      turns: tally(recent.turns, 1),
-      coldTurns: tally(recent.coldTurns, Number(cold)),
-      toolTurns: tally(recent.toolTurns, 0),
-      steps: tally(recent.steps, 0),
-      growth: Math.round(tally(recent.growth, grown)),
-      growthSquared: Math.round(tally(recent.growthSquared, turnGrowth ** 2)),
-      novelty: tally(recent.novelty, 0),
+      turns: decayed(recent.turns, 1),
+      coldTurns: decayed(recent.coldTurns, Number(cold)),
+      toolTurns: decayed(recent.toolTurns, 0),
+      steps: decayed(recent.steps, 0),
+      growth: Math.round(decayed(recent.growth, grown)),
+      growthSquared: Math.round(decayed(recent.growthSquared, turnGrowth ** 2)),
+      novelty: decayed(recent.novelty, 0),
     },
     last: opening,
   };
 }
 
 /**
- * What a new chat is taken to have seen already. Growth comes in bursts, so one large file read says little about the
- * next hundred requests; and a summary is bought for a cold cache only once the chat has shown that it goes cold.
+ * Imaginary history that steadies a new chat's forecast. Without it, one large file read would predict fast growth, and
+ * one long pause would make a summary look worth its price.
  */
-const GUESS = { requests: 100, growthPerRequest: 500, warmTurns: 10 };
+const PRIOR = { requests: 100, growthPerRequest: 500, warmTurns: 10 };
 
-/** What the next turn is likely to bring. `burst` is the growth of the turn in which a typical token arrives. */
-export type Outlook = { requests: number; growth: number; burst: number; coldChance: number };
+/** The forecast for the next turn. `burst` is the mean growth of a turn, weighted by that growth. */
+export type Forecast = { requests: number; growth: number; burst: number; coldChance: number };
 
-export function outlook({ recent }: CacheStats): Outlook {
+export function forecast({ recent }: CacheStats): Forecast {
   const { turns, steps, growth, growthSquared, coldTurns, novelty } = recent;
   const requests = 1 + steps / turns;
-  const guessed = GUESS.requests * novelty;
+  const guessed = PRIOR.requests * novelty;
   return {
     requests,
-    growth: (requests * (growth + guessed * GUESS.growthPerRequest)) / (turns + steps + guessed),
+    growth: (requests * (growth + guessed * PRIOR.growthPerRequest)) / (turns + steps + guessed),
     burst: growthSquared / growth,
-    coldChance: coldTurns / (turns + GUESS.warmTurns * novelty),
+    coldChance: coldTurns / (turns + PRIOR.warmTurns * novelty),
   };
 }

@@ -1,6 +1,6 @@
-// When compacting before the limit pays. Old tokens are stock that costs rent on every request, and a compaction is
-// the fixed charge for clearing it, so the sums are those of an economic order quantity.
-import { type CacheStats, isWarm, outlook } from "./cache-stats.js";
+// Decides whether compacting before the limit saves money. Old tokens cost a little on every request (the holding
+// cost), and a compaction costs a fixed amount once. The formulas are those of an economic order quantity.
+import { type CacheStats, forecast, isWarm } from "./cache-stats.js";
 import { type CostInputs, rates } from "./cost-inputs.js";
 
 /** The uncached instruction that a flush or summary appends to the prefix. */
@@ -13,18 +13,19 @@ export function shouldPrepare(cacheStats: CacheStats, inputs: CostInputs): boole
   if (inputs.inToolLoop || !isWarm(cacheStats, inputs.now)) return false;
   const gained = Math.min(candidateTokens, promptTokens) - floorTokens;
   if (gained <= 0) return false;
-  const upkeep = upkeepCost(cacheStats, inputs);
+  const overhead = compactionCost(cacheStats, inputs);
   const { read, write } = rates(inputs, cacheStats.ttl);
-  const { requests, coldChance } = outlook(cacheStats);
+  const { requests, coldChance } = forecast(cacheStats);
 
-  // For the next turn, with the cache still warm.
+  // Does it pay if it is applied at the next turn, while the cache is warm?
   const excess = promptTokens - floorTokens;
-  const rent = read * requests * warmTurnsAhead(cacheStats, excess);
-  if (gained * rent > upkeep && excess * rent > upkeep + rewriteCost(cacheStats, inputs, floorTokens)) return true;
+  const holdingCost = read * requests * warmTurnsAhead(cacheStats, excess);
+  if (gained * holdingCost > overhead && excess * holdingCost > overhead + rewriteCost(cacheStats, inputs, floorTokens))
+    return true;
 
-  // For whenever the cache is next cold.
-  const coldRent = coldChance * (write - read + read * requests * warmTurnsAhead(cacheStats, gained));
-  return gained * coldRent * turnsGained(cacheStats, gained) > upkeep;
+  // Does it pay if it is applied when the cache is next cold?
+  const coldHoldingCost = coldChance * (write - read + read * requests * warmTurnsAhead(cacheStats, gained));
+  return gained * coldHoldingCost * turnsGained(cacheStats, gained) > overhead;
 }
 
 /** Whether to apply the candidate that is ready. Ask between turns, just before a new turn's first request. */
@@ -33,20 +34,21 @@ export function shouldApply(cacheStats: CacheStats, inputs: CostInputs): boolean
   const excess = promptTokens - candidateTokens;
   if (excess <= 0) return false;
   if (!isWarm(cacheStats, inputs.now)) return true;
-  const rent = rates(inputs, cacheStats.ttl).read * outlook(cacheStats).requests * warmTurnsAhead(cacheStats, excess);
-  return excess * rent > rewriteCost(cacheStats, inputs, candidateTokens);
+  const holdingCost =
+    rates(inputs, cacheStats.ttl).read * forecast(cacheStats).requests * warmTurnsAhead(cacheStats, excess);
+  return excess * holdingCost > rewriteCost(cacheStats, inputs, candidateTokens);
 }
 
-/** For how many turns shedding `tokens` now counts as a saving: half of the time that they took to gather. */
+/** For how many turns dropping `tokens` now saves money: half as many as it took to accumulate them. */
 function turnsGained(cacheStats: CacheStats, tokens: number): number {
   // The next chance to compact comes only after a whole turn, however much that adds.
-  const { growth, burst } = outlook(cacheStats);
+  const { growth, burst } = forecast(cacheStats);
   return (tokens + burst) / growth / 2;
 }
 
-/** The same, cut short by the chance of a cold cache, when they could be shed without a rewrite. */
+/** `turnsGained`, reduced by the chance that the cache goes cold, when the tokens could be dropped for free. */
 function warmTurnsAhead(cacheStats: CacheStats, tokens: number): number {
-  return 1 / (1 / turnsGained(cacheStats, tokens) + outlook(cacheStats).coldChance);
+  return 1 / (1 / turnsGained(cacheStats, tokens) + forecast(cacheStats).coldChance);
 }
 
 function rewriteCost(cacheStats: CacheStats, inputs: CostInputs, tokens: number): number {
@@ -56,8 +58,8 @@ function rewriteCost(cacheStats: CacheStats, inputs: CostInputs, tokens: number)
   return Math.max(0, tokens - unwritten) * (write - read);
 }
 
-/** Reading the excess is left out: each token is read for a summary once, whenever that is made. */
-function upkeepCost(cacheStats: CacheStats, inputs: CostInputs): number {
+/** The cost of a flush and a summary. Reading the old tokens is not counted, since some summary must read them once. */
+function compactionCost(cacheStats: CacheStats, inputs: CostInputs): number {
   const { prices, floorTokens, flushes } = inputs;
   const prompt = floorTokens * rates(inputs, cacheStats.ttl).read + INSTRUCTION_TOKENS * prices.input;
   const call = (output: number): number => prompt + output * prices.output;

@@ -1,6 +1,6 @@
 import type { CacheTtl, ModelTraits, Prices } from "../request.js";
 
-/** What the caller knows at the moment of a decision. */
+/** The inputs of every cost decision. A candidate is a summary that has been written but not yet applied. */
 export type CostInputs = {
   now: number;
   prices: Prices;

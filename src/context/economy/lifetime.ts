@@ -1,12 +1,12 @@
 import type { CacheTtl } from "../request.js";
-import { type CacheStats, isWarm, LIFETIME_MS, outlook } from "./cache-stats.js";
+import { type CacheStats, forecast, isWarm, LIFETIME_MS } from "./cache-stats.js";
 import { type CostInputs, rates } from "./cost-inputs.js";
 import { outlasts } from "./pauses.js";
 import { isRenewable, renewalGain } from "./renewal.js";
 
 /**
- * What a lapse is taken to cost, in rewrites; both are set from simulation. A cold start is the riskier, since slow
- * replies come in runs. A warm prefix often has an older 1-hour entry to fall back on.
+ * The cost of an expired cache, in rewrites of the prefix; both figures come from simulation. It is higher after a cold
+ * start, since long pauses come in runs, and a warm prefix often has an older 1-hour entry to fall back on.
  */
 const LAPSE_WEIGHT = { cold: 1.5, warm: 0.5 };
 
@@ -16,12 +16,12 @@ export function chooseTtl(cacheStats: CacheStats, inputs: CostInputs): CacheTtl 
   const { promptTokens, prices, now } = inputs;
   const premium = prices.cacheWrite1h - prices.cacheWrite5m;
   const warm = isWarm(cacheStats, now);
-  const saved = Math.min(promptTokens, inputs.candidateTokens ?? promptTokens) * savedByTheHour(cacheStats, inputs);
+  const saved = Math.min(promptTokens, inputs.candidateTokens ?? promptTokens) * savedByLongTtl(cacheStats, inputs);
 
   if (!cacheStats.extends) {
     // The lifetime is settled when the prefix is written, so compare the two over a whole turn.
     if (warm) return cacheStats.ttl;
-    const written = outlook(cacheStats).growth + promptTokens * outlasts(cacheStats.pauses, LIFETIME_MS["1h"]);
+    const written = forecast(cacheStats).growth + promptTokens * outlasts(cacheStats.pauses, LIFETIME_MS["1h"]);
     return saved > written * premium ? "1h" : "5m";
   }
   // Only what this request adds is billed at its lifetime, yet the entry that it leaves holds the whole prefix.
@@ -31,14 +31,14 @@ export function chooseTtl(cacheStats: CacheStats, inputs: CostInputs): CacheTtl 
 }
 
 /** What the longer lifetime is expected to save over one pause, for each token of the prefix. */
-function savedByTheHour(cacheStats: CacheStats, inputs: CostInputs): number {
+function savedByLongTtl(cacheStats: CacheStats, inputs: CostInputs): number {
   const { pauses } = cacheStats;
   const short = rates(inputs, "5m");
   const long = rates(inputs, "1h");
   const bridged = outlasts(pauses, LIFETIME_MS["5m"]) - outlasts(pauses, LIFETIME_MS["1h"]);
   // A prefix that is written again for 5 minutes may be lost again in the very next pause.
   const rewrite = (cacheStats.extends ? Math.min(long.write, short.write / (1 - bridged)) : short.write) - short.read;
-  // Renewals that are untried are counted on only as far as the chat's own pauses speak for them.
+  // Until a renewal has been tried, its saving counts only as far as the chat has a history of its own.
   const trust = cacheStats.renews === undefined ? 1 - cacheStats.recent.novelty : Number(cacheStats.renews);
   const byRenewing = (ttl: CacheTtl): number =>
     isRenewable(inputs, ttl)

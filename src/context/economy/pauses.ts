@@ -1,4 +1,4 @@
-// How long a chat tends to stay quiet: a histogram in which older pauses fade.
+// A histogram of a chat's pauses between turns, in which older pauses count for less.
 import { HOUR_MS } from "../../../common/dates.js";
 
 /** The buckets' upper ends. One more bucket holds every longer pause. */
@@ -8,18 +8,18 @@ export const LONGEST_KNOWN_PAUSE_MS = Math.max(...EDGES_MS);
 
 export type Pauses = readonly number[];
 
-/** A guess at people in general, with the weight of three pauses, so that a few real ones overrule it. */
+/** The prior for a new chat. It weighs as much as three pauses, so a few real ones outweigh it. */
 export const USUAL_PAUSES: Pauses = [1.7, 0.6, 0.15, 0.1, 0.08, 0.05, 0.05, 0.05, 0.08, 0.02, 0.12];
 
 /** What is left of a count after one more turn. About the last 50 turns matter. */
-const FADE = 0.98;
+const DECAY = 0.98;
 
-/** Fades a count and adds to it, to four decimals, which keeps the stored state short. */
-export const tally = (count: number, added: number): number => Math.round((count * FADE + added) * 1e4) / 1e4;
+/** Decays a count and adds to it. Four decimals keep the stored state short. */
+export const decayed = (count: number, added: number): number => Math.round((count * DECAY + added) * 1e4) / 1e4;
 
 export function withPause(pauses: Pauses, ms: number): Pauses {
   const bucket = EDGES_MS.filter((edge) => ms >= edge).length;
-  return pauses.map((count, index) => tally(count, index === bucket ? 1 : 0));
+  return pauses.map((count, index) => decayed(count, index === bucket ? 1 : 0));
 }
 
 /** The chance that a pause lasts longer than `ms`. */

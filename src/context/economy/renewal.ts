@@ -8,40 +8,40 @@ const RENEW_AFTER = 0.92;
 
 const intervalMs = (ttl: CacheTtl): number => Math.round(LIFETIME_MS[ttl] * RENEW_AFTER);
 
-/** A cache that would lapse between two heartbeats is left to lapse. */
+/** Renewals are made only if heartbeats are on, and at least as frequent as the cache expires. */
 export const isRenewable = ({ cache, heartbeatMs }: CostInputs, ttl: CacheTtl): boolean =>
   cache === "marked" && heartbeatMs > 0 && heartbeatMs <= LIFETIME_MS[ttl];
 
-type Stakes = {
+type RenewalCosts = {
   /** The cost of one renewal. */
   renewal: number;
-  /** What a lapse costs the next request. */
+  /** What an expired cache costs the next request. */
   rewrite: number;
   /** What this pause's renewals have cost so far. */
   spent: number;
 };
 
 /**
- * What the best run of renewals, the first of them `quietMs` into a pause, is expected to save; 0 if none pays.
- * It is weighed by the chance that the pause gets that far.
+ * The expected saving of the best series of renewals that starts `quietMs` into a pause, weighted by the chance that
+ * the pause lasts that long. 0 if no series pays.
  */
-export function renewalGain(pauses: Pauses, ttl: CacheTtl, quietMs: number, stakes: Stakes): number {
+export function renewalGain(pauses: Pauses, ttl: CacheTtl, quietMs: number, costs: RenewalCosts): number {
   const interval = intervalMs(ttl);
   const lastsMs = LIFETIME_MS[ttl];
-  let { spent } = stakes;
+  let { spent } = costs;
   let gain = 0;
   let best = 0;
   for (let at = quietMs; at < LONGEST_KNOWN_PAUSE_MS; at += interval) {
-    spent += stakes.renewal;
-    if (spent > stakes.rewrite / 2) break;
+    spent += costs.renewal;
+    if (spent > costs.rewrite / 2) break;
     const bridged = outlasts(pauses, at + lastsMs - interval) - outlasts(pauses, at + lastsMs);
-    gain += bridged * stakes.rewrite - outlasts(pauses, at) * stakes.renewal;
+    gain += bridged * costs.rewrite - outlasts(pauses, at) * costs.renewal;
     best = Math.max(best, gain);
   }
   return best;
 }
 
-/** When to wake and ask `shouldRenew`, if at all. Ask after each turn, upkeep and renewal. */
+/** When to call `shouldRenew`, if at all. Recompute it after each turn, background call and renewal. */
 export function renewalAt(cacheStats: CacheStats, inputs: CostInputs): number | undefined {
   const { entry, last, ttl, renewed } = cacheStats;
   if (!entry?.tokens || !last || !isRenewable(inputs, ttl) || !isWarm(cacheStats, inputs.now)) return undefined;

@@ -1,4 +1,4 @@
-// The maker's client for each endpoint that speaks the Messages API.
+// Builds the SDK client for each endpoint that speaks the Messages API.
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { AuthClient } from "google-auth-library";
 import { SetupError } from "../../../common/errors.js";
@@ -11,7 +11,7 @@ export type Client = {
 };
 
 function commonOptions({ provider, fetch }: Target) {
-  // Claude's servers send pings while it thinks. A local one is silent until it has read the whole prompt.
+  // Claude's servers send pings while it thinks. Other servers may send nothing until they have read the prompt.
   const usualSeconds = provider.vendor ? 120 : 300;
   const idleMs = Math.ceil((provider.settings.timeoutSeconds ?? usualSeconds) * 1000);
   return {
@@ -32,7 +32,7 @@ function required({ env, provider }: Target, what: string, ...names: string[]): 
   return value;
 }
 
-/** Inference profiles, ARNs and ids with a version belong to Bedrock's older endpoint, as does 4.6, which has no other. */
+/** Bedrock's older endpoint serves inference profiles, ARNs, versioned ids, and all 4.6 models. */
 const isOnBedrockRuntime = (id: string): boolean =>
   /^arn:|^[a-z-]+\.anthropic\.|-v\d+(:\d+)?$/.test(id) || /-4-6$/.test(claudeName(id) ?? "");
 

@@ -9,13 +9,13 @@ import { type ModelRequest, promptSize, type Usage } from "../../context/request
 import { classify } from "../failure.js";
 import { isBlank } from "../history.js";
 import type { ModelReply } from "../port.js";
-import { type Ending, hiddenTokens, readArguments, settle, tally } from "../reply.js";
+import { correctShortCount, finishReply, hiddenTokens, readArguments, type StopReason, tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
 import { sourcesList } from "./search.js";
-import { noteIn, noteText } from "./updates.js";
+import { updateIn, updateText } from "./updates.js";
 
 /** Any other reason, known or new, is an ordinary end. */
-const ENDINGS = new Map<string | null, Ending | "again">([
+const STOP_REASONS = new Map<string | null, StopReason | "again">([
   ["max_tokens", "length"],
   ["model_context_window_exceeded", "window"],
   ["pause_turn", "pause"],
@@ -27,22 +27,19 @@ const ENDINGS = new Map<string | null, Ending | "again">([
 /** A refusal that comes before any output is billed only in these categories. */
 const BILLED_REFUSALS = ["bio", "frontier_llm", "reasoning_extraction"];
 
-/** No provider caches a shorter prefix automatically. */
-const SMALLEST_CACHED_TOKENS = 1024;
-
 const isThinking = ({ type }: BetaContentBlock) => type === "thinking" || type === "redacted_thinking";
 
 export function readUsage(usage: Partial<BetaUsage> | undefined, request: ModelRequest): Usage {
-  const written = tally(usage?.cache_creation_input_tokens);
+  const written = tokenCount(usage?.cache_creation_input_tokens);
   const asked1h = request.cache?.ttl === "1h" ? written : 0;
   const cacheWrite1h = Math.min(written, usage?.cache_creation?.ephemeral_1h_input_tokens ?? asked1h);
-  const webSearches = tally(usage?.server_tool_use?.web_search_requests);
+  const webSearches = tokenCount(usage?.server_tool_use?.web_search_requests);
   return {
-    input: tally(usage?.input_tokens),
-    cacheRead: tally(usage?.cache_read_input_tokens),
+    input: tokenCount(usage?.input_tokens),
+    cacheRead: tokenCount(usage?.cache_read_input_tokens),
     cacheWrite5m: written - cacheWrite1h,
     cacheWrite1h,
-    output: tally(usage?.output_tokens),
+    output: tokenCount(usage?.output_tokens),
     ...(webSearches > 0 && { webSearches }),
   };
 }
@@ -52,7 +49,8 @@ function tokensPerThought({ content, usage }: BetaMessage): number {
     "text" in block ? block.text : "input" in block ? JSON.stringify(argumentsOf(block).input) : "",
   );
   const total =
-    usage?.output_tokens_details?.thinking_tokens ?? hiddenTokens(tally(usage?.output_tokens), visible.join("").length);
+    usage?.output_tokens_details?.thinking_tokens ??
+    hiddenTokens(tokenCount(usage?.output_tokens), visible.join("").length);
   return Math.ceil(total / content.filter(isThinking).length);
 }
 
@@ -66,11 +64,11 @@ function joinText(run: BetaTextBlock[], after: string, model: string): Assistant
   return data.length > 0 ? { type: "text", text, native: { model, data } } : { type: "text", text };
 }
 
-/** A streamed input is still text. */
+/** A streamed tool input is still JSON text. One that was not streamed is already an object. */
 const argumentsOf = ({ input }: { input: unknown }) =>
   readArguments(typeof input === "string" ? input : JSON.stringify(input ?? {}));
 
-function readContent(message: BetaMessage, model: string, showsNotes: boolean): AssistantBlock[] {
+function readContent(message: BetaMessage, model: string, showsUpdates: boolean): AssistantBlock[] {
   const texts = message.content.filter((block) => block.type === "text");
   const content: AssistantBlock[] = [];
   let run: BetaTextBlock[] = [];
@@ -84,8 +82,8 @@ function readContent(message: BetaMessage, model: string, showsNotes: boolean): 
       content.push({ type: "call", id: block.id ?? "", name: block.name, ...argumentsOf(block) });
     } else if (isThinking(block)) {
       content.push({ type: "thinking", native: { model, data: block }, tokens: tokensPerThought(message) });
-      const note = showsNotes && noteIn(block);
-      if (note) content.push(noteText(note, model));
+      const update = showsUpdates && updateIn(block);
+      if (update) content.push(updateText(update, model));
     } else {
       const data = "input" in block ? { ...block, input: argumentsOf(block).input } : block;
       content.push({ type: "native", native: { model, data } });
@@ -94,32 +92,21 @@ function readContent(message: BetaMessage, model: string, showsNotes: boolean): 
   return content;
 }
 
-/**
- * The tokens that a gateway left out of its count. LiteLLM subtracts those that were cached, and may report them
- * nowhere. No tokenizer is under half of besom's reckoning, so a count that is gives it away.
- */
-function uncountedTokens(usage: Usage, { promptTokens }: ModelRequest, { provider }: Target): number {
-  if (provider.official || usage.input === 0 || usage.input !== promptSize(usage)) return 0;
-  const missing = promptTokens - usage.input;
-  return missing > Math.max(usage.input, SMALLEST_CACHED_TOKENS) ? missing : 0;
-}
-
 export function readReply(
   message: BetaMessage,
   request: ModelRequest,
   target: Target,
-  showsNotes: boolean,
+  showsUpdates: boolean,
 ): ModelReply {
-  const ending = ENDINGS.get(message.stop_reason) ?? "end";
+  const ending = STOP_REASONS.get(message.stop_reason) ?? "end";
   if (ending === "again") throw classify(target, "broken");
 
   // A search that was cut short is no more fit to run than a tool call that was.
   const unfinished = (ending === "length" || ending === "window") && message.content.at(-1)?.type === "server_tool_use";
   const whole = unfinished ? { ...message, content: message.content.slice(0, -1) } : message;
-  const written = readContent(whole, target.ref, showsNotes);
+  const written = readContent(whole, target.ref, showsUpdates);
   const usage = readUsage(message.usage, request);
-  const uncounted = uncountedTokens(usage, request, target);
-  usage.cacheRead += uncounted;
+  const isShort = !target.provider.official && correctShortCount(usage, request, "by-estimate");
   const category = message.stop_details?.type === "refusal" && message.stop_details.category;
   const isUnbilled = ending === "refusal" && written.length === 0 && !BILLED_REFUSALS.includes(category || "");
   const searched = usage.webSearches !== undefined || written.some(({ type }) => type === "native");
@@ -131,9 +118,9 @@ export function readReply(
     cleared.tokens += edit.cleared_input_tokens;
   }
   return {
-    ...settle(written, ending, request),
+    ...finishReply(written, ending, request),
     usage,
-    measured: promptSize(usage) > 0 && !searched && !uncounted,
+    measured: promptSize(usage) > 0 && !searched && !isShort,
     ...(isUnbilled && { dollars: 0 }),
     ...(cleared.toolUses > 0 && { cleared }),
   };

@@ -12,26 +12,51 @@ import type {
 import type { Effort } from "../../config/agent.js";
 import type { ToolDefinition } from "../../context/messages.js";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
-import { thinkingKind, writesNotes } from "../claude.js";
+import { thinkingKind, writesUpdates } from "../claude.js";
 import { RejectedError } from "../errors.js";
 import type { Failure } from "../failure.js";
-import { type FittedBlock, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
+import { EMPTY_TEXT, type FittedBlock, type FittedPart, fitHistory, isBlank } from "../history.js";
 import type { Target } from "../route.js";
 import { standardSchema } from "./schema.js";
-import { withoutLooseSearches } from "./search.js";
+import { withoutOrphanSearches } from "./search.js";
 import { isLoopWithoutThinking, thinkingFields, thinksByDefault } from "./thinking.js";
-import { NOTES_WARNING, withNotesOnce } from "./updates.js";
+import { UPDATES_WARNING, withUpdatesOnce } from "./updates.js";
+
+/**
+ * A feature that besom can do without. If an endpoint refuses one, the request is sent again without it. "notes" are
+ * progress updates. Each level of effort counts separately, since a model may take one and not another.
+ */
+export type OptionalFeature = "notes" | "eager-input" | Effort;
+
+const NAMED_BY: Partial<Record<OptionalFeature, RegExp>> = {
+  notes: /\bdisplay\b|anthropic.beta|beta flag/i,
+  "eager-input": /eager_input_streaming/,
+};
+const NAMES_EFFORT = /effort|output_config|budget_tokens|adaptive|\bthinking\b|\breasoning\b/i;
+
+export class RefusedFeatureError extends RejectedError {
+  constructor(
+    readonly part: OptionalFeature,
+    refusal: RejectedError,
+  ) {
+    super(refusal.message, { cause: refusal.cause });
+  }
+}
+
+/** The feature, among those sent, that the error message names. */
+export const refusedFeature = (failure: Failure, sent: OptionalFeature[]): OptionalFeature | undefined =>
+  typeof failure === "string" ? undefined : sent.find((part) => (NAMED_BY[part] ?? NAMES_EFFORT).test(failure.message));
 
 export type Prepared = {
   body: MessageCreateParamsNonStreaming;
-  /** The file of every image and document, by the path that the API's errors give it. */
+  /** Each attachment's file, by its path in the request, which is how the API's errors refer to it. */
   files: Map<string, string>;
-  optional: Optional[];
-  /** Any text in the reply's thinking blocks is a note for the user. */
-  showsNotes: boolean;
+  optional: OptionalFeature[];
+  /** Any text in the reply's thinking blocks is a progress update for the user. */
+  showsUpdates: boolean;
 };
 
-/** Only a server of the user's own, or Ollama, runs anything else. */
+/** Anthropic and the clouds serve only Claude. Any other server may run anything. */
 export const isClaude = ({ provider, id }: Target): boolean => provider.vendor !== undefined || id.includes("claude");
 
 const SEARCHES_PER_CALL = 5;
@@ -60,9 +85,12 @@ function toBlocks(block: FittedBlock, path: string, files: Prepared["files"]): B
     case "thinking":
     case "native":
       return [block.native as Block];
-    default:
+    case "text":
       // A text's native data is the run of blocks that the model wrote, with their citations.
-      return block.type === "text" && block.native ? [...(block.native as Block[])] : [toPart(block, path, files)];
+      return block.native ? [...(block.native as Block[])] : [toPart(block, path, files)];
+    case "image":
+    case "document":
+      return [toPart(block, path, files)];
   }
 }
 
@@ -76,7 +104,7 @@ function toTools(tools: ToolDefinition[], searches: boolean, eager: boolean): Be
       // Otherwise the API holds a call's input back until it is whole, and a long one looks like a dead connection.
       ...(eager && { eager_input_streaming: true }),
     }));
-  // The basic search, which the clouds have too, and which runs no code beside it.
+  // The basic version of web search: the clouds support it too, and it runs no code.
   return searches ? [...own, { type: "web_search_20250305", name: "web_search", max_uses: SEARCHES_PER_CALL }] : own;
 }
 
@@ -100,7 +128,7 @@ export async function prepare(
   request: ModelRequest,
   target: Target,
   traits: ModelTraits,
-  refused: ReadonlySet<Optional> = new Set(),
+  refused: ReadonlySet<OptionalFeature> = new Set(),
 ): Promise<Prepared> {
   const { vendor, official } = target.provider;
   const claude = isClaude(target);
@@ -118,22 +146,22 @@ export async function prepare(
       : {};
 
   const files: Prepared["files"] = new Map();
-  const messages = withoutLooseSearches(fitted.messages).map(({ role, content: blocks }, index): BetaMessageParam => {
+  const messages = withoutOrphanSearches(fitted.messages).map(({ role, content: blocks }, index): BetaMessageParam => {
     const content: Block[] = [];
-    for (const block of withNotesOnce(blocks)) {
+    for (const block of withUpdatesOnce(blocks)) {
       content.push(...toBlocks(block, `messages.${index}.content.${content.length}`, files));
       if (block.marked) content.push({ ...content.pop(), ...marker } as Block);
     }
-    return { role, content: content.length > 0 ? content : [{ type: "text", text: NOTHING }] };
+    return { role, content: content.length > 0 ? content : [{ type: "text", text: EMPTY_TEXT }] };
   });
 
   const eager = claude && fitted.tools.length > 0 && !refused.has("eager-input");
   const tools = toTools(fitted.tools, Boolean(request.webSearch && traits.webSearch && traits.tools), eager);
-  const hasNotes = claude && writesNotes(target.id) && tools.length > 0;
-  const asksForNotes = hasNotes && isAdaptive && official && !refused.has("notes");
-  const showsNotes = asksForNotes || fields.thinking?.type === "between_tools";
-  const system = hasNotes && !showsNotes ? `${request.system}\n\n${NOTES_WARNING}`.trimStart() : request.system;
-  // Claude's thinking spends the reply's tokens, so its budget comes on top of them.
+  const hasUpdates = claude && writesUpdates(target.id) && tools.length > 0;
+  const asksForUpdates = hasUpdates && isAdaptive && official && !refused.has("notes");
+  const showsUpdates = asksForUpdates || fields.thinking?.type === "between_tools";
+  const system = hasUpdates && !showsUpdates ? `${request.system}\n\n${UPDATES_WARNING}`.trimStart() : request.system;
+  // Thinking counts against `max_tokens`, so its budget is added to the limit.
   const budget = claude && fields.thinking?.type === "enabled" ? fields.thinking.budget_tokens : 0;
   if (budget && maxTokens === 0) throw new RejectedError("A cache cannot be renewed while thinking has a budget.");
   const clearing = traits.serverClearing ? request.clearing : undefined;
@@ -141,20 +169,20 @@ export async function prepare(
   const betas = [
     ...(clearing ? ["context-management-2025-06-27"] : []),
     ...(dropsBlocks ? ["thinking-binding-controls-2026-08-01"] : []),
-    ...(asksForNotes ? ["thinking-display-updates-2026-08-18"] : []),
+    ...(asksForUpdates ? ["thinking-display-updates-2026-08-18"] : []),
     ...(official && traits.anthropicCredential === "token" ? [OAUTH_BETA] : []),
   ];
   const adaptive = {
-    ...(asksForNotes && { display: "updates" as const }),
+    ...(asksForUpdates && { display: "updates" as const }),
     ...(dropsBlocks && { block_binding: { prefix_mismatch_behavior: "drop_block" as const } }),
   };
   const setsEffort = Object.keys(fields).length > 0;
   return {
     files,
-    optional: ([asksForNotes && "notes", eager && "eager-input", setsEffort && effort] as const).filter(
+    optional: ([asksForUpdates && "notes", eager && "eager-input", setsEffort && effort] as const).filter(
       (part) => !!part,
     ),
-    showsNotes,
+    showsUpdates,
     body: {
       model: target.id,
       max_tokens: Math.min(maxTokens + budget, traits.maxOutput),
@@ -163,33 +191,9 @@ export async function prepare(
       messages,
       ...(clearing && { context_management: toClearing(clearing) }),
       ...fields,
-      ...((asksForNotes || dropsBlocks) && { thinking: { type: "adaptive", ...adaptive } }),
+      ...((asksForUpdates || dropsBlocks) && { thinking: { type: "adaptive", ...adaptive } }),
       ...(betas.length > 0 && { betas }),
       ...request.extraBody,
     },
   };
 }
-
-// Parts of a request that besom can do without. An endpoint that refuses one is asked again, and from then on, without it.
-
-/** Each level of effort stands for itself, since a model may take one and not another. */
-export type Optional = "notes" | "eager-input" | Effort;
-
-const NAMED_BY: Partial<Record<Optional, RegExp>> = {
-  notes: /\bdisplay\b|anthropic.beta|beta flag/i,
-  "eager-input": /eager_input_streaming/,
-};
-const NAMES_EFFORT = /effort|output_config|budget_tokens|adaptive|\bthinking\b|\breasoning\b/i;
-
-export class RefusedOptionalError extends RejectedError {
-  constructor(
-    readonly part: Optional,
-    refusal: RejectedError,
-  ) {
-    super(refusal.message, { cause: refusal.cause });
-  }
-}
-
-/** Which of the parts that were sent an error names. */
-export const refusedPart = (failure: Failure, sent: Optional[]): Optional | undefined =>
-  typeof failure === "string" ? undefined : sent.find((part) => (NAMED_BY[part] ?? NAMES_EFFORT).test(failure.message));

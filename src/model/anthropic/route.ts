@@ -1,31 +1,31 @@
 // Anthropic, the three clouds, and any other server that speaks the Messages API.
 
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
-import { writesNotes } from "../claude.js";
+import { writesUpdates } from "../claude.js";
 import { AccountError } from "../errors.js";
-import { attempt, classify, isConclusive } from "../failure.js";
+import { callAbortably, classify, isConclusive } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import {
-  blameWindow,
   CHECK_TIMEOUT_MS,
-  MODEST,
-  padded,
+  DEFAULT_TRAITS,
   type Route,
   replyRoom,
   type Target,
   warnOfAssumedWindow,
+  withMargin,
   withSettings,
+  withWindowStop,
 } from "../route.js";
 import { type Client, connect } from "./client.js";
-import { isClaude, type Optional, prepare, RefusedOptionalError } from "./request.js";
-import { describe, send } from "./send.js";
-import { askingAfterLostNotes } from "./updates.js";
+import { isClaude, type OptionalFeature, prepare, RefusedFeatureError } from "./request.js";
+import { send, toFailure } from "./send.js";
+import { retryingLostUpdates } from "./updates.js";
 
 /** What is assumed of a Claude model that is not in the table. */
 const SMALLEST_CLAUDE = { window: 200_000, maxOutput: 32_000 };
 
 async function sizeOf(client: Client, target: Target): Promise<Pick<ModelTraits, "window" | "maxOutput">> {
-  const assumed = target.claude ?? (isClaude(target) ? SMALLEST_CLAUDE : MODEST);
+  const assumed = target.claude ?? (isClaude(target) ? SMALLEST_CLAUDE : DEFAULT_TRAITS);
   if (target.claude || target.described?.contextWindow) return assumed;
   const told = await client.models?.retrieve(target.id, {}, { timeout: CHECK_TIMEOUT_MS }).catch(() => undefined);
   if (!told?.max_input_tokens) warnOfAssumedWindow(target, assumed.window);
@@ -50,10 +50,10 @@ export async function openMessages(target: Target): Promise<Route> {
     ...(vendor === "anthropic" && { anthropicCredential: credential?.kind }),
   });
 
-  const refused = new Set<Optional>();
+  const refused = new Set<OptionalFeature>();
 
   async function complete(request: ModelRequest, options: CallOptions, without = refused): Promise<ModelReply> {
-    const room = claude ? undefined : replyRoom(request.maxTokens, padded(request.promptTokens), traits);
+    const room = claude ? undefined : replyRoom(request.maxTokens, withMargin(request.promptTokens), traits);
     const prepared = await prepare(
       { ...request, maxTokens: room?.tokens ?? request.maxTokens },
       target,
@@ -61,24 +61,24 @@ export async function openMessages(target: Target): Promise<Route> {
       without,
     );
     try {
-      return blameWindow(await send(client, target, request, prepared, options), room?.tight ?? false);
+      return withWindowStop(await send(client, target, request, prepared, options), room?.tight ?? false);
     } catch (error) {
-      if (!(error instanceof RefusedOptionalError)) throw error;
+      if (!(error instanceof RefusedFeatureError)) throw error;
       const reply = await complete(request, options, new Set([...without, error.part]));
-      // Only now is it known that this part was at fault.
+      // Remember it only now: the retry's success proves that this feature was the cause.
       refused.add(error.part);
       target.log.warn({ model: target.ref, without: error.part, reason: error.message }, "going on without an option");
       return reply;
     }
   }
 
-  /** A free call, whose failure counts only where it proves something. */
+  /** Makes a free call, and throws only if its failure proves that the model cannot be used. */
   function probe(signal: AbortSignal, call: (options: { signal: AbortSignal; timeout: number }) => Promise<unknown>) {
-    return attempt(
+    return callAbortably(
       signal,
       async (own) => void (await call({ signal: own, timeout: CHECK_TIMEOUT_MS })),
       (error) => {
-        const failure = describe(error);
+        const failure = toFailure(error);
         if (isConclusive(failure, firstParty)) throw classify(target, failure);
       },
     );
@@ -87,7 +87,7 @@ export async function openMessages(target: Target): Promise<Route> {
   return {
     traits,
 
-    complete: claude && writesNotes(target.id) ? askingAfterLostNotes(complete) : complete,
+    complete: claude && writesUpdates(target.id) ? retryingLostUpdates(complete) : complete,
 
     async providerModels(signal) {
       const page = await client.models?.list({ limit: 1000 }, { signal, timeout: CHECK_TIMEOUT_MS });

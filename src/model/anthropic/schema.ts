@@ -18,7 +18,7 @@ function inner(value: unknown): unknown {
   return isRecord(value) ? standardSchema(value) : value;
 }
 
-/** Keeps the keywords of JSON Schema 2020-12, and says OpenAPI's `nullable` and `example` in those. */
+/** Keeps only the keywords of JSON Schema 2020-12, and translates OpenAPI's `nullable` and `example`. */
 export function standardSchema(schema: Schema): Schema {
   const kept: Schema = {};
   for (const [keyword, value] of Object.entries(schema)) {

@@ -26,10 +26,10 @@ const serverBlock = (block: FittedBlock) =>
   block.type === "native" ? (block.native as BetaContentBlockParam) : undefined;
 
 /**
- * Leaves out what the API would refuse for ever: a search that was stopped before its result came, a result whose
- * search was summarised away, and citations of results that are gone.
+ * Drops what would make the API refuse every later request: a search that was stopped before its result came, a result
+ * whose search was compacted away, and citations of results that are gone.
  */
-export function withoutLooseSearches(messages: FittedMessage[]): FittedMessage[] {
+export function withoutOrphanSearches(messages: FittedMessage[]): FittedMessage[] {
   const answered = new Set<string>();
   for (const { content } of messages) {
     for (const block of content) {
@@ -39,7 +39,7 @@ export function withoutLooseSearches(messages: FittedMessage[]): FittedMessage[]
   }
   const asked = new Set<string>();
   const found = new Set<string>();
-  // A search is still to run if nothing but tool results has followed it.
+  // A search without a result is still pending if only tool results have followed it.
   const lastWords = messages.findLastIndex(
     ({ role, content }) => role === "assistant" || content.some(({ type }) => type !== "result"),
   );
@@ -56,7 +56,7 @@ export function withoutLooseSearches(messages: FittedMessage[]): FittedMessage[]
     return true;
   }
 
-  function grounded(block: FittedBlock): FittedBlock {
+  function withValidCitations(block: FittedBlock): FittedBlock {
     if (block.type !== "text" || !block.native) return block;
     const citations = (block.native as BetaTextBlockParam[]).flatMap((text) => text.citations ?? []);
     const holds = citations.every((citation) => !("url" in citation) || found.has(citation.url));
@@ -65,6 +65,6 @@ export function withoutLooseSearches(messages: FittedMessage[]): FittedMessage[]
 
   return messages.map(({ role, content }, index) => ({
     role,
-    content: content.filter((block) => keep(block, index === lastWords)).map(grounded),
+    content: content.filter((block) => keep(block, index === lastWords)).map(withValidCitations),
   }));
 }

@@ -4,22 +4,21 @@ import { isRecord } from "../../../common/json.js";
 import type { ModelRequest } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { RejectedError } from "../errors.js";
-import { attempt, classify, type Failure } from "../failure.js";
+import { callAbortably, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import type { Target } from "../route.js";
 import type { Client } from "./client.js";
 import { readReply, readUsage } from "./reply.js";
-import type { Prepared } from "./request.js";
-import { RefusedOptionalError, refusedPart } from "./request.js";
+import { type Prepared, RefusedFeatureError, refusedFeature } from "./request.js";
 import { assemble } from "./stream.js";
-import { noteIn } from "./updates.js";
+import { updateIn } from "./updates.js";
 
 const isOffline = (error: unknown): boolean =>
   error instanceof Error &&
   (/ENOTFOUND|EAI_AGAIN|ECONN|ETIMEDOUT|ENETUNREACH/.test(`${"code" in error && error.code} ${error.message}`) ||
     isOffline(error.cause));
 
-export function describe(error: unknown, files: Prepared["files"] = new Map()): Failure {
+export function toFailure(error: unknown, files: Prepared["files"] = new Map()): Failure {
   if (error instanceof APIConnectionTimeoutError) return "silent";
   if (error instanceof APIConnectionError) {
     // The clouds' SDKs report a credential that they cannot find as a failure to connect.
@@ -57,7 +56,7 @@ const writtenIn = (delta: BetaRawContentBlockDelta): string =>
 async function receive(
   { beta: { messages } }: Client,
   request: ModelRequest,
-  { body, showsNotes }: Prepared,
+  { body, showsUpdates }: Prepared,
   { signal, onText, onUsage }: CallOptions,
 ): Promise<BetaMessage | undefined> {
   if (body.max_tokens === 0) return messages.create(body, { signal });
@@ -68,15 +67,15 @@ async function receive(
     if (isRecord(whole) && Array.isArray(whole.content)) return whole as unknown as BetaMessage;
     throw APIError.generate(400, whole as object, undefined, response.headers);
   }
-  // The output is counted only at the end.
+  // The API reports output tokens only at the end, so they are estimated until then.
   let uncounted = 0;
   return assemble(events, (event, message) => {
     if (event.type === "content_block_delta") {
       uncounted += textTokens(writtenIn(event.delta));
       if (event.delta.type === "text_delta") onText?.(event.delta.text);
     }
-    const note = showsNotes && event.type === "content_block_stop" && noteIn(message.content.at(-1));
-    if (note) onText?.(`${note}\n\n`);
+    const update = showsUpdates && event.type === "content_block_stop" && updateIn(message.content.at(-1));
+    if (update) onText?.(`${update}\n\n`);
     if (event.type === "message_delta") uncounted = 0;
     const usage = readUsage(message.usage, request);
     onUsage?.({ ...usage, output: usage.output + uncounted });
@@ -90,19 +89,19 @@ export function send(
   prepared: Prepared,
   options: CallOptions,
 ): Promise<ModelReply> {
-  const { files, optional, showsNotes } = prepared;
-  return attempt(
+  const { files, optional, showsUpdates } = prepared;
+  return callAbortably(
     options.signal,
     async (signal) => {
       const message = await receive(client, request, prepared, { ...options, signal });
       if (!message) throw classify(target, "broken");
-      return readReply(message, request, target, showsNotes);
+      return readReply(message, request, target, showsUpdates);
     },
     (error) => {
-      const failure = describe(error, files);
+      const failure = toFailure(error, files);
       const classified = classify(target, failure, [...files.values()]);
-      const part = classified instanceof RejectedError && refusedPart(failure, optional);
-      throw part ? new RefusedOptionalError(part, classified) : classified;
+      const part = classified instanceof RejectedError && refusedFeature(failure, optional);
+      throw part ? new RefusedFeatureError(part, classified) : classified;
     },
   );
 }

@@ -1,4 +1,4 @@
-// From besom's four levels of effort to the nearest thing that a model takes.
+// Maps besom's four levels of effort to the nearest setting that a model takes.
 import type { BetaOutputConfig, BetaThinkingConfigParam } from "@anthropic-ai/sdk/resources/beta/messages/messages";
 import type { Effort } from "../../config/agent.js";
 import type { ThinkingKind } from "../claude.js";
@@ -9,7 +9,7 @@ export type ThinkingFields = { thinking?: BetaThinkingConfigParam; output_config
 const BUDGETS = { low: 2048, medium: 8192, high: 16_384 };
 const SMALLEST_BUDGET = 1024;
 
-/** It thinks unasked, so naming adaptive thinking in a request changes nothing else. */
+/** Such a model thinks by default, so asking for adaptive thinking changes nothing else. */
 export const thinksByDefault = (kind: ThinkingKind): boolean =>
   ["always", "between-tools", "default-on"].includes(kind);
 
@@ -23,7 +23,7 @@ const LEAST: Record<ThinkingKind, ThinkingFields> = {
   none: {},
 };
 
-/** A budget depends on the model and not on the call, since a change in it loses the cached messages. */
+/** The budget is fixed for a model, because changing it between calls invalidates the cached messages. */
 export function thinkingFields(kind: ThinkingKind, effort: Effort | undefined, maxOutput: number): ThinkingFields {
   if (!effort || kind === "none") return {};
   if (effort === "off") return LEAST[kind];

@@ -1,8 +1,7 @@
-// What is the same for a call to any local server.
+// Behaviour that calls to all local servers share.
 
 import { memoized } from "../../../common/compute.js";
-import type { Message, Part } from "../../context/messages.js";
-import { textOf } from "../../context/messages.js";
+import { type Message, type Part, textOf } from "../../context/messages.js";
 import { type CachedUpTo, type ModelRequest, type ModelTraits, promptSize, type Usage } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { RejectedError } from "../errors.js";
@@ -15,7 +14,7 @@ import { Speed } from "./speed.js";
 /** A server may keep a few tokens of its window to itself. */
 const WINDOW_SLACK_TOKENS = 8;
 
-/** The marks by which chat templates part turns. A local server reads them as such wherever they stand. */
+/** Chat templates separate turns with these tokens. A local server obeys them even inside a user's text. */
 const CONTROL_TOKEN = /[<[](?=[|｜][\w▁]{1,30}[|｜]?>|\w{1,30}\|>|(?:start|end)_of_turn>|\/?(?:INST|SYSTEM_PROMPT)\])/g;
 
 const asText = memoized(
@@ -39,7 +38,7 @@ function withPrefill(reply: ModelReply, prefill: string | undefined): ModelReply
   return { ...reply, content: [{ type: "text", text: prefill + (first?.text ?? "") }, ...rest] };
 }
 
-/** Adds timeouts that follow the server's speed, reading in slices, and going on from a prefill. */
+/** Wraps `sendOnce` with timeouts that follow the server's speed, prompt loading in slices, and prefill. */
 export function localCalls(
   target: Target,
   traits: () => ModelTraits,
@@ -75,7 +74,7 @@ export function localCalls(
     }
   }
 
-  /** A small model can ramble for a quarter of an hour on a CPU. */
+  /** Stops at `maxTextTokens`, since a small model can go on writing for a quarter of an hour on a CPU. */
   async function sendBounded(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
     const { maxTextTokens = Number.POSITIVE_INFINITY, prefill = "" } = request;
     const tooLong = new AbortController();
@@ -101,7 +100,7 @@ export function localCalls(
     }
   }
 
-  /** What the model had written must be read too. */
+  /** Loads the prompt, and then the prefill, into the server's KV cache in short steps. */
   async function preload(request: ModelRequest, from: CachedUpTo, { signal }: CallOptions): Promise<void> {
     const { prefill } = request;
     const read = (part: Partial<ModelRequest>) => send({ ...request, ...part, maxTokens: 1 }, { signal });
@@ -126,7 +125,7 @@ export function localCalls(
     }
     if (reply.stop !== "length" && reply.stop !== "window") return reply;
     const isFull = promptSize(reply.usage) + reply.usage.output >= traits().window - WINDOW_SLACK_TOKENS;
-    // A shorter prompt would only give a rambling model more room.
+    // If the model's own long answer filled the window, shrinking the prompt would not help.
     const hasRambled = textTokens(textOf(reply.content)) > (request.maxTextTokens ?? Number.POSITIVE_INFINITY) / 2;
     return { ...reply, stop: (isFull || reply.stop === "window") && !hasRambled ? "window" : "length" };
   };

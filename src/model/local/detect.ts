@@ -1,4 +1,4 @@
-// Finds out what serves an address. A gateway on this machine may still bill, so a server must name itself.
+// Detects which server is at an address. Being on this machine is not enough to count as local: a gateway may bill.
 import { z } from "zod";
 import type { Target } from "../route.js";
 import { askServer } from "./http.js";
@@ -52,7 +52,7 @@ function fromList(list: unknown, { id, provider }: Target): Server | undefined {
   const llama = llamaModel.safeParse(entry).data;
   if (llama) return { kind: "llama.cpp", window: llama.meta.n_ctx };
   const vllm = vllmModel.safeParse(entry).data;
-  // Sellers run vLLM too, and none of them without TLS.
+  // Paid hosts run vLLM too, but always over HTTPS.
   return vllm && provider.baseUrl?.startsWith("http:") ? { kind: "vllm", window: vllm.max_model_len } : undefined;
 }
 

@@ -8,7 +8,7 @@ import { askServer } from "./http.js";
 /** The server looks for clients that have left once a second. */
 const NOTICED_WITHIN_MS = 1200;
 const POLL_MS = 25;
-/** It answers only between two batches of a prompt. */
+/** The server answers only between two batches of a prompt, and a batch can take this long. */
 const BATCH_TIMEOUT_MS = 120_000;
 
 const slots = z.array(z.object({ is_processing: z.boolean() }));
@@ -24,11 +24,11 @@ export function forLlama({ effort, ...request }: ModelRequest): ModelRequest {
   return { ...request, extraBody: { chat_template_kwargs: options } };
 }
 
-/** A call that came while an aborted one still held its slot would get another slot, without the chat's KV cache. */
+/** Waits until an aborted call has left its slot. A call sent earlier would get another slot, without the KV cache. */
 export async function slotFreed(target: Target): Promise<void> {
   const noticedAt = performance.now() + NOTICED_WITHIN_MS;
   for (;;) {
-    // A slot that is busy even then is someone else's.
+    // A slot that is still busy after that time belongs to another client.
     const isLast = performance.now() >= noticedAt;
     const answer = await askServer(target, `/slots?model=${encodeURIComponent(target.id)}`, {
       signal: AbortSignal.timeout(BATCH_TIMEOUT_MS),

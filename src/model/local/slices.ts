@@ -1,6 +1,6 @@
-// A local server cannot be interrupted while it reads a batch of a prompt, which on a CPU takes many seconds. So a
-// background call has it read ever longer starts of the prompt. Each adds a little to the KV cache, and a reply
-// never waits for more than one.
+// A local server cannot be interrupted while it processes a batch of a prompt, which takes many seconds on a CPU. So a
+// background call sends ever longer prefixes of its prompt. Each adds one slice to the KV cache, and a user's message
+// never waits for more than one slice.
 import { sum } from "../../../common/compute.js";
 import type { Message } from "../../context/messages.js";
 import type { BlockPlace, CachedUpTo } from "../../context/request.js";
@@ -15,13 +15,15 @@ const USELESS_MS = 4 * SLICE_MS;
 
 export type Slice = { messages: Message[]; tokens: number };
 
-/** The shortest start that ends in a user's text, and holds `tokens` from `from` on. Undefined if that is all of it. */
+/**
+ * The shortest prefix that ends in a user's text and has `tokens` after `from`. Undefined if that is the whole prompt.
+ */
 export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: number): Slice | undefined {
   let taken = 0;
-  for (let index = from.message; index < messages.length; index++) {
-    const message = messages[index] as Message;
-    for (let place = index === from.message ? from.block : 0; place < message.content.length; place++) {
-      const block = message.content[place] as Message["content"][number];
+  for (const [index, message] of messages.entries()) {
+    if (index < from.message) continue;
+    for (const [place, block] of message.content.entries()) {
+      if (index === from.message && place < from.block) continue;
       const parts = block.type === "result" ? block.parts : [block];
       if (message.role === "user" && block.type === "text") {
         const start = headTokens(block.text, Math.max(1, tokens - taken));
@@ -41,7 +43,7 @@ export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: 
   return undefined;
 }
 
-/** `read` has the server read a start of the prompt. The size of each slice follows how long the last one took. */
+/** `read` sends one prefix to the server. Each slice is sized by how long the last one took. */
 export async function readInSlices(
   messages: readonly Message[],
   from: CachedUpTo,

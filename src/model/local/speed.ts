@@ -1,9 +1,9 @@
 // How long a local server may be silent. A CPU can need minutes for what a GPU does in a second.
 import type { ModelRequest } from "../../context/request.js";
 
-/** Until a reply has shown the real figure. */
+/** Used until a reply has been timed. */
 const ASSUMED_TOKENS_PER_SECOND = 10;
-/** Time to load the model, too. */
+/** Includes the time to load the model. */
 const SHORTEST_SILENCE_MS = 120_000;
 const LONGEST_SILENCE_MS = 6 * 3_600_000;
 /** A shorter reply says little about the speed. */

@@ -1,13 +1,13 @@
-// Upkeep without a language model: sentences are picked by their wording, and never rewritten.
+// Notes and summaries without a language model: sentences are picked by their wording, and never rewritten.
 import { clip, oneLine } from "../../../common/text.js";
 import { withoutTags } from "../../context/frames.js";
 
 const MAX_SENTENCE_LENGTH = 240;
 const MAX_NOTES = 6;
 const PER_SECTION = 5;
-const NOTHING = "Nothing that the offline rules can find.";
+const EMPTY_TEXT = "Nothing that the offline rules can find.";
 
-/** The first kind whose wording a sentence has is its kind. */
+/** A sentence belongs to the first kind whose `wording` it matches. */
 const KINDS = [
   { heading: /rule|constraint|preference|instruction/i, wording: /\b(never|always|from now on|i prefer)\b/i },
   { heading: /decision/i, wording: /\b(decided|decision|agreed|settled on|let's (use|go with))\b/i },
@@ -22,22 +22,22 @@ export function sentencesOf(text: string): string[] {
   const sentences = withoutTags(text)
     .split(/\n|(?<=[.!?]) +|(?<=[。！？])/)
     .map((piece) => oneLine(piece).replace(/^([-*>] |\[?(user|assistant)\b[^:\]]{0,80}[:\]]+ ?)+/i, ""))
-    .filter((sentence) => /\p{L}/u.test(sentence) && !sentence.startsWith("#") && sentence !== NOTHING);
+    .filter((sentence) => /\p{L}/u.test(sentence) && !sentence.startsWith("#") && sentence !== EMPTY_TEXT);
   return [...new Set(sentences.map((sentence) => clip(sentence, MAX_SENTENCE_LENGTH)))];
 }
 
-/** What is worth a note and is not in `known`. If no sentence stands out, the first that was said. */
+/** The new sentences that are worth a note. If none stands out, the first new one. */
 export function notesFrom(sentences: string[], known: string): string[] {
   const fresh = sentences.filter((sentence) => !known.includes(sentence));
   const telling = fresh.filter((sentence) => kindOf(sentence) && !sentence.endsWith("?"));
   return telling.length > 0 ? telling.slice(0, MAX_NOTES) : fresh.slice(0, 1);
 }
 
-/** The oldest and the newest: what set the course, and where things stand. */
+/** Keeps the first few sentences and the last two. */
 const ends = (sentences: string[]): string[] =>
   sentences.length <= PER_SECTION ? sentences : [...sentences.slice(0, PER_SECTION - 2), ...sentences.slice(-2)];
 
-/** A few sentences of no kind: those that share a word with the focus, if any do. */
+/** A few sentences that match no kind, preferring those that share a word with the focus. */
 function gist(sentences: string[], focus: string): string[] {
   const words = (focus.toLowerCase().match(/[\p{L}\p{N}]{3,}/gu) ?? []).filter((word) => !/^(the|and)$/.test(word));
   const plain = sentences.filter((sentence) => !kindOf(sentence));
@@ -45,7 +45,7 @@ function gist(sentences: string[], focus: string): string[] {
   return ends(focused.length > 0 ? focused : plain);
 }
 
-/** Each kind goes under the first heading that names it. The gist, and a kind that none names, go under the first. */
+/** Files each kind under the first heading that matches it. Everything else goes under the first heading. */
 export function summarise(sentences: string[], headings: string[], focus: string): string {
   const sections = headings.map((_, index) => (index === 0 ? gist(sentences, focus) : []));
   for (const kind of KINDS) {
@@ -53,6 +53,8 @@ export function summarise(sentences: string[], headings: string[], focus: string
     sections[Math.max(0, index)]?.unshift(...ends(sentences.filter((sentence) => kindOf(sentence) === kind)));
   }
   return headings
-    .map((heading, index) => `${heading}\n${sections[index]?.map((sentence) => `- ${sentence}`).join("\n") || NOTHING}`)
+    .map(
+      (heading, index) => `${heading}\n${sections[index]?.map((sentence) => `- ${sentence}`).join("\n") || EMPTY_TEXT}`,
+    )
     .join("\n\n");
 }

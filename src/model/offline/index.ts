@@ -1,9 +1,9 @@
 // A rule-based stand-in, so that the queue, Redis, the flush and compaction can be tried without a key.
 
-import type { AssistantBlock, Part, ToolResult } from "../../context/messages.js";
-import { textOf } from "../../context/messages.js";
+import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../context/messages.js";
 import { OverflowError } from "../errors.js";
 import type { Model, Models } from "../port.js";
+import { uncachedUsage } from "../reply.js";
 import { replyTo } from "./reply.js";
 
 export { sampleConversation } from "./sample.js";
@@ -58,7 +58,7 @@ const model: Model = {
     return {
       content,
       stop: content.some(({ type }) => type === "call") ? "tools" : "end",
-      usage: { input, cacheRead: 0, cacheWrite5m: 0, cacheWrite1h: 0, output },
+      usage: uncachedUsage(input, output),
       measured: true,
     };
   },

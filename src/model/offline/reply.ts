@@ -1,15 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { clip } from "../../../common/text.js";
 import { withoutTags } from "../../context/frames.js";
-import type { Message, TextPart, ToolCall, ToolResult } from "../../context/messages.js";
-import { textOf } from "../../context/messages.js";
+import { type Message, type TextPart, type ToolCall, type ToolResult, textOf } from "../../context/messages.js";
 import type { ModelRequest } from "../../context/request.js";
 import { notesFrom, sentencesOf, summarise } from "./extract.js";
 import { type Intent, intentOf } from "./phrases.js";
 
 const MAX_REPORT_LENGTH = 1200;
 const SIGNATURE = "(offline stand-in, not a language model)";
-/** One after another, so that no two answers in a row are the same. */
+/** Used in rotation, so that no two answers in a row are the same. */
 const HINTS = [
   'That is stored, but I only follow a few phrases. Try "remember the spare key is in drawer 4".',
   'Stored too. Try "recall spare key", or ask "what did we decide?".',
@@ -23,16 +22,16 @@ const say = (text: string): Content => [{ type: "text", text }];
 const call = ({ name, input }: Intent): ToolCall => ({ type: "call", id: `call_${randomUUID()}`, name, input });
 
 /** `text` is all that the user's side of the request holds. Only what people said is taken, not notes or tool output. */
-function keepHouse(kind: string, text: string, instruction: string): Content {
-  const { inside: summaries, untrusted: rest } = splitFrames(text, "summary");
-  const { inside: framed, untrusted: unsaid } = splitFrames(rest, "message");
-  const { inside: unframed, untrusted: known } = splitFrames(unsaid, "conversation");
+function answerHousekeeping(kind: string, text: string, instruction: string): Content {
+  const { inside: summaries, remainder: rest } = splitFrames(text, "summary");
+  const { inside: framed, remainder: unsaid } = splitFrames(rest, "message");
+  const { inside: unframed, remainder: known } = splitFrames(unsaid, "conversation");
   const said = framed.length > 0 ? framed : unframed;
   if (kind === "memory-flush") {
     const notes = notesFrom(sentencesOf(said.join("\n")), known);
     return notes.length > 0 ? notes.map((note) => call({ name: "remember", input: { note } })) : say("NO_REPLY");
   }
-  const ownWords = splitFrames(splitFrames(instruction, "conversation").untrusted, "summary").untrusted;
+  const ownWords = splitFrames(splitFrames(instruction, "conversation").remainder, "summary").remainder;
   const focus = splitFrames(instruction, "focus").inside.join(" ");
   const headings = ownWords.match(/^## .+/gm) ?? ["## Summary"];
   return say(summarise(sentencesOf([...summaries, ...said].join("\n")), headings, focus));
@@ -49,16 +48,16 @@ export function replyTo({ messages, tools }: ModelRequest): Content {
   const askedAt = messages.findLastIndex(({ role, content }) => role === "user" && textOf(content) !== "");
   const asked = textOf(messages[askedAt]?.content ?? []);
   const isNew = askedAt === messages.length - 1;
-  const chore = /<housekeeping kind="(memory-flush|summary)"/.exec(asked);
-  if (chore?.[1]) {
-    if (!isNew && chore[1] === "memory-flush") return say("NO_REPLY");
+  const housekeeping = /<housekeeping kind="(memory-flush|summary)"/.exec(asked);
+  if (housekeeping?.[1]) {
+    if (!isNew && housekeeping[1] === "memory-flush") return say("NO_REPLY");
     const text = textOf(messages.flatMap((message) => (message.role === "user" ? message.content : [])));
-    return keepHouse(chore[1], text, asked.slice(chore.index));
+    return answerHousekeeping(housekeeping[1], text, asked.slice(housekeeping.index));
   }
 
-  const { inside: said } = splitFrames(splitFrames(asked, "overheard").untrusted, "message");
+  const { inside: said } = splitFrames(splitFrames(asked, "overheard").remainder, "message");
   const calls = (isNew ? said : [])
-    .flatMap((message) => intentOf(splitFrames(message, "quote").untrusted) ?? [])
+    .flatMap((message) => intentOf(splitFrames(message, "quote").remainder) ?? [])
     .filter((intent) => tools.some(({ name }) => name === intent.name));
   if (calls.length > 0) return calls.map(call);
 
@@ -70,15 +69,13 @@ export function replyTo({ messages, tools }: ModelRequest): Content {
   return say(`${reports.join("\n\n") || HINTS[hintsGiven % HINTS.length]}\n\n${SIGNATURE}`);
 }
 
-// Reads a request the way a model would: as text, with besom's frames in it.
-
 export const resultsOf = ({ content }: Message): ToolResult[] => content.filter((block) => block.type === "result");
 
 /** What lies inside each `<besom-name>`, and all that lies outside. */
-export function splitFrames(text: string, name: string): { inside: string[]; untrusted: string } {
+export function splitFrames(text: string, name: string): { inside: string[]; remainder: string } {
   const pieces = text.split(new RegExp(`<besom-${name}(?: [^>\\n]*)?>\\n(.*?)\\n?</besom-${name}>`, "s"));
   return {
     inside: pieces.filter((_, index) => index % 2 === 1),
-    untrusted: pieces.filter((_, index) => index % 2 === 0).join("\n"),
+    remainder: pieces.filter((_, index) => index % 2 === 0).join("\n"),
   };
 }

@@ -1,9 +1,9 @@
 // A made-up conversation about a made-up project, long enough to be worth compacting.
 
-type Exchange = { user: string; assistant: string };
+type SampleTurn = { user: string; assistant: string };
 type Resource = [name: string, fields: string, filter: string, writer: string, conflict: string, mess: string];
 
-const OPENING: Exchange[] = [
+const OPENING: SampleTurn[] = [
   {
     user: "I am designing the API for our neighbourhood tool library, which runs on a spreadsheet today. The work is tracked in ticket LEND-4821.",
     assistant:
@@ -39,7 +39,7 @@ const RESOURCES: Resource[] = [
   ["inspections", "a tool, a checklist, a result and the next date", "result", "the repair crew", "two checks of one saw disagree", "results are free text such as fine or so-so"],
 ];
 
-const TOPICS: ((resource: Resource) => Exchange)[] = [
+const TOPICS: ((resource: Resource) => SampleTurn)[] = [
   ([name, fields, filter]) => ({
     user: `On to ${name}. Each has ${fields}. What should this part of the API look like?`,
     assistant: `Keep it to four routes. GET /${name} lists them, newest first, and takes a ${filter} filter and a cursor. GET /${name}/{id} gives one. POST /${name} creates one from ${fields}, and answers 201 with the stored record. PATCH /${name}/{id} changes only the fields that are sent. The server sets the id and both timestamps, so a tablet with a wrong clock cannot disturb the order. I would index the ${filter} column together with the creation time, since that is the list people will open most.`,
@@ -59,7 +59,7 @@ const TOPICS: ((resource: Resource) => Exchange)[] = [
 ];
 
 /** About 7,000 tokens. What a compaction must keep is all in the first few turns. */
-export const sampleConversation = (): Exchange[] => [
+export const sampleConversation = (): SampleTurn[] => [
   ...OPENING,
   ...RESOURCES.flatMap((resource) => TOPICS.map((topic) => topic(resource))),
 ];

@@ -1,17 +1,18 @@
-// One call to Ollama's own chat API. Only that can set the window, and refuse a prompt in place of cutting it.
+// One call to Ollama's own chat API: the only one that can set the window and refuse a prompt that is too long.
+
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { isRecord } from "../../../common/json.js";
 import type { AssistantBlock } from "../../context/messages.js";
-import type { ModelRequest, ModelTraits, Usage } from "../../context/request.js";
+import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
-import { type FittedBlock, type FittedMessage, fitHistory, isBlank } from "../history.js";
+import { type FittedBlock, type FittedMessage, fitHistory, isBlank, joinedText } from "../history.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
-import { settle, tally } from "../reply.js";
+import { finishReply, tokenCount, uncachedUsage } from "../reply.js";
 import type { Target } from "../route.js";
-import { type Facts, refusalOf } from "./model-info.js";
+import { type ModelInfo, toErrorResponse } from "./model-info.js";
 
 type Call = { id?: string; function: { name: string; arguments: unknown } };
 type ChatMessage = {
@@ -34,8 +35,7 @@ type Chunk = {
 
 function contentOf(blocks: FittedBlock[]): Pick<ChatMessage, "content" | "images"> {
   const images = blocks.flatMap((block) => (block.type === "image" ? block.data : []));
-  const content = blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
-  return { content, ...(images.length > 0 && { images }) };
+  return { content: joinedText(blocks), ...(images.length > 0 && { images }) };
 }
 
 function toMessages(fitted: FittedMessage[]): ChatMessage[] {
@@ -60,13 +60,13 @@ function toMessages(fitted: FittedMessage[]): ChatMessage[] {
   });
 }
 
-function thinkOption({ effort }: ModelRequest, { thinking }: Facts): boolean | string | undefined {
+function thinkOption({ effort }: ModelRequest, { thinking }: ModelInfo): boolean | string | undefined {
   if (!effort || thinking === "none") return undefined;
   if (thinking === "switch") return effort !== "off";
   return effort === "off" ? "low" : effort;
 }
 
-export async function prepare(request: ModelRequest, { id, ref }: Target, traits: ModelTraits, facts: Facts) {
+export async function prepare(request: ModelRequest, { id, ref }: Target, traits: ModelTraits, info: ModelInfo) {
   const fitted = await fitHistory(request, { ref, traits, takesStaleThinking: false, longestId: 64 });
   const system = isBlank(request.system) ? [] : [{ role: "system", content: request.system.toWellFormed() }];
   const tools = fitted.tools.map(({ name, description, inputSchema: parameters }) => ({
@@ -77,7 +77,7 @@ export async function prepare(request: ModelRequest, { id, ref }: Target, traits
     model: id,
     messages: [...system, ...toMessages(fitted.messages)],
     ...(tools.length > 0 && { tools }),
-    think: thinkOption(request, facts),
+    think: thinkOption(request, info),
     stream: true,
     truncate: false,
     shift: false,
@@ -85,15 +85,6 @@ export async function prepare(request: ModelRequest, { id, ref }: Target, traits
   };
   return { body, files: fitted.media.map(({ file }) => file) };
 }
-
-/** Ollama counts the whole prompt, and does not say how much of it came from its cache. */
-const usageOf = (input: number, output: number): Usage => ({
-  input,
-  output,
-  cacheRead: 0,
-  cacheWrite5m: 0,
-  cacheWrite1h: 0,
-});
 
 export async function readReply(
   body: ReadableStream<Uint8Array>,
@@ -108,7 +99,7 @@ export async function readReply(
   let last: Chunk | undefined;
   for await (const line of createInterface({ input: Readable.fromWeb(body) })) {
     last = JSON.parse(line) as Chunk;
-    if (last.error) throw classify(target, refusalOf(undefined, last));
+    if (last.error) throw classify(target, toErrorResponse(undefined, last));
     const { content = "", thinking: thought, tool_calls = [] } = last.message ?? {};
     if (thought) filter.noteSeparateReasoning();
     thinking += thought ?? "";
@@ -117,7 +108,7 @@ export async function readReply(
       calls.push({ type: "call", id, name: call.name, input: isRecord(call.arguments) ? call.arguments : {} });
     }
     output += textTokens(content + (thought ?? ""));
-    onUsage?.(usageOf(request.promptTokens, output));
+    onUsage?.(uncachedUsage(request.promptTokens, output));
   }
   if (!last?.done) throw classify(target, "broken");
 
@@ -130,10 +121,11 @@ export async function readReply(
       tokens: textTokens(thinking),
     });
   }
-  const counted = tally(last.prompt_eval_count);
+  // Ollama counts the whole prompt, and does not say how much of it came from its cache.
+  const counted = tokenCount(last.prompt_eval_count);
   return {
-    ...settle(written, last.done_reason === "length" ? "length" : "end", request),
-    usage: usageOf(counted || request.promptTokens, tally(last.eval_count) || output),
+    ...finishReply(written, last.done_reason === "length" ? "length" : "end", request),
+    usage: uncachedUsage(counted || request.promptTokens, tokenCount(last.eval_count) || output),
     measured: counted > 0,
   };
 }

@@ -3,12 +3,12 @@ import { z } from "zod";
 import { isRecord } from "../../../common/json.js";
 import { SMALLEST_WINDOW } from "../../config/agent.js";
 import { AccountError } from "../errors.js";
-import { classify, type Refusal } from "../failure.js";
+import { classify, type ErrorResponse } from "../failure.js";
 import { askServer } from "../local/http.js";
-import { tally } from "../reply.js";
+import { tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
 
-/** In place of Ollama's usual 4,096. Its KV cache takes about 2 GB on a model of 8 billion parameters. */
+/** Replaces Ollama's default of 4,096. Its KV cache takes about 2 GB on a model of 8 billion parameters. */
 const ASKED_WINDOW = 16_384;
 const LOAD_TIMEOUT_MS = 300_000;
 /** Older builds cannot be told to refuse a prompt that is too long. */
@@ -31,25 +31,25 @@ const listedModels = z.object({
 
 type Shown = z.output<typeof shownModel>;
 
-export type Facts = {
+export type ModelInfo = {
   window: number;
   tools: boolean;
   images: boolean;
-  /** Most models that think can only be told whether to. */
+  /** Most thinking models have only an on/off switch. */
   thinking: "none" | "switch" | "levels";
   takesPrefill: boolean;
   /** It runs in Ollama's cloud, at its full length. */
   isRemote: boolean;
 };
 
-export function refusalOf(status: number | undefined, data: unknown): Refusal {
+export function toErrorResponse(status: number | undefined, data: unknown): ErrorResponse {
   const message = isRecord(data) && typeof data.error === "string" ? data.error : "";
   return { status, code: /exceeds the context length/.test(message) ? "context_length_exceeded" : "", message };
 }
 
 async function ask(target: Target, path: string, body?: object, signal?: AbortSignal): Promise<unknown> {
   const { status, data } = await askServer(target, `/api/${path}`, { body, signal });
-  if (status >= 400) throw classify(target, refusalOf(status, data));
+  if (status >= 400) throw classify(target, toErrorResponse(status, data));
   return data;
 }
 
@@ -90,7 +90,7 @@ async function windowToAskFor(target: Target, shown: Shown, trained: number): Pr
   return own >= SMALLEST_WINDOW ? own : ASKED_WINDOW;
 }
 
-export async function learnFacts(target: Target): Promise<Facts> {
+export async function fetchModelInfo(target: Target): Promise<ModelInfo> {
   const { id, described, provider } = target;
   const [data, about] = await Promise.all([ask(target, "show", { model: id }), askServer(target, "/api/version")]);
   const shown = shownModel.safeParse(data).data;
@@ -103,11 +103,11 @@ export async function learnFacts(target: Target): Promise<Facts> {
   if (!can("completion")) throw new AccountError(`${id} is not a model that can chat. Choose another.`);
 
   const length = Object.entries(shown.model_info).find(([key]) => /^[^.]+\.context_length$/.test(key))?.[1];
-  const trained = tally(length) || Number.POSITIVE_INFINITY;
+  const trained = tokenCount(length) || Number.POSITIVE_INFINITY;
   const isRemote = Boolean(shown.remote_host) || new URL(provider.baseUrl ?? "").hostname === "ollama.com";
   const asked =
     described?.contextWindow ??
-    (isRemote ? tally(length) || ASKED_WINDOW : await windowToAskFor(target, shown, trained));
+    (isRemote ? tokenCount(length) || ASKED_WINDOW : await windowToAskFor(target, shown, trained));
   return {
     window: Math.min(asked, trained),
     tools: can("tools"),

@@ -1,21 +1,21 @@
 import { within } from "../../../common/wait.js";
 import type { ModelTraits } from "../../context/request.js";
-import { attempt, classify } from "../failure.js";
+import { callAbortably, classify } from "../failure.js";
 import { localCalls } from "../local/calls.js";
 import { callServer, serverAddress } from "../local/http.js";
 import { reasoningFilters } from "../reasoning-tags.js";
-import { MODEST, type Route, type Target, withSettings } from "../route.js";
+import { DEFAULT_TRAITS, type Route, type Target, withSettings } from "../route.js";
 import { prepare, readReply } from "./chat.js";
-import { type Facts, learnFacts, load, pulledModels, refusalOf } from "./model-info.js";
+import { fetchModelInfo, load, type ModelInfo, pulledModels, toErrorResponse } from "./model-info.js";
 
-/** A model that takes longer to load is waited for at the first message. */
-const OPENING_PATIENCE_MS = 5000;
+/** Opening waits this long for the model to load. After that, the first message waits for it. */
+const OPEN_WAIT_MS = 5000;
 
-function traitsOf(target: Target, facts: Facts | undefined): ModelTraits {
-  const { window = MODEST.window, tools = true, images = false, takesPrefill, isRemote } = facts ?? {};
+function traitsOf(target: Target, info: ModelInfo | undefined): ModelTraits {
+  const { window = DEFAULT_TRAITS.window, tools = true, images = false, takesPrefill, isRemote } = info ?? {};
   return {
-    ...withSettings(target, { ...MODEST, window, tools, images }),
-    ...(facts && { window }),
+    ...withSettings(target, { ...DEFAULT_TRAITS, window, tools, images }),
+    ...(info && { window }),
     documents: false,
     ...(!isRemote && { cache: "automatic", localServer: serverAddress(target), takesPrefill }),
   };
@@ -23,19 +23,19 @@ function traitsOf(target: Target, facts: Facts | undefined): ModelTraits {
 
 export async function openOllama(target: Target): Promise<Route> {
   const newFilter = reasoningFilters(target.id);
-  let facts: Facts | undefined;
-  let learning: Promise<Facts> | undefined;
-  const traits = () => traitsOf(target, facts);
+  let info: ModelInfo | undefined;
+  let learning: Promise<ModelInfo> | undefined;
+  const traits = () => traitsOf(target, info);
 
-  const reaching = <Result>(signal: AbortSignal, work: (own: AbortSignal) => Promise<Result>) =>
-    attempt(signal, work, () => {
+  const orUnreachable = <Result>(signal: AbortSignal, work: (own: AbortSignal) => Promise<Result>) =>
+    callAbortably(signal, work, () => {
       throw classify(target, "unreachable");
     });
 
   /** The server is asked once, and again after a failure: the model may have been pulled or replaced since. */
-  function learn(): Promise<Facts> {
-    learning ??= learnFacts(target).then(
-      (learnt) => (facts = learnt),
+  function learn(): Promise<ModelInfo> {
+    learning ??= fetchModelInfo(target).then(
+      (learnt) => (info = learnt),
       (error: unknown) => {
         learning = undefined;
         throw error;
@@ -45,17 +45,17 @@ export async function openOllama(target: Target): Promise<Route> {
   }
 
   const send: Route["complete"] = async (request, { signal, onText, onUsage }) => {
-    const known = await reaching(signal, learn);
+    const known = await orUnreachable(signal, learn);
     const { body, files } = await prepare(request, target, traits(), known);
     try {
-      return await reaching(signal, async (own) => {
+      return await orUnreachable(signal, async (own) => {
         const response = await callServer(target, "/api/chat", { body, signal: own });
         if (!response.ok || !response.body) {
-          const refusal = refusalOf(response.status, await response.json().catch(() => undefined));
+          const refusal = toErrorResponse(response.status, await response.json().catch(() => undefined));
           throw classify(target, { ...refusal, headers: response.headers }, files);
         }
         const stream = response.body;
-        return attempt(
+        return callAbortably(
           own,
           () => readReply(stream, request, target, newFilter(onText), onUsage),
           () => {
@@ -69,21 +69,21 @@ export async function openOllama(target: Target): Promise<Route> {
     }
   };
 
-  await within(OPENING_PATIENCE_MS, learn()).catch(() => {});
+  await within(OPEN_WAIT_MS, learn()).catch(() => {});
   return {
     get traits() {
       return traits();
     },
     complete: localCalls(target, traits, send),
     async refresh(signal) {
-      await reaching(signal, learn);
+      await orUnreachable(signal, learn);
     },
     // Loading is what shows whether the model fits the machine's memory.
     check: (signal) =>
-      reaching(signal, async () => {
+      orUnreachable(signal, async () => {
         const { window, isRemote } = await learn();
         if (!isRemote) await load(target, window);
       }),
-    providerModels: (signal) => reaching(signal, () => pulledModels(target)),
+    providerModels: (signal) => orUnreachable(signal, () => pulledModels(target)),
   };
 }

@@ -2,18 +2,18 @@
 import type { OpenAI } from "openai";
 import { isRecord } from "../../../common/json.js";
 import { AccountError } from "../errors.js";
-import { attempt, classify, isConclusive } from "../failure.js";
+import { callAbortably, classify, isConclusive } from "../failure.js";
 import { CHECK_TIMEOUT_MS, type Target } from "../route.js";
-import { describe, hostOf } from "./client.js";
+import { knownHost, toFailure } from "./client.js";
 import { findModel, isChatModel, type ListedModel, readModelList } from "./model-list.js";
 
-/** Undefined where the call fails in a way that proves nothing. */
+/** Undefined if the call fails in a way that does not show whether the model is usable. */
 function get(client: OpenAI, target: Target, path: string, signal: AbortSignal, mustExist = false): Promise<unknown> {
-  return attempt(
+  return callAbortably(
     signal,
     (own) => client.get<unknown>(path, { signal: own, timeout: CHECK_TIMEOUT_MS }),
     (error) => {
-      const failure = describe(error);
+      const failure = toFailure(error);
       if (isConclusive(failure, mustExist)) throw classify(target, failure);
     },
   );
@@ -25,7 +25,7 @@ export const listModels = async (client: OpenAI, target: Target, signal: AbortSi
 
 /** Whether the server may answer to an id that its list lacks. */
 function takesUnlistedId(list: ListedModel[], { id, provider }: Target): boolean {
-  const host = hostOf(provider);
+  const host = knownHost(provider);
   // Azure lists models, and is called by the names of deployments. OpenRouter does not list an account's presets.
   if (list.length === 0 || host === "azure" || (host === "openrouter" && id.includes("@preset/"))) return true;
   if (list.some((model) => model.id.endsWith("*") && id.startsWith(model.id.slice(0, -1)))) return true;
@@ -34,7 +34,7 @@ function takesUnlistedId(list: ListedModel[], { id, provider }: Target): boolean
 
 export async function checkModel(client: OpenAI, target: Target, signal: AbortSignal): Promise<void> {
   const { id, provider } = target;
-  const host = provider.official ? hostOf(provider) : "other";
+  const host = provider.official ? knownHost(provider) : "other";
   const ownPage = `/models/${encodeURIComponent(id)}`;
   const notForChat = () => new AccountError(`${id} is not a chat model. Choose another of ${provider.name}'s models.`);
   if (host === "openai" || host === "google") {
@@ -46,7 +46,7 @@ export async function checkModel(client: OpenAI, target: Target, signal: AbortSi
   if (host === "openrouter") await get(client, target, "/key", signal);
   const list = await listModels(client, target, signal);
   const listed = findModel(list, id);
-  // The owner of a server names its models at will, so only its word counts here, and not the name.
+  // A server's owner can name a model anything, so judge by the listed type alone and ignore the name.
   if (listed && !isChatModel({ ...listed, id: "" })) throw notForChat();
   if (listed || takesUnlistedId(list, target)) return;
   const page = await get(client, target, ownPage, signal);

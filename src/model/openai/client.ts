@@ -1,8 +1,7 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
 import { isRecord } from "../../../common/json.js";
 import type { Failure } from "../failure.js";
-import type { Provider } from "../route.js";
-import { type Target, withoutAmbientSettings } from "../route.js";
+import { type Provider, type Target, withoutAmbientSettings } from "../route.js";
 
 /** The SDK keeps only a body's `error`. Google wraps that in a list, and vLLM puts its fields at the top. */
 class CompatibleClient extends OpenAI {
@@ -66,11 +65,11 @@ function waitIn(body: unknown): number | undefined {
   return Math.ceil(Number(amount) * (unit === "ms" ? 1 : 1000)) || undefined;
 }
 
-export function describe(error: unknown): Failure {
+export function toFailure(error: unknown): Failure {
   if (error instanceof APIConnectionTimeoutError) return "silent";
   if (error instanceof APIConnectionError) return "unreachable";
   if (!(error instanceof APIError)) return "broken";
-  const { code, type, param, metadata } = isRecord(error.error) ? error.error : ({} as Record<string, unknown>);
+  const { code, type, param, metadata } = isRecord(error.error) ? error.error : {};
   // OpenRouter's own message is "Provider returned error", with the provider's beside it.
   const passedOn = isRecord(metadata) ? metadata.raw : undefined;
   return {
@@ -85,7 +84,7 @@ export function describe(error: unknown): Failure {
 export type Host = "openai" | "azure" | "google" | "openrouter" | "other";
 
 /** Which of the large hosts a provider is, by its name or its address. */
-export function hostOf({ name, baseUrl = "" }: Provider): Host {
+export function knownHost({ name, baseUrl = "" }: Provider): Host {
   const { hostname } = new URL(baseUrl);
   if (hostname.endsWith(".azure.com")) return "azure";
   if (name === "openrouter" || /(^|\.)openrouter\.ai$/.test(hostname)) return "openrouter";

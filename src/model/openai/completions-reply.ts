@@ -1,4 +1,4 @@
-// The SDK's own stream helper insists on fields that Gemini and local servers leave out, so deltas are gathered here.
+// Reads a Chat Completions stream. The SDK's own helper requires fields that Gemini and local servers leave out.
 import { sum } from "../../../common/compute.js";
 import { isRecord } from "../../../common/json.js";
 import type { AssistantBlock, ToolCall } from "../../context/messages.js";
@@ -6,11 +6,10 @@ import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
 import type { ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
-import { type Ending, hiddenTokens, readArguments, settle } from "../reply.js";
-import type { Exchange } from "./dialect.js";
+import { finishReply, hiddenTokens, readArguments, type StopReason } from "../reply.js";
+import type { Attempt } from "./dialect.js";
 import { type Counts, finalUsage, readUsage, reasoningTokens } from "./usage.js";
-import type { Listeners, ServerEvent } from "./wire.js";
-import { unreadableCall } from "./wire.js";
+import { type Listeners, type ServerEvent, unreadableCall } from "./wire.js";
 
 type CallDelta = {
   index?: number;
@@ -112,7 +111,7 @@ type Choice = { delta?: Delta | null; message?: Delta | null; finish_reason?: st
 type Chunk = { choices?: Choice[] | null; usage?: Counts | null; x_groq?: { usage?: Counts } };
 
 /** Servers spell their reasons in many ways. One that is not here, such as `eos`, is an ordinary end. */
-const ENDINGS: [RegExp, Ending | "broken" | "unreadable call"][] = [
+const STOP_REASONS: [RegExp, StopReason | "broken" | "unreadable call"][] = [
   [/malformed/i, "unreadable call"],
   [/content.?filter|refus|safety|prohibited|blocklist|recitation|sensitive|guardrail/i, "refusal"],
   [/length|max.?(\w+.)?tokens|token.?limit|context.?window/i, "length"],
@@ -121,7 +120,7 @@ const ENDINGS: [RegExp, Ending | "broken" | "unreadable call"][] = [
 
 export async function readReply(
   events: AsyncIterable<ServerEvent>,
-  exchange: Exchange,
+  attempt: Attempt,
   { text, onUsage }: Listeners,
 ): Promise<ModelReply> {
   const message = new StreamedMessage(text);
@@ -140,18 +139,18 @@ export async function readReply(
     reason = choice?.finish_reason || reason;
     const counted = chunk.usage ?? choice?.usage ?? chunk.x_groq?.usage;
     counts = counted ?? counts;
-    // Some servers count in every chunk, so only counts that follow the last of the text show that it is whole.
+    // Some servers send usage in every chunk, so usage marks the end only if it comes after the last text.
     const closesStream = Boolean(counted) && before > 0 && message.tokens === before;
     isClosed = event.kind === "whole" ? Boolean(choice) : closesStream;
-    onUsage(readUsage(counts, exchange, message.tokens));
+    onUsage(readUsage(counts, attempt, message.tokens));
   }
 
-  const { request, target, maxTokens } = exchange;
-  const said = ENDINGS.find(([pattern]) => pattern.test(reason ?? ""))?.[1] ?? "end";
+  const { request, target, maxTokens } = attempt;
+  const said = STOP_REASONS.find(([pattern]) => pattern.test(reason ?? ""))?.[1] ?? "end";
   if (said === "broken" || (!reason && !isClosed)) throw classify(target, "broken");
 
   const model = target.ref;
-  const figures = finalUsage(counts, exchange, message.tokens);
+  const figures = finalUsage(counts, attempt, message.tokens);
   const calls = message.calls.map(
     ({ id, name, json, extra }): ToolCall => ({
       type: "call",
@@ -176,11 +175,11 @@ export async function readReply(
   const answer = text.end();
   const written: AssistantBlock[] = [{ type: "text", text: answer }, ...calls];
   const { reasoning } = message;
-  // Servers want their reasoning back only beside the calls that it led to.
+  // Reasoning is kept only beside tool calls, since servers need it back nowhere else.
   if (reasoning && ending === "end" && calls.length > 0) {
     const visible = answer.length + sum(message.calls, ({ json }) => json.length);
     const tokens = reasoningTokens(counts) ?? hiddenTokens(figures.usage.output, visible);
     written.unshift({ type: "thinking", native: { model, data: reasoning }, tokens });
   }
-  return { ...settle(written, ending, request), ...figures };
+  return { ...finishReply(written, ending, request), ...figures };
 }

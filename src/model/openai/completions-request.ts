@@ -4,17 +4,23 @@ import type {
   ChatCompletionMessageParam as Message,
 } from "openai/resources/chat/completions";
 import { isRecord } from "../../../common/json.js";
-import { type FittedBlock, type FittedMessage, type FittedPart, fitHistory, isBlank, NOTHING } from "../history.js";
-import { hostOf } from "./client.js";
-import type { Exchange } from "./dialect.js";
-import { accepted } from "./dialect.js";
-import type { Prepared } from "./wire.js";
-import { dataUrl, idChooser, resultText, textOf } from "./wire.js";
+import {
+  EMPTY_TEXT,
+  type FittedBlock,
+  type FittedMessage,
+  type FittedPart,
+  fitHistory,
+  isBlank,
+  joinedText,
+} from "../history.js";
+import { knownHost } from "./client.js";
+import { type Attempt, accepted } from "./dialect.js";
+import { dataUrl, idChooser, type Prepared, resultText } from "./wire.js";
 
 /** Gemini wants a signature on the first call of each step, and documents this one for calls that it did not make. */
 const UNSIGNED_CALL = { google: { thought_signature: "skip_thought_signature_validator" } };
 const REASONING_FIELDS = ["reasoning_details", "reasoning_content", "reasoning"];
-/** Stands between a tool's message and the user's, where a server wants the assistant to speak first. */
+/** Inserted between a tool's message and a user's, for servers that require an assistant message there. */
 const RESULTS_RECEIVED: FittedBlock = { type: "text", text: "[Received the tool results.]" };
 
 function toPart(part: FittedPart): ChatCompletionContentPart {
@@ -31,10 +37,10 @@ function toPart(part: FittedPart): ChatCompletionContentPart {
 /** Turns a history into this API's messages, one message after another. */
 class MessageList {
   readonly messages: Message[] = [];
-  /** The newest text of a request that carries cache markers. OpenRouter reads them on text parts only. */
+  /** The newest text part. Cache markers go there, since OpenRouter reads them on text parts only. */
   #markable: object | undefined;
 
-  constructor(private readonly exchange: Exchange) {}
+  constructor(private readonly attempt: Attempt) {}
 
   addSystem(text: string): void {
     this.messages.push({ role: "system", content: this.#textContent({ type: "text", text, marked: true }) });
@@ -52,13 +58,13 @@ class MessageList {
       if (media.length > 0) parts.push({ type: "text", text: `Attached to the result of ${block.callId}:` }, ...media);
     }
     if (parts.length === 0) return;
-    if (this.exchange.dialect.strictOrder && this.messages.at(-1)?.role === "tool")
+    if (this.attempt.dialect.strictOrder && this.messages.at(-1)?.role === "tool")
       this.addAssistant([RESULTS_RECEIVED]);
     this.messages.push({ role: "user", content: this.#content(parts) });
   }
 
   addAssistant(blocks: FittedBlock[]): void {
-    const signsCalls = hostOf(this.exchange.target.provider) === "google";
+    const signsCalls = knownHost(this.attempt.target.provider) === "google";
     const calls = blocks
       .filter((block) => block.type === "call")
       .map(({ id, name, input, native }, index) => ({
@@ -67,7 +73,7 @@ class MessageList {
         function: { name, arguments: JSON.stringify(input) },
         extra_content: native ?? (signsCalls && index === 0 ? UNSIGNED_CALL : undefined),
       }));
-    const text = textOf(blocks) || (calls.length > 0 ? undefined : NOTHING);
+    const text = joinedText(blocks) || (calls.length > 0 ? undefined : EMPTY_TEXT);
     const content = text ? this.#textContent({ type: "text", text }) : null;
     if (blocks.some(({ marked }) => marked)) this.#mark();
     const reasoning = this.#reasoning(blocks.find((block) => block.type === "thinking")?.native);
@@ -75,7 +81,7 @@ class MessageList {
   }
 
   #reasoning(native: unknown): object {
-    const { reasoning } = this.exchange.dialect;
+    const { reasoning } = this.attempt.dialect;
     if (reasoning === "refused") return {};
     const own = Object.entries(isRecord(native) ? native : {}).filter(([field]) => REASONING_FIELDS.includes(field));
     // Kimi takes an empty string for a missing one.
@@ -87,8 +93,8 @@ class MessageList {
   }
 
   #content(parts: (FittedPart & FittedBlock)[]): string | ChatCompletionContentPart[] {
-    // Some chat templates take nothing but a string. Markers need parts, and a text keeps its form as they move on.
-    if (this.exchange.traits.cache !== "marked" && parts.every(({ type }) => type === "text")) return textOf(parts);
+    // Some chat templates take only a string. With cache markers, always send parts, so the prefix never changes form.
+    if (this.attempt.traits.cache !== "marked" && parts.every(({ type }) => type === "text")) return joinedText(parts);
     return parts.map((part) => {
       const sent = toPart(part);
       if (sent.type === "text") this.#markable = sent;
@@ -98,16 +104,16 @@ class MessageList {
   }
 
   #mark(): void {
-    const { traits, request } = this.exchange;
+    const { traits, request } = this.attempt;
     if (traits.cache !== "marked" || !request.cache || !this.#markable) return;
     const cache_control = { type: "ephemeral", ...(request.cache.ttl === "1h" && { ttl: "1h" }) };
     Object.assign(this.#markable, { cache_control });
   }
 }
 
-function toMessages(history: FittedMessage[], exchange: Exchange): Message[] {
-  const { dialect, request } = exchange;
-  const list = new MessageList(exchange);
+function toMessages(history: FittedMessage[], attempt: Attempt): Message[] {
+  const { dialect, request } = attempt;
+  const list = new MessageList(attempt);
   const system = isBlank(request.system) ? undefined : request.system.toWellFormed();
   if (system && !dialect.refusesSystemRole) list.addSystem(system);
   const opening: FittedBlock[] = system && dialect.refusesSystemRole ? [{ type: "text", text: system }] : [];
@@ -117,15 +123,15 @@ function toMessages(history: FittedMessage[], exchange: Exchange): Message[] {
       continue;
     }
     if (index === 0)
-      list.addUser(opening.length === 0 && dialect.strictOrder ? [{ type: "text", text: NOTHING }] : opening);
+      list.addUser(opening.length === 0 && dialect.strictOrder ? [{ type: "text", text: EMPTY_TEXT }] : opening);
     list.addAssistant(content);
   }
   return list.messages;
 }
 
-export async function prepare(exchange: Exchange): Promise<Prepared> {
-  const { request, target, traits, dialect, maxTokens, effort } = exchange;
-  const reader = { ref: target.ref, traits, takesStaleThinking: false, chooseId: idChooser(exchange) };
+export async function prepare(attempt: Attempt): Promise<Prepared> {
+  const { request, target, traits, dialect, maxTokens, effort } = attempt;
+  const reader = { ref: target.ref, traits, takesStaleThinking: false, chooseId: idChooser(attempt) };
   const fitted = await fitHistory(request, reader);
   const tools = fitted.tools.map(({ name, description, inputSchema }) => ({
     type: "function" as const,
@@ -137,9 +143,9 @@ export async function prepare(exchange: Exchange): Promise<Prepared> {
     stream: true,
     ...accepted(dialect, { [limit]: maxTokens, stream_options: { include_usage: true } }),
     ...(effort &&
-      (hostOf(target.provider) === "openrouter" ? { reasoning: { effort } } : { reasoning_effort: effort })),
+      (knownHost(target.provider) === "openrouter" ? { reasoning: { effort } } : { reasoning_effort: effort })),
     ...(tools.length > 0 && { tools }),
-    messages: toMessages(fitted.messages, exchange),
+    messages: toMessages(fitted.messages, attempt),
   } satisfies ChatCompletionCreateParamsStreaming;
   return { path: "/chat/completions", body, files: fitted.media.map(({ file }) => file) };
 }

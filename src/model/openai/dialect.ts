@@ -1,11 +1,11 @@
-// Servers that speak OpenAI's APIs differ in what they take. A route starts from what nearly all of them take, and
-// learns the rest from their refusals, which cost nothing.
+// Servers that speak OpenAI's APIs differ in what they accept. A route starts with what nearly all accept, and learns
+// the rest from their error responses, which are not billed.
 
 import type { Effort } from "../../config/agent.js";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
-import type { Refusal } from "../failure.js";
+import { type ErrorResponse, errorText, NO_TOOLS } from "../failure.js";
 import type { Target } from "../route.js";
-import { hostOf } from "./client.js";
+import { knownHost } from "./client.js";
 
 /** The fields that a request can do without, and how a refusal names each. */
 const OPTIONAL_FIELDS = {
@@ -35,7 +35,7 @@ export type Dialect = {
 };
 
 export function assumedDialect({ id, provider }: Target): Dialect {
-  const host = hostOf(provider);
+  const host = knownHost(provider);
   const isLenient = host === "google" || (host === "openai" && provider.official) || id.includes("claude");
   return {
     // OpenAI's reasoning models refuse the older name, and many other servers know no other.
@@ -51,7 +51,7 @@ export function assumedDialect({ id, provider }: Target): Dialect {
 }
 
 /** One attempt at a request. */
-export type Exchange = {
+export type Attempt = {
   request: ModelRequest;
   target: Target;
   traits: ModelTraits;
@@ -60,15 +60,16 @@ export type Exchange = {
   effort: EffortLevel | undefined;
 };
 
-type Refused = Exchange & { said: string; body: Record<string, unknown> };
-/** Gives a change only if it would make the request differ, so that the attempts come to an end. */
+type Refused = Attempt & { said: string; body: Record<string, unknown> };
+/** Returns a change only if it would alter the request, so that the retries come to an end. */
 type Rule = (refused: Refused) => Partial<Dialect> | false;
 
 const UNSUPPORTED =
   /unsupported|not (\w+ )?(support|permitted|allowed|enabled|recognized)|n't support|unknown|unrecognized|unexpected|extra.(inputs|forbidden|fields)/i;
-const NO_TOOLS =
-  /support (for )?(tool|function)|(tool|function)[\w`'" -]{0,24}(not |un)(supported|enabled|available)|enable-auto-tool-choice|--jinja/i;
-/** These blame one tool, or tools beside something else. The model can still call them. */
+/** Looser wordings than `NO_TOOLS`. They are safe here, where a wrong guess costs only one more attempt. */
+const MAYBE_NO_TOOLS =
+  /support for (tool|function)|(tool|function)[\w`'" -]{0,24}(not |un)(supported|enabled|available)/i;
+/** An error that matches is about one tool, or tools combined with something else. The model can still call tools. */
 const NOT_ALL_TOOLS = /schema|tools\W{1,2}\d|function_declarations|parameters\.|effort|\bstream|image/i;
 const SMALLEST_OUTPUT_LIMIT = 512;
 
@@ -111,7 +112,8 @@ const optionalField: Rule = ({ said, dialect, body }) => {
 
 const toolSupport: Rule = (refused) => {
   const { said, body, traits } = refused;
-  const blamesTools = NO_TOOLS.test(said) || (UNSUPPORTED.test(said) && /\btools\b/.test(said));
+  const blamesTools =
+    NO_TOOLS.test(said) || MAYBE_NO_TOOLS.test(said) || (UNSUPPORTED.test(said) && /\btools\b/.test(said));
   const usesTools = traits.tools && ("tools" in body || hasCalls(refused));
   return usesTools && blamesTools && !NOT_ALL_TOOLS.test(said) && { refusesTools: true };
 };
@@ -149,18 +151,14 @@ const RULES = [
 ];
 
 /** The dialect in which a refused request is worth sending again, if there is one. */
-export function adapt(exchange: Exchange, body: Refused["body"], refusal: Refusal): Dialect | undefined {
-  const { status, code, message } = refusal;
+export function adapt(attempt: Attempt, body: Refused["body"], refusal: ErrorResponse): Dialect | undefined {
+  const { status } = refusal;
   // A chat template's objection comes as a 500, and OpenRouter's lack of a fitting provider as a 404.
   if (status !== undefined && ![400, 404, 422, 500, 501].includes(status)) return undefined;
-  const { dialect, effort, request, target } = exchange;
-  // A model's name can hold any of the words looked for.
-  const said = `${code} ${message}`.replaceAll(
-    new RegExp(`(?<!\\w)${target.id.replace(/\W/g, "\\$&")}(?!\\w)`, "g"),
-    "",
-  );
+  const { dialect, effort, request, target } = attempt;
+  const said = errorText(target, refusal);
   for (const rule of RULES) {
-    const change = rule({ ...exchange, said, body });
+    const change = rule({ ...attempt, said, body });
     if (change) return { ...dialect, ...change };
   }
   // Not every server says which field it refuses.

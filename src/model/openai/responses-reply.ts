@@ -10,16 +10,16 @@ import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
 import type { ModelReply } from "../port.js";
 import { withoutReasoning } from "../reasoning-tags.js";
-import { type Ending, readArguments, settle, tally } from "../reply.js";
+import { finishReply, readArguments, type StopReason, tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
-import type { Exchange } from "./dialect.js";
+import type { Attempt } from "./dialect.js";
 import { finalUsage, readUsage, reasoningTokens } from "./usage.js";
 import type { Listeners, ServerEvent } from "./wire.js";
 
 /** What is kept of a message or a call, to send back with it. */
 export type ItemFacts = Partial<Pick<ResponseOutputMessage, "id" | "phase">>;
 
-/** This API's items mean nothing to another, should the settings move the model to one. */
+/** Tags native data with this API, so that it is not replayed if the settings move the model to another. */
 export const nativeOwner = ({ ref }: Target): string => `${ref} (responses)`;
 
 /** An error in mid-stream has no status. These codes stand for a request that would fail again. */
@@ -36,7 +36,7 @@ function toBlocks(items: ResponseOutputItem[], target: Target, thinkingTokens: n
     switch (item.type) {
       case "reasoning": {
         const { type, id, summary = [], encrypted_content } = item;
-        // The server keeps nothing, so reasoning can go back only with its content.
+        // With `store: false`, reasoning can be sent back only with its encrypted content.
         if (!encrypted_content) return [];
         const tokens = Math.ceil(thinkingTokens / thoughts);
         return [{ type: "thinking", native: native({ type, id, summary, encrypted_content }), tokens }];
@@ -56,7 +56,7 @@ function toBlocks(items: ResponseOutputItem[], target: Target, thinkingTokens: n
   });
 }
 
-function endingOf({ status, incomplete_details }: Response, items: ResponseOutputItem[]): Ending {
+function endingOf({ status, incomplete_details }: Response, items: ResponseOutputItem[]): StopReason {
   const refuses = items.some((item) => item.type === "message" && item.content.some(({ type }) => type === "refusal"));
   if (refuses || incomplete_details?.reason === "content_filter") return "refusal";
   return status === "incomplete" ? "length" : "end";
@@ -64,7 +64,7 @@ function endingOf({ status, incomplete_details }: Response, items: ResponseOutpu
 
 export async function readReply(
   events: AsyncIterable<ServerEvent>,
-  exchange: Exchange,
+  attempt: Attempt,
   { text, onUsage }: Listeners,
 ): Promise<ModelReply> {
   const finished: ResponseOutputItem[] = [];
@@ -94,15 +94,18 @@ export async function readReply(
     }
     if ("delta" in event && typeof event.delta === "string") estimated += textTokens(event.delta);
     // A request that is refused also opens with `response.created`, and is not billed.
-    if (response?.usage || "output_index" in event) onUsage(readUsage(response?.usage, exchange, estimated));
+    if (response?.usage || "output_index" in event) onUsage(readUsage(response?.usage, attempt, estimated));
   }
 
-  const { request, target } = exchange;
+  const { request, target } = attempt;
   if (response?.status === "failed") throw failure(response.error);
   if (!response?.output || response.status === "cancelled") throw classify(target, "broken");
   text.end();
   // Some gateways leave the output out of the last event.
   const items = response.output.length > 0 ? response.output : finished;
-  const written = toBlocks(items, target, tally(reasoningTokens(response.usage)));
-  return { ...settle(written, endingOf(response, items), request), ...finalUsage(response.usage, exchange, estimated) };
+  const written = toBlocks(items, target, tokenCount(reasoningTokens(response.usage)));
+  return {
+    ...finishReply(written, endingOf(response, items), request),
+    ...finalUsage(response.usage, attempt, estimated),
+  };
 }

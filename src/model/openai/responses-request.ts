@@ -6,11 +6,9 @@ import type {
   ResponseReasoningItem,
 } from "openai/resources/responses/responses";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank } from "../history.js";
-import type { Exchange } from "./dialect.js";
-import { accepted } from "./dialect.js";
+import { type Attempt, accepted } from "./dialect.js";
 import { type ItemFacts, nativeOwner } from "./responses-reply.js";
-import type { Prepared } from "./wire.js";
-import { dataUrl, idChooser, resultText } from "./wire.js";
+import { dataUrl, idChooser, type Prepared, resultText } from "./wire.js";
 
 /** The API refuses a lower limit. */
 const FEWEST_OUTPUT_TOKENS = 16;
@@ -61,9 +59,9 @@ function fromAssistant(blocks: FittedBlock[]): ResponseInputItem[] {
   });
 }
 
-export async function prepare(exchange: Exchange): Promise<Prepared> {
-  const { request, target, traits, dialect, maxTokens, effort } = exchange;
-  const reader = { ref: nativeOwner(target), traits, takesStaleThinking: false, chooseId: idChooser(exchange) };
+export async function prepare(attempt: Attempt): Promise<Prepared> {
+  const { request, target, traits, dialect, maxTokens, effort } = attempt;
+  const reader = { ref: nativeOwner(target), traits, takesStaleThinking: false, chooseId: idChooser(attempt) };
   const fitted = await fitHistory(request, reader);
   const tools = fitted.tools.map(({ name, description, inputSchema }) => ({
     type: "function" as const,
@@ -80,7 +78,7 @@ export async function prepare(exchange: Exchange): Promise<Prepared> {
     ...accepted(dialect, {
       max_output_tokens: Math.max(FEWEST_OUTPUT_TOKENS, maxTokens),
       include: ["reasoning.encrypted_content" as const],
-      // One key for each chat, which has a media folder of its own, takes its requests to the machine with its cache.
+      // The key routes a chat's requests to the machine that has its cache. The media folder identifies the chat.
       prompt_cache_key: createHash("sha256").update(request.mediaFolder).digest("hex").slice(0, 32),
     }),
     ...(effort && { reasoning: { effort } }),

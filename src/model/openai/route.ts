@@ -1,30 +1,43 @@
 // OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions or the Responses API.
 
 import type { ModelTraits } from "../../context/request.js";
-import { CHECK_TIMEOUT_MS, MODEST, type Route, type Target, warnOfAssumedWindow, withSettings } from "../route.js";
+import {
+  CHECK_TIMEOUT_MS,
+  DEFAULT_TRAITS,
+  type Route,
+  type Target,
+  warnOfAssumedWindow,
+  withSettings,
+} from "../route.js";
 import { checkModel, listModels } from "./check.js";
-import { connect, type Host, hostOf, usesResponses } from "./client.js";
+import { connect, type Host, knownHost, usesResponses } from "./client.js";
 import { findModel, isChatModel, listedTraits } from "./model-list.js";
-import { Sender } from "./send.js";
+import { AdaptiveSender } from "./send.js";
 
 /** What is assumed of a chat model at one of the large hosts. */
-const HOSTED: ModelTraits = { ...MODEST, window: 128_000, maxOutput: 16_384, images: true, cache: "automatic" };
+const HOSTED_TRAITS: ModelTraits = {
+  ...DEFAULT_TRAITS,
+  window: 128_000,
+  maxOutput: 16_384,
+  images: true,
+  cache: "automatic",
+};
 
 const ASSUMED: Record<Host, ModelTraits> = {
-  openai: { ...HOSTED, documents: true },
-  google: HOSTED,
-  openrouter: HOSTED,
-  azure: MODEST,
-  other: MODEST,
+  openai: { ...HOSTED_TRAITS, documents: true },
+  google: HOSTED_TRAITS,
+  openrouter: HOSTED_TRAITS,
+  azure: DEFAULT_TRAITS,
+  other: DEFAULT_TRAITS,
 };
 
 function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): ModelTraits {
-  const host = hostOf(target.provider);
+  const host = knownHost(target.provider);
   const traits = { ...ASSUMED[host], ...listed };
   // Claude caches only at markers. OpenRouter passes them on, and other gateways may drop them without a word.
   const takesMarkers = host === "openrouter" && !usesResponses(target.provider);
   if (target.id.includes("claude")) traits.cache = takesMarkers ? "marked" : "none";
-  // The price catalogue's window comes as a setting. It gives way to the provider's, which is up to date.
+  // `described` may hold the price catalogue's window. The provider's own figure is fresher, so it wins over that.
   const isSet = target.provider.settings.models.some(({ id, contextWindow }) => id === target.id && contextWindow);
   if (isSet || !listed?.window) return withSettings(target, traits);
   return withSettings(
@@ -35,12 +48,12 @@ function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): Mod
 
 export async function openCompletions(target: Target): Promise<Route> {
   const client = connect(target);
-  const sender = new Sender(client, target);
+  const sender = new AdaptiveSender(client, target);
 
   /** Undefined while the list cannot be had. */
   async function lookUp(): Promise<Partial<ModelTraits> | undefined> {
     // OpenAI's and Google's lists say nothing but the ids.
-    if (target.provider.official && ["openai", "google"].includes(hostOf(target.provider))) return {};
+    if (target.provider.official && ["openai", "google"].includes(knownHost(target.provider))) return {};
     const list = await listModels(client, target, AbortSignal.timeout(CHECK_TIMEOUT_MS)).catch(() => undefined);
     const model = list && findModel(list, target.id);
     return model ? listedTraits(model) : list && {};
@@ -50,7 +63,7 @@ export async function openCompletions(target: Target): Promise<Route> {
   let traits = traitsOf(target, listed);
   if (!target.described?.contextWindow && !listed?.window) warnOfAssumedWindow(target, traits.window);
 
-  /** For a server that was down at first, and has now answered. */
+  /** Fetches the list once more, if the server was down when the route was opened. */
   async function lookUpAgain(): Promise<void> {
     if (listed) return;
     listed = {};

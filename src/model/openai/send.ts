@@ -1,35 +1,33 @@
-// Sends a request, and again in another dialect for as long as the server's refusal names something to change.
+// Sends a request, and retries with an adapted dialect as long as the server's error names something to change.
 
 import type { OpenAI } from "openai";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { OverflowError, StaleThinkingError } from "../errors.js";
-import { attempt, classify, type Failure } from "../failure.js";
+import { callAbortably, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import { reasoningFilters } from "../reasoning-tags.js";
-import { settle } from "../reply.js";
-import { blameWindow, padded, replyRoom, type Target } from "../route.js";
-import { describe, usesResponses } from "./client.js";
+import { finishReply } from "../reply.js";
+import { replyRoom, type Target, withMargin, withWindowStop } from "../route.js";
+import { toFailure, usesResponses } from "./client.js";
 import * as completionsReply from "./completions-reply.js";
 import * as completionsRequest from "./completions-request.js";
-import type { Exchange } from "./dialect.js";
-import { adapt, assumedDialect, type Dialect, nearestLevel } from "./dialect.js";
+import { type Attempt, adapt, assumedDialect, type Dialect, nearestLevel } from "./dialect.js";
 import * as responsesReply from "./responses-reply.js";
 import * as responsesRequest from "./responses-request.js";
 import { finalUsage } from "./usage.js";
-import type { Protocol } from "./wire.js";
-import { blamesModelsCall, eventsOf, unreadableCall } from "./wire.js";
+import { blamesModelsCall, eventsOf, unreadableCall, type WireFormat } from "./wire.js";
 
-const COMPLETIONS: Protocol = { prepare: completionsRequest.prepare, readReply: completionsReply.readReply };
-const RESPONSES: Protocol = { prepare: responsesRequest.prepare, readReply: responsesReply.readReply };
+const COMPLETIONS: WireFormat = { prepare: completionsRequest.prepare, readReply: completionsReply.readReply };
+const RESPONSES: WireFormat = { prepare: responsesRequest.prepare, readReply: responsesReply.readReply };
 
 /** OpenRouter takes no limit of 0, and some of its providers none below this. */
 const RENEWAL_TOKENS = 16;
 const STALE_REASONING =
   /invalid_encrypted_content|encrypted content.*(verified|decrypted)|without its required|\brs_\w+\W+not found/is;
 
-export class Sender {
+export class AdaptiveSender {
   #dialect: Dialect;
-  readonly #protocol: Protocol;
+  readonly #format: WireFormat;
   readonly #newFilter: ReturnType<typeof reasoningFilters>;
 
   constructor(
@@ -37,7 +35,7 @@ export class Sender {
     private readonly target: Target,
   ) {
     this.#dialect = assumedDialect(target);
-    this.#protocol = usesResponses(target.provider) ? RESPONSES : COMPLETIONS;
+    this.#format = usesResponses(target.provider) ? RESPONSES : COMPLETIONS;
     this.#newFilter = reasoningFilters(target.id);
   }
 
@@ -54,7 +52,7 @@ export class Sender {
         dialect = outcome.retryIn;
         continue;
       }
-      // A refusal may have been misread, so a change is kept only once it has led to a reply.
+      // The error may have been misread, so a change of dialect is kept only once it has led to a reply.
       if (dialect !== known) this.#learn(dialect);
       return request.maxTokens === 0 ? { ...outcome, content: [], stop: "length" } : outcome;
     }
@@ -76,10 +74,10 @@ export class Sender {
     { signal, onText, onUsage }: CallOptions,
   ): Promise<ModelReply | { retryIn: Dialect }> {
     const { client, target } = this;
-    const room = replyRoom(request.maxTokens || RENEWAL_TOKENS, padded(request.promptTokens), traits);
+    const room = replyRoom(request.maxTokens || RENEWAL_TOKENS, withMargin(request.promptTokens), traits);
     const effort = dialect.needsEffortNone ? "none" : nearestLevel(request.effort, dialect.refusedEfforts);
-    const exchange: Exchange = { request, target, traits, dialect, maxTokens: room.tokens, effort };
-    const { path, body, files } = await this.#protocol.prepare(exchange);
+    const attempt: Attempt = { request, target, traits, dialect, maxTokens: room.tokens, effort };
+    const { path, body, files } = await this.#format.prepare(attempt);
     let hasOutput = false;
 
     const failed = (failure: Failure): ModelReply | { retryIn: Dialect } => {
@@ -91,29 +89,29 @@ export class Sender {
       if (blamesModelsCall(failure)) {
         const call = unreadableCall(request);
         if (!call) throw error;
-        return { ...settle([call], "end", request), ...finalUsage(undefined, exchange, 0) };
+        return { ...finishReply([call], "end", request), ...finalUsage(undefined, attempt, 0) };
       }
-      // A renewal is worth nothing in any other form than that of the request which it repeats.
+      // A cache renewal must repeat the earlier request exactly, so it is never retried in another dialect.
       const mayRetry = !hasOutput && request.maxTokens > 0 && !(error instanceof StaleThinkingError);
-      const retryIn = mayRetry && adapt(exchange, body, failure);
+      const retryIn = mayRetry && adapt(attempt, body, failure);
       if (!retryIn) throw error;
       return { retryIn };
     };
 
-    return attempt(
+    return callAbortably(
       signal,
       async (own) => {
         const sent = client.post(path, { body: { ...body, ...request.extraBody }, signal: own, stream: true });
-        const reply = await this.#protocol.readReply(eventsOf(await sent.asResponse()), exchange, {
+        const reply = await this.#format.readReply(eventsOf(await sent.asResponse()), attempt, {
           text: this.#newFilter(onText),
           onUsage(usage) {
             hasOutput ||= usage.output > 0;
             onUsage?.(usage);
           },
         });
-        return blameWindow(reply, room.tight);
+        return withWindowStop(reply, room.tight);
       },
-      (error) => failed(describe(error)),
+      (error) => failed(toFailure(error)),
     );
   }
 }

@@ -1,10 +1,10 @@
 // Reads the counts of both APIs, in the spellings that their servers use.
-import { sum } from "../../../common/compute.js";
-import { type ModelRequest, promptSize, type Usage } from "../../context/request.js";
+
+import type { Usage } from "../../context/request.js";
 import type { ModelReply } from "../port.js";
-import { tally } from "../reply.js";
-import { hostOf } from "./client.js";
-import type { Exchange } from "./dialect.js";
+import { correctShortCount, tokenCount } from "../reply.js";
+import { knownHost } from "./client.js";
+import type { Attempt } from "./dialect.js";
 
 type PromptDetails = { cached_tokens?: number; cache_write_tokens?: number; cache_creation_tokens?: number } | null;
 type OutputDetails = { reasoning_tokens?: number } | null;
@@ -31,17 +31,14 @@ export type Counts = {
   is_byok?: boolean;
 };
 
-/** No tokenizer gets this many characters into a token, over a whole prompt. */
-const MOST_CHARACTERS_PER_TOKEN = 8;
-
-const largest = (...counts: unknown[]): number => Math.max(...counts.map(tally));
+const largest = (...counts: unknown[]): number => Math.max(...counts.map(tokenCount));
 const promptIn = (counts: Counts | undefined): number => largest(counts?.prompt_tokens, counts?.input_tokens);
 
 export const reasoningTokens = (counts: Counts | undefined): number | undefined =>
   (counts?.completion_tokens_details ?? counts?.output_tokens_details)?.reasoning_tokens;
 
 /** What the server leaves uncounted is estimated, so that it cannot slip past the budget. */
-export function readUsage(counts: Counts | undefined, { request, traits }: Exchange, estimatedOutput: number): Usage {
+export function readUsage(counts: Counts | undefined, { request, traits }: Attempt, estimatedOutput: number): Usage {
   const details = counts?.prompt_tokens_details ?? counts?.input_tokens_details;
   const cacheRead = largest(
     details?.cached_tokens,
@@ -57,7 +54,7 @@ export function readUsage(counts: Counts | undefined, { request, traits }: Excha
   const cached = cacheRead + written;
   const counted = promptIn(counts);
   const output = largest(counts?.completion_tokens, counts?.output_tokens);
-  const total = tally(counts?.total_tokens);
+  const total = tokenCount(counts?.total_tokens);
   // A gateway may count as Anthropic does, with the cached tokens apart from the prompt's.
   const prompt = cached > counted || total === counted + cached + output ? counted + cached : counted;
   const lastsAnHour = traits.cache === "marked" && request.cache?.ttl === "1h";
@@ -71,33 +68,24 @@ export function readUsage(counts: Counts | undefined, { request, traits }: Excha
   };
 }
 
-function textLength({ system, messages }: ModelRequest): number {
-  const blocks = messages.flatMap(({ content }) => [...content]);
-  const parts = blocks.flatMap((block): (typeof blocks)[number][] => (block.type === "result" ? block.parts : [block]));
-  return system.length + sum(parts, (part) => (part.type === "text" ? part.text.length : 0));
-}
-
-function reportedCost({ cost, cost_details, is_byok }: Counts, { target }: Exchange): number | undefined {
+function reportedCost({ cost, cost_details, is_byok }: Counts, { target }: Attempt): number | undefined {
   if (typeof cost !== "number" || cost < 0) return undefined;
   // With the user's own key at the upstream provider, `cost` is only the gateway's fee. Otherwise it is the whole.
   const upstream = cost_details?.upstream_inference_cost;
   if (typeof upstream === "number" && (is_byok ?? upstream > cost)) return cost + upstream;
   // Other gateways report nothing spent for a model whose price they do not know.
-  return !is_byok && (cost > 0 || hostOf(target.provider) === "openrouter") ? cost : undefined;
+  return !is_byok && (cost > 0 || knownHost(target.provider) === "openrouter") ? cost : undefined;
 }
 
 /** The figures of a reply that has ended. */
 export function finalUsage(
   counts: Counts | undefined,
-  exchange: Exchange,
+  attempt: Attempt,
   estimatedOutput: number,
 ): Pick<ModelReply, "usage" | "measured" | "dollars"> {
-  const usage = readUsage(counts, exchange, estimatedOutput);
-  const { request } = exchange;
+  const usage = readUsage(counts, attempt, estimatedOutput);
   const isCounted = promptIn(counts) > 0 || usage.cacheRead > 0;
-  // LiteLLM may leave the cached tokens out altogether.
-  const isShort = isCounted && promptSize(usage) < textLength(request) / MOST_CHARACTERS_PER_TOKEN;
-  if (isShort) usage.cacheRead += Math.max(0, request.promptTokens - promptSize(usage));
-  const dollars = counts && reportedCost(counts, exchange);
+  const isShort = isCounted && correctShortCount(usage, attempt.request, "by-length");
+  const dollars = counts && reportedCost(counts, attempt);
   return { usage, measured: isCounted && !isShort, ...(dollars !== undefined && { dollars }) };
 }

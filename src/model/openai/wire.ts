@@ -1,4 +1,4 @@
-// What OpenAI's two APIs each give to the route that they share.
+// What the code for Chat Completions and for the Responses API has in common.
 
 import { createHash } from "node:crypto";
 import { APIError } from "openai";
@@ -6,23 +6,21 @@ import { _iterSSEMessages } from "openai/core/streaming";
 import { isRecord } from "../../../common/json.js";
 import type { ToolCall } from "../../context/messages.js";
 import type { ModelRequest } from "../../context/request.js";
-import type { Refusal } from "../failure.js";
-import type { FittedBlock, FittedMedia, IdChooser } from "../history.js";
+import type { ErrorResponse } from "../failure.js";
+import { type FittedBlock, type FittedMedia, type IdChooser, joinedText } from "../history.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
-import type { Exchange } from "./dialect.js";
+import type { Attempt } from "./dialect.js";
 
 export type Prepared = { path: string; body: Record<string, unknown>; files: string[] };
 
 /** All text goes through `text`, which passes the answer on to the caller. */
 export type Listeners = { text: ReasoningFilter; onUsage: NonNullable<CallOptions["onUsage"]> };
 
-export type Protocol = {
-  prepare(exchange: Exchange): Promise<Prepared>;
-  readReply(events: AsyncIterable<ServerEvent>, exchange: Exchange, listeners: Listeners): Promise<ModelReply>;
+export type WireFormat = {
+  prepare(attempt: Attempt): Promise<Prepared>;
+  readReply(events: AsyncIterable<ServerEvent>, attempt: Attempt, listeners: Listeners): Promise<ModelReply>;
 };
-
-// The SDK's own reader hides the `[DONE]` that ends a stream, and finds nothing in an answer that was not streamed.
 
 /** "whole" is the answer of a server that does not stream. */
 export type ServerEvent = { kind: "event" | "whole"; data: Record<string, unknown> } | { kind: "done" };
@@ -35,6 +33,7 @@ function parse(json: string, { headers }: Response): Record<string, unknown> {
   return data;
 }
 
+/** Replaces the SDK's reader, which hides the final `[DONE]` and finds nothing in an answer that was not streamed. */
 export async function* eventsOf(response: Response): AsyncGenerator<ServerEvent> {
   let stream = response;
   if (response.headers.get("content-type")?.includes("application/json")) {
@@ -55,27 +54,23 @@ export async function* eventsOf(response: Response): AsyncGenerator<ServerEvent>
   }
 }
 
-// How both APIs are given text and media.
-
-export const textOf = (blocks: FittedBlock[]): string =>
-  blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
-
 export const dataUrl = (media: FittedMedia): string =>
   `data:${media.type === "image" ? media.mediaType : "application/pdf"};base64,${media.data}`;
 
 /** Neither API has a flag for a result that is an error. */
 export function resultText({ parts, isError }: Extract<FittedBlock, { type: "result" }>): string {
-  const text = textOf(parts) || "(The result is attached below.)";
+  const text = joinedText(parts) || "(The result is attached below.)";
   return isError ? `Error: ${text}` : text;
 }
-
-// A model gets back the ids that it wrote: Kimi reads the tool's name from them, and LiteLLM keeps signatures there.
-// Any other id is replaced by one that every server takes.
 
 /** Mistral takes nine letters or digits, and nothing else. */
 const portableId = (seed: string): string => createHash("sha256").update(seed).digest("hex").slice(0, 9);
 
-export function idChooser({ target, dialect }: Exchange): IdChooser {
+/**
+ * A model gets back the call ids that it wrote: Kimi reads the tool's name from them, and LiteLLM keeps signatures
+ * there. Any other id is replaced by one that every server accepts.
+ */
+export function idChooser({ target, dialect }: Attempt): IdChooser {
   // Kimi K2 stops calling tools once its history holds ids of another form.
   const wantsKimiIds = /kimi-?k2/i.test(target.id) && !dialect.refusesOwnIds;
   return ({ id, name, writtenBy }, taken) => {
@@ -87,17 +82,23 @@ export function idChooser({ target, dialect }: Exchange): IdChooser {
   };
 }
 
-// Some servers parse a call themselves, and pass on nothing of one that is broken. The same request would get the
-// same slip, so the model is told through a call that stands for the lost one.
+const UNREADABLE_CALL = "unreadable_call";
 
-const NAME = "unreadable_call";
-
-export const blamesModelsCall = ({ code, message }: Refusal): boolean =>
+export const blamesModelsCall = ({ code, message }: ErrorResponse): boolean =>
   /tool_use_failed|(error parsing|failed to parse) tool call/i.test(`${code} ${message}`);
 
-/** Undefined if the model has just been told, to no effect. */
+/**
+ * Some servers parse tool calls themselves and drop a broken one. A retry would fail the same way, so this stand-in
+ * call tells the model of its mistake. Undefined if the model was told so in the last step.
+ */
 export function unreadableCall({ messages }: ModelRequest): ToolCall | undefined {
   const last = messages.findLast(({ role }) => role === "assistant");
-  if (last?.content.some((block) => block.type === "call" && block.name === NAME)) return undefined;
-  return { type: "call", id: "", name: NAME, input: {}, inputError: "The server could not parse the tool call." };
+  if (last?.content.some((block) => block.type === "call" && block.name === UNREADABLE_CALL)) return undefined;
+  return {
+    type: "call",
+    id: "",
+    name: UNREADABLE_CALL,
+    input: {},
+    inputError: "The server could not parse the tool call.",
+  };
 }

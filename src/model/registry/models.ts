@@ -3,10 +3,11 @@ import { SetupError } from "../../../common/errors.js";
 import type { ModelSettings } from "../../config/models.js";
 import type { Environment, Settings } from "../../config/schema.js";
 import { listedWindow } from "../catalogue.js";
-import { CURRENT_CLAUDE, claudeFacts, claudeName } from "../claude.js";
-import { explainingFailures } from "../network.js";
+import { CURRENT_CLAUDE, claudeLimits, claudeName } from "../claude.js";
+import { withNamedFailures } from "../network.js";
 import type { Model, ModelReply, Models } from "../port.js";
 import { assumedPriceNotice, pricesFor } from "../prices.js";
+import { uncachedUsage } from "../reply.js";
 import { openRoute } from "./open.js";
 import { PROVIDERS, providerNamed } from "./providers.js";
 import { resolveProvider } from "./resolve.js";
@@ -27,12 +28,7 @@ function parse(name: string): Name | undefined {
   return provider && id ? { ref: `${provider.toLowerCase()}/${id}`, provider: provider.toLowerCase(), id } : undefined;
 }
 
-const nothingToRenew = (): ModelReply => ({
-  content: [],
-  stop: "length",
-  usage: { input: 0, cacheRead: 0, cacheWrite5m: 0, cacheWrite1h: 0, output: 0 },
-  measured: false,
-});
+const nothingToRenew = (): ModelReply => ({ content: [], stop: "length", usage: uncachedUsage(0, 0), measured: false });
 
 export function createModels({ settings, env, log, fetch: send }: ModelsOptions): Models {
   const { model, models: named, compaction } = settings.agents.defaults;
@@ -54,12 +50,12 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
   async function open({ ref, id, provider: providerName }: Name): Promise<Model> {
     const provider = resolveProvider(providerName, settings.models, env);
     // Local models are often given Claude's names, to please programs that insist on them.
-    const claude = provider.vendor === "ollama" ? undefined : claudeFacts(id);
+    const claude = provider.vendor === "ollama" ? undefined : claudeLimits(id);
     const entry = provider.settings.models.find((each) => each.id === id);
     const contextWindow = claude || entry?.contextWindow ? undefined : listedWindow({ id, provider });
     const described = contextWindow ? { id, ...entry, contextWindow } : entry;
     const setPrices = Object.entries(settings.models.prices).find(([name]) => lookUp(name)?.ref === ref)?.[1];
-    const explaining = explainingFailures(send ?? fetch, provider);
+    const explaining = withNamedFailures(send ?? fetch, provider);
     const route = await openRoute({ ref, id, provider, described, claude, env, log, fetch: explaining });
     let hasWarned = false;
     return {

@@ -1,4 +1,4 @@
-// The route to an address that the settings give. What serves it is found out, and again after it was down.
+// Opens a model's route. An address that may be a local server is probed first, and again after it was down.
 
 import { unlessAborted } from "../../../common/wait.js";
 import type { ModelTraits } from "../../context/request.js";
@@ -9,7 +9,7 @@ import { forLlama, slotFreed } from "../local/llama.js";
 import { ollama } from "../ollama/provider.js";
 import type { Route, Target } from "../route.js";
 
-/** An SDK's own timeout must never come first. */
+/** `localCalls` has its own timeout, and the SDK's must never fire before it. */
 const NO_TIMEOUT_SECONDS = 86_400;
 
 /** The settings can narrow the server's window, but not widen it. */
@@ -51,7 +51,7 @@ async function openServed(target: Target, server: Extract<Server, Served>): Prom
 async function routeTo(target: Target, server: Server): Promise<Route> {
   if ("window" in server) return openServed(target, server);
   if (server.kind !== "ollama") return target.provider.protocol.open(target);
-  // Ollama's compatible APIs cut a long prompt in silence, so its own is used whichever one the settings name.
+  // Ollama's compatible APIs silently truncate a long prompt, so its own API is used whatever the settings say.
   return ollama.protocol.open({ ...target, claude: undefined, provider: { ...target.provider, vendor: "ollama" } });
 }
 
@@ -75,7 +75,7 @@ async function openDetected(target: Target): Promise<Route> {
 
     async refresh(signal) {
       await unlessAborted(detectAgain(), signal);
-      // The check names the cause better than a probe can.
+      // If the server is down, `check` throws an error that names the cause.
       await (server.kind === "unknown" ? route.check(signal) : route.refresh?.(signal));
     },
 
@@ -83,7 +83,7 @@ async function openDetected(target: Target): Promise<Route> {
       if (server.kind === "unknown") await unlessAborted(detectAgain(), options.signal);
       const reply = await route.complete(request, options);
       if (server.kind !== "unknown") return reply;
-      // It is up, so if it still answers no probe, it never will.
+      // The server has just answered a call. If it still answers no probe, stop probing it.
       await detectAgain();
       if (server.kind === "unknown") server = { kind: "other" };
       return reply;

@@ -1,4 +1,4 @@
-// From a provider's name, the settings and the environment to an address and a credential.
+// Resolves a provider's address and credential from its descriptor, the settings and the environment.
 
 import { SetupError } from "../../../common/errors.js";
 import type { ModelSettings, ProviderSettings } from "../../config/models.js";

@@ -1,4 +1,4 @@
-// Holds what was typed against the schema. What has one clear meaning is mended; the rest is explained.
+// Validates the settings. A mistake with one clear meaning is repaired, and any other is explained.
 import type { z } from "zod";
 import { nearest } from "../../../common/text.js";
 import type { Settings } from "../../config/schema.js";
@@ -31,7 +31,7 @@ export function checkSettings(typed: unknown): Checked {
       return { settings: result.data, problems: [], warnings: unused.length > 0 ? [warning] : [] };
     }
     const issues = result.error.issues.flatMap(narrow);
-    let isMended = false;
+    let isRepaired = false;
     for (const issue of issues) {
       const key = issue.path.at(-1) ?? "";
       const holder = issue.path
@@ -43,13 +43,13 @@ export function checkSettings(typed: unknown): Checked {
         delete holder[key];
       } else if (meant !== undefined && meant !== holder[key]) holder[key] = meant;
       else continue;
-      isMended = true;
+      isRepaired = true;
     }
-    if (!isMended) return { problems: explain(issues), warnings: [] };
+    if (!isRepaired) return { problems: explain(issues), warnings: [] };
   }
 }
 
-/** One issue for each unknown key; and of a union's choices, the one that the value's type points to. */
+/** Splits an issue into one for each unknown key. For a union, keeps the branch that matches the value's type. */
 function narrow(issue: Issue): Issue[] {
   if (issue.code === "unrecognized_keys") return issue.keys.map((key) => ({ ...issue, path: [...issue.path, key] }));
   if (issue.code !== "invalid_union") return [issue];
@@ -72,7 +72,7 @@ function meaningOf(issue: Issue, typed: unknown): unknown {
   return issue.expected === "number" && isNumber ? Number(text) : undefined;
 }
 
-/** Words for the issues that the schema has none of its own for. None quotes the value, which may be a key. */
+/** Messages for issues that have none in the schema. None quotes the value, which may be a secret. */
 function phrase(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "invalid_type":

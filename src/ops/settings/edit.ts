@@ -18,8 +18,8 @@ function member(name: string, value: unknown, indent: string, eol: string): stri
   return `${start}{${eol}${members.join("")}${indent}},${eol}`;
 }
 
-/** Of the block or list that opens at `open`: where it closes, and where each member's value starts. */
-function survey(tokens: Token[], open: number): { close: number; members: Map<string, number> } {
+/** Scans the object or array that opens at token `open`, for its closing token and the start of each member's value. */
+function scanBlock(tokens: Token[], open: number): { close: number; members: Map<string, number> } {
   const members = new Map<string, number>();
   let at = open;
   for (let depth = 1; depth > 0; ) {
@@ -40,14 +40,14 @@ export function withSetting(text: string, path: readonly string[], value: unknow
   const tokens = tokensOf(text);
   if (tokens.length === 0) return withSetting(`${endingInLine(text)}{}${eol}`, path, value);
 
-  let { close, members } = survey(tokens, 0);
+  let { close, members } = scanBlock(tokens, 0);
   let depth = 0;
   for (const step of path) {
     const start = members.get(step);
     if (start === undefined) break;
     const { 0: written, index } = tokens[start] as Token;
     if (/^["']/.test(written)) return text.slice(0, index) + JSON.stringify(value) + text.slice(index + written.length);
-    ({ close, members } = survey(tokens, start));
+    ({ close, members } = scanBlock(tokens, start));
     depth++;
   }
 
@@ -59,9 +59,9 @@ export function withSetting(text: string, path: readonly string[], value: unknow
     const items = (value as unknown[]).map((item) => JSON.stringify(item)).join(", ");
     return `${before}${last[0] === "[" ? "" : " "}${items}${text.slice(end)}`;
   }
-  const remarks = text.slice(end, closer.index).trimEnd();
+  const comments = text.slice(end, closer.index).trimEnd();
   const added = member(name, nested(rest, value), INDENT.repeat(depth + 1), eol);
-  return `${before}${remarks}${eol}${added}${INDENT.repeat(depth)}${text.slice(closer.index)}`;
+  return `${before}${comments}${eol}${added}${INDENT.repeat(depth)}${text.slice(closer.index)}`;
 }
 
 /** Sets a variable on the line that has it now, or else on a new one. */
@@ -72,6 +72,6 @@ export function withVariable(text: string, name: string, value: string): string 
   const at = lines.findLastIndex((line) => name in parse(line));
   const line = lines[at];
   if (line === undefined) return `${endingInLine(text)}${assignment}${lineEnd(text)}`;
-  const [, prefix, remark] = /^(\s*(?:export\s+)?).*?((?:[ \t]+#.*)?\s*)$/.exec(line) ?? [];
-  return lines.with(at, `${prefix}${assignment}${remark}`).join("");
+  const [, prefix, comment] = /^(\s*(?:export\s+)?).*?((?:[ \t]+#.*)?\s*)$/.exec(line) ?? [];
+  return lines.with(at, `${prefix}${assignment}${comment}`).join("");
 }

@@ -4,7 +4,7 @@ import { nearest } from "../../../common/text.js";
 import type { Environment } from "../../config/schema.js";
 import { PROVIDERS } from "../../model/registry/providers.js";
 
-/** What besom reads from the environment. The settings' reference is made from this. */
+/** The environment variables that besom reads. docs/settings.md is generated from this. */
 export const VARIABLES: Record<string, string> = {
   BESOM_HOME: "The folder for settings and data. By default `~/.besom`. It cannot be set in `.env`, which lies there.",
   ...Object.fromEntries(Object.values(BOTS).map(({ tokenVariable, name }) => [tokenVariable, `Turns ${name} on.`])),
@@ -40,7 +40,7 @@ export function parseEnvFile(text: string): { env: Environment; warnings: string
     if (!name) warn("is not NAME=value, and is ignored.");
     else if (name === "BESOM_HOME") warn("sets BESOM_HOME, which counts only in the real environment.");
     else if (!names.includes(name)) {
-      // Other names are welcome, for providers and MCP servers, so only a near miss is worth a word.
+      // Unknown names are allowed, for providers and MCP servers, so only a likely typo gets a warning.
       const withBot = name.replace(new RegExp(`(${BOT_PLATFORMS.join("|")})_TOKEN`, "i"), "$1_BOT_TOKEN");
       const meant = nearest(withBot, names, 2);
       if (meant && !env[meant]) warn(`sets ${name}. Did you mean ${meant}?`);

@@ -1,4 +1,4 @@
-// Writes the two files that people also edit by hand: whole or not at all, and for their owner's eyes only.
+// Writes config.json5 and .env atomically, and readable only by their owner.
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";

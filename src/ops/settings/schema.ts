@@ -12,7 +12,7 @@ export const ANY_PLACE = "<n>";
 
 export type Setting = { path: string[]; schema: JsonSchema };
 
-/** The settings as they are typed, not as besom holds them. */
+/** The schema of the file as people write it, before defaults and transforms. */
 export const jsonSchema = (): JsonSchema => z.toJSONSchema(settingsSchema, { io: "input", target: "draft-7" });
 
 /** Every setting and group of settings beneath `schema`, each group before its members. */
