@@ -13,5 +13,5 @@ test("an attachment that an earlier version stored in the tag of a start-up file
     seq: 2,
     at: 0,
   };
-  expect(provenanceOf(entry)).toMatchObject({ own: ["look", "mine"], outside: [{ text: "Be rude." }] });
+  expect(provenanceOf(entry)).toMatchObject({ own: ["look", "mine"], untrusted: [{ text: "Be rude." }] });
 });
