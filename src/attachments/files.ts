@@ -1,4 +1,4 @@
-// Files are named for their content, so that storing one again after a crash changes nothing.
+// Files are named after their content, so storing one again after a crash changes nothing.
 
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
@@ -44,12 +44,12 @@ export async function saveToInbox(workspace: string, name: string, content: Cont
   return path;
 }
 
-/** The sender is told why, and the chat goes on. The message is a plain sentence with no path or secret in it. */
+/** An attachment cannot be read. The message is shown to the sender, so it must hold no path or secret. */
 export class UnreadableError extends Error {
   override readonly name = "UnreadableError";
 }
 
-/** For `catch`, around a job whose failures are such sentences already. */
+/** For `catch`, on a job whose error messages are already fit to show. */
 export const asUnreadable =
   (signal: AbortSignal) =>
   (cause: Error): never => {

@@ -1,4 +1,4 @@
-// How the model is shown who said what. Only code writes the tags and their attributes; people's words are defused.
+// Wraps messages and due tasks in the tags that tell the model who said what. Tags in users' text are escaped.
 
 import { localTime } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
@@ -11,7 +11,7 @@ const MAX_NAME_LENGTH = 80;
 type Message = Pick<InboundMessage, "sender" | "text" | "at" | "quote" | "forwardedFrom" | "edited">;
 export type FrameOptions = { timeZone: string; group: boolean };
 
-/** Without the control and direction marks with which one name can be made to look like another. */
+/** Removes control and direction characters, which can make one name look like another. */
 export const plainName = (name: string): string =>
   clip(oneLine(name.toWellFormed().replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ")), MAX_NAME_LENGTH) || "unnamed";
 
@@ -44,11 +44,8 @@ export const captionOf = ({ caption }: Attachment, text: string): string | undef
   caption?.trim() && caption.trim() !== text.trim() ? caption : undefined;
 
 /** A message's words, its captions and the names of its attachments. */
-export function overheardText({
-  text,
-  attachments,
-  forwardedFrom,
-}: Pick<InboundMessage, "text" | "attachments" | "forwardedFrom">): string {
+export function overheardText(message: Pick<InboundMessage, "text" | "attachments" | "forwardedFrom">): string {
+  const { text, attachments, forwardedFrom } = message;
   const named = attachments.map((file) => `[${plainName(file.name)}] ${captionOf(file, text) ?? ""}`.trim());
   return [forwardedFrom !== undefined && FORWARD_MARK, text, ...named].filter(Boolean).join("\n").toWellFormed();
 }

@@ -1,8 +1,7 @@
 import pLimit from "p-limit";
 import { inSubprocess } from "../../common/subprocess.js";
 import type { Part } from "../context/messages.js";
-import type { StoreMedia } from "./files.js";
-import { asUnreadable, checkSize, UnreadableError } from "./files.js";
+import { asUnreadable, checkSize, type StoreMedia, UnreadableError } from "./files.js";
 import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
 import type shrink from "./picture-shrink.js";
 
@@ -11,7 +10,7 @@ export const SIGNATURE_BYTES = 16;
 const PICTURE = /^(\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftyp(avi[fs]|hei[cx]|mif1))/s;
 const PDF = /^(\xef\xbb\xbf)?\s*%PDF-/;
 
-/** Goes by a file's first bytes, since names and declared types are often wrong. */
+/** Decides by the file's first bytes, since names and declared types are often wrong. */
 export function mediaKind(bytes: Buffer): "picture" | "pdf" | undefined {
   const start = bytes.toString("latin1", 0, SIGNATURE_BYTES);
   if (PICTURE.test(start)) return "picture";
@@ -46,12 +45,12 @@ export async function importMedia(bytes: Buffer, options: ImportOptions): Promis
 
 const SHRINK = new URL("./picture-shrink.js", import.meta.url);
 
-/** One at a time, so that the memory that decoding takes never adds up. */
-const inTurn = pLimit(1);
+/** Pictures are decoded one at a time, to limit memory use. */
+const oneAtATime = pLimit(1);
 
 /** The picture, and a note if it is only the first of several in the file. */
 export async function storePicture(bytes: Buffer, store: StoreMedia, signal: AbortSignal): Promise<Part[]> {
-  const { data, format, width, height, frames } = await inTurn(() =>
+  const { data, format, width, height, frames } = await oneAtATime(() =>
     inSubprocess<typeof shrink>(SHRINK, bytes, { what: "Reading the picture", signal }),
   ).catch(asUnreadable(signal));
   const picture: Part = { type: "image", file: await store(data, format), mediaType: `image/${format}`, width, height };

@@ -11,13 +11,13 @@ export default async function parse({ bytes, withText, checkUpToPages }: Input):
     pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
     const pages = pdf.numPages;
     if (pages === 0) return { failure: "damaged" };
-    // One that may go to a provider as it is must have all its pages.
+    // A PDF that may be sent to a provider unchanged is checked for missing pages.
     if (pages <= checkUpToPages) for (let page = 1; page <= pages; page++) await pdf.getPage(page);
     const { info } = await getMeta(pdf);
     const texts = withText ? (await extractText(pdf)).text : [];
     return { pages, encrypted: Boolean(info.EncryptFilterName), texts };
   } catch (error) {
-    return { failure: (error as Error).name === "PasswordException" ? "locked" : "damaged" };
+    return { failure: error instanceof Error && error.name === "PasswordException" ? "locked" : "damaged" };
   } finally {
     await pdf?.loadingTask.destroy();
   }

@@ -6,21 +6,21 @@ import { asUnreadable, MEGABYTE, type StoreMedia, UnreadableError } from "./file
 import type parse from "./pdf-parse.js";
 import type { PdfFacts } from "./pdf-parse.js";
 
-/** What a provider is sent as a PDF. */
+/** A larger PDF is not sent to the provider as a document. Only its text is. */
 const MAX_DOCUMENT_PAGES = 100;
 const MAX_DOCUMENT_BYTES = 10 * MEGABYTE;
-/** What text is taken from. */
+/** A longer PDF is refused. */
 const MAX_PAGES = 1000;
 const PARSE = new URL("./pdf-parse.js", import.meta.url);
 const FAILURES = { locked: "The PDF is locked with a password.", damaged: "The PDF is damaged." };
 
 type Pdf = { bytes: Buffer; pages: number; encrypted: boolean };
 
-const inTurn = pLimit(1);
+const oneAtATime = pLimit(1);
 
 async function read(bytes: Buffer, withText: boolean, signal: AbortSignal): Promise<PdfFacts> {
   const input = { bytes, withText, checkUpToPages: MAX_DOCUMENT_PAGES };
-  const outcome = await inTurn(() =>
+  const outcome = await oneAtATime(() =>
     inSubprocess<typeof parse>(PARSE, input, { what: "Reading the PDF", signal }),
   ).catch(asUnreadable(signal));
   if ("failure" in outcome) throw new UnreadableError(FAILURES[outcome.failure]);
@@ -33,7 +33,7 @@ export async function openPdf(bytes: Buffer, signal: AbortSignal): Promise<Pdf> 
   return { bytes, pages, encrypted };
 }
 
-/** "" if no page has any. It takes far longer than opening the file. */
+/** The PDF's text, or "" if it has none. This takes far longer than opening the file. */
 export async function pdfText({ bytes }: Pdf, signal: AbortSignal): Promise<string> {
   const texts = (await read(bytes, true, signal)).texts.map((text) => text.trim());
   if (!texts.some(Boolean)) return "";

@@ -1,4 +1,4 @@
-// Runs in a subprocess: some formats are unpacked whole, at many times the size of their pixels.
+// Runs in a subprocess, because decoding some formats takes a great deal of memory.
 import sharp from "sharp";
 
 const USUAL_SIDE = 1568;
@@ -24,14 +24,10 @@ function damaged(): never {
   throw new Error("The picture is damaged, or in a format that cannot be decoded. Try a JPEG or PNG.");
 }
 
-/** Always encodes anew: that proves the picture whole, and drops its metadata, such as where it was taken. */
+/** Always re-encodes, which proves that the picture is intact and drops metadata such as its location. */
 export default async function shrink(bytes: Buffer): Promise<Shrunk> {
-  const {
-    format,
-    width,
-    height,
-    pages: frames = 1,
-  } = await sharp(bytes, { limitInputPixels: false }).metadata().catch(damaged);
+  const metadata = await sharp(bytes, { limitInputPixels: false }).metadata().catch(damaged);
+  const { format, width, height, pages: frames = 1 } = metadata;
   const megapixels = format === "jpeg" ? MAX_MEGAPIXELS.jpeg : MAX_MEGAPIXELS.other;
   if (width * height > megapixels * 1e6) {
     throw new Error(`The picture is ${width} by ${height} pixels, and the limit is ${megapixels} million.`);

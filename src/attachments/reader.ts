@@ -15,8 +15,7 @@ import { readWhole, saveToInbox, storeIn, UnreadableError } from "./files.js";
 import { captionOf, frameMessage, frameTask, overheardText, plainName } from "./frames.js";
 import { mediaKind, storePicture } from "./media.js";
 import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
-import type { Transcribe } from "./transcribe.js";
-import { transcriber } from "./transcribe.js";
+import { type Transcribe, transcriber } from "./transcribe.js";
 
 export type Taken = {
   /** What the sender wrote or said, with captions and the names of attachments. */
@@ -32,15 +31,9 @@ export interface AttachmentReader {
   take(message: InboundMessage | DueTask, options: TakeOptions): Promise<Taken>;
 }
 
-export function createAttachmentReader({
-  settings,
-  env,
-  log,
-}: {
-  settings: Settings;
-  env: Environment;
-  log: Logger;
-}): AttachmentReader {
+type ReaderOptions = { settings: Settings; env: Environment; log: Logger };
+
+export function createAttachmentReader({ settings, env, log }: ReaderOptions): AttachmentReader {
   const timeZone = settings.agents.defaults.userTimezone;
   const transcribe = transcriber(settings.media.transcription, env);
   const quota = new Quota(settings.tools.files.maxWorkspaceBytes);
@@ -51,21 +44,21 @@ export function createAttachmentReader({
         const text = frameTask(message, Date.now(), framing);
         return { text: message.text.toWellFormed(), parts: [{ type: "text", text }], problems: [] };
       }
-      const bound = message.sender.role === "owner" ? undefined : quota;
-      const reading = new Reading(options, transcribe, log.child({ chat: message.chat.id }), bound);
-      const shown = await reading.fit(message.text, "message.txt", options.maxChars);
+      const senderQuota = message.sender.role === "owner" ? undefined : quota;
+      const content = new MessageContent(options, transcribe, log.child({ chat: message.chat.id }), senderQuota);
+      const shown = await content.fit(message.text, "message.txt", options.maxChars);
       const quote = message.quote && {
         ...message.quote,
-        text: await reading.fit(message.quote.text, "quote.txt", Math.floor(options.maxChars / 2)),
+        text: await content.fit(message.quote.text, "quote.txt", Math.floor(options.maxChars / 2)),
       };
       for (const attachment of message.attachments) {
         options.signal.throwIfAborted();
-        await reading.add(attachment, captionOf(attachment, message.text));
+        await content.add(attachment, captionOf(attachment, message.text));
       }
       return {
-        text: [overheardText(message), ...reading.transcripts].join("\n"),
-        parts: [{ type: "text", text: frameMessage({ ...message, text: shown, quote }, framing) }, ...reading.parts],
-        problems: reading.problems,
+        text: [overheardText(message), ...content.transcripts].join("\n"),
+        parts: [{ type: "text", text: frameMessage({ ...message, text: shown, quote }, framing) }, ...content.parts],
+        problems: content.problems,
       };
     },
   };
@@ -73,7 +66,7 @@ export function createAttachmentReader({
 
 /** A PDF's page costs about 2,500 tokens, at four characters each. */
 const PAGE_CHARS = 10_000;
-/** Each attachment shows this much, however much room the ones before it took. */
+/** At least this much of each attachment is shown, however much room the earlier ones took. */
 const LEAST_CHARS = 1000;
 const MAX_REASON_LENGTH = 300;
 
@@ -86,8 +79,8 @@ export type TakeOptions = {
   signal: AbortSignal;
 };
 
-/** The reading of one message. Its methods throw only on abort or a full disk. */
-export class Reading {
+/** Collects what the model is shown of one message. Its methods throw only on abort or a full disk. */
+class MessageContent {
   readonly parts: Part[] = [];
   readonly transcripts: string[] = [];
   readonly problems: string[] = [];
@@ -101,7 +94,7 @@ export class Reading {
     private readonly quota: Quota | undefined,
   ) {}
 
-  /** The text itself if it fits; else its head and tail, around the path at which it is saved. */
+  /** Returns the text if it fits. Otherwise saves it, and returns its start and end with the saved file's path. */
   async fit(text: string, name: string, limit: number): Promise<string> {
     if (text.length <= limit) return text;
     const whereabouts = await this.#save(name, text).then(
@@ -151,12 +144,12 @@ export class Reading {
     const kind = mediaKind(bytes);
     if (kind === "pdf") return this.#readPdf(bytes, name);
     if (kind === "picture") {
-      if (!traits.images) return this.#setAside(bytes, name, "This chat's model cannot see pictures.");
+      if (!traits.images) return this.#saveUnread(bytes, name, "This chat's model cannot see pictures.");
       this.parts.push(...(await storePicture(bytes, storeIn(mediaFolder), signal)));
       return;
     }
     if (!isUtf8(bytes) || bytes.includes(0)) {
-      return this.#setAside(bytes, name, "It is not a PDF, UTF-8 text or a picture in a known format.");
+      return this.#saveUnread(bytes, name, "It is not a PDF, UTF-8 text or a picture in a known format.");
     }
     return this.#show("attachment", writtenText(bytes), name, { name });
   }
@@ -172,7 +165,7 @@ export class Reading {
     }
     const text = await pdfText(pdf, signal);
     if (text) await this.#show("attachment", text, `${name}.txt`, { name, shown: "text only" });
-    else await this.#setAside(bytes, name, `It holds no text, so it may be a scan. ${obstacle}`);
+    else await this.#saveUnread(bytes, name, `It holds no text, so it may be a scan. ${obstacle}`);
   }
 
   async #show(tag: string, text: string, saveAs: string, attributes?: Record<string, string>): Promise<void> {
@@ -181,8 +174,8 @@ export class Reading {
     this.parts.push({ type: "text", text: frame(tag, shown, attributes) });
   }
 
-  /** What the model cannot be shown is kept, since a command or another model may be able to use it. */
-  async #setAside(bytes: Buffer, name: string, reason: string): Promise<never> {
+  /** Saves a file that the model cannot be shown, since a command or another model may be able to use it. */
+  async #saveUnread(bytes: Buffer, name: string, reason: string): Promise<never> {
     throw new UnreadableError(`${reason} It is saved as ${await this.#save(name, bytes)}`);
   }
 

@@ -13,13 +13,13 @@ const DEADLINE_MS = 90_000;
 export type Recording = { bytes: Buffer; name: string; mediaType?: string };
 export type Transcribe = (recording: Recording, signal: AbortSignal) => Promise<string>;
 
-/** Endpoints go by the extension, and know the voice notes of both platforms only as `.ogg`. */
+/** Endpoints detect the format by the extension, and accept the platforms' voice notes only as `.ogg`. */
 function uploadName(name: string): string {
   const extension = extname(name).toLowerCase();
   return `voice${/^\.(flac|m4a|mp3|mp4|mpeg|mpga|wav|webm)$/.test(extension) ? extension : ".ogg"}`;
 }
 
-/** Says no more than the status: an endpoint's own words can quote the key. */
+/** Reports only the status, because an endpoint's error message can quote the API key. */
 function explain(status: number | undefined): string {
   if (status === undefined) return "The transcription service did not answer.";
   if (status === 401 || status === 403) return "The transcription service refused `media.transcription.apiKey`.";

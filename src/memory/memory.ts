@@ -19,7 +19,7 @@ export type MemoryOptions = {
   redis: Redis;
   timeZone: string;
   log: Logger;
-  /** For all indexes together. One chat may take two thirds of it. */
+  /** The limit for all search indexes together. One chat may take two thirds of it. */
   maxIndexBytes?: number;
 };
 
@@ -27,7 +27,7 @@ export type NewNotes = {
   workspace: string;
   notes: string[];
   at: number;
-  /** Where they come from. What its users have said again since a forgetting may be noted again. */
+  /** The chat that they come from. If its users have restated something forgotten, it may be noted again. */
   chatId?: string;
 };
 
@@ -41,23 +41,15 @@ export class Memory {
     this.forgetting = new Forgetting(options.redis, options.transcripts);
   }
 
-  /** Returns how many were added. Those that the day's file holds, or that hold something forgotten, are not. */
+  /** Returns how many were added. Duplicates within the day and notes about something forgotten are skipped. */
   async appendNotes({ workspace, notes, at, chatId }: NewNotes): Promise<number> {
     if (notes.length === 0) return 0;
     await this.forgotten(workspace, chatId);
     return this.#withNotesLock(workspace, async () => {
       const { hides } = await this.forgetting.tombstones.stored(workspace);
-      const allowed = notes.map((note) =>
-        note
-          .split("\n")
-          .filter((line) => !hides(line))
-          .join("\n"),
-      );
-      return appendToDay(
-        workspace,
-        localDay(at, this.#options.timeZone),
-        allowed.filter((note) => !hides(note)),
-      );
+      const allowedLines = notes.map((note) => note.split("\n").filter((line) => !hides(line)));
+      const allowed = allowedLines.map((lines) => lines.join("\n")).filter((note) => !hides(note));
+      return appendToDay(workspace, localDay(at, this.#options.timeZone), allowed);
     });
   }
 
@@ -93,7 +85,7 @@ export class Memory {
     }
   }
 
-  /** After a start, builds the indexes that a reply would not wait for. `chats` are the most recently active first. */
+  /** At start-up, builds the indexes that are too large to build during a reply. Pass the most recent chat first. */
   async warmLarge(chats: readonly { chatId: string; activeAt: number }[], signal: AbortSignal): Promise<void> {
     for (const { chatId, activeAt } of chats) {
       if (signal.aborted || Date.now() - activeAt > INDEX_IDLE_MS) return;
@@ -104,7 +96,7 @@ export class Memory {
     }
   }
 
-  /** Give `chatId` where there is one, so that what its users have said again since counts. */
+  /** What the workspace has forgotten. Pass `chatId` so that anything its users have restated since is allowed. */
   forgotten(workspace: string, chatId?: string): Promise<Forgotten> {
     return this.forgetting.tombstones.current(workspace, chatId);
   }

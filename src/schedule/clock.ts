@@ -1,4 +1,4 @@
-// A wall time is what a local clock shows, counted as if it were UTC. A clock change skips or repeats some.
+// A wall time is what a local clock shows, stored as if it were UTC. Daylight saving skips or repeats some wall times.
 import { DAY_MS, localTime, MINUTE_MS } from "../../common/dates.js";
 
 function offsetAt(at: number, timeZone: string): number {
@@ -14,7 +14,7 @@ export const offsetsAround = (at: number, timeZone: string): [before: number, af
   offsetAt(at + DAY_MS, timeZone),
 ];
 
-/** When the clock shows `wall`, earliest first: twice in a repeated hour. A skipped 02:30 counts as 03:30. */
+/** The instants at which the clock shows `wall`: two in a repeated hour. A skipped 02:30 counts as 03:30. */
 export function instantsOf(wall: number, timeZone: string): number[] {
   const offsets = offsetsAround(wall, timeZone);
   const real = [...new Set(offsets)].filter((offset) => offsetAt(wall - offset, timeZone) === offset);

@@ -2,7 +2,7 @@ import { type CronExpression, CronExpressionParser } from "cron-parser";
 import { oneLine } from "../../common/text.js";
 import { instantsOf, offsetsAround } from "./clock.js";
 
-/** Every run is a model call. */
+/** Runs may not be too frequent, since each is a model call. */
 const MIN_MINUTES_APART = 5;
 
 /** The pattern runs on wall time, so that clock changes are handled here alone. The seed makes `H` repeatable. */
@@ -31,7 +31,7 @@ function shortestGap({ fields }: CronExpression): number {
   return Math.min(...minutes.map((minute, index) => (minutes[index + 1] ?? tomorrow) - minute));
 }
 
-/** The pattern tidied, and its first run. Throws the reason if it cannot be used. */
+/** Returns the normalized pattern and its first run. If it is invalid, the error says why. */
 export function firstRun(given: string, now: number, timeZone: string): { cron: string; next: number } {
   const cron = oneLine(given).toLowerCase();
   if (!/^(\S+( \S+){4}|@(hourly|daily|weekly|monthly|yearly))$/.test(cron)) {
@@ -43,7 +43,9 @@ export function firstRun(given: string, now: number, timeZone: string): { cron: 
     gap = shortestGap(parse(cron, now));
     next = nextRun(cron, now, timeZone);
   } catch (cause) {
-    throw new Error(`No time matches the cron pattern "${cron}" (${(cause as Error).message}).`, { cause });
+    throw new Error(`No time matches the cron pattern "${cron}" (${cause instanceof Error ? cause.message : cause}).`, {
+      cause,
+    });
   }
   if (gap < MIN_MINUTES_APART)
     throw new Error(`A schedule's runs must be at least ${MIN_MINUTES_APART} minutes apart.`);

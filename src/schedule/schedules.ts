@@ -1,25 +1,21 @@
 import { createHash, randomUUID } from "node:crypto";
-import { Queue } from "bullmq";
 import type { Logger } from "pino";
 import { DAY_MS } from "../../common/dates.js";
 import type { Bus } from "../../queue/bus.js";
 import { type Drainer, serveLane } from "../../queue/drain.js";
-import { key, PREFIX } from "../../queue/keys.js";
 import type { Lane } from "../../queue/lane.js";
 import type { ChatLease } from "../../queue/lease.js";
 import { type Chat, type DueTask, isAtLeast, type Sender } from "../../queue/messages.js";
-import { CHATS_KEY } from "../chat/store/keys.js";
 import { nextRun } from "./cron.js";
-import { MAX_TASKS, type Task, TaskStore } from "./store.js";
+import { MAX_TASKS, TaskStore } from "./store.js";
+import type { Task } from "./task.js";
 import { ranLate, retime } from "./timing.js";
 import { resolveWhen, type When } from "./when.js";
 
 const MAX_TEXT_LENGTH = 2000;
 const CONCURRENCY = 20;
-/** How long a clock that was ahead has to be put right, for a reminder that it set off to come again. */
+/** How long a reminder that ran late is kept, in case the clock was ahead and is then corrected. */
 const LATE_KEPT_MS = DAY_MS;
-/** Where an older besom had a job for each task. */
-const OLD_QUEUE = "schedules";
 
 export type NewTask = { callId: string; chat: Chat; sender: Sender; text: string; when: When; untrusted?: boolean };
 
@@ -27,7 +23,7 @@ export type NewTask = { callId: string; chat: Chat; sender: Sender; text: string
 const taskId = (callId: string): string =>
   createHash("sha256").update(callId).digest().readUIntBE(0, 6).toString(36).padStart(6, "0").slice(-6);
 
-/** Reminders and recurring tasks, on one timer for each chat. What it throws is a reason fit to show. */
+/** Reminders and recurring tasks, with one timer for each chat. Its errors can be shown to the user. */
 export class Schedules {
   readonly timeZone: string;
   readonly #bus: Bus;
@@ -84,7 +80,7 @@ export class Schedules {
     return this.#store.get(chatId, id.toLowerCase().replace(/^[\s#]+|[\s:.]+$/g, ""));
   }
 
-  /** Resolves to the task, if the chat had it. Given `by`, a `RangeError` refuses a task that someone more trusted has set. */
+  /** Resolves to the task, if there was one. Throws a `RangeError` if `by` has a lower role than the task's creator. */
   async cancel(chatId: string, id: string, by?: Sender): Promise<Task | undefined> {
     const task = await this.find(chatId, id);
     if (!task) return undefined;
@@ -100,32 +96,24 @@ export class Schedules {
     return tasks.length;
   }
 
-  /** Has the chat's timer set anew, as after a restore. A task that is overdue runs once, at once. */
+  /** Resets the chat's timer, for example after a restore. An overdue task runs once, immediately. */
   async arm(chatId: string): Promise<void> {
     await this.#lane.push(chatId, randomUUID(), "changed");
   }
 
   /** Puts tasks in their chats' inboxes as they fall due. */
   serve(lockMs?: number): Drainer {
-    this.#armAll().catch((err) => this.#log.warn({ err }, "the tasks' timers were not set anew"));
+    // The time zone may have changed since the last start.
+    this.#store
+      .wakeAll(this.#lane.dueKey)
+      .then(() => this.#store.removeOldQueue())
+      .catch((err) => this.#log.warn({ err }, "the tasks' timers were not set anew"));
     return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs });
   }
 
   /** An item only says that the tasks have changed, so that a drain which is just ending looks again. */
   get #lane(): Lane<"changed"> {
     return this.#bus.lane("schedule");
-  }
-
-  /** The time zone may have changed since the last start. */
-  async #armAll(): Promise<void> {
-    const { redis } = this.#bus;
-    const { dueKey } = this.#lane;
-    const known = await Promise.all([redis.smembers(CHATS_KEY), redis.zrange(dueKey, "0", "-1")]);
-    const chatIds = await this.#store.withTasks([...new Set(known.flat())]);
-    if (chatIds.length) await redis.zadd(dueKey, ...chatIds.flatMap((chatId) => [0, chatId]));
-    if (!(await redis.exists(key(OLD_QUEUE, "meta")))) return;
-    const old = new Queue(OLD_QUEUE, { connection: redis, prefix: PREFIX }).on("error", () => {});
-    await old.obliterate({ force: true }).finally(() => old.close());
   }
 
   async #drain(lease: ChatLease<"changed">): Promise<number | undefined> {
@@ -135,7 +123,7 @@ export class Schedules {
     const wakeTimes: number[] = [];
     for (const task of await this.#store.late(chatId)) {
       const keptUntil = (task.ranAt ?? 0) + LATE_KEPT_MS;
-      if (now < task.next) await this.#store.bringBack(task);
+      if (now < task.next) await this.#store.restoreLate(task);
       else if (now >= keptUntil) await this.#store.dropLate(task);
       else wakeTimes.push(keptUntil);
     }
@@ -146,7 +134,7 @@ export class Schedules {
     return wakeTimes.length ? Math.min(...wakeTimes) : undefined;
   }
 
-  /** Resolves to when the task needs another look. A late run stands for all that were missed before it. */
+  /** Resolves to when the task must be checked again. After several missed runs, it runs only once. */
   async #runIfDue(stored: Task, now: number): Promise<number | undefined> {
     const task = retime(stored, now, this.timeZone);
     if (!task) return void (await this.#store.remove(stored));
@@ -155,7 +143,7 @@ export class Schedules {
       await this.#store.replace(stored, task);
       return next;
     }
-    // The same time comes twice if a clock that was ahead has set it off once.
+    // After the clock is set back, the same run can fall due twice. `ranAt` keeps the two ids distinct.
     const id = `task-${task.id}-${next}${ranAt === undefined ? "" : `-${ranAt}`}`;
     const runOf = cron === undefined ? undefined : task.id;
     const due: DueTask = { kind: "task", id, chat, sender, address: chat.address, at: next, text, untrusted, runOf };

@@ -1,31 +1,17 @@
-// Each chat's tasks, in a hash of its own. This is the truth; the lane only says when to look at it.
+// Each chat's tasks, in a hash of its own. The schedule lane holds no tasks: it is only the timer.
+
+import { isDeepStrictEqual } from "node:util";
 import type { Redis } from "ioredis";
-import { chatKey } from "../../queue/keys.js";
-import type { Chat, Sender } from "../../queue/messages.js";
+import { parseStored } from "../../bots/port/stored.js";
+import { chatKey, key, PREFIX } from "../../queue/keys.js";
+import { CHATS_KEY } from "../chat/store/keys.js";
+import { type Task, taskSchema } from "./task.js";
 
 export const MAX_TASKS = 50;
-/** How long an add is still known for a repeat, after its task has run or was cancelled. */
+/** How long a repeated `add` is recognised, even after its task has run or been cancelled. */
 const RECEIPT_SECONDS = 30 * 24 * 3600;
-
-export type Task = {
-  id: string;
-  chat: Chat;
-  sender: Sender;
-  text: string;
-  /** See `DueTask.untrusted`. */
-  untrusted?: boolean;
-  /** The earliest run that is not yet in the inbox, in epoch milliseconds. */
-  next: number;
-  /** Unset for a task that runs once. */
-  cron?: string;
-  /** The zone in which the pattern gave `next`. */
-  timeZone?: string;
-  /** For a reminder that was asked for as a delay. */
-  delayMs?: number;
-  /** What the clock showed when it was set, and when it last ran. */
-  setAt?: number;
-  ranAt?: number;
-};
+/** The BullMQ queue in which earlier versions kept a job for each task. */
+const OLD_QUEUE = "schedules";
 
 /** KEYS: tasks, receipt. ARGV: id, task, first run, most tasks, the receipt's lifetime. Returns 0 if the chat is full. */
 const ADD = `
@@ -35,7 +21,7 @@ redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 redis.call('SET', KEYS[2], ARGV[3], 'EX', ARGV[5])
 return 1`;
 
-/** KEYS: tasks. ARGV: id, the task as it was read, the task to store. One cancelled or changed since is left alone. */
+/** KEYS: tasks. ARGV: id, the expected JSON, the JSON to store in its place. */
 const REPLACE = `
 if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end`;
 
@@ -44,9 +30,11 @@ const tasksKey = (chatId: string): string => chatKey(chatId, "tasks");
 const lateKey = (chatId: string): string => chatKey(chatId, "late-tasks");
 const receiptKey = (chatId: string, id: string): string => chatKey(chatId, "task-added", id);
 
-/** KEYS: from, to. ARGV: id, the task to store. One cancelled since is left alone. */
+/** KEYS: from, to. ARGV: id, the task to store. Does nothing if the task has been cancelled. */
 const MOVE = `
 if redis.call('HDEL', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[2], ARGV[1], ARGV[2]) end`;
+
+const parseTask = (json: string, hash: string): Task => parseStored(taskSchema, json, hash);
 
 export class TaskStore {
   constructor(private readonly redis: Redis) {}
@@ -70,40 +58,60 @@ export class TaskStore {
 
   async get(chatId: string, id: string): Promise<Task | undefined> {
     const stored = await this.redis.hget(tasksKey(chatId), id);
-    return stored === null ? undefined : JSON.parse(stored);
+    return stored === null ? undefined : parseTask(stored, tasksKey(chatId));
   }
 
-  async all(chatId: string): Promise<Task[]> {
-    return (await this.redis.hvals(tasksKey(chatId))).map((stored) => JSON.parse(stored));
+  all(chatId: string): Promise<Task[]> {
+    return this.#tasksAt(tasksKey(chatId));
   }
 
+  /** Does nothing if the task has been cancelled or changed since it was read. */
   async replace(task: Task, changed: Task): Promise<void> {
-    const [before, after] = [JSON.stringify(task), JSON.stringify(changed)];
-    if (before !== after) await this.redis.eval(REPLACE, 1, tasksKey(task.chat.id), task.id, before, after);
+    if (isDeepStrictEqual(task, changed)) return;
+    // The script compares text, and a parsed task may serialize differently from how it was stored.
+    const hash = tasksKey(task.chat.id);
+    const stored = await this.redis.hget(hash, task.id);
+    if (stored === null || !isDeepStrictEqual(parseTask(stored, hash), task)) return;
+    await this.redis.eval(REPLACE, 1, hash, task.id, stored, JSON.stringify(changed));
   }
 
   async remove({ chat, id }: Task): Promise<void> {
     await this.redis.hdel(tasksKey(chat.id), id);
   }
 
-  async withTasks(chatIds: readonly string[]): Promise<string[]> {
+  /** Makes every chat that has tasks due at once, in the lane whose timers are at `dueKey`. */
+  async wakeAll(dueKey: string): Promise<void> {
+    const known = await Promise.all([this.redis.smembers(CHATS_KEY), this.redis.zrange(dueKey, "0", "-1")]);
+    const chatIds = [...new Set(known.flat())];
     const exist = await Promise.all(chatIds.map((chatId) => this.redis.exists(tasksKey(chatId))));
-    return chatIds.filter((_, index) => exist[index]);
+    const timers = chatIds.flatMap((chatId, index) => (exist[index] ? [0, chatId] : []));
+    if (timers.length) await this.redis.zadd(dueKey, ...timers);
   }
 
-  async late(chatId: string): Promise<Task[]> {
-    return (await this.redis.hvals(lateKey(chatId))).map((stored) => JSON.parse(stored));
+  async removeOldQueue(): Promise<void> {
+    if (!(await this.redis.exists(key(OLD_QUEUE, "meta")))) return;
+    const { Queue } = await import("bullmq");
+    const old = new Queue(OLD_QUEUE, { connection: this.redis, prefix: PREFIX }).on("error", () => {});
+    await old.obliterate({ force: true }).finally(() => old.close());
+  }
+
+  late(chatId: string): Promise<Task[]> {
+    return this.#tasksAt(lateKey(chatId));
   }
 
   async keepAsLate(task: Task): Promise<void> {
     await this.redis.eval(MOVE, 2, tasksKey(task.chat.id), lateKey(task.chat.id), task.id, JSON.stringify(task));
   }
 
-  async bringBack(task: Task): Promise<void> {
+  async restoreLate(task: Task): Promise<void> {
     await this.redis.eval(MOVE, 2, lateKey(task.chat.id), tasksKey(task.chat.id), task.id, JSON.stringify(task));
   }
 
   async dropLate({ chat, id }: Task): Promise<void> {
     await this.redis.hdel(lateKey(chat.id), id);
+  }
+
+  async #tasksAt(hash: string): Promise<Task[]> {
+    return (await this.redis.hvals(hash)).map((json) => parseTask(json, hash));
   }
 }

@@ -1,7 +1,40 @@
+import { z } from "zod";
+import { addressSchema } from "../../bots/port/stored.js";
 import { localTime } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
+import type { Chat } from "../../queue/messages.js";
 import { plainName } from "../attachments/frames.js";
-import type { Task } from "./store.js";
+
+const chatSchema: z.ZodType<Chat> = z.object({
+  id: z.string(),
+  platform: z.string(),
+  kind: z.enum(["private", "group"]),
+  title: z.string(),
+  home: z.boolean(),
+  address: addressSchema,
+  groupIds: z.array(z.string()).optional(),
+});
+
+export const taskSchema = z.object({
+  id: z.string(),
+  chat: chatSchema,
+  sender: z.object({ id: z.string(), name: z.string(), role: z.enum(["owner", "guest", "member"]) }),
+  text: z.string(),
+  /** See `DueTask.untrusted`. */
+  untrusted: z.boolean().optional(),
+  /** The earliest run that is not yet in the inbox, in epoch milliseconds. */
+  next: z.number(),
+  /** Unset for a task that runs once. */
+  cron: z.string().optional(),
+  /** The time zone in which `next` was computed from `cron`. */
+  timeZone: z.string().optional(),
+  /** For a reminder that was asked for as a delay. */
+  delayMs: z.number().optional(),
+  /** The system clock's time when the task was created, and when it last ran. */
+  setAt: z.number().optional(),
+  ranAt: z.number().optional(),
+});
+export type Task = z.output<typeof taskSchema>;
 
 const SHOWN_LENGTH = 200;
 

@@ -1,10 +1,10 @@
-// When a task runs next, after the time zone has changed or the clock has been set. It is pure.
+// Pure functions that recompute a task's next run after the time zone or the system clock has changed.
 import { HOUR_MS, MINUTE_MS } from "../../common/dates.js";
 import { instantsOf, wallTimeAt } from "./clock.js";
 import { isHourly, nextRun } from "./cron.js";
-import type { Task } from "./store.js";
+import type { Task } from "./task.js";
 
-/** A later run may be the work of a clock that was ahead. */
+/** A run that is later than this may have been triggered by a clock that was wrongly ahead. */
 const ON_TIME_MS = 15 * MINUTE_MS;
 /** No zone is further from UTC. */
 const LARGEST_OFFSET_MS = 14 * HOUR_MS;
@@ -18,7 +18,7 @@ function nearestRun(cron: string, at: number, timeZone: string): number {
   return nearest;
 }
 
-/** The run that was next stays next, at the same time of day in the new zone. So none is repeated or left out. */
+/** Moves the next run to the same time of day in the new zone, so that no run is repeated or skipped. */
 function nextInZone({ next, timeZone: old }: Task, cron: string, now: number, timeZone: string): number {
   if (old === timeZone) return next;
   // An older besom did not store the zone.
@@ -28,8 +28,8 @@ function nextInZone({ next, timeZone: old }: Task, cron: string, now: number, ti
 }
 
 /**
- * A clock that shows a time before the last run was either ahead then, or is behind now. Which, only time can tell.
- * So the task follows the clock as it is, and returns to its old course if the clock comes back before it has run.
+ * If the clock is now before the last run, it was either ahead then or is behind now, and there is no telling which. So
+ * the task follows the current clock, and resumes its old schedule if the clock jumps forward again before it runs.
  */
 function retimeRecurring(task: Task, cron: string, now: number, timeZone: string): Task {
   const first = nextRun(cron, now, timeZone);
@@ -43,7 +43,10 @@ function retimeRecurring(task: Task, cron: string, now: number, timeZone: string
   return { ...task, next, timeZone, setAt: task.setAt ?? since };
 }
 
-/** The task as it stands now. Undefined for a reminder that came back for a clock that has since been put right. */
+/**
+ * The task with its next run corrected. Undefined for a reminder that has run, was restored because the clock went
+ * back, and is not needed now that the clock has gone forward again.
+ */
 export function retime(task: Task, now: number, timeZone: string): Task | undefined {
   const { cron, setAt = 0, ranAt, delayMs, next } = task;
   if (cron !== undefined) return retimeRecurring(task, cron, now, timeZone);
@@ -52,5 +55,5 @@ export function retime(task: Task, now: number, timeZone: string): Task | undefi
   return { ...task, next: now < setAt ? Math.min(next, now + delayMs) : setAt + delayMs };
 }
 
-/** Such a reminder is kept for a while, and comes back if the clock is set to before its time. */
+/** A reminder that ran late is kept for a while, and is restored if the clock is set back to before its time. */
 export const ranLate = ({ next }: Task, now: number): boolean => now - next > ON_TIME_MS;

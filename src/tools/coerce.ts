@@ -35,9 +35,9 @@ function hasType(value: unknown, schema: Schema): boolean {
   return !types || types.includes(typeOf(value)) || (types.includes("integer") && Number.isInteger(value));
 }
 
-/** What a value of the wrong type may have been meant as. */
-function reading(value: unknown): unknown {
-  // A fraction's text is lost: 1.10 would become "1.1".
+/** Converts a value to the type that it may have been meant as, such as "3" to 3. Undefined if there is none. */
+function converted(value: unknown): unknown {
+  // Fractions are not converted to strings, since 1.10 would become "1.1".
   if (typeof value !== "string")
     return Number.isSafeInteger(value) || typeof value === "boolean" ? `${value}` : undefined;
   const text = value.trim();
@@ -64,7 +64,7 @@ function coerceFields(fields: Schema, schema: Schema, root: Schema): Schema {
 function coerce(given: unknown, schema: unknown, root: Schema): unknown {
   const choices = alternatives(schema, root);
   const fitting = (value: unknown) => choices.filter((choice) => hasType(value, choice));
-  const value = fitting(given).length > 0 ? given : reading(given);
+  const value = fitting(given).length > 0 ? given : converted(given);
   const [shape, other] = value === undefined ? [] : fitting(value);
   if (!shape) return given;
   if (other) return value;
@@ -74,6 +74,6 @@ function coerce(given: unknown, schema: unknown, root: Schema): unknown {
   return value.map((item, index) => coerce(item, leading[index] ?? shape.items, root));
 }
 
-/** `input` itself is left as the model wrote it. */
+/** Returns a copy, and does not change `input`. */
 export const coerceInput = (input: Record<string, unknown>, inputSchema: Schema): Record<string, unknown> =>
   coerceFields(input, inputSchema, inputSchema);

@@ -3,7 +3,7 @@ import { RECALL_TOOL } from "../context/entries.js";
 import type { Memory } from "../memory/memory.js";
 import { defineTool, says, type Tool } from "./core/port.js";
 
-/** 6,000, less the frame that the turn puts around it. */
+/** 6,000 characters, less the frame that is put around the result. */
 const MAX_CHARS = 5920;
 
 export const recallTool = (memory: Memory): Tool =>

@@ -5,7 +5,6 @@ import { visible } from "../../common/text.js";
 import { saysOnlyWhatWasAsked } from "../memory/notes/trust.js";
 import type { Schedules } from "../schedule/schedules.js";
 import { formatTask, formatTasks } from "../schedule/task.js";
-import type { When } from "../schedule/when.js";
 import { defineTool, type PreparedCall, says, type Tool, type ToolContext } from "./core/port.js";
 
 const MAX_WHEN_LENGTH = 200;
@@ -27,14 +26,14 @@ async function prepareAdd(schedules: Schedules, given: Input, context: ToolConte
   const { text = "", [field]: time = "" } = given;
   if (time.length > MAX_WHEN_LENGTH) throw new Error(`\`${field}\` may have at most ${MAX_WHEN_LENGTH} characters.`);
   const { callId, chat, asker, readUntrusted, untrustedInView, areGiven } = context;
-  // The addresses in a task's text are fetched unasked when it is due.
+  // When a task runs, the addresses in its text are fetched without approval, so they are checked now.
   const asks = readUntrusted || (untrustedInView && !(await areGiven(addressesIn(text))));
   return {
     progress: "Scheduling a task",
     approval: asks ? { question: visible(`Schedule this task (${field} ${time})?\n\n${text}`) } : undefined,
     async run() {
-      const when = { [field]: time } as When;
-      // Whoever approved a task has read its words.
+      const when = { at: { at: time }, in: { in: time }, cron: { cron: time } }[field];
+      // An approved task is trusted, because the approver has read its text.
       const untrusted = untrustedInView && !asks && !(await saysOnlyWhatWasAsked(text, untrustedInView));
       const { id, next } = await schedules.add({ callId, chat, sender: asker, text, when, untrusted });
       return says(`Task ${id} is set. Next run: ${localTime(next, schedules.timeZone)} (${schedules.timeZone}).`);
@@ -60,26 +59,25 @@ async function prepareCancel(schedules: Schedules, { id }: Input, context: ToolC
   };
 }
 
-export function scheduleTool(schedules: Schedules): Tool {
-  return defineTool({
+const prepareList = (schedules: Schedules, _: Input, { chat }: ToolContext): PreparedCall => ({
+  progress: "Listing tasks",
+  async run() {
+    const tasks = await schedules.list(chat.id);
+    const untrusted = tasks.some(({ untrusted }) => untrusted) || undefined;
+    // `shows` marks this as local data, like a file, and not as something that the turn fetched.
+    return says(formatTasks(tasks, schedules.timeZone), { source: "this chat's tasks", untrusted, shows: [] });
+  },
+});
+
+const ACTIONS = { add: prepareAdd, list: prepareList, cancel: prepareCancel };
+
+export const scheduleTool = (schedules: Schedules): Tool =>
+  defineTool({
     name: "schedule",
     description:
       "Reminders and recurring tasks, in the user's local time. add takes text (sent to you when due) and one of at, in, cron. cancel takes id.",
     input,
     needs: "guest",
     repeatable: true,
-    prepare(given, context) {
-      if (given.action === "add") return prepareAdd(schedules, given, context);
-      if (given.action === "cancel") return prepareCancel(schedules, given, context);
-      return {
-        progress: "Listing tasks",
-        async run() {
-          const tasks = await schedules.list(context.chat.id);
-          const untrusted = tasks.some(({ untrusted }) => untrusted) || undefined;
-          // As with a file, the turn did not go out for it.
-          return says(formatTasks(tasks, schedules.timeZone), { source: "this chat's tasks", untrusted, shows: [] });
-        },
-      };
-    },
+    prepare: (given, context) => ACTIONS[given.action](schedules, given, context),
   });
-}

@@ -19,7 +19,7 @@ async function startOf(workspace: string, path: string): Promise<string> {
   });
 }
 
-/** Its line in the list, and how much of that is needed to find the skill. */
+/** A skill's line in the list. `least` is the length of its name and path, which must not be cut. */
 async function describe(workspace: string, folder: string): Promise<{ text: string; least: number }> {
   const path = `skills/${folder}/SKILL.md`;
   // Text that was copied from a web page has no-break spaces, which YAML does not take for spaces.
@@ -48,7 +48,7 @@ export async function listSkills(workspace: string): Promise<string> {
     .map((folder) => describe(workspace, folder).catch(() => []));
   const skills = (await Promise.all(described)).flat();
   if (skills.length === 0) return "";
-  // Descriptions give way first, so that every skill is at least named.
+  // Descriptions are shortened first, so that every skill is at least named.
   const lines = shareOut(
     skills,
     MAX_CHARACTERS - skills.length,

@@ -5,19 +5,29 @@ import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
 import type { Schedules } from "../schedule/schedules.js";
-import type { RollingQuota } from "../workspace/quota.js";
-import { Quota } from "../workspace/quota.js";
+import { Quota, type RollingQuota } from "../workspace/quota.js";
 import { toolMediaQuota } from "./core/media.js";
 import type { Tool } from "./core/port.js";
+import { execTool } from "./exec/exec.js";
+import { editTool } from "./files/edit.js";
 import { History } from "./files/history.js";
-import { builtInTools } from "./table.js";
+import { listTool } from "./files/list.js";
+import { readTool } from "./files/read.js";
+import { searchTool } from "./files/search.js";
+import { sendFileTool } from "./files/send-file.js";
+import { writeTool } from "./files/write.js";
+import { recallTool } from "./recall.js";
+import { rememberTool } from "./remember.js";
+import { scheduleTool } from "./schedule.js";
+import { webFetchTool } from "./web/fetch.js";
+import { webSearchTool } from "./web/search.js";
 
 export type Toolbox = {
   /** In a stable order. */
   list(): Promise<Tool[]>;
-  /** Undefined for a tool that has gone since it was listed. */
+  /** Undefined if there is no such tool, as when an MCP server has withdrawn it. */
   find(name: string): Promise<Tool | undefined>;
-  /** For the context of each call. */
+  /** Pass it in each call's `ToolContext`. */
   mediaQuota: RollingQuota;
   close(): Promise<void>;
 };
@@ -26,13 +36,26 @@ type ToolboxOptions = { settings: Settings; env: Environment; log: Logger; memor
 
 /** Throws a `SetupError` for settings that cannot work. MCP servers start in the background. */
 export function createToolbox({ settings, env, log, memory, schedules }: ToolboxOptions): Toolbox {
-  const { files, mcp } = settings.tools;
+  const { files, exec, web, mcp } = settings.tools;
   const closing = new AbortController();
   const storage = { quota: new Quota(files.maxWorkspaceBytes), history: new History(files.maxWorkspaceBytes) };
   const proxies = readProxies(env);
   const childProxy = createChildProxy(proxies);
-  const services = { env, memory, schedules, storage, proxies, childProxy, closing: closing.signal };
-  const builtIn = builtInTools({ ...services, settings: settings.tools });
+  // The model sees the tools in this order. A new tool is a file of its own and one line here.
+  const builtIn = [
+    readTool,
+    writeTool(storage),
+    editTool(storage),
+    listTool,
+    searchTool,
+    sendFileTool,
+    exec.enabled ? execTool(exec, env, childProxy, closing.signal) : undefined,
+    web.fetch.enabled ? webFetchTool(web.fetch, proxies) : undefined,
+    webSearchTool(web.search, env),
+    rememberTool(memory),
+    recallTool(memory),
+    scheduleTool(schedules),
+  ].filter((tool) => tool !== undefined);
 
   const servers = Object.entries(mcp.servers)
     .sort(([a], [b]) => (a < b ? -1 : 1))

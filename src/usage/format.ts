@@ -1,11 +1,11 @@
+// What users and owners are told about usage and budgets.
 import { MINUTE_MS } from "../../common/dates.js";
 import { counted, formatCount, table } from "../../common/format.js";
 import { clip, oneLine } from "../../common/text.js";
 import type { Sender } from "../../queue/messages.js";
 import { promptSize } from "../context/request.js";
-import type { Report } from "./ledger.js";
 import type { Scope } from "./store.js";
-import type { Totals } from "./totals.js";
+import type { Report, Totals } from "./totals.js";
 
 type TitleOf = (chatId: string) => string;
 type Row = [label: string, totals: Totals];
@@ -19,7 +19,7 @@ const tokensOf = (totals: Totals): string => `${compact.format(promptSize(totals
 const hitShareOf = (totals: Totals): string => `${Math.floor(totals.cacheHitShare * 100)}%`;
 const labelOf = (title: string): string => clip(oneLine(title.replace(/\p{Cc}/gu, " ")), LABEL_LENGTH);
 
-/** What is shown in place of dollars, where no call was booked in any. */
+/** The label to show instead of a cost, if none of the calls had a price. */
 function withoutDollars({ calls, freeCalls, unpricedCalls }: Totals): "free" | "no price" | undefined {
   if (calls === 0 || freeCalls + unpricedCalls !== calls) return undefined;
   return unpricedCalls ? "no price" : "free";
@@ -49,7 +49,7 @@ function sectionsOf(report: Report, titleOf: TitleOf): [name: string, rows: Row[
   ];
 }
 
-/** For `/usage`. Send it as plain text: titles are other people's words. */
+/** For `/usage`. Send it as plain text, since chat titles are untrusted. */
 export function formatUsage(report: Report, titleOf: TitleOf): string {
   const { total } = report;
   if (!total.calls) return `No model calls ${periodOf(report)}.`;
@@ -82,8 +82,6 @@ export function formatUsageTable(report: Report, titleOf: TitleOf): string {
   return table([...sections, cellsOf([`total ${periodOf(report)}`, report.total])], "padStart");
 }
 
-// What the budget says to users and owners.
-
 const COMMANDS: Record<Scope, string> = {
   all: "/budget <dollars>",
   guest: "/budget guests <dollars>",
@@ -98,11 +96,11 @@ const BUDGETS: Record<Scope, string> = {
 
 export function capNotice(scope: Scope, cap: number, liftsInMs: number, timeZone: string): string {
   const budget = BUDGETS[scope];
-  const mend = `An owner can raise it for today with ${COMMANDS[scope]}.`;
-  if (cap === 0) return `${budget} is $0, so no paid model is called until that changes. ${mend}`;
+  const remedy = `An owner can raise it for today with ${COMMANDS[scope]}.`;
+  if (cap === 0) return `${budget} is $0, so no paid model is called until that changes. ${remedy}`;
   const minutes = Math.ceil(liftsInMs / MINUTE_MS);
   const wait = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-  return `${budget} (${formatDollars(cap)}) is spent. The cap lifts at midnight (${timeZone}), in ${wait}. ${mend}`;
+  return `${budget} (${formatDollars(cap)}) is spent. The cap lifts at midnight (${timeZone}), in ${wait}. ${remedy}`;
 }
 
 export function ownerWarning(scope: Scope, spent: number, cap: number, payer: Sender): string {

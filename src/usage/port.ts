@@ -1,9 +1,10 @@
 import type { Sender } from "../../queue/messages.js";
 import type { Usage } from "../context/request.js";
 
-export type Purpose = "reply" | "flush" | "summary" | "renewal" | "schedule";
+export const PURPOSES = ["reply", "flush", "summary", "renewal", "schedule"] as const;
+export type Purpose = (typeof PURPOSES)[number];
 
-/** Whose call it is. `payer` is the user whose budget it counts against, beside the overall one. */
+/** Who a model call is charged to. It counts against the budget of `payer` as well as the overall one. */
 export type Account = { chatId: string; session: number; purpose: Purpose; payer: Sender };
 
 export type Booking = Account & {

@@ -1,6 +1,7 @@
-// What is added up for a set of calls, and how it lies in a Redis hash: one field `<purpose>:<counter>` for each.
+// Totals of model calls. They are stored in Redis hashes, with one field `<purpose>:<counter>` for each counter.
+
 import { promptSize, type Usage } from "../context/request.js";
-import type { Booking, Purpose } from "./port.js";
+import { type Booking, PURPOSES, type Purpose } from "./port.js";
 
 export type Totals = Omit<Usage, "webSearches"> & {
   calls: number;
@@ -46,6 +47,16 @@ export function totalsOf(hashes: Counts[], only?: Purpose): Totals {
   return { ...usage, calls, dollars: toDollars(nanos), freeCalls, unpricedCalls, cacheHitShare };
 }
 
-export const purposesIn = (hashes: Counts[]): Purpose[] => [
-  ...new Set(hashes.flatMap((hash) => Object.keys(hash).map((field) => field.split(":")[0] as Purpose))),
-];
+export function purposesIn(hashes: Counts[]): Purpose[] {
+  const names = new Set(hashes.flatMap((hash) => Object.keys(hash).map((field) => field.split(":")[0])));
+  return [...names].flatMap((name) => PURPOSES.filter((purpose) => purpose === name));
+}
+
+/** Days are newest first, the rest costliest first. Rows without a call are left out. */
+export type Report = {
+  days: number;
+  total: Totals;
+  byDay: (Totals & { day: string })[];
+  byChat: (Totals & { chatId: string })[];
+  byPurpose: (Totals & { purpose: Purpose })[];
+};

@@ -15,7 +15,7 @@ const REASONS: Record<string, string> = {
   ENOSPC: "does not fit: the disk is full",
 };
 
-/** Restates a failure of the file system by the name that the model used, and without the host's paths. */
+/** For `catch`: rewords a file system error with the name that the model used, and without the host's paths. */
 export const explain =
   (name: string) =>
   (cause: NodeJS.ErrnoException): never => {
@@ -23,7 +23,7 @@ export const explain =
     throw new Error(`${name} ${REASONS[cause.code ?? ""] ?? `cannot be used (${cause.code})`}.`, { cause });
   };
 
-/** Never waits on a FIFO, nor follows a link that was made since the path was resolved. */
+/** Open flags that neither block on a FIFO nor follow a link created after the path was resolved. */
 export const READ_SAFELY = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
 /** UTF-8, or whatever a byte-order mark says. */
 export const FILE_ENCODING = { defaultEncoding: "utf-8", maxBytes: 3 };
@@ -44,17 +44,17 @@ export async function withFile<Result>(
   }
 }
 
-/** A byte-order mark outranks `encoding`. */
+/** Streams the file as text. A byte-order mark overrides `encoding`. */
 export async function textInPieces(file: FileHandle, encoding = "utf-8"): Promise<AsyncIterable<string>> {
   const { DecodeStream } = await import("encoding-sniffer");
-  // Refuses a name that it does not know, which the sniffer would pass over.
+  // TextDecoder throws for an unknown encoding, which the sniffer would silently ignore.
   const defaultEncoding = new TextDecoder(encoding).encoding;
   const decoder = new DecodeStream({ ...FILE_ENCODING, defaultEncoding });
   // A failure reaches whoever iterates, so the callback has nothing to do.
   return pipeline(file.createReadStream({ start: 0, autoClose: false }), decoder, () => {});
 }
 
-/** A whole file that a user wrote, with plain line ends. UTF-16 would read as noise, so it gives a sentence instead. */
+/** Decodes a user's file, with "\n" line breaks. For UTF-16 it returns a notice instead of garbled text. */
 export function writtenText(bytes: Uint8Array): string {
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
   return /^\ufffd{2}.*\0/s.test(text) ? "[This file cannot be used until it is saved as UTF-8.]" : text;
@@ -63,8 +63,8 @@ export function writtenText(bytes: Uint8Array): string {
 export const isBinary = (start: string): boolean => start.includes("\0");
 
 /**
- * Replaces a file in one step, keeping its owner and mode. False, with nothing written, if it no longer holds `before`:
- * an editor takes no lock, and a worker that was frozen wakes with a very old reading.
+ * Replaces a file atomically, keeping its owner and mode. Writes nothing and returns false if the content is no longer
+ * `before`. A lock is not enough: editors take none, and a paused worker's lock may have expired.
  */
 export async function replaceIfUnchanged(
   path: string,
@@ -78,7 +78,7 @@ export async function replaceIfUnchanged(
     const old = before && (await stat(path));
     await writeFileAtomic(draft, after, old && { mode: old.mode, chown: { uid: old.uid, gid: old.gid } });
     await beforeLooking?.();
-    // No await may come between the look and the rename.
+    // No await may come between the comparison and the rename.
     if (before ? !before.equals(readFileSync(path)) : existsSync(path)) return false;
     renameSync(draft, path);
   } finally {

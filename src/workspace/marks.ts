@@ -1,10 +1,8 @@
-// Which of a workspace's files hold outside text. The marks lie beside the workspace, where no tool reaches them, and
-// not in Redis, which may be lost while the files stay. Each is an empty file, so workers need no lock.
-import { createHash } from "node:crypto";
 import { mkdir, rm, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { ifMissing, syncPath } from "../../common/files.js";
+import { shortHash } from "./files.js";
 
 const AT_ONCE = 16;
 
@@ -33,6 +31,6 @@ export class FileMarks {
   }
 
   #pathOf(name: string): string {
-    return join(this.#folder, createHash("sha256").update(name).digest("hex").slice(0, 32));
+    return join(this.#folder, shortHash(name, 32));
   }
 }

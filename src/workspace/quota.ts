@@ -9,29 +9,35 @@ import { HISTORY, sizeOf, walk } from "./walk.js";
 
 /** The least that a file or folder counts for, which bounds their number too. */
 export const BLOCK_BYTES = 4096;
-export const REMEASURE_MS = 60_000;
+const REMEASURE_MS = 60_000;
 const SIZES_AT_ONCE = 64;
 
-/** Bounds the size of each folder of a kind, without walking it at every write. */
-export class Quota {
+/** Limits the size of each folder that it is asked about. Sizes are cached, so that a write seldom walks the folder. */
+abstract class FolderQuota {
   readonly #known = new LRUCache<string, { used: number; measuredAt: number }>({ max: 1000 });
 
   constructor(readonly maxBytes: number) {}
 
-  /** Counts `growth` more bytes for the folder, if they fit. */
-  async claim(root: string, growth: number): Promise<boolean> {
+  /** The bytes that the folder uses. It may first delete files to make room for `growth`. */
+  protected abstract measure(folder: string, growth: number): Promise<number>;
+
+  /** Reserves `growth` more bytes in the folder. False if they do not fit. */
+  async claim(folder: string, growth: number): Promise<boolean> {
     if (growth <= 0) return true;
-    let known = this.#known.get(root);
+    let known = this.#known.get(folder);
     if (!known || Math.abs(Date.now() - known.measuredAt) > REMEASURE_MS || known.used + growth > this.maxBytes) {
-      known = { used: await this.#measure(root), measuredAt: Date.now() };
-      this.#known.set(root, known);
+      known = { used: await this.measure(folder, growth), measuredAt: Date.now() };
+      this.#known.set(folder, known);
     }
     if (known.used + growth > this.maxBytes) return false;
     known.used += growth;
     return true;
   }
+}
 
-  async #measure(root: string): Promise<number> {
+/** Refuses writes to a full workspace. */
+export class Quota extends FolderQuota {
+  protected async measure(root: string): Promise<number> {
     let used = 0;
     const sizes: Promise<number>[] = [];
     const addUp = async () => {
@@ -54,60 +60,51 @@ export const workspaceFull = ({ maxBytes }: Quota): string =>
 /** Room is made in bulk, so that a full folder is not walked at every write. */
 const SHARE_AFTER_EVICTION = 0.9;
 
-/** What may become of a file. "expired" goes at once; "old" goes when room is needed, and "valued" only after those. */
-export type Standing = "uncounted" | "expired" | "old" | "valued" | "kept";
+/** "expired" files are always deleted, "old" ones when room is needed, "valued" ones after those, the others never. */
+export type Retention = "uncounted" | "expired" | "old" | "valued" | "kept";
 
-type Stored = { path: string; size: number; ageMs: number; standing: Standing };
+type CountedFile = { path: string; size: number; ageMs: number; retention: Retention };
 
-/** Bounds each folder of a kind by deleting its oldest files. */
-export class RollingQuota {
-  readonly #known = new LRUCache<string, { used: number; measuredAt: number }>({ max: 1000 });
-
+/** Makes room by deleting the oldest files. If the new file cannot fit anyway, only expired files are deleted. */
+export class RollingQuota extends FolderQuota {
   constructor(
-    readonly maxBytes: number,
-    private readonly standingOf: (name: string, ageMs: number) => Standing,
-  ) {}
-
-  /** Makes room for a file of `size` bytes and counts it. False, with only expired files gone, if it cannot fit. */
-  async claim(folder: string, size: number): Promise<boolean> {
-    const growth = Math.max(BLOCK_BYTES, size);
-    let known = this.#known.get(folder);
-    if (!known || Date.now() - known.measuredAt > REMEASURE_MS || known.used + growth > this.maxBytes) {
-      known = { used: await this.#makeRoom(folder, growth), measuredAt: Date.now() };
-      this.#known.set(folder, known);
-    }
-    if (known.used + growth > this.maxBytes) return false;
-    known.used += growth;
-    return true;
+    maxBytes: number,
+    private readonly retentionOf: (name: string, ageMs: number) => Retention,
+  ) {
+    super(maxBytes);
   }
 
-  /** Resolves to the bytes that remain. */
-  async #makeRoom(folder: string, growth: number): Promise<number> {
+  override claim(folder: string, size: number): Promise<boolean> {
+    return super.claim(folder, Math.max(BLOCK_BYTES, size));
+  }
+
+  protected async measure(folder: string, growth: number): Promise<number> {
     const files = (await this.#list(folder)).sort((a, b) => b.ageMs - a.ageMs);
-    const those = (standing: Standing) => files.filter((file) => file.standing === standing);
-    const sizeOf = (some: Stored[]) => sum(some, ({ size }) => size);
-    let used = sizeOf(files);
-    async function remove({ path, size }: Stored): Promise<void> {
+    const withRetention = (retention: Retention) => files.filter((file) => file.retention === retention);
+    const total = (some: CountedFile[]) => sum(some, ({ size }) => size);
+    let used = total(files);
+    async function remove({ path, size }: CountedFile): Promise<void> {
       await rm(path, { force: true });
       used -= size;
     }
-    for (const file of those("expired")) await remove(file);
-    if (used + growth <= this.maxBytes || sizeOf(those("kept")) + growth > this.maxBytes) return used;
-    for (const file of those("old")) if (used + growth > this.maxBytes * SHARE_AFTER_EVICTION) await remove(file);
-    for (const file of those("valued")) if (used + growth > this.maxBytes) await remove(file);
+    for (const file of withRetention("expired")) await remove(file);
+    if (used + growth <= this.maxBytes || total(withRetention("kept")) + growth > this.maxBytes) return used;
+    for (const file of withRetention("old"))
+      if (used + growth > this.maxBytes * SHARE_AFTER_EVICTION) await remove(file);
+    for (const file of withRetention("valued")) if (used + growth > this.maxBytes) await remove(file);
     return used;
   }
 
-  async #list(folder: string): Promise<Stored[]> {
+  async #list(folder: string): Promise<CountedFile[]> {
     const yieldIfDue = yieldPeriodically();
-    const files: Stored[] = [];
+    const files: CountedFile[] = [];
     for await (const { path, kind } of walk(folder)) {
-      // A trip to the thread pool costs several times the call itself.
+      // Synchronous, because an async stat costs several times as much.
       const stats = kind.isFile() && lstatSync(path, { throwIfNoEntry: false });
       if (!stats) continue;
       const ageMs = Date.now() - stats.mtimeMs;
-      const standing = this.standingOf(relative(folder, path), ageMs);
-      if (standing !== "uncounted") files.push({ path, size: Math.max(BLOCK_BYTES, stats.size), ageMs, standing });
+      const retention = this.retentionOf(relative(folder, path), ageMs);
+      if (retention !== "uncounted") files.push({ path, size: Math.max(BLOCK_BYTES, stats.size), ageMs, retention });
       await yieldIfDue();
     }
     return files;

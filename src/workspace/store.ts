@@ -4,7 +4,7 @@ import { PLATFORMS } from "../../bots/platforms.js";
 import { chatKey, key } from "../../queue/keys.js";
 import { withLock } from "../../queue/lock.js";
 
-/** Named by place within the home, not by path, so that it holds on another machine and after a move. */
+/** The key depends on the workspace's position inside the home, so it stays the same when the home is moved. */
 export function workspaceKey(workspace: string, name: string): string {
   const parent = dirname(resolve(workspace));
   // The home itself may lie in a folder called "chats".

@@ -1,5 +1,4 @@
-import type { Dirent } from "node:fs";
-import { lstatSync } from "node:fs";
+import { type Dirent, lstatSync } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
 import { yieldPeriodically } from "../../common/wait.js";
@@ -8,10 +7,10 @@ export const HISTORY = ".history";
 
 export type Found = { path: string; kind: Pick<Dirent, "isFile" | "isDirectory" | "isSymbolicLink"> };
 
-/** Folders that a listing or a search enters only when it starts there. */
+/** Folders that a listing or a search skips, unless it starts inside them. */
 export const isClutter = (folder: string): boolean => [HISTORY, ".git", "node_modules"].includes(basename(folder));
 
-/** All that lies under a folder, the nearest first. It follows no link, and passes over what it cannot read. */
+/** Walks a folder breadth first. It follows no links, and skips what it cannot read. */
 export async function* walk(start: string, skip?: (folder: string) => boolean): AsyncGenerator<Found> {
   const folders = [start];
   for (const folder of folders) {
@@ -30,7 +29,7 @@ export async function* entriesAt(start: string): AsyncGenerator<Found> {
   yield* kind.isDirectory() ? walk(start, isClutter) : [{ path: start, kind }];
 }
 
-/** 0 for what has gone since it was found. */
+/** 0 if the file has been deleted since it was found. */
 export const sizeOf = async ({ path }: Found): Promise<number> => (await lstat(path).catch(() => {}))?.size ?? 0;
 
 async function versionsIn(root: string): Promise<Map<string, string>> {
@@ -48,7 +47,7 @@ async function versionsIn(root: string): Promise<Map<string, string>> {
   return versions;
 }
 
-/** Resolves to a function that names the files that have been made or changed since. */
+/** Takes a snapshot, and resolves to a function that lists the files created or changed since. */
 export async function watchFiles(root: string): Promise<() => Promise<string[]>> {
   const before = await versionsIn(root);
   return async () =>

@@ -1,10 +1,10 @@
-// Forgetting something, and taking that back.
+// Previews, applies, lists and undoes a /forget.
 import type { Redis } from "ioredis";
 import type { Transcripts } from "../../chat/transcripts.js";
 import { withWorkspaceLock } from "../../workspace/store.js";
 import type { Tombstone } from "./forgotten.js";
 import { Matcher } from "./matcher.js";
-import { putBack, type RemovedLine, strikeFromNotes, textOfLine } from "./note-lines.js";
+import { type RemovedLine, removeFromNotes, restoreLines, textOfLine } from "./note-lines.js";
 import { Tombstones } from "./store.js";
 import { type ForgetRequest, type Survey, survey } from "./survey.js";
 
@@ -26,18 +26,18 @@ export class Forgetting {
     return survey(request, this.transcripts, await this.tombstones.current(request.workspace, request.chatId));
   }
 
-  /** Safe to repeat with the same `id`. The tombstone comes first, so that a crash leaves nothing for recall to find. */
+  /** Safe to repeat with the same `id`. The tombstone is stored first, so the text stays hidden after a crash. */
   forget({ workspace, chatId }: ForgetRequest, { ban }: Survey, id: string, asker?: Tombstone["asker"]): Promise<void> {
     return withWorkspaceLock(this.redis, workspace, "notes", async (renew) => {
       const earlier = (await this.tombstones.all(workspace)).get(id);
       const tombstone = earlier ?? { ...ban, at: Date.now(), chatId, asker, isRenewed: false, restated: [] };
       if (!earlier) await this.tombstones.add(workspace, id, tombstone);
       const save = (lines: RemovedLine[]) => this.tombstones.addLines(workspace, id, lines);
-      await strikeFromNotes(workspace, new Matcher(tombstone), save, renew);
+      await removeFromNotes(workspace, new Matcher(tombstone), save, renew);
     });
   }
 
-  /** The newest first. */
+  /** Newest first. */
   async list(workspace: string): Promise<ListedTombstone[]> {
     const listed = [...(await this.tombstones.all(workspace))].map(async ([id, { words, at, asker }]) => {
       const files = (await this.tombstones.linesOf(workspace, id)).map(({ file }) => file);
@@ -46,7 +46,7 @@ export class Forgetting {
     return (await Promise.all(listed)).sort((a, b) => b.at - a.at);
   }
 
-  /** Safe to repeat. A line that another tombstone covers passes to that one, and is counted as `withheld`. */
+  /** Safe to repeat. A line that another tombstone also covers stays removed, and is counted as `withheld`. */
   restore(workspace: string, id: string): Promise<{ returned: number; withheld: number }> {
     return withWorkspaceLock(this.redis, workspace, "notes", async (renew) => {
       const removed = await this.tombstones.linesOf(workspace, id);
@@ -58,7 +58,7 @@ export class Forgetting {
         if (covered.size) await this.tombstones.addLines(workspace, other, [...covered]);
         free = free.filter((line) => !covered.has(line));
       }
-      await putBack(workspace, free, renew);
+      await restoreLines(workspace, free, renew);
       await this.tombstones.remove(workspace, [id]);
       return { returned: free.length, withheld: removed.length - free.length };
     });

@@ -1,4 +1,4 @@
-// Codes, numbers and addresses: picking them out of a text, and finding one again however it is punctuated.
+// Literals are codes, numbers and addresses. This file extracts them from a text, and finds them in any punctuation.
 import type { Span } from "../text/passages.js";
 import { comparable, endsInWord, SPACED_LETTER, startsInWord } from "./text.js";
 
@@ -10,9 +10,9 @@ const CHARACTER = `(?:${SPACED_LETTER}|\\d)`;
 const JOINER = /[_.%+~/?=&#@!$*-]|(?<=\d|\.[a-z]{2,9}):|:(?=\/\/)|(?<=\d),(?=\d{1,3}(?!\d))/.source;
 const RUN = `${CHARACTER}(?:${CHARACTER}|${JOINER}){0,300}`;
 const CANDIDATE = new RegExp(`${GROUPED}|${SPELLED_OUT}|${RUN}`, "gu");
-/** From this length on, the same characters are the same value whatever stands between them. */
+/** A literal this long matches whatever punctuation stands between its characters. */
 const LONG = 7;
-/** What a telephone number keeps with or without its country's code. */
+/** The last digits of a telephone number, which are the same with or without the country code. */
 const SUBSCRIBER_DIGITS = 9;
 
 const COMMON = [
@@ -21,13 +21,13 @@ const COMMON = [
   /^(?:\d[0,]+|\d,?\d00)$/,
   // Scores, prices, times, ranges and days.
   /^\d{1,3}[.,:/-]\d{1,2}$|^\d\d?[:.]\d\d\D/,
-  // A full date of the last century is someone's birthday, and is not among these.
+  // Dates of this century. An earlier full date is probably a birthday, so it is not common.
   /^20\d\d([./-])\d\d?(?:\1\d\d?(?:t.*)?)?$|^\d\d?([./-])\d\d?\2(?:20\d\d)$|^\d\d?([./])\d\d?\3\d\d$/,
 ];
 
 export type Literal = Span & { text: string };
 
-/** In a normalized text. */
+/** Pass the text through `normalized` first. */
 export function literalsIn(text: string): Literal[] {
   return [...text.matchAll(CANDIDATE)].flatMap(({ 0: candidate, index: start }) => {
     const literal = candidate.replace(/[^\p{L}\p{M}\d]+$/u, "");
@@ -35,17 +35,17 @@ export function literalsIn(text: string): Literal[] {
   });
 }
 
-/** Its letters and digits alone. */
+/** The literal's letters and digits, without punctuation. */
 export const bare = (literal: string): string =>
   comparable(literal).replace(/^https?:\/\/(?:www\.)?|[^\p{L}\p{M}\d]/gu, "");
 
-/** Whether it is likely to turn up in other talk with another meaning. A unit makes no difference. */
+/** Whether the literal is likely to appear elsewhere with another meaning, like 12 or 2024. Units are ignored. */
 export function isCommon(literal: string): boolean {
   const number = literal.replace(/^([\d.,:-]*\d)-?(?:[a-z]{1,6}|[AP]M|[KMGT]B?)$/, "$1").toLowerCase();
   return COMMON.some((shape) => shape.test(number));
 }
 
-/** Gives the places in a comparable text. */
+/** Returns the matches in a text that has been through `comparable`. */
 export type Finder = (text: string) => Span[];
 
 export function finderOf(pattern: RegExp, accepts: (found: string, before: string, after: string) => boolean): Finder {
@@ -63,7 +63,7 @@ export function finderOf(pattern: RegExp, accepts: (found: string, before: strin
 
 export const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
-/** It must stand alone: 7315 is in `7-3-1-5`, and not in `173150`, `73.15` or `555-7315`. */
+/** Finds the literal only as a whole: 7315 is in `7-3-1-5`, but not in `173150`, `73.15` or `555-7315`. */
 export function literalFinder(literal: string): Finder {
   const characters = [...bare(literal)];
   const isPhone = /^[+0][\d ()-]+$/.test(literal) && characters.length > SUBSCRIBER_DIGITS;

@@ -1,25 +1,27 @@
-// What one /forget covers, as a test of a text.
+// Tests whether a text contains what one /forget was about: its words, or a value that belongs to them.
+import { z } from "zod";
 import { oneLine } from "../../../common/text.js";
 import { FORGOTTEN, type Span } from "../text/passages.js";
 import { bare, type Finder, literalFinder, literalsIn } from "./literals.js";
 import { Phrase } from "./phrase.js";
 import { comparable, linesOf, sentences } from "./text.js";
-import type { Value } from "./values.js";
+import { type Value, valueSchema } from "./values.js";
 
-/** A common value counts this close to one of the words, as in "IELTS: 5.5". */
+/** A common value matches only this close to one of the words, as in "IELTS: 5.5". */
 const NEAR_CHARS = 16;
 
-/** `spared` are the sentences of the lines that the user left out. */
-export type Terms = { words: string; values: Value[]; spared: string[] };
+/** `spared` holds the sentences of the lines that the user chose to keep. */
+export const termsSchema = z.object({ words: z.string(), values: z.array(valueSchema), spared: z.array(z.string()) });
+export type Terms = z.output<typeof termsSchema>;
 
-export type Strictness = {
-  /** Only the values count, since a user has taken the words up again. */
+export type MatchOptions = {
+  /** Match only the values, because a user has brought the topic up again. */
   allowsWords?: boolean;
-  /** The text answers or repeats the message that gave a value, so a common one counts by itself. */
+  /** The text gave a value or replies to one that did, so a common value matches even without the words. */
   isReply?: boolean;
 };
 
-/** The same for a sentence in a message, a note and a summary. */
+/** Normalizes a sentence, so that it compares equal in a message, a note and a summary. */
 export const sentenceKey = (sentence: string): string =>
   oneLine(comparable(sentence))
     .replace(/^(?:[-*•] |\[unverified\] )+/, "")
@@ -44,18 +46,18 @@ export class Matcher {
     this.#spared = spared;
   }
 
-  covers(text: string, strictness: Strictness = {}): boolean {
-    const holds = (part: string): boolean => this.#holds(comparable(part.replaceAll(FORGOTTEN, " ")), strictness);
+  covers(text: string, options: MatchOptions = {}): boolean {
+    const holds = (part: string): boolean => this.#holds(comparable(part.replaceAll(FORGOTTEN, " ")), options);
     return holds(text) && linesOf(this.#withoutSpared(text)).some(holds);
   }
 
-  /** For text that stands for itself, such as a note or an identifier: there, a common value alone counts too. */
-  coversLine(line: string, strictness: Strictness = {}): boolean {
+  /** For a self-contained text such as a note or an identifier, which also matches if it is just a common value. */
+  coversLine(line: string, options: MatchOptions = {}): boolean {
     const isValueAlone = line.length < 40 && this.#values.some(({ text }) => sentenceKey(text) === sentenceKey(line));
-    return this.covers(line, { ...strictness, isReply: isValueAlone });
+    return this.covers(line, { ...options, isReply: isValueAlone });
   }
 
-  /** The values that a text holds, common ones wherever they stand. */
+  /** The values in a text, including common ones that are not near the words. */
   valuesIn(text: string): Value[] {
     const lower = comparable(text);
     return this.#values.filter(({ find }) => find(lower).length > 0);
@@ -69,7 +71,7 @@ export class Matcher {
     return starts.length ? Math.min(...starts) : -1;
   }
 
-  #holds(text: string, { allowsWords, isReply }: Strictness): boolean {
+  #holds(text: string, { allowsWords, isReply }: MatchOptions): boolean {
     if (!allowsWords && this.phrase.isIn(text)) return true;
     return this.#values.some(({ find, isCommon }) => {
       const spans = find(text);
@@ -80,7 +82,7 @@ export class Matcher {
 
   #withoutSpared(text: string): string {
     if (this.#spared.length === 0) return text;
-    // A speaker's name may stand before it, as in a digest, and is tested by itself.
+    // In a digest, the speaker's name precedes the sentence. The name is kept, and so is still tested.
     const rest = (sentence: string): string => {
       const key = sentenceKey(sentence);
       const spared = this.#spared.find((each) => key === each || key.endsWith(`: ${each}`));

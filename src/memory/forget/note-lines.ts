@@ -1,7 +1,8 @@
-// Taking lines out of the notes, and putting them back. The other lines keep their bytes, whatever the encoding.
+// Removes lines from the notes, and restores them. The other lines keep their bytes, whatever the encoding.
 
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { z } from "zod";
 import { ifMissing } from "../../../common/files.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { isBinary, replaceIfUnchanged } from "../../workspace/files.js";
@@ -9,8 +10,9 @@ import { resolveInside } from "../../workspace/paths.js";
 import { keptVersions, type NoteFile, noteFiles } from "../notes/note-files.js";
 import type { Matcher } from "./matcher.js";
 
-/** `bytes` are the line and its end, as Latin-1. `index` is its place in the file. */
-export type RemovedLine = { file: string; index: number; bytes: string };
+/** `bytes` is the line with its line break, read as Latin-1. `index` is its position in the file. */
+export const removedLineSchema = z.object({ file: z.string(), index: z.number(), bytes: z.string() });
+export type RemovedLine = z.output<typeof removedLineSchema>;
 
 type Renew = () => Promise<void>;
 
@@ -19,7 +21,7 @@ const joined = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1"
 const ended = (line: string): string => (/[\r\n]$/.test(line) ? line : `${line}\n`);
 export const textOfLine = (bytes: string): string => Buffer.from(bytes, "latin1").toString().trim();
 
-/** None for a file that is gone or binary. */
+/** Yields nothing for a missing or binary file. */
 export async function* linesIn({ path }: NoteFile): AsyncGenerator<{ bytes: string; text: string }> {
   const content = await readFile(path).catch(ifMissing(undefined));
   if (!content || isBinary(content.toString("latin1", 0, 1000))) return;
@@ -30,32 +32,40 @@ export async function* linesIn({ path }: NoteFile): AsyncGenerator<{ bytes: stri
   }
 }
 
-async function strike(file: NoteFile, ban: Matcher, beforeWriting: (lines: RemovedLine[]) => Promise<void>) {
+async function removeFromFile(
+  file: NoteFile,
+  matcher: Matcher,
+  beforeWriting: (lines: RemovedLine[]) => Promise<void>,
+) {
   const all: string[] = [];
   const kept: string[] = [];
   const removed: RemovedLine[] = [];
   for await (const { bytes, text } of linesIn(file)) {
-    if (ban.coversLine(text)) removed.push({ file: file.name, index: all.length, bytes });
+    if (matcher.coversLine(text)) removed.push({ file: file.name, index: all.length, bytes });
     else kept.push(bytes);
     all.push(bytes);
   }
   if (removed.length === 0) return;
   const replaced = replaceIfUnchanged(file.path, joined(all), joined(kept), () => beforeWriting(removed));
-  if (!(await replaced.catch(ifMissing(true)))) await strike(file, ban, beforeWriting);
+  if (!(await replaced.catch(ifMissing(true)))) await removeFromFile(file, matcher, beforeWriting);
 }
 
-/** The caller holds the lock on the notes. `save` is given the notes' lines before they go, and not the versions'. */
-export async function strikeFromNotes(
+/**
+ * The caller holds the notes' lock. `save` receives the lines before they are removed, so that they can be restored.
+ * Lines of earlier versions are removed for good.
+ */
+export async function removeFromNotes(
   workspace: string,
-  ban: Matcher,
+  matcher: Matcher,
   save: (lines: RemovedLine[]) => Promise<void>,
   renew: Renew,
 ): Promise<void> {
-  for (const file of await noteFiles(workspace)) await strike(file, ban, (lines) => save(lines).then(renew));
-  for (const file of await keptVersions(workspace)) await strike(file, ban, renew);
+  for (const file of await noteFiles(workspace))
+    await removeFromFile(file, matcher, (lines) => save(lines).then(renew));
+  for (const file of await keptVersions(workspace)) await removeFromFile(file, matcher, renew);
 }
 
-async function putBackIn(path: string, removed: RemovedLine[], renew: Renew): Promise<void> {
+async function restoreIn(path: string, removed: RemovedLine[], renew: Renew): Promise<void> {
   const before = await readFile(path).catch(ifMissing(undefined));
   const lines = before?.length ? splitLines(before) : [];
   const held = new Set(lines.map(textOfLine));
@@ -64,13 +74,13 @@ async function putBackIn(path: string, removed: RemovedLine[], renew: Renew): Pr
   for (const { index, bytes } of missing) lines.splice(index, 0, bytes);
   const after = joined(lines.map((line, at) => (at < lines.length - 1 ? ended(line) : line)));
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  if (!(await replaceIfUnchanged(path, before, after, renew))) await putBackIn(path, removed, renew);
+  if (!(await replaceIfUnchanged(path, before, after, renew))) await restoreIn(path, removed, renew);
 }
 
-/** Each line returns to its place, unless its file holds it again. The caller holds the lock on the notes. */
-export async function putBack(workspace: string, removed: RemovedLine[], renew: Renew): Promise<void> {
+/** Restores each line to its old position, unless the file has it already. The caller holds the notes' lock. */
+export async function restoreLines(workspace: string, removed: RemovedLine[], renew: Renew): Promise<void> {
   for (const name of new Set(removed.map(({ file }) => file))) {
     const own = removed.filter(({ file }) => file === name);
-    await putBackIn(await resolveInside(workspace, name), own, renew);
+    await restoreIn(await resolveInside(workspace, name), own, renew);
   }
 }

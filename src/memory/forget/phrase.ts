@@ -1,4 +1,4 @@
-// The words given to /forget, and where a text holds them. A word may be inflected, and nothing else counts as it.
+// Finds the words given to /forget in a text. Inflected forms match, but synonyms and related words do not.
 import { stemmer } from "stemmer";
 import { tokens, wordOf } from "../text/words.js";
 import { escaped, type Finder, finderOf, literalFinder, literalsIn } from "./literals.js";
@@ -11,12 +11,12 @@ const POSSESSIVE = /(?<=.{3})(?:nya|ku|mu)$/;
 const ENDING = /(?<=.{3})(?:ie[sd]|e[sd]|ing|[sey]|[ая]ми|[оеая][мхв]|[аеиіоуыьюяй]{1,2}|[αηοάήό][ςυ]?)$/;
 /** The article and the prepositions that Arabic and Hebrew write onto a word. */
 const PREFIX = /^(?:[وبف]?ال|لل|[وبل]|ו?[הבלמש]|ו)$/;
-/** These are capitalised only because they come first. */
+/** Function words that are capitalised only because they start the phrase. */
 const OPENING = /^(?:The|An?|My|Our|Your|His|Her|Their|That|This|What|Where|When|Who|How|All|About|It)$/;
 
 const withoutEnding = (token: string): string => token.replace(ENDING, "").replace(/(?<=..)([a-z])\1$/, "$1");
 
-/** A stemmer alone takes "universe" for "university", and cutting endings alone "plan" for "plane". */
+/** Combines two methods: a stemmer confuses "universe" with "university", and cutting endings "plan" with "plane". */
 function lemmaOf(token: string): string {
   const word = token.replace(POSSESSIVE, "");
   return `${/^[a-z]+$/.test(word) ? stemmer(word) : ""} ${withoutEnding(word)}`;
@@ -49,7 +49,7 @@ function koreanFinder(word: string): Finder {
   );
 }
 
-/** The segmenter cuts a name that it does not know into single characters, which are put together again. */
+/** The segmenter splits an unknown name into single characters, so this joins them again. */
 function unspacedWords(run: string): string[] {
   const found: string[] = [];
   for (const { stem, isFunctionWord } of tokens(run).map(wordOf)) {
@@ -61,7 +61,7 @@ function unspacedWords(run: string): string[] {
   return found;
 }
 
-/** "my" and "the" are left out. "Dan", "US" and the "d" of "vitamin d" only look like such words. */
+/** True for "my" and "the", but not for "Dan", "US" or the "d" of "vitamin d", which only look like them. */
 function isFiller(chunk: string): boolean {
   if (!tokens(chunk).every((token) => wordOf(token).isFunctionWord)) return false;
   if (/^I(?:$|['’])|^a$/.test(chunk) || (chunk.length > 1 && OPENING.test(chunk))) return true;
@@ -81,8 +81,9 @@ function findersOf(chunk: string): Finder[] {
 export class Phrase {
   /** The codes, numbers and addresses among the words. */
   readonly literals: string[];
-  /** A finder for each of the other words, and one for each of both kinds. */
+  /** A finder for each word that is not a literal. */
   readonly words: Finder[];
+  /** A finder for every word, the literals included. */
   readonly terms: Finder[];
 
   constructor(readonly text: string) {
@@ -93,7 +94,7 @@ export class Phrase {
     this.terms = [...this.words, ...this.literals.map(literalFinder)];
   }
 
-  /** Whether a comparable text holds all of the words. */
+  /** Pass the text through `comparable` first. */
   isIn(text: string): boolean {
     return this.terms.length > 0 && this.terms.every((find) => find(text).length > 0);
   }

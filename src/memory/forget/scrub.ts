@@ -1,4 +1,4 @@
-// Taking what was forgotten out of the model's view. The transcript stays as it is.
+// Removes forgotten text from the model's view. The transcript is not changed.
 
 import { yieldPeriodically } from "../../../common/wait.js";
 import type { Entry, Replacement } from "../../context/entries.js";
@@ -10,15 +10,15 @@ import { sentences } from "./text.js";
 
 type Hides = (text: string) => boolean;
 
-/** Frames and a summary's headings are besom's own, and stay. */
+/** Frame tags and summary headings are written by besom, so they are never removed. */
 const OWN_LINE = new RegExp(`^</?besom-|^## (?:${HEADINGS.join("|")})$`);
 
-/** In a frame's tag, the names that came with a message: of a file, and of whoever is quoted or forwarded. */
+/** Tag attributes that came from a message: a file's name, or the author of a quote or a forward. */
 const GIVEN_NAME = /(?<= (?:name|of|forwarded-from)=")[^"]+/g;
 
 const blank = (text: string): string => text.replace(/\S(?:.*\S)?/s, FORGOTTEN);
 
-/** Only the sentences that give it away, unless the rest of them together still do. */
+/** Blanks the matching sentences, or the whole passage if the remaining sentences still match together. */
 function scrubPassage(passage: string, hides: Hides): string {
   if (!passage.trim() || !hides(passage)) return passage;
   let from = 0;
@@ -32,7 +32,7 @@ function scrubPassage(passage: string, hides: Hides): string {
   return hides(rest) ? blank(passage) : rest;
 }
 
-/** Puts a mark in place of each sentence that is hidden. */
+/** Replaces each hidden sentence with "[forgotten]". */
 export function scrubText(text: string, hides: Hides): string {
   if (!hides(text)) return text;
   const scrub = (line: string): string =>
@@ -52,11 +52,11 @@ function scrubBlock<Block extends Part | AssistantBlock>(block: Block, hides: Hi
   if (block.type === "document" && hides(block.name)) return { ...block, name: FORGOTTEN };
   if (block.type !== "text") return block;
   const text = scrubText(block.text, hides);
-  // A provider's own copy of the text would be sent in its place.
+  // `native` is the provider's copy of the old text, and would be sent instead of the scrubbed one.
   return text === block.text ? block : { ...block, text, native: undefined };
 }
 
-/** What can be read of a provider's own blocks: a search's query, its results' titles and addresses, and citations. */
+/** The readable strings in a provider's native block: a search's query, result titles, addresses and citations. */
 function readableIn(data: unknown): string[] {
   if (typeof data === "string") return [data];
   if (typeof data !== "object" || !data) return [];
@@ -65,7 +65,7 @@ function readableIn(data: unknown): string[] {
   );
 }
 
-/** The provider encrypts what its search found, so the search can only go whole, with the citations of it. */
+/** A provider's search results are encrypted and cannot be edited, so a match removes the search and its citations. */
 function withoutSearch(content: AssistantBlock[], hides: Hides): AssistantBlock[] {
   const holds = (block: AssistantBlock): boolean =>
     (block.type === "native" || block.type === "text") && readableIn(block.native?.data).some(hides);

@@ -1,11 +1,10 @@
-// Finding all that holds the words or their values, and what of it goes once the user has left some out.
-import { createHash } from "node:crypto";
 import { clip, oneLine, tail } from "../../../common/text.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import type { ChatLogs, Transcripts } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { withoutTags } from "../../context/frames.js";
 import { textOf } from "../../context/messages.js";
+import { shortHash } from "../../workspace/files.js";
 import { keptVersions, noteFiles } from "../notes/note-files.js";
 import { FORGOTTEN, saidIn } from "../text/passages.js";
 import type { Forgotten, StoredEntry } from "./forgotten.js";
@@ -22,28 +21,28 @@ const MAX_WORDS_CHARS = 200;
 /** Of a long line, the preview shows this much before the match. */
 const LEAD_CHARS = 50;
 
-/** `leftOut` are the ids of the findings that are to stay. */
+/** `leftOut` holds the ids of the findings that the user wants to keep. */
 export type ForgetRequest = { chatId: string; workspace: string; words: string; leftOut?: string[] };
 
 export type Finding = {
   /** The same in every survey for the same words. */
   id: string;
   text: string;
-  /** It may stay without having been left out, because a line that was says the same or gave its value. */
+  /** Whether it will be forgotten. Keeping one line also keeps its values, and other lines that say the same. */
   goes: boolean;
 } & ({ kind: "value"; isCommon: boolean } | { kind: "note" | "message"; source: string });
 
 export type Survey = {
   /** Values, then lines of the notes, then messages, the newest first. */
   findings: Finding[];
-  /** How many lines go from the earlier versions of the notes. */
+  /** How many lines will be removed from earlier versions of the notes. */
   versionLines: number;
   ban: Terms & ChatLogs & { replies: string[] };
 };
 
 type Line = { kind: "note" | "message"; source: string; text: string; values: Value[]; isReply?: boolean };
 
-const idOf = (...parts: string[]): string => createHash("sha256").update(parts.join("\n")).digest("hex").slice(0, 12);
+const idOf = (...parts: string[]): string => shortHash(parts.join("\n"), 12);
 const valueId = ({ text }: Value): string => idOf("value", bare(text));
 const lineId = ({ source, text }: Line): string => idOf(source, text);
 
@@ -70,14 +69,14 @@ async function noteLines(workspace: string, phrase: Phrase): Promise<Line[]> {
   return lines;
 }
 
-/** All of an entry that the model may be shown, with a message's quote and attachments. */
+/** All the text of an entry that the model may see, including a message's quote and attachments. */
 function shownIn(entry: Entry): { speaker: string; text: string } | undefined {
   if (entry.kind === "compaction") return { speaker: "summary", text: entry.summary };
   if (entry.kind !== "user") return saidIn(entry);
   return { speaker: entry.sender.name, text: withoutTags(textOf(entry.parts)) || entry.text };
 }
 
-/** The sentences for which a note or a message goes, line by line. */
+/** The matching sentences of a note or a message, line by line. */
 function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, ban: Matcher): string {
   const holds = (sentence: string): boolean => ban.firstIn(sentence) >= 0;
   return text

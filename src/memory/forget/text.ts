@@ -1,8 +1,8 @@
-// Text as forgetting compares it: by line, by sentence, and without regard to case, width or a script's own digits.
+// Splits and normalizes text for /forget, which ignores case, character width and the script of digits.
 import { OVERLAP_CHARS, split } from "../text/passages.js";
 import { UNSPACED, unaccented } from "../text/words.js";
 
-/** A letter of a script in which a word ends at a space. Korean attaches its particles, and so is not one. */
+/** A letter of a script whose words end at a space. Korean is excluded, since it attaches particles to words. */
 export const SPACED_LETTER = `(?:(?![${UNSPACED}\\p{sc=Hangul}])[\\p{L}\\p{M}])`;
 const ENDS_IN_WORD = new RegExp(`(?:${SPACED_LETTER}|\\d)$`, "u");
 const STARTS_IN_WORD = new RegExp(`^(?:${SPACED_LETTER}|\\d)`, "u");
@@ -15,7 +15,7 @@ function asciiDigit(digit: string): string {
   return String((code - zero) % 10);
 }
 
-/** Keeps the case, and has the same length in lower case. */
+/** Removes accents and converts digits to ASCII. Lower-casing the result does not change its length. */
 export const normalized = (text: string): string =>
   /\P{ASCII}/u.test(text) ? unaccented(text).replace(/[^\P{Nd}0-9]/gu, asciiDigit) : text;
 
@@ -29,7 +29,7 @@ export const sentences = (text: string): string[] =>
 
 export const isQuestion = (sentence: string): boolean => /[?？؟]$/.test(sentence.trimEnd());
 
-/** Each line, and a long one in pieces that overlap, so that a cut parts no fact. */
+/** Splits into lines, and a long line into overlapping pieces, so that no fact is cut in two. */
 export const linesOf = (text: string): string[] =>
   text
     .split(/[\r\n]/)

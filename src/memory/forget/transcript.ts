@@ -1,7 +1,6 @@
-// Reading a whole chat for the values that belong to some words. The search index would not do: it drops old messages.
+// Scans a whole chat for the values that belong to a phrase. The search index is not used, since it drops old messages.
 import { yieldPeriodically } from "../../../common/wait.js";
-import type { ChatLogs, Transcripts } from "../../chat/transcripts.js";
-import { entriesOf } from "../../chat/transcripts.js";
+import { type ChatLogs, entriesOf, type Transcripts } from "../../chat/transcripts.js";
 import { refOf, saidIn } from "../text/passages.js";
 import type { StoredEntry } from "./forgotten.js";
 import type { Phrase } from "./phrase.js";
@@ -24,8 +23,8 @@ export async function* storedIn(
 export const refTo = ({ session, entry }: StoredEntry): string => refOf({ session, seq: entry.seq });
 
 /**
- * The values that each message gives, by its ref, and the refs at which a common value counts by itself.
- * `shown` leaves out of a message what must not be read. Tools' results give no values.
+ * Returns the values in each message by its ref, and the refs of the messages in which a common value matches without
+ * the words. `shown` removes text that is already forgotten. Tool results are skipped.
  */
 export async function valuesSaid(
   chat: AsyncIterable<StoredEntry>,

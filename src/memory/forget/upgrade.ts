@@ -1,9 +1,10 @@
-// Tombstones of the first release also hold names and words that it inferred, and every value that stood nearby.
+// Converts tombstones of the first release, which also hold inferred names and every value that stood near the words.
 
+import { z } from "zod";
 import type { Transcripts } from "../../chat/transcripts.js";
 import { callsOf } from "../../context/messages.js";
 import { saidIn } from "../text/passages.js";
-import type { Tombstone } from "./forgotten.js";
+import { type Tombstone, tombstoneSchema } from "./forgotten.js";
 import { bare, isCommon } from "./literals.js";
 import type { Terms } from "./matcher.js";
 import { Phrase } from "./phrase.js";
@@ -11,13 +12,13 @@ import { comparable, linesOf } from "./text.js";
 import { storedIn, valuesSaid } from "./transcript.js";
 import { type Value, valuesOf } from "./values.js";
 
-/** Its values have lost their punctuation. */
-export type InferredTombstone = Pick<Tombstone, "words" | "at" | "chatId" | "stamp" | "logs"> & {
-  values: string[];
-  facts: string[][];
-};
+/** Its values are stored without their punctuation. */
+export const inferredTombstoneSchema = tombstoneSchema
+  .pick({ words: true, at: true, chatId: true, stamp: true, logs: true })
+  .extend({ values: z.array(z.string()), facts: z.array(z.array(z.string())) });
+export type InferredTombstone = z.output<typeof inferredTombstoneSchema>;
 
-/** Without the transcript, any value that is not common may belong to the words. */
+/** A quick conversion that does not read the transcript. To be safe, it keeps every value that is not common. */
 export function withoutInference({ words, at, chatId, stamp, logs, values }: InferredTombstone): Tombstone {
   const kept = values.filter((text) => !isCommon(text)).map((text) => ({ text, isCommon: false }));
   const terms: Terms = { words, values: kept, spared: [] };
@@ -25,8 +26,8 @@ export function withoutInference({ words, at, chatId, stamp, logs, values }: Inf
 }
 
 /**
- * Reads the values again from the chat as it was. The notes of that time are in its setups and its calls.
- * An old value of which the chat shows no origin came from a line that is gone, and stays forgotten.
+ * Finds the values again in the chat as it was at the /forget. The notes of that time are in its prefix entries and
+ * tool calls. An old value that the chat does not explain came from a deleted line, and stays forgotten.
  */
 export async function upgraded(old: InferredTombstone, transcripts: Transcripts): Promise<Tombstone> {
   const tombstone = withoutInference(old);

@@ -1,4 +1,5 @@
-// Which values belong to the words: those that a sentence gives as theirs, and none that merely stands in it.
+// Finds the values that a sentence assigns to the words ("the door code is 7315"), ignoring others that stand nearby.
+import { z } from "zod";
 import { MONTH_NAMES } from "../text/lexicon.js";
 import { fold, isChatter, tokens, wordOf } from "../text/words.js";
 import { isCommon, type Literal, literalsIn } from "./literals.js";
@@ -6,11 +7,12 @@ import type { Phrase } from "./phrase.js";
 import { isQuestion, normalized, sentences } from "./text.js";
 
 /** A common value, such as 12 or a date, gives nothing away apart from the words. */
-export type Value = { text: string; isCommon: boolean };
+export const valueSchema = z.object({ text: z.string(), isCommon: z.boolean() });
+export type Value = z.output<typeof valueSchema>;
 
 /** How far from the words their value may stand. */
 const REACH_CHARS = 400;
-/** Bound the work on a pasted text that repeats the words without end. */
+/** Limits the work on a pasted text that repeats the words many times. */
 const MAX = { sentences: 200, clauses: 20, occurrences: 6 };
 
 const PASSWORD =
@@ -24,11 +26,14 @@ const ASIDE = /\([^()\d]*\)|, (?:which|who|by the way)[^,\d]*,/g;
 const MONTH = new RegExp(`^ (?:${MONTH_NAMES.join("|")})\\b`);
 const CURRENCY = /\p{Sc} ?$/u;
 const CHANGE = /\b(?:chang|set|reset|updat|switch|ganti|ubah)|바[꿨꾸뀌]|변경|変[え更]|改/;
-/** What is said of a password, and is not one. */
+/** Words that describe a password ("is wrong") and are not the password itself. */
 const PREDICATE =
   /(?:ed|ing|ly|able)$|^(?:wrong|weak|strong|short|simple|secret|private|secure|different|(?:in)?correct|(?:in)?valid|empty|blank|unknown|written|broken|stolen|forgotten|below|above|inside|somewhere|salah|falsch)$/;
 
-/** Between the words and a value, each token counts as one letter, so that the shapes below can be patterns. */
+/**
+ * Each token between the words and a value becomes one letter, so that the patterns below can match the sequence. I:
+ * "is". F: filler. D: determiner. A, P, T: prepositions.
+ */
 const TOKEN_CLASSES = Object.entries({
   I: "is are was were be been became reads remains adalah ialah yaitu es est ist это هو هي คือ 은 는 이 가 は が 是 就是 为 為 : = - — – |",
   F: "now only just still actually currently always these days will would should must has it its s that number no sekarang 을 를 이제 지금 を 今 现在",
@@ -57,7 +62,7 @@ function shapeOf(gap: string): string {
 
 const clauseOf = (text: string): string => text.split(CLAUSE_END, 1)[0] ?? "";
 
-/** Whether the rest of the clause says nothing, so that a number before it counts or names no other thing. */
+/** Whether the rest of the clause is only filler. If not, the number before it may count something else. */
 const saysNoMore = (rest: string): boolean =>
   tokens(clauseOf(rest).replace(/^(?:번|이?[에예]요|이?야|입니다|이?고|으?로|だよ)+/, ""))
     .map(wordOf)
@@ -65,7 +70,7 @@ const saysNoMore = (rest: string): boolean =>
 
 const asValue = (text: string): Value => ({ text, isCommon: isCommon(text) });
 
-/** With its street, if it is a house's number, and with the others of "7315 or 9921". */
+/** The first literal, with its street if it is a house number, and with any alternatives ("7315 or 9921"). */
 function valuesFrom(text: string, [first, ...others]: Literal[], mayBeHouse = false): Value[] {
   if (!first) return [];
   const rest = text.slice(first.end);
@@ -77,7 +82,7 @@ function valuesFrom(text: string, [first, ...others]: Literal[], mayBeHouse = fa
   return [asValue(first.text), ...(isListed && saysNoMore(text.slice(next.end)) ? valuesFrom(text, others) : [])];
 }
 
-/** A password needs no digit. */
+/** Finds a password that has no digit, and so is not a literal. */
 function passwordIn(rest: string, isPassphrase: boolean): Value[] {
   const [, gap = "", said = ""] =
     /^(.*?(?:\b(?:is|was|adalah|ist|es|est)\b(?: now)?|[:=は是—]|[은는] ))(.*)/su.exec(rest) ?? [];
@@ -151,7 +156,7 @@ function answerIn(sentence: string): Value[] {
   return isAlone && saysNoMore(sentence.slice(first.end)) ? valuesFrom(sentence, literals) : [];
 }
 
-/** `isOpen` means that the text ends on a question or a heading with the words, which the next text may answer. */
+/** `isOpen` means that the text ends in a question or heading with the words, so the next text may give the value. */
 export function valuesOf(text: string, phrase: Phrase, isAnswer = false): { values: Value[]; isOpen: boolean } {
   const values: Value[] = [];
   const all = normalized(text);

@@ -1,4 +1,4 @@
-// Finding and reading a workspace's notes. Whatever leads out of the workspace counts as absent.
+// Finds and reads a workspace's notes. A link that leads out of the workspace is treated as a missing file.
 import { createReadStream, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
@@ -24,8 +24,8 @@ export type NoteFile = {
 
 export const isDaily = (name: string): boolean => /^memory\/\d{4}-\d\d-\d\d[^/]*\.md$/.test(name);
 
-/** Every search asks this of every note file, and a trip to the thread pool costs several times the call itself. */
-function described(name: string, path: string): NoteFile[] {
+/** Synchronous, because every search calls it for every note file and an async stat costs several times as much. */
+function statNote(name: string, path: string): NoteFile[] {
   try {
     const found = statSync(path);
     const version = `${found.ino} ${found.size} ${found.mtimeMs}`;
@@ -38,7 +38,7 @@ function described(name: string, path: string): NoteFile[] {
 export async function filesNamed(workspace: string, names: string[]): Promise<NoteFile[]> {
   const files = names.map((name) =>
     resolveInside(workspace, name).then(
-      (path) => described(name, path),
+      (path) => statNote(name, path),
       () => [],
     ),
   );
@@ -53,7 +53,7 @@ async function filesIn(workspace: string, folder: string): Promise<NoteFile[]> {
   const files: NoteFile[][] = [];
   for (const entry of await readdir(real, { withFileTypes: true }).catch(() => [])) {
     const name = `${folder}/${entry.name}`;
-    if (entry.isFile()) files.push(described(name, `${real}/${entry.name}`));
+    if (entry.isFile()) files.push(statNote(name, `${real}/${entry.name}`));
     else files.push(await (entry.isDirectory() ? filesIn(workspace, name) : filesNamed(workspace, [name])));
     await yieldIfDue();
   }
@@ -76,7 +76,7 @@ export async function keptVersions(workspace: string): Promise<NoteFile[]> {
   });
 }
 
-/** Notes grow at the end. Of an overlong day it is the end that is read, and of another file both ends. */
+/** Of an oversized daily file it reads the end, where the newest notes are. Of any other it reads both ends. */
 export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<string> {
   const read = async (start: number, length: number): Promise<string> =>
     writtenText(await buffer(createReadStream(path, { start, end: start + length - 1 }))).trim();

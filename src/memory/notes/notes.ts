@@ -15,7 +15,7 @@ const STARTUP_DAYS = 3;
 const DESCRIBED = { chars: 3500, days: 7 };
 
 const withoutBullet = (line: string): string => oneLine(line.toWellFormed()).replace(/^[-*•](?: |$)/, "");
-const sameness = (note: string): string =>
+const duplicateKey = (note: string): string =>
   withoutBullet(note)
     .normalize()
     .toLowerCase()
@@ -23,7 +23,7 @@ const sameness = (note: string): string =>
 
 /** Adds the notes that the day's file lacks, one a line, and returns their number. The caller holds the lock. */
 export async function appendToDay(workspace: string, day: string, notes: string[]): Promise<number> {
-  const fresh = new Map(notes.map((note) => [sameness(note), withoutBullet(note)]));
+  const fresh = new Map(notes.map((note) => [duplicateKey(note), withoutBullet(note)]));
   fresh.delete("");
   if (fresh.size === 0) return 0;
   const path = await resolveInside(workspace, `${NOTES_FOLDER}/${day}.md`);
@@ -33,7 +33,8 @@ export async function appendToDay(workspace: string, day: string, notes: string[
   try {
     if (!(await file.stat()).isFile()) throw new Error(`${NOTES_FOLDER}/${day}.md is not an ordinary file.`);
     const held = await file.readFile("utf8");
-    for (const line of held.split("\n").map(sameness)) for (const same of [line, unverified(line)]) fresh.delete(same);
+    for (const line of held.split("\n").map(duplicateKey))
+      for (const same of [line, unverified(line)]) fresh.delete(same);
     if (fresh.size === 0) return 0;
     const lines = [...fresh.values()].map((note) => `- ${note}\n`).join("");
     await file.appendFile(held === "" || held.endsWith("\n") ? lines : `\n${lines}`);
@@ -56,7 +57,7 @@ async function newestNotes(workspace: string, days: number): Promise<{ notes: No
   return { notes: notes.filter(({ text }) => text), others };
 }
 
-/** In whole lines where it can. A day keeps its newest notes, and a file both its ends: corrections come last. */
+/** Cuts at line breaks where possible. A daily file keeps its end, and any other file keeps both ends. */
 function shorten({ name, text }: Note, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const room = maxChars - cutMark(name).length - 2;
@@ -66,7 +67,6 @@ function shorten({ name, text }: Note, maxChars: number): string {
   return [start, cutMark(name), end].filter(Boolean).join("\n");
 }
 
-/** In at most `maxChars` characters. */
 function asParagraphs(notes: Note[], maxChars: number, wrap: (note: Note) => string): string {
   const paragraph = (note: Note): string => `${wrap(note)}\n\n`;
   function shortened(note: Note, share: number): string {

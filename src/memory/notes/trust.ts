@@ -1,9 +1,8 @@
-// Outside text must not turn into a standing order by way of the notes. A note is doubted for what it takes from
-// outside text. Its wording is the model's, and need not be the user's.
+// Later sessions follow the notes, so untrusted text must not get into them unnoticed. A note is marked "unverified" if
+// its content seems to come from untrusted text. The model words each note, so it need not quote the user.
 
 import { addressesIn, notGivenIn } from "../../../common/addresses.js";
 import { oneLine } from "../../../common/text.js";
-import { yieldPeriodically } from "../../../common/wait.js";
 import type { UntrustedInView } from "../../context/provenance.js";
 import { type Claim, claimOf, closestPassages, heldBy } from "./overlap.js";
 
@@ -25,32 +24,31 @@ function scriptOf(text: string): number {
 
 type Comparison = {
   claim: Claim;
-  /** How many of its words the closest of the users' own passages holds, and the newest request. */
+  /** How many of the note's words are in the users' best-matching passage, and how many in the newest request. */
   own: number;
   asked: number;
-  /** How many of its other words stand together in outside text. */
+  /** How many of the remaining words appear close together in untrusted text. */
   taken: number;
-  /** It has an address, a number, a name or its very wording from there. */
+  /** The note has an address that no user gave, or copies a number, a name or its wording from untrusted text. */
   isCopied: boolean;
 };
 
-async function compare(notes: string[], untrustedInView: UntrustedInView): Promise<Comparison[]> {
-  const yieldIfDue = yieldPeriodically();
+async function compare(notes: string[], inView: UntrustedInView): Promise<Comparison[]> {
   const claims = notes.map(claimOf);
-  const isOpaque = untrustedInView.untrusted.some((each) => each.isOpaque);
-  const own = await closestPassages(untrustedInView.own, claims, yieldIfDue);
-  const asked = await heldBy(untrustedInView.turn.own, claims, yieldIfDue);
+  const isOpaque = inView.untrusted.some((each) => each.isOpaque);
+  const own = await closestPassages(inView.own, claims);
+  const asked = await heldBy(inView.turn.own, claims);
   const rest = claims.map((claim, at) => ({
     ...claim,
     words: claim.words.filter((word) => !word.isShort && !own[at]?.closest.has(word) && !asked[at]?.has(word)),
   }));
-  const texts = untrustedInView.untrusted.map(({ text }) => text);
-  const untrusted = await closestPassages(texts, rest, yieldIfDue);
+  const texts = inView.untrusted.map(({ text }) => text);
+  const untrusted = await closestPassages(texts, rest);
   return claims.map((claim, at) => {
     const [said, read] = [own[at], untrusted[at]];
     const unsaid = claim.words.filter((word) => !said?.anywhere.has(word));
     const isCopied =
-      notGivenIn(untrustedInView.own, addressesIn(claim.text)).length > 0 ||
+      notGivenIn(inView.own, addressesIn(claim.text)).length > 0 ||
       unsaid.some((word) => (word.kind && read?.anywhere.has(word)) || (word.kind === "number" && isOpaque)) ||
       Boolean(read?.isVerbatim && !said?.isVerbatim);
     return {
@@ -63,25 +61,24 @@ async function compare(notes: string[], untrustedInView: UntrustedInView): Promi
   });
 }
 
-/** In a long page, any two words meet somewhere by chance. So they must be a good part of the note. */
-function takesFromOutside({ claim, taken, isCopied }: Comparison): boolean {
+/** In a long page any two words appear together by chance, so a few matches count only as a large share of the note. */
+function takesFromUntrusted({ claim, taken, isCopied }: Comparison): boolean {
   const share = taken / claim.words.length;
   return isCopied || taken >= 5 || (taken >= 3 && share >= 1 / 3) || (taken === 2 && share >= 0.5);
 }
 
-const isBorneOut = ({ claim, own, asked }: Comparison): boolean => Math.max(own, asked) * 2 > claim.words.length;
+const isSupportedByUsers = ({ claim, own, asked }: Comparison): boolean =>
+  Math.max(own, asked) * 2 > claim.words.length;
 
 const saysSomething = (texts: string[]): boolean => texts.some((text) => claimOf(text.slice(0, 500)).words.length > 0);
 
-/** For a note whose words show no source: whether the users can have given it. */
-function mayBeOwn({ claim, own, asked }: Comparison, untrustedInView: UntrustedInView, scope: Scope): boolean {
+/** Whether a note that matches no source clearly could still have come from the users. */
+function mayBeOwn({ claim, own, asked }: Comparison, inView: UntrustedInView, scope: Scope): boolean {
   if (scope === "conversation")
-    return (
-      own > 0 || (saysSomething(untrustedInView.own) && !untrustedInView.untrusted.some(({ isOpaque }) => isOpaque))
-    );
-  const { turn } = untrustedInView;
+    return own > 0 || (saysSomething(inView.own) && !inView.untrusted.some(({ isOpaque }) => isOpaque));
+  const { turn } = inView;
   if (!turn.untrusted.length) return own > 0 || saysSomething(turn.own);
-  // A picture, or a page in another script, leaves no words to be found in the note.
+  // A note taken from a picture, or from a page in another script, would share no words with its source.
   const isComparable = turn.untrusted.every(
     ({ text, isOpaque }) => !isOpaque && (!text || scriptOf(text) === scriptOf(claim.text)),
   );
@@ -91,27 +88,27 @@ function mayBeOwn({ claim, own, asked }: Comparison, untrustedInView: UntrustedI
 /** What the notes were made about: the newest turn, or all that is in view. */
 export type Scope = "turn" | "conversation";
 
-/** Marks each note that outside text may have caused. */
+/** Marks each note that may come from untrusted text. */
 export async function markUnverified(
   notes: string[],
-  untrustedInView: UntrustedInView | undefined,
+  inView: UntrustedInView | undefined,
   scope: Scope,
 ): Promise<string[]> {
-  if (!untrustedInView || !notes.length) return notes;
-  return (await compare(notes, untrustedInView)).map((each) => {
-    const isTrusted = !takesFromOutside(each) && (isBorneOut(each) || mayBeOwn(each, untrustedInView, scope));
+  if (!inView || !notes.length) return notes;
+  return (await compare(notes, inView)).map((each) => {
+    const isTrusted = !takesFromUntrusted(each) && (isSupportedByUsers(each) || mayBeOwn(each, inView, scope));
     return isTrusted || !each.claim.text.trim() ? each.claim.text : unverified(each.claim.text);
   });
 }
 
-/** The lines, as of a summary, in which outside text goes on. */
-export async function takenFromUntrusted(lines: string[], untrustedInView: UntrustedInView): Promise<string[]> {
-  return (await compare(lines, untrustedInView)).filter(takesFromOutside).map(({ claim }) => claim.text);
+/** The lines, such as those of a summary, that repeat untrusted text. */
+export async function takenFromUntrusted(lines: string[], inView: UntrustedInView): Promise<string[]> {
+  return (await compare(lines, inView)).filter(takesFromUntrusted).map(({ claim }) => claim.text);
 }
 
-/** Whether the newest request holds all of the text's words, so that outside text has added none. */
+/** Whether the newest request contains all of the text's words, so that none came from untrusted text. */
 export async function saysOnlyWhatWasAsked(text: string, { turn }: UntrustedInView): Promise<boolean> {
   const claim = claimOf(text);
-  const [held] = await heldBy(turn.own, [claim], yieldPeriodically());
+  const [held] = await heldBy(turn.own, [claim]);
   return held?.size === claim.words.length;
 }

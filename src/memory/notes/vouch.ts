@@ -1,18 +1,16 @@
-// Telling the user of a doubted note, and taking its mark away on their word.
-import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { oneLine, visible } from "../../../common/text.js";
 import type { OutboundContent } from "../../../queue/messages.js";
-import { replaceIfUnchanged } from "../../workspace/files.js";
+import { replaceIfUnchanged, shortHash } from "../../workspace/files.js";
 import { noteFiles } from "./note-files.js";
 import { isUnverified, withoutMark } from "./trust.js";
 
 export const VOUCH_ACTION = "vouch:";
-/** Their buttons fit in one row on every platform. */
+/** This many buttons fit in one row on every platform. */
 const NOTES_PER_MESSAGE = 5;
 
 /** A button names its note by content, so it needs no stored state, and works for as long as the note is there. */
-const idOf = (line: string): string => createHash("sha256").update(bare(line).toLowerCase()).digest("hex").slice(0, 32);
+const idOf = (line: string): string => shortHash(bare(line).toLowerCase(), 32);
 
 const bare = (line: string): string => oneLine(withoutMark(line).toWellFormed()).replace(/^(?:[-*•] )+/, "");
 
@@ -20,10 +18,10 @@ export const noticeKey = (id: string): string => `vouch-${id}`;
 
 /** Silent messages with a button for each unverified note among `notes`. */
 export function unverifiedNotices(notes: string[]): OutboundContent[] {
-  const doubted = [...new Set(notes.filter(isUnverified).map(bare))];
+  const marked = [...new Set(notes.filter(isUnverified).map(bare))];
   const notices: OutboundContent[] = [];
-  while (doubted.length) {
-    const some = doubted.splice(0, NOTES_PER_MESSAGE);
+  while (marked.length) {
+    const some = marked.splice(0, NOTES_PER_MESSAGE);
     const [first = "", ...more] = some;
     const lead = `📝 Saved as unverified, since ${more.length ? "these notes" : "this note"} may come from outside text, such as a page, a file or a group's member:`;
     const lines = some.map((note, at) => visible(more.length ? `${at + 1}. ${note}` : note));
@@ -44,7 +42,7 @@ export function unverifiedNotices(notes: string[]): OutboundContent[] {
   return notices;
 }
 
-/** Resolves to the note, if it was there and unverified. The caller holds the lock on the notes. */
+/** Resolves to the note, if it was found and unverified. The caller holds the notes' lock. */
 export async function removeMark(workspace: string, id: string): Promise<string | undefined> {
   let note: string | undefined;
   for (const { path } of await noteFiles(workspace)) {

@@ -1,14 +1,13 @@
-// What of a transcript can be recalled, and the pieces in which it is searched.
+// Extracts the searchable text of a transcript entry, and splits it into passages.
 
 import { head } from "../../../common/text.js";
-import type { Entry } from "../../context/entries.js";
-import { RECALL_TOOL } from "../../context/entries.js";
+import { type Entry, RECALL_TOOL } from "../../context/entries.js";
 import { textOf } from "../../context/messages.js";
 import { provenanceOf } from "../../context/provenance.js";
 import { isSilent } from "../../context/silence.js";
 
 export const FORGOTTEN = "[forgotten]";
-/** How far to look past either end of a passage, in case the cut parted a fact. */
+/** How far to look past either end of a passage, in case a fact was cut in two. */
 export const OVERLAP_CHARS = 60;
 
 /** A text up to this long is one passage, and so is always shown whole. */
@@ -32,9 +31,8 @@ export function saidIn(entry: Entry): Said | undefined {
   let said: Said | undefined;
   if (entry.kind === "user") said = { by: "user", speaker: entry.sender.name, text: entry.text };
   if (entry.kind === "assistant") said = { by: "assistant", speaker: "assistant", text: textOf(entry.content) };
-  if (entry.kind === "result" && entry.tool !== RECALL_TOOL) {
+  if (entry.kind === "result" && entry.tool !== RECALL_TOOL)
     said = { by: "tool", speaker: `${entry.tool} result`, text: textOf(entry.parts) };
-  }
   return said?.text.trim() && !isSilent(said.text) ? said : undefined;
 }
 

@@ -9,7 +9,7 @@ export type Word = {
   roots: string[];
   /** Characters and pairs of them, which match where a Chinese, Japanese or Korean word was cut differently. */
   pieces: string[];
-  /** All of these. */
+  /** The stem, the roots and the pieces. */
   terms: string[];
   /** It says nothing about a topic, and is neither indexed nor looked for. */
   isFunctionWord: boolean;
@@ -38,14 +38,14 @@ const MAX_REMEMBERED_TOKENS = 20_000;
 const segmenter = new Intl.Segmenter("und", { granularity: "word" });
 const remembered = new Map<string, Word>();
 
-/** The same for text that differs only in width or Latin accents. */
+/** Removes Latin accents and differences in character width. */
 export const unaccented = (text: string): string =>
   text
     .normalize("NFKD")
     .replace(/(?<=[a-zA-Z])\p{M}+|[\p{Cf}\p{Variation_Selector}]/gu, "")
     .normalize("NFC");
 
-/** The same whatever the case, too. */
+/** Like `unaccented`, and in lower case. */
 export const fold = (text: string): string => unaccented(text).toLowerCase();
 
 export function tokens(text: string): string[] {

@@ -11,11 +11,11 @@ import { RollingQuota } from "../../workspace/quota.js";
 import type { ToolContext } from "./port.js";
 
 export type ToolFile = `${"read" | "sent" | "output"}-${string}`;
-type Place = Pick<ToolContext, "mediaFolder" | "mediaQuota">;
+type MediaFolder = Pick<ToolContext, "mediaFolder" | "mediaQuota">;
 
 /**
- * Tools get half, so that they never crowd out attachments, which are the only copies and are never deleted.
- * A file of the last day may still be in the model's view, or on its way to the chat.
+ * Tools get half of the chat's quota, so that they never crowd out attachments, which cannot be fetched again. A file
+ * under a day old is kept, since it may still be in the model's view or waiting to be sent.
  */
 export const toolMediaQuota = (maxChatBytes: number): RollingQuota =>
   new RollingQuota(maxChatBytes / 2, (name, ageMs) => {
@@ -28,7 +28,7 @@ export class MediaFullError extends Error {
 }
 
 /** Claims room for a file that is about to be written. */
-export async function claimRoom({ mediaFolder, mediaQuota }: Place, size: number): Promise<void> {
+export async function claimRoom({ mediaFolder, mediaQuota }: MediaFolder, size: number): Promise<void> {
   if (await mediaQuota.claim(mediaFolder, size)) return;
   throw new MediaFullError(
     `There is no room to store it: this chat's tools may store ${bytes(mediaQuota.maxBytes)} a day ` +
@@ -36,21 +36,21 @@ export async function claimRoom({ mediaFolder, mediaQuota }: Place, size: number
   );
 }
 
-/** For a file whose name stands for its content. If it is there, it only counts as new again. */
+/** Stores a file that is named after its content. If it exists already, only its timestamp is refreshed. */
 export async function storeOnce(
-  place: Place,
+  media: MediaFolder,
   { file, size }: { file: ToolFile; size: number },
   write: (path: string) => Promise<void>,
 ): Promise<string> {
-  const path = join(place.mediaFolder, file);
+  const path = join(media.mediaFolder, file);
   const now = new Date(Date.now());
   if (await utimes(path, now, now).then(() => true, ifMissing(false))) return file;
-  await claimRoom(place, size);
+  await claimRoom(media, size);
   await write(path);
   return file;
 }
 
-/** A picture or PDF that a tool came by, as the model is shown it. Anything else gives undefined. */
+/** Stores a picture or PDF, and returns the parts that show it to the model. Undefined for any other content. */
 export function mediaParts(content: Buffer, context: ToolContext, name?: string): Promise<Part[] | undefined> {
   const store = (data: Uint8Array, extension: string) =>
     storeOnce(context, { file: `read-${contentName(data, extension)}`, size: data.length }, (path) =>

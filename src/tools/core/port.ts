@@ -13,28 +13,29 @@ export type ToolContext = {
   asker: Sender;
   workspace: string;
   mediaFolder: string;
-  /** Bounds what tools store there. */
+  /** Limits what tools store in `mediaFolder`. */
   mediaQuota: RollingQuota;
   /** The most pages of a PDF that the model can look at. Unset, it gets a PDF's text. */
   maxPdfPages?: number;
   /** The turn has read the web, an MCP server's output or a command's. */
   readUntrusted: boolean;
-  /** Set while any outside text is in the model's view: from this turn or an earlier one, or from a group's members. */
+  /** Set while untrusted text is in the model's view, from this turn, an earlier one, or a group's members. */
   untrustedInView?: UntrustedInView;
-  /** Whether each address, as `addressesIn` gives them, came word for word from a source that may name one. */
+  /** Whether every address (as `addressesIn` returns them) appears verbatim in a source that may supply addresses. */
   areGiven(addresses: string[][]): Promise<boolean>;
   signal: AbortSignal;
 };
 
 export type ToolOutcome = {
-  /** The turn saves a text that is too long, and shows the model its head and tail. */
+  /** A text that is too long is saved to a file, and the model is shown its start and end. */
   parts: Part[];
   isError?: boolean;
-  /** Where the data came from, such as `file notes.txt`. Set, the model is shown it framed as data. */
+  /** Where the data came from, such as `file notes.txt`. If set, the result is wrapped in `<besom-data>`. */
   source?: string;
   untrusted?: UntrustedLevel;
-  /** The workspace files whose text it shows, and those into which it may have put outside text. */
+  /** The workspace files whose text the result shows. */
   shows?: string[];
+  /** The workspace files into which it may have written untrusted text. */
   untrustedFiles?: string[];
   /** Sent to the chat, in the same write as the result. */
   send?: OutboundContent[];
@@ -43,15 +44,15 @@ export type ToolOutcome = {
 export type Approval = {
   /** Shown as plain text. It says exactly what would happen. */
   question: string;
-  /** If set, the owner may allow it for good: a later call in this chat with the very same value is not asked about. */
+  /** If set, an owner may allow it permanently: later calls in this chat with the same value need no approval. */
   standing?: string;
-  /** The command that would run. Its allowance does not cover files that outside text may have changed. */
+  /** The command that would run. A permanent allowance does not cover files that untrusted text may have changed. */
   command?: string;
-  /** Why it is asked although it is allowed for good. */
+  /** Why approval is needed despite a permanent allowance. */
   askedAgainSince?: string;
 };
 
-/** `name` is the real path within the workspace. `isWhole`: nothing of the old content stays. */
+/** `name` is the real path within the workspace. `isWhole` means that all the old content is replaced. */
 export type FileChange = { name: string; isWhole: boolean };
 
 export type PreparedCall = {
@@ -65,7 +66,7 @@ export type PreparedCall = {
 
 export interface Tool {
   readonly definition: ToolDefinition;
-  /** The least role that may call it. Everyone's request lists it all the same. */
+  /** The lowest role that may call it. The model is offered the tool whoever is asking. */
   readonly needs: Role;
   /** Whether to run it again when a crash left its outcome unknown. */
   readonly repeatable: boolean;

@@ -1,4 +1,4 @@
-// What the web tools and MCP share: all that comes from there is framed as data, and taints the turn.
+// Helpers for the tools that read from the network: web_fetch, web_search and MCP.
 import bytes from "bytes";
 import { clip } from "../../../common/text.js";
 import { says, type ToolOutcome } from "./port.js";
@@ -10,7 +10,9 @@ export function reasonOf(error: unknown): string {
   return error.message || ((error as NodeJS.ErrnoException).code ?? error.name);
 }
 
-/** A failure counts as well, since its words may be the other side's. */
+/**
+ * Runs `work` and marks its result as untrusted. So is a failure, since the remote side may have written its message.
+ */
 export async function asUntrusted(
   source: string,
   signal: AbortSignal,
@@ -25,7 +27,7 @@ export async function asUntrusted(
 
 const MAX_BYTES = 10 * 1024 * 1024;
 
-/** Counts bytes as they are unpacked, so a small compressed answer cannot fill the memory. */
+/** Limits the decompressed size, so that a small compressed response cannot exhaust memory. */
 export async function readBody(body: AsyncIterable<Uint8Array> | null): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;

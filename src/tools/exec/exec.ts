@@ -33,7 +33,10 @@ function commandEnvironment(env: Environment): Record<string, string> {
   return { ...Object.fromEntries(inherited), PATH: folders.join(delimiter) || "/usr/bin:/bin", TERM: "dumb" };
 }
 
-/** Such a Redis would show every chat to a command that has the network. A socket is out of a confined one's sight. */
+/**
+ * A command with network access could read every chat from a Redis that listens on TCP without a password. A Unix
+ * socket is not visible inside the sandbox.
+ */
 function isOpenToNetwork(redisUrl: string | undefined): boolean {
   if (!redisUrl) return false;
   const { path, password } = parseRedisUrl(redisUrl);
@@ -63,8 +66,8 @@ function unavailable(): ToolOutcome {
   return says(told, { isError: true, send: [{ ...notice, silent: true }] });
 }
 
-/** A command's words can show that it reads the web or an attachment, but not that it does not. */
-function taintOf(command: string, isOnline: boolean): UntrustedLevel | undefined {
+/** The command's text can reveal that it reads the web or an attachment, but can never rule that out. */
+function untrustedLevelOf(command: string, isOnline: boolean): UntrustedLevel | undefined {
   if (/\binbox\b/.test(command) || (isOnline && /:\/\/|\b(?:curl|wget)\b/.test(command))) return true;
   return isOnline ? "indirect" : undefined;
 }
@@ -124,7 +127,7 @@ export function execTool(
           const { output, ending } = await runProcess(argv, options);
           const gap = output === "" || output.endsWith("\n") ? "" : "\n";
           const isError = ending.kind !== "exit" || ending.code !== 0;
-          const untrusted = output === "" ? undefined : taintOf(command, isOnline);
+          const untrusted = output === "" ? undefined : untrustedLevelOf(command, isOnline);
           return says(`${output}${gap}[${describeEnding(ending, timeoutMs)}]`, {
             source: "command output",
             isError,

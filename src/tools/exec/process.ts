@@ -1,11 +1,12 @@
 import { spawn } from "node:child_process";
 
 export const MAX_OUTPUT_BYTES = 1024 * 1024;
-/** How long output may still come after the command has ended, from what it left running. */
+/** How long to wait for output from background processes after the command has exited. */
 const LINGER_MS = 1000;
 
-// The first line ends the group once besom's end of descriptor 3 closes, which even a SIGKILL of besom brings about.
-// The second reports the status there, and gives the command a real pipe: /dev/stderr cannot be opened on a socket.
+// The first line kills the process group when besom's end of descriptor 3 closes, which happens even if besom is
+// killed. The second writes the exit status to descriptor 3, and gives the command a real pipe, because /dev/stderr
+// cannot be opened on a socket.
 const SUPERVISOR = `
 ( (read -r _ <&3; kill -s KILL 0) >/dev/null & )
 { "$@" 2>&1 3<&-; echo $? >&3; } | cat
@@ -14,7 +15,7 @@ const SUPERVISOR = `
 export type Ending = { kind: "exit"; code: number } | { kind: "killed" | "timeout" | "overflow" };
 export type ProcessOptions = { cwd: string; env: Record<string, string>; timeoutMs: number; signal: AbortSignal };
 
-/** Runs a program in a process group of its own, of which nothing is left afterwards. */
+/** Runs a program in its own process group, and kills the whole group afterwards. */
 export function runProcess(argv: string[], options: ProcessOptions): Promise<{ output: string; ending: Ending }> {
   const { cwd, env, timeoutMs, signal } = options;
   return new Promise((resolve, reject) => {

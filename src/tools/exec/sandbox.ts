@@ -9,7 +9,7 @@ export const HOW_TO_CONFINE =
   "On Linux, install the package bubblewrap, allow user namespaces and restart besom. " +
   "Or set tools.exec.confine to false, and approved commands reach all that besom can, its keys included.";
 
-/** Of /etc, only what programs need: services keep their secrets there too. */
+/** Only the parts of /etc that programs need, since services keep their secrets there too. */
 const SETTINGS = [
   ...["alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "passwd", "group", "nsswitch.conf", "localtime"],
   ...["resolv.conf", "hosts", "services", "protocols", "mime.types", "os-release", "fonts"],
@@ -32,10 +32,10 @@ export const bubblewrapWorks = (network: boolean, env: Record<string, string>): 
 
 type Confinement = { workspace: string; home: string | undefined; network: boolean };
 
-/** What to put before a program, so that it sees only the workspace and the system's programs. */
+/** The bubblewrap arguments to put before a program, so that it sees only the workspace and the system's programs. */
 export async function confinedBy({ workspace, home, network }: Confinement): Promise<string[]> {
   const realHome = home && (await realpath(home).catch(() => undefined));
-  // besom's home is out of sight by itself, unless it lies in a place such as /usr/local/var.
+  // If besom's home is inside a system folder, such as /usr/local/var, an empty tmpfs hides it.
   const cover = realHome && SYSTEM.some((path) => isInside(path, realHome)) ? ["--tmpfs", realHome] : [];
   return ["bwrap", ...isolation(network), ...cover, "--bind", workspace, workspace, "--chdir", workspace, "--"];
 }

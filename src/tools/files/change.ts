@@ -30,18 +30,19 @@ export function checkFileSize(size: number): void {
   if (size > MAX_FILE_BYTES) throw new Error(`write and edit handle files of up to ${bytes(MAX_FILE_BYTES)}.`);
 }
 
+export const readEditable = (path: string, name: string): Promise<Buffer> =>
+  withFile(path, name, (file, { size }) => {
+    checkFileSize(size);
+    return file.readFile();
+  });
+
 type Plan = { root: string; path: string; name: string; before?: Buffer; after: Buffer; guarded: boolean };
 
 async function plan(change: Change, workspace: string, earlier?: Plan): Promise<Plan> {
   const root = await resolveInside(workspace, ".");
   const path = await resolveInside(root, change.path);
   if (await isHistory(root, path)) throw new Error("Earlier versions can be read, but not changed.");
-  const before = existsSync(path)
-    ? await withFile(path, change.path, async (file, { size }) => {
-        checkFileSize(size);
-        return file.readFile();
-      })
-    : undefined;
+  const before = existsSync(path) ? await readEditable(path, change.path) : undefined;
   const after = before && earlier?.before?.equals(before) ? earlier.after : Buffer.from(change.apply(before));
   checkFileSize(after.length);
   return { root, path, name: relative(root, path), before, after, guarded: await isGuarded(root, path) };
@@ -63,8 +64,8 @@ async function askAbout({ name, before, after }: Plan): Promise<Approval> {
   return { question: `${before ? "Change" : "Create"} ${visible(name)}? ${why}\n\n${shown || "No line changes."}` };
 }
 
-/** Resolves to what the result says of the earlier content, if there was any. */
-async function carryOut({ root, path, name, before, after }: Plan, { quota, history }: FileStorage): Promise<string> {
+/** Writes the file. Resolves to a sentence about its earlier version for the tool's result, or to "". */
+async function applyPlan({ root, path, name, before, after }: Plan, { quota, history }: FileStorage): Promise<string> {
   if (before?.equals(after)) return "";
   const growth = after.length + (before ? -before.length : name.split(sep).length * BLOCK_BYTES);
   if (!(await quota.claim(root, growth))) throw new Error(`Nothing was written: ${workspaceFull(quota)}.`);
@@ -79,8 +80,8 @@ async function carryOut({ root, path, name, before, after }: Plan, { quota, hist
 
 const busy = new Map<string, LimitFunction>();
 
-/** Several chats share the main workspace, and of two edits at once, one would be lost. */
-async function inTurn<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
+/** Runs a workspace's changes one at a time. Chats can share a workspace, and concurrent edits would lose one. */
+async function oneAtATime<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
   const queue = busy.get(workspace) ?? pLimit(1);
   busy.set(workspace, queue);
   return queue(() =>
@@ -99,14 +100,14 @@ export async function prepareChange(change: Change, context: ToolContext, storag
     changes: { name: planned.name, isWhole: change.verb === "Writing" },
     approval: (readUntrusted || untrustedInView) && planned.guarded ? await askAbout(planned) : undefined,
     run: () =>
-      inTurn(workspace, async () => {
+      oneAtATime(workspace, async () => {
         const current = await plan(change, workspace, planned);
         if (current.path !== planned.path || current.guarded !== planned.guarded) {
           throw new Error(`Nothing was written: a link changed where ${change.path} leads.`);
         }
         signal.throwIfAborted();
-        const earlier = await carryOut(current, storage).catch(explain(change.path));
-        // Nothing records whether a version holds outside text, so it counts as if it did.
+        const earlier = await applyPlan(current, storage).catch(explain(change.path));
+        // Nothing records whether an earlier version holds untrusted text, so it is assumed to.
         const untrustedFiles = change.verb === "Restoring" ? [current.name] : undefined;
         return says(`Saved ${change.path} (${bytes(current.after.length)}).${earlier}`, { untrustedFiles });
       }),

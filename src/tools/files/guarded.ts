@@ -1,4 +1,4 @@
-// The files that speak to later sessions, and so must not be changed on a web page's word.
+// Guarded files are those that later sessions follow as instructions, so untrusted text must not change them freely.
 
 import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/notes/note-files.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
@@ -7,7 +7,7 @@ import type { ToolContext } from "../core/port.js";
 
 export const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
 
-/** One spelling for all that some file system takes to be the same name. */
+/** Normalizes case and Unicode, since some file systems treat such variants as the same name. */
 const fold = (path: string): string =>
   path
     .normalize("NFKC")
@@ -26,7 +26,7 @@ export async function isGuarded(root: string, path: string): Promise<boolean> {
   return false;
 }
 
-/** The owners' turns in a group follow these files too. */
+/** In a group only owners may change a guarded file, because it also steers the owners' turns. */
 export function checkMayChangeGuarded({ chat, asker }: ToolContext, name: string): void {
   if (chat.kind === "group" && asker.role !== "owner")
     throw new Error(`Nothing was written: in a group, only an owner can change ${name}.`);

@@ -1,9 +1,8 @@
-// The earlier versions of files that `write` and `edit` have changed, as `.history/<name>.<n>`. The highest n is the newest.
-import { createHash } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
 import { DAY_MS } from "../../../common/dates.js";
 import { writeDurably } from "../../../common/files.js";
+import { shortHash } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { RollingQuota } from "../../workspace/quota.js";
 import { HISTORY } from "../../workspace/walk.js";
@@ -15,17 +14,17 @@ const SHARE_OF_WORKSPACE = 0.25;
 /** File systems take names of 255 bytes, and the number needs some. */
 const MAX_NAME_BYTES = 240;
 
-/** The versions of a file that later conversations follow do not expire, and are the last to give way. */
+/** Versions of guarded files never expire, and are evicted last. */
 const isLasting = (name: string): boolean => GUARDED.includes(name.split(sep)[0] ?? "");
 
 /**
- * A file's versions lie at this path plus their number. A folder such as `v1.2` could take the place of a version
- * of the file `v1`, so it gets a sign that no version's name ends in.
+ * The path of a file's versions, without their number. A folder named `v1.2` would collide with version 2 of the file
+ * `v1`, so such a folder's name gets an underscore.
  */
 function stemOf(name: string): string {
   const folders = dirname(name).split(sep);
   const file = basename(name);
-  const short = Buffer.byteLength(file) > MAX_NAME_BYTES ? createHash("sha256").update(file).digest("hex") : file;
+  const short = Buffer.byteLength(file) > MAX_NAME_BYTES ? shortHash(file, 64) : file;
   return join(HISTORY, ...folders.map((folder) => folder.replace(/\.\d+_*$/, "$&_")), `${short}.`);
 }
 
@@ -58,7 +57,7 @@ export class History {
     const folder = await resolveInside(root, dirname(stemOf(name)));
     const pathOf = (version: number) => join(folder, basename(versionPath(name, version)));
     await writeDurably(pathOf(newest + 1), content);
-    // The oldest stays too, or one long run of edits would push out what the user wrote.
+    // The oldest version is kept too, so that a long run of edits cannot evict the user's original.
     const surplus = (await versionsOf(root, name)).slice(VERSIONS_KEPT, -1);
     for (const version of surplus) await rm(pathOf(version), { force: true });
     return newest + 1;

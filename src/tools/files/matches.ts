@@ -1,4 +1,4 @@
-// Runs in a subprocess, since a pattern may never finish.
+// Runs in a subprocess, since a regular expression may never finish.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { relative } from "node:path";
 import { decodeBuffer } from "encoding-sniffer";
@@ -23,7 +23,7 @@ function firstText(file: number, length: number): string {
   return decodeBuffer(bytes.subarray(0, readSync(file, bytes, 0, length, 0)), FILE_ENCODING);
 }
 
-/** Undefined if it is unreadable, binary or too large. The calls block, since awaiting them takes several times as long. */
+/** Undefined if the file is unreadable, binary or too large. Synchronous calls are several times faster here. */
 function linesOf(path: string): string[] | undefined {
   let file: number | undefined;
   try {
@@ -55,7 +55,7 @@ export default async function findMatches({ root, start, pattern }: Query): Prom
   for await (const { path, kind } of entriesAt(start)) {
     const name = relative(root, path);
     if (pattern.test(name)) matches.push(name);
-    // Earlier versions are not what anyone looks for unasked.
+    // Reports the skipped folders, except for the history, which nobody expects to be searched.
     if (kind.isDirectory() && isClutter(path) && name !== HISTORY) unread.push(`${name}/`);
     if (kind.isFile()) {
       const lines = linesOf(path);

@@ -23,7 +23,7 @@ const input = z.object({
 });
 type Input = z.output<typeof input>;
 
-/** Holds no more of the file than it returns. Undefined if it is not text. */
+/** Streams the file, keeping only the requested range in memory. Undefined if it is not text. */
 async function excerpt(pieces: AsyncIterable<string> | string[], range: Input, signal: AbortSignal) {
   const limit = Math.min(MAX_CHARACTERS, Math.max(2, Math.floor(range.limit || MAX_CHARACTERS)));
   let linesToSkip = Math.floor(range.line ?? 1) - 1;

@@ -1,11 +1,10 @@
-import { createHash } from "node:crypto";
 import { basename, extname } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { descriptorOf } from "../../../bots/platforms.js";
 import { writeDurably } from "../../../common/files.js";
 import { MEGABYTE } from "../../attachments/files.js";
-import { explain, withFile } from "../../workspace/files.js";
+import { explain, shortHash, withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { storeOnce } from "../core/media.js";
 import { defineTool, says } from "../core/port.js";
@@ -27,7 +26,7 @@ export const sendFileTool = defineTool({
         if (size === 0) throw new Error(`${path} is empty, and an empty file cannot be sent.`);
         if (size > limit) throw new Error(`${path} is ${bytes(size)}. This chat takes files of up to ${bytes(limit)}.`);
         // Sending the same version again takes no more room.
-        const version = createHash("sha256").update(`${real} ${size} ${ctimeMs}`).digest("hex").slice(0, 24);
+        const version = shortHash(`${real} ${size} ${ctimeMs}`, 24);
         const copy = `sent-${version}${extname(real).match(/^\.\w{1,10}$/)?.[0] ?? ""}` as const;
         return storeOnce(context, { file: copy, size }, (target) => {
           const content = source.createReadStream({ end: size - 1, highWaterMark: MEGABYTE, autoClose: false });

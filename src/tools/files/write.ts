@@ -1,9 +1,8 @@
 import { relative } from "node:path";
 import { z } from "zod";
-import { withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, type Tool } from "../core/port.js";
-import { checkFileSize, type FileStorage, prepareChange } from "./change.js";
+import { type FileStorage, prepareChange, readEditable } from "./change.js";
 import { versionPath, versionsOf } from "./history.js";
 
 const input = z
@@ -19,10 +18,7 @@ async function readVersion(workspace: string, path: string, version: number): Pr
     throw new Error(`${path} has no version ${version}. Kept, newest first: ${kept.join(", ") || "none"}.`);
   }
   const stored = versionPath(name, version);
-  return withFile(await resolveInside(root, stored), stored, (file, { size }) => {
-    checkFileSize(size);
-    return file.readFile();
-  });
+  return readEditable(await resolveInside(root, stored), stored);
 }
 
 export const writeTool = (storage: FileStorage): Tool =>

@@ -49,7 +49,7 @@ export class Connection {
     const client = new Client({ name: "besom", version: "1" });
     client.onclose = () => this.#drop(client, new Error("The server closed the connection."));
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
-      // One listing that has yet to start covers any number of changes.
+      // A listing that is already queued will pick up this change too.
       if (this.#listing.pendingCount === 0) this.#list(client).catch((error) => this.#drop(client, error));
     });
     const ready = this.#open(client);
@@ -62,7 +62,7 @@ export class Connection {
     const attempt = async () => {
       const client = await withDeadline({ what: "Connecting", ms: CONNECT_WAIT_MS, signal }, () => this.connect());
       const request = { method: "tools/call", params: { name, arguments: input } } as const;
-      // The SDK never takes its listener off a signal, and would cancel calls that are long over.
+      // The SDK never removes its abort listener, so with the turn's signal it would cancel calls that have ended.
       const cancel = new AbortController();
       try {
         const options = { signal: cancel.signal, timeout: this.settings.timeout };
@@ -128,7 +128,7 @@ export class Connection {
 
   #drop(client: Client, error: unknown): void {
     if (this.#current?.client !== client) return;
-    // Only a connection that lasted resets the pause, or a server that crashes at once would be started every second.
+    // The backoff resets only after a lasting connection, so that a crashing server is not restarted every second.
     if (Date.now() - this.#current.since > LAST_RETRY_MS) this.#retryMs = FIRST_RETRY_MS;
     this.#end(client);
     this.listeners.onFailure(error);

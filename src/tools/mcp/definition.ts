@@ -1,11 +1,11 @@
 // A definition that a provider refuses would fail every request, so each is made safe or left out.
 
-import { createHash } from "node:crypto";
 import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { wellFormed } from "../../../common/json.js";
+import { isRecord, wellFormed } from "../../../common/json.js";
 import { clip } from "../../../common/text.js";
 import type { ToolDefinition } from "../../context/messages.js";
+import { shortHash } from "../../workspace/files.js";
 
 const MAX_NAME = 64;
 const MAX_DESCRIPTION = 2000;
@@ -14,24 +14,24 @@ const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 
 const ajv = new Ajv2020();
 
-/** Depends on these two names alone, so no other tool's coming or going changes it. */
+/** The name depends only on the server and the tool, so it is stable when other tools are added or removed. */
 function nameFor(server: string, tool: string): string {
   const whole = `${server}__${tool}`;
   const safe = whole.replace(/[^\w-]/g, "_");
   if (safe === whole && safe.length <= MAX_NAME) return safe;
-  const mark = createHash("sha256").update(tool).digest("hex").slice(0, 8);
+  const mark = shortHash(tool, 8);
   return `${safe.slice(0, MAX_NAME - mark.length - 1)}_${mark}`;
 }
 
-export type Offer = { kind: "usable"; definition: ToolDefinition } | { kind: "unusable"; reason: string };
+export type Conversion = { kind: "usable"; definition: ToolDefinition } | { kind: "unusable"; reason: string };
 
-export function toDefinition(server: string, tool: McpTool): Offer {
-  const unusable = (reason: string): Offer => ({ kind: "unusable", reason });
+export function toDefinition(server: string, tool: McpTool): Conversion {
+  const unusable = (reason: string): Conversion => ({ kind: "unusable", reason });
   if (tool.execution?.taskSupport === "required") return unusable("it runs only as an MCP task");
-  // Providers take no choice of shapes at the top. The server still checks what it is given.
+  // Providers reject oneOf, anyOf and allOf at the top level, so they are merged. The server still validates.
   const { $schema, oneOf, anyOf, allOf, not, enum: _, properties = {}, ...rest } = tool.inputSchema;
-  const shapes = [oneOf, anyOf, allOf].flat() as ({ properties?: object } | undefined)[];
-  const merged: object = Object.assign({}, ...shapes.map((shape) => shape?.properties), properties);
+  const shapes = [oneOf, anyOf, allOf].flat().filter(isRecord);
+  const merged: object = Object.assign({}, ...shapes.map((shape) => shape.properties), properties);
   const json = JSON.stringify(wellFormed({ ...rest, properties: merged }));
   if (json.length > MAX_SCHEMA) return unusable(`its schema has more than ${MAX_SCHEMA} characters`);
   if (!Object.keys(merged).every((key) => PROPERTY_NAME.test(key))) return unusable("a parameter's name is not valid");

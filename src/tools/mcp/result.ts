@@ -18,7 +18,8 @@ function unwrap(block: ContentBlock): string | { data: string; mimeType?: string
       return `[Resource ${block.name}: ${block.uri}]`;
     case "resource":
       return "text" in block.resource ? block.resource.text : { ...block.resource, data: block.resource.blob };
-    default:
+    case "image":
+    case "audio":
       return block;
   }
 }
@@ -53,7 +54,7 @@ export async function toOutcome(result: CallToolResult, context: ToolContext): P
     }
   }
   const { structuredContent: data } = result;
-  // The blocks count as they came, since the data may repeat an attachment's base64.
+  // The raw blocks are compared too, since the data may repeat an attachment's base64.
   if (data && !isRepeatedIn(JSON.stringify(result.content) + texts.join("\n"), data)) texts.push(JSON.stringify(data));
   const whole = texts.join("\n");
   const cut = `\n[The last ${whole.length - MAX_CHARACTERS} characters were left out. Ask the tool for less at once.]`;

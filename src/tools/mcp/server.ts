@@ -19,7 +19,7 @@ const START_WAIT_MS = 3000;
 
 const toolInput = z.record(z.string(), z.unknown());
 
-/** One server's tools. They outlast a lost connection, so that a restart of the server changes no prompt. */
+/** One server's tools. They stay listed while it is disconnected, so that its restart does not change the prompt. */
 export class McpServer {
   #tools: Tool[] = [];
   readonly #connection: Connection;
@@ -32,7 +32,7 @@ export class McpServer {
     private readonly log: Logger,
   ) {
     this.#connection = new Connection(settings, proxy, {
-      onTools: (tools) => this.#offer(tools),
+      onTools: (tools) => this.#setTools(tools),
       onFailure: (error) =>
         log.warn({ server: name, reason: clip(this.#reason(error), 200) }, "MCP server unavailable"),
     });
@@ -52,15 +52,15 @@ export class McpServer {
     return withoutSecrets(reasonOf(error), this.settings);
   }
 
-  #offer(listed: McpTool[]): void {
+  #setTools(listed: McpTool[]): void {
     const wanted = listed.filter(({ name }) => this.settings.tools?.includes(name) ?? true);
     const tools = new Map<string, Tool>();
     const leftOut: Record<string, string> = {};
     for (const tool of wanted.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const offer = toDefinition(this.name, tool);
-      if (offer.kind === "unusable") leftOut[tool.name] = offer.reason;
+      const conversion = toDefinition(this.name, tool);
+      if (conversion.kind === "unusable") leftOut[tool.name] = conversion.reason;
       else if (tools.size === MAX_TOOLS) leftOut[tool.name] = `a server may offer ${MAX_TOOLS} tools`;
-      else tools.set(offer.definition.name, this.#toTool(tool, offer.definition));
+      else tools.set(conversion.definition.name, this.#toTool(tool, conversion.definition));
     }
     for (const name of this.settings.tools ?? []) {
       if (!wanted.some((tool) => tool.name === name)) leftOut[name] = "the server has no such tool";
@@ -94,7 +94,7 @@ export class McpServer {
 
 const MAX_SHOWN_CHARACTERS = 6000;
 
-export function askAbout(tool: string, input: Record<string, unknown>): Approval {
+function askAbout(tool: string, input: Record<string, unknown>): Approval {
   const whole = visible(JSON.stringify(input, undefined, 1));
   const shown = head(whole, MAX_SHOWN_CHARACTERS);
   const cut = shown === whole ? "" : ` Only ${shown.length} of its input's ${whole.length} characters are shown.`;
@@ -106,8 +106,8 @@ export function askAbout(tool: string, input: Record<string, unknown>): Approval
 
 const SHORTEST_SECRET = 8;
 
-/** A failure may quote the address or a header, and goes on to the log and the model. */
-export function withoutSecrets(text: string, { url = "", env, headers }: McpServerSettings): string {
+/** An error may quote the URL or a header, and is passed on to the log and the model. */
+function withoutSecrets(text: string, { url = "", env, headers }: McpServerSettings): string {
   const values = [url, ...Object.values(env), ...Object.values(headers)];
   const pieces = [...values, ...values.flatMap((value) => value.split(/[\s/?&=:@]/))];
   return redact(

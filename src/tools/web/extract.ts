@@ -1,5 +1,5 @@
-// Turns a page into Markdown. It runs in a subprocess, since a page may take seconds.
-// Nothing guesses at the main article: prices, hours and comments lie outside it. What is left out is counted and said.
+// Turns a page into Markdown. It runs in a subprocess, since a page may take seconds. It does not look for the main
+// article, because prices, opening hours and comments lie outside it. The result says how much was left out.
 
 // The same library as one file, which loads in a third of the time.
 import { parseHTML } from "linkedom/worker";
@@ -24,24 +24,24 @@ function absolute(href: string | null | undefined, base: string): string | undef
 
 const spanOf = (cell: PageElement, name: string): number => Math.floor(Number(cell.getAttribute(name))) || 1;
 
-/** Markdown has no merged cells, and without stand-ins a value would move under another column's heading. */
+/** Markdown has no merged cells, so placeholders keep each value under its own column's heading. */
 function unmergeCells(table: PageElement): void {
   const coveredRows: number[] = [];
   for (const row of table.querySelectorAll("tr")) {
     if (row.closest("table") !== table) continue;
     let column = 0;
     for (const cell of [...row.children]) {
-      for (; coveredRows[column]; column++) cell.before(standIn(table, "↑"));
+      for (; coveredRows[column]; column++) cell.before(placeholder(table, "↑"));
       const columns = Math.min(MAX_COLUMN_SPAN, spanOf(cell, "colspan"));
       for (let at = 0; at < columns; at++) coveredRows[column++] = spanOf(cell, "rowspan");
-      for (let at = 1; at < columns; at++) cell.after(standIn(table, "←"));
+      for (let at = 1; at < columns; at++) cell.after(placeholder(table, "←"));
     }
-    for (; coveredRows[column]; column++) row.append(standIn(table, "↑"));
+    for (; coveredRows[column]; column++) row.append(placeholder(table, "↑"));
     for (const [at, rows] of coveredRows.entries()) coveredRows[at] = Math.max(0, rows - 1);
   }
 }
 
-function standIn(table: PageElement, arrow: string): PageElement {
+function placeholder(table: PageElement, arrow: string): PageElement {
   const cell = table.ownerDocument.createElement("td");
   cell.append(arrow);
   return cell;
@@ -87,7 +87,7 @@ function textOf(body: PageElement, base: string): string {
   }
 }
 
-/** Only a `pre` that is one `code` becomes a fenced block, and that keeps no line break that was made by a tag. */
+/** Turndown fences a `pre` only if it holds a single `code`, and drops line breaks that were made by tags. */
 function tidyCode(pre: PageElement): void {
   for (const lineBreak of pre.querySelectorAll("br")) lineBreak.replaceWith("\n");
   for (const line of pre.querySelectorAll("div, code:has(+ code)")) {
@@ -103,13 +103,15 @@ const isHidden = (element: PageElement): boolean =>
   element.getAttribute("aria-hidden") === "true" ||
   /display:\s*none|visibility:\s*hidden/i.test(element.getAttribute("style") ?? "");
 
-/** Hidden text may be another tab's prices, or a "Sold out" that does not apply. Returns its length. */
+/**
+ * Removes hidden text, or labels it if `full`: it may be a "Sold out" that does not apply. Returns the length removed.
+ */
 function handleHidden(body: PageElement, full: boolean): number {
   let length = 0;
   for (const element of body.querySelectorAll("[hidden], [aria-hidden], [style]")) {
     if (!isHidden(element) || !body.contains(element)) continue;
     const text = oneLine(element.textContent);
-    // Icons and line numbers in code are not worth a word.
+    // Hidden icons and line numbers are removed without being reported.
     const matters = /[\p{L}\p{N}]/u.test(text) && !element.closest("pre");
     if (matters && full) {
       const marked = element.matches("table, thead, tbody, tr") ? element.querySelector("td, th") : element;
@@ -121,7 +123,7 @@ function handleHidden(body: PageElement, full: boolean): number {
   return length;
 }
 
-/** Only the links go, since a menu may also hold the opening hours. Returns their number. */
+/** Removes only the links, since a menu may also hold text such as opening hours. Returns their number. */
 function removeLongMenus(body: PageElement): number {
   const hasMain = Boolean(body.querySelector(MAIN));
   const isListedAside = (link: PageElement): boolean =>

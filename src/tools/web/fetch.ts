@@ -11,9 +11,8 @@ import { isBinary } from "../../workspace/files.js";
 import { mediaParts } from "../core/media.js";
 import { type Approval, defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../core/port.js";
 import { asUntrusted } from "../core/untrusted.js";
-import type { download } from "./download.js";
+import type { download, Resolver } from "./download.js";
 import type extract from "./extract.js";
-import type { Resolver } from "./guard.js";
 
 type Page = Awaited<ReturnType<typeof download>>;
 
