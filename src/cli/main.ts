@@ -13,12 +13,12 @@ async function explain(error: unknown): Promise<string> {
   const { env, settings, warnings } = await config().catch(() => ({ env: process.env, settings: {}, warnings: [] }));
   const isExpected = error instanceof SetupError || (error instanceof Error && "syscall" in error);
   const text = isExpected ? error.message : error instanceof Error ? (error.stack ?? error.message) : String(error);
-  // A variable that seems to be missing may only be mistyped.
+  // If the error names a missing variable, add the warning that says it may be mistyped.
   const hints = warnings.filter((warning) => text.match(/[A-Z_]{8,}/g)?.some((name) => warning.endsWith(` ${name}?`)));
   return redact([text, ...hints].join("\n  "), secretsOf(env, settings));
 }
 
-// Nothing that besom stores is for the machine's other users.
+// Other users of this machine must not be able to read what besom stores.
 process.umask(0o077);
 try {
   await run();
@@ -26,5 +26,5 @@ try {
   console.error(`besom: ${await explain(error)}`);
   process.exitCode = 1;
 }
-// A library's idle connection must not keep a finished command alive, nor may the exit cut its output short.
+// Exit explicitly, since a library's idle connection could keep the process alive, but flush the output first.
 process.stdout.write("", () => process.exit());

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Environment } from "../config/schema.js";
 import type { Config } from "../ops/settings/load.js";
-import { heapForLoading } from "./wiring/process.js";
+import { tuneHeapForLoading } from "./wiring/process.js";
 
 const CHAT = "a chat's id, a unique start of it, or its title";
 const sessions = () => import("./verbs/sessions.js");
@@ -12,7 +12,7 @@ const loader = () => import("../ops/settings/load.js");
 
 let network: Promise<void> | undefined;
 
-/** The process's environment, once the network is set up from it and from `.env`. Every verb starts here. */
+/** Applies the proxy settings of the environment and `.env`, and returns the environment. Every verb calls it first. */
 async function environment(): Promise<Environment> {
   network ??= Promise.all([loader(), import("../network/setup.js")]).then(([{ loadEnvironment }, { setUpNetwork }]) =>
     setUpNetwork(loadEnvironment(process.env).env),
@@ -41,7 +41,7 @@ program
   .description("run the bots and a worker")
   .addOption(new Option("--role <role>", "run only one of the two").choices(["bots", "worker"]))
   .action(async ({ role }) => {
-    heapForLoading();
+    tuneHeapForLoading();
     await (await import("./verbs/start.js")).start(await config(), role);
   });
 

@@ -15,9 +15,9 @@ import { writeBackup } from "../../ops/backup/write.js";
 import { exclusively } from "../../ops/maintenance/exclusive.js";
 import type { Config } from "../../ops/settings/load.js";
 import { Schedules } from "../../schedule/schedules.js";
-import { askedToStop } from "../wiring/process.js";
+import { stopRequested } from "../wiring/process.js";
 import { withStore } from "../wiring/stores.js";
-import { confirm, say } from "./terminal.js";
+import { confirm, print } from "./terminal.js";
 
 function targetOf(home: Home, given = home.backups + sep): string {
   const isFolder = given.endsWith(sep) || statSync(resolve(given), { throwIfNoEntry: false })?.isDirectory();
@@ -38,16 +38,16 @@ export async function backUp(config: Config, given: string | undefined): Promise
   const written = await withStore(config, (store) =>
     exclusively(store.redis, () => {
       const stopping = new AbortController();
-      void askedToStop().then(() => stopping.abort());
+      void stopRequested().then(() => stopping.abort());
       return writeBackup(store, file, { signal: stopping.signal }).catch((error: unknown) => {
         throw stopping.signal.aborted ? new SetupError("Stopped. No backup was made.") : error;
       });
     }),
   );
-  say(`Saved ${counted(written.chats, "chat")} (${bytes(written.bytes)}) in ${file}`);
-  say("The file is not encrypted, and holds your settings and keys.");
-  if (written.damage.length) say([...written.damage, DAMAGE_ADVICE].join("\n"));
-  for (const problem of written.problems) say(problem);
+  print(`Saved ${counted(written.chats, "chat")} (${bytes(written.bytes)}) in ${file}`);
+  print("The file is not encrypted, and holds your settings and keys.");
+  if (written.damage.length) print([...written.damage, DAMAGE_ADVICE].join("\n"));
+  for (const problem of written.problems) print(problem);
   if (written.problems.length) throw new SetupError("The backup is not complete.");
 }
 
@@ -64,7 +64,7 @@ export async function restore(config: Config, given: string, options: { yes?: bo
       await confirm(`This replaces ${there} with ${what}. What is there is backed up first.`, options);
     }
     const schedules = new Schedules({ bus, log, timeZone });
-    await restoreBackup({ bus, store, schedules, redisUrl: env.REDIS_URL, tell: say }, file, backup);
+    await restoreBackup({ bus, store, schedules, redisUrl: env.REDIS_URL, tell: print }, file, backup);
   }).catch((cause: unknown) => {
     if (!(cause instanceof SetupError && cause.message.includes(`${home.redis} is damaged`))) throw cause;
     throw new SetupError(
@@ -72,5 +72,5 @@ export async function restore(config: Config, given: string, options: { yes?: bo
       { cause },
     );
   });
-  say(`Restored ${what}. besom goes on from there.`);
+  print(`Restored ${what}. besom goes on from there.`);
 }

@@ -10,17 +10,17 @@ import { createModels } from "../../model/registry/models.js";
 import { hasProviderVariable } from "../../model/registry/providers.js";
 import type { Config } from "../../ops/settings/load.js";
 import { settingsSchema } from "../../ops/settings/schema.js";
-import { apart, logFor, openBase } from "../wiring/base.js";
+import { isolatedConfig, logFor, openBase } from "../wiring/base.js";
 import { hasBotToken } from "../wiring/channels.js";
 import { checkAccount, openModels } from "../wiring/models.js";
-import { askedToStop, invocation } from "../wiring/process.js";
+import { commandLine, stopRequested } from "../wiring/process.js";
 import { type Service, serve } from "../wiring/serve.js";
 
 const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leaves.";
-/** Whatever still runs when the user leaves is stored, and goes on at the next start. */
-const LEAVING_GRACE_MS = 1000;
+/** Short, because a turn that is still running at exit is stored and resumes at the next start. */
+const EXIT_GRACE_MS = 1000;
 
-/** Any sign that a real model was meant rules offline mode out, so that it never hides a missing key. */
+/** False at any sign that the user wants a real model, so that offline mode never hides a missing key. */
 function isUnconfigured(config: Config): boolean {
   const { env, settings } = config;
   const { primary } = settingsSchema.parse({}).agents.defaults.model;
@@ -29,12 +29,12 @@ function isUnconfigured(config: Config): boolean {
   return !hasBotToken(config) && !namesModel && !hasProviderVariable(env);
 }
 
-/** A short tail, so that compacting the sample makes a difference that shows. */
+/** Keeps few recent tokens, so that compacting the sample conversation visibly shrinks it. */
 const offlineSettings = (): Settings =>
   settingsSchema.parse({ agents: { defaults: { compaction: { keepRecentTokens: 1000 } } } });
 
-/** Serves one terminal with a worker of its own, until its input is answered or the user leaves. */
-export async function converse(
+/** Runs a worker for one terminal, until all its input is answered or the user leaves. */
+export async function serveTerminal(
   config: Config,
   log: Logger,
   adapter: TerminalAdapter,
@@ -46,8 +46,8 @@ export async function converse(
     for (const warning of base.warnings) console.error(`Warning: ${warning}`);
     const serving = await serve(base, { ...service, channels: [{ adapter, access: TERMINAL_ACCESS }] });
     const timeUp = limitMs ? [aborted(AbortSignal.timeout(limitMs))] : [];
-    const failure = await Promise.race([serving.bots?.stopped, adapter.finished, askedToStop(), ...timeUp]);
-    await serving.close(LEAVING_GRACE_MS);
+    const failure = await Promise.race([serving.bots?.stopped, adapter.finished, stopRequested(), ...timeUp]);
+    await serving.close(EXIT_GRACE_MS);
     if (failure) throw failure;
   } finally {
     await base.close();
@@ -56,7 +56,7 @@ export async function converse(
 
 export async function chat(given: Config, options: { offline?: boolean }): Promise<void> {
   const isOffline = options.offline || isUnconfigured(given);
-  const config = isOffline ? apart(given, given.home.offline, offlineSettings()) : given;
+  const config = isOffline ? isolatedConfig(given, given.home.offline, offlineSettings()) : given;
   const { settings, env } = config;
   const log = logFor(config, "error");
   const models = isOffline ? offlineModels() : createModels({ settings, env, log });
@@ -64,10 +64,10 @@ export async function chat(given: Config, options: { offline?: boolean }): Promi
   await checkAccount(settings, models);
 
   const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && env.TERM !== "dumb";
-  const greeting = isOffline ? OFFLINE_GREETING.replace("besom init", invocation("init")) : GREETING;
-  // A mistyped variable may be the very reason for offline mode.
+  const greeting = isOffline ? OFFLINE_GREETING.replace("besom init", commandLine("init")) : GREETING;
+  // A mistyped variable may be why besom fell back to offline mode, so show the real home's warnings.
   if (isOffline) for (const warning of given.warnings) console.error(`Warning: ${warning}`);
   if (isOffline && !interactive) console.error(`${greeting}\n`);
   const adapter = new TerminalAdapter({ input: process.stdin, output: process.stdout, interactive, greeting });
-  await converse(config, log, adapter, { commands: isOffline ? [sample, ...COMMANDS] : COMMANDS, models });
+  await serveTerminal(config, log, adapter, { commands: isOffline ? [sample, ...COMMANDS] : COMMANDS, models });
 }

@@ -1,7 +1,7 @@
 import { type Dashboard, startDashboard } from "../../ops/dashboard/server.js";
 import type { Config } from "../../ops/settings/load.js";
-import { apart, type Base, withBase } from "../wiring/base.js";
-import { askedToStop } from "../wiring/process.js";
+import { type Base, isolatedConfig, withBase } from "../wiring/base.js";
+import { stopRequested } from "../wiring/process.js";
 import { createLedger, openStore } from "../wiring/stores.js";
 
 export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
@@ -12,8 +12,8 @@ export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
 }
 
 export async function dashboard(given: Config, { port, offline }: { port?: number; offline?: boolean }): Promise<void> {
-  const stopping = askedToStop();
-  const config = offline ? apart(given, given.home.offline, given.settings) : given;
+  const stopping = stopRequested();
+  const config = offline ? isolatedConfig(given, given.home.offline, given.settings) : given;
   return withBase(config, async (base) => {
     const { url, close } = await openDashboard(base, port);
     console.log(`The dashboard is at ${url}\nWhoever has this address can read every chat. Ctrl-C stops it.`);

@@ -4,14 +4,14 @@ import { realpath } from "node:fs/promises";
 import { BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
 import type { Environment } from "../../config/schema.js";
-import { readAdmission } from "../../ops/import/access.js";
+import { readAccess } from "../../ops/import/access.js";
 import type { DirectChannelOf } from "../../ops/import/chats.js";
 import { copyConversations } from "../../ops/import/conversations.js";
-import { offersOf } from "../../ops/import/offers.js";
-import { Receipts } from "../../ops/import/receipts.js";
+import { ImportHistory } from "../../ops/import/history.js";
+import { planChanges } from "../../ops/import/merge.js";
 import { Report } from "../../ops/import/report.js";
-import { planChanges } from "../../ops/import/settings.js";
 import { openSource, type Source } from "../../ops/import/source.js";
+import { translateConfig } from "../../ops/import/translate.js";
 import { copyWorkspace } from "../../ops/import/workspace.js";
 import { exclusively } from "../../ops/maintenance/exclusive.js";
 import { type Config, loadConfig } from "../../ops/settings/load.js";
@@ -19,7 +19,7 @@ import { addSettings, saveVariables } from "../../ops/settings/save.js";
 import { isInside } from "../../workspace/paths.js";
 import { logFor } from "../wiring/base.js";
 import { tokenOf } from "../wiring/channels.js";
-import { invocation } from "../wiring/process.js";
+import { commandLine } from "../wiring/process.js";
 import { withStore } from "../wiring/stores.js";
 
 const LISTED = 40;
@@ -38,45 +38,45 @@ function directChannels(config: Config): DirectChannelOf {
   };
 }
 
-async function moveIn(shell: Environment, source: Source, report: Report, dryRun: boolean): Promise<void> {
+async function runImport(shell: Environment, source: Source, report: Report, dryRun: boolean): Promise<void> {
   const config = loadConfig(shell);
   const { home } = config;
-  const admission = readAdmission(source, report);
-  const receipts = new Receipts(home);
-  const { additions, variables } = planChanges(config, offersOf(source, admission, report), {
+  const importedAccess = readAccess(source, report);
+  const history = new ImportHistory(home);
+  const { additions, variables } = planChanges(config, translateConfig(source, importedAccess, report), {
     shell,
-    receipts,
+    history,
     report,
   });
   if (dryRun) {
-    await copyWorkspace(source, home, { receipts, report, dryRun });
-    return copyConversations(source, admission, undefined, report);
+    await copyWorkspace(source, home, { history, report, dryRun });
+    return copyConversations(source, importedAccess, undefined, report);
   }
   await withStore(config, (store, { bus }) =>
     exclusively(bus.redis, async () => {
       await addSettings(home, additions);
       await saveVariables(home, variables);
-      await copyWorkspace(source, home, { receipts, report, dryRun });
-      await receipts.save();
+      await copyWorkspace(source, home, { history, report, dryRun });
+      await history.save();
       const updated = loadConfig(shell);
       const destination = { bus, store, settings: updated.settings, directChannelOf: directChannels(updated) };
-      await copyConversations(source, admission, destination, report);
+      await copyConversations(source, importedAccess, destination, report);
     }),
   );
 }
 
-function show({ brought, leftOut }: Report, from: string, to: string, dryRun: boolean): void {
+function show({ imported, skipped }: Report, from: string, to: string, dryRun: boolean): void {
   const listed = (things: string[]) =>
     things.slice(0, LISTED).join(", ") + (things.length > LISTED ? `, and ${things.length - LISTED} more` : "");
   const lines = [
     `${dryRun ? "Would bring" : "Brought"} over from ${from} to ${to}:`,
-    ...(brought.length > 0 ? brought : ["Nothing new"]).map((line) => `  ${line}`),
-    ...(leftOut.length > 0 ? ["", "Left out:"] : []),
-    ...leftOut.flatMap(({ why, things }) => [`  ${why}:`, `    ${listed(things)}`]),
+    ...(imported.length > 0 ? imported : ["Nothing new"]).map((line) => `  ${line}`),
+    ...(skipped.length > 0 ? ["", "Left out:"] : []),
+    ...skipped.flatMap(({ why, things }) => [`  ${why}:`, `    ${listed(things)}`]),
     "",
     dryRun
       ? "This was a dry run, and nothing was changed. It also counts the messages that besom already has."
-      : `Stop OpenClaw, since a bot can serve only one program. Then run \`${invocation("doctor")}\`, and start or restart besom.`,
+      : `Stop OpenClaw, since a bot can serve only one program. Then run \`${commandLine("doctor")}\`, and start or restart besom.`,
   ];
   for (const line of lines) console.log(line.replace(/\p{Cc}/gu, " "));
 }
@@ -93,7 +93,7 @@ export async function importOpenClaw(
     const real = (path: string) => realpath(path).catch(() => path);
     if (isInside(await real(source.root), await real(home.root)))
       throw new SetupError(`BESOM_HOME lies inside ${source.root}, which must stay as it is. Choose another folder.`);
-    await moveIn(shell, source, report, dryRun);
+    await runImport(shell, source, report, dryRun);
   } finally {
     await source.close();
   }

@@ -3,10 +3,10 @@ import { CommandError } from "../../commands/command.js";
 import { pairing } from "../../commands/pair.js";
 import type { Config } from "../../ops/settings/load.js";
 import { withBase } from "../wiring/base.js";
-import { say } from "./terminal.js";
+import { print } from "./terminal.js";
 
 export async function pair(config: Config, words: string[]): Promise<void> {
-  // People paste the chat command along with its code.
+  // People paste the whole chat command, `/pair <code>`.
   const argument = words
     .join(" ")
     .trim()
@@ -16,5 +16,5 @@ export async function pair(config: Config, words: string[]): Promise<void> {
   const answer = await withBase(config, ({ bus }) => pairing(bus, argument)).catch((error: unknown) => {
     throw error instanceof CommandError ? new SetupError(error.message) : error;
   });
-  say(answer);
+  print(answer);
 }

@@ -13,7 +13,7 @@ import { isLost } from "../../context/lost.js";
 import { type ExportFormat, exportChat, harmlessJson } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { withStore } from "../wiring/stores.js";
-import { findChat, noSuchSession, print, say, wholeNumber } from "./terminal.js";
+import { findChat, noSuchSession, print, printStream, sessionNumber, wholeNumber } from "./terminal.js";
 
 const FORMATS = new Map<string, ExportFormat>([
   ["jsonl", "jsonl"],
@@ -63,11 +63,11 @@ async function listSessions(store: ChatStore, typed: string, timeZone: string, j
 export const list = (config: Config, chat: string | undefined, { json }: { json?: boolean }): Promise<void> =>
   withStore(config, async (store) => {
     const timeZone = zoneOf(config);
-    say(await (chat === undefined ? listChats(store, timeZone, json) : listSessions(store, chat, timeZone, json)));
+    print(await (chat === undefined ? listChats(store, timeZone, json) : listSessions(store, chat, timeZone, json)));
   });
 
-/** One session from its start, or all that hold anything. */
-async function stretchesOf(store: ChatStore, chatId: string, wanted: number | undefined): Promise<Stretch[]> {
+/** The entry range of the wanted session, or of every session that has entries. */
+async function rangesOf(store: ChatStore, chatId: string, wanted: number | undefined): Promise<Stretch[]> {
   const logs = (await store.logs(chatId)).logs.filter(
     ({ session, lastSeq }) => lastSeq && session === (wanted ?? session),
   );
@@ -75,22 +75,20 @@ async function stretchesOf(store: ChatStore, chatId: string, wanted: number | un
   return logs.map(({ session, lastSeq }) => ({ session, from: 1, to: lastSeq }));
 }
 
-const sessionIn = (typed: string | undefined) => (typed === undefined ? undefined : wholeNumber(typed, "The session"));
-
 export function show(
   config: Config,
   typed: string,
   session: string | undefined,
   options: { last: string },
 ): Promise<void> {
-  const wanted = sessionIn(session);
+  const wanted = sessionNumber(session);
   const last = /^all$/i.test(options.last) ? Number.POSITIVE_INFINITY : wholeNumber(options.last, "--last");
   return withStore(config, async (store) => {
     const { chat, session: current } = await findChat(store, typed);
-    const whole = await stretchesOf(store, chat.id, wanted ?? current.number);
+    const whole = await rangesOf(store, chat.id, wanted ?? current.number);
     const ends = whole.map((stretch) => ({ ...stretch, from: Math.max(1, stretch.to - last + 1) }));
-    for (const { from } of ends) if (from > 1) say(`… ${from - 1} earlier. Add --last all to see them.\n`);
-    await print(exportChat(store, chat, ends, { format: "text", timeZone: zoneOf(config) }));
+    for (const { from } of ends) if (from > 1) print(`… ${from - 1} earlier. Add --last all to see them.\n`);
+    await printStream(exportChat(store, chat, ends, { format: "text", timeZone: zoneOf(config) }));
   });
 }
 
@@ -118,7 +116,7 @@ export function exportSessions(
     format: named = /\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "jsonl",
   }: { output?: string; format?: string },
 ): Promise<void> {
-  const wanted = sessionIn(session);
+  const wanted = sessionNumber(session);
   const format = FORMATS.get(named.trim().toLowerCase());
   if (!format) throw new SetupError("--format must be jsonl or markdown.");
   return withStore(config, async (store) => {
@@ -129,11 +127,11 @@ export function exportSessions(
       lost += entries.filter(isLost).length;
       return entries;
     }
-    const text = exportChat({ read }, chat, await stretchesOf(store, chat.id, wanted), {
+    const text = exportChat({ read }, chat, await rangesOf(store, chat.id, wanted), {
       format,
       timeZone: zoneOf(config),
     });
-    await (output && output !== "-" ? saveAs(output, text) : print(text));
+    await (output && output !== "-" ? saveAs(output, text) : printStream(text));
     if (lost)
       console.error(
         `${counted(lost, "archive line")} cannot be read, and each is marked. \`besom doctor\` says where.`,

@@ -9,9 +9,9 @@ import { type Config, loadConfig } from "../../ops/settings/load.js";
 import { openBase } from "../wiring/base.js";
 import { hasBotToken, openChannels } from "../wiring/channels.js";
 import { openModels } from "../wiring/models.js";
-import { askedToStop, heapForServing } from "../wiring/process.js";
+import { stopRequested, tuneHeapForServing } from "../wiring/process.js";
 import { serve } from "../wiring/serve.js";
-import { StartUp } from "./startup-check.js";
+import { StartupCheck } from "./startup-check.js";
 
 type ProcessRole = "bots" | "worker";
 
@@ -21,7 +21,7 @@ const TOKEN_VARIABLES = BOT_PLATFORMS.map((platform) => BOTS[platform].tokenVari
 const NO_TOKEN = `No bot token is set. Set ${TOKEN_VARIABLES}, or run \`besom init\`. \`besom chat\` needs no bot.`;
 
 export async function start(config: Config, role: ProcessRole | undefined): Promise<void> {
-  const stopping = askedToStop().then((): End => "stopped");
+  const stopping = stopRequested().then((): End => "stopped");
   let end = await run(config, role, stopping);
   while (end === "restored") end = await run(loadConfig(process.env), role, stopping);
 }
@@ -29,8 +29,8 @@ export async function start(config: Config, role: ProcessRole | undefined): Prom
 async function run(config: Config, role: ProcessRole | undefined, stopping: Promise<End>): Promise<End> {
   const { settings, env } = config;
   if (role !== "worker" && !hasBotToken(config)) throw new SetupError(NO_TOKEN);
-  const startUp = new StartUp(config);
-  const { log } = startUp;
+  const startup = new StartupCheck(config);
+  const { log } = startup;
   const models = role === "bots" ? undefined : createModels({ settings, env, log });
   const [channels] = await Promise.all([
     role === "worker" ? [] : openChannels(config, log),
@@ -42,7 +42,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
     for (const warning of base.warnings) log.warn(warning);
     if (env.BESOM_METRICS_PORT) metrics = await (await import("../../ops/metrics/server.js")).serveMetrics(base);
     const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
-    heapForServing();
+    tuneHeapForServing();
     metrics?.started(serving.bots);
     const stopBackups = models && keepDailyBackups(base);
     log.info({ role: role ?? "bots and worker", home: config.home.root }, "besom is running");
@@ -52,7 +52,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
         .listen(() => resolve("restored"))
         .catch(reject);
       serving.bots?.stopped.then(reject);
-      startUp.confirm(channels, models).catch(reject);
+      startup.confirm(channels, models).catch(reject);
     }).finally(() => Promise.all([serving.close(), stopBackups?.()]));
     if (end === "stopped") return end;
     log.info("paused for a restore");

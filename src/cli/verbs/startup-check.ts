@@ -1,5 +1,5 @@
-// The first moments of `besom start`. The bots already listen while the tokens and the key are checked, but the log
-// waits for the outcome: a start that is refused then shows the reason, and nothing else.
+// Checks the tokens and the model's key while the bots are already listening. Log lines are buffered until the checks
+// pass, so that a failed start prints only its reason.
 import type { Logger } from "pino";
 import type { BotChannel } from "../../../bots/host.js";
 import { SetupError } from "../../../common/errors.js";
@@ -8,43 +8,43 @@ import { secretsOf } from "../../log/secrets.js";
 import type { Models } from "../../model/port.js";
 import type { Config } from "../../ops/settings/load.js";
 import { checkAccount } from "../wiring/models.js";
-import { invocation } from "../wiring/process.js";
+import { commandLine } from "../wiring/process.js";
 
-const LONGEST_WAIT_MS = 5000;
+const TIMEOUT_MS = 5000;
 
-export class StartUp {
+export class StartupCheck {
   readonly log: Logger;
   readonly #destination = standardError();
-  readonly #patience = AbortSignal.timeout(LONGEST_WAIT_MS);
-  #held: string[] | undefined = [];
+  readonly #deadline = AbortSignal.timeout(TIMEOUT_MS);
+  #buffered: string[] | undefined = [];
 
   constructor(private readonly config: Config) {
     const { env, settings } = config;
-    const write = (line: string) => (this.#held ? this.#held.push(line) : this.#destination.write(line));
+    const write = (line: string) => (this.#buffered ? this.#buffered.push(line) : this.#destination.write(line));
     this.log = createLog({ env, secrets: secretsOf(env, settings), destination: { write } });
-    this.#patience.addEventListener("abort", () => this.#release());
-    process.once("exit", (code) => code === 0 && this.#release());
+    this.#deadline.addEventListener("abort", () => this.#flush());
+    process.once("exit", (code) => code === 0 && this.#flush());
   }
 
-  /** Throws a `SetupError` if the key is refused. A refused token is the bots' to report. */
+  /** Throws a `SetupError` if the model's key is refused. The bots report a refused token themselves. */
   async confirm(channels: readonly BotChannel[], models: Models | undefined): Promise<void> {
-    const [admitted] = await Promise.all([
-      Promise.all(channels.map((channel) => this.#introduce(channel))),
+    const [accepted] = await Promise.all([
+      Promise.all(channels.map((channel) => this.#checkToken(channel))),
       models && checkAccount(this.config.settings, models),
     ]);
-    if (admitted.length === 0 || admitted.includes(true)) this.#release();
+    if (accepted.length === 0 || accepted.includes(true)) this.#flush();
   }
 
   /** False if the platform refuses the token. */
-  async #introduce({ adapter, access }: BotChannel): Promise<boolean> {
+  async #checkToken({ adapter, access }: BotChannel): Promise<boolean> {
     const { platform } = adapter;
     try {
-      const bot = `@${await adapter.identify(this.#patience)}`;
+      const bot = `@${await adapter.identify(this.#deadline)}`;
       if (access.owners.length > 0) this.log.info({ platform }, `write to ${bot} to talk to the agent`);
       else {
         this.log.warn(
           { platform },
-          `${bot} has no owner yet. Stop besom and run \`${invocation("init")}\`; or write to the bot, which tells you ` +
+          `${bot} has no owner yet. Stop besom and run \`${commandLine("init")}\`; or write to the bot, which tells you ` +
             `your id, add that to channels.${platform}.owners in ${this.config.home.settingsFile}, and restart.`,
         );
       }
@@ -54,8 +54,8 @@ export class StartUp {
     }
   }
 
-  #release(): void {
-    for (const line of this.#held ?? []) this.#destination.write(line);
-    this.#held = undefined;
+  #flush(): void {
+    for (const line of this.#buffered ?? []) this.#destination.write(line);
+    this.#buffered = undefined;
   }
 }

@@ -1,4 +1,4 @@
-// Output, questions and arguments of the data verbs.
+// Output, confirmation and argument parsing for the verbs that work on stored data.
 
 import { once } from "node:events";
 import { createInterface } from "node:readline";
@@ -10,11 +10,11 @@ import type { Chat } from "../../../queue/messages.js";
 import type { ChatState } from "../../chat/state.js";
 import type { ChatStore } from "../../chat/store/store.js";
 
-/** Titles, names and messages are other people's words. */
-export const say = (text: string): void => console.log(escapeControls(text));
+/** Escapes control characters, because titles, names and messages are untrusted text. */
+export const print = (text: string): void => console.log(escapeControls(text));
 
-/** A reader that has seen enough, such as `head`, is no failure. */
-export async function print(text: AsyncIterable<string>): Promise<void> {
+/** A reader that closes the pipe early, such as `head`, is not an error. */
+export async function printStream(text: AsyncIterable<string>): Promise<void> {
   process.stdout.on("error", () => {});
   await pipeline(text, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") throw error;
@@ -42,11 +42,14 @@ export function wholeNumber(typed: string, what: string): number {
   return Number(digits);
 }
 
+export const sessionNumber = (typed: string | undefined): number | undefined =>
+  typed === undefined ? undefined : wholeNumber(typed, "The session");
+
 const LISTED_CHATS = 10;
 
-export const nameOf = ({ id, title }: Chat): string => `${id} (${oneLine(title)})`;
+export const chatLabel = ({ id, title }: Chat): string => `${id} (${oneLine(title)})`;
 
-/** By its id, a unique start of that with or without the platform, or its title. */
+/** Finds a chat by its id, a unique prefix of the id (with or without the platform), or its title. */
 export async function findChat(store: ChatStore, typed: string): Promise<ChatState> {
   const wanted = folded(typed);
   const exact = wanted && (await store.state(wanted));
@@ -58,7 +61,7 @@ export async function findChat(store: ChatStore, typed: string): Promise<ChatSta
   const lines = found.length
     ? [
         `"${typed}" fits ${found.length} chats. Give the id of one:`,
-        ...found.slice(0, LISTED_CHATS).map(({ chat }) => nameOf(chat)),
+        ...found.slice(0, LISTED_CHATS).map(({ chat }) => chatLabel(chat)),
       ]
     : [`No chat is called "${typed}". \`besom sessions list\` names them all.`];
   throw new SetupError(escapeControls(lines.join("\n  ")));

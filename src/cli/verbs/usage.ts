@@ -3,7 +3,7 @@ import { harmlessJson } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { formatUsageTable } from "../../usage/format.js";
 import { createLedger, withStore } from "../wiring/stores.js";
-import { findChat, say, wholeNumber } from "./terminal.js";
+import { findChat, print, wholeNumber } from "./terminal.js";
 
 export function usage(config: Config, options: { days: string; chat?: string; json?: boolean }): Promise<void> {
   const days = wholeNumber(options.days.replace(/\s*d(ays?)?\s*$/i, ""), "--days");
@@ -16,6 +16,6 @@ export function usage(config: Config, options: { days: string; chat?: string; js
       });
     const titleOf = await store.titles(report.byChat.map((row) => row.chatId));
     const byChat = report.byChat.map((row) => ({ ...row, title: titleOf(row.chatId) }));
-    say(options.json ? harmlessJson({ ...report, byChat }, 2) : formatUsageTable(report, titleOf));
+    print(options.json ? harmlessJson({ ...report, byChat }, 2) : formatUsageTable(report, titleOf));
   });
 }

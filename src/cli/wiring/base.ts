@@ -1,4 +1,4 @@
-// What every verb that touches stored data starts with.
+// The settings, the log and the Redis connection, which every verb that uses stored data needs.
 
 import type { Logger } from "pino";
 import { Bus } from "../../../queue/bus.js";
@@ -13,12 +13,16 @@ import type { Config } from "../../ops/settings/load.js";
 
 export type Base = Config & { log: Logger; bus: WorkerBus; close(): Promise<void> };
 
-/** `level` holds unless `BESOM_LOG_LEVEL` says otherwise. */
+/** `BESOM_LOG_LEVEL` overrides `level`. */
 export const logFor = ({ env, settings }: Config, level: string): Logger =>
   createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets: secretsOf(env, settings) });
 
-/** A home of its own, with its own private Redis. */
-export const apart = ({ env: { REDIS_URL: _shared, ...env } }: Config, root: string, settings: Settings): Config => ({
+/** A config for a separate home. It drops `REDIS_URL`, so that the home gets a private Redis. */
+export const isolatedConfig = (
+  { env: { REDIS_URL: _shared, ...env } }: Config,
+  root: string,
+  settings: Settings,
+): Config => ({
   home: new Home(root),
   env,
   settings,

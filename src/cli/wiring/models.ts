@@ -11,7 +11,7 @@ const CHECK_DEADLINE_MS = 10_000;
 export async function openModels(settings: Settings, models: Models): Promise<void> {
   const { model, compaction } = settings.agents.defaults;
   for (const name of [model.primary, ...model.fallbacks]) {
-    // A model that is only down may be up by the first message.
+    // An outage does not stop the start: the model may be back before the first message.
     await chatProfileFor({ settings, models }, name, AbortSignal.timeout(CHECK_DEADLINE_MS)).catch((error: unknown) => {
       if (error instanceof SetupError) throw error;
     });

@@ -1,4 +1,4 @@
-// Asks a service whether it takes a token or key. Nothing here polls or logs in to a gateway.
+// Checks that a service accepts a token or key. It never polls for messages, so a running besom is not disturbed.
 
 import type { BotPlatform } from "../../../bots/platforms.js";
 import { BOTS } from "../../../bots/platforms.js";
@@ -8,6 +8,7 @@ import type { Settings } from "../../config/schema.js";
 import type { ModelRequest } from "../../context/request.js";
 import { ModelError, RetryLaterError } from "../../model/errors.js";
 import type { Model, Models } from "../../model/port.js";
+import { createModels } from "../../model/registry/models.js";
 import type { Config } from "../../ops/settings/load.js";
 import { chatProfileFor } from "../../requests/profile.js";
 import { logFor } from "./base.js";
@@ -16,7 +17,7 @@ const PROBE_MS = 15_000;
 /** A local server may have to load the model first. */
 const TRIAL_MS = 120_000;
 
-/** It offers a tool, as every turn does. A hosted model needs room to think, or some answer with an error. */
+/** A minimal request with one tool, as real turns have. Some hosted models fail unless `maxTokens` allows thinking. */
 const trialFor = ({ traits }: Model): ModelRequest => ({
   system: "",
   tools: [{ name: "wait", description: "Does nothing.", inputSchema: { type: "object", properties: {} } }],
@@ -25,6 +26,9 @@ const trialFor = ({ traits }: Model): ModelRequest => ({
   promptTokens: 50,
   mediaFolder: "",
 });
+
+/** Models that log nothing, for verbs that report problems themselves. */
+export const silentModels = (config: Config): Models => createModels({ ...config, log: logFor(config, "silent") });
 
 export const probeDeadline = (): AbortSignal => AbortSignal.timeout(PROBE_MS);
 
@@ -58,7 +62,7 @@ async function asSetupError<Result>(name: string, deadline: AbortSignal, asking:
   }
 }
 
-/** Free. Throws a `SetupError` if the model is unknown, refused, out of reach, or has too small a window for a chat. */
+/** Costs nothing. Throws a `SetupError` if the model is unknown, refused, unreachable, or too small for a chat. */
 export function probeModel(
   runtime: { settings: Settings; models: Models },
   name: string,
@@ -75,8 +79,8 @@ export function probeModel(
 }
 
 /**
- * Makes the smallest real call, since no free one shows credit, a quota or what lies behind a gateway. It is false,
- * with no call made, where the budget allows no paid one. Throws a `SetupError` if the call fails.
+ * Makes one small paid call, since free checks cannot detect missing credit, a spent quota or a broken gateway. Returns
+ * false without calling if the budget is 0. Throws a `SetupError` if the call fails.
  */
 export async function tryModel(model: Model, settings: Settings): Promise<boolean> {
   if (settings.agents.defaults.budget.dailyUsd === 0 && model.prices(0)?.output) return false;

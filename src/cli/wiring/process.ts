@@ -1,38 +1,36 @@
 import { setFlagsFromString } from "node:v8";
 
-/** How this user runs a verb: with besom installed, or from a checkout. */
-export function invocation(verb: string): string {
+/** The command that this user would type for a verb: `besom …` if installed, `npm start …` in a checkout. */
+export function commandLine(verb: string): string {
   const { npm_command: how, npm_package_name: project } = process.env;
   if (how !== "start" || project !== "besom") return `besom ${verb}`;
   return verb === "start" ? "npm start" : `npm start -- ${verb}`;
 }
 
-/** All that matters is stored, so whatever still hangs by then, as on a Redis that is away, is left behind. */
+/** A shutdown that hangs this long, as when Redis is down, is abandoned. All state is already stored. */
 const EXIT_AFTER_MS = 9000;
 
-/** Resolves at SIGINT or SIGTERM. A second one, more than a moment later, ends the process at once. */
-export function askedToStop(): Promise<void> {
+/** Resolves at SIGINT or SIGTERM. A second signal ends the process at once. */
+export function stopRequested(): Promise<void> {
   let firstAt: number | undefined;
   return new Promise((resolve) => {
-    function heard(): void {
+    function onSignal(): void {
       firstAt ??= performance.now();
-      // npm passes on a Ctrl-C that the terminal has already delivered.
+      // Under npm one Ctrl-C arrives twice, from the terminal and from npm, so an immediate repeat does not count.
       if (performance.now() - firstAt > 500) process.exit(130);
       setTimeout(() => process.exit(), EXIT_AFTER_MS).unref();
       resolve();
     }
-    process.on("SIGINT", heard).on("SIGTERM", heard);
+    process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
   });
 }
 
-// Keeps a long-running besom small. Left alone on a machine with memory to spare, V8 is generous.
-
-/** Loading code makes objects that last, for which V8 would grow its young generation by 30 MB. */
-export function heapForLoading(): void {
+/** Stops V8 from growing its young generation by 30 MB for the long-lived objects that loading code creates. */
+export function tuneHeapForLoading(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
 }
 
-/** The young generation grows with the load again. Garbage is collected before it is three times what is in use. */
-export function heapForServing(): void {
+/** Lets the young generation grow again, but collects garbage earlier than V8 would, to keep the process small. */
+export function tuneHeapForServing(): void {
   setFlagsFromString("--semi-space-growth-factor=2 --heap-growing-percent=40");
 }

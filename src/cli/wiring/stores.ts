@@ -8,7 +8,7 @@ import { Recovery } from "../../worker/recovery/recovery.js";
 import type { Base } from "./base.js";
 import { withBase } from "./base.js";
 
-/** A store whose chats are up to their files, unless a restore has replaced only one of the two so far. */
+/** First recovers chats that Redis has lost from their files, unless a restore is half done and the two may differ. */
 export async function openStore({ bus, home, settings }: Base): Promise<ChatStore> {
   const store = new ChatStore(bus.redis, home);
   if (!existsSync(unfinishedFile(home)))

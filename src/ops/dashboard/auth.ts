@@ -1,4 +1,4 @@
-// Who may see the pages.
+// Access control: the host check, the sign-in token and its cookie, and the security headers.
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
@@ -6,7 +6,7 @@ import { HTTPException } from "hono/http-exception";
 import { STYLE } from "./parts/style.js";
 
 const COOKIE = "besom";
-/** Another name could be a website's, pointed at this machine. Any port will do, since a tunnel may change it. */
+/** Other host names are refused, against DNS rebinding. Any port is accepted, since a tunnel may change it. */
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 const sha256 = (text: string): Buffer => createHash("sha256").update(text).digest();
@@ -29,12 +29,12 @@ const HEADERS = {
   "X-Content-Type-Options": "nosniff",
 };
 
-export type Guard = { token: string; root: string; check: MiddlewareHandler };
+export type Auth = { token: string; root: string; check: MiddlewareHandler };
 
-export function createGuard(): Guard {
+export function createAuth(): Auth {
   const token = randomBytes(24).toString("hex");
-  const pass = randomBytes(24).toString("hex");
-  // A browser gives a cookie to every port of its host. Tied to a random path, it reaches no other local server.
+  const cookieSecret = randomBytes(24).toString("hex");
+  // Browsers send a cookie to every port of its host. Limiting it to a random path hides it from other local servers.
   const root = `/${randomBytes(8).toString("hex")}`;
 
   const check: MiddlewareHandler = async (context, next) => {
@@ -48,10 +48,10 @@ export function createGuard(): Guard {
       throw new HTTPException(405, { message: "The dashboard is read-only." });
     }
     if (matches(request.query("token"), token)) {
-      setCookie(context, COOKIE, pass, { path: root, httpOnly: true, sameSite: "Strict" });
+      setCookie(context, COOKIE, cookieSecret, { path: root, httpOnly: true, sameSite: "Strict" });
       return context.redirect(root, 303);
     }
-    if (matches(getCookie(context, COOKIE), pass)) return next();
+    if (matches(getCookie(context, COOKIE), cookieSecret)) return next();
     throw new HTTPException(401, { message: "Open the address that “besom dashboard” printed. It is new each time." });
   };
   return { token, root, check };

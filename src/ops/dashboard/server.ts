@@ -6,8 +6,14 @@ import { type Context, Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../../../common/errors.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
-import { createGuard, type Guard } from "./auth.js";
-import { notFound, type SessionVisit, type Sources, type Visit, visitSession } from "./data/page-context.js";
+import { type Auth, createAuth } from "./auth.js";
+import {
+  type DashboardDeps,
+  notFound,
+  type PageContext,
+  type SessionPageContext,
+  withSession,
+} from "./data/page-context.js";
 import { Timelines } from "./data/timeline.js";
 import { chatsPage } from "./pages/chats.js";
 import { overviewPage } from "./pages/overview.js";
@@ -26,24 +32,24 @@ const SESSION = `/chats/${CHAT}/:session{[1-9][0-9]*}`;
 
 export type Dashboard = { url: string; close(): Promise<void> };
 
-function createApp(sources: Sources, { root, check }: Guard) {
-  const timelines = new Timelines(sources.store);
-  function visitOf({ req }: Context): Visit {
-    // The connection would hold every command until Redis is back.
-    if (sources.bus.redis.status !== "ready") throw new HTTPException(503, { message: "Redis is unreachable." });
-    return { ...sources, timelines, root, query: new URL(req.url).searchParams };
+function createApp(deps: DashboardDeps, { root, check }: Auth) {
+  const timelines = new Timelines(deps.store);
+  function contextOf({ req }: Context): PageContext {
+    // Fail at once: while Redis is down, its client queues commands and the page would hang.
+    if (deps.bus.redis.status !== "ready") throw new HTTPException(503, { message: "Redis is unreachable." });
+    return { ...deps, timelines, root, query: new URL(req.url).searchParams };
   }
-  const ofSession = (page: (visit: SessionVisit, seq: number) => Promise<Html>) => async (context: Context) => {
+  const ofSession = (render: (page: SessionPageContext, seq: number) => Promise<Html>) => async (context: Context) => {
     const { chat = "", session = OVERHEARD, seq } = context.req.param();
-    return context.html(await page(await visitSession(visitOf(context), chat, Number(session)), Number(seq)));
+    return context.html(await render(await withSession(contextOf(context), chat, Number(session)), Number(seq)));
   };
 
   const app = new Hono({ strict: false }).use(check);
   app
     .basePath(root)
-    .get("/", async (context) => context.html(await chatsPage(visitOf(context))))
+    .get("/", async (context) => context.html(await chatsPage(contextOf(context))))
     .get("/icon.svg", (context) => context.body(ICON, 200, { "Content-Type": "image/svg+xml" }))
-    .get("/waiting", async (context) => context.html(await waitingPage(visitOf(context))))
+    .get("/waiting", async (context) => context.html(await waitingPage(contextOf(context))))
     .get(`/chats/${CHAT}/${OVERHEARD}`, ofSession(overheardPage))
     .get(SESSION, ofSession(overviewPage))
     .get(`${SESSION}/transcript`, ofSession(transcriptPage))
@@ -51,27 +57,27 @@ function createApp(sources: Sources, { root, check }: Guard) {
     .get(`${SESSION}/summaries`, ofSession(summariesPage))
     .get(`${SESSION}/summaries/:seq{[0-9]+}`, ofSession(summaryPage))
     .get(`/media/${CHAT}/:file`, (context) =>
-      sendMedia(context, sources, context.req.param("chat"), context.req.param("file")),
+      sendMedia(context, deps, context.req.param("chat"), context.req.param("file")),
     );
   app.notFound(() => notFound("There is no such page."));
   return app.onError((error, context) => {
     const status = error instanceof HTTPException ? error.status : 500;
-    // The message may quote a transcript, so it goes to the page alone.
-    if (status === 500) sources.log.error({ error: error.name }, "a dashboard page failed");
+    // The error's message may quote a transcript, so it is shown on the page but not logged.
+    if (status === 500) deps.log.error({ error: error.name }, "a dashboard page failed");
     return context.html(errorPage(status, error.message), status);
   });
 }
 
 /** Port 0 takes any free one. */
-export async function startDashboard(sources: Sources, port: number): Promise<Dashboard> {
-  const guard = createGuard();
-  const server = createServer(getRequestListener(createApp(sources, guard).fetch, { overrideGlobalObjects: false }));
+export async function startDashboard(deps: DashboardDeps, port: number): Promise<Dashboard> {
+  const auth = createAuth();
+  const server = createServer(getRequestListener(createApp(deps, auth).fetch, { overrideGlobalObjects: false }));
   await once(server.listen(port, HOST), "listening").catch((cause: NodeJS.ErrnoException) => {
     const problem = cause.code === "EADDRINUSE" ? "is in use" : `cannot be used (${cause.code})`;
     throw new SetupError(`Port ${port} ${problem}. Give another, or leave --port out for any free one.`, { cause });
   });
   return {
-    url: `http://${HOST}:${(server.address() as AddressInfo).port}/?token=${guard.token}`,
+    url: `http://${HOST}:${(server.address() as AddressInfo).port}/?token=${auth.token}`,
     async close() {
       server.close().closeAllConnections();
       await once(server, "close");

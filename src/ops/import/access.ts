@@ -1,4 +1,4 @@
-// Who could talk to OpenClaw, as besom's lists. Nobody gets in who was shut out there.
+// Translates OpenClaw's access rules into besom's lists, without admitting anyone whom OpenClaw refused.
 
 import { join } from "node:path";
 import type { Access } from "../../../bots/port/host.js";
@@ -11,7 +11,7 @@ export const IMPORTED_PLATFORMS = ["telegram", "discord"] as const;
 export type ImportedPlatform = (typeof IMPORTED_PLATFORMS)[number];
 export const isPlatform = (name: unknown): name is ImportedPlatform => IMPORTED_PLATFORMS.some((each) => each === name);
 
-/** The settings of a channel that are read here or beside the token. */
+/** The channel settings that the import reads. Any other is reported as skipped. */
 export const CHANNEL_SETTINGS =
   "enabled botToken token tokenFile apiRoot accounts defaultAccount dm dmPolicy allowFrom groups guilds groupPolicy groupAllowFrom".split(
     " ",
@@ -24,13 +24,13 @@ const NARROW_GROUP =
 
 export type Channel = { settings: Block; access: Access };
 
-export type Admission = {
+export type ImportedAccess = {
   channels: Record<ImportedPlatform, Channel>;
-  /** Nobody but each platform's one owner could write in private. */
+  /** True if only one owner on each platform could write to OpenClaw in private. */
   isSingleUser: boolean;
 };
 
-/** besom runs one bot on each platform: the default account, over what all accounts share. */
+/** besom runs one bot on each platform, so this takes the default account, merged over the shared settings. */
 function accountOf(source: Source, platform: ImportedPlatform, report: Report): { id: string; settings: Block } {
   const { accounts, ...common } = blockAt(source.settings, "channels", platform);
   const ids = Object.keys(blockAt(accounts));
@@ -39,7 +39,7 @@ function accountOf(source: Source, platform: ImportedPlatform, report: Report): 
     textAt(common, "defaultAccount") ?? (hasOwnBot || ids.includes("default") ? undefined : ids[0]) ?? "default";
   for (const other of ids)
     if (other !== id)
-      report.leave(`${platform} account ${other}`, "Further bots, since besom runs one on each platform");
+      report.skip(`${platform} account ${other}`, "Further bots, since besom runs one on each platform");
   return { id, settings: { ...common, ...blockAt(accounts, id) } };
 }
 
@@ -96,7 +96,7 @@ function groupsOf(platform: ImportedPlatform, settings: Block): [id: string, isO
   );
 }
 
-export function readAdmission(source: Source, report: Report): Admission {
+export function readAccess(source: Source, report: Report): ImportedAccess {
   const ownerEntries = listOf(valueAt(source.settings, ["commands", "ownerAllowFrom"])).map((each) =>
     String(each).trim(),
   );
@@ -113,16 +113,16 @@ export function readAdmission(source: Source, report: Report): Admission {
     const approved = paired(source, platform, account);
     const entries = isClosed ? [] : [...listed, ...(policy === "pairing" ? approved : [])];
     const people = entries.flatMap((entry) => userIdIn(entry, platform) ?? []);
-    for (const entry of entries) if (!userIdIn(entry, platform)) report.leave(`${platform} ${entry}`, NO_ID);
+    for (const entry of entries) if (!userIdIn(entry, platform)) report.skip(`${platform} ${entry}`, NO_ID);
 
-    // An id that names no platform counts only where that person is known.
+    // An owner id without a platform prefix counts only on a platform whose allow list has it.
     const owners = ownerEntries.flatMap((entry) => {
       const id = userIdIn(entry, platform);
       return id && (/^(telegram|tg|discord):/i.test(entry) || people.includes(id)) ? id : [];
     });
     const groups = groupsOf(platform, settings).flatMap(([id, isOpen]) => {
       const isId = /^-?\d+$/.test(id);
-      if (!isId || !isOpen) report.leave(`${platform} ${id}`, isId ? NARROW_GROUP : NO_ID);
+      if (!isId || !isOpen) report.skip(`${platform} ${id}`, isId ? NARROW_GROUP : NO_ID);
       return isId && isOpen ? id : [];
     });
     const everyone = new Set([...listed, ...approved, ...owners].map((entry) => userIdIn(entry, platform) ?? "*"));
@@ -136,7 +136,7 @@ export function readAdmission(source: Source, report: Report): Admission {
 
   const channels = { telegram: read("telegram"), discord: read("discord") };
   const guests = Object.values(channels).flatMap(({ access }) => access.allowFrom);
-  // Older versions name no owner. Whoever was the only person let in is that.
+  // Older versions of OpenClaw have no owner setting. If only one person was admitted, that is the owner.
   if (isSingleUser && ownerEntries.length === 0 && guests.length === 1) {
     for (const channel of Object.values(channels))
       channel.access = { ...channel.access, owners: channel.access.allowFrom, allowFrom: [] };

@@ -1,5 +1,5 @@
-// Decides whose chat each message belongs to. By default OpenClaw keeps all private chats in one transcript, so this
-// goes turn by turn, and whatever cannot be placed for certain is left out.
+// Decides which chat each message belongs to. By default OpenClaw keeps all private chats in one transcript, so this
+// goes turn by turn, and skips any message whose chat is uncertain.
 
 import { FILE_ENTRIES } from "../../chat/transcripts.js";
 import type { ImportedPlatform } from "./access.js";
@@ -7,8 +7,11 @@ import { isPlatform } from "./access.js";
 import type { Source } from "./source.js";
 import type { Conversation, Events, Message } from "./transcripts.js";
 
-/** `id` is a user's in private, and else the group's or channel's. "terminal" is the owner at OpenClaw's own screens. */
-export type Venue =
+/**
+ * Where a message was written. `id` is the user's in a private chat, and otherwise the group's or channel's. "terminal"
+ * stands for the owner in OpenClaw's own web, terminal or command-line client.
+ */
+export type Origin =
   | {
       platform: ImportedPlatform;
       kind: "private" | "group";
@@ -19,7 +22,7 @@ export type Venue =
     }
   | { platform: "terminal"; kind: "private"; id: string };
 
-export const TERMINAL: Venue = { platform: "terminal", kind: "private", id: "local" };
+export const TERMINAL: Origin = { platform: "terminal", kind: "private", id: "local" };
 
 export const OMISSIONS = {
   elsewhere: "Conversations on platforms that besom does not serve",
@@ -29,30 +32,30 @@ export const OMISSIONS = {
 };
 type Omission = keyof typeof OMISSIONS;
 
-export type Said = Message & { at: number; storedAt: number };
-/** Some of what was said in one place. `resets` counts those before it in its transcript. */
-export type Page = { venue: Venue; resets: number; messages: Said[] };
+export type TimedMessage = Message & { at: number; storedAt: number };
+/** Consecutive messages from one origin. `resets` counts the session resets before them in their transcript. */
+export type MessageBatch = { origin: Origin; resets: number; messages: TimedMessage[] };
 
-export type Clues = {
+export type AttributionInputs = {
   conversations: Map<string, Conversation>;
-  /** Where the only person who could write in private is at home, if there was only one. */
-  soleUser: Venue | undefined;
+  /** If only one person could write in private, that person's chat. */
+  soleUser: Origin | undefined;
   seen: Source["seen"];
 };
 
 const BACKGROUND_KEY = /(^|:)(cron|hook|subagent|acp|heartbeat|slash)(:|$)/;
 const BACKGROUND_TEXT =
   /^(\[OpenClaw heartbeat poll\]|Read HEARTBEAT\.md|Pre-compaction memory flush|A new session was started via)/;
-const OWN_SCREENS = ["webchat", "tui", "cli"];
-const VENUE_KEY =
+const BUILT_IN_CLIENTS = ["webchat", "tui", "cli"];
+const ORIGIN_KEY =
   /^agent:[^:]+:(\w+):(?:[^:]+:)??(direct|dm|group|channel):([^:]+)(?::(?:topic|thread):(?:.*:)?(\d+))?$/;
 
-export const nameOf = (venue: Venue): string =>
-  venue.platform === "terminal"
+export const nameOf = (origin: Origin): string =>
+  origin.platform === "terminal"
     ? "terminal"
-    : `${venue.platform} ${venue.id}${venue.thread ? ` thread ${venue.thread}` : ""}`;
+    : `${origin.platform} ${origin.id}${origin.thread ? ` thread ${origin.thread}` : ""}`;
 
-function venueOf({ channel, kind, peer_id, thread_id, native_channel_id, label }: Conversation): Venue | Omission {
+function originOf({ channel, kind, peer_id, thread_id, native_channel_id, label }: Conversation): Origin | Omission {
   if (!isPlatform(channel)) return "elsewhere";
   const id = /^(?:[a-z]+:)*(-?\d+)(?::|$)/.exec(peer_id)?.[1];
   if (!id) return "unknown";
@@ -64,42 +67,46 @@ function venueOf({ channel, kind, peer_id, thread_id, native_channel_id, label }
   return { platform: channel, kind: "group", id, thread, title: label?.replace(/^\w+:(g-)?/, "") };
 }
 
-/** Undefined for a transcript that several places may share. */
-function venueOfKey(key: string | undefined): Venue | Omission | undefined {
+/** The origin that a session key names. Undefined if several origins may share the transcript. */
+function originOfKey(key: string | undefined): Origin | Omission | undefined {
   if (key && BACKGROUND_KEY.test(key)) return "background";
-  const [, channel, kind, peer_id, thread_id] = VENUE_KEY.exec(key ?? "") ?? [];
-  return channel && kind && peer_id ? venueOf({ channel, kind, peer_id, thread_id }) : undefined;
+  const [, channel, kind, peer_id, thread_id] = ORIGIN_KEY.exec(key ?? "") ?? [];
+  return channel && kind && peer_id ? originOf({ channel, kind, peer_id, thread_id }) : undefined;
 }
 
-function venueOfMessage(message: Message, key: string | undefined, clues: Clues): Venue | Omission {
+function originOfMessage(message: Message, key: string | undefined, inputs: AttributionInputs): Origin | Omission {
   const { transport, senderId, senderIsOwner } = message.__openclaw ?? {};
-  const ofKey = venueOfKey(key);
+  const ofKey = originOfKey(key);
   const isInternal = (message.provenance?.kind ?? "external_user") !== "external_user";
   if (ofKey === "background" || isInternal) return "background";
   if (!transport && BACKGROUND_TEXT.test(message.content[0]?.text ?? "")) return "background";
-  const conversation = clues.conversations.get(transport?.conversationRef ?? "");
-  if (conversation) return venueOf(conversation);
+  const conversation = inputs.conversations.get(transport?.conversationRef ?? "");
+  if (conversation) return originOf(conversation);
   const channel = transport?.channel;
-  if (channel && OWN_SCREENS.includes(channel)) return senderIsOwner ? TERMINAL : "unknown";
+  if (channel && BUILT_IN_CLIENTS.includes(channel)) return senderIsOwner ? TERMINAL : "unknown";
   if (channel && !isPlatform(channel)) return "elsewhere";
   if (ofKey) return ofKey;
   if (senderIsOwner && !senderId && !channel) return TERMINAL;
-  const { soleUser } = clues;
+  const { soleUser } = inputs;
   const isMain = /^agent:[^:]+:(main|(direct|dm):.+)$/.test(key ?? "");
   return soleUser && isMain && (senderIsOwner || (senderId ?? soleUser.id) === soleUser.id) ? soleUser : "unknown";
 }
 
-/** Gives each place's pages in order, and the reason for each message that is left out. */
-export function* attribute(key: string | undefined, events: Events, clues: Clues): Generator<Page | Omission> {
-  const ofKey = venueOfKey(key);
-  const open = new Map<string, Page>();
+/** Yields each origin's messages in order, in batches, and the reason for each message that is skipped. */
+export function* attribute(
+  key: string | undefined,
+  events: Events,
+  inputs: AttributionInputs,
+): Generator<MessageBatch | Omission> {
+  const ofKey = originOfKey(key);
+  const open = new Map<string, MessageBatch>();
   let resets = 0;
-  /** Who waits for the answer that is under way. */
-  let askers: (Venue | Omission)[] = [];
+  /** The origins of the user messages that have not been answered yet. */
+  let askers: (Origin | Omission)[] = [];
   let storedAt = 0;
 
-  /** An answer to two people at once may quote either, and one to nobody may have gone to anyone. */
-  function audience(): Venue | Omission {
+  /** Where a reply belongs. A reply to two chats at once is skipped, since it may quote either of them. */
+  function audience(): Origin | Omission {
     const [first = ofKey ?? "background"] = askers;
     const names = new Set(askers.map((each) => (typeof each === "string" ? each : nameOf(each))));
     return names.size > 1 ? "unknown" : first;
@@ -108,7 +115,7 @@ export function* attribute(key: string | undefined, events: Events, clues: Clues
   for (const event of events) {
     if (!event) {
       yield "unreadable";
-      // It may have been someone else's question.
+      // The unreadable event may have been another person's message, so the next reply's chat is uncertain.
       if (!ofKey) askers.push("unknown");
       continue;
     }
@@ -121,8 +128,8 @@ export function* attribute(key: string | undefined, events: Events, clues: Clues
     const { message } = event;
     if (!message || !["user", "assistant", "toolResult"].includes(message.role)) continue;
     storedAt = Math.max(storedAt, event.timestamp ?? message.timestamp ?? 0);
-    const venue = message.role === "user" ? venueOfMessage(message, key, clues) : audience();
-    if (message.role === "user") askers.push(venue);
+    const origin = message.role === "user" ? originOfMessage(message, key, inputs) : audience();
+    if (message.role === "user") askers.push(origin);
     if (
       message.role === "assistant" &&
       !message.content.some(({ type }) => type === "toolCall") &&
@@ -131,18 +138,18 @@ export function* attribute(key: string | undefined, events: Events, clues: Clues
       askers = [];
 
     const identity = event.id && `${event.timestamp} ${event.id}`;
-    if (identity && clues.seen.has(identity)) continue;
-    if (typeof venue === "string") {
-      if (message.role !== "toolResult") yield venue;
+    if (identity && inputs.seen.has(identity)) continue;
+    if (typeof origin === "string") {
+      if (message.role !== "toolResult") yield origin;
       continue;
     }
-    if (identity) clues.seen.add(identity);
-    const name = nameOf(venue);
-    const page = open.get(name) ?? { venue, resets, messages: [] };
-    open.set(name, page);
-    if (page.messages.push({ at: message.timestamp ?? storedAt, storedAt, ...message }) < FILE_ENTRIES) continue;
+    if (identity) inputs.seen.add(identity);
+    const name = nameOf(origin);
+    const batch = open.get(name) ?? { origin, resets, messages: [] };
+    open.set(name, batch);
+    if (batch.messages.push({ at: message.timestamp ?? storedAt, storedAt, ...message }) < FILE_ENTRIES) continue;
     open.delete(name);
-    yield page;
+    yield batch;
   }
   yield* open.values();
 }

@@ -1,4 +1,4 @@
-// Reads a copy of one of OpenClaw's SQLite files, since merely opening the original would write beside it.
+// Reads a copy of one of OpenClaw's SQLite files, since even opening the original would create files beside it.
 import { constants, existsSync } from "node:fs";
 import { chmod, copyFile, mkdtemp, open, stat } from "node:fs/promises";
 import { join } from "node:path";
@@ -8,7 +8,9 @@ import { SetupError } from "../../../common/errors.js";
 const ATTEMPTS = 5;
 const LOG_HEADER_BYTES = 32;
 
-/** Appending to the log spoils no copy. A checkpoint does: it changes the main file, and then the log's header. */
+/**
+ * Changes when SQLite checkpoints, which would corrupt a copy in progress. Appends to the write-ahead log are harmless.
+ */
 async function versionOf(path: string): Promise<string> {
   const { size, mtimeMs } = await stat(path);
   const log = await open(`${path}-wal`).catch(() => undefined);
@@ -40,7 +42,7 @@ export class Tables {
   static async open(path: string, scratch: string): Promise<Tables> {
     if (!existsSync(path)) return new Tables(path, undefined);
     const database = new sqlite.Database(await snapshot(path, scratch));
-    // This build has no shared memory, and reads a write-ahead log only in this mode.
+    // The WebAssembly build has no shared memory, and can read a write-ahead log only in exclusive mode.
     database.exec("PRAGMA locking_mode = EXCLUSIVE");
     return new Tables(path, database);
   }
@@ -65,8 +67,8 @@ export class Tables {
   }
 }
 
-/** A set of texts that lies on disk, and so may be as large as a home. */
-export class ScratchSet {
+/** A set of strings on disk, so that a large import does not have to fit in memory. */
+export class DiskSet {
   readonly #database: Database;
   readonly #find: Statement;
   readonly #insert: Statement;

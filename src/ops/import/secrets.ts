@@ -25,7 +25,7 @@ function lookUp(source: Source, kind: string, provider: string, id: string): unk
   return row?.value;
 }
 
-/** With each `${NAME}` and each reference to a secret filled in. Undefined if any of them cannot be. */
+/** Fills in each `${NAME}` and each secret reference. Undefined if any of them cannot be resolved. */
 export function resolved(source: Source, value: unknown): unknown {
   let isWhole = true;
   function found(secret: unknown): string {
@@ -67,10 +67,9 @@ export function profileCredentials(source: Source, report: Report): Map<string, 
   for (const id of new Set([...preferred.filter((each) => each in profiles), ...Object.keys(profiles)])) {
     const { type, provider, key, keyRef, token, tokenRef } = blockAt(profiles, id);
     const value = resolved(source, keyRef ?? tokenRef ?? key ?? token);
-    if (type === "oauth") report.leave(id, "OAuth sign-ins, which only OpenClaw can renew");
-    else if (typeof value !== "string") report.leave(id, UNRESOLVED);
-    else if (credentials.has(String(provider)))
-      report.leave(id, "Further keys, since besom uses one for each provider");
+    if (type === "oauth") report.skip(id, "OAuth sign-ins, which only OpenClaw can renew");
+    else if (typeof value !== "string") report.skip(id, UNRESOLVED);
+    else if (credentials.has(String(provider))) report.skip(id, "Further keys, since besom uses one for each provider");
     else credentials.set(String(provider), { kind: type === "token" ? "token" : "key", value });
   }
   return credentials;

@@ -1,4 +1,5 @@
-// Adds closed sessions to a chat, also while besom runs: first their numbers, then their files, and only then the sessions.
+// Adds closed sessions to a chat, even while besom runs. It reserves their numbers, writes their archive files, and
+// only then lists them in Redis, so that a half-imported session is never visible.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { fenceKey } from "../../../queue/keys.js";
@@ -13,24 +14,24 @@ import type { ChatStore } from "../../chat/store/store.js";
 import { ChatTransaction } from "../../chat/store/transaction.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import type { Entry } from "../../context/entries.js";
-import type { Said } from "./attribute.js";
-import { converter, type Setting } from "./entries.js";
+import type { TimedMessage } from "./attribute.js";
+import { createConverter, type TargetChat } from "./entries.js";
 
-const PATIENCE_MS = 60_000;
+const BUSY_TIMEOUT_MS = 60_000;
 
 export type Stores = { store: ChatStore; bus: WorkerBus };
 
-/** Resolves to a new number, or to undefined if the chat stays busy. It never cuts a turn short. */
-async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
+/** Waits for any running turn to end. Undefined if the chat stays busy. */
+async function reserveSessionNumber({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
   const { redis } = bus;
   const inbox = bus.lane("inbox");
-  for (const patience = AbortSignal.timeout(PATIENCE_MS); !patience.aborted; await sleep(50)) {
+  for (const deadline = AbortSignal.timeout(BUSY_TIMEOUT_MS); !deadline.aborted; await sleep(50)) {
     if ((await redis.exists(fenceKey(chat.id, inbox.name))) && (await isServed(redis))) continue;
-    const lease = new ChatLease(inbox, chat.id, "import", patience);
+    const lease = new ChatLease(inbox, chat.id, "import", deadline);
     await lease.take();
     const state = (await store.state(chat.id)) ?? (await store.newState(chat));
     const open = new ChatTransaction(store, bus, lease, { state, entries: await store.activePart(state) });
-    // A session in which nothing has been said yet moves up, so that the numbers follow time.
+    // If the current session is empty, the import takes its number and it gets the next, so numbers stay chronological.
     const isUnused = state.session.lastSeq === 0 && state.session.number === state.sessions;
     const number = state.sessions + (isUnused ? 0 : 1);
     state.sessions++;
@@ -47,20 +48,20 @@ async function reserve({ store, bus }: Stores, chat: Chat): Promise<number | und
   return undefined;
 }
 
-/** A closed session in the making, whose entries go straight to files. */
-class Draft {
-  readonly #convert: (messages: Said[]) => Entry[];
+/** A session that is being imported. Its entries are written straight to archive files. */
+class SessionDraft {
+  readonly #convert: (messages: TimedMessage[]) => Entry[];
   readonly #outline = new Outline();
 
   constructor(
     readonly number: number,
     private readonly archive: string,
-    setting: Setting,
+    target: TargetChat,
   ) {
-    this.#convert = converter(setting);
+    this.#convert = createConverter(target);
   }
 
-  async append(messages: Said[]): Promise<void> {
+  async append(messages: TimedMessage[]): Promise<void> {
     const entries = this.#convert(messages);
     if (entries.length > 0) await writeArchive(this.archive, this.number, entries);
     for (const entry of entries) this.#outline.add(entry);
@@ -71,32 +72,32 @@ class Draft {
   }
 }
 
-/** For each transcript, the time of the last event that the chat has from it. */
+/** For each OpenClaw transcript, the time of the last event that was imported into this chat. */
 export async function importedUpTo(store: ChatStore, chat: Chat): Promise<Map<string, number>> {
   const marks = ((await store.sessions(chat.id))?.sessions ?? []).flatMap(({ imported }) => imported ?? []);
   return new Map(marks.sort((a, b) => a.upTo - b.upTo).map(({ source, upTo }) => [source, upTo]));
 }
 
-/** The sessions that one transcript adds to one chat. They appear together, at `finish`. */
-export class Arrival {
-  readonly #drafts: Draft[] = [];
+/** Imports one transcript into one chat. Its sessions become visible together, at `finish`. */
+export class SessionImporter {
+  readonly #drafts: SessionDraft[] = [];
   #upTo: number | undefined;
   #isStopped = false;
 
-  /** `imported` says how much of the transcript the chat had before. */
+  /** `imported` says how much of the transcript earlier imports copied. */
   constructor(
     private readonly stores: Stores,
-    private readonly setting: Setting,
+    private readonly target: TargetChat,
     readonly imported: NonNullable<Session["imported"]>,
   ) {}
 
-  /** False means that the chat was too busy. Nothing more is taken then, so that a repeat goes on from there. */
-  async add(messages: Said[], opensSession: boolean): Promise<boolean> {
-    const { stores, setting } = this;
+  /** False if the chat was too busy. Later batches are then refused too, so that a repeat can resume without a gap. */
+  async add(messages: TimedMessage[], opensSession: boolean): Promise<boolean> {
+    const { stores, target } = this;
     if (opensSession && !this.#isStopped) {
-      const number = await reserve(stores, setting.chat);
+      const number = await reserveSessionNumber(stores, target.chat);
       if (number === undefined) this.#isStopped = true;
-      else this.#drafts.push(new Draft(number, stores.store.home.archive(setting.chat.id), setting));
+      else this.#drafts.push(new SessionDraft(number, stores.store.home.archive(target.chat.id), target));
     }
     if (this.#isStopped) return false;
     await this.#drafts.at(-1)?.append(messages);
@@ -107,6 +108,6 @@ export class Arrival {
   async finish(): Promise<void> {
     const imported = { ...this.imported, upTo: this.#upTo };
     const rows = this.#drafts.flatMap(({ session }) => [session.number, JSON.stringify({ ...session, imported })]);
-    if (rows.length > 0) await this.stores.bus.redis.hset(sessionsKey(this.setting.chat.id), ...rows);
+    if (rows.length > 0) await this.stores.bus.redis.hset(sessionsKey(this.target.chat.id), ...rows);
   }
 }

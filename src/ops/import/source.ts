@@ -11,11 +11,11 @@ import type { Environment } from "../../config/schema.js";
 import { tidy } from "../settings/environment.js";
 import { parseJson5 } from "../settings/json5.js";
 import { expandHome, readText } from "../settings/load.js";
-import { ScratchSet, Tables } from "./database.js";
+import { DiskSet, Tables } from "./database.js";
 import type { Report } from "./report.js";
 
 const SETTINGS_FILE = "openclaw.json";
-const DEEPEST_INCLUDE = 10;
+const MAX_INCLUDE_DEPTH = 10;
 
 export type Block = Record<string, unknown>;
 
@@ -24,13 +24,13 @@ export type Source = {
   settings: Block;
   /** The variables that its own files set. */
   variables: Environment;
-  /** Those, beneath the environment of this process. */
+  /** `variables`, overridden by this process's environment. */
   env: Environment;
   agent: { id: string; folder: string; sessions: string; workspace: string; settings: Block; tables: Tables };
   shared: Tables;
-  /** The events that are placed already. A fork repeats those of its parent. */
-  seen: ScratchSet;
-  /** Where a path from its settings leads. */
+  /** The events that were already imported, since a forked transcript repeats its parent's. */
+  seen: DiskSet;
+  /** Resolves a path from OpenClaw's settings. */
   locate(path: string): string;
   close(): Promise<void>;
 };
@@ -67,7 +67,7 @@ function withIncludes(value: unknown, file: string, depth = 0): unknown {
   const included = [$include].flat().map((name) => {
     const path = resolve(dirname(file), String(name));
     if (!existsSync(path)) throw new SetupError(`${file} includes ${path}, which is missing.`);
-    if (depth >= DEEPEST_INCLUDE) throw new SetupError(`The files that ${file} includes go round in a circle.`);
+    if (depth >= MAX_INCLUDE_DEPTH) throw new SetupError(`The files that ${file} includes go round in a circle.`);
     return withIncludes(readJson5(path), path, depth + 1);
   });
   const members = Object.entries(own).map(([key, inner]) => [key, withIncludes(inner, file, depth)]);
@@ -84,16 +84,16 @@ function defaultAgent(settings: Block): Block & { id: string } {
   return { ...agent, id: textAt(agent, "id")?.toLowerCase() ?? "main" };
 }
 
-export async function openSource(given: string | undefined, outer: Environment, report: Report): Promise<Source> {
-  const expand = (path: string) => expandHome(path, outer);
-  const named = resolve(expand(given?.trim() || outer.OPENCLAW_STATE_DIR || "~/.openclaw"));
+export async function openSource(given: string | undefined, shell: Environment, report: Report): Promise<Source> {
+  const expand = (path: string) => expandHome(path, shell);
+  const named = resolve(expand(given?.trim() || shell.OPENCLAW_STATE_DIR || "~/.openclaw"));
   const file = [join(named, SETTINGS_FILE), join(named, ".openclaw", SETTINGS_FILE), named].find(
     (path) => path.endsWith(SETTINGS_FILE) && existsSync(path),
   );
   if (!file) throw new SetupError(`${named} holds no ${SETTINGS_FILE}. Name OpenClaw's folder, such as ~/.openclaw.`);
   const root = dirname(file);
 
-  /** A home that was copied from elsewhere still names its old place, and its own files are the ones that are meant. */
+  /** The settings of a copied home still hold its old paths, so prefer the same file inside this copy. */
   function locate(path: string): string {
     const within = /(?:^|[/\\])\.openclaw[^/\\]*[/\\](.+)/.exec(path)?.[1];
     return within && existsSync(join(root, within)) ? join(root, within) : resolve(root, expand(path));
@@ -107,7 +107,7 @@ export async function openSource(given: string | undefined, outer: Environment, 
 
   const { id, ...own } = defaultAgent(settings);
   for (const other of await readdir(join(root, "agents")).catch(() => []))
-    if (other !== id) report.leave(other, "Other agents, since besom is one agent");
+    if (other !== id) report.skip(other, "Other agents, since besom is one agent");
   const folder = locate(textAt(own, "agentDir") ?? join("agents", id, "agent"));
   const places = [textAt(own, "workspace"), `workspace-${id}`, textAt(settings, "agents", "defaults", "workspace")];
   const workspace = places.flatMap((place) => (place ? locate(place) : [])).find(existsSync) ?? join(root, "workspace");
@@ -125,9 +125,9 @@ export async function openSource(given: string | undefined, outer: Environment, 
   try {
     const tables = keep(await Tables.open(join(folder, "openclaw-agent.sqlite"), scratch));
     const shared = keep(await Tables.open(join(root, "state", "openclaw.sqlite"), scratch));
-    const seen = keep(new ScratchSet(scratch));
+    const seen = keep(new DiskSet(scratch));
     const agent = { id, folder, sessions: join(root, "agents", id, "sessions"), workspace, settings: own, tables };
-    return { root, settings, variables, env: { ...variables, ...outer }, agent, shared, seen, locate, close };
+    return { root, settings, variables, env: { ...variables, ...shell }, agent, shared, seen, locate, close };
   } catch (error) {
     await close();
     throw error;

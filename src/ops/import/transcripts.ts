@@ -6,7 +6,7 @@ import { decompress } from "fzstd";
 import { z } from "zod";
 import { blockAt, readJson5, type Source, textAt } from "./source.js";
 
-// A mismatch costs zod many times more than a match, so nothing usual may need `catch` or a union's second try.
+// A failed match is slow in zod, so usual input must match at the first try, without `catch` or a union's fallback.
 const text = z.string().optional().catch(undefined);
 const flag = z.boolean().optional().catch(undefined);
 const time = z
@@ -117,7 +117,7 @@ function* archivedEvents(agent: Source["agent"], id: string): Events {
   yield* storedEvents(agent, id);
 }
 
-/** `deleted` counts those that were deleted in OpenClaw, which stay so. */
+/** `deleted` counts the transcripts that were deleted in OpenClaw, which are not imported. */
 export async function findTranscripts({ agent }: Source): Promise<{ transcripts: Transcript[]; deleted: number }> {
   const { tables, sessions } = agent;
   const found = new Map<string, Transcript>();

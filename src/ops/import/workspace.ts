@@ -9,12 +9,12 @@ import { writeDurably } from "../../../common/files.js";
 import { counted } from "../../../common/format.js";
 import type { Home } from "../../config/home.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
-import type { Receipts } from "./receipts.js";
+import type { ImportHistory } from "./history.js";
 import type { Report } from "./report.js";
 import type { Source } from "./source.js";
 
-const NOT_CONTENT = [".git", ".openclaw", "node_modules"];
-/** Side by side, files share the syncs to disk. */
+const SKIPPED_FOLDERS = [".git", ".openclaw", "node_modules"];
+/** Files that are copied in parallel share their disk syncs. */
 const FILES_AT_ONCE = 16;
 const UNREAD_AT_START = ["IDENTITY.md", "TOOLS.md"];
 
@@ -24,37 +24,38 @@ async function hashOf(path: string): Promise<string> {
   return hash.digest("hex");
 }
 
-/** Each file's name in besom's workspace, and where it lies now. Of two skills with one name, the first wins. */
+/** Maps each file's name in besom's workspace to its source path. Of two skills with one name, the first wins. */
 async function findFiles(source: Source, home: Home, report: Report): Promise<Map<string, string>> {
   const { workspace, folder } = source.agent;
   const homes = await Promise.all([source.root, home.root].map((path) => realpath(path).catch(() => path)));
   const files = new Map<string, string>();
 
-  async function walk(top: string, path: string, name: string, above: string[]): Promise<void> {
+  async function walk(top: string, path: string, name: string, ancestors: string[]): Promise<void> {
     const real = await realpath(path).catch(() => undefined);
-    if (!real || !isInside(top, real) || above.includes(real)) return report.leave(name, "Links that lead elsewhere");
+    if (!real || !isInside(top, real) || ancestors.includes(real))
+      return report.skip(name, "Links that lead elsewhere");
     const found = await stat(real);
     if (found.isFile()) return void files.set(name, real);
-    if (!found.isDirectory()) return report.leave(name, "What is neither a file nor a folder");
-    if (homes.includes(real)) return report.leave(name || path, "Folders that hold a program's own secrets");
-    const entries = await readdir(real).catch(() => report.leave(name || path, "Folders that cannot be read"));
+    if (!found.isDirectory()) return report.skip(name, "What is neither a file nor a folder");
+    if (homes.includes(real)) return report.skip(name || path, "Folders that hold a program's own secrets");
+    const entries = await readdir(real).catch(() => report.skip(name || path, "Folders that cannot be read"));
     for (const entry of entries?.sort() ?? []) {
-      if (NOT_CONTENT.includes(entry)) report.leave(join(name, entry), "History, state and installed packages");
-      else await walk(top, join(real, entry), join(name, entry), [...above, real]);
+      if (SKIPPED_FOLDERS.includes(entry)) report.skip(join(name, entry), "History, state and installed packages");
+      else await walk(top, join(real, entry), join(name, entry), [...ancestors, real]);
     }
   }
 
   if (existsSync(workspace)) await walk(await realpath(workspace), workspace, "", []);
   const taken = new Set([...files.keys()].map((name) => name.split("/", 2).join("/")));
-  for (const shelf of [
+  for (const skillsFolder of [
     join(workspace, ".agents/skills"),
     join(source.root, "skills"),
     join(folder, "workshop-skills"),
   ]) {
-    for (const skill of await readdir(shelf).catch(() => [])) {
+    for (const skill of await readdir(skillsFolder).catch(() => [])) {
       const name = join("skills", skill);
-      if (taken.has(name)) report.leave(join(shelf, skill), "Skills whose name is taken");
-      else await walk(await realpath(shelf), join(shelf, skill), name, []);
+      if (taken.has(name)) report.skip(join(skillsFolder, skill), "Skills whose name is taken");
+      else await walk(await realpath(skillsFolder), join(skillsFolder, skill), name, []);
       taken.add(name);
     }
   }
@@ -81,8 +82,8 @@ async function claimName(
   }
 }
 
-/** A besom that is running may read it at any moment, and once it has a receipt no repeat would mend it. */
-async function place(from: string, workspace: string, name: string): Promise<void> {
+/** Writes atomically: a running besom may read the file at any time, and a repeat would not fix a partial copy. */
+async function copyInto(from: string, workspace: string, name: string): Promise<void> {
   const path = await resolveInside(workspace, name);
   const file = await open(from);
   try {
@@ -96,7 +97,7 @@ async function place(from: string, workspace: string, name: string): Promise<voi
 export async function copyWorkspace(
   source: Source,
   home: Home,
-  { receipts, report, dryRun }: { receipts: Receipts; report: Report; dryRun: boolean },
+  { history, report, dryRun }: { history: ImportHistory; report: Report; dryRun: boolean },
 ): Promise<void> {
   const copied: string[] = [];
   const beside: string[] = [];
@@ -104,13 +105,13 @@ export async function copyWorkspace(
   async function copy([name, path]: [string, string]): Promise<void> {
     try {
       const hash = await hashOf(path);
-      const free = receipts.has(name, hash) ? undefined : await claimName(home.mainWorkspace, name, hash, claimed);
-      if (free && !dryRun) await place(path, home.mainWorkspace, free);
-      receipts.add(name, hash);
+      const free = history.has(name, hash) ? undefined : await claimName(home.mainWorkspace, name, hash, claimed);
+      if (free && !dryRun) await copyInto(path, home.mainWorkspace, free);
+      history.add(name, hash);
       if (free) (free === name ? copied : beside).push(free);
     } catch (error) {
       const { code = "it would lie outside the workspace" } = error as NodeJS.ErrnoException;
-      report.leave(name, `Files that could not be copied (${code})`);
+      report.skip(name, `Files that could not be copied (${code})`);
     }
   }
   const limit = pLimit(FILES_AT_ONCE);
@@ -120,11 +121,11 @@ export async function copyWorkspace(
   const skills = copied.filter((name) => /^skills\/[^/]+\/SKILL\.md$/.test(name)).length;
   const unread = UNREAD_AT_START.filter((name) => copied.includes(name));
   if (copied.length > 0)
-    report.brought.push(
+    report.imported.push(
       `Workspace: ${counted(copied.length, "file")}, with ${counted(notes, "note")} and ${counted(skills, "skill")}`,
     );
   if (unread.length > 0)
-    report.brought.push(`Copied, but not read at a session's start (SOUL.md and AGENTS.md are): ${unread.join(", ")}`);
+    report.imported.push(`Copied, but not read at a session's start (SOUL.md and AGENTS.md are): ${unread.join(", ")}`);
   if (beside.length > 0)
-    report.brought.push(`Put beside besom's own files, for you to merge: ${beside.sort().join(", ")}`);
+    report.imported.push(`Put beside besom's own files, for you to merge: ${beside.sort().join(", ")}`);
 }

@@ -1,4 +1,4 @@
-// Labels take their values from besom's own short lists and the settings' models, never from a chat.
+// Prometheus metrics. Label values come from fixed lists and the configured models, never from a chat.
 
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { PLATFORMS, WORK_LANES } from "../../../bots/platforms.js";
@@ -64,12 +64,12 @@ export function createRegistry() {
   const uncertain = new Counter(
     spec("uncertain_sends_total", "Sends that may have left a duplicate, over all processes.", "platform"),
   );
-  // A series that starts at 1 shows no increase, so the first failure would raise no alarm.
+  // Start each series at 0: Prometheus sees no increase in one that first appears at 1, and would miss that event.
   for (const of of FAILURES) failures.inc({ of }, 0);
   for (const reason of REASONS) compactions.inc({ reason }, 0);
 
   const prompts = new Map<string, { all: number; cached: number }>();
-  function book({ model, purpose, usage, dollars }: Booking): void {
+  function recordCall({ model, purpose, usage, dollars }: Booking): void {
     calls.inc({ model, purpose });
     for (const [field, kind] of TOKEN_KINDS) tokens.inc({ model, purpose, kind }, usage[field]);
     if (dollars !== undefined) cost.inc({ model, purpose }, dollars);
@@ -83,15 +83,31 @@ export function createRegistry() {
     contentType: registry.contentType,
 
     record(measured: Measurement): void {
-      if (measured.kind === "queue-delay") queueDelay.observe({ lane: measured.lane }, measured.ms / 1000);
-      else if (measured.kind === "turn") turnTime.observe(Math.max(0, measured.ms) / 1000);
-      else if (measured.kind === "call") book(measured.booking);
-      else if (measured.kind === "compaction") compactions.inc({ reason: measured.reason });
-      else if (measured.kind === "prune") prunes.inc();
-      else failures.inc({ of: measured.of });
+      switch (measured.kind) {
+        case "queue-delay":
+          queueDelay.observe({ lane: measured.lane }, measured.ms / 1000);
+          break;
+        case "turn":
+          turnTime.observe(Math.max(0, measured.ms) / 1000);
+          break;
+        case "call":
+          recordCall(measured.booking);
+          break;
+        case "compaction":
+          compactions.inc({ reason: measured.reason });
+          break;
+        case "prune":
+          prunes.inc();
+          break;
+        case "failure":
+          failures.inc({ of: measured.of });
+          break;
+        default:
+          measured satisfies never;
+      }
     },
 
-    /** Without Redis, its figures are left out rather than shown stale. */
+    /** While Redis is down, the metrics that come from it are omitted instead of reported stale. */
     render(shared: Shared | undefined): Promise<string> {
       redisUp.set(shared ? 1 : 0);
       waiting.reset();

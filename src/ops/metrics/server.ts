@@ -10,7 +10,7 @@ import type { Meter } from "../../usage/meter.js";
 import { createRegistry, readShared } from "./registry.js";
 
 /** Well within the time that a container's health check allows. */
-const REDIS_LIMIT_MS = 2000;
+const REDIS_TIMEOUT_MS = 2000;
 const PLAIN = "text/plain; charset=utf-8";
 
 export type Metrics = {
@@ -20,7 +20,7 @@ export type Metrics = {
   close(): void;
 };
 
-type Answer = [status: number, body: string, type?: string];
+type HttpReply = [status: number, body: string, type?: string];
 
 export async function serveMetrics({ env, bus }: { env: Environment; bus: Bus }): Promise<Metrics> {
   const { BESOM_METRICS_PORT: port = "", BESOM_METRICS_HOST: host = "127.0.0.1" } = env;
@@ -33,26 +33,28 @@ export async function serveMetrics({ env, bus }: { env: Environment; bus: Bus })
   const registry = createRegistry();
   let running: { bots: Pick<Bots, "healthy"> | undefined } | undefined;
 
-  /** Commands wait through an outage, and a probe must not. */
-  async function ask<Reply>(question: () => Promise<Reply>): Promise<Reply | undefined> {
+  /** Undefined if Redis is down or slow. Its client queues commands during an outage, and a probe must not hang. */
+  async function ifRedisAnswers<Reply>(read: () => Promise<Reply>): Promise<Reply | undefined> {
     if (redis.status !== "ready") return undefined;
-    return within(REDIS_LIMIT_MS, question()).catch(() => undefined);
+    return within(REDIS_TIMEOUT_MS, read()).catch(() => undefined);
   }
 
-  async function answer(path: string | undefined): Promise<Answer> {
+  async function answer(path: string | undefined): Promise<HttpReply> {
     if (path === "/metrics")
-      return [200, await registry.render(await ask(() => readShared(bus))), registry.contentType];
+      return [200, await registry.render(await ifRedisAnswers(() => readShared(bus))), registry.contentType];
     if (path !== "/healthz") return [404, "There are /healthz and /metrics.\n"];
     if (!running) return [503, "besom is starting.\n"];
-    if (!(await ask(() => redis.ping()))) return [503, "Redis does not answer.\n"];
+    if (!(await ifRedisAnswers(() => redis.ping()))) return [503, "Redis does not answer.\n"];
     return running.bots?.healthy() === false ? [503, "No bot is signed in and connected.\n"] : [200, "ok\n"];
   }
 
   const server = createServer(async (request, response) => {
-    const [status, body, type = PLAIN] = await answer(request.url?.replace(/\/?(\?.*)?$/, "")).catch((err): Answer => {
-      log.warn({ err }, "metrics were not served");
-      return [500, "The log says why.\n"];
-    });
+    const [status, body, type = PLAIN] = await answer(request.url?.replace(/\/?(\?.*)?$/, "")).catch(
+      (err): HttpReply => {
+        log.warn({ err }, "metrics were not served");
+        return [500, "The log says why.\n"];
+      },
+    );
     response.writeHead(status, { "content-type": type, "cache-control": "no-store" }).end(body);
   });
   await once(server.listen(Number(port), host.replace(/^\[(.*)\]$/, "$1")), "listening").catch((cause) => {

@@ -1,4 +1,4 @@
-// `besom doctor`. The checks run side by side, and a fault in one stops no other.
+// `besom doctor`. The checks run in parallel, and a fault in one does not stop the others.
 
 import { BOT_PLATFORMS, BOTS } from "../../../../bots/platforms.js";
 import { counted } from "../../../../common/format.js";
@@ -6,9 +6,8 @@ import type { Environment } from "../../../config/schema.js";
 import { redact, secretsOf } from "../../../log/secrets.js";
 import { type Config, loadConfig, loadEnvironment } from "../../../ops/settings/load.js";
 import { settingsSchema } from "../../../ops/settings/schema.js";
-import { checkArchives } from "./archives.js";
 import { type Check, type Finding, fault, warning } from "./finding.js";
-import { checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
+import { checkArchives, checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
 import { checkModels } from "./models.js";
 import { checkPlatform } from "./services.js";
 
@@ -33,14 +32,14 @@ const machineTopics = (config: Config): Topic[] => [
   ["Bubblewrap", run(checkBubblewrap(config))],
 ];
 
-function examine(outer: Environment): { config: Config; topics: Topic[]; canGoLive: Promise<boolean> } {
+function examine(shell: Environment): { config: Config; topics: Topic[]; canGoLive: Promise<boolean> } {
   let config: Config;
   try {
-    config = loadConfig(outer);
+    config = loadConfig(shell);
   } catch (error) {
-    // The settings say where tokens and keys may be sent, so without them none is sent anywhere.
+    // The settings name the hosts that tokens and keys are sent to, so with broken settings none is tested.
     const skipped = warning("The tokens and the models are checked once that is mended.");
-    config = { ...loadEnvironment(outer), settings: settingsSchema.parse({}) };
+    config = { ...loadEnvironment(shell), settings: settingsSchema.parse({}) };
     const broken: Topic = ["Settings", Promise.resolve([fault((error as Error).message), skipped])];
     return { config, topics: [broken, ...machineTopics(config)], canGoLive: Promise.resolve(false) };
   }
@@ -54,8 +53,8 @@ function examine(outer: Environment): { config: Config; topics: Topic[]; canGoLi
   return { config, topics, canGoLive: models.then(([primary]) => primary?.level !== "fault") };
 }
 
-export async function doctor(outer: Environment, { live }: { live?: boolean }): Promise<void> {
-  const { config, topics, canGoLive } = examine(outer);
+export async function doctor(shell: Environment, { live }: { live?: boolean }): Promise<void> {
+  const { config, topics, canGoLive } = examine(shell);
   const secrets = secretsOf(config.env, config.settings);
   const counts = { ok: 0, note: 0, warning: 0, fault: 0 };
 

@@ -1,4 +1,4 @@
-// One real turn, flush and compaction, through the real queue and worker, in a home that is thrown away.
+// `doctor --live`: one real turn, memory flush and compaction, through the real queue and worker, in a temporary home.
 
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -18,8 +18,8 @@ import { settingsSchema } from "../../../ops/settings/schema.js";
 import { formatDollars } from "../../../usage/format.js";
 import type { Measurement } from "../../../usage/meter.js";
 import type { Booking, Purpose } from "../../../usage/port.js";
-import { apart, logFor } from "../../wiring/base.js";
-import { converse } from "../chat.js";
+import { isolatedConfig, logFor } from "../../wiring/base.js";
+import { serveTerminal } from "../chat.js";
 import { type Check, fault, ok, warning } from "./finding.js";
 
 const SCRIPT = ["/sample", "Which database did we choose? Answer in one word, and use no tool.", "/compact"];
@@ -30,9 +30,9 @@ const STEPS: [Purpose, string][] = [
 ];
 const KEPT_TOKENS = 1000;
 const LIMIT_MS = 8 * 60_000;
-const MOST_DOLLARS = 1;
+const BUDGET_USD = 1;
 
-/** The user's models, with no fallback that could hide a fault, and no tool that reaches outside. */
+/** The user's models, without fallbacks (which could hide a fault) and without the command and web tools. */
 function trialSettings(settings: Settings): Settings {
   const { defaults } = settings.agents;
   const { compaction } = defaults;
@@ -51,7 +51,7 @@ function trialSettings(settings: Settings): Settings {
           memoryFlush: { ...compaction.memoryFlush, enabled: true },
         },
         economy: off,
-        budget: { ...defaults.budget, dailyUsd: MOST_DOLLARS },
+        budget: { ...defaults.budget, dailyUsd: BUDGET_USD },
       },
     },
   };
@@ -68,7 +68,7 @@ function figures(calls: Booking[]): string {
 
 export async function* checkLive(given: Config): Check {
   const root = await mkdtemp(join(tmpdir(), "besom-"));
-  const config = apart(given, root, trialSettings(given.settings));
+  const config = isolatedConfig(given, root, trialSettings(given.settings));
   const log = logFor(config, "silent");
   const models = createModels({ ...config, log });
   const measured: Measurement[] = [];
@@ -78,7 +78,7 @@ export async function* checkLive(given: Config): Check {
   try {
     const adapter = new TerminalAdapter({ input, output, interactive: false });
     const meter = (measurement: Measurement) => void measured.push(measurement);
-    await converse(config, log, adapter, { commands: [sample, ...COMMANDS], models, meter }, LIMIT_MS);
+    await serveTerminal(config, log, adapter, { commands: [sample, ...COMMANDS], models, meter }, LIMIT_MS);
   } finally {
     await rm(root, { recursive: true, force: true });
   }
@@ -95,8 +95,8 @@ export async function* checkLive(given: Config): Check {
   if (calls.length > 0) yield ok(`In all: ${figures(calls)}.`);
 
   const model = await models.get(config.settings.agents.defaults.model.primary);
-  const upkeep = calls.filter((call) => call.purpose !== "reply" && call.model === model.ref);
-  if (model.traits.cache !== "none" && upkeep.length > 0 && cacheShare(upkeep) < 0.5) {
+  const background = calls.filter((call) => call.purpose !== "reply" && call.model === model.ref);
+  if (model.traits.cache !== "none" && background.length > 0 && cacheShare(background) < 0.5) {
     yield warning(
       "The flush and the summary hardly used the prompt cache, so long chats will cost far more. " +
         "If a proxy stands before the model, have it pass cache_control on.",

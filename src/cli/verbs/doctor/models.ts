@@ -5,10 +5,8 @@ import { formatCount } from "../../../../common/format.js";
 import { windowOf } from "../../../context/limits.js";
 import type { Model } from "../../../model/port.js";
 import { assumedPriceNotice } from "../../../model/prices.js";
-import { createModels } from "../../../model/registry/models.js";
 import type { Config } from "../../../ops/settings/load.js";
-import { logFor } from "../../wiring/base.js";
-import { probeModel, tryModel } from "../../wiring/probes.js";
+import { probeModel, silentModels, tryModel } from "../../wiring/probes.js";
 import { type Check, type Finding, fault, note, ok, warning } from "./finding.js";
 
 function findingsOf({ ref, traits, prices }: Model, hasAnswered: boolean, contextTokens?: number): Finding[] {
@@ -27,13 +25,13 @@ function findingsOf({ ref, traits, prices }: Model, hasAnswered: boolean, contex
 export async function* checkModels(config: Config): Check {
   const { settings } = config;
   const { model, compaction, contextTokens } = settings.agents.defaults;
-  const models = createModels({ ...config, log: logFor(config, "silent") });
+  const models = silentModels(config);
   const forChat = [model.primary, ...model.fallbacks];
   const reliedOn = [...forChat, compaction.model, compaction.memoryFlush.model].flatMap((name) => name ?? []);
   const names = [...new Set([...reliedOn, ...models.list().map(({ ref }) => ref)])];
   const opened = await Promise.all(names.map((name) => models.get(name).catch(() => undefined)));
 
-  // One that is only on offer to /model stops nothing, and is not worth a call.
+  // A model that is only listed for `/model` gets no paid call, and its failure is just a warning.
   async function examine(name: string): Promise<Finding[]> {
     const isReliedOn = reliedOn.includes(name);
     try {

@@ -13,8 +13,8 @@ import type { Config } from "../../../ops/settings/load.js";
 import { addSettings } from "../../../ops/settings/save.js";
 import { logFor, withBase } from "../../wiring/base.js";
 import { probeDeadline, type SignedIn } from "../../wiring/probes.js";
-import { invocation } from "../../wiring/process.js";
-import type { Dialogue } from "./dialogue.js";
+import { commandLine } from "../../wiring/process.js";
+import type { Prompter } from "./prompter.js";
 
 const WAIT_MS = 10 * 60_000;
 const GREETING_MS = 5000;
@@ -28,13 +28,13 @@ async function mayListen(config: Config, { platform }: SignedIn): Promise<boolea
 }
 
 /** Empty if the user skips, and undefined once the input has ended. */
-async function typedId(dialogue: Dialogue, { platform }: SignedIn, signal?: AbortSignal): Promise<string | undefined> {
+async function typedId(prompter: Prompter, { platform }: SignedIn, signal?: AbortSignal): Promise<string | undefined> {
   const { ids } = BOTS[platform];
   for (;;) {
-    const typed = await dialogue.ask(`Type your ${ids.name}, or press Enter to skip this: `, { signal });
+    const typed = await prompter.ask(`Type your ${ids.name}, or press Enter to skip this: `, { signal });
     if (!typed || ids.user.test(typed)) return typed;
     const problem = `An id is ${ids.shape}, such as ${ids.example}, and not a username.`;
-    if (!dialogue.interactive) throw new SetupError(problem);
+    if (!prompter.interactive) throw new SetupError(problem);
     console.log(`✗ ${problem}`);
   }
 }
@@ -72,7 +72,7 @@ function awaitCode(config: Config, { adapter }: SignedIn, code: string, signal: 
   });
 }
 
-async function ownerByCode(dialogue: Dialogue, config: Config, bot: SignedIn): Promise<string | undefined> {
+async function ownerByCode(prompter: Prompter, config: Config, bot: SignedIn): Promise<string | undefined> {
   const code = String(randomInt(10 ** 7, 10 ** 8));
   const hint = (await bot.adapter.ownerCodeHint?.(code, probeDeadline())) ?? ".";
   console.log(
@@ -81,7 +81,7 @@ async function ownerByCode(dialogue: Dialogue, config: Config, bot: SignedIn): P
   const done = new AbortController();
   const timer = setTimeout(() => done.abort(), WAIT_MS);
   const sent = awaitCode(config, bot, code, done.signal).then((event) => event?.author);
-  const typed = typedId(dialogue, bot, done.signal).then((id) => {
+  const typed = typedId(prompter, bot, done.signal).then((id) => {
     if (id === code) throw new SetupError("That is the code, not your id: it must be sent to the bot.");
     return id === undefined ? sent : { id, name: "" };
   });
@@ -96,25 +96,27 @@ async function ownerByCode(dialogue: Dialogue, config: Config, bot: SignedIn): P
   }
 }
 
-async function ownerByHand(dialogue: Dialogue, bot: SignedIn): Promise<string | undefined> {
+async function ownerByTypedId(prompter: Prompter, bot: SignedIn): Promise<string | undefined> {
   console.log(
-    `While besom runs (${invocation("start")}), @${bot.botName} tells anyone new their id. Restart it after this.`,
+    `While besom runs (${commandLine("start")}), @${bot.botName} tells anyone new their id. Restart it after this.`,
   );
-  return typedId(dialogue, bot);
+  return typedId(prompter, bot);
 }
 
-export async function learnOwner(dialogue: Dialogue, config: Config, bot: SignedIn): Promise<void> {
+export async function setUpOwner(prompter: Prompter, config: Config, bot: SignedIn): Promise<void> {
   const { platform } = bot;
   const [known] = config.settings.channels[platform].owners;
   console.log(`\nOwner on ${BOTS[platform].name}`);
   if (known) return console.log(`✓ ${known} stays the owner.`);
   try {
-    const id = await ((await mayListen(config, bot)) ? ownerByCode(dialogue, config, bot) : ownerByHand(dialogue, bot));
+    const id = await ((await mayListen(config, bot))
+      ? ownerByCode(prompter, config, bot)
+      : ownerByTypedId(prompter, bot));
     if (!id) return;
     await addSettings(config.home, [{ path: ["channels", platform, "owners"], value: [id] }]);
     console.log(`✓ ${id} is the owner.`);
   } catch (error) {
-    if (!(error instanceof SetupError && dialogue.interactive)) throw error;
+    if (!(error instanceof SetupError && prompter.interactive)) throw error;
     console.log(`✗ ${error.message}`);
   }
 }

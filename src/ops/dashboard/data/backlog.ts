@@ -6,13 +6,13 @@ import type { Outbound } from "../../../../queue/messages.js";
 import { deadLettersKey } from "../../../chat/store/keys.js";
 import type { DeadLetter } from "../../../chat/store/transaction.js";
 import type { InboxItem, UpkeepJob } from "../../../chat/upkeep-jobs.js";
-import type { Sources } from "./page-context.js";
+import type { DashboardDeps } from "./page-context.js";
 
 export type LaneItem = InboxItem | Outbound | UpkeepJob;
 export type Backlog = { lane: string; chatId: string; count: number };
 
 /** Goes by the lanes' own lists, since a chat whose first message still waits is on no other. Longest first. */
-export async function backlogs({ bus: { redis } }: Sources, only: string | undefined): Promise<Backlog[]> {
+export async function backlogs({ bus: { redis } }: DashboardDeps, only: string | undefined): Promise<Backlog[]> {
   const inLane = async (lane: string): Promise<Backlog[]> => {
     const chatIds = (await redis.zrange(dueKey(lane), 0, "-1")).filter((chatId) => !only || chatId === only);
     return Promise.all(
@@ -24,7 +24,7 @@ export async function backlogs({ bus: { redis } }: Sources, only: string | undef
 }
 
 export async function oldestIn(
-  { bus }: Sources,
+  { bus }: DashboardDeps,
   { lane, chatId }: Backlog,
   count: number,
 ): Promise<{ at: number; item: LaneItem }[]> {
@@ -32,6 +32,6 @@ export async function oldestIn(
   return rows.map(([id, [, json = ""]]) => ({ at: Number.parseInt(id, 10), item: JSON.parse(json) }));
 }
 
-export async function setAsideIn({ bus }: Sources, chatId: string): Promise<(DeadLetter & { chatId: string })[]> {
+export async function setAsideIn({ bus }: DashboardDeps, chatId: string): Promise<(DeadLetter & { chatId: string })[]> {
   return (await bus.redis.lrange(deadLettersKey(chatId), 0, -1)).map((json) => ({ ...JSON.parse(json), chatId }));
 }

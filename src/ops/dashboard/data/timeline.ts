@@ -1,4 +1,4 @@
-// The few figures of a session that its chart and lists need. Entries never change, so each is read for them once.
+// Extracts a session's model calls and context edits, for its chart and lists. Cached, since entries never change.
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import { clip, oneLine } from "../../../../common/text.js";
@@ -12,35 +12,40 @@ import { sectionsOf } from "../../../context/summary.js";
 
 const CHUNK_ENTRIES = 1000;
 const CHUNKS_AT_ONCE = 4;
-const CACHED_MOMENTS = 1_000_000;
+const CACHED_EVENTS = 1_000_000;
 const EXCERPT_CHARS = 240;
-/** How the lines start that hold most of the bytes and none of the figures. One written otherwise is just parsed. */
-const BULK = /^\{"kind":"(user|result|aside|setup)"/;
-const BULK_BYTES = 20;
+/**
+ * Matches archive lines of the large entry kinds that yield no event, so that they can be skipped without parsing.
+ * ("setup" is what storage format 1 called a prefix entry.)
+ */
+const BULKY_ENTRY = /^\{"kind":"(user|result|aside|prefix|setup)"/;
+const KIND_PREFIX_BYTES = 20;
 
-/** `tokens` is the context's size. `read` and `written` are the parts of `billed` that touched the cache. */
-export type Call = Stamped<{
+/**
+ * `tokens` is the context's size. Of the `billed` prompt tokens, `read` came from the cache and `written` went to it.
+ */
+export type CallEvent = Stamped<{
   kind: "call";
   tokens: number;
   billed: number;
   read: number;
   written: number;
   dollars: number | undefined;
-  /** The tool results that the provider left out on its side. */
+  /** How many tool results the provider cleared on its side. */
   cleared: number;
 }>;
-export type Compacted = Stamped<
+export type CompactionEvent = Stamped<
   Pick<Compaction, "kind" | "reason" | "tokensBefore" | "tokensAfter" | "previousFrom" | "keepFrom"> & {
     excerpt: string;
   }
 >;
-export type Shortened = Stamped<{ kind: "projection"; reason: Projection["reason"] | "provider"; count: number }>;
-export type Edit = Compacted | Shortened | Stamped<Undo>;
-export type Moment = Call | Edit;
+export type ProjectionEvent = Stamped<{ kind: "projection"; reason: Projection["reason"] | "provider"; count: number }>;
+export type EditEvent = CompactionEvent | ProjectionEvent | Stamped<Undo>;
+export type TimelineEvent = CallEvent | EditEvent;
 
-type Place = { state: ChatState; session: Session };
+type SessionRef = { state: ChatState; session: Session };
 
-function momentOf(entry: Entry): Moment | undefined {
+function eventOf(entry: Entry): TimelineEvent | undefined {
   const { seq, at } = entry;
   switch (entry.kind) {
     case "assistant": {
@@ -67,23 +72,26 @@ function momentOf(entry: Entry): Moment | undefined {
       return { kind: entry.kind, seq, at, reason: entry.reason, count: entry.replacements.length };
     case "undo":
       return entry;
-    default:
+    case "user":
+    case "result":
+    case "aside":
+    case "prefix":
       return undefined;
   }
 }
 
-/** The provider's own pruning leaves no entry: it shows as a call from which more was cleared than from the last. */
-function withProviderPrunes(moments: Moment[]): Moment[] {
-  const all: Moment[] = [];
+/** Adds an event for each prune by the provider. Those leave no entry, and show only as a rise in `cleared`. */
+function withProviderPrunes(events: TimelineEvent[]): TimelineEvent[] {
+  const all: TimelineEvent[] = [];
   let before: number | undefined;
-  for (const moment of moments) {
-    if (moment.kind === "call") {
-      const { seq, at, cleared } = moment;
+  for (const event of events) {
+    if (event.kind === "call") {
+      const { seq, at, cleared } = event;
       const count = cleared - (before ?? cleared);
       if (count > 0) all.push({ kind: "projection", reason: "provider", seq, at, count });
       before = cleared;
-    } else if (moment.kind === "compaction") before = 0;
-    all.push(moment);
+    } else if (event.kind === "compaction") before = 0;
+    all.push(event);
   }
   return all;
 }
@@ -91,40 +99,40 @@ function withProviderPrunes(moments: Moment[]): Moment[] {
 const chunkOf = (seq: number): number => Math.floor((seq - 1) / CHUNK_ENTRIES);
 
 export class Timelines {
-  readonly #chunks = new LRUCache<string, Moment[]>({
-    maxSize: CACHED_MOMENTS,
-    sizeCalculation: (moments) => moments.length + 1,
+  readonly #chunks = new LRUCache<string, TimelineEvent[]>({
+    maxSize: CACHED_EVENTS,
+    sizeCalculation: (events) => events.length + 1,
   });
 
   constructor(private readonly store: ChatStore) {}
 
   /** Both ends are included. Oldest first. */
-  async between(place: Place, from: number, to: number): Promise<Moment[]> {
+  async between(ref: SessionRef, from: number, to: number): Promise<TimelineEvent[]> {
     const limit = pLimit(CHUNKS_AT_ONCE);
     const indexes = Array.from({ length: chunkOf(to) - chunkOf(from) + 1 }, (_, index) => chunkOf(from) + index);
-    const chunks = await Promise.all(indexes.map((index) => limit(() => this.#chunk(place, index))));
+    const chunks = await Promise.all(indexes.map((index) => limit(() => this.#chunk(ref, index))));
     return withProviderPrunes(chunks.flat()).filter(({ seq }) => seq >= from && seq <= to);
   }
 
   /** Up to `count` of the compactions before entry `before`, newest first. */
-  async compactions(place: Place, before: number, count: number): Promise<Compacted[]> {
-    const found: Compacted[] = [];
-    for (let index = chunkOf(Math.min(before, place.session.lastSeq)); index >= 0 && found.length < count; index--) {
-      const compactions = (await this.#chunk(place, index)).filter((moment) => moment.kind === "compaction");
+  async compactions(ref: SessionRef, before: number, count: number): Promise<CompactionEvent[]> {
+    const found: CompactionEvent[] = [];
+    for (let index = chunkOf(Math.min(before, ref.session.lastSeq)); index >= 0 && found.length < count; index--) {
+      const compactions = (await this.#chunk(ref, index)).filter((event) => event.kind === "compaction");
       found.push(...compactions.filter(({ seq }) => seq < before).reverse());
     }
     return found.slice(0, count);
   }
 
-  async #chunk({ state: { chat, stamp }, session }: Place, index: number): Promise<Moment[]> {
+  async #chunk({ state: { chat, stamp }, session }: SessionRef, index: number): Promise<TimelineEvent[]> {
     const last = Math.min((index + 1) * CHUNK_ENTRIES, session.lastSeq);
     const key = [chat.id, stamp, session.number, last].join();
     const known = this.#chunks.get(key);
     if (known) return known;
     const entries = await this.#read(chat.id, session, index * CHUNK_ENTRIES + 1, last);
-    const moments = entries.flatMap((entry) => momentOf(entry) ?? []);
-    this.#chunks.set(key, moments);
-    return moments;
+    const events = entries.flatMap((entry) => eventOf(entry) ?? []);
+    this.#chunks.set(key, events);
+    return events;
   }
 
   async #read(chatId: string, { number, archivedSeq }: Session, from: number, to: number): Promise<Entry[]> {
@@ -137,7 +145,7 @@ export class Timelines {
       if (all.length === file.last - file.first + 1) lines.push(...all.slice(next - file.first, to - file.first + 1));
     }
     const entries = lines
-      .filter((line) => !BULK.test(line.toString("latin1", 0, BULK_BYTES)))
+      .filter((line) => !BULKY_ENTRY.test(line.toString("latin1", 0, KIND_PREFIX_BYTES)))
       .map((line) => parseEntry(line.toString()));
     const isWhole = lines.length > to - from && entries.every((entry) => entry !== undefined);
     return isWhole ? entries : this.store.read(chatId, number, from, to);

@@ -3,41 +3,41 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { folded } from "../../../../common/text.js";
 import type { ChatState } from "../../../chat/state.js";
 import { formatCost, formatDollars } from "../../../usage/format.js";
-import type { Visit } from "../data/page-context.js";
-import { type Content, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/elements.js";
+import type { PageContext } from "../data/page-context.js";
+import { type Content, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
 import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
 import { chatLink } from "../parts/links.js";
-import { pageThrough } from "../parts/paging.js";
+import { paginate } from "../parts/paging.js";
 
 const PAGE_CHATS = 50;
 const NO_CHATS = "No chats yet. Write to your bot, or run “besom chat”. An offline chat shows with “--offline”.";
 const HEADINGS = ["Chat", "Last active", "Session", "Entries", "Compactions", "Cache hits", "Session cost"];
 
-async function row(visit: Visit, state: ChatState): Promise<Content[]> {
+async function row(page: PageContext, state: ChatState): Promise<Content[]> {
   const { chat, session } = state;
-  const spent = await visit.ledger.session(chat.id, session.number);
+  const spent = await page.ledger.session(chat.id, session.number);
   return [
-    html`<a class="lead" href="${chatLink(visit, chat.id, session.number)}">${name(titleOf(chat))}</a>
-      ${activityOf(visit, state)}<p class="note">${kindOf(chat)}</p>`,
-    when(visit, session.updatedAt),
+    html`<a class="lead" href="${chatLink(page, chat.id, session.number)}">${name(titleOf(chat))}</a>
+      ${activityOf(page, state)}<p class="note">${kindOf(chat)}</p>`,
+    timestamp(page, session.updatedAt),
     ...[session.number, session.lastSeq, session.compactions].map(formatCount),
     cacheHits(spent),
     formatCost(spent),
   ];
 }
 
-export async function chatsPage(visit: Visit): Promise<Html> {
-  const [states, today, caps] = await Promise.all([visit.store.states(), visit.ledger.today(), visit.ledger.caps()]);
-  const wanted = visit.query.get("find") ?? "";
+export async function chatsPage(page: PageContext): Promise<Html> {
+  const [states, today, caps] = await Promise.all([page.store.states(), page.ledger.today(), page.ledger.caps()]);
+  const wanted = page.query.get("find") ?? "";
   const found = states
     .filter(({ chat }) => folded(`${chat.title} ${chat.id}`).includes(folded(wanted)))
     .sort((a, b) => b.session.updatedAt - a.session.updatedAt || a.chat.id.localeCompare(b.chat.id));
-  const { rows, pager } = pageThrough(visit, found, { size: PAGE_CHATS });
+  const { rows, pager } = paginate(page, found, { size: PAGE_CHATS });
   const list = rows.length
-    ? table(HEADINGS, await Promise.all(rows.map((state) => row(visit, state))), "numbers")
+    ? table(HEADINGS, await Promise.all(rows.map((state) => row(page, state))), "numbers")
     : empty(states.length ? "No chat has that in its name." : NO_CHATS);
   const search = html`<form><input type="search" name="find" value="${wanted}" placeholder="Name or id" aria-label="Find a chat"><button>Find</button></form>`;
-  return layout(visit, "Chats", [
+  return layout(page, "Chats", [
     html`<div class="heading"><h1>Chats</h1></div>`,
     figures([
       ["Chats", formatCount(states.length), counted(states.filter(({ turn }) => turn).length, "open turn")],

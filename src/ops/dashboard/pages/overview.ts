@@ -5,31 +5,31 @@ import { prunedCounts } from "../../../context/prune.js";
 import { breakdown, contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";
 import { formatCost } from "../../../usage/format.js";
-import { isCurrent, type SessionVisit, viewOf } from "../data/page-context.js";
-import type { Moment } from "../data/timeline.js";
+import { isCurrent, type SessionPageContext, viewOf } from "../data/page-context.js";
+import type { TimelineEvent } from "../data/timeline.js";
 import { chart } from "../parts/chart.js";
 import { describeEdit } from "../parts/edits.js";
-import { badge, cacheHits, card, empty, figures, type Html, name, table, when } from "../parts/elements.js";
+import { badge, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
 import { sessionLayout } from "../parts/layout.js";
 import { chatLink, editLink, sessionLink } from "../parts/links.js";
-import { numberIn, pageOf, pageThrough } from "../parts/paging.js";
+import { numberIn, paginate, paginateRange } from "../parts/paging.js";
 
-/** About as much as a chart can show and still tell one compaction from the next. */
+/** With more entries than this, the chart's compaction marks run together. */
 const CHARTED_ENTRIES = 2000;
 const PAGE_ROWS = 10;
 
-function editsCard(visit: SessionVisit, moments: Moment[]): Html {
-  const edits = moments.filter((moment) => moment.kind !== "call").reverse();
-  const { rows, pager } = pageThrough(visit, edits, { size: PAGE_ROWS, parameter: "edits" });
+function editsCard(page: SessionPageContext, events: TimelineEvent[]): Html {
+  const edits = events.filter((event) => event.kind !== "call").reverse();
+  const { rows, pager } = paginate(page, edits, { size: PAGE_ROWS, parameter: "edits" });
   const cells = rows.map((edit) => {
     const { label, tone, detail } = describeEdit(edit);
-    return [badge(label, tone), when(visit, edit.at), html`<a href="${editLink(visit, edit)}">${detail}</a>`];
+    return [badge(label, tone), timestamp(page, edit.at), html`<a href="${editLink(page, edit)}">${detail}</a>`];
   });
   const list = cells.length ? table(["Edit", "When", "Effect"], cells) : empty("Nothing was compacted or pruned here.");
   return card("Edits to the context", [list, pager]);
 }
 
-function fillCard(view: View): Html {
+function breakdownCard(view: View): Html {
   const total = contextTokens(view);
   const rows = Object.entries(total ? breakdown(view) : {}).map(
     ([part, tokens]) => html`<li><span>${part}</span>
@@ -39,13 +39,13 @@ function fillCard(view: View): Html {
   return card("What fills the context", html`<ul class="shares">${rows}</ul>`, html`<span class="note">tokens</span>`);
 }
 
-function sessionsCard(visit: SessionVisit): Html {
-  const { chat, state, sessions } = visit;
-  const { rows, pager } = pageThrough(visit, sessions.toReversed(), { size: PAGE_ROWS, parameter: "sessions" });
+function sessionsCard(page: SessionPageContext): Html {
+  const { chat, state, sessions } = page;
+  const { rows, pager } = paginate(page, sessions.toReversed(), { size: PAGE_ROWS, parameter: "sessions" });
   const cells = rows.map(({ number, title, startedAt, lastSeq, compactions }) => [
-    html`<a href="${chatLink(visit, chat.id, number)}">${number}. ${name(title || "Untitled")}</a>
+    html`<a href="${chatLink(page, chat.id, number)}">${number}. ${name(title || "Untitled")}</a>
       ${number === state.session.number && badge("current", "good")}`,
-    when(visit, startedAt),
+    timestamp(page, startedAt),
     formatCount(lastSeq),
     formatCount(compactions),
   ]);
@@ -53,28 +53,28 @@ function sessionsCard(visit: SessionVisit): Html {
   return card(
     "This chat's sessions",
     [table(["Session", "Started", "Entries", "Compactions"], cells, "numbers"), pager],
-    heard > 0 && html`<a href="${chatLink(visit, chat.id, OVERHEARD)}">${counted(heard, "overheard message")}</a>`,
+    heard > 0 && html`<a href="${chatLink(page, chat.id, OVERHEARD)}">${counted(heard, "overheard message")}</a>`,
   );
 }
 
-export async function overviewPage(visit: SessionVisit): Promise<Html> {
-  const { chat, session, ledger, timelines } = visit;
-  const size = numberIn(visit, "count") || CHARTED_ENTRIES;
-  const { from, to, pager } = pageOf(visit, { last: session.lastSeq, size, opensAt: "end" });
-  const [moments, view, spent] = await Promise.all([
-    timelines.between(visit, from, to),
-    viewOf(visit),
+export async function overviewPage(page: SessionPageContext): Promise<Html> {
+  const { chat, session, ledger, timelines } = page;
+  const size = numberIn(page, "count") || CHARTED_ENTRIES;
+  const { from, to, pager } = paginateRange(page, { last: session.lastSeq, size, opensAt: "end" });
+  const [events, view, spent] = await Promise.all([
+    timelines.between(page, from, to),
+    viewOf(page),
     ledger.session(chat.id, session.number),
   ]);
   const { trimmed, cleared } = prunedCounts(view);
   const range =
     pager &&
     html`<div class="range"><span class="note">Entries</span>${pager}
-    <a href="${sessionLink(visit, `?count=${session.lastSeq}`)}">Whole session</a></div>`;
-  return sessionLayout(visit, "Overview", [
+    <a href="${sessionLink(page, `?count=${session.lastSeq}`)}">Whole session</a></div>`;
+  return sessionLayout(page, "Overview", [
     figures([
       [
-        isCurrent(visit) ? "Context now" : "Context at the end",
+        isCurrent(page) ? "Context now" : "Context at the end",
         formatCount(session.lastSeq && contextTokens(view)),
         trimmed + cleared ? `tokens, with ${counted(trimmed + cleared, "result")} pruned` : "tokens",
       ],
@@ -82,8 +82,8 @@ export async function overviewPage(visit: SessionVisit): Promise<Html> {
       ["Cache hits", cacheHits(spent), "of all prompt tokens"],
       ["Cost", formatCost(spent), `${counted(spent.calls, "call")}, upkeep included`],
     ]),
-    card("Context over time", chart(visit, moments), range),
-    session.lastSeq > 0 && html`<div class="split">${editsCard(visit, moments)}${fillCard(view)}</div>`,
-    sessionsCard(visit),
+    card("Context over time", chart(page, events), range),
+    session.lastSeq > 0 && html`<div class="split">${editsCard(page, events)}${breakdownCard(view)}</div>`,
+    sessionsCard(page),
   ]);
 }

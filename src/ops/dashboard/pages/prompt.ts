@@ -3,24 +3,23 @@ import { html } from "hono/html";
 import { counted } from "../../../../common/format.js";
 import { toPrompt } from "../../../context/prompt.js";
 import { contextTokens } from "../../../context/size.js";
-import { type SessionVisit, viewOf } from "../data/page-context.js";
+import { type SessionPageContext, viewOf } from "../data/page-context.js";
 import { empty, type Html } from "../parts/elements.js";
-import { blocks, message, PAGE_ENTRIES, setupParts } from "../parts/entries.js";
+import { blocks, message, PAGE_ENTRIES, prefixParts } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
-import { pageThrough } from "../parts/paging.js";
+import { paginate } from "../parts/paging.js";
 
-export async function promptPage(visit: SessionVisit): Promise<Html> {
-  const view = await viewOf(visit);
+export async function promptPage(page: SessionPageContext): Promise<Html> {
+  const view = await viewOf(page);
   const { messages } = toPrompt(view);
-  if (!messages.length)
-    return sessionLayout(visit, "Prompt", empty("The model has been sent nothing in this session."));
-  const { rows, from, pager } = pageThrough(visit, messages, { size: PAGE_ENTRIES });
+  if (!messages.length) return sessionLayout(page, "Prompt", empty("The model has been sent nothing in this session."));
+  const { rows, from, pager } = paginate(page, messages, { size: PAGE_ENTRIES });
   const size = `${counted(messages.length, "message")} and about ${counted(contextTokens(view), "token")}`;
-  return sessionLayout(visit, "Prompt", [
+  return sessionLayout(page, "Prompt", [
     html`<p class="note">What the next request starts with, in the order in which the model reads it: ${size}.</p>`,
     pager,
-    from === 1 && message("of-setup", "system", setupParts(view.prefix)),
-    rows.map(({ role, content }, index) => message(`of-${role}`, role, blocks(visit, content), `${from + index}`)),
+    from === 1 && message("of-setup", "system", prefixParts(view.prefix)),
+    rows.map(({ role, content }, index) => message(`of-${role}`, role, blocks(page, content), `${from + index}`)),
     pager,
   ]);
 }

@@ -4,13 +4,13 @@ import type { Compaction, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
-import { notFound, readEntries, type SessionVisit, viewOf } from "../data/page-context.js";
-import { shrinkage } from "../parts/edits.js";
-import { badge, type Content, card, code, empty, type Html, text, when, wholeText } from "../parts/elements.js";
+import { notFound, readEntries, type SessionPageContext, viewOf } from "../data/page-context.js";
+import { describeCompaction } from "../parts/edits.js";
+import { badge, type Content, card, code, empty, type Html, text, timestamp, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
 import { sessionLink, summaryLink } from "../parts/links.js";
-import { numberIn, pageOf } from "../parts/paging.js";
+import { numberIn, paginateRange } from "../parts/paging.js";
 
 const PAGE_SUMMARIES = 15;
 
@@ -18,35 +18,38 @@ const inUse = badge("in use", "good");
 const rangeOf = ({ previousFrom, keepFrom }: Pick<Compaction, "previousFrom" | "keepFrom">): string =>
   keepFrom > previousFrom ? `Entries #${previousFrom} to #${keepFrom - 1}` : "No further entries";
 
-export async function summariesPage(visit: SessionVisit): Promise<Html> {
-  const before = numberIn(visit, "before");
+export async function summariesPage(page: SessionPageContext): Promise<Html> {
+  const before = numberIn(page, "before");
   const [found, view] = await Promise.all([
-    visit.timelines.compactions(visit, before ?? Number.POSITIVE_INFINITY, PAGE_SUMMARIES + 1),
-    viewOf(visit),
+    page.timelines.compactions(page, before ?? Number.POSITIVE_INFINITY, PAGE_SUMMARIES + 1),
+    viewOf(page),
   ]);
   const shown = found.slice(0, PAGE_SUMMARIES);
   const cards = shown.map((each) =>
     card(
-      [html`<a href="${summaryLink(visit, each.seq)}">${rangeOf(each)}</a> `, each.seq === view.summary?.seq && inUse],
+      [html`<a href="${summaryLink(page, each.seq)}">${rangeOf(each)}</a> `, each.seq === view.summary?.seq && inUse],
       text(each.excerpt),
-      html`<span class="note">${shrinkage(each)} · ${when(visit, each.at)}</span>`,
+      html`<span class="note">${describeCompaction(each)} · ${timestamp(page, each.at)}</span>`,
     ),
   );
   const pager = html`<nav class="pager" aria-label="Pages">
-    ${before !== undefined && html`<a href="${sessionLink(visit, "/summaries")}">Newest</a>`}
+    ${before !== undefined && html`<a href="${sessionLink(page, "/summaries")}">Newest</a>`}
     ${found.length > shown.length && html`<a href="?before=${shown.at(-1)?.seq}">Older</a>`}</nav>`;
   const none = empty("No summaries yet. One is written when the context grows large, or on /compact.");
-  return sessionLayout(visit, "Summaries", [cards.length ? cards : none, pager]);
+  return sessionLayout(page, "Summaries", [cards.length ? cards : none, pager]);
 }
 
-/** The summary that was in use when this one was written. It lies among the entries that were then active. */
-async function earlierOf(visit: SessionVisit, { previousFrom, seq }: Stamped<Compaction>): Promise<number | undefined> {
-  const moments = await visit.timelines.between(visit, previousFrom, seq - 1);
-  const undone = new Set(moments.map((moment) => moment.kind === "undo" && moment.compaction));
-  return moments.findLast((moment) => moment.kind === "compaction" && !undone.has(moment.seq))?.seq;
+/** The number of the summary entry that was in use when this one was written. */
+async function previousSummaryOf(
+  page: SessionPageContext,
+  { previousFrom, seq }: Stamped<Compaction>,
+): Promise<number | undefined> {
+  const events = await page.timelines.between(page, previousFrom, seq - 1);
+  const undone = new Set(events.map((event) => event.kind === "undo" && event.compaction));
+  return events.findLast((event) => event.kind === "compaction" && !undone.has(event.seq))?.seq;
 }
 
-function summaryBody(visit: SessionVisit, { summary, identifiers, request, media }: Compaction): Content {
+function summaryBody(page: SessionPageContext, { summary, identifiers, request, media }: Compaction): Content {
   const section = (heading: string, body: Content): Html => html`${heading && html`<h4>${heading}</h4>`}${body}`;
   return [
     sectionsOf(summary).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),
@@ -56,32 +59,32 @@ function summaryBody(visit: SessionVisit, { summary, identifiers, request, media
         code(identifiers.map(identifierLine).join("\n")),
       ),
     request && section("The open request, carried exactly", text(withoutTags(request))),
-    blocks(visit, media),
+    blocks(page, media),
   ];
 }
 
-export async function summaryPage(visit: SessionVisit, seq: number): Promise<Html> {
-  const [entry] = await readEntries(visit, Math.max(1, seq), Math.min(seq, visit.session.lastSeq));
+export async function summaryPage(page: SessionPageContext, seq: number): Promise<Html> {
+  const [entry] = await readEntries(page, Math.max(1, seq), Math.min(seq, page.session.lastSeq));
   if (entry?.kind !== "compaction") return notFound("That entry is no summary.");
-  const { from, to, pager } = pageOf(visit, {
+  const { from, to, pager } = paginateRange(page, {
     first: entry.previousFrom,
     last: entry.keepFrom - 1,
     size: PAGE_ENTRIES,
   });
   const [replaced, view, earlier] = await Promise.all([
-    readEntries(visit, from, to),
-    viewOf(visit),
-    earlierOf(visit, entry),
+    readEntries(page, from, to),
+    viewOf(page),
+    previousSummaryOf(page, entry),
   ]);
-  const standing = view.summary?.seq === seq ? inUse : badge("no longer in use");
-  const body = [html`<p class="note">${shrinkage(entry)}</p>`, summaryBody(visit, entry)];
-  const summary = message("summary", [`Summary #${seq}`, standing], body, when(visit, entry.at));
+  const status = view.summary?.seq === seq ? inUse : badge("no longer in use");
+  const body = [html`<p class="note">${describeCompaction(entry)}</p>`, summaryBody(page, entry)];
+  const summary = message("summary", [`Summary #${seq}`, status], body, timestamp(page, entry.at));
   const turns = [
     earlier !== undefined &&
-      html`<p class="note absent"><a href="${summaryLink(visit, earlier)}">The summary before it</a>, and:</p>`,
-    replaced.map((each) => original(visit, each)),
+      html`<p class="note absent"><a href="${summaryLink(page, earlier)}">The summary before it</a>, and:</p>`,
+    replaced.map((each) => original(page, each)),
   ];
-  return sessionLayout(visit, "Summaries", [
+  return sessionLayout(page, "Summaries", [
     pager,
     sideBySide(html`<h2>${rangeOf(entry)}</h2>`, html`<h2>The summary that replaced them</h2>`, "titles"),
     sideBySide(turns, summary, "replaced"),

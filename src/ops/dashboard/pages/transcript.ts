@@ -1,4 +1,4 @@
-// The stored entries, each beside what has become of it in the view.
+// Shows each stored entry beside what the model now sees of it.
 
 import { html } from "hono/html";
 import { counted, formatCount } from "../../../../common/format.js";
@@ -7,12 +7,12 @@ import { textOf } from "../../../context/messages.js";
 import { toResult } from "../../../context/prompt.js";
 import { calibration } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
-import { isCurrent, readEntries, type SessionVisit, viewOf } from "../data/page-context.js";
+import { isCurrent, readEntries, type SessionPageContext, viewOf } from "../data/page-context.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
 import { entryLink, sessionLink, summaryLink } from "../parts/links.js";
-import { pageOf } from "../parts/paging.js";
+import { paginateRange } from "../parts/paging.js";
 
 const ALTERED: Record<Replacement["how"], string> = {
   trimmed: "trimmed",
@@ -21,8 +21,8 @@ const ALTERED: Record<Replacement["how"], string> = {
   forgotten: "partly forgotten",
 };
 
-const entriesPage = (visit: SessionVisit) =>
-  pageOf(visit, { last: visit.session.lastSeq, size: PAGE_ENTRIES, opensAt: "end" });
+const entriesPage = (page: SessionPageContext) =>
+  paginateRange(page, { last: page.session.lastSeq, size: PAGE_ENTRIES, opensAt: "end" });
 
 function changeIn(item: Item | SummaryItem): string | undefined {
   if (item.kind !== "assistant") return item.altered && ALTERED[item.altered];
@@ -34,67 +34,67 @@ function changeIn(item: Item | SummaryItem): string | undefined {
 const sizeOf = (view: View, { tokens }: Item | SummaryItem): string =>
   `about ${formatCount(tokens * calibration(view))} tokens`;
 
-function row(visit: SessionVisit, view: View, entry: Entry, item: Item | undefined): Html {
+function row(page: SessionPageContext, view: View, entry: Entry, item: Item | undefined): Html {
   if (!item) {
-    const isSetup = "seq" in view.prefix && view.prefix.seq === entry.seq;
-    const note = isSetup
-      ? html`In use: it opens <a href="${sessionLink(visit, "/prompt")}">the prompt</a>.`
+    const isPrefix = "seq" in view.prefix && view.prefix.seq === entry.seq;
+    const note = isPrefix
+      ? html`In use: it opens <a href="${sessionLink(page, "/prompt")}">the prompt</a>.`
       : entry.seq === view.summary?.seq
         ? "In use: its summary stands before the kept turns."
         : "Not sent to the model.";
-    return sideBySide(original(visit, entry), html`<p class="note absent">${note}</p>`, "same");
+    return sideBySide(original(page, entry), html`<p class="note absent">${note}</p>`, "same");
   }
   const change = changeIn(item);
   const body =
     item.kind === "assistant"
-      ? blocks(visit, item.content)
+      ? blocks(page, item.content)
       : item.kind === "result"
-        ? blocks(visit, toResult(item).parts, code)
-        : blocks(visit, item.parts);
+        ? blocks(page, toResult(item).parts, code)
+        : blocks(page, item.parts);
   const seen = message("seen", change ? badge(change, "prune") : "Unchanged", body, sizeOf(view, item));
-  return sideBySide(original(visit, entry), seen, change ? "changed" : "same");
+  return sideBySide(original(page, entry), seen, change ? "changed" : "same");
 }
 
-function inTheirPlace(visit: SessionVisit, view: View): Content {
+function replacementOf(page: SessionPageContext, view: View): Content {
   const { summary } = view;
-  const { activeFrom } = visit.session;
-  const kept = html`<a href="${entryLink(visit, activeFrom)}">#${activeFrom}</a>`;
+  const { activeFrom } = page.session;
+  const kept = html`<a href="${entryLink(page, activeFrom)}">#${activeFrom}</a>`;
   if (!summary) return html`<p class="note absent">Nothing before ${kept} is sent to the model.</p>`;
-  const about = html`<p class="note">All before ${kept} is replaced by <a href="${summaryLink(visit, summary.seq)}">this summary</a>.</p>`;
-  const body = blocks(visit, summary.parts, wholeText);
+  const about = html`<p class="note">All before ${kept} is replaced by <a href="${summaryLink(page, summary.seq)}">this summary</a>.</p>`;
+  const body = blocks(page, summary.parts, wholeText);
   return message("summary", badge("summarised", "compaction"), [about, body], sizeOf(view, summary));
 }
 
-export async function transcriptPage(visit: SessionVisit): Promise<Html> {
-  const { activeFrom, lastSeq } = visit.session;
-  if (!lastSeq) return sessionLayout(visit, "Transcript", empty("Nothing has been said in this session yet."));
-  const { from, to, pager } = entriesPage(visit);
-  const [entries, view] = await Promise.all([readEntries(visit, from, to), viewOf(visit)]);
+export async function transcriptPage(page: SessionPageContext): Promise<Html> {
+  const { activeFrom, lastSeq } = page.session;
+  if (!lastSeq) return sessionLayout(page, "Transcript", empty("Nothing has been said in this session yet."));
+  const { from, to, pager } = entriesPage(page);
+  const [entries, view] = await Promise.all([readEntries(page, from, to), viewOf(page)]);
   const items = new Map(view.items.map((item) => [item.seq, item]));
-  const compacted = entries.filter(({ seq }) => seq < activeFrom).map((entry) => original(visit, entry));
+  const compacted = entries.filter(({ seq }) => seq < activeFrom).map((entry) => original(page, entry));
   const byProvider = clearedByServer(view).toolUses;
   const jump = html`<form><input type="number" name="from" min="1" max="${lastSeq}" placeholder="Entry" aria-label="Go to entry" required><button>Go</button></form>`;
-  return sessionLayout(visit, "Transcript", [
+  return sessionLayout(page, "Transcript", [
     pager && html`<div class="range">${pager}${jump}</div>`,
     byProvider > 0 &&
       html`<p class="note">The provider also clears the oldest ${counted(byProvider, "tool result")} on its side.</p>`,
     sideBySide(
       html`<h2>The original</h2>`,
-      html`<h2>${isCurrent(visit) ? "What the model sees now" : "What the model would see on /resume"}</h2>`,
+      html`<h2>${isCurrent(page) ? "What the model sees now" : "What the model would see on /resume"}</h2>`,
       "titles",
     ),
-    compacted.length > 0 && sideBySide(compacted, inTheirPlace(visit, view), "replaced"),
-    entries.slice(compacted.length).map((entry) => row(visit, view, entry, items.get(entry.seq))),
+    compacted.length > 0 && sideBySide(compacted, replacementOf(page, view), "replaced"),
+    entries.slice(compacted.length).map((entry) => row(page, view, entry, items.get(entry.seq))),
     pager,
   ]);
 }
 
-export async function overheardPage(visit: SessionVisit): Promise<Html> {
-  const { from, to, pager } = entriesPage(visit);
-  const entries = (await readEntries(visit, from, to)).map((entry) => original(visit, entry));
+export async function overheardPage(page: SessionPageContext): Promise<Html> {
+  const { from, to, pager } = entriesPage(page);
+  const entries = (await readEntries(page, from, to)).map((entry) => original(page, entry));
   const about = html`<p class="note">Talk that did not address besom. The newest joins the next turn, and all of it is there for recall.</p>`;
   return sessionLayout(
-    visit,
+    page,
     undefined,
     entries.length ? [about, pager, entries, pager] : empty("Nothing was overheard."),
   );

@@ -6,11 +6,11 @@ import type { ChatState } from "../../../chat/state.js";
 import { expiryOf } from "../../../chat/state.js";
 import { TaskStore } from "../../../schedule/store.js";
 import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../data/backlog.js";
-import type { Visit } from "../data/page-context.js";
-import { badge, type Content, card, empty, type Html, name, table, text, when } from "../parts/elements.js";
+import type { PageContext } from "../data/page-context.js";
+import { badge, type Content, card, empty, type Html, name, table, text, timestamp } from "../parts/elements.js";
 import { layout, titleOf } from "../parts/layout.js";
 import { chatLink, waitingLink } from "../parts/links.js";
-import { pageThrough } from "../parts/paging.js";
+import { paginate } from "../parts/paging.js";
 
 const PAGE_ROWS = 25;
 const SHOWN_ITEMS = { allChats: 3, oneChat: 200 };
@@ -43,25 +43,25 @@ function describeItem(item: LaneItem): string {
   }
 }
 
-function compactionOf(visit: Visit, { compaction, compactionFailures: failed }: ChatState): Content {
+function compactionOf(page: PageContext, { compaction, compactionFailures: failed }: ChatState): Content {
   return [
     compaction &&
       html`<p>${compaction.phase.kind === "ready" ? "A summary is ready, and waits for a good moment." : "A summary is being written."}</p>`,
     failed &&
-      html`<p>${badge(counted(failed.count, "failure"), "bad")} ${failed.reason} No new try before ${when(visit, failed.retryAt)}.</p>`,
+      html`<p>${badge(counted(failed.count, "failure"), "bad")} ${failed.reason} No new try before ${timestamp(page, failed.retryAt)}.</p>`,
   ];
 }
 
-export async function waitingPage(visit: Visit): Promise<Html> {
-  const only = visit.query.get("chat") || undefined;
-  const states = (await visit.store.states())
+export async function waitingPage(page: PageContext): Promise<Html> {
+  const only = page.query.get("chat") || undefined;
+  const states = (await page.store.states())
     .filter(({ chat }) => !only || chat.id === only)
     .sort((a, b) => a.chat.id.localeCompare(b.chat.id));
-  const taskStore = new TaskStore(visit.bus.redis);
+  const taskStore = new TaskStore(page.bus.redis);
   const [queued, tasks, setAside] = await Promise.all([
-    backlogs(visit, only),
+    backlogs(page, only),
     Promise.all(states.map(({ chat }) => taskStore.all(chat.id))),
-    Promise.all(states.map(({ chat }) => setAsideIn(visit, chat.id))),
+    Promise.all(states.map(({ chat }) => setAsideIn(page, chat.id))),
   ]);
   const all = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
   const turns = all.filter(({ phase }) => phase.kind !== "suspended");
@@ -73,18 +73,18 @@ export async function waitingPage(visit: Visit): Promise<Html> {
   function chatCell(chatId: string): Content {
     const state = byId.get(chatId);
     if (!state) return chatId;
-    return html`<a href="${chatLink(visit, chatId, state.session.number)}">${name(titleOf(state.chat))}</a>`;
+    return html`<a href="${chatLink(page, chatId, state.session.number)}">${name(titleOf(state.chat))}</a>`;
   }
 
   async function backlogCells(backlog: Backlog): Promise<Content[]> {
     const { chatId, lane, count } = backlog;
-    const items = await oldestIn(visit, backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
+    const items = await oldestIn(page, backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
     const lines = items.map(
       ({ at, item }) =>
-        html`<p class="note">${when(visit, at)}${"sender" in item && [" · ", name(item.sender.name)]}</p>${text(clip(describeItem(item), ITEM_CHARS))}`,
+        html`<p class="note">${timestamp(page, at)}${"sender" in item && [" · ", name(item.sender.name)]}</p>${text(clip(describeItem(item), ITEM_CHARS))}`,
     );
     const rest = `and ${formatCount(count - items.length)} more`;
-    const more = count > items.length && (only ? rest : html`<a href="${waitingLink(visit, chatId)}">${rest}</a>`);
+    const more = count > items.length && (only ? rest : html`<a href="${waitingLink(page, chatId)}">${rest}</a>`);
     return [chatCell(chatId), badge(lane), formatCount(count), [lines, more]];
   }
 
@@ -97,7 +97,7 @@ export async function waitingPage(visit: Visit): Promise<Html> {
   ): Promise<Content> {
     if (!all.length) return void idle.push(title.toLowerCase());
     const parameter = title.toLowerCase().replaceAll(" ", "-");
-    const { rows, pager } = pageThrough(visit, all, { size: PAGE_ROWS, parameter });
+    const { rows, pager } = paginate(page, all, { size: PAGE_ROWS, parameter });
     const list = table(["Chat", ...headings], await Promise.all(rows.map(cellsOf)), "waiting");
     return card([`${title} `, badge(formatCount(all.length))], [list, pager]);
   }
@@ -107,19 +107,19 @@ export async function waitingPage(visit: Visit): Promise<Html> {
     section("Suspended turns", ["Asked by", "Since", "Why"], suspended, ({ chatId, asker, suspension }) => [
       chatCell(chatId),
       name(asker.name),
-      when(visit, suspension.since),
+      timestamp(page, suspension.since),
       text(suspension.reason),
     ]),
     section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, approval }) => [
       chatCell(chatId),
       name(asker.name),
-      when(visit, expiryOf(approval)),
+      timestamp(page, expiryOf(approval)),
       text(approval.question),
     ]),
     section("Open turns", ["Asked by", "Since", "Progress"], turns, (turn) => [
       chatCell(turn.chatId),
       name(turn.asker.name),
-      when(visit, turn.startedAt),
+      timestamp(page, turn.startedAt),
       [
         `${counted(turn.steps, "step")} so far`,
         turn.phase.kind === "approval" && ", awaits an approval",
@@ -131,7 +131,7 @@ export async function waitingPage(visit: Visit): Promise<Html> {
       "Compactions",
       ["State"],
       states.filter(({ compaction, compactionFailures }) => compaction || compactionFailures),
-      (state) => [chatCell(state.chat.id), compactionOf(visit, state)],
+      (state) => [chatCell(state.chat.id), compactionOf(page, state)],
     ),
     section(
       "Tasks",
@@ -140,7 +140,7 @@ export async function waitingPage(visit: Visit): Promise<Html> {
       (task) => [
         chatCell(task.chat.id),
         name(task.sender.name),
-        when(visit, task.next),
+        timestamp(page, task.next),
         [text(task.text), task.cron && html`<p class="note">Repeats: ${task.cron}</p>`],
       ],
     ),
@@ -148,15 +148,15 @@ export async function waitingPage(visit: Visit): Promise<Html> {
       "Set-aside messages",
       ["From", "When", "Message"],
       setAside.flat().sort((a, b) => b.at - a.at),
-      (record) => [chatCell(record.chatId), name(record.from), when(visit, record.at), text(record.text)],
+      (record) => [chatCell(record.chatId), name(record.from), timestamp(page, record.at), text(record.text)],
     ),
   ]);
   const scope =
-    only && html`<p class="note">In ${chatCell(only)} only. <a href="${visit.root}/waiting">All chats</a></p>`;
+    only && html`<p class="note">In ${chatCell(only)} only. <a href="${page.root}/waiting">All chats</a></p>`;
   const none = sections.some(Boolean)
     ? `No ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(idle)}.`
     : "Nothing is waiting, and nothing was set aside.";
-  return layout(visit, "Waiting", [
+  return layout(page, "Waiting", [
     html`<div class="heading"><h1>Waiting</h1>${scope}</div>`,
     sections,
     idle.length > 0 && empty(none),

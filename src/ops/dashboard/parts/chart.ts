@@ -3,8 +3,8 @@ import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { formatDollars } from "../../../usage/format.js";
 import { type Column, columnsOf, ticksTo } from "../data/columns.js";
-import type { SessionVisit } from "../data/page-context.js";
-import type { Edit, Moment } from "../data/timeline.js";
+import type { SessionPageContext } from "../data/page-context.js";
+import type { EditEvent, TimelineEvent } from "../data/timeline.js";
 import { describeEdit } from "./edits.js";
 import { type Content, dateOf, empty, type Html, type Tone } from "./elements.js";
 import { editLink, entryLink, sessionLink } from "./links.js";
@@ -14,11 +14,11 @@ type Band = { titleAt: number; top: number; bottom: number };
 const CONTEXT: Band = { titleAt: 14, top: 62, bottom: 262 };
 const COST: Band = { titleAt: 292, top: 308, bottom: 368 };
 const HEIGHT = 394;
-/** A few calls leave room to their right, rather than growing into slabs. */
-const FEWEST_SLOTS = 24;
+/** The chart is laid out for at least this many columns, so that a few calls do not become very wide bars. */
+const MIN_SLOTS = 24;
 const TIME_LABELS = 6;
-/** More lines than this would hide the columns. */
-const MOST_RULES = 30;
+/** With more edits than this, their vertical lines are left out, since they would hide the columns. */
+const MAX_RULES = 30;
 
 const MARKS: { tone: Tone; label: string; y: number; path: string }[] = [
   { tone: "compaction", label: "Compaction", y: 32, path: "M0-6 6 0 0 6-6 0Z" },
@@ -29,7 +29,7 @@ const FILLS = { read: "Read from the cache", written: "Written to the cache", fr
 
 const short = new Intl.NumberFormat("en-US", { notation: "compact" });
 const money = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 5 });
-const across = (share: number): string => `${(share * 100).toFixed(2)}%`;
+const toPercent = (share: number): string => `${(share * 100).toFixed(2)}%`;
 
 function axis({ titleAt, top, bottom }: Band, title: string, ticks: number[], format: (value: number) => string) {
   const y = (value: number): number => Number((bottom - ((bottom - top) * value) / (ticks.at(-1) || 1)).toFixed(1));
@@ -40,74 +40,78 @@ function axis({ titleAt, top, bottom }: Band, title: string, ticks: number[], fo
   return { y, drawn: [html`<text class="title" x="-52" y="${titleAt}">${title}</text>`, lines] };
 }
 
-function hint(visit: SessionVisit, { first, calls, tokens, read, billed, dollars }: Column): string {
+function tooltip(page: SessionPageContext, { first, calls, tokens, read, billed, dollars }: Column): string {
   const size = `${formatCount(tokens)} tokens`;
   return [
-    dateOf(visit, first.at),
+    dateOf(page, first.at),
     calls > 1 ? `${counted(calls, "call")}, up to ${size}` : size,
     `${percent(read / (billed || 1))} from the cache`,
     ...(first.dollars === undefined && !dollars ? [] : [formatDollars(dollars)]),
   ].join("\n");
 }
 
-function marks(visit: SessionVisit, edits: Edit[][], slots: number): Content {
+function marks(page: SessionPageContext, edits: EditEvent[][], slots: number): Content {
   return MARKS.map(({ tone, y, path }) => {
     const groups = edits
-      .map((all, index) => ({ x: across(index / slots), own: all.filter((edit) => describeEdit(edit).tone === tone) }))
+      .map((all, index) => ({
+        x: toPercent(index / slots),
+        own: all.filter((edit) => describeEdit(edit).tone === tone),
+      }))
       .filter(({ own }) => own.length);
-    const hasRules = tone !== "plain" && groups.length <= MOST_RULES;
+    const hasRules = tone !== "plain" && groups.length <= MAX_RULES;
     return groups.map(({ x, own }) => {
-      const edit = own.at(-1) as Edit;
+      const edit = own.at(-1);
+      if (!edit) return undefined;
       const { label, detail } = describeEdit(edit);
       const title = `${label}: ${detail}${own.length > 1 ? `, and ${formatCount(own.length - 1)} more` : ""}`;
-      return html`<a class="mark ${tone}" href="${editLink(visit, edit)}"><title>${title}</title>
+      return html`<a class="mark ${tone}" href="${editLink(page, edit)}"><title>${title}</title>
         ${hasRules && html`<line x1="${x}" x2="${x}" y1="${y}" y2="${COST.bottom}"/>`}
         <svg x="${x}" y="${y}"><path d="${path}"/></svg></a>`;
     });
   });
 }
 
-function timeLabels(visit: SessionVisit, columns: Column[], slots: number): Content {
+function timeLabels(page: SessionPageContext, columns: Column[], slots: number): Content {
   return Array.from({ length: TIME_LABELS }, (_, label) => {
     const index = Math.round((label * slots) / TIME_LABELS);
-    const [column, x] = [columns[index], across(index / slots)];
+    const [column, x] = [columns[index], toPercent(index / slots)];
     return (
       column &&
       html`<g class="${label % 3 ? "minor" : ""}"><line class="tick" x1="${x}" x2="${x}" y1="${COST.bottom}" y2="${COST.bottom + 20}"/>
-      <text x="${x}" dx="5" y="${COST.bottom + 18}">${dateOf(visit, column.first.at)}</text></g>`
+      <text x="${x}" dx="5" y="${COST.bottom + 18}">${dateOf(page, column.first.at)}</text></g>`
     );
   });
 }
 
-const key = (style: string, shape: Html, label: string): Html =>
+const legendItem = (style: string, shape: Html, label: string): Html =>
   html`<li><svg class="${style}" viewBox="-6 -6 12 12" width="12" height="12" aria-hidden="true">${shape}</svg>${label}</li>`;
 
 const LEGEND = html`<ul class="legend">
-  ${Object.entries(FILLS).map(([fill, label]) => key(fill, html`<rect x="-6" y="-6" width="12" height="12" rx="2"/>`, label))}
-  ${MARKS.map(({ tone, path, label }) => key(`mark ${tone}`, html`<path d="${path}"/>`, label))}</ul>`;
+  ${Object.entries(FILLS).map(([fill, label]) => legendItem(fill, html`<rect x="-6" y="-6" width="12" height="12" rx="2"/>`, label))}
+  ${MARKS.map(({ tone, path, label }) => legendItem(`mark ${tone}`, html`<path d="${path}"/>`, label))}</ul>`;
 
-export function chart(visit: SessionVisit, moments: readonly Moment[]): Html {
-  const { columns, edits } = columnsOf(moments);
+export function chart(page: SessionPageContext, events: readonly TimelineEvent[]): Html {
+  const { columns, edits } = columnsOf(events);
   if (!columns.length) return empty("No model call is recorded here yet.");
-  const slots = Math.max(FEWEST_SLOTS, columns.length);
+  const slots = Math.max(MIN_SLOTS, columns.length);
   const callsEach = columns[0]?.calls ?? 1;
-  const dearest = Math.max(...columns.map(({ dollars }) => dollars));
+  const highestCost = Math.max(...columns.map(({ dollars }) => dollars));
   const sizeTicks = ticksTo(Math.max(10, ...columns.map(({ tokens }) => tokens)), 5);
   const size = axis(CONTEXT, "Context, in tokens", sizeTicks, short.format);
-  const cost = dearest
-    ? axis(COST, "Cost, in US dollars", ticksTo(dearest, 2), money.format)
+  const cost = highestCost
+    ? axis(COST, "Cost, in US dollars", ticksTo(highestCost, 2), money.format)
     : axis(COST, "No cost is recorded for these calls", [0], money.format);
 
   const bars = columns.map((column, index) => {
     const { first, last, tokens, read, written, billed, dollars } = column;
-    const place = html`x="${across((index + 0.08) / slots)}" width="${across(0.84 / slots)}"`;
+    const position = html`x="${toPercent((index + 0.08) / slots)}" width="${toPercent(0.84 / slots)}"`;
     const bar = (fill: keyof typeof FILLS, top: number, bottom: number): Content =>
-      top < bottom && html`<rect class="${fill}" ${place} y="${top}" height="${(bottom - top).toFixed(1)}"/>`;
+      top < bottom && html`<rect class="${fill}" ${position} y="${top}" height="${(bottom - top).toFixed(1)}"/>`;
     const upTo = (part: number): number => size.y((tokens * part) / (billed || 1));
-    const zoomed = sessionLink(visit, `?from=${first.seq}&count=${last.seq - first.seq + 1}`);
-    return html`<a class="column" href="${column.calls > 1 ? zoomed : entryLink(visit, first.seq)}" tabindex="-1">
-      <title>${hint(visit, column)}</title>
-      <rect class="hover" ${place} y="${CONTEXT.top}" height="${COST.bottom - CONTEXT.top}"/>
+    const zoomed = sessionLink(page, `?from=${first.seq}&count=${last.seq - first.seq + 1}`);
+    return html`<a class="column" href="${column.calls > 1 ? zoomed : entryLink(page, first.seq)}" tabindex="-1">
+      <title>${tooltip(page, column)}</title>
+      <rect class="hover" ${position} y="${CONTEXT.top}" height="${COST.bottom - CONTEXT.top}"/>
       ${bar("read", upTo(read), CONTEXT.bottom)}${bar("written", upTo(read + written), upTo(read))}
       ${bar("fresh", size.y(tokens), upTo(read + written))}${bar("cost", cost.y(dollars), COST.bottom)}</a>`;
   });
@@ -118,6 +122,6 @@ export function chart(visit: SessionVisit, moments: readonly Moment[]): Html {
       : "One column for each.";
   return html`<figure>${LEGEND}
     <div class="chart"><svg width="100%" height="${HEIGHT}" role="group" aria-label="Context size and cost over time">
-      ${size.drawn}${cost.drawn}${bars}${marks(visit, edits, slots)}${timeLabels(visit, columns, slots)}</svg></div>
+      ${size.drawn}${cost.drawn}${bars}${marks(page, edits, slots)}${timeLabels(page, columns, slots)}</svg></div>
     <figcaption>The model's calls, in order of time. ${each}</figcaption></figure>`;
 }

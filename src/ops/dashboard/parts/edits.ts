@@ -1,8 +1,8 @@
-// The words for what changed a context.
+// Labels and descriptions of context edits.
 
 import { counted, formatCount } from "../../../../common/format.js";
 import type { CompactionReason } from "../../../context/entries.js";
-import type { Compacted, Edit, Shortened } from "../data/timeline.js";
+import type { CompactionEvent, EditEvent, ProjectionEvent } from "../data/timeline.js";
 import type { Tone } from "./elements.js";
 
 const REASONS: Record<CompactionReason, string> = {
@@ -14,7 +14,7 @@ const REASONS: Record<CompactionReason, string> = {
   digest: "on request, without a summary",
 };
 
-const SHORTENINGS: Record<Shortened["reason"], [label: string, what: (count: number) => string]> = {
+const PROJECTIONS: Record<ProjectionEvent["reason"], [label: string, what: (count: number) => string]> = {
   prune: ["Prune", (count) => `${counted(count, "tool result")} shortened`],
   provider: ["Prune", (count) => `${counted(count, "tool result")} cleared by the provider`],
   images: ["Image clean-up", (count) => `old images taken out of ${counted(count, "message")}`],
@@ -25,14 +25,14 @@ const SHORTENINGS: Record<Shortened["reason"], [label: string, what: (count: num
   forget: ["Forgetting", (count) => `struck from ${counted(count, "message")}`],
 };
 
-export const shrinkage = ({ tokensBefore, tokensAfter, reason }: Omit<Compacted, "excerpt">): string =>
+export const describeCompaction = ({ tokensBefore, tokensAfter, reason }: Omit<CompactionEvent, "excerpt">): string =>
   `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens, ${REASONS[reason]}`;
 
-export function describeEdit(edit: Edit): { label: string; tone: Tone; detail: string } {
-  if (edit.kind === "compaction") return { label: "Compaction", tone: "compaction", detail: shrinkage(edit) };
+export function describeEdit(edit: EditEvent): { label: string; tone: Tone; detail: string } {
+  if (edit.kind === "compaction") return { label: "Compaction", tone: "compaction", detail: describeCompaction(edit) };
   if (edit.kind === "undo") {
     return { label: "Undo", tone: "plain", detail: `compaction #${edit.compaction} taken back` };
   }
-  const [label, what] = SHORTENINGS[edit.reason];
+  const [label, what] = PROJECTIONS[edit.reason];
   return { label, tone: label === "Prune" ? "prune" : "plain", detail: what(edit.count) };
 }

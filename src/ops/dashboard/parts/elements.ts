@@ -1,10 +1,10 @@
-// Small pieces of pages. `html` escapes every value that is not itself the result of `html`.
+// Small HTML elements. `html` escapes every value that is not itself the result of `html`.
 
 import { html } from "hono/html";
 import { localTime } from "../../../../common/dates.js";
 import { counted, percent } from "../../../../common/format.js";
 import { clip, head, oneLine } from "../../../../common/text.js";
-import type { Visit } from "../data/page-context.js";
+import type { PageContext } from "../data/page-context.js";
 
 export type Html = ReturnType<typeof html>;
 export type Content = Html | string | false | undefined | Content[];
@@ -14,9 +14,9 @@ const PREVIEW_CHARS = 140;
 const LINES_PER_CHAR = 1 / 60;
 
 /** `2027-01-02 09:30`. */
-export const dateOf = ({ timeZone }: Visit, at: number): string => localTime(at, timeZone).slice(4);
+export const dateOf = ({ timeZone }: PageContext, at: number): string => localTime(at, timeZone).slice(4);
 
-export const when = (visit: Visit, at: number): Html => html`<time>${dateOf(visit, at)}</time>`;
+export const timestamp = (page: PageContext, at: number): Html => html`<time>${dateOf(page, at)}</time>`;
 
 /** Keeps a right-to-left name from reordering what stands around it. */
 export const name = (text: string): Html => html`<bdi>${text}</bdi>`;
@@ -30,7 +30,7 @@ export const card = (title: Content, body: Content, aside?: Content): Html =>
 
 const fold = (label: Content, body: Content): Html => html`<details><summary>${label}</summary>${body}</details>`;
 
-/** Other people's text, folded if it is longer than `chars`, or has the lines of such a text. */
+/** Untrusted text. It is collapsed to a preview if it is longer than `chars`, or has too many lines for that size. */
 export function text(value: string, { style = "prose", chars = 1500 } = {}): Content {
   if (!value) return undefined;
   const whole = html`<div class="text ${style}" dir="auto">${value}</div>`;

@@ -1,4 +1,4 @@
-// Entries and their blocks, as people read them.
+// Renders transcript entries and their content blocks.
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import type { Aside, CallRecord, Entry, PromptPrefix } from "../../../context/entries.js";
@@ -7,9 +7,9 @@ import type { AssistantBlock, Part, ToolResult } from "../../../context/messages
 import { textOf } from "../../../context/messages.js";
 import { promptSize } from "../../../context/request.js";
 import { formatDollars } from "../../../usage/format.js";
-import type { SessionVisit } from "../data/page-context.js";
-import { describeEdit, shrinkage } from "./edits.js";
-import { badge, type Content, code, foldedCode, type Html, name, text, when } from "./elements.js";
+import type { SessionPageContext } from "../data/page-context.js";
+import { describeCompaction, describeEdit } from "./edits.js";
+import { badge, type Content, code, foldedCode, type Html, name, text, timestamp } from "./elements.js";
 import { mediaLink, summaryLink } from "./links.js";
 import { isPicture } from "./media.js";
 
@@ -29,32 +29,32 @@ type Block = Part | AssistantBlock | ToolResult;
 const picture = (href: string, size?: Html): Html =>
   html`<a class="picture" href="${href}"><img src="${href}" alt="An attached image" loading="lazy" ${size}></a>`;
 
-export function blocks(
-  visit: SessionVisit,
-  all: readonly Block[],
-  showText: (value: string) => Content = text,
-): Content {
-  return all.map((block): Content => {
-    switch (block.type) {
-      case "text":
-        return showText(block.text);
-      case "image":
-        return picture(mediaLink(visit, block.file), html`width="${block.width}" height="${block.height}"`);
-      case "document":
-        return html`<p><a href="${mediaLink(visit, block.file)}" download="${block.name}">${name(block.name)}</a>, ${counted(block.pages, "page")}</p>`;
-      case "call":
-        return html`<div class="call"><b>${block.name}</b>${code(JSON.stringify(block.input))}</div>`;
-      case "result":
-        return html`<div class="call"><b>${block.isError ? "error" : "result"}</b><div>${blocks(visit, block.parts, code)}</div></div>`;
-      default: {
-        const label = block.type === "thinking" ? "Thinking" : "The provider's own tool";
-        return foldedCode(label, JSON.stringify(block.native.data, null, 2));
-      }
+type ShowText = (value: string) => Content;
+
+function renderBlock(page: SessionPageContext, block: Block, showText: ShowText): Content {
+  switch (block.type) {
+    case "text":
+      return showText(block.text);
+    case "image":
+      return picture(mediaLink(page, block.file), html`width="${block.width}" height="${block.height}"`);
+    case "document":
+      return html`<p><a href="${mediaLink(page, block.file)}" download="${block.name}">${name(block.name)}</a>, ${counted(block.pages, "page")}</p>`;
+    case "call":
+      return html`<div class="call"><b>${block.name}</b>${code(JSON.stringify(block.input))}</div>`;
+    case "result":
+      return html`<div class="call"><b>${block.isError ? "error" : "result"}</b><div>${blocks(page, block.parts, code)}</div></div>`;
+    case "thinking":
+    case "native": {
+      const label = block.type === "thinking" ? "Thinking" : "The provider's own tool";
+      return foldedCode(label, JSON.stringify(block.native.data, null, 2));
     }
-  });
+  }
 }
 
-export const setupParts = ({ system, tools }: PromptPrefix): Content => [
+export const blocks = (page: SessionPageContext, all: readonly Block[], showText: ShowText = text): Content =>
+  all.map((block) => renderBlock(page, block, showText));
+
+export const prefixParts = ({ system, tools }: PromptPrefix): Content => [
   foldedCode("System prompt", system),
   foldedCode(counted(tools.length, "tool"), JSON.stringify(tools, null, 2)),
 ];
@@ -70,11 +70,11 @@ function callNote({ model, usage, dollars }: CallRecord): Html {
   return html`<p class="note">${facts.join(" · ")}</p>`;
 }
 
-/** What was attached or sent, as it was. */
-const fileLinks = (visit: SessionVisit, files: readonly string[] = []): Content =>
-  files.map((file) => html`<p class="note">File: <a href="${mediaLink(visit, file)}">${name(file)}</a></p>`);
+/** Links to the original files that were attached or sent. */
+const fileLinks = (page: SessionPageContext, files: readonly string[] = []): Content =>
+  files.map((file) => html`<p class="note">File: <a href="${mediaLink(page, file)}">${name(file)}</a></p>`);
 
-function partsOf(visit: SessionVisit, entry: Entry): [heading: Content, body: Content] {
+function partsOf(page: SessionPageContext, entry: Entry): [heading: Content, body: Content] {
   switch (entry.kind) {
     case "user": {
       const sent = textOf(entry.parts);
@@ -83,29 +83,30 @@ function partsOf(visit: SessionVisit, entry: Entry): [heading: Content, body: Co
       const more = hasMore && foldedCode("With its quotes and attachments", sent);
       return [
         [name(entry.sender.name), badge(entry.sender.role)],
-        [text(entry.text), blocks(visit, media), more, fileLinks(visit, entry.files)],
+        [text(entry.text), blocks(page, media), more, fileLinks(page, entry.files)],
       ];
     }
     case "assistant":
-      return ["besom", [blocks(visit, entry.content), entry.call && callNote(entry.call)]];
+      return ["besom", [blocks(page, entry.content), entry.call && callNote(entry.call)]];
     case "result": {
       const { tool, isError, parts, wholeFile } = entry;
-      const sent = entry.files?.filter(isPicture).map((file) => picture(mediaLink(visit, file)));
-      const whole = wholeFile && html`<p><a href="${mediaLink(visit, wholeFile)}">The whole output</a></p>`;
+      const sent = entry.files?.filter(isPicture).map((file) => picture(mediaLink(page, file)));
+      const whole = wholeFile && html`<p><a href="${mediaLink(page, wholeFile)}">The whole output</a></p>`;
       return [
         [`Result of ${tool}`, isError && badge("error", "bad")],
-        [blocks(visit, parts, code), whole, sent, fileLinks(visit, entry.files)],
+        [blocks(page, parts, code), whole, sent, fileLinks(page, entry.files)],
       ];
     }
     case "aside":
       return [ASIDES[entry.topic], text(withoutTags(entry.text), { chars: 400 })];
     case "prefix":
-      return ["Set-up", [setupParts(entry), code(entry.notes), code(entry.pins)]];
+      return ["Set-up", [prefixParts(entry), code(entry.notes), code(entry.pins)]];
     case "compaction": {
-      const link = html`<a href="${summaryLink(visit, entry.seq)}">Its summary</a>`;
-      return [badge("Compaction", "compaction"), html`<p>${shrinkage(entry)}. ${link}</p>`];
+      const link = html`<a href="${summaryLink(page, entry.seq)}">Its summary</a>`;
+      return [badge("Compaction", "compaction"), html`<p>${describeCompaction(entry)}. ${link}</p>`];
     }
-    default: {
+    case "projection":
+    case "undo": {
       const { label, tone, detail } = describeEdit(
         entry.kind === "undo" ? entry : { ...entry, count: entry.replacements.length },
       );
@@ -118,10 +119,10 @@ export const message = (style: string, heading: Content, body: Content, aside?: 
   html`<article class="message ${style}"><header><h3>${heading}</h3><span class="note">${aside}</span></header>${body}</article>`;
 
 /** An entry as it was stored. */
-export function original(visit: SessionVisit, entry: Entry): Html {
-  const [heading, body] = partsOf(visit, entry);
-  const place = html`${when(visit, entry.at)} · #${entry.seq}`;
-  return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, place)}</div>`;
+export function original(page: SessionPageContext, entry: Entry): Html {
+  const [heading, body] = partsOf(page, entry);
+  const position = html`${timestamp(page, entry.at)} · #${entry.seq}`;
+  return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, position)}</div>`;
 }
 
 export const sideBySide = (left: Content, right: Content, style: string): Html =>

@@ -1,4 +1,4 @@
-// What stands around every page, and around those of a session.
+// The frame of every page, and the heading and tabs of a session's pages.
 
 import { STATUS_CODES } from "node:http";
 import { html, raw } from "hono/html";
@@ -6,8 +6,8 @@ import type { Chat } from "../../../../queue/messages.js";
 import type { ChatState } from "../../../chat/state.js";
 import { activeTurn } from "../../../chat/state.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
-import { isCurrent, type SessionVisit, type Visit } from "../data/page-context.js";
-import { badge, type Content, type Html, name, when } from "./elements.js";
+import { isCurrent, type PageContext, type SessionPageContext } from "../data/page-context.js";
+import { badge, type Content, type Html, name, timestamp } from "./elements.js";
 import { chatLink, sessionLink, waitingLink } from "./links.js";
 import { STYLE } from "./style.js";
 
@@ -25,7 +25,7 @@ export const errorPage = (status: number, message: string): Html =>
   document(`${status}`, html`<main class="error"><h1>${STATUS_CODES[status]}</h1><p>${message}</p></main>`);
 
 export const layout = (
-  { root, timeZone }: Visit,
+  { root, timeZone }: PageContext,
   part: "Chats" | "Waiting",
   body: Content,
   title: string = part,
@@ -42,7 +42,7 @@ export const titleOf = ({ title, id }: Chat): string => title || id;
 
 export const kindOf = ({ platform, kind }: Chat): string => `${platform} · ${kind}`;
 
-export function activityOf(visit: Visit, state: ChatState): Content {
+export function activityOf(page: PageContext, state: ChatState): Content {
   const { chat, compaction, compactionFailures } = state;
   const turn = activeTurn(state);
   const badges = [
@@ -50,21 +50,21 @@ export function activityOf(visit: Visit, state: ChatState): Content {
     compaction && badge(compaction.phase.kind === "ready" ? "summary ready" : "compacting", "compaction"),
     compactionFailures && badge("compaction failed", "bad"),
   ];
-  return badges.some(Boolean) && html`<a href="${waitingLink(visit, chat.id)}">${badges}</a>`;
+  return badges.some(Boolean) && html`<a href="${waitingLink(page, chat.id)}">${badges}</a>`;
 }
 
-export function sessionLayout(visit: SessionVisit, open: keyof typeof TABS | undefined, body: Content): Html {
-  const { chat, state, session } = visit;
+export function sessionLayout(page: SessionPageContext, open: keyof typeof TABS | undefined, body: Content): Html {
+  const { chat, state, session } = page;
   const isOverheard = session.number === OVERHEARD;
   const tabs = isOverheard
-    ? tab("Back to the session", chatLink(visit, chat.id, state.session.number), false)
-    : Object.entries(TABS).map(([label, page]) => tab(label, sessionLink(visit, page), label === open));
+    ? tab("Back to the session", chatLink(page, chat.id, state.session.number), false)
+    : Object.entries(TABS).map(([label, path]) => tab(label, sessionLink(page, path), label === open));
   const about = isOverheard
     ? "overheard talk"
-    : html`session ${session.number}, since ${when(visit, session.startedAt)}`;
-  const standing = !isOverheard && (isCurrent(visit) ? activityOf(visit, state) : badge("closed"));
+    : html`session ${session.number}, since ${timestamp(page, session.startedAt)}`;
+  const status = !isOverheard && (isCurrent(page) ? activityOf(page, state) : badge("closed"));
   const heading = html`<div class="heading"><h1>${name(titleOf(chat))}</h1>
-    <p class="note">${kindOf(chat)} · ${about}</p>${standing}</div>
+    <p class="note">${kindOf(chat)} · ${about}</p>${status}</div>
     <nav class="tabs" aria-label="Session">${tabs}</nav>`;
-  return layout(visit, "Chats", [heading, body], titleOf(chat));
+  return layout(page, "Chats", [heading, body], titleOf(chat));
 }

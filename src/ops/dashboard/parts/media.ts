@@ -1,11 +1,11 @@
 import { extname, join } from "node:path";
 import type { Context } from "hono";
 import { withFile } from "../../../workspace/files.js";
-import { notFound, type Sources } from "../data/page-context.js";
+import { type DashboardDeps, notFound } from "../data/page-context.js";
 
-/** No separator, and no leading dot. */
+/** No path separator and no leading dot, so that a name cannot leave the media folder. */
 const FILE_NAME = /^\w[\w.-]*$/;
-/** Types that cannot run anything. Every other file is a download. */
+/** Types that cannot run scripts, and are shown inline. Every other file is served as a download. */
 const SHOWN: Record<string, string> = {
   ".png": "image/png",
   ".jpeg": "image/jpeg",
@@ -19,7 +19,12 @@ const typeOf = (name: string): string | undefined => SHOWN[extname(name).toLower
 
 export const isPicture = (name: string): boolean => typeOf(name)?.startsWith("image/") ?? false;
 
-export async function sendMedia(context: Context, { store }: Sources, chatId: string, name: string): Promise<Response> {
+export async function sendMedia(
+  context: Context,
+  { store }: DashboardDeps,
+  chatId: string,
+  name: string,
+): Promise<Response> {
   const missing = () => notFound("The chat's media folder has no such file.");
   if (!FILE_NAME.test(name)) missing();
   const bytes = await withFile(join(store.home.media(chatId), name), name, (file) => file.readFile()).catch(missing);

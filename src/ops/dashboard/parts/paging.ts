@@ -1,31 +1,34 @@
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
 import { formatCount } from "../../../../common/format.js";
-import type { Visit } from "../data/page-context.js";
+import type { PageContext } from "../data/page-context.js";
 import type { Content } from "./elements.js";
 
 /** Items `from` to `to`, counted from 1 and both included, and the links to the others. */
-type Page = { from: number; to: number; pager: Content };
+type PageRange = { from: number; to: number; pager: Content };
 
-type Paging = { last: number; size: number; first?: number; opensAt?: "start" | "end"; parameter?: string };
+type PagingOptions = { last: number; size: number; first?: number; opensAt?: "start" | "end"; parameter?: string };
 
-export function numberIn({ query }: Pick<Visit, "query">, parameter: string): number | undefined {
+export function numberIn({ query }: Pick<PageContext, "query">, parameter: string): number | undefined {
   const given = query.get(parameter)?.trim();
   if (!given) return undefined;
   if (/^\d{1,15}$/.test(given)) return Number(given);
   throw new HTTPException(400, { message: `“${parameter}” must be a whole number.` });
 }
 
-export function pageOf(visit: Visit, { first = 1, last, size, opensAt = "start", parameter = "from" }: Paging): Page {
+export function paginateRange(
+  page: PageContext,
+  { first = 1, last, size, opensAt = "start", parameter = "from" }: PagingOptions,
+): PageRange {
   const lastStart = Math.max(first, last - size + 1);
-  const asked = numberIn(visit, parameter) ?? (opensAt === "end" ? lastStart : first);
+  const asked = numberIn(page, parameter) ?? (opensAt === "end" ? lastStart : first);
   const from = Math.max(first, asked > last ? lastStart : asked);
   const to = Math.min(last, from + size - 1);
   if (from === first && to === last) return { from, to, pager: undefined };
 
   function step(label: string, start: number, isPossible: boolean): Content {
     if (!isPossible) return html`<span class="off">${label}</span>`;
-    return html`<a href="?${new URLSearchParams({ ...Object.fromEntries(visit.query), [parameter]: `${start}` })}">${label}</a>`;
+    return html`<a href="?${new URLSearchParams({ ...Object.fromEntries(page.query), [parameter]: `${start}` })}">${label}</a>`;
   }
   const pager = html`<nav class="pager" aria-label="Pages">
     ${step("First", first, from > first)}${step("Previous", Math.max(first, from - size), from > first)}
@@ -35,7 +38,11 @@ export function pageOf(visit: Visit, { first = 1, last, size, opensAt = "start",
   return { from, to, pager };
 }
 
-export function pageThrough<Row>(visit: Visit, all: Row[], paging: Omit<Paging, "last">): Page & { rows: Row[] } {
-  const page = pageOf(visit, { ...paging, last: all.length });
-  return { ...page, rows: all.slice(page.from - 1, page.to) };
+export function paginate<Row>(
+  page: PageContext,
+  all: Row[],
+  paging: Omit<PagingOptions, "last">,
+): PageRange & { rows: Row[] } {
+  const range = paginateRange(page, { ...paging, last: all.length });
+  return { ...range, rows: all.slice(range.from - 1, range.to) };
 }

@@ -1,4 +1,4 @@
-// OpenClaw's settings and secrets, in besom's terms.
+// Translates OpenClaw's settings and secrets into besom's.
 
 import { BOTS } from "../../../bots/platforms.js";
 import { isRecord, nested, valueAt } from "../../../common/json.js";
@@ -6,13 +6,13 @@ import { checkSettings } from "../settings/check.js";
 import { VARIABLES } from "../settings/environment.js";
 import { readText } from "../settings/load.js";
 import { type JsonSchema, jsonSchema } from "../settings/schema.js";
-import { type Admission, CHANNEL_SETTINGS, IMPORTED_PLATFORMS, isPlatform } from "./access.js";
+import { CHANNEL_SETTINGS, IMPORTED_PLATFORMS, type ImportedAccess, isPlatform } from "./access.js";
 import type { Report } from "./report.js";
 import { profileCredentials, resolved, UNRESOLVED } from "./secrets.js";
 import { type Block, blockAt, listOf, merged, type Source, textAt } from "./source.js";
 
 const UNUSED = "Settings that besom does not have";
-const UNFIT = "Settings whose value besom cannot use";
+const INVALID = "Settings whose value besom cannot use";
 
 const KEY_VARIABLES: Record<string, string> = {
   anthropic: "ANTHROPIC_API_KEY",
@@ -22,20 +22,22 @@ const KEY_VARIABLES: Record<string, string> = {
   ollama: "OLLAMA_API_KEY",
 };
 const TOKEN_VARIABLE = "ANTHROPIC_AUTH_TOKEN";
-/** Read elsewhere, or OpenClaw's own bookkeeping. */
-const ACCOUNTED = ["$schema", "meta", "wizard", "env", "secrets", "auth", "accessGroups"];
+/** Top-level settings that are not reported as skipped: they are read elsewhere, or are OpenClaw's own bookkeeping. */
+const UNREPORTED_SETTINGS = ["$schema", "meta", "wizard", "env", "secrets", "auth", "accessGroups"];
 
-export type Offer = {
+export type TranslatedSetting = {
   path: string[];
   value: unknown;
-  /** It says where the secret in this variable is sent, so it must not be paired with someone else's. */
-  goesWith?: string;
+  /**
+   * Set if this is the address that the variable's secret is sent to. It is skipped if besom has a different secret.
+   */
+  secretVariable?: string;
 };
 
-export type Offers = { settings: Offer[]; variables: Record<string, string> };
+export type TranslatedConfig = { settings: TranslatedSetting[]; variables: Record<string, string> };
 
-class Translation implements Offers {
-  readonly settings: Offer[] = [];
+class Translation implements TranslatedConfig {
+  readonly settings: TranslatedSetting[] = [];
   readonly variables: Record<string, string> = {};
   readonly #schema = jsonSchema();
 
@@ -44,25 +46,27 @@ class Translation implements Offers {
     readonly report: Report,
   ) {}
 
-  leave(block: Block, path: string[]): void {
-    for (const name of Object.keys(block)) this.report.leave([...path, name].join("."), UNUSED);
+  skipUnknown(block: Block, path: string[]): void {
+    for (const name of Object.keys(block)) this.report.skip([...path, name].join("."), UNUSED);
   }
 
-  /** Offers each setting in it by itself. */
-  offerEach(path: string[], value: unknown): void {
+  /** Adds a block's settings one by one, so that an invalid one does not take the others with it. */
+  addEachSetting(path: string[], value: unknown): void {
     const known = this.#schemaAt(path);
-    if (!known) this.report.leave(path.join("."), UNUSED);
-    else if (!isRecord(value) || known.type !== "object") this.offer(path, value);
-    else for (const [name, inner] of Object.entries(value)) this.offerEach([...path, name], inner);
+    if (!known) this.report.skip(path.join("."), UNUSED);
+    else if (!isRecord(value) || known.type !== "object") this.addSetting(path, value);
+    else for (const [name, inner] of Object.entries(value)) this.addEachSetting([...path, name], inner);
   }
 
-  /** Offers all of it that besom knows, or else none of it. */
-  offer(path: string[], typed: unknown, goesWith?: string): boolean {
+  /**
+   * Adds the value without the keys that besom does not know. If the rest is invalid, adds nothing and returns false.
+   */
+  addSetting(path: string[], typed: unknown, secretVariable?: string): boolean {
     if (typed === undefined) return false;
     const value = resolved(this.source, this.#known(path, typed));
     const fits = value !== undefined && checkSettings(nested(path, value)).problems.length === 0;
-    if (fits) this.settings.push({ path, value, goesWith });
-    else this.report.leave(path.join("."), value === undefined ? UNRESOLVED : UNFIT);
+    if (fits) this.settings.push({ path, value, secretVariable });
+    else this.report.skip(path.join("."), value === undefined ? UNRESOLVED : INVALID);
     return fits;
   }
 
@@ -70,7 +74,7 @@ class Translation implements Offers {
     if (typed === undefined) return;
     const value = resolved(this.source, typed);
     if (typeof value === "string") this.variables[name] = value.trim();
-    else this.report.leave(name, UNRESOLVED);
+    else this.report.skip(name, UNRESOLVED);
   }
 
   #schemaAt(path: string[]): JsonSchema | undefined {
@@ -87,21 +91,25 @@ class Translation implements Offers {
     const members = Object.entries(value).flatMap(([name, inner]) => {
       if (inner === undefined || inner === null || inner === "") return [];
       if (this.#schemaAt([...path, name])) return [[name, this.#known([...path, name], inner)]];
-      this.leave({ [name]: inner }, path);
+      this.skipUnknown({ [name]: inner }, path);
       return [];
     });
     return Object.fromEntries(members);
   }
 }
 
-function translateAgent(into: Translation): void {
-  const { settings, agent } = into.source;
+function translateAgent(translation: Translation): void {
+  const { settings, agent } = translation.source;
   const { workspace: _workspace, agentDir: _folder, default: _isDefault, ...own } = agent.settings;
   const { workspace: _shared, ...defaults } = blockAt(merged(blockAt(settings, "agents", "defaults"), own));
-  into.offerEach(["agents", "defaults"], defaults);
+  translation.addEachSetting(["agents", "defaults"], defaults);
 }
 
-function translateModel(into: Translation, provider: string, { cost, contextTokens, input, ...model }: Block): Block {
+function translateModel(
+  translation: Translation,
+  provider: string,
+  { cost, contextTokens, input, ...model }: Block,
+): Block {
   const { input: inputPrice, output, cacheRead, cacheWrite } = blockAt(cost);
   // OpenClaw writes zeros where it knows no price, and those would switch besom's budget off.
   if (inputPrice && output) {
@@ -111,16 +119,16 @@ function translateModel(into: Translation, provider: string, { cost, contextToke
       cacheRead: cacheRead || undefined,
       cacheWrite5m: cacheWrite || undefined,
     };
-    into.offer(["models", "prices", `${provider}/${model.id}`], prices);
+    translation.addSetting(["models", "prices", `${provider}/${model.id}`], prices);
   }
   const shown = input && listOf(input).filter((kind) => kind === "text" || kind === "image");
   return { ...model, input: shown, contextWindow: contextTokens ?? model.contextWindow };
 }
 
-function translateProviders(into: Translation): void {
-  const { source, report } = into;
+function translateProviders(translation: Translation): void {
+  const { source, report } = translation;
   const { providers, ...rest } = blockAt(source.settings, "models");
-  into.leave(rest, ["models"]);
+  translation.skipUnknown(rest, ["models"]);
   const profiles = profileCredentials(source, report);
   const names = new Set([...Object.keys(blockAt(providers)), ...profiles.keys()]);
   for (const name of names) {
@@ -130,44 +138,44 @@ function translateProviders(into: Translation): void {
     const variable = KEY_VARIABLES[name];
     const isToken =
       name === "anthropic" && (apiKey === undefined ? profile?.kind === "token" : /^sk-ant-oat/.test(`${apiKey}`));
-    const described = listOf(models).map((model) => translateModel(into, name, blockAt(model)));
+    const described = listOf(models).map((model) => translateModel(translation, name, blockAt(model)));
     const block = { ...provider, api: api === "ollama" ? undefined : api, models: models && described };
 
     if (valueAt(providers, [name]) === undefined) {
-      if (!variable) report.leave(name, "Keys of providers that besom does not know");
-    } else if (!variable) into.offer(["models", "providers", name], { ...block, apiKey: key });
-    else if (!into.offer(["models", "providers", name], block, provider.baseUrl ? variable : undefined)) {
-      // Without its address, a key for another endpoint would go to the provider's own.
+      if (!variable) report.skip(name, "Keys of providers that besom does not know");
+    } else if (!variable) translation.addSetting(["models", "providers", name], { ...block, apiKey: key });
+    else if (!translation.addSetting(["models", "providers", name], block, provider.baseUrl ? variable : undefined)) {
+      // The custom address was skipped, so skip its key too, or it would be sent to the provider's default address.
       const isElsewhere =
         provider.baseUrl && !/^https:\/\/(api\.openai\.com|[\w.]+\.googleapis\.com)(\/|$)/.test(`${provider.baseUrl}`);
       if (isElsewhere) {
-        delete into.variables[variable];
-        report.leave(variable, "Keys for an endpoint that was left out");
+        delete translation.variables[variable];
+        report.skip(variable, "Keys for an endpoint that was left out");
         continue;
       }
     }
-    if (variable) into.secret(isToken ? TOKEN_VARIABLE : variable, key);
-    // In besom a key wins over a token.
-    if (variable && isToken) delete into.variables[variable];
+    if (variable) translation.secret(isToken ? TOKEN_VARIABLE : variable, key);
+    // besom prefers an API key to a token, so drop the key where OpenClaw used the token.
+    if (variable && isToken) delete translation.variables[variable];
   }
 }
 
-function translateTools(into: Translation): void {
-  const { tools, mcp } = into.source.settings;
+function translateTools(translation: Translation): void {
+  const { tools, mcp } = translation.source.settings;
   const { web, ...rest } = blockAt(tools);
-  into.leave(rest, ["tools"]);
+  translation.skipUnknown(rest, ["tools"]);
   const { provider, apiKey, ...search } = blockAt(web, "search");
-  into.offerEach(["tools", "web"], { ...blockAt(web), search: { ...search, provider } });
-  if ((provider ?? "brave") === "brave") into.secret("BRAVE_API_KEY", apiKey);
+  translation.addEachSetting(["tools", "web"], { ...blockAt(web), search: { ...search, provider } });
+  if ((provider ?? "brave") === "brave") translation.secret("BRAVE_API_KEY", apiKey);
 
   for (const [name, typed] of Object.entries(blockAt(mcp, "servers"))) {
     const { enabled, transport, toolFilter, requestTimeoutMs, ...server } = blockAt(typed);
     const { include: tools, exclude } = blockAt(toolFilter);
     const hasPattern = listOf(exclude).length > 0 || listOf(tools).some((each) => String(each).includes("*"));
     if (enabled === false || transport === "sse" || server.auth || hasPattern) {
-      into.report.leave(name, "MCP servers that are off, or that need SSE, OAuth or a filter with patterns");
+      translation.report.skip(name, "MCP servers that are off, or that need SSE, OAuth or a filter with patterns");
     } else
-      into.offer(["tools", "mcp", "servers", name], {
+      translation.addSetting(["tools", "mcp", "servers", name], {
         ...server,
         tools,
         timeout: requestTimeoutMs && `${requestTimeoutMs}ms`,
@@ -175,46 +183,49 @@ function translateTools(into: Translation): void {
   }
 }
 
-function translateChannels(into: Translation, { channels }: Admission): void {
-  const { source } = into;
+function translateChannels(translation: Translation, { channels }: ImportedAccess): void {
+  const { source } = translation;
   for (const name of Object.keys(blockAt(source.settings, "channels")))
-    if (!isPlatform(name)) into.report.leave(`channels.${name}`, UNUSED);
+    if (!isPlatform(name)) translation.report.skip(`channels.${name}`, UNUSED);
   for (const platform of IMPORTED_PLATFORMS) {
     const { settings, access } = channels[platform];
     const path = ["channels", platform];
     const variable = BOTS[platform].tokenVariable;
     const unread = Object.entries(settings).filter(([name]) => !CHANNEL_SETTINGS.includes(name));
-    into.leave(Object.fromEntries(unread), path);
+    translation.skipUnknown(Object.fromEntries(unread), path);
     if (settings.enabled === false) {
-      delete into.variables[variable];
-      into.report.leave(platform, "Channels that are switched off");
+      delete translation.variables[variable];
+      translation.report.skip(platform, "Channels that are switched off");
       continue;
     }
     const file = textAt(settings, "tokenFile");
-    into.secret(variable, (file && readText(source.locate(file))) || (settings.botToken ?? settings.token));
-    into.offer([...path, "apiRoot"], settings.apiRoot, variable);
-    for (const [list, ids] of Object.entries(access)) if (ids.length > 0) into.offer([...path, list], ids);
+    translation.secret(variable, (file && readText(source.locate(file))) || (settings.botToken ?? settings.token));
+    translation.addSetting([...path, "apiRoot"], settings.apiRoot, variable);
+    for (const [list, ids] of Object.entries(access)) if (ids.length > 0) translation.addSetting([...path, list], ids);
   }
 }
 
-export function offersOf(source: Source, admission: Admission, report: Report): Offers {
-  const into = new Translation(source, report);
+export function translateConfig(source: Source, importedAccess: ImportedAccess, report: Report): TranslatedConfig {
+  const translation = new Translation(source, report);
   for (const [name, value] of Object.entries(source.variables)) {
     const isShared = name in VARIABLES && !/^(BESOM|REDIS)_/.test(name);
-    if (isShared) into.secret(name, value);
-    else report.leave(name, "Variables that besom does not read");
+    if (isShared) translation.secret(name, value);
+    else report.skip(name, "Variables that besom does not read");
   }
-  translateAgent(into);
-  translateProviders(into);
-  translateTools(into);
-  translateChannels(into, admission);
+  translateAgent(translation);
+  translateProviders(translation);
+  translateTools(translation);
+  translateChannels(translation, importedAccess);
 
   const { agents, models, tools, mcp, channels, commands, ...rest } = source.settings;
   const { ownerAllowFrom: _owners, ...otherCommands } = blockAt(commands);
-  into.leave(otherCommands, ["commands"]);
-  into.leave(Object.fromEntries(Object.entries(rest).filter(([name]) => !ACCOUNTED.includes(name))), []);
+  translation.skipUnknown(otherCommands, ["commands"]);
+  translation.skipUnknown(
+    Object.fromEntries(Object.entries(rest).filter(([name]) => !UNREPORTED_SETTINGS.includes(name))),
+    [],
+  );
   const jobs = [...source.shared.rows<{ name: string; declaration_key?: string }>("cron_jobs")];
   for (const { name } of jobs.filter((job) => !job.declaration_key))
-    report.leave(name, "Scheduled jobs: ask besom in the chat to set them again");
-  return into;
+    report.skip(name, "Scheduled jobs: ask besom in the chat to set them again");
+  return translation;
 }

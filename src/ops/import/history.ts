@@ -1,13 +1,13 @@
-// What earlier imports have brought over, so that a repeat does not put back what the user has since changed or removed.
+// Hashes of what earlier imports copied, so that a repeat does not restore what the user has since changed or removed.
 import { createHash } from "node:crypto";
 import { appendFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Home } from "../../config/home.js";
 import { readText } from "../settings/load.js";
 
-const digestOf = (facts: unknown[]): string => createHash("sha256").update(JSON.stringify(facts)).digest("base64url");
+const digestOf = (item: unknown[]): string => createHash("sha256").update(JSON.stringify(item)).digest("base64url");
 
-export class Receipts {
+export class ImportHistory {
   readonly #path: string;
   readonly #saved: Set<string>;
   #unsaved: string[] = [];
@@ -17,15 +17,15 @@ export class Receipts {
     this.#saved = new Set(readText(this.#path).split("\n"));
   }
 
-  has(...facts: unknown[]): boolean {
-    return this.#saved.has(digestOf(facts));
+  has(...item: unknown[]): boolean {
+    return this.#saved.has(digestOf(item));
   }
 
-  add(...facts: unknown[]): void {
-    if (!this.has(...facts)) this.#unsaved.push(digestOf(facts));
+  add(...item: unknown[]): void {
+    if (!this.has(...item)) this.#unsaved.push(digestOf(item));
   }
 
-  /** Call once what was added is really in place. */
+  /** Call only after the added items have been written. */
   async save(): Promise<void> {
     await mkdir(this.home.root, { recursive: true, mode: 0o700 });
     await appendFile(this.#path, this.#unsaved.map((digest) => `${digest}\n`).join(""), { mode: 0o600 });

@@ -1,18 +1,18 @@
-// Questions on a terminal, or answers from a pipe, a line each.
+// Asks questions on a terminal, or reads the answers from a pipe, one on each line.
 import { EventEmitter, once } from "node:events";
 import { createInterface, type Interface } from "node:readline";
 import { Writable } from "node:stream";
 
-export class Dialogue {
+export class Prompter {
   readonly interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY);
   readonly #reader: Interface;
   readonly #lines: string[] = [];
-  readonly #news = new EventEmitter();
+  readonly #events = new EventEmitter();
   #isHidden = true;
-  #isOver = false;
+  #hasEnded = false;
 
   constructor() {
-    // What is typed shows only during an open question, so a token that is pasted early stays hidden too.
+    // Input is echoed only while a non-secret question is open, so a token that is pasted early stays hidden too.
     const echo = new Writable({
       write: (chunk, _encoding, done) => {
         if (!this.#isHidden) process.stdout.write(chunk);
@@ -30,11 +30,11 @@ export class Dialogue {
     this.#reader.on("line", (line) => {
       this.#isHidden = true;
       this.#lines.push(line.trim());
-      this.#news.emit("news");
+      this.#events.emit("input");
     });
     this.#reader.on("close", () => {
-      this.#isOver = true;
-      this.#news.emit("news");
+      this.#hasEnded = true;
+      this.#events.emit("input");
     });
     this.#reader.on("SIGINT", () => {
       this.close();
@@ -48,18 +48,18 @@ export class Dialogue {
     question: string,
     { secret, signal }: { secret?: boolean; signal?: AbortSignal },
   ): Promise<string | undefined> {
-    const shows = this.interactive && !secret && !this.#isOver && this.#lines.length === 0;
+    const shows = this.interactive && !secret && !this.#hasEnded && this.#lines.length === 0;
     this.#isHidden = !shows;
     if (shows) {
       this.#reader.setPrompt(question);
       this.#reader.prompt();
     } else process.stdout.write(question);
-    while (this.#lines.length === 0 && !this.#isOver && !signal?.aborted) {
-      await once(this.#news, "news", { signal }).catch(() => undefined);
+    while (this.#lines.length === 0 && !this.#hasEnded && !signal?.aborted) {
+      await once(this.#events, "input", { signal }).catch(() => undefined);
     }
     this.#isHidden = true;
     const line = signal?.aborted ? undefined : this.#lines.shift();
-    // Half an answer must not become the start of the next one.
+    // Clear what was half typed, so that it does not become the start of the next answer.
     if (shows && signal?.aborted) this.#reader.write("", { ctrl: true, name: "u" });
     if (!shows || line === undefined) console.log();
     return line;
