@@ -16,9 +16,9 @@ const TITLE_LENGTH = 60;
 
 const [number, text, flag] = [z.number(), z.string(), z.boolean()];
 const role = z.enum(["owner", "guest", "member"]);
-const sender: z.ZodType<Sender> = z.object({ id: text, name: text, role });
+export const senderSchema: z.ZodType<Sender> = z.object({ id: text, name: text, role });
 const address: z.ZodType<Address> = z.record(text, z.union([text, number, flag]).optional());
-const chat: z.ZodType<Chat> = z.object({
+export const chatSchema: z.ZodType<Chat> = z.object({
   id: text,
   platform: text,
   kind: z.enum(["private", "group"]),
@@ -101,7 +101,7 @@ const turn = z.object({
   order: number,
   address,
   /** One of those who asked, who all have the same rights, and all their ids. */
-  asker: sender,
+  asker: senderSchema,
   askerIds: z.array(text),
   /** The inbound events that its last message answers. */
   settles: z.array(text),
@@ -156,7 +156,7 @@ const pendingForget = z.object({
 
 export const stateSchema = z.object({
   format: z.literal(FORMAT),
-  chat,
+  chat: chatSchema,
   /** See `ChatLogs.stamp`. */
   stamp: text,
   /** Raised by each change of history or model. A summary that was prepared in an earlier epoch is not applied. */
@@ -186,7 +186,7 @@ export const stateSchema = z.object({
   /** The expiry of the cache entry for which a renewal was last asked. */
   renewedFor: number.optional(),
   /** Who last asked for a turn, and so pays for its upkeep, and when a person last did. */
-  payer: sender.optional(),
+  payer: senderSchema.optional(),
   activeAt: number,
   /** How much later than its platform's time the newest message was taken up: a delay, or a clock that is ahead. */
   lagMs: number.optional(),

@@ -2,7 +2,9 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { Redis } from "ioredis";
+import { z } from "zod";
 import { parseStored } from "../../bots/port/stored.js";
+import { upgradeRecord } from "../../queue/format.js";
 import { chatKey, key, PREFIX } from "../../queue/keys.js";
 import { CHATS_KEY } from "../chat/store/keys.js";
 import { type Task, taskSchema } from "./task.js";
@@ -34,7 +36,8 @@ const receiptKey = (chatId: string, id: string): string => chatKey(chatId, "task
 const MOVE = `
 if redis.call('HDEL', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[2], ARGV[1], ARGV[2]) end`;
 
-const parseTask = (json: string, hash: string): Task => parseStored(taskSchema, json, hash);
+const storedTask = z.preprocess(upgradeRecord, taskSchema);
+const parseTask = (json: string, hash: string): Task => parseStored(storedTask, json, hash);
 
 export class TaskStore {
   constructor(private readonly redis: Redis) {}

@@ -1,24 +1,13 @@
 import { z } from "zod";
-import { addressSchema } from "../../bots/port/stored.js";
 import { localTime } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
-import type { Chat } from "../../queue/messages.js";
 import { plainName } from "../attachments/frames.js";
-
-const chatSchema: z.ZodType<Chat> = z.object({
-  id: z.string(),
-  platform: z.string(),
-  kind: z.enum(["private", "group"]),
-  title: z.string(),
-  home: z.boolean(),
-  address: addressSchema,
-  groupIds: z.array(z.string()).optional(),
-});
+import { chatSchema, senderSchema } from "../chat/state.js";
 
 export const taskSchema = z.object({
   id: z.string(),
   chat: chatSchema,
-  sender: z.object({ id: z.string(), name: z.string(), role: z.enum(["owner", "guest", "member"]) }),
+  sender: senderSchema,
   text: z.string(),
   /** See `DueTask.untrusted`. */
   untrusted: z.boolean().optional(),

@@ -101,6 +101,31 @@ test("after a move west a task for every few minutes goes on without a pause", a
   expect(await open("UTC").list(chat.id)).toMatchObject([{ next: seoul("02T08:10") }]);
 });
 
+test("a recurring task that format 1 stored as exposed stays untrusted, and moves on to its next run", async () => {
+  const task = {
+    next: seoul("02T09:00"),
+    cron: "0 9 * * *",
+    exposed: true,
+    id: "old",
+    chat,
+    sender: owner,
+    text: "Go",
+  };
+  await server.redis.hset(`${PREFIX}:chat:one:tasks`, "old", JSON.stringify(task));
+  await runAt("02T09:00");
+  expect(await inbox()).toMatchObject([{ untrusted: true }]);
+  expect(await schedules.find(chat.id, "old")).toMatchObject({ untrusted: true, next: seoul("03T09:00") });
+});
+
+test("a damaged task is reported with its key and field", async () => {
+  await server.redis.hset(
+    `${PREFIX}:chat:one:tasks`,
+    "bad",
+    JSON.stringify({ id: "bad", chat, sender: owner, text: "Go" }),
+  );
+  await expect(schedules.list(chat.id)).rejects.toThrow(/chat:one:tasks.*next/s);
+});
+
 test.each([
   ["as it was", seoul("02T09:00"), "02T09:00"],
   ["in another zone", seoul("02T18:00"), "02T09:00"],
