@@ -1,5 +1,4 @@
 // Starts the adapters. The code that all platforms share is under host/.
-
 import type { SetupError } from "../common/errors.js";
 import { pause, within } from "../common/wait.js";
 import type { BotChannel, HostDeps } from "./host/deps.js";
@@ -22,14 +21,8 @@ export type Bots = {
 };
 
 /** Resolves at once: the platforms sign in and connect in the background. */
-export async function startBots({
-  channels,
-  ...shared
-}: HostDeps & { channels: readonly BotChannel[] }): Promise<Bots> {
-  const { bus } = shared;
-  const runners = channels.map(
-    (channel) => new PlatformRunner(descriptorOf(channel.adapter.platform), channel, shared),
-  );
+export async function startBots({ channels, ...deps }: HostDeps & { channels: BotChannel[] }): Promise<Bots> {
+  const runners = channels.map((channel) => new PlatformRunner(channel, descriptorOf(channel.adapter.platform), deps));
   let running = runners.length;
 
   const stopped = new Promise<SetupError>((resolve) => {
@@ -47,12 +40,12 @@ export async function startBots({
     healthy: () => runners.some((runner) => runner.healthy),
     async flush(limitMs) {
       const timeout = AbortSignal.timeout(limitMs);
-      const isBusy = async () =>
-        (await Promise.all(channels.map(({ adapter }) => bus.outbox(adapter.platform).hasWork()))).includes(true);
+      const outboxes = channels.map(({ adapter }) => deps.bus.outbox(adapter.platform));
+      const isBusy = async () => (await Promise.all(outboxes.map((lane) => lane.hasWork()))).includes(true);
       async function emptied(): Promise<void> {
         while (!timeout.aborted && (await isBusy())) await pause(FLUSH_POLL_MS, timeout);
       }
-      if (bus.redis.status === "ready") await within(limitMs, emptied()).catch(() => undefined);
+      if (deps.bus.redis.status === "ready") await within(limitMs, emptied()).catch(() => undefined);
     },
     async close(graceMs) {
       await Promise.all(runners.map((runner) => runner.close(graceMs)));

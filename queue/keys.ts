@@ -6,16 +6,10 @@ export const key = (...parts: (string | number)[]): string => [PREFIX, ...parts]
 /** All that belongs to one chat lies under one prefix, so that it can be found and deleted together. */
 export const chatKey = (chatId: string, ...parts: (string | number)[]): string => key("chat", chatId, ...parts);
 
-/**
- * A sorted set of the chats that need a drain on a lane, scored by time. It makes up for lost jobs, and serves as a
- * timer.
- */
+/** A sorted set of the chats that need a drain on a lane, by time. It makes up for lost jobs, and holds timers. */
 export const dueKey = (lane: string): string => key("due", lane);
 
-/**
- * A hash that detects a clock set back: the latest time seen, the number of setbacks, and how many each lane has
- * handled.
- */
+/** A hash: the latest time seen, how often the clock was set back, and how many setbacks each lane has handled. */
 export const CLOCK_KEY = key("clock");
 
 /** Exists while a drain holds the chat on that lane. */

@@ -1,5 +1,4 @@
 // Open-source BullMQ keeps no order within a group. A lane adds it: a Redis stream for each chat, and one drain job.
-
 import { createRequire } from "node:module";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";

@@ -43,9 +43,7 @@ export class ChatLease<Item> {
     this.#fence = fenceKey(chatId, lane.name);
   }
 
-  /**
-   * With the job's `lockToken`, a delayed request cannot take the chat back after the job has gone to another worker.
-   */
+  /** With the job's `lockToken`, a delayed request cannot take the chat back from the job's next worker. */
   async take(lockToken = ""): Promise<void> {
     const { redis, dueKey, queue } = this.lane;
     const keys = [this.#stream, dueKey, this.#fence, queue.toKey(`${this.jobId}:lock`), CLOCK_KEY];
@@ -85,9 +83,7 @@ export class ChatLease<Item> {
     return true;
   }
 
-  /**
-   * Releases the chat, to be drained again at `wakeAt` if given. Returns false, and keeps it, if new items have come.
-   */
+  /** Releases the chat, to be drained again at `wakeAt` if given. Refuses, with false, if new items have come. */
   async release(wakeAt: number | undefined): Promise<boolean> {
     const keys = [this.#stream, this.lane.dueKey, this.#fence, CLOCK_KEY];
     const words = [...keys, this.chatId, this.#token, this.#newestId, wakeAt ?? "", Date.now()];

@@ -35,9 +35,7 @@ export type Sender = {
   role: Role;
 };
 
-/**
- * Whether two senders' messages may share a turn. Owners share rights and a budget, and everyone else has their own.
- */
+/** Owners all have the same rights and budget, so they may share a turn. Everyone else has their own budget. */
 export const mayShareTurn = (one: Sender, other: Sender): boolean =>
   one.role === other.role && (one.role === "owner" || one.id === other.id);
 

@@ -1,5 +1,4 @@
 // What besom requires of a Redis that the user supplies. Checking at the start spares a failure in the middle of a turn.
-
 import type { Redis } from "ioredis";
 import { SetupError } from "../common/errors.js";
 import { key } from "./keys.js";

@@ -1,18 +1,49 @@
-import { type APIApplication, type APIChannel, type APIUser, ApplicationFlags, ChannelType, Routes } from "discord.js";
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import {
+  type APIApplication,
+  type APIChannel,
+  type APIMessage,
+  type APIUser,
+  ApplicationFlags,
+  ButtonStyle,
+  ChannelType,
+  ComponentType,
+  MessageFlags,
+  type RawFile,
+  RESTJSONErrorCodes,
+  type RequestData,
+  Routes,
+  SnowflakeUtil,
+} from "discord.js";
+import { LRUCache } from "lru-cache";
 import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
-import type { Adapter, Diagnosis, MessageRef, Piece, SendOptions } from "../port/adapter.js";
+import {
+  type Adapter,
+  type Diagnosis,
+  type MessageRef,
+  type OutgoingFile,
+  type Piece,
+  SendLaterError,
+  type SendOptions,
+  UndeliverableError,
+} from "../port/adapter.js";
 import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
-import { readAddress, TokenCipher } from "./address.js";
-import { DiscordApi, RefusedError } from "./api.js";
+import { type DiscordAddress, readAddress, TokenCipher } from "./address.js";
+import { causeOf, DiscordApi, NO_PINGS, RefusedError } from "./api.js";
 import { BAD_TOKEN, PORTAL, runGateway } from "./gateway.js";
 import { DiscordListener } from "./listener.js";
 import { renderDiscord } from "./render.js";
-import { DiscordSender } from "./sender.js";
 
 /** To view channels, send messages there and in threads, attach files and read history. */
 const PERMISSIONS = 274878008320;
+const BUTTONS_PER_ROW = 5;
+const MAX_LABEL = 80;
+/** Discord drops a repeated nonce for "a few minutes". */
+const NONCE_LIFE_MS = 60_000;
+const CLOCK_SLACK_MS = 5000;
 
 export class DiscordAdapter implements Adapter {
   readonly platform = "discord";
@@ -21,7 +52,8 @@ export class DiscordAdapter implements Adapter {
   readonly #options: BotOptions;
   readonly #api: DiscordApi;
   readonly #tokenCipher: TokenCipher;
-  readonly #sender: DiscordSender;
+  /** The time of each send that may or may not have arrived, by its nonce. */
+  readonly #inDoubt = new LRUCache<string, number>({ max: 500 });
 
   constructor(options: BotOptions) {
     const token = options.token.trim().replace(/^Bot\s+/i, "");
@@ -29,7 +61,6 @@ export class DiscordAdapter implements Adapter {
     this.#options = { token, apiRoot, log: options.log };
     this.#api = new DiscordApi(token, apiRoot);
     this.#tokenCipher = new TokenCipher(token);
-    this.#sender = new DiscordSender(this.#api, this.#tokenCipher);
   }
 
   async identify(signal: AbortSignal): Promise<string> {
@@ -101,32 +132,125 @@ export class DiscordAdapter implements Adapter {
     return isPublic && channel.parent_id ? { channel: channel.parent_id } : undefined;
   }
 
-  send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef> {
-    return this.#sender.send(readAddress(address), piece.formatted, options);
+  async send(address: Address, { formatted }: Piece, options: SendOptions): Promise<MessageRef> {
+    const to = readAddress(address);
+    const replaced = await this.#replaceNotice(to, formatted, options);
+    return replaced ? `${replaced.id}:${to.interaction}` : this.#post(to, formatted, options);
   }
 
   edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void> {
-    return this.#sender.change("patch", readAddress(address), message, piece.formatted, buttons);
+    return this.#change("patch", readAddress(address), message, { body: bodyOf(piece.formatted, buttons) });
   }
 
   remove(address: Address, message: MessageRef): Promise<void> {
-    return this.#sender.change("delete", readAddress(address), message);
+    return this.#change("delete", readAddress(address), message, {});
   }
 
-  sendFile(address: Address, file: { path: string; name: string; caption?: string }, options: SendOptions) {
-    return this.#sender.sendFile(readAddress(address), file, options);
+  async sendFile(address: Address, file: OutgoingFile, options: SendOptions): Promise<void> {
+    const data = await readFile(file.path).catch((error) => {
+      throw new UndeliverableError(`The file could not be read (${causeOf(error)})`);
+    });
+    const [caption] = renderDiscord(file.caption ?? "", "plain");
+    await this.#post(readAddress(address), caption?.formatted ?? "", options, [{ name: file.name, data }]);
+    await this.dismiss(address);
+  }
+
+  async dismiss(address: Address): Promise<void> {
+    const notice = await this.#notice("get", readAddress(address));
+    if (notice && !notice.content) await this.#notice("delete", readAddress(address));
   }
 
   async typing(address: Address): Promise<void> {
     await this.#api.call("post", Routes.channelTyping(readAddress(address).channel));
   }
 
-  dismiss(address: Address): Promise<void> {
-    return this.#sender.dismiss(readAddress(address));
-  }
-
   /** A channel takes five edits in five seconds, and the final one must not wait. The bot has 50 calls a second in all. */
   limits() {
     return { typingMs: 10_000, previewEveryMs: 1500, callsPerSecond: 25 };
   }
+
+  async #change(method: "patch" | "delete", address: DiscordAddress, message: MessageRef, request: RequestData) {
+    const [id = "", interaction] = message.split(":");
+    if (interaction && interaction === address.interaction && (await this.#notice(method, address, request))) return;
+    await this.#api.call(method, Routes.channelMessage(address.channel, id), request);
+  }
+
+  async #replaceNotice(address: DiscordAddress, content: string, { follows, buttons }: SendOptions) {
+    if (follows) return undefined;
+    // The notice may already have been replaced by an earlier reply to the same command.
+    const notice = await this.#notice("get", address);
+    if (!notice || (notice.content && notice.content !== content.trim())) return undefined;
+    return this.#notice("patch", address, { body: bodyOf(content, buttons) });
+  }
+
+  /** Reads, edits or deletes a slash command's waiting notice. Undefined if there is none, or it has expired. */
+  async #notice(method: "get" | "patch" | "delete", address: DiscordAddress, request: RequestData = {}) {
+    const webhook = this.#tokenCipher.decrypt(address);
+    if (!webhook) return undefined;
+    const route = Routes.webhookMessage(webhook.application, webhook.token);
+    return this.#api.call<APIMessage>(method, route, { ...request, auth: false }).catch((error) => {
+      if (error instanceof RefusedError) return undefined;
+      throw error;
+    });
+  }
+
+  async #post(address: DiscordAddress, content: string, options: SendOptions, files?: RawFile[]): Promise<MessageRef> {
+    const { channel, replyTo } = address;
+    const arrived = await this.#findEarlierAttempt(channel, content, options.nonce, files?.length ?? 0);
+    if (arrived) return arrived.id;
+
+    const quotes = replyTo !== undefined && !options.follows;
+    const body = {
+      ...bodyOf(content, options.buttons),
+      flags: MessageFlags.SuppressEmbeds | (options.silent ? MessageFlags.SuppressNotifications : 0),
+      nonce: createHash("sha256").update(options.nonce).digest("base64url").slice(0, 25),
+      enforce_nonce: true,
+      ...(quotes && { message_reference: { message_id: replyTo, fail_if_not_exists: false } }),
+    };
+    const triedAt = Date.now();
+    try {
+      return (await this.#api.call<APIMessage>("post", Routes.channelMessages(channel), { body, files })).id;
+    } catch (error) {
+      if (error instanceof SendLaterError && error.maybeSent && !this.#inDoubt.has(options.nonce)) {
+        this.#inDoubt.set(options.nonce, triedAt);
+      }
+      if (!(error instanceof RefusedError)) throw error;
+      // The reply waits in the outbox until the token is replaced.
+      if (error.status === 401) throw new SendLaterError("Discord refused the bot's token", { waitMs: 60_000 });
+      if (!quotes || error.code !== RESTJSONErrorCodes.CannotReplyWithoutPermissionToReadMessageHistory) throw error;
+      return this.#post({ channel }, content, options, files);
+    }
+  }
+
+  /** Discord may have forgotten the nonce after a long outage, so this looks for the message in the channel. */
+  async #findEarlierAttempt(channel: string, content: string, nonce: string, files: number) {
+    const triedAt = this.#inDoubt.get(nonce);
+    if (triedAt === undefined || Date.now() - triedAt < NONCE_LIFE_MS) return undefined;
+    const after = String(SnowflakeUtil.generate({ timestamp: triedAt - CLOCK_SLACK_MS }));
+    const messages = await this.#api.messagesAfter(channel, after);
+    return messages.find(
+      (message) => message.author.bot && message.content === content.trim() && message.attachments.length === files,
+    );
+  }
+}
+
+/** Embeds are suppressed, or Discord would fetch any URL that the model writes. */
+const bodyOf = (content: string, buttons: readonly Button[] = []) => ({
+  content,
+  components: rowsOf(buttons),
+  flags: MessageFlags.SuppressEmbeds,
+  ...NO_PINGS,
+});
+
+function rowsOf(buttons: readonly Button[]) {
+  const all = buttons.map(({ label, action }) => ({
+    type: ComponentType.Button,
+    style: ButtonStyle.Secondary,
+    label: [...label].slice(0, MAX_LABEL).join(""),
+    custom_id: action,
+  }));
+  return Array.from({ length: Math.ceil(all.length / BUTTONS_PER_ROW) }, (_, row) => ({
+    type: ComponentType.ActionRow,
+    components: all.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
+  }));
 }

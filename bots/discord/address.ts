@@ -19,10 +19,7 @@ export type Webhook = { application: string; token: string };
 
 export const readAddress = (address: Address) => address as DiscordAddress;
 
-/**
- * Encrypts an interaction's token with a key derived from the bot's token, since addresses are stored and may be
- * logged.
- */
+/** Addresses are stored and may be logged, so an interaction's token is encrypted, with the bot's token as key. */
 export class TokenCipher {
   readonly #key: Buffer;
 

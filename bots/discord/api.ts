@@ -16,6 +16,7 @@ import { backOffMs, pause } from "../../common/wait.js";
 import { SendLaterError, UndeliverableError } from "../port/adapter.js";
 
 export const PAGE = 100;
+export const NO_PINGS = { allowed_mentions: { parse: [] } };
 
 /** Ids rise with time, and have 64 bits. */
 export const isAfter = (id: string, other: string): boolean => BigInt(id) > BigInt(other);

@@ -1,6 +1,5 @@
 // The id of the last message stored from each channel. Discord replays nothing after a login, so besom fetches from
 // here.
-
 import { SnowflakeUtil } from "discord.js";
 import { z } from "zod";
 import type { AdapterStorage } from "../port/host.js";

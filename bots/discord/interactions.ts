@@ -13,10 +13,9 @@ import {
 import type { CommandSpec } from "../../queue/messages.js";
 import type { AdapterHost, PlatformEvent } from "../port/host.js";
 import type { TokenCipher } from "./address.js";
-import type { DiscordApi } from "./api.js";
+import { type DiscordApi, NO_PINGS } from "./api.js";
 import { type ChannelInfo, platformChatOf } from "./channels.js";
 import { authorOf } from "./messages.js";
-import { NO_PINGS } from "./sender.js";
 
 const MAX_DESCRIPTION = 100;
 /** Discord wants an acknowledgement within three seconds. The access check may take this much of that. */
@@ -62,9 +61,7 @@ export function interactionEvent(interaction: APIInteraction, tokenCipher: Token
   return { ...common, kind: "message", text, files: [], addressed: true, address };
 }
 
-/**
- * Acknowledges a press invisibly, and a command with a waiting notice. A stranger's notice is hidden from the group.
- */
+/** A press is acknowledged invisibly, and a command with a waiting notice. The group does not see a stranger's. */
 export async function acknowledge(
   interaction: APIInteraction,
   event: PlatformEvent,

@@ -47,10 +47,7 @@ export class DiscordListener {
     this.#channels = new Channels(parts.api);
   }
 
-  /**
-   * A login lists no direct chats, so each admitted user's is looked up once, to fetch what they wrote while besom was
-   * down.
-   */
+  /** A login lists no direct chats, so each admitted user's is looked up once, to fetch missed messages from it. */
   async load(): Promise<void> {
     const { api, host, log, signal } = this.parts;
     await this.#cursors.load();
@@ -105,10 +102,7 @@ export class DiscordListener {
     }
   }
 
-  /**
-   * Discord lists each channel's last message here, which reveals missed messages even in channels that have no cursor
-   * yet.
-   */
+  /** This lists each channel's last message, which reveals missed ones even in a channel that has no cursor yet. */
   #serverArrived({ id: guild, channels = [], threads = [] }: GatewayGuildCreateDispatchData, client: Client): void {
     const seen = this.#seenBeforeLogin;
     for (const info of [...channels, ...threads]) {

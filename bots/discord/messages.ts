@@ -1,5 +1,4 @@
 // Turns one of Discord's messages into a neutral event.
-
 import {
   type APIAttachment,
   type APIEmbed,

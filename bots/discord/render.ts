@@ -1,6 +1,5 @@
 // Renders replies as Discord's Markdown. Mentions are only escaped here: `allowed_mentions` is what stops
 // notifications.
-
 import { parseReply } from "../markdown/blocks.js";
 import { hasMark, type Markup, textOf, writeRuns } from "../markdown/document.js";
 import { type Dialect, split } from "../markdown/split.js";

@@ -2,8 +2,7 @@
 // some platforms a retry then makes a second copy.
 import { backOffMs, pause } from "../../common/wait.js";
 import type { Address } from "../../queue/messages.js";
-import type { Adapter } from "../port/adapter.js";
-import { SendLaterError } from "../port/adapter.js";
+import { type Adapter, SendLaterError } from "../port/adapter.js";
 import { digest, type PlatformDeps } from "./deps.js";
 
 export const MAX_COPIES = 3;

@@ -6,6 +6,9 @@ import type { Access, AdapterHost } from "./host.js";
 /** One message in the platform's own format, within its size limit. */
 export type Piece = { formatted: string; plain: string };
 
+/** A caption has at most 1,000 characters, and so fits one message even if each is escaped. */
+export type OutgoingFile = { path: string; name: string; caption?: string };
+
 export type SendOptions = {
   /** The same on every attempt to send this piece, so that the platform can drop a duplicate. */
   nonce: string;
@@ -14,6 +17,9 @@ export type SendOptions = {
   /** This is a later piece of a reply that was split. */
   follows?: boolean;
 };
+
+/** Chats with the same `sharedBy`, such as a forum's topics, share one chat's limit on previews. */
+export type RateLimits = { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
 
 /** The platform's id for a sent message. Only the adapter interprets it. */
 export type MessageRef = string;
@@ -44,12 +50,7 @@ export interface Adapter {
   /** Afterwards the message has these buttons and no others. */
   edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void>;
   remove(address: Address, message: MessageRef): Promise<void>;
-  /** A caption has at most 1,000 characters, and so fits one message even if each is escaped. */
-  sendFile(
-    address: Address,
-    file: { path: string; name: string; caption?: string },
-    options: SendOptions,
-  ): Promise<void>;
+  sendFile(address: Address, file: OutgoingFile, options: SendOptions): Promise<void>;
   typing(address: Address): Promise<void>;
   /** Called when a reply shows nothing, for a platform that displays a waiting notice until it gets one. */
   dismiss?(address: Address): Promise<void>;
@@ -60,11 +61,7 @@ export interface Adapter {
   settled?(eventIds: readonly string[]): void;
   /** Shows a preview without creating a message. Returns false if that is not possible at this address. */
   draft?(address: Address, previewId: string, piece: Piece): Promise<boolean>;
-  /**
-   * How long a typing indicator lasts, how often one chat's preview may change, and the bot's overall rate limit. Chats
-   * with the same `sharedBy`, such as a forum's topics, share one chat's limit.
-   */
-  limits(address: Address): { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
+  limits(address: Address): RateLimits;
   /** The platform's own checks for `besom doctor`. They only read. `deadline` gives a fresh time limit for one request. */
   diagnose?(access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis>;
   /** For `besom init`: the end of the sentence "Send the code … to @bot in private". */

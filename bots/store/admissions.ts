@@ -1,5 +1,4 @@
 // Who may use the bot: those listed in the settings, and those whom an owner let in with a pairing code.
-
 import { randomInt } from "node:crypto";
 import type { Redis } from "ioredis";
 import { z } from "zod";

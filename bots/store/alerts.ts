@@ -1,5 +1,4 @@
 // Any process can store an alert in Redis. Each platform's leader sends it to that platform's owners.
-
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import { z } from "zod";

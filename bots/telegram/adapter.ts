@@ -6,8 +6,15 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
-import type { Diagnosis } from "../port/adapter.js";
-import { type Adapter, type MessageRef, type Piece, type SendOptions, UndeliverableError } from "../port/adapter.js";
+import type { OutgoingFile, RateLimits } from "../port/adapter.js";
+import {
+  type Adapter,
+  type Diagnosis,
+  type MessageRef,
+  type Piece,
+  type SendOptions,
+  UndeliverableError,
+} from "../port/adapter.js";
 import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
 import { GENERAL, isPrivate, readAddress } from "./address.js";
@@ -133,11 +140,7 @@ export class TelegramAdapter implements Adapter {
     await this.#client.quick.deleteMessage(target).catch(unless(/to delete not found/i));
   }
 
-  async sendFile(
-    address: Address,
-    { path, name, caption }: { path: string; name: string; caption?: string },
-    options: SendOptions,
-  ): Promise<void> {
+  async sendFile(address: Address, { path, name, caption }: OutgoingFile, options: SendOptions): Promise<void> {
     const { size } = await stat(path);
     if (size > UPLOAD_MEGABYTES * 2 ** 20) {
       throw new UndeliverableError(`Telegram takes no file over ${UPLOAD_MEGABYTES} MB from a bot`);
@@ -180,7 +183,7 @@ export class TelegramAdapter implements Adapter {
     }
   }
 
-  limits(address: Address): ReturnType<Adapter["limits"]> {
+  limits(address: Address): RateLimits {
     // Telegram allows about one message a second in a chat, 20 a minute in a group, and 30 a second in all.
     const previewEveryMs = isPrivate(address) ? 1000 : 4500;
     return { typingMs: 5000, previewEveryMs, callsPerSecond: 30, sharedBy: String(readAddress(address).chat) };

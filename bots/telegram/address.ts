@@ -13,9 +13,7 @@ export const isPrivate = (address: Address): boolean => readAddress(address).cha
 export const nameOf = (who: User | Chat): string =>
   ("title" in who && who.title) || [who.first_name, who.last_name].filter(Boolean).join(" ") || "Unknown";
 
-/**
- * The id of a forum's General topic. Telegram refuses a message with this id, but needs it for the typing indicator.
- */
+/** A forum's General topic. Telegram refuses a message with this id, but needs it for the typing indicator. */
 export const GENERAL = 1;
 
 export function platformChatOf(

@@ -1,5 +1,4 @@
 // Renders replies as Telegram's HTML.
-
 import { parseReply } from "../markdown/blocks.js";
 import { CODE, hasMark, type Mark, type Markup, type Run, textOf, writeRuns } from "../markdown/document.js";
 import { type Dialect, split } from "../markdown/split.js";

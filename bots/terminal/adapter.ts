@@ -1,10 +1,11 @@
 // `besom chat`: the terminal as one more platform.
+
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { aborted } from "../../common/wait.js";
 import type { Address, Button } from "../../queue/messages.js";
-import type { Adapter, MessageRef, Piece, SendOptions } from "../port/adapter.js";
+import type { Adapter, MessageRef, OutgoingFile, Piece, SendOptions } from "../port/adapter.js";
 import type { AdapterHost } from "../port/host.js";
 import { Conversation } from "./conversation.js";
 import { type Output, Screen } from "./screen.js";
@@ -85,7 +86,7 @@ export class TerminalAdapter implements Adapter {
     this.#conversation.withdraw(message);
   }
 
-  async sendFile(_address: Address, file: { path: string; name: string; caption?: string }): Promise<void> {
+  async sendFile(_address: Address, file: OutgoingFile): Promise<void> {
     this.#print(escapeControls(`${file.caption ? `${file.caption}\n` : ""}📎 ${file.name}: ${file.path}`));
   }
 

@@ -1,5 +1,4 @@
 // Tracks the user's messages that await a reply, and the bot's questions that await a choice.
-
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { backOffMs, pause } from "../../common/wait.js";

@@ -95,10 +95,7 @@ export class Screen {
     Object.assign(this.#editor, { prevRows: 0 }).prompt(true);
   }
 
-  /**
-   * The end of the text that fits on the screen, since rows that scroll off cannot be redrawn. Any character outside
-   * ASCII is counted as two columns.
-   */
+  /** The end that fits the screen, since rows that scroll off cannot be redrawn. Non-ASCII counts as two columns. */
   #tail(text: string): string {
     const { columns, rows } = this.output;
     const width = columns || 80;

@@ -23,9 +23,7 @@ export function addressOf(folder: string): LocalAddress | undefined {
   return password ? { host, port: Number(port), password } : undefined;
 }
 
-/**
- * Chooses the address, and returns the server's arguments for it. `mayMove` is false while clients use the old port.
- */
+/** Chooses the address, and returns the server's arguments. `mayMove` is false while clients use the old port. */
 export async function listeningArguments(folder: string, mayMove: boolean): Promise<string[]> {
   const address = addressOf(folder);
   if (address && "path" in address) return ["--port", "0", "--unixsocket", SOCKET, "--unixsocketperm", "600"];

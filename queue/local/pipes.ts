@@ -41,10 +41,7 @@ export function countClaims(folder: string): number {
   return held;
 }
 
-/**
- * Locks the folder, and returns the descriptor that holds the lock. Two callers at once may both fail, but never both
- * succeed.
- */
+/** Locks the folder with the descriptor returned. Two callers at once may both fail, but never both succeed. */
 export function claim(folder: string): number | undefined {
   const id = randomUUID();
   const descriptor = holdPipe(join(folder, id));

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { PreviewCleanup } from "../../bots/host/outbound/preview-cleanup.js";
+import { PreviewCleanup } from "../../bots/host/outbound/previews.js";
 import { OWNER } from "../bots/contract.js";
 import { useDiscord } from "../bots/discord/setup.js";
 import { dmOf, onNext } from "../fakes/discord.js";

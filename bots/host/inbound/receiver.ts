@@ -1,5 +1,4 @@
 // Takes an adapter's events: checks the sender, downloads attachments, and stores each event in its chat's lane.
-
 import type { Logger } from "pino";
 import { isStorageFull } from "../../../common/errors.js";
 import type { Lane } from "../../../queue/lane.js";
@@ -20,9 +19,7 @@ const FULL_TOPIC = "inbox-full";
 const FULL_ALERT =
   "Redis has run out of memory or disk space, so besom cannot take new messages. Raise maxmemory or free some space; nothing that is stored is harmed.";
 
-/**
- * Well under the number of ids that a lane remembers, so that every event of a repeated batch is seen as a duplicate.
- */
+/** Well under the number of ids that a lane remembers, so that a repeated batch is recognised in full. */
 const BATCH_EVENTS = 100;
 
 type RoutedEvent = { event: PlatformEvent; route: Exclude<Route, { kind: "ignore" }>; chat: Chat; addressed: boolean };
@@ -154,9 +151,7 @@ export class Receiver implements AdapterHost {
     }
   }
 
-  /**
-   * Drops edits that changed nothing. An edit whose original is unknown becomes context, so no old request runs again.
-   */
+  /** Drops edits that changed nothing. An edit of an unknown message is only context, so no old request runs again. */
   async #dropFalseEdits(admitted: AdmittedEvent[]): Promise<AdmittedEvent[]> {
     const [first] = admitted;
     if (!first) return [];

@@ -1,20 +1,17 @@
 // Runs one platform in this process: signs in, waits to become its leader, and serves it for as long as it leads.
-
 import { setMaxListeners } from "node:events";
 import { SetupError } from "../../../common/errors.js";
 import { aborted, backOffMs, pause, within } from "../../../common/wait.js";
 import type { PlatformDescriptor } from "../../port/descriptor.js";
 import { createAlerts } from "../../store/alerts.js";
 import { DeliveryStore } from "../../store/delivery.js";
-import type { LeaderTerm } from "../../store/leader.js";
-import { LeaderStore } from "../../store/leader.js";
+import { LeaderStore, type LeaderTerm } from "../../store/leader.js";
 import type { BotChannel, HostDeps, PlatformDeps } from "../deps.js";
 import { Receiver } from "../inbound/receiver.js";
 import { Outage } from "../outage.js";
 import { AlertSender } from "../outbound/alert-sender.js";
 import { Outbox } from "../outbound/outbox.js";
-import { PreviewCleanup } from "../outbound/preview-cleanup.js";
-import { Previews } from "../outbound/previews.js";
+import { PreviewCleanup, Previews } from "../outbound/previews.js";
 import { RateLimiter } from "../rate-limiter.js";
 
 /** The time limit for each last step of a stop, which would hang if Redis or the platform is down. */
@@ -35,7 +32,7 @@ export class PlatformRunner {
   #signedIn = false;
   #hasLed = false;
 
-  constructor(descriptor: PlatformDescriptor, channel: BotChannel, host: HostDeps) {
+  constructor(channel: BotChannel, descriptor: PlatformDescriptor, host: HostDeps) {
     const { platform } = channel.adapter;
     const log = host.log.child({ platform });
     const alerts = createAlerts(host.bus, host.log);
@@ -102,19 +99,17 @@ export class PlatformRunner {
   async #lead(): Promise<LeaderTerm | undefined> {
     const { adapter, descriptor, bus, log } = this.#deps;
     const { signal } = this.#closing;
-    const waiting = new AbortController();
-    const giveUp = () => waiting.abort();
-    signal.addEventListener("abort", giveUp);
-    if (signal.aborted) giveUp();
+    const givenUp = new AbortController();
+    const waiting = AbortSignal.any([signal, givenUp.signal]);
     const onRival = () =>
-      descriptor.isLocal ? giveUp() : log.info("another process serves this platform; standing by");
+      descriptor.isLocal ? givenUp.abort() : log.info("another process serves this platform; standing by");
     const away = setTimeout(() => {
       if (!this.#hasLed || bus.redis.status === "ready") return;
       void this.#alertSender.sendUnstored({ id: "redis-away", topic: "redis-away", text: REDIS_AWAY_ALERT }, signal);
     }, REDIS_AWAY_MS);
     try {
-      const asked = campaign(this.#deps, waiting.signal, onRival);
-      const term = await Promise.race([asked, aborted(waiting.signal)]);
+      const asked = campaign(this.#deps, waiting, onRival);
+      const term = await Promise.race([asked, aborted(waiting)]);
       if (term) return term;
       asked.then((late) => late?.release()).catch(() => undefined);
       if (signal.aborted) return undefined;
@@ -123,19 +118,14 @@ export class PlatformRunner {
       );
     } finally {
       clearTimeout(away);
-      signal.removeEventListener("abort", giveUp);
     }
   }
 
   async #serve(term: LeaderTerm, botName: string): Promise<void> {
     const deps = this.#deps;
     const listening = new AbortController();
-    const stop = () => listening.abort();
-    const { signal } = listening;
+    const signal = AbortSignal.any([listening.signal, term.signal, this.#closing.signal]);
     setMaxListeners(0, signal, term.signal);
-    term.signal.addEventListener("abort", stop);
-    this.#closing.signal.addEventListener("abort", stop);
-    if (this.#closing.signal.aborted) stop();
     this.#hasLed = true;
 
     const connection = (problem?: string) =>
@@ -149,8 +139,7 @@ export class PlatformRunner {
     try {
       await Promise.race([aborted(signal), Promise.all([listened, sending, aborted(signal)])]);
     } finally {
-      stop();
-      this.#closing.signal.removeEventListener("abort", stop);
+      listening.abort();
       if (!term.isHeld()) deps.log.warn("the lease on this platform ran out");
       const stopped = Promise.allSettled([listened, sending.then((close) => close(this.#graceMs))]);
       await within(this.#graceMs + CLEANUP_MS, stopped);
@@ -176,7 +165,7 @@ export class PlatformRunner {
   }
 }
 
-/** Tries to become the leader until the signal aborts. `onRival` is called once, when another is seen to renew its lease. */
+/** Tries to become the leader until aborted. `onRival` is called once, when another is seen to renew its lease. */
 async function campaign({ bus, adapter, descriptor }: PlatformDeps, signal: AbortSignal, onRival: () => void) {
   const store = new LeaderStore(bus.redis, adapter.platform);
   let leastLeftMs = Number.POSITIVE_INFINITY;

@@ -1,5 +1,4 @@
 // Sends alerts to one platform's owners, in private.
-
 import { LRUCache } from "lru-cache";
 import { UndeliverableError } from "../../port/adapter.js";
 import { type Alert, AlertStore } from "../../store/alerts.js";

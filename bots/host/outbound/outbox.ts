@@ -1,5 +1,4 @@
 // Delivers each chat's messages in order. Each piece is recorded as sent before the next one goes.
-
 import { access } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { LRUCache } from "lru-cache";
@@ -20,8 +19,7 @@ import {
 import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
 import { type Copies, countUncertainSend, MAX_COPIES, sendCounted, UnconfirmedError } from "../send.js";
-import type { PreviewCleanup, PreviewMessage } from "./preview-cleanup.js";
-import type { Previews } from "./previews.js";
+import type { PreviewCleanup, PreviewMessage, Previews } from "./previews.js";
 import { type OutboxItem, UndeliveredHandler } from "./undelivered.js";
 
 const CONCURRENCY = 64;

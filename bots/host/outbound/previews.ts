@@ -1,12 +1,14 @@
 // Shows a reply while it is written: a typing indicator, then a draft or a message that is edited as the text grows.
 
 import { LRUCache } from "lru-cache";
+import { backOffMs, pause } from "../../../common/wait.js";
 import type { Live } from "../../../queue/messages.js";
-import { SendLaterError } from "../../port/adapter.js";
+import { type Piece, SendLaterError } from "../../port/adapter.js";
+import type { PreviewRecord } from "../../store/delivery.js";
 import type { LeaderTerm } from "../../store/leader.js";
-import type { PlatformDeps } from "../deps.js";
+import { digest, type PlatformDeps } from "../deps.js";
 import type { Target } from "../rate-limiter.js";
-import { BLANK, type PreviewCleanup, type PreviewMessage, previewNonce } from "./preview-cleanup.js";
+import { countUncertainSend } from "../send.js";
 
 /** A live worker signals more often than this, so a preview that is silent for this long is removed. */
 export const ABANDONED_MS = 15_000;
@@ -73,10 +75,7 @@ export class Previews {
     this.#advance(preview);
   }
 
-  /**
-   * Ends a preview because the reply is about to be sent. If the preview has a message, the caller must remove it or,
-   * if it is `reusable`, edit the reply into it.
-   */
+  /** Ends a preview. The caller must remove the message returned or, if it is `reusable`, edit the reply into it. */
   replace(chatId: string, id: string, silent: boolean): { message: PreviewMessage; reusable: boolean } | undefined {
     const preview = this.#end(chatId, id);
     if (!preview?.message) return undefined;
@@ -203,9 +202,7 @@ export class Previews {
     return false;
   }
 
-  /**
-   * Blanks a draft after a delay. A message often follows and ends the draft, and blanking it then would bring it back.
-   */
+  /** It waits first: a message often follows and ends the draft, and blanking it then would bring it back. */
   #blankDraft(preview: PreviewState, afterMs = BLANK_AFTER_MS): void {
     const { adapter, rateLimiter } = this.deps;
     const { id, chatId, address } = preview;
@@ -250,4 +247,59 @@ function markdownOf({ text, tool }: PreviewState): string {
   // A delta may end between the halves of an emoji.
   const whole = text.replace(/[\uD800-\uDBFF]$/, "").trim();
   return [whole, tool.trim() && toolLine(tool)].filter(Boolean).join("\n\n");
+}
+
+export type PreviewMessage = Required<PreviewRecord>;
+
+const BLANK: Piece = { formatted: "…", plain: "…" };
+const previewNonce = (preview: string): string => digest("preview", preview);
+
+/** Keeps preview messages recorded in Redis until they become a reply or are removed, so that a crash leaves none. */
+export class PreviewCleanup {
+  constructor(
+    private readonly deps: PlatformDeps,
+    private readonly term: LeaderTerm,
+  ) {}
+
+  /** Resolves to false if Redis could not store it. */
+  async note(message: PreviewRecord): Promise<boolean> {
+    try {
+      await this.deps.deliveries.savePreview(this.deps.adapter.platform, message);
+      return true;
+    } catch (err) {
+      this.deps.log.debug({ err }, "preview not recorded");
+      return false;
+    }
+  }
+
+  /** Deletes the record only. Use it when no message was created, or the message is gone. */
+  async forget(preview: string): Promise<void> {
+    await this.deps.deliveries.deletePreview(this.deps.adapter.platform, preview).catch(() => undefined);
+  }
+
+  /** Removes the previews that earlier leaders left. It waits only for the list, not for the removals. */
+  async sweep(): Promise<void> {
+    for (const record of await this.deps.deliveries.previews(this.deps.adapter.platform)) void this.remove(record);
+  }
+
+  /** Keeps trying until the term ends, and never throws. */
+  async remove({ preview, chatId, address, ref }: PreviewRecord): Promise<void> {
+    const { adapter, rateLimiter, log } = this.deps;
+    if (!ref) await countUncertainSend(this.deps, chatId);
+    for (let attempt = 1; ref || adapter.dropsRepeats; attempt++) {
+      await rateLimiter.message(address);
+      if (!this.term.isHeld()) return;
+      try {
+        // Repeating the send with the same nonce returns the message id that was lost.
+        ref ??= await adapter.send(address, BLANK, { nonce: previewNonce(preview), silent: true });
+        await adapter.remove(address, ref);
+        break;
+      } catch (err) {
+        log.debug({ err }, "preview not removed");
+        if (!(err instanceof SendLaterError)) break;
+        await pause(err.waitMs ?? backOffMs(attempt), this.term.signal);
+      }
+    }
+    await this.forget(preview);
+  }
 }

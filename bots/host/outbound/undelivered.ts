@@ -1,7 +1,6 @@
 // Handles a message that the platform refuses for good, or never confirms. It is rerouted to a parent chat with the
 // same readers, if there is one. The owners get an alert without its text, and the chat gets a notice once it works
 // again.
-
 import { LRUCache } from "lru-cache";
 import type { Write } from "../../../queue/keys.js";
 import type { ChatLease } from "../../../queue/lease.js";
