@@ -12,7 +12,7 @@ const MESSAGE_KEY_SECONDS = 2 * 24 * 3600;
 const COUNT = "#!lua flags=allow-oom\nreturn redis.call('INCR', KEYS[1])";
 
 /** A hash: how many pieces of the first message in the outbox have been sent, and how many copies of the next piece. */
-const progressKey = (chatId: string): string => chatKey(chatId, "sent-pieces");
+export const progressKey = (chatId: string): string => chatKey(chatId, "sent-pieces");
 const copiesField = (itemId: string): string => `${itemId}:copies`;
 const messageKey = (chatId: string, name: string): string => chatKey(chatId, "message", name);
 /** A hash: how many messages have failed in each way since the last one that was delivered. */

@@ -27,9 +27,9 @@ return 1`;
 const REPLACE = `
 if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end`;
 
-const tasksKey = (chatId: string): string => chatKey(chatId, "tasks");
+export const tasksKey = (chatId: string): string => chatKey(chatId, "tasks");
 /** The reminders that have just run long after their time. */
-const lateKey = (chatId: string): string => chatKey(chatId, "late-tasks");
+export const lateKey = (chatId: string): string => chatKey(chatId, "late-tasks");
 const receiptKey = (chatId: string, id: string): string => chatKey(chatId, "task-added", id);
 
 /** KEYS: from, to. ARGV: id, the task to store. Does nothing if the task has been cancelled. */

@@ -17,7 +17,7 @@ const STORAGE_ALERT =
 export type RunningWorker = { close(graceMs: number): Promise<void> };
 
 async function warmIndexes({ store, memory }: WorkerServices, signal: AbortSignal): Promise<void> {
-  const chats = (await store.states()).map(({ chat, activeAt }) => ({ chatId: chat.id, activeAt }));
+  const chats = (await store.survey()).states.map(({ chat, activeAt }) => ({ chatId: chat.id, activeAt }));
   await memory.warmLarge(chats, signal);
 }
 

@@ -104,7 +104,7 @@ function watchCalls({ anthropic }: Cluster): Map<number, number> {
 
 /** Waits until besom has nothing left to do. If that never comes, the checker says what is missing. */
 async function settle(cluster: Cluster): Promise<void> {
-  const hasTurns = async () => (await cluster.store.states()).some(({ turn, suspended }) => turn ?? suspended);
+  const hasTurns = async () => (await cluster.store.survey()).states.some(({ turn, suspended }) => turn ?? suspended);
   const limit = performance.now() + SETTLING_LIMIT_MS;
   for (let busyAt = performance.now(); performance.now() < Math.min(limit, busyAt + QUIET_MS); await sleep(50)) {
     if (!cluster.discord.isListening() || !(await cluster.isIdle()) || (await hasTurns())) busyAt = performance.now();

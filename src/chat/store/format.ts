@@ -8,7 +8,7 @@ import { key } from "../../../queue/keys.js";
 import type { Home } from "../../config/home.js";
 import { FORMAT } from "../state.js";
 
-const FORMAT_KEY = key("format");
+export const FORMAT_KEY = key("format");
 export const formatFileOf = (home: Home): string => join(home.root, "format");
 
 export function refuseNewer(stored: string | number | null | undefined, where: string): void {

@@ -1,5 +1,4 @@
 import type { Redis } from "ioredis";
-import { WORK_LANES } from "../../../bots/platforms.js";
 import { chatKey, key } from "../../../queue/keys.js";
 
 /** A set of every chat's id. */
@@ -10,6 +9,8 @@ export const stateKey = (chatId: string): string => chatKey(chatId, "state");
 export const sessionsKey = (chatId: string): string => chatKey(chatId, "sessions");
 /** A stream whose ids are the entries' sequence numbers. */
 export const logKey = (chatId: string, session: number): string => chatKey(chatId, "log", session);
+/** The order of the newest event that the chat has received. */
+export const orderKey = (chatId: string): string => chatKey(chatId, "order");
 /** The order of the newest `/stop`. */
 export const stopKey = (chatId: string): string => chatKey(chatId, "stop");
 export const candidateKey = (chatId: string): string => chatKey(chatId, "candidate");
@@ -29,10 +30,3 @@ export async function keysUnder(redis: Redis, prefix: string): Promise<string[]>
     for (const name of page) found.add(name);
   return [...found];
 }
-
-/** The keys, besides the logs, that come and go with a chat's turns. No scan can be trusted to have seen them. */
-export const livelyKeys = (chatId: string): string[] =>
-  [
-    ...["state", "sessions", "order", "stop", "candidate", "flush", "tasks", "late-tasks", "schedule", "sent-pieces"],
-    ...WORK_LANES.flatMap((lane) => [lane, `${lane}:seen`]),
-  ].map((name) => chatKey(chatId, name));

@@ -3,7 +3,6 @@
 import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
 import { sum } from "../../../common/compute.js";
-import { chatKey } from "../../../queue/keys.js";
 import type { Chat } from "../../../queue/messages.js";
 import type { Home } from "../../config/home.js";
 import type { Entry } from "../../context/entries.js";
@@ -11,10 +10,10 @@ import { isLost } from "../../context/lost.js";
 import { archiveFiles, readArchive } from "../archive.js";
 import { highestDeleted, readDeletions } from "../deletions.js";
 import { parseEntry } from "../lines.js";
-import { parseSession, parseState } from "../parse-state.js";
+import { DamagedStateError, parseSession, parseState } from "../parse-state.js";
 import { type ChatState, logsOf, newChatState, type Session } from "../state.js";
 import type { ChatLogs, Transcripts } from "../transcripts.js";
-import { CHATS_KEY, leftoversKey, logKey, sessionsKey, stateKey, stopKey } from "./keys.js";
+import { CHATS_KEY, leftoversKey, logKey, orderKey, sessionsKey, stateKey, stopKey } from "./keys.js";
 
 const CACHED_CHATS = 2000;
 const CACHED_ENTRY_CHARS = 24_000_000;
@@ -66,10 +65,16 @@ export class ChatStore implements Transcripts {
     return this.redis.smembers(CHATS_KEY);
   }
 
-  /** Every chat's, the most recently active first. */
-  async states(): Promise<ChatState[]> {
-    const states = await Promise.all((await this.chatIds()).map((chatId) => this.state(chatId)));
-    return states.filter((state) => state !== undefined).sort((a, b) => b.activeAt - a.activeAt);
+  /** Every chat's state, the most recently active first, and why each damaged one cannot be read, by chat id. */
+  async survey(chatIds?: readonly string[]): Promise<{ states: ChatState[]; damaged: Map<string, Error> }> {
+    const damaged = new Map<string, Error>();
+    const read = (chatId: string) =>
+      this.state(chatId).catch((error: unknown) => {
+        if (!(error instanceof DamagedStateError)) throw error;
+        return void damaged.set(chatId, error);
+      });
+    const states = await Promise.all((chatIds ?? (await this.chatIds())).map(read));
+    return { states: states.flatMap((state) => state ?? []).sort((a, b) => b.activeAt - a.activeAt), damaged };
   }
 
   async state(chatId: string): Promise<ChatState | undefined> {
@@ -87,14 +92,14 @@ export class ChatStore implements Transcripts {
 
   /** Resolves to a function that names each of these chats. */
   async titles(chatIds: readonly string[]): Promise<(chatId: string) => string> {
-    const states = await Promise.all(chatIds.map((chatId) => this.state(chatId)));
-    const titles = new Map(states.map((state) => [state?.chat.id, state?.chat.title]));
+    const { states } = await this.survey(chatIds);
+    const titles = new Map(states.map(({ chat }) => [chat.id, chat.title]));
     return (chatId) => titles.get(chatId) || chatId;
   }
 
   /** The order of the newest event that the chat has received. */
   async newestOrder(chatId: string): Promise<number> {
-    return Number(await this.redis.get(chatKey(chatId, "order")));
+    return Number(await this.redis.get(orderKey(chatId)));
   }
 
   async stopOrder(chatId: string): Promise<number> {

@@ -1,4 +1,5 @@
 // `besom backup` and `besom restore`.
+
 import { existsSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import bytes from "bytes";
@@ -10,13 +11,12 @@ import type { Home } from "../../config/home.js";
 import { HOME_PARTS, timedName } from "../../ops/backup/layout.js";
 import { inspectBackup } from "../../ops/backup/read.js";
 import { holdsData, restoreBackup } from "../../ops/backup/restore.js";
-import { refuseUnfinishedRestore } from "../../ops/backup/unfinished.js";
+import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
 import { writeBackup } from "../../ops/backup/write.js";
-import { exclusively } from "../../ops/maintenance/exclusive.js";
 import type { Config } from "../../ops/settings/load.js";
-import { Schedules } from "../../schedule/schedules.js";
+import { MaintenanceStore } from "../../ops/store/maintenance.js";
 import { stopRequested } from "../wiring/process.js";
-import { withStore } from "../wiring/stores.js";
+import { createSchedules, withStore } from "../wiring/stores.js";
 import { confirm, print } from "./terminal.js";
 
 function targetOf(home: Home, given = home.backups + sep): string {
@@ -36,7 +36,7 @@ export async function backUp(config: Config, given: string | undefined): Promise
   const file = targetOf(config.home, given);
   refuseUnfinishedRestore(config.home);
   const written = await withStore(config, (store) =>
-    exclusively(store.redis, () => {
+    new MaintenanceStore(store.redis).exclusively(() => {
       const stopping = new AbortController();
       void stopRequested().then(() => stopping.abort());
       return writeBackup(store, file, { signal: stopping.signal }).catch((error: unknown) => {
@@ -58,13 +58,13 @@ export async function restore(config: Config, given: string, options: { yes?: bo
   const backup = await inspectBackup(file);
   const what = `${counted(backup.chats, "chat")} from ${localTime(backup.createdAt, timeZone)}`;
 
-  await withStore(config, async (store, { bus, log }) => {
+  await withStore(config, async (store, base) => {
     if (await holdsData(store)) {
       const there = `the settings, the workspaces and ${counted((await store.chatIds()).length, "chat")} in ${home.root}`;
       await confirm(`This replaces ${there} with ${what}. What is there is backed up first.`, options);
     }
-    const schedules = new Schedules({ bus, log, timeZone });
-    await restoreBackup({ bus, store, schedules, redisUrl: env.REDIS_URL, tell: print }, file, backup);
+    const schedules = createSchedules(base);
+    await restoreBackup({ bus: base.bus, store, schedules, redisUrl: env.REDIS_URL, tell: print }, file, backup);
   }).catch((cause: unknown) => {
     if (!(cause instanceof SetupError && cause.message.includes(`${home.redis} is damaged`))) throw cause;
     throw new SetupError(

@@ -1,5 +1,7 @@
 import { type Dashboard, startDashboard } from "../../ops/dashboard/server.js";
 import type { Config } from "../../ops/settings/load.js";
+import { MonitorStore } from "../../ops/store/monitor.js";
+import { TaskStore } from "../../schedule/store.js";
 import { type Base, isolatedConfig, withBase } from "../wiring/base.js";
 import { stopRequested } from "../wiring/process.js";
 import { createLedger, openStore } from "../wiring/stores.js";
@@ -7,8 +9,10 @@ import { createLedger, openStore } from "../wiring/stores.js";
 export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
   const { bus, log, settings } = base;
   const store = await openStore(base);
+  const monitor = new MonitorStore(bus.redis);
+  const tasks = new TaskStore(bus.redis);
   const timeZone = settings.agents.defaults.userTimezone;
-  return startDashboard({ bus, store, ledger: createLedger(base), timeZone, log }, port);
+  return startDashboard({ store, monitor, tasks, ledger: createLedger(base), timeZone, log }, port);
 }
 
 export async function dashboard(given: Config, { port, offline }: { port?: number; offline?: boolean }): Promise<void> {

@@ -1,32 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Redis } from "ioredis";
 import { namesIn } from "../../../common/files.js";
 import { Interrupts } from "../../chat/interrupts.js";
 import { type DeletionParts, deleteChat, deleteSession } from "../../ops/maintenance/delete.js";
 import type { Config } from "../../ops/settings/load.js";
-import { Schedules } from "../../schedule/schedules.js";
-import { withStore } from "../wiring/stores.js";
+import { MaintenanceStore } from "../../ops/store/maintenance.js";
+import { createSchedules, withStore } from "../wiring/stores.js";
 import { chatLabel, confirm, findChat, noSuchSession, print, sessionNumber } from "./terminal.js";
 
 type Options = { yes?: boolean };
-
-/** Resolves to whether the append-only file now holds nothing but the present data. */
-async function rewriteLog(redis: Redis): Promise<boolean> {
-  async function idle(): Promise<string> {
-    for (; ; await sleep(10)) {
-      const info = await redis.info("persistence");
-      if (!/aof_rewrite_(in_progress|scheduled):1/.test(info)) return info;
-    }
-  }
-  try {
-    // One that began before the deletion would carry the text over.
-    await idle();
-    await redis.bgrewriteaof();
-  } catch (error) {
-    if (!String(error).includes("already in progress")) return false;
-  }
-  return (await idle()).includes("aof_last_bgrewrite_status:ok");
-}
 
 async function oneSession(parts: DeletionParts, typed: string, number: number, options: Options): Promise<void> {
   const { chat } = await findChat(parts.store, typed);
@@ -58,13 +38,13 @@ export function deleteData(
   options: Options,
 ): Promise<void> {
   const number = sessionNumber(session);
-  return withStore(config, async (store, { bus, log, env, home, settings }) => {
-    const schedules = new Schedules({ bus, log, timeZone: settings.agents.defaults.userTimezone });
-    const parts = { bus, store, schedules, interrupts: new Interrupts(bus.signals) };
+  return withStore(config, async (store, base) => {
+    const { bus, env, home } = base;
+    const parts = { bus, store, schedules: createSchedules(base), interrupts: new Interrupts(bus.signals) };
     await (number === undefined ? wholeChat(parts, typed, options) : oneSession(parts, typed, number, options));
     if (env.REDIS_URL)
       print("Your Redis's own files hold the text until it rewrites them: run BGREWRITEAOF and BGSAVE there.");
-    else if (!(await rewriteLog(bus.redis)))
+    else if (!(await new MaintenanceStore(bus.redis).rewriteAppendOnlyFile()))
       print(`Redis could not rewrite its files in ${home.redis}, which hold the text until it does.`);
     print(`Earlier backups, such as those in ${home.backups}, still hold the text.`);
   });

@@ -13,9 +13,9 @@ import { Report } from "../../ops/import/report.js";
 import { openSource, type Source } from "../../ops/import/source.js";
 import { translateConfig } from "../../ops/import/translate.js";
 import { copyWorkspace } from "../../ops/import/workspace.js";
-import { exclusively } from "../../ops/maintenance/exclusive.js";
 import { type Config, loadConfig } from "../../ops/settings/load.js";
 import { addSettings, saveVariables } from "../../ops/settings/save.js";
+import { MaintenanceStore } from "../../ops/store/maintenance.js";
 import { isInside } from "../../workspace/paths.js";
 import { logFor } from "../wiring/base.js";
 import { tokenOf } from "../wiring/channels.js";
@@ -53,7 +53,7 @@ async function runImport(shell: Environment, source: Source, report: Report, dry
     return copyConversations(source, importedAccess, undefined, report);
   }
   await withStore(config, (store, { bus }) =>
-    exclusively(bus.redis, async () => {
+    new MaintenanceStore(bus.redis).exclusively(async () => {
       await addSettings(home, additions);
       await saveVariables(home, variables);
       await copyWorkspace(source, home, { history, report, dryRun });

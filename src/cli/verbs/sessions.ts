@@ -10,7 +10,7 @@ import type { Stretch } from "../../chat/transcripts.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
-import { type ExportFormat, exportChat, harmlessJson } from "../../ops/maintenance/export.js";
+import { type ExportFormat, escapedJson, exportChat } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { withStore } from "../wiring/stores.js";
 import { findChat, noSuchSession, print, printStream, sessionNumber, wholeNumber } from "./terminal.js";
@@ -24,12 +24,14 @@ const FORMATS = new Map<string, ExportFormat>([
 const zoneOf = ({ settings }: Config): string => settings.agents.defaults.userTimezone;
 
 async function listChats(store: ChatStore, timeZone: string, json?: boolean): Promise<string> {
-  const chats = (await store.states()).map(({ chat: { id, platform, kind, title }, session, activeAt }) => ({
+  const { states, damaged } = await store.survey();
+  for (const { message } of damaged.values()) console.error(`Warning: ${message}`);
+  const chats = states.map(({ chat: { id, platform, kind, title }, session, activeAt }) => ({
     ...{ id, platform, kind, title, activeAt },
     session: session.number,
   }));
-  if (json) return harmlessJson(chats, 2);
-  if (!chats.length) return "No chats yet.";
+  if (json) return escapedJson(chats, 2);
+  if (!chats.length && !damaged.size) return "No chats yet.";
   return table([
     ["chat", "kind", "session", "last active", "title"],
     ...chats.map((chat) => [chat.id, chat.kind, chat.session, localTime(chat.activeAt, timeZone), oneLine(chat.title)]),
@@ -45,7 +47,7 @@ async function listSessions(store: ChatStore, typed: string, timeZone: string, j
       current: number === current.number,
     }),
   );
-  if (json) return harmlessJson(heard.entries ? [heard, ...sessions] : sessions, 2);
+  if (json) return escapedJson(heard.entries ? [heard, ...sessions] : sessions, 2);
   return table([
     ["session", "entries", "compactions", "started", "updated", "title"],
     ...(heard.entries ? [[heard.session, heard.entries, "", "", "", heard.title]] : []),

@@ -2,8 +2,8 @@ import { BOT_PLATFORMS, BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
 import { COMMANDS } from "../../commands/table.js";
 import { createModels } from "../../model/registry/models.js";
-import { pauseChannel, restoreEnded } from "../../ops/backup/pause.js";
-import { keepDailyBackups } from "../../ops/backup/timer.js";
+import { scheduleDailyBackups } from "../../ops/backup/daily.js";
+import { pauseChannel, restoreEnded } from "../../ops/backup/restore-guard.js";
 import type { Metrics } from "../../ops/metrics/server.js";
 import { type Config, loadConfig } from "../../ops/settings/load.js";
 import { openBase } from "../wiring/base.js";
@@ -44,7 +44,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
     const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
     tuneHeapForServing();
     metrics?.started(serving.bots);
-    const stopBackups = models && keepDailyBackups(base);
+    const stopBackups = models && scheduleDailyBackups(base);
     log.info({ role: role ?? "bots and worker", home: config.home.root }, "besom is running");
     const end = await new Promise<End>((resolve, reject) => {
       stopping.then(resolve);

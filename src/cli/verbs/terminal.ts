@@ -54,9 +54,11 @@ export async function findChat(store: ChatStore, typed: string): Promise<ChatSta
   const wanted = folded(typed);
   const exact = wanted && (await store.state(wanted));
   if (exact) return exact;
-  const fits = ({ chat: { id, platform, title } }: ChatState): boolean =>
-    id.startsWith(wanted) || id.startsWith(`${platform}-${wanted}`) || folded(title) === wanted;
-  const found = wanted ? (await store.states()).filter(fits) : [];
+  const { states, damaged } = await store.survey(wanted ? undefined : []);
+  const fits = (id: string): boolean => id.startsWith(wanted) || id.replace(/^[^-]+-/, "").startsWith(wanted);
+  // The user may mean the damaged chat, so no other may be taken in its place.
+  for (const [id, error] of damaged) if (fits(id)) throw error;
+  const found = states.filter(({ chat }) => fits(chat.id) || folded(chat.title) === wanted);
   if (found[0] && found.length === 1) return found[0];
   const lines = found.length
     ? [

@@ -1,5 +1,5 @@
 import { SetupError } from "../../../common/errors.js";
-import { harmlessJson } from "../../ops/maintenance/export.js";
+import { escapedJson } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { formatUsageTable } from "../../usage/format.js";
 import { createLedger, withStore } from "../wiring/stores.js";
@@ -16,6 +16,6 @@ export function usage(config: Config, options: { days: string; chat?: string; js
       });
     const titleOf = await store.titles(report.byChat.map((row) => row.chatId));
     const byChat = report.byChat.map((row) => ({ ...row, title: titleOf(row.chatId) }));
-    print(options.json ? harmlessJson({ ...report, byChat }, 2) : formatUsageTable(report, titleOf));
+    print(options.json ? escapedJson({ ...report, byChat }, 2) : formatUsageTable(report, titleOf));
   });
 }

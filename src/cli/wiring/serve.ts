@@ -4,7 +4,7 @@ import { type BotChannel, type Bots, startBots } from "../../../bots/host.js";
 import { within } from "../../../common/wait.js";
 import type { Command } from "../../commands/command.js";
 import type { Models } from "../../model/port.js";
-import { refuseUnfinishedRestore } from "../../ops/backup/unfinished.js";
+import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
 import type { Meter } from "../../usage/meter.js";
 import { type RunningWorker, startWorker } from "../../worker/worker.js";
 import { Quota } from "../../workspace/quota.js";

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { createAlerts } from "../../../bots/store/alerts.js";
 import { ChatStore } from "../../chat/store/store.js";
-import { unfinishedFile } from "../../ops/backup/unfinished.js";
+import { unfinishedFile } from "../../ops/backup/restore-guard.js";
 import type { Config } from "../../ops/settings/load.js";
+import { Schedules } from "../../schedule/schedules.js";
 import { Ledger } from "../../usage/ledger.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
 import type { Base } from "./base.js";
@@ -23,3 +24,6 @@ export function createLedger({ bus, log, settings }: Base): Ledger {
   const { budget, userTimezone: timeZone } = settings.agents.defaults;
   return new Ledger({ redis: bus.redis, budget, timeZone, alerts: createAlerts(bus, log) });
 }
+
+export const createSchedules = ({ bus, log, settings }: Base): Schedules =>
+  new Schedules({ bus, log, timeZone: settings.agents.defaults.userTimezone });

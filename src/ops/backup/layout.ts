@@ -1,9 +1,9 @@
 export const MANIFEST = "besom-backup.json";
-/** Holds numbered files, with one command on each line. Any Redis or Valkey takes those, which is not so of DUMP. */
+/** Holds numbered files with one command on each line. Unlike DUMP payloads, those load into any Redis or Valkey. */
 export const REDIS_FOLDER = "redis";
 export const HOME_FOLDER = "home";
 
-/** All that is saved of a home, and so all that a restore replaces. */
+/** The files and folders of a home that a backup saves and a restore replaces. */
 export const HOME_PARTS = [
   "config.json5",
   "config.schema.json",
@@ -16,7 +16,7 @@ export const HOME_PARTS = [
   "deleted",
 ];
 
-/** Each piece that zlib gets is a trip to the thread pool, so the pieces are large. */
+/** Large, because each chunk that zlib gets costs a round trip to the thread pool. */
 export const ZLIB_BYTES = 2 ** 19;
 
 export type Manifest = { format: number; createdAt: number };
@@ -25,5 +25,5 @@ export type Manifest = { format: number; createdAt: number };
 export const timedName = (stem: string): string =>
   `${stem}-${new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-")}Z.tar.gz`;
 
-/** Above the room at which besom stops taking messages. */
+/** The disk space that a backup or restore leaves free: more than the minimum at which besom stops taking messages. */
 export const RESERVE_BYTES = 64 * 2 ** 20;

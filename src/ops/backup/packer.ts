@@ -1,5 +1,5 @@
-// Puts commands and files into a tar, one entry at a time, in flat memory. A home is many small files, for which
-// a trip to the thread pool costs far more than the call itself. So the calls are synchronous, small and paced.
+// Streams Redis commands and files into a tar, in constant memory. File calls are synchronous, because a home has many
+// small files and the thread pool's overhead would dominate. It yields to the event loop between them.
 
 import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
 import { realpath } from "node:fs/promises";
@@ -17,7 +17,7 @@ const CHUNK_BYTES = 2 ** 18;
 
 type Entry = Partial<Header> & { name: string };
 
-/** Exactly `size` bytes, since the header has promised them. A file that shrinks meanwhile is padded, as tar does. */
+/** Yields exactly `size` bytes, as the tar header states. A file that shrinks meanwhile is padded, as tar does. */
 function* bytesOf(file: number, size: number, onShrunk: () => void): Generator<Buffer> {
   let hasShrunk = false;
   for (let at = 0; at < size; ) {
@@ -87,7 +87,7 @@ export class Packer {
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (code === "EACCES" || code === "EPERM") this.problems.push(`${path} may not be read, and was left out.`);
-      // Drafts come and go while besom runs.
+      // Temporary files can vanish while besom runs.
       else if (code !== "ENOENT") throw error;
     }
   }

@@ -1,4 +1,5 @@
 // Reads a backup. Whatever is wrong with the file is a SetupError.
+
 import { appendFileSync, createReadStream, mkdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -8,11 +9,9 @@ import pLimit from "p-limit";
 import { extract, type Header } from "tar-stream";
 import { SetupError } from "../../../common/errors.js";
 import { syncPath } from "../../../common/files.js";
-import { PREFIX, type Write } from "../../../queue/keys.js";
 import { refuseNewer } from "../../chat/store/format.js";
-import { CHATS_KEY } from "../../chat/store/keys.js";
+import { countChats, parseWrites } from "../store/backup.js";
 import { HOME_FOLDER, HOME_PARTS, MANIFEST, type Manifest, REDIS_FOLDER, ZLIB_BYTES } from "./layout.js";
-import { COMMANDS } from "./snapshot.js";
 
 const BLOCK_BYTES = 4096;
 const SYNCS_AT_ONCE = 16;
@@ -24,13 +23,13 @@ async function* entriesOf(file: string): AsyncGenerator<Entry> {
   const tar = extract();
   const packed = createReadStream(file, { highWaterMark: ZLIB_BYTES });
   const piped = pipeline(packed, createGunzip({ chunkSize: ZLIB_BYTES }), tar as unknown as NodeJS.WritableStream);
-  // A failure reaches the loop too. Only one in gzip's closing checksum can come after it.
+  // Errors also surface in the iteration below, except a bad gzip checksum at the end, which the `await` catches.
   piped.catch(() => {});
   yield* tar as AsyncIterable<Entry>;
   await piped;
 }
 
-/** Without `./` in front or `/` behind, as tar programs write them. */
+/** A path's segments, without the leading `./` or trailing `/` that tar programs add. */
 const stepsOf = ({ name }: Header): string[] => name.split("/").filter((step) => step && step !== ".");
 
 function isInPlace(header: Header): boolean {
@@ -41,16 +40,9 @@ function isInPlace(header: Header): boolean {
   return folder === HOME_FOLDER && HOME_PARTS.includes(part) && (header.type !== "symlink" || steps.length > 2);
 }
 
-export function parseWrites(lines: string): Write[] {
-  const writes: Write[] = lines.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
-  if (writes.every(([command, name]) => COMMANDS.includes(command) && String(name).startsWith(`${PREFIX}:`)))
-    return writes;
-  throw new Error("it holds a Redis command that besom does not write");
-}
-
 export type Inspected = Manifest & { chats: number; unpackedBytes: number };
 
-/** Reads the file to its end, and writes nothing. */
+/** Validates the whole file, and writes nothing. */
 export async function inspectBackup(file: string): Promise<Inspected> {
   const foreign = new SetupError(
     `${file} is not a besom backup, which is a .tar.gz from \`besom backup\`. Nothing was changed.`,
@@ -71,7 +63,7 @@ export async function inspectBackup(file: string): Promise<Inspected> {
       if (!isInPlace(header)) throw new Error("it holds a file that has no place in a home");
       found.unpackedBytes += header.size + BLOCK_BYTES;
       if (stepsOf(header)[0] === REDIS_FOLDER) {
-        found.chats += parseWrites(await text(entry)).filter(([, name]) => name === CHATS_KEY).length;
+        found.chats += countChats(parseWrites(await text(entry)));
       } else for await (const _chunk of entry);
     }
   } catch (cause) {
@@ -88,11 +80,11 @@ export async function inspectBackup(file: string): Promise<Inspected> {
   return found;
 }
 
-/** For a file that has been inspected, and a new folder. Resolves once all of it would outlast a power cut. */
+/** Unpacks an inspected backup into a new folder, and syncs all of it to disk. */
 export async function unpackBackup(file: string, folder: string): Promise<void> {
   const links: [target: string, path: string][] = [];
   const written = new Set<string>();
-  // Nothing else runs in this process, so small calls need not go through the thread pool.
+  // Synchronous calls are faster for small files, and block nothing else in this process.
   for await (const entry of entriesOf(file)) {
     const { type, mode, mtime, linkname } = entry.header;
     const path = join(folder, isInPlace(entry.header) ? join(...stepsOf(entry.header)) : MANIFEST);
@@ -108,9 +100,9 @@ export async function unpackBackup(file: string, folder: string): Promise<void> 
       written.add(path);
     }
   }
-  // Last, so that nothing is written through one.
+  // Links are created last, so that no file can be written through one.
   for (const [target, path] of links) symlinkSync(target, path);
-  // Side by side, they share the file system's commits.
+  // Parallel syncs share the file system's journal commits.
   const limit = pLimit(SYNCS_AT_ONCE);
   await Promise.all([...written].map((path) => limit(syncPath, path)));
 }

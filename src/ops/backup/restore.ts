@@ -1,4 +1,5 @@
-// Replaces a home's data with a backup's. All that can be refused is refused before the first change.
+// Replaces a home's data with a backup's. Every check is made before the first change.
+
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
@@ -8,20 +9,17 @@ import { parse } from "dotenv";
 import { SetupError } from "../../../common/errors.js";
 import { freeBytes, ifMissing, namesIn, syncPath } from "../../../common/files.js";
 import type { Bus } from "../../../queue/bus.js";
-import { key, PREFIX } from "../../../queue/keys.js";
 import { markFormat } from "../../chat/store/format.js";
-import { keysUnder, stateKey } from "../../chat/store/keys.js";
 import type { ChatStore } from "../../chat/store/store.js";
 import { Home } from "../../config/home.js";
 import type { Schedules } from "../../schedule/schedules.js";
-import { exclusively, MAINTENANCE_LOCK } from "../maintenance/exclusive.js";
+import { BackupStore, parseWrites } from "../store/backup.js";
+import { MaintenanceStore } from "../store/maintenance.js";
 import { HOME_FOLDER, HOME_PARTS, REDIS_FOLDER, RESERVE_BYTES, timedName } from "./layout.js";
-import { pauseProcesses } from "./pause.js";
-import { type Inspected, parseWrites, unpackBackup } from "./read.js";
-import { unfinishedFile } from "./unfinished.js";
+import { type Inspected, unpackBackup } from "./read.js";
+import { pauseProcesses, unfinishedFile } from "./restore-guard.js";
 import { writeBackup } from "./write.js";
 
-const KEYS_AT_ONCE = 1000;
 const REDIS_LINE = /^[ \t\ufeff]*(?:export\s+)?REDIS_URL\s*[=:].*/gm;
 
 type RestoreParts = {
@@ -30,16 +28,16 @@ type RestoreParts = {
   schedules: Schedules;
   /** The address of the Redis that is restored into, if it is not besom's own. */
   redisUrl: string | undefined;
-  /** Hears what the operator should know, as it happens. */
+  /** Reports progress and warnings to the operator. */
   tell(sentence: string): void;
 };
 
-export async function holdsData({ home, redis }: ChatStore): Promise<boolean> {
-  if (HOME_PARTS.some((part) => existsSync(join(home.root, part)))) return true;
-  return (await keysUnder(redis, PREFIX)).some((name) => name !== MAINTENANCE_LOCK && name !== key("format"));
+export async function holdsData(store: ChatStore): Promise<boolean> {
+  if (HOME_PARTS.some((part) => existsSync(join(store.home.root, part)))) return true;
+  return !(await new BackupStore(store).isEmpty());
 }
 
-/** With the backup's address, besom would start on another Redis than the one that now holds its chats. */
+/** Keeps this machine's REDIS_URL. With the backup's, besom would start on a different Redis than was restored into. */
 async function keepRedisAddress({ store, redisUrl, tell }: RestoreParts, { envFile }: Home): Promise<void> {
   const read = (path: string) => readFile(path, "utf8").catch(ifMissing(""));
   const [saved, present] = await Promise.all([read(envFile), read(store.home.envFile)]);
@@ -50,7 +48,7 @@ async function keepRedisAddress({ store, redisUrl, tell }: RestoreParts, { envFi
   tell("REDIS_URL in .env stays as it was on this machine, since the data goes to this machine's Redis.");
 }
 
-/** All parts or none. What was there ends up in `old`. */
+/** Moves the present files to `old`, and those in `fresh` into the home. A failure rolls every move back. */
 async function swapFiles(root: string, fresh: string, old: string): Promise<void> {
   await mkdir(old, { mode: 0o700 });
   const moves = [
@@ -71,28 +69,24 @@ async function swapFiles(root: string, fresh: string, old: string): Promise<void
   }
 }
 
-async function replaceRedis({ store, schedules }: RestoreParts, folder: string): Promise<void> {
-  const { redis, home } = store;
-  const old = (await keysUnder(redis, PREFIX)).filter((name) => name !== MAINTENANCE_LOCK);
-  for (let at = 0; at < old.length; at += KEYS_AT_ONCE) await redis.del(old.slice(at, at + KEYS_AT_ONCE));
-
-  for (const name of (await namesIn(folder)).sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))) {
-    const writes = parseWrites(await readFile(join(folder, name), "utf8"));
-    // One transaction is one sync to disk.
-    const replies = await redis.multi(writes.map(([command, ...words]) => [command.toLowerCase(), ...words])).exec();
-    for (const [error] of replies ?? []) if (error) throw error;
-  }
-  await markFormat(home, redis, true);
+async function replaceRedis({ store, schedules, tell }: RestoreParts, folder: string): Promise<void> {
+  const backupStore = new BackupStore(store);
+  await backupStore.clear();
+  for (const name of (await namesIn(folder)).sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10)))
+    await backupStore.replay(parseWrites(await readFile(join(folder, name), "utf8")));
+  await markFormat(store.home, store.redis, true);
+  const { states, damaged } = await store.survey();
+  for (const chatId of damaged.keys()) tell(`The state of chat ${chatId} is damaged in this backup.`);
   await Promise.all(
-    (await store.chatIds()).map(async (chatId) => {
-      await redis.set(stateKey(chatId), JSON.stringify({ ...(await store.state(chatId)), stamp: randomUUID() }));
-      if ((await schedules.list(chatId)).length) await schedules.arm(chatId);
+    states.map(async (state) => {
+      await backupStore.restamp(state);
+      if ((await schedules.list(state.chat.id)).length) await schedules.arm(state.chat.id);
     }),
   );
 }
 
-/** Resolves to whether all that is there now lies in a backup. */
-async function saveWhatIsThere({ store, tell }: RestoreParts): Promise<boolean> {
+/** Backs up the data that is about to be replaced. False if that backup is incomplete. */
+async function backUpCurrentData({ store, tell }: RestoreParts): Promise<boolean> {
   if (!(await holdsData(store))) return true;
   let file = join(store.home.backups, timedName("before-restore"));
   while (existsSync(file)) file = file.replace(/\.tar\.gz$/, "+$&");
@@ -106,12 +100,12 @@ export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes
   const staging = join(home.root, "restoring");
   const marker = unfinishedFile(home);
 
-  return exclusively(redis, async () => {
+  return new MaintenanceStore(redis).exclusively(async () => {
     const isRepeat = existsSync(marker);
     await pauseProcesses(parts.bus);
     await rm(staging, { recursive: true, force: true });
-    // A restore that was cut short has saved what was here before it, and has left nothing worth saving.
-    const isSaved = isRepeat || (await saveWhatIsThere(parts));
+    // An interrupted restore has already backed up the original data, and what it left is not worth saving.
+    const isSaved = isRepeat || (await backUpCurrentData(parts));
     if ((await freeBytes(home.root)) < unpackedBytes + RESERVE_BYTES) {
       const needed = bytes(unpackedBytes + RESERVE_BYTES);
       throw new SetupError(`The restore needs ${needed} free in ${home.root}. Make room. Nothing was changed.`);

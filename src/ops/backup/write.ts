@@ -12,9 +12,9 @@ import { archiveDamage } from "../../chat/archive.js";
 import type { Log } from "../../chat/state.js";
 import { FORMAT } from "../../chat/state.js";
 import type { ChatStore } from "../../chat/store/store.js";
+import { BackupStore } from "../store/backup.js";
 import { HOME_PARTS, MANIFEST, type Manifest, RESERVE_BYTES, ZLIB_BYTES } from "./layout.js";
 import { Packer } from "./packer.js";
-import { logWrites, sharedWrites, snapshotChat, surveyKeys } from "./snapshot.js";
 
 const CHECK_DISK_EVERY_BYTES = 8 * 2 ** 20;
 
@@ -23,11 +23,11 @@ type BackupOptions = {
   /** The backup is given up rather than leave its disk with less room than this. */
   reserveBytes?: number;
 };
-/** `damage` names the archive files that had lost entries before. They are saved as they are. */
+/** `damage` describes the archive files that were already damaged. They are saved as they are. */
 type Contents = { chats: number; damage: string[] };
 type Written = Contents & { bytes: number; problems: string[] };
 
-/** A file from after the snapshot would disagree with the entries that take its numbers after a restore. */
+/** False for an archive file written after the snapshot. After a restore, new entries would reuse its numbers. */
 function belongsTo(logs: Map<number, Log>, name: string): boolean {
   const [, , part, session, file] = name.split("/");
   if (part !== "archive" || session === undefined) return true;
@@ -35,23 +35,25 @@ function belongsTo(logs: Map<number, Log>, name: string): boolean {
   return last <= (logs.get(Number(session))?.archivedSeq ?? 0);
 }
 
-/** Files are on disk before an entry names them, so each chat's are read after its snapshot. */
-async function fill(packer: Packer, store: ChatStore): Promise<Contents> {
-  const { redis, home } = store;
+/** A chat's files are read after its snapshot. A file is written before the entry that names it, so none is missed. */
+async function packAll(packer: Packer, store: ChatStore): Promise<Contents> {
+  const { home } = store;
+  const backupStore = new BackupStore(store);
   const manifest: Manifest = { format: FORMAT, createdAt: Date.now() };
   await packer.add({ name: MANIFEST }, JSON.stringify(manifest));
-  const { shared, byChat } = await surveyKeys(redis);
-  // First, so that no platform's bookmark is ahead of the chats.
-  for await (const writes of sharedWrites(redis, shared)) await packer.addWrites(writes);
+  const { shared, byChat } = await backupStore.surveyKeys();
+  // Shared keys go first, so that no platform's saved read position is ahead of the messages in the saved chats.
+  for await (const writes of backupStore.sharedWrites(shared)) await packer.addWrites(writes);
 
   let chats = 0;
   const damage: string[] = [];
   for (const chatId of new Set([...byChat.keys(), ...(await store.chatIds()), ...(await namesIn(home.chats))])) {
-    const { writes, logs } = await snapshotChat(redis, chatId, byChat.get(chatId) ?? []);
+    const { writes, logs, isDamaged } = await backupStore.snapshotChat(chatId, byChat.get(chatId) ?? []);
     await packer.addWrites(writes);
+    if (isDamaged) packer.problems.push(`The state of chat ${chatId} is damaged. The chat is saved as it is.`);
     for (const [session, log] of logs ?? []) {
       let missing = log.lastSeq - log.archivedSeq;
-      for await (const page of logWrites(store, chatId, session, log)) {
+      for await (const page of backupStore.logWrites(chatId, session, log)) {
         await packer.addWrites(page);
         missing -= page.length;
       }
@@ -59,23 +61,25 @@ async function fill(packer: Packer, store: ChatStore): Promise<Contents> {
     }
     for await (const each of archiveDamage(home.archive(chatId), logs ?? new Map())) damage.push(each);
     await packer.addTree(`chats/${chatId}`, logs && ((name) => belongsTo(logs, name)));
-    if (logs) chats++;
+    if (logs || isDamaged) chats++;
   }
   for (const part of HOME_PARTS) if (part !== "chats") await packer.addTree(part);
   await packer.finish();
   return { chats, damage };
 }
 
-/** Iterating over a stream gives all that has piled up in it as one piece, which piping does not. */
-async function* gathered(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+/**
+ * Merges small chunks for gzip: iterating over a stream yields all its buffered data at once, which piping does not.
+ */
+async function* coalesce(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   yield* stream;
 }
 
-/** Call it `exclusively`. The file appears whole or not at all. */
+/** Call with the maintenance lock held. The file appears whole or not at all. */
 export async function writeBackup(store: ChatStore, file: string, options: BackupOptions = {}): Promise<Written> {
   const { signal, reserveBytes = RESERVE_BYTES } = options;
   const folder = dirname(file);
-  const draft = `${file}.partial`;
+  const partial = `${file}.partial`;
   let size = 0;
 
   async function* whileThereIsRoom(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -93,22 +97,22 @@ export async function writeBackup(store: ChatStore, file: string, options: Backu
   }
 
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  await rm(draft, { force: true });
+  await rm(partial, { force: true });
   const packer = new Packer(store.home.root);
   try {
-    const output = createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true });
-    // Else an early failure could remove the draft before it is made.
+    const output = createWriteStream(partial, { flags: "wx", mode: 0o600, flush: true });
+    // Otherwise, after an early failure, the cleanup could run before the file is created.
     await once(output, "open");
     const source = packer.tar as unknown as NodeJS.ReadableStream;
-    const backlog = new PassThrough({ highWaterMark: ZLIB_BYTES });
+    const buffer = new PassThrough({ highWaterMark: ZLIB_BYTES });
     const gzip = createGzip({ level: 1, chunkSize: ZLIB_BYTES });
-    const saved = pipeline(source, backlog, gathered, gzip, whileThereIsRoom, output, { signal });
-    const filled = fill(packer, store).catch((error) => void packer.tar.destroy(error));
+    const saved = pipeline(source, buffer, coalesce, gzip, whileThereIsRoom, output, { signal });
+    const filled = packAll(packer, store).catch((error) => void packer.tar.destroy(error));
     await saved;
-    await rename(draft, file);
+    await rename(partial, file);
     await syncPath(folder);
     return { chats: 0, damage: [], ...(await filled), bytes: size, problems: packer.problems };
   } finally {
-    await rm(draft, { force: true });
+    await rm(partial, { force: true });
   }
 }

@@ -36,7 +36,7 @@ function createApp(deps: DashboardDeps, { root, check }: Auth) {
   const timelines = new Timelines(deps.store);
   function contextOf({ req }: Context): PageContext {
     // Fail at once: while Redis is down, its client queues commands and the page would hang.
-    if (deps.bus.redis.status !== "ready") throw new HTTPException(503, { message: "Redis is unreachable." });
+    if (!deps.monitor.isConnected) throw new HTTPException(503, { message: "Redis is unreachable." });
     return { ...deps, timelines, root, query: new URL(req.url).searchParams };
   }
   const ofSession = (render: (page: SessionPageContext, seq: number) => Promise<Html>) => async (context: Context) => {

@@ -2,18 +2,16 @@
 // only then lists them in Redis, so that a half-imported session is never visible.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { fenceKey } from "../../../queue/keys.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
 import type { Chat } from "../../../queue/messages.js";
-import { isServed } from "../../../queue/signals.js";
 import { writeArchive } from "../../chat/archive.js";
 import { Outline } from "../../chat/outline.js";
 import type { Session } from "../../chat/state.js";
-import { sessionsKey } from "../../chat/store/keys.js";
 import type { ChatStore } from "../../chat/store/store.js";
 import { ChatTransaction } from "../../chat/store/transaction.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import type { Entry } from "../../context/entries.js";
+import { MaintenanceStore } from "../store/maintenance.js";
 import type { TimedMessage } from "./attribute.js";
 import { createConverter, type TargetChat } from "./entries.js";
 
@@ -23,21 +21,20 @@ export type Stores = { store: ChatStore; bus: WorkerBus };
 
 /** Waits for any running turn to end. Undefined if the chat stays busy. */
 async function reserveSessionNumber({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
-  const { redis } = bus;
   const inbox = bus.lane("inbox");
   for (const deadline = AbortSignal.timeout(BUSY_TIMEOUT_MS); !deadline.aborted; await sleep(50)) {
-    if ((await redis.exists(fenceKey(chat.id, inbox.name))) && (await isServed(redis))) continue;
+    if (await inbox.isBeingDrained(chat.id)) continue;
     const lease = new ChatLease(inbox, chat.id, "import", deadline);
     await lease.take();
     const state = (await store.state(chat.id)) ?? (await store.newState(chat));
-    const open = new ChatTransaction(store, bus, lease, { state, entries: await store.activePart(state) });
+    const transaction = new ChatTransaction(store, bus, lease, { state, entries: await store.activePart(state) });
     // If the current session is empty, the import takes its number and it gets the next, so numbers stay chronological.
     const isUnused = state.session.lastSeq === 0 && state.session.number === state.sessions;
     const number = state.sessions + (isUnused ? 0 : 1);
     state.sessions++;
     if (isUnused) state.session.number = state.sessions;
     try {
-      await open.commit();
+      await transaction.commit();
     } catch (error) {
       if (error instanceof FenceLostError) continue;
       throw error;
@@ -106,8 +103,8 @@ export class SessionImporter {
   }
 
   async finish(): Promise<void> {
-    const imported = { ...this.imported, upTo: this.#upTo };
-    const rows = this.#drafts.flatMap(({ session }) => [session.number, JSON.stringify({ ...session, imported })]);
-    if (rows.length > 0) await this.stores.bus.redis.hset(sessionsKey(this.target.chat.id), ...rows);
+    const imported = { ...this.imported, upTo: this.#upTo ?? this.imported.upTo };
+    const sessions = this.#drafts.map(({ session }) => ({ ...session, imported }));
+    await new MaintenanceStore(this.stores.bus.redis).addClosedSessions(this.target.chat.id, sessions);
   }
 }

@@ -1,4 +1,4 @@
-// Transcripts as text, a page at a time.
+// Exports transcripts as JSONL, Markdown or text, a page at a time.
 
 import { escapeControls } from "../../../bots/terminal/text.js";
 import { localTime } from "../../../common/dates.js";
@@ -11,8 +11,8 @@ import type { AssistantBlock, Part } from "../../context/messages.js";
 
 export type ExportFormat = "jsonl" | "markdown" | "text";
 
-/** Without loss, and without the controls and direction marks that JSON lets through. */
-export const harmlessJson = (value: unknown, indent?: number): string =>
+/** JSON that is safe to print: it also escapes the control and text-direction characters that JSON allows raw. */
+export const escapedJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, undefined, indent).replace(
     /[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
@@ -41,7 +41,8 @@ function readable(entry: Entry): { by: string; lines: string[] } | undefined {
       return { by: `Compaction (${entry.reason})`, lines: [entry.summary] };
     case "undo":
       return { by: "Compaction undone", lines: [] };
-    default:
+    case "prefix":
+    case "projection":
       return undefined;
   }
 }
@@ -49,7 +50,7 @@ function readable(entry: Entry): { by: string; lines: string[] } | undefined {
 const prefixed = (prefix: string, text: string): string => prefix + text.replaceAll("\n", `\n${prefix}`);
 const inline = (text: string): string => oneLine(text).replace(/[\\`*_<[\]#]/g, "\\$&");
 
-/** A message cannot pass for the page's own headings. One that could hold HTML or load a picture is shown as typed. */
+/** Quotes a message, so that it cannot fake a heading. One that could hold HTML or an image gets a code fence. */
 function quoted(text: string): string {
   if (!/<|!\[/.test(text)) return prefixed("> ", text);
   let longest = 2;
@@ -59,7 +60,7 @@ function quoted(text: string): string {
 }
 
 function render(entry: Entry, session: number, format: ExportFormat, timeZone: string): string {
-  if (format === "jsonl") return `${harmlessJson({ session, ...entry })}\n`;
+  if (format === "jsonl") return `${escapedJson({ session, ...entry })}\n`;
   const shown = readable(entry);
   if (!shown) return "";
   const heading = `${oneLine(shown.by)} · ${localTime(entry.at, timeZone)} · ${session}.${entry.seq}`;

@@ -1,15 +1,11 @@
 // Prometheus metrics. Label values come from fixed lists and the configured models, never from a chat.
 
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { PLATFORMS, WORK_LANES } from "../../../bots/platforms.js";
-import { uncertainSendsKey } from "../../../bots/store/delivery.js";
-import type { Bus } from "../../../queue/bus.js";
-import { dueKey } from "../../../queue/keys.js";
-import { LEASE_MS } from "../../../queue/lease.js";
 import type { CompactionReason } from "../../context/entries.js";
 import { promptSize } from "../../context/request.js";
 import type { Failure, Measurement } from "../../usage/meter.js";
 import type { Booking } from "../../usage/port.js";
+import type { SharedCounts } from "../store/monitor.js";
 
 const FAILURES: Failure[] = ["model", "turn", "flush", "compaction", "set-aside"];
 const REASONS: CompactionReason[] = ["manual", "limit", "overflow", "bytes", "economy", "digest"];
@@ -20,19 +16,6 @@ const TOKEN_KINDS = [
   ["cacheWrite1h", "cache_write_1h"],
   ["output", "output"],
 ] as const;
-
-/** What all processes share in Redis. */
-type Shared = { waiting: number[]; uncertain: (string | null)[] };
-
-export async function readShared({ redis }: Bus): Promise<Shared> {
-  // A chat that is being drained is due again when its lease ends. Anything later is only a timer.
-  const horizon = Date.now() + LEASE_MS;
-  const [waiting, uncertain] = await Promise.all([
-    Promise.all(WORK_LANES.map((lane) => redis.zcount(dueKey(lane), "-inf", horizon))),
-    redis.mget(PLATFORMS.map(uncertainSendsKey)),
-  ]);
-  return { waiting, uncertain };
-}
 
 export function createRegistry() {
   const registry = new Registry();
@@ -108,13 +91,12 @@ export function createRegistry() {
     },
 
     /** While Redis is down, the metrics that come from it are omitted instead of reported stale. */
-    render(shared: Shared | undefined): Promise<string> {
+    render(shared: SharedCounts | undefined): Promise<string> {
       redisUp.set(shared ? 1 : 0);
       waiting.reset();
       uncertain.reset();
-      for (const [index, chats] of shared?.waiting.entries() ?? []) waiting.set({ lane: WORK_LANES[index] }, chats);
-      for (const [index, sends] of shared?.uncertain.entries() ?? [])
-        uncertain.inc({ platform: PLATFORMS[index] }, Number(sends));
+      for (const [lane, chats] of shared?.waitingChats ?? []) waiting.set({ lane }, chats);
+      for (const [platform, sends] of shared?.uncertainSends ?? []) uncertain.inc({ platform }, sends);
       return registry.metrics();
     },
   };

@@ -7,7 +7,8 @@ import { within } from "../../../common/wait.js";
 import type { Bus } from "../../../queue/bus.js";
 import type { Environment } from "../../config/schema.js";
 import type { Meter } from "../../usage/meter.js";
-import { createRegistry, readShared } from "./registry.js";
+import { MonitorStore } from "../store/monitor.js";
+import { createRegistry } from "./registry.js";
 
 /** Well within the time that a container's health check allows. */
 const REDIS_TIMEOUT_MS = 2000;
@@ -29,22 +30,23 @@ export async function serveMetrics({ env, bus }: { env: Environment; bus: Bus })
       "BESOM_METRICS_PORT must be a port's number, such as 9464. The address goes in BESOM_METRICS_HOST.",
     );
   }
-  const { redis, log } = bus;
+  const { log } = bus;
+  const monitor = new MonitorStore(bus.redis);
   const registry = createRegistry();
   let running: { bots: Pick<Bots, "healthy"> | undefined } | undefined;
 
   /** Undefined if Redis is down or slow. Its client queues commands during an outage, and a probe must not hang. */
   async function ifRedisAnswers<Reply>(read: () => Promise<Reply>): Promise<Reply | undefined> {
-    if (redis.status !== "ready") return undefined;
+    if (!monitor.isConnected) return undefined;
     return within(REDIS_TIMEOUT_MS, read()).catch(() => undefined);
   }
 
   async function answer(path: string | undefined): Promise<HttpReply> {
     if (path === "/metrics")
-      return [200, await registry.render(await ifRedisAnswers(() => readShared(bus))), registry.contentType];
+      return [200, await registry.render(await ifRedisAnswers(() => monitor.sharedCounts())), registry.contentType];
     if (path !== "/healthz") return [404, "There are /healthz and /metrics.\n"];
     if (!running) return [503, "besom is starting.\n"];
-    if (!(await ifRedisAnswers(() => redis.ping()))) return [503, "Redis does not answer.\n"];
+    if (!(await ifRedisAnswers(() => monitor.ping()))) return [503, "Redis does not answer.\n"];
     return running.bots?.healthy() === false ? [503, "No bot is signed in and connected.\n"] : [200, "ok\n"];
   }
 

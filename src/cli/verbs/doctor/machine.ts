@@ -9,11 +9,12 @@ import { logsOf } from "../../../chat/state.js";
 import { ChatStore } from "../../../chat/store/store.js";
 import { secretsOf } from "../../../log/secrets.js";
 import type { Config } from "../../../ops/settings/load.js";
+import { MonitorStore } from "../../../ops/store/monitor.js";
 import { bubblewrapWorks, HOW_TO_CONFINE } from "../../../tools/exec/sandbox.js";
 import { allChatIds, compareChat, isBehind } from "../../../worker/recovery/compare.js";
 import { logFor, openBase, withBase } from "../../wiring/base.js";
 import { commandLine } from "../../wiring/process.js";
-import { type Check, note, ok, warning } from "./finding.js";
+import { type Check, fault, note, ok, warning } from "./finding.js";
 
 const OTHERS_READ = 0o044;
 const OTHERS_ENTER = 0o011;
@@ -34,12 +35,11 @@ export async function* checkRedis(config: Config): Check {
     yield warning(`No Redis is installed. \`${commandLine("start")}\` offers to install one; or set REDIS_URL.`);
     return;
   }
-  const { info, denied, warnings } = await withBase({ ...config, warnings: [] }, async (base) => ({
-    info: await base.bus.redis.info("server"),
+  const { version, denied, warnings } = await withBase({ ...config, warnings: [] }, async (base) => ({
+    version: await new MonitorStore(base.bus.redis).serverVersion(),
     denied: await deniedCommands(base.bus.redis, [["bgrewriteaof"]]),
     warnings: base.warnings,
   }));
-  const version = /^redis_version:(\S+)/m.exec(info)?.[1];
   yield ok(`${isOwn ? "besom's own server" : "The server at REDIS_URL"} answers (version ${version}).`);
   if (denied.length > 0) {
     yield warning(
@@ -69,7 +69,10 @@ export async function* checkArchives(config: Config): Check {
     const store = new ChatStore(base.bus.redis, home);
     const damage: string[] = [];
     let behind = 0;
+    const { damaged } = await store.survey();
+    for (const { message } of damaged.values()) yield fault(message);
     for (const chatId of await allChatIds(store)) {
+      if (damaged.has(chatId)) continue;
       const found = await compareChat(store, chatId);
       const { stored } = found;
       if (isBehind(found)) behind++;

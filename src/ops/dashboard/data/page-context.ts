@@ -1,15 +1,23 @@
 import { HTTPException } from "hono/http-exception";
 import type { Logger } from "pino";
-import type { Bus } from "../../../../queue/bus.js";
 import type { Chat } from "../../../../queue/messages.js";
 import { type ChatState, newSession, type Session } from "../../../chat/state.js";
 import type { ChatStore } from "../../../chat/store/store.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
 import { buildView, type View } from "../../../context/view.js";
+import type { TaskStore } from "../../../schedule/store.js";
 import type { Ledger } from "../../../usage/ledger.js";
+import type { MonitorStore } from "../../store/monitor.js";
 import type { Timelines } from "./timeline.js";
 
-export type DashboardDeps = { bus: Bus; store: ChatStore; ledger: Ledger; timeZone: string; log: Logger };
+export type DashboardDeps = {
+  store: ChatStore;
+  monitor: MonitorStore;
+  tasks: TaskStore;
+  ledger: Ledger;
+  timeZone: string;
+  log: Logger;
+};
 
 /** What a page is rendered from, for one request. `root` is the path prefix of all pages. */
 export type PageContext = DashboardDeps & { timelines: Timelines; root: string; query: URLSearchParams };

@@ -4,7 +4,18 @@ import { folded } from "../../../../common/text.js";
 import type { ChatState } from "../../../chat/state.js";
 import { formatCost, formatDollars } from "../../../usage/format.js";
 import type { PageContext } from "../data/page-context.js";
-import { type Content, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
+import {
+  type Content,
+  cacheHits,
+  card,
+  damageNotes,
+  empty,
+  figures,
+  type Html,
+  name,
+  table,
+  timestamp,
+} from "../parts/elements.js";
 import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
 import { chatLink } from "../parts/links.js";
 import { paginate } from "../parts/paging.js";
@@ -27,7 +38,11 @@ async function row(page: PageContext, state: ChatState): Promise<Content[]> {
 }
 
 export async function chatsPage(page: PageContext): Promise<Html> {
-  const [states, today, caps] = await Promise.all([page.store.states(), page.ledger.today(), page.ledger.caps()]);
+  const [{ states, damaged }, today, caps] = await Promise.all([
+    page.store.survey(),
+    page.ledger.today(),
+    page.ledger.caps(),
+  ]);
   const wanted = page.query.get("find") ?? "";
   const found = states
     .filter(({ chat }) => folded(`${chat.title} ${chat.id}`).includes(folded(wanted)))
@@ -39,6 +54,7 @@ export async function chatsPage(page: PageContext): Promise<Html> {
   const search = html`<form><input type="search" name="find" value="${wanted}" placeholder="Name or id" aria-label="Find a chat"><button>Find</button></form>`;
   return layout(page, "Chats", [
     html`<div class="heading"><h1>Chats</h1></div>`,
+    damageNotes(damaged),
     figures([
       ["Chats", formatCount(states.length), counted(states.filter(({ turn }) => turn).length, "open turn")],
       ["Cost today", formatCost(today), `of a budget of ${formatDollars(caps.dailyUsd)}`],

@@ -4,10 +4,20 @@ import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
 import type { ChatState } from "../../../chat/state.js";
 import { expiryOf } from "../../../chat/state.js";
-import { TaskStore } from "../../../schedule/store.js";
-import { type Backlog, backlogs, type LaneItem, oldestIn, setAsideIn } from "../data/backlog.js";
+import type { Backlog, LaneItem } from "../../store/monitor.js";
 import type { PageContext } from "../data/page-context.js";
-import { badge, type Content, card, empty, type Html, name, table, text, timestamp } from "../parts/elements.js";
+import {
+  badge,
+  type Content,
+  card,
+  damageNotes,
+  empty,
+  type Html,
+  name,
+  table,
+  text,
+  timestamp,
+} from "../parts/elements.js";
 import { layout, titleOf } from "../parts/layout.js";
 import { chatLink, waitingLink } from "../parts/links.js";
 import { paginate } from "../parts/paging.js";
@@ -38,7 +48,10 @@ function describeItem(item: LaneItem): string {
       return "Warming the local server's cache";
     case "report":
       return "The outcome of upkeep";
-    default:
+    case "task":
+    case "note":
+    case "text":
+    case "edit":
       return item.text;
   }
 }
@@ -54,14 +67,12 @@ function compactionOf(page: PageContext, { compaction, compactionFailures: faile
 
 export async function waitingPage(page: PageContext): Promise<Html> {
   const only = page.query.get("chat") || undefined;
-  const states = (await page.store.states())
-    .filter(({ chat }) => !only || chat.id === only)
-    .sort((a, b) => a.chat.id.localeCompare(b.chat.id));
-  const taskStore = new TaskStore(page.bus.redis);
-  const [queued, tasks, setAside] = await Promise.all([
-    backlogs(page, only),
-    Promise.all(states.map(({ chat }) => taskStore.all(chat.id))),
-    Promise.all(states.map(({ chat }) => setAsideIn(page, chat.id))),
+  const { states, damaged } = await page.store.survey(only ? [only] : undefined);
+  states.sort((a, b) => a.chat.id.localeCompare(b.chat.id));
+  const [queued, tasks, deadLetters] = await Promise.all([
+    page.monitor.backlogs(only),
+    Promise.all(states.map(({ chat }) => page.tasks.all(chat.id))),
+    Promise.all(states.map(({ chat }) => page.monitor.deadLetters(chat.id))),
   ]);
   const all = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
   const turns = all.filter(({ phase }) => phase.kind !== "suspended");
@@ -78,7 +89,7 @@ export async function waitingPage(page: PageContext): Promise<Html> {
 
   async function backlogCells(backlog: Backlog): Promise<Content[]> {
     const { chatId, lane, count } = backlog;
-    const items = await oldestIn(page, backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
+    const items = await page.monitor.oldestItems(backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
     const lines = items.map(
       ({ at, item }) =>
         html`<p class="note">${timestamp(page, at)}${"sender" in item && [" · ", name(item.sender.name)]}</p>${text(clip(describeItem(item), ITEM_CHARS))}`,
@@ -147,7 +158,7 @@ export async function waitingPage(page: PageContext): Promise<Html> {
     section(
       "Set-aside messages",
       ["From", "When", "Message"],
-      setAside.flat().sort((a, b) => b.at - a.at),
+      deadLetters.flat().sort((a, b) => b.at - a.at),
       (record) => [chatCell(record.chatId), name(record.from), timestamp(page, record.at), text(record.text)],
     ),
   ]);
@@ -158,6 +169,7 @@ export async function waitingPage(page: PageContext): Promise<Html> {
     : "Nothing is waiting, and nothing was set aside.";
   return layout(page, "Waiting", [
     html`<div class="heading"><h1>Waiting</h1>${scope}</div>`,
+    damageNotes(damaged),
     sections,
     idle.length > 0 && empty(none),
   ]);

@@ -61,3 +61,6 @@ export const table = (headings: string[], rows: Content[][], style = ""): Html =
     (cells) =>
       html`<tr>${cells.map((cell, column) => html`<td data-label="${headings[column]}"><div>${cell}</div></td>`)}</tr>`,
   )}</tbody></table>`;
+
+export const damageNotes = (damaged: Map<string, Error>): Content =>
+  [...damaged.values()].map(({ message }) => html`<p>${badge("damaged", "bad")} ${message}</p>`);
