@@ -19,9 +19,7 @@ export function parseAddress(typed: string): URL | undefined {
 
 export const siteOf = ({ host }: URL): string => host.replace(/^www\./, "");
 
-/**
- * A key for comparing addresses. It ignores the scheme, `www.` and a final slash, which are too small to smuggle data.
- */
+/** A key for comparison. It ignores the scheme, `www.` and a final slash, which are too small to smuggle data. */
 export const addressKey = (url: URL): string =>
   `${url.username}:${url.password}@${siteOf(url)}${url.pathname.replace(/\/$/, "")}${url.search}`;
 
@@ -42,7 +40,6 @@ function readingsIn(text: string, endings: RegExp[]): string[][] {
 /** For each address in a generated text, the keys of all its possible readings. */
 export const addressesIn = (text: string): string[][] => readingsIn(text, SHORT_ENDINGS);
 
-/** Those of `addresses` that none of the texts holds. */
 export function notGivenIn(texts: readonly string[], addresses: string[][]): string[][] {
   if (!addresses.length) return [];
   const given = new Set(texts.flatMap((text) => readingsIn(text, ENDINGS).flat()));

@@ -1,7 +1,4 @@
-/**
- * A problem that whoever runs besom must fix. The message names the cause and the fix, holds no secret, and is shown
- * without a stack.
- */
+/** Whoever runs besom must fix it. The message names the cause and the fix, and is shown as it is: no secrets. */
 export class SetupError extends Error {
   override readonly name = "SetupError";
 }

@@ -1,5 +1,3 @@
-// Formats numbers and tables for people to read.
-
 export const formatCount = (count: number): string => Math.round(count).toLocaleString("en-US");
 
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;

@@ -1,4 +1,3 @@
-// Waits that can be aborted or time out.
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 
 /** Waits, but no longer than until the signal is aborted. */

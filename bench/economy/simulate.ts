@@ -1,8 +1,8 @@
 // Plays a conversation against the real policy, on a virtual clock, and adds up the bill.
 import { DEFAULT_KEEP_RECENT_TOKENS } from "../../src/config/agent.js";
+import type { CostInputs } from "../../src/context/economy/cache-stats.js";
 import { NEW_CACHE_STATS, observe } from "../../src/context/economy/cache-stats.js";
 import { shouldApply, shouldPrepare } from "../../src/context/economy/compaction.js";
-import type { CostInputs } from "../../src/context/economy/cost-inputs.js";
 import { chooseTtl } from "../../src/context/economy/lifetime.js";
 import { renewalAt, shouldRenew } from "../../src/context/economy/renewal.js";
 import { type CacheTtl, type Prices, promptSize, type Usage } from "../../src/context/request.js";

@@ -6,7 +6,7 @@ import { frameMessage, overheardText } from "../attachments/frames.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { OVERHEARD } from "../chat/transcripts.js";
 import { enclose } from "../context/frames.js";
-import { readOn } from "../context/long-result.js";
+import { readOn } from "../context/prune.js";
 import { abridge, textTokens } from "../context/tokens.js";
 import { scrubText } from "../memory/forget/scrub.js";
 import type { Memory } from "../memory/memory.js";

@@ -1,47 +1,32 @@
 import { join } from "node:path";
 import type { Chat } from "../../queue/messages.js";
 
-/** Where things lie under `$BESOM_HOME`. */
 export class Home {
-  constructor(readonly root: string) {}
-
-  get settingsFile(): string {
-    return join(this.root, "config.json5");
-  }
-
-  get envFile(): string {
-    return join(this.root, ".env");
-  }
-
-  get redis(): string {
-    return join(this.root, "redis");
-  }
-
+  readonly settingsFile: string;
+  readonly envFile: string;
+  readonly redis: string;
   /** A home of its own for the offline chat. */
-  get offline(): string {
-    return join(this.root, "offline");
-  }
-
-  get mainWorkspace(): string {
-    return join(this.root, "workspace");
-  }
-
-  get backups(): string {
-    return join(this.root, "backups");
-  }
-
+  readonly offline: string;
+  readonly mainWorkspace: string;
+  readonly backups: string;
   /** Records how far Redis had got, so that a loss of its data can be noticed. */
-  get checkpoint(): string {
-    return join(this.root, "checkpoint");
+  readonly checkpoint: string;
+  readonly chats: string;
+
+  constructor(readonly root: string) {
+    this.settingsFile = join(root, "config.json5");
+    this.envFile = join(root, ".env");
+    this.redis = join(root, "redis");
+    this.offline = join(root, "offline");
+    this.mainWorkspace = join(root, "workspace");
+    this.backups = join(root, "backups");
+    this.checkpoint = join(root, "checkpoint");
+    this.chats = join(root, "chats");
   }
 
   /** Outside the chat's folder, which goes when the whole chat is deleted. */
   deletions(chatId: string): string {
     return join(this.root, "deleted", `${chatId}.json`);
-  }
-
-  get chats(): string {
-    return join(this.root, "chats");
   }
 
   chat(chatId: string): string {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SetupError } from "../../common/errors.js";
 import { agentDefaults } from "./agent.js";
 import { channels } from "./channels.js";
 import { modelsSection } from "./models.js";
@@ -48,3 +49,21 @@ export type Settings = z.output<ReturnType<typeof settingsSchemaFor>>;
 
 /** The process's environment, merged over `$BESOM_HOME/.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** `${NAME}` in a credential or a header stands for that variable, so that secrets can stay out of the settings. */
+export const VARIABLE = /\$\{(\w+)\}/g;
+
+/** `path` names the setting that `values` are from. */
+export function withVariables<Values extends Record<string, string | undefined>>(
+  values: Values,
+  env: Environment,
+  path: string,
+): Values {
+  function lookUp(_whole: string, name: string): string {
+    const value = env[name];
+    if (!value) throw new SetupError(`${path} uses ${name}, which is not set. Set it in besom's .env.`);
+    return value;
+  }
+  const filled = Object.entries(values).map(([key, value]) => [key, value?.replace(VARIABLE, lookUp)]);
+  return Object.fromEntries(filled);
+}

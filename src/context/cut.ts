@@ -25,10 +25,7 @@ function reachBack(items: readonly Item[], amount: number, size: (item: Item) =>
   return index;
 }
 
-/**
- * The cut after an overflow. The estimate has proved wrong, so each attempt halves what is kept. If that frees nothing,
- * only the newest step stays.
- */
+/** After an overflow the estimate is suspect, so each attempt halves what is kept, down to the newest step. */
 export function overflowCut(view: View, limits: Limits, keepRecentTokens: number, attempt: number): Cut | undefined {
   const keep = Math.min(keepRecentTokens, (tokensOf(view.items) * calibration(view)) / 2 ** attempt);
   return chooseCut(view, limits, keep) ?? chooseCut(view, limits, 0);

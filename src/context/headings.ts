@@ -5,7 +5,6 @@ export const HEADINGS = ["Context", "Standing rules", "Decisions", "Open asks", 
 /** Hashes, emphasis, bullets, numbers, emoji, brackets and tags. */
 const BEFORE = /^(?:<(?:h\d|b|strong|p|div|span)\b[^>]*>|(?:[ivx]{1,3}|[a-e])[.)]|(?:section|part)(?= \d)|[^\p{L}])*/iu;
 const AFTER = /^(?:<\/\w+>|\([^)]{0,40}\)|[^\p{L}\p{N}])*$/u;
-/** What separates a heading from text on the same line. */
 const SEPARATOR =
   /^(?:<\/\w+>|[*_"\]\s])*[:：](?:<\/\w+>|[*_]+(?=\s))?|^(?:\*\*|__|<\/\w+>|[\]>])\s*[-–—]?|^\s+[-–—|]\s/;
 const UNDERLINE = /^\s*(={3,}|-{3,})\s*$/;

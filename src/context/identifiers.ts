@@ -49,7 +49,6 @@ const TYPED_SHAPES = [
 const ORDINARY =
   /^\d{4}-\d\d-\d\d(T.*)?$|^\d{1,2}:\d\d(?!(:\w\w){4})|^(?![\da-f]{7,}$)[\d.]+-?[a-z]+(-[a-z]+)*$|^media:\/\/inbound\//;
 
-/** Strips trailing punctuation that belongs to the sentence. */
 function withoutPunctuation(candidate: string): string {
   let end = candidate.length;
   const isStray = (last: string) => ".,;:!?*_".includes(last) || (")]}".includes(last) && !/[([{]/.test(candidate));

@@ -61,7 +61,6 @@ export function planMediaShedding(view: View): Replacement[] {
 export const holdsMedia = (view: View): boolean =>
   partItems(view).some(({ parts }) => parts.some(({ type }) => type !== "text"));
 
-/** The media files that parts, attachments or outgoing messages name, if there are any. */
 export function filesIn(things: readonly object[]): string[] | undefined {
   const files = things.flatMap((thing) => ("file" in thing && typeof thing.file === "string" ? [thing.file] : []));
   return files.length ? files : undefined;

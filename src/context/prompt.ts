@@ -1,5 +1,3 @@
-// Turns a view into the messages of a request.
-
 import { memoized } from "../../common/compute.js";
 import { frame } from "./frames.js";
 import { callsOf, type Message, type Part, type ToolResult } from "./messages.js";

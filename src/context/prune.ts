@@ -1,14 +1,15 @@
-// Pruning shortens old tool results, and never conversation text.
+// Shortens tool results: old ones by pruning, and new ones that are over their budget. Never conversation text.
 
 import { sum } from "../../common/compute.js";
 import { MINUTE_MS } from "../../common/dates.js";
+import { isRecord } from "../../common/json.js";
 import { head, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { Replacement } from "./entries.js";
 import { type Part, textOf } from "./messages.js";
 import type { ModelRequest, ModelTraits } from "./request.js";
 import { calibration, contextTokens } from "./size.js";
-import { blockTokens } from "./tokens.js";
+import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import { newestStep, type ResultItem, type View } from "./view.js";
 
 const PROTECTED_STEPS = 3;
@@ -55,7 +56,6 @@ export function serverClearing(view: View, window: number, settings: PruningSett
   };
 }
 
-/** Collects replacements, and keeps count of the context's size as they are made. */
 class PruneRound {
   readonly #made = new Map<number, Replacement>();
   readonly #ratio: number;
@@ -131,9 +131,31 @@ export function planSqueeze(view: View, targetTokens: number, placeholder: strin
   return round.replacements;
 }
 
-/** How many of the results in view are shown shortened. */
 export function prunedCounts({ items }: View): { trimmed: number; cleared: number } {
   const count = (how: Replacement["how"]) =>
     items.filter((item) => item.kind === "result" && item.altered === how).length;
   return { trimmed: count("trimmed"), cleared: count("cleared") };
+}
+
+/** What `read` gives at once, and a line on how to read on. */
+const MAX_RESULT_CHARS = 50_500;
+/** Recall gives more than this only as a page of one long text. */
+const MAX_HITS_CHARS = 6000;
+
+export const readOn = (ref: string, offset: number): string => `call recall with ${JSON.stringify({ ref, offset })}`;
+
+/** Keeps the head and tail. `wayOn` tells the model how to read on from an offset, or why it cannot. */
+export const shortenResult = (whole: string, tokens: number, wayOn: (offset: number) => string): string =>
+  abridge(whole, tokens, (at) => `\n[… shortened from ${whole.length} characters; ${wayOn(at)} …]\n`, MAX_RESULT_CHARS);
+
+/** Keeps only the start. A page's last line gives the next page's offset, which would skip the text that was cut. */
+export function shortenRecalled(whole: string, tokens: number, input: unknown): string {
+  if (textTokens(whole) <= tokens) return whole;
+  const { ref, offset } = isRecord(input) ? input : {};
+  const from = Math.floor(Number(offset)) || 0;
+  const isPage = ref && (from > 0 || whole.length > MAX_HITS_CHARS);
+  const end = (at: number) =>
+    `\n[No room for more: ${isPage ? readOn(String(ref), from + at) : "ask again in a step of its own, or more narrowly"}]`;
+  const start = headTokens(whole, tokens - textTokens(end(whole.length)));
+  return start + end(start.length);
 }

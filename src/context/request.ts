@@ -35,7 +35,6 @@ export type ModelRequest = {
   maxTextTokens?: number;
   /** Fields that only this server knows. They are added to the request's body as they are. */
   extraBody?: Record<string, unknown>;
-  /** Where the files of images and documents lie. */
   mediaFolder: string;
 };
 

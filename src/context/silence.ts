@@ -84,7 +84,6 @@ export function withoutSilence(reply: string): string {
   for (const found of markers) {
     const punctuation = standingAlone(found) ?? (isSubject ? undefined : atEdge(found));
     if (punctuation === undefined) continue;
-    // The white space before the marker is removed with it.
     words += text.slice(from, found.start).trimEnd();
     from = found.end + punctuation.length;
   }

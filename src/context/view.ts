@@ -179,7 +179,6 @@ export function viewWith(entries: readonly Entry[], ...bodies: EntryBody[]): Vie
   return buildView([...entries, ...bodies.map((body, index) => ({ ...body, seq: seq + 1 + index, at }))]);
 }
 
-/** The start of a view: all that comes before entry `seq`. */
 export function viewBefore(view: View, seq: number): View {
   const items = view.items.filter((item) => item.seq < seq);
   return { ...view, items, estimate: view.estimate - tokensOf(view.items) + tokensOf(items) };

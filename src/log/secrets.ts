@@ -2,7 +2,7 @@
 import { isAbsolute } from "node:path";
 import { unescape as unescapeUrl } from "node:querystring";
 import type { Environment } from "../config/schema.js";
-import { VARIABLE } from "../config/variables.js";
+import { VARIABLE } from "../config/schema.js";
 
 const HIDDEN = "[redacted]";
 

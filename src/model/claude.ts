@@ -2,7 +2,6 @@
 
 export type ClaudeLimits = { window: number; maxOutput: number };
 
-/** How a model's thinking is set. */
 export type ThinkingKind =
   /** It cannot be turned off. */
   | "always"

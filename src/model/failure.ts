@@ -16,6 +16,7 @@ import {
 } from "./errors.js";
 import { causesOf, isWebPage, notAnApi, proxyFailure, unreachable } from "./network.js";
 import type { Target } from "./route.js";
+import { CHECK_TIMEOUT_MS } from "./route.js";
 
 /** The provider's answer, when it was an error. */
 export type ErrorResponse = {
@@ -90,9 +91,7 @@ const modelName = ({ id }: Target) => new RegExp(`(?<!\\w)${id.replace(/\W/g, "\
 export const errorText = (target: Target, { code, message }: ErrorResponse): string =>
   `${code} ${message.replace(modelName(target), "")}`;
 
-/**
- * A Claude subscription token works only in Anthropic's own apps. Elsewhere it gets an error that just says "Error".
- */
+/** A Claude subscription token works only in Anthropic's own apps. Elsewhere its error just says "Error". */
 function refusesSubscription({ provider }: Target, response: ErrorResponse): boolean {
   if (!provider.credential?.value.startsWith("sk-ant-oat") || statusOf(response) >= 500) return false;
   return [401, 403].includes(statusOf(response)) || /^Error$|OAuth|Claude Code|third-party app/i.test(response.message);
@@ -211,10 +210,8 @@ export function classify(target: Target, failure: Failure, sentFiles: string[] =
   }
 }
 
-/**
- * Whether a failed check shows that the model cannot be used. A working key may still lack the right to list models.
- */
-export function isConclusive(failure: Failure, knowsItsModels: boolean): boolean {
+/** Whether a failed check shows that the model is unusable. A working key may lack the right to list models. */
+function isConclusive(failure: Failure, knowsItsModels: boolean): boolean {
   if (typeof failure === "string") return failure !== "broken";
   const status = statusOf(failure);
   if (status === 404) return knowsItsModels || /^model: /.test(failure.message);
@@ -260,4 +257,17 @@ function quote({ provider, env }: Target, message: string): string {
       .replace(/\bsk-\S+/g, "…"),
   );
   return words && ` It said: "${clip(words, 240)}"`;
+}
+
+/** Makes a free call. It throws only if the failure shows that the model is unusable, and else gives undefined. */
+export function probe(
+  target: Target,
+  { signal, toFailure, mustExist }: { signal: AbortSignal; toFailure(error: unknown): Failure; mustExist: boolean },
+  call: (options: { signal: AbortSignal; timeout: number }) => Promise<unknown>,
+): Promise<unknown> {
+  const send = (own: AbortSignal) => call({ signal: own, timeout: CHECK_TIMEOUT_MS });
+  return callAbortably(signal, send, (error) => {
+    const failure = toFailure(error);
+    if (isConclusive(failure, mustExist)) throw classify(target, failure);
+  });
 }

@@ -16,7 +16,7 @@ import type {
   ToolDefinition,
   ToolResult,
 } from "../context/messages.js";
-import type { ModelRequest, ModelTraits } from "../context/request.js";
+import type { CacheTtl, ModelRequest, ModelTraits } from "../context/request.js";
 import { BadMediaError } from "./errors.js";
 
 type Text = { type: "text"; text: string; native?: unknown };
@@ -51,7 +51,12 @@ export const isBlank = (text: string): boolean => !/\S/.test(text);
 export const joinedText = (blocks: FittedBlock[]): string =>
   blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
 
-/** Keeps an id that is plain, unique and short enough. */
+export const cacheControl = (ttl: CacheTtl) => ({ type: "ephemeral", ...(ttl === "1h" && { ttl }) }) as const;
+
+/** A tool as Chat Completions and Ollama take it. */
+export const asFunctionTool = ({ name, description, inputSchema: parameters }: ToolDefinition) =>
+  ({ type: "function", function: { name, description, parameters } }) as const;
+
 const plainIds =
   (longest: number): IdChooser =>
   ({ id }, taken) => {
@@ -62,7 +67,6 @@ const plainIds =
     return sent;
   };
 
-/** Gives each call an id that is valid and unique, and each result the id of its call. */
 function callIds(choose: IdChooser) {
   const taken = new Set<string>();
   let open: { stored: string; sent: string }[] = [];

@@ -11,7 +11,6 @@ const CAUSES: [code: RegExp, cause: string][] = [
   [/ECONNRESET|EPIPE|UND_ERR_SOCKET/, "the connection was closed"],
 ];
 
-/** The error and its causes, outermost first. */
 export const causesOf = (error: unknown): Error[] => (error instanceof Error ? [error, ...causesOf(error.cause)] : []);
 
 const at = ({ baseUrl }: Provider): string => (baseUrl ? ` at ${new URL(baseUrl).host}` : "");

@@ -32,10 +32,7 @@ export function promptUsage({ usage, measured }: Pick<ModelReply, "usage" | "mea
 export type CallOptions = {
   signal: AbortSignal;
   onText?: (delta: string) => void;
-  /**
-   * Reports usage so far, so that a failed call can still be billed. Figures not yet given by the provider are
-   * estimates.
-   */
+  /** Reports usage so far, so that a failed call is still billed. Figures that are not yet known are estimates. */
   onUsage?: (usage: Usage) => void;
 };
 

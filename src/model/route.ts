@@ -1,4 +1,4 @@
-// What every route is given, and what they all do in the same way.
+// What a provider implements, and the helpers that all providers share.
 import type { Logger } from "pino";
 import type { ProviderSettings } from "../config/models.js";
 import type { Environment } from "../config/schema.js";
@@ -21,13 +21,37 @@ export type Protocol = {
 /** The few providers for which shared code has special cases. A new provider needs none. */
 export type Vendor = "anthropic" | "bedrock" | "vertex" | "foundry" | "ollama";
 
-/** A provider's descriptor, resolved against the settings and the environment. */
-export type Provider = {
+/** All that besom knows of a provider before it reads the settings. It must import no SDK, as every start loads it. */
+export type ProviderDescriptor = {
+  /** The part of a model's name before the slash, in lower case. */
   name: string;
+  /** What error messages call it. */
   label: string;
   protocol: Protocol;
   vendor?: Vendor;
+  /** "cloud": never probed for a local server, whatever its address. "local": runs on the owner's machine. */
+  location?: "cloud" | "local";
+  baseUrl?: string;
+  /** The environment variable that replaces `baseUrl`. */
+  urlVariable?: string;
+  /** The first of these that is set holds the API key. */
+  keyVariables?: string[];
+  tokenVariable?: string;
+  /** Every variable that it reads, with its description for docs/settings.md. */
+  variables?: Record<string, string>;
+  /** Set if its SDK finds credentials without a key. Error messages name them in these words. */
+  credentialChain?: string;
+  keyless?: boolean;
+  /** The settings may name any `api` for it without also giving a `baseUrl`. */
+  speaksEveryApi?: boolean;
+  /** Its id in the price catalogue, if that is not `name`. */
   catalogueId?: string;
+  /** Set if it sells Claude: how its ids start, and the variables that show that the owner has set it up. */
+  claude?: { idPrefix: string; usesDots?: boolean; variables: string[] };
+};
+
+/** A provider's descriptor, resolved against the settings and the environment. */
+export type Provider = Pick<ProviderDescriptor, "name" | "label" | "protocol" | "vendor" | "catalogueId"> & {
   /** Unset where a cloud's SDK derives it. */
   baseUrl: string | undefined;
   /** It is a built-in provider at its default address. */
@@ -70,7 +94,6 @@ export const DEFAULT_TRAITS: ModelTraits = {
   serverClearing: false,
 };
 
-/** The settings override the assumed traits. */
 export function withSettings({ described }: Target, assumed: ModelTraits): ModelTraits {
   const window = described?.contextWindow ?? assumed.window;
   return {
@@ -88,7 +111,7 @@ export function warnOfAssumedWindow({ ref, provider, log }: Target, window: numb
 }
 
 /** A reply is always allowed at least this many tokens. */
-export const SMALLEST_REPLY_TOKENS = 256;
+const SMALLEST_REPLY_TOKENS = 256;
 
 /** Most servers but Claude's refuse a request whose prompt and longest reply do not fit the window together. */
 export function replyRoom(
@@ -101,7 +124,6 @@ export function replyRoom(
   return { tokens: Math.min(allowed, room), tight: room < allowed };
 }
 
-/** An estimate, with room for its error. */
 export const withMargin = (estimate: number): number => Math.ceil(estimate * 1.05);
 
 /** If the reply's limit was lowered to fit the window (`tight`), reaching it means that the window is full. */

@@ -26,7 +26,7 @@ function withoutIdleTimeouts(send: typeof fetch, dispatcher: () => Dispatcher): 
 async function useProxies(proxies: Proxies): Promise<void> {
   const [undici, { proxyDispatcher }, { proxyNodeHttp }] = await Promise.all([
     import("undici"),
-    import("./dispatcher.js"),
+    import("./tunnel.js"),
     import("./node-http.js"),
   ]);
   // For programs that besom or a library starts, such as the installer of Redis.

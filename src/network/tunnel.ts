@@ -1,9 +1,10 @@
-// Sockets to a proxy and through it. Whatever fails on the way is a `ProxyError`.
+// Sockets and undici pools that go through a proxy. Any failure on the way is a `ProxyError`.
+
 import type { Socket } from "node:net";
 import { promisify } from "node:util";
-import { buildConnector, Client } from "undici";
+import { Agent, buildConnector, Client, DecoratorHandler, type Dispatcher, Pool } from "undici";
 import { ProxyError } from "../../common/errors.js";
-import { authority, hasLogin, hostOf, type ProxyServer, portOf } from "./proxies.js";
+import { authority, hasLogin, hostOf, type Proxies, type ProxyServer, portOf, proxyFor } from "./proxies.js";
 
 /** As long as undici gives a direct connection. */
 const TUNNEL_TIMEOUT_MS = 10_000;
@@ -47,7 +48,6 @@ export const asConnector =
     );
   };
 
-/** Asks the proxy for a connection, with CONNECT. */
 export async function openTunnel(proxy: ProxyServer, host: string, port: number): Promise<Socket> {
   const target = authority(host, port);
   const toProxy = asConnector(() => connectToProxy(proxy));
@@ -66,9 +66,7 @@ export async function openTunnel(proxy: ProxyServer, host: string, port: number)
     : proxyError(proxy, `did not connect to ${target}`, statusCode);
 }
 
-/**
- * Opens undici's connection through a tunnel. TLS verifies the request's host, even if the tunnel goes to `address`.
- */
+/** Opens undici's connection through a tunnel. TLS verifies the request's host, even if `address` is given. */
 export async function connectThrough(
   proxy: ProxyServer,
   options: buildConnector.Options,
@@ -77,3 +75,38 @@ export async function connectThrough(
   const socket = await openTunnel(proxy, address, portOf(options));
   return options.protocol === "https:" ? connect({ ...options, httpSocket: socket }) : socket;
 }
+
+/** Plain HTTP is handed to the proxy with its whole address, since most proxies tunnel only to port 443. */
+class ForwardingPool extends Pool {
+  constructor(
+    private readonly target: URL,
+    private readonly proxy: ProxyServer,
+  ) {
+    super(target, { connect: asConnector(() => connectToProxy(proxy)) });
+  }
+
+  override dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandlers): boolean {
+    const watching: Dispatcher.DispatchHandlers = new DecoratorHandler(handler);
+    watching.onHeaders = (status, ...rest) => {
+      if (status === 407) throw loginRefused(this.proxy);
+      return handler.onHeaders?.(status, ...rest) ?? true;
+    };
+    const headers = { ...(options.headers as Record<string, string>), ...proxyHeaders(this.proxy) };
+    return super.dispatch({ ...options, path: this.target.origin + options.path, headers }, watching);
+  }
+}
+
+export function proxiedPool(target: URL, proxy: ProxyServer): Pool {
+  if (target.protocol === "http:") return new ForwardingPool(target, proxy);
+  return new Pool(target, { connect: asConnector((options) => connectThrough(proxy, options)) });
+}
+
+/** undici's own proxy agents know no address ranges, and do not tell a failing proxy from a failing server. */
+export const proxyDispatcher = (proxies: Proxies): Dispatcher =>
+  new Agent({
+    factory(origin) {
+      const target = new URL(origin);
+      const proxy = proxyFor(proxies, target);
+      return proxy ? proxiedPool(target, proxy) : new Pool(target);
+    },
+  });

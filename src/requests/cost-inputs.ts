@@ -3,7 +3,7 @@
 import type { ChatState } from "../chat/state.js";
 import { activeTurn } from "../chat/state.js";
 import { type Cut, chooseCut } from "../context/cut.js";
-import type { CostInputs } from "../context/economy/cost-inputs.js";
+import type { CostInputs } from "../context/economy/cache-stats.js";
 import { calibration, contextTokens } from "../context/size.js";
 import { tokensOf, type View } from "../context/view.js";
 import type { ModelProfile } from "./profile.js";

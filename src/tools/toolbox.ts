@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Environment, Settings } from "../config/schema.js";
-import { withVariables } from "../config/variables.js";
+import { withVariables } from "../config/schema.js";
 import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import JSON5 from "json5";
 import { expect, test } from "vitest";
 import { valueAt } from "../../common/json.js";
-import { withSetting, withVariable } from "../../src/ops/settings/edit.js";
+import { withSetting, withVariable } from "../../src/ops/settings/save.js";
 
 const OWNERS = ["channels", "telegram", "owners"];
 

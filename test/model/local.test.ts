@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { Speed } from "../../src/model/local/calls.js";
 import { sliceOf } from "../../src/model/local/slices.js";
-import { Speed } from "../../src/model/local/speed.js";
 import { sendJson } from "../fakes/http.js";
 import { startLlama } from "../fakes/llama.js";
 import { startOllama } from "../fakes/ollama.js";

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test, vi } from "vitest";
-import { NOT_IN_CATALOGUE } from "../../src/model/catalogue.js";
-import { dollars, pricesFor } from "../../src/model/prices.js";
+import { dollars, NOT_IN_CATALOGUE, pricesFor } from "../../src/model/prices.js";
 import { resolveProvider } from "../../src/model/registry/resolve.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { silentLog } from "../support/log.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
-import { type CacheTtl, promptSize, type Usage } from "../request.js";
+import { type CacheTtl, type ModelTraits, type Prices, promptSize, type Usage } from "../request.js";
 import { decayed, USUAL_PAUSES, withPause } from "./pauses.js";
 
 export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 5 * MINUTE_MS, "1h": HOUR_MS };
@@ -145,10 +145,7 @@ function withRequestCounted(
   };
 }
 
-/**
- * Imaginary history that steadies a new chat's forecast. Without it, one large file read would predict fast growth, and
- * one long pause would make a summary look worth its price.
- */
+/** A prior that steadies a new chat's forecast, so that one large file or one long pause does not decide it. */
 const PRIOR = { requests: 100, growthPerRequest: 500, warmTurns: 10 };
 
 /** The forecast for the next turn. `burst` is the mean growth of a turn, weighted by that growth. */
@@ -164,4 +161,30 @@ export function forecast({ recent }: CacheStats): Forecast {
     burst: growthSquared / growth,
     coldChance: coldTurns / (turns + PRIOR.warmTurns * novelty),
   };
+}
+
+/** The inputs of every cost decision. A candidate is a summary that has been written but not yet applied. */
+export type CostInputs = {
+  now: number;
+  prices: Prices;
+  cache: ModelTraits["cache"];
+  /** The context now. Before a request, that request's prompt. */
+  promptTokens: number;
+  /** The context after a compaction that started now: fixed prompt, summary and kept tail. */
+  floorTokens: number;
+  /** The context if the candidate that is ready were applied. Unset if there is none. */
+  candidateTokens?: number;
+  /** Whether a flush goes before each summary. */
+  flushes: boolean;
+  /** True between a tool's result and the end of its turn. */
+  inToolLoop: boolean;
+  /** 0 is off. */
+  heartbeatMs: number;
+};
+
+/** The price of a prompt's token that was sent before, and of one that is new. */
+export function rates({ cache, prices }: CostInputs, ttl: CacheTtl): { read: number; write: number } {
+  if (cache === "none") return { read: prices.input, write: prices.input };
+  if (cache === "automatic") return { read: prices.cacheRead, write: prices.input };
+  return { read: prices.cacheRead, write: ttl === "1h" ? prices.cacheWrite1h : prices.cacheWrite5m };
 }

@@ -1,7 +1,6 @@
 // Decides whether compacting before the limit saves money. Old tokens cost a little on every request (the holding
 // cost), and a compaction costs a fixed amount once. The formulas are those of an economic order quantity.
-import { type CacheStats, forecast, isWarm } from "./cache-stats.js";
-import { type CostInputs, rates } from "./cost-inputs.js";
+import { type CacheStats, type CostInputs, forecast, isWarm, rates } from "./cache-stats.js";
 
 /** The uncached instruction that a flush or summary appends to the prefix. */
 const INSTRUCTION_TOKENS = 350;

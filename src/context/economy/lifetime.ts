@@ -1,6 +1,5 @@
 import type { CacheTtl } from "../request.js";
-import { type CacheStats, forecast, isWarm, LIFETIME_MS } from "./cache-stats.js";
-import { type CostInputs, rates } from "./cost-inputs.js";
+import { type CacheStats, type CostInputs, forecast, isWarm, LIFETIME_MS, rates } from "./cache-stats.js";
 import { outlasts } from "./pauses.js";
 import { isRenewable, renewalGain } from "./renewal.js";
 

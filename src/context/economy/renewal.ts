@@ -1,6 +1,5 @@
 import type { CacheTtl } from "../request.js";
-import { type CacheStats, cacheExpiresAt, isWarm, LIFETIME_MS } from "./cache-stats.js";
-import { type CostInputs, rates } from "./cost-inputs.js";
+import { type CacheStats, type CostInputs, cacheExpiresAt, isWarm, LIFETIME_MS, rates } from "./cache-stats.js";
 import { LONGEST_KNOWN_PAUSE_MS, outlasts, type Pauses } from "./pauses.js";
 
 /** The share of its lifetime after which an entry is renewed. The rest allows for a late wake. */
@@ -13,7 +12,6 @@ export const isRenewable = ({ cache, heartbeatMs }: CostInputs, ttl: CacheTtl): 
   cache === "marked" && heartbeatMs > 0 && heartbeatMs <= LIFETIME_MS[ttl];
 
 type RenewalCosts = {
-  /** The cost of one renewal. */
   renewal: number;
   /** What an expired cache costs the next request. */
   rewrite: number;

@@ -1,5 +1,4 @@
-import type { ProviderDescriptor } from "../descriptor.js";
-import type { Protocol, Vendor } from "../route.js";
+import type { Protocol, ProviderDescriptor, Vendor } from "../route.js";
 
 export const messagesProtocol: Protocol = {
   apis: ["anthropic-messages"],

@@ -1,5 +1,4 @@
 import type {
-  BetaCacheControlEphemeral,
   BetaImageBlockParam,
   BetaMessageParam,
   BetaRequestDocumentBlock,
@@ -9,15 +8,15 @@ import type {
   BetaContentBlockParam as Block,
   MessageCreateParamsNonStreaming,
 } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import { isRecord } from "../../../common/json.js";
 import type { Effort } from "../../config/agent.js";
 import type { ToolDefinition } from "../../context/messages.js";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { thinkingKind, writesUpdates } from "../claude.js";
 import { RejectedError } from "../errors.js";
 import type { Failure } from "../failure.js";
-import { EMPTY_TEXT, type FittedBlock, type FittedPart, fitHistory, isBlank } from "../history.js";
+import { cacheControl, EMPTY_TEXT, type FittedBlock, type FittedPart, fitHistory, isBlank } from "../history.js";
 import type { Target } from "../route.js";
-import { standardSchema } from "./schema.js";
 import { withoutOrphanSearches } from "./search.js";
 import { isLoopWithoutThinking, thinkingFields, thinksByDefault } from "./thinking.js";
 import { UPDATES_WARNING, withUpdatesOnce } from "./updates.js";
@@ -43,7 +42,6 @@ export class RefusedFeatureError extends RejectedError {
   }
 }
 
-/** The feature, among those sent, that the error message names. */
 export const refusedFeature = (failure: Failure, sent: OptionalFeature[]): OptionalFeature | undefined =>
   typeof failure === "string" ? undefined : sent.find((part) => (NAMED_BY[part] ?? NAMES_EFFORT).test(failure.message));
 
@@ -140,10 +138,7 @@ export async function prepare(
   const takesStaleThinking = vendor === "anthropic" && official && isAdaptive;
   const fitted = await fitHistory(request, { ref: target.ref, traits, takesStaleThinking, longestId: 64 });
   if (thinks === "budget" && isLoopWithoutThinking(fitted.messages)) fields = {};
-  const marker: { cache_control?: BetaCacheControlEphemeral } =
-    request.cache && traits.cache === "marked"
-      ? { cache_control: { type: "ephemeral", ...(request.cache.ttl === "1h" && { ttl: "1h" }) } }
-      : {};
+  const marker = request.cache && traits.cache === "marked" ? { cache_control: cacheControl(request.cache.ttl) } : {};
 
   const files: Prepared["files"] = new Map();
   const messages = withoutOrphanSearches(fitted.messages).map(({ role, content: blocks }, index): BetaMessageParam => {
@@ -196,4 +191,36 @@ export async function prepare(
       ...request.extraBody,
     },
   };
+}
+
+type Schema = Record<string, unknown>;
+
+const keywords = (list: string) => new Set(list.split(/\s+/));
+
+const HOLD_SCHEMAS = keywords(`allOf anyOf oneOf not if then else items prefixItems contains additionalProperties
+  propertyNames unevaluatedItems unevaluatedProperties contentSchema`);
+const HOLD_NAMED_SCHEMAS = keywords("properties patternProperties dependentSchemas $defs definitions");
+const HOLD_VALUES = keywords(`$schema $id $ref $anchor $dynamicRef $dynamicAnchor $comment type enum const multipleOf
+  maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern maxItems minItems uniqueItems maxContains
+  minContains maxProperties minProperties required dependentRequired format contentEncoding contentMediaType title
+  description default deprecated readOnly writeOnly examples`);
+
+function inner(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inner);
+  return isRecord(value) ? standardSchema(value) : value;
+}
+
+/** Keeps only JSON Schema 2020-12 keywords, translating OpenAPI's. From Sonnet 5.6 on, any other fails the request. */
+function standardSchema(schema: Schema): Schema {
+  const kept: Schema = {};
+  for (const [keyword, value] of Object.entries(schema)) {
+    if (HOLD_VALUES.has(keyword)) kept[keyword] = value;
+    else if (HOLD_SCHEMAS.has(keyword)) kept[keyword] = inner(value);
+    else if (HOLD_NAMED_SCHEMAS.has(keyword) && isRecord(value)) {
+      kept[keyword] = Object.fromEntries(Object.entries(value).map(([name, each]) => [name, inner(each)]));
+    }
+  }
+  if (schema.nullable === true && kept.type) kept.type = [...new Set([kept.type, "null"].flat())];
+  if ("example" in schema) kept.examples ??= [schema.example];
+  return kept;
 }

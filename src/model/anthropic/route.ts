@@ -3,7 +3,7 @@
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { writesUpdates } from "../claude.js";
 import { AccountError } from "../errors.js";
-import { callAbortably, classify, isConclusive } from "../failure.js";
+import { probe } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import {
   CHECK_TIMEOUT_MS,
@@ -72,18 +72,6 @@ export async function openMessages(target: Target): Promise<Route> {
     }
   }
 
-  /** Makes a free call, and throws only if its failure proves that the model cannot be used. */
-  function probe(signal: AbortSignal, call: (options: { signal: AbortSignal; timeout: number }) => Promise<unknown>) {
-    return callAbortably(
-      signal,
-      async (own) => void (await call({ signal: own, timeout: CHECK_TIMEOUT_MS })),
-      (error) => {
-        const failure = toFailure(error);
-        if (isConclusive(failure, firstParty)) throw classify(target, failure);
-      },
-    );
-  }
-
   return {
     traits,
 
@@ -96,14 +84,15 @@ export async function openMessages(target: Target): Promise<Route> {
 
     async check(signal) {
       const { models, beta } = client;
+      const how = { signal, toFailure, mustExist: firstParty };
       const hello = { model: target.id, messages: [{ role: "user" as const, content: "Hello" }] };
       await Promise.all([
-        probe(signal, async (options) => {
+        probe(target, how, async (options) => {
           if ((await models?.retrieve(target.id, {}, options))?.lifecycle !== "retired") return;
           throw new AccountError(`${target.provider.label} has retired ${target.id}. Choose another model.`);
         }),
         // The clouds have no Models API, and Anthropic's answers even to a key that lacks a workspace.
-        (!models || firstParty) && probe(signal, (options) => beta.messages.countTokens(hello, options)),
+        (!models || firstParty) && probe(target, how, (options) => beta.messages.countTokens(hello, options)),
       ]);
     },
   };

@@ -1,5 +1,3 @@
-// Behaviour that calls to all local servers share.
-
 import { memoized } from "../../../common/compute.js";
 import { type Message, type Part, textOf } from "../../context/messages.js";
 import { type CachedUpTo, type ModelRequest, type ModelTraits, promptSize, type Usage } from "../../context/request.js";
@@ -9,7 +7,6 @@ import { classify } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import type { Route, Target } from "../route.js";
 import { readInSlices } from "./slices.js";
-import { Speed } from "./speed.js";
 
 /** A server may keep a few tokens of its window to itself. */
 const WINDOW_SLACK_TOKENS = 8;
@@ -129,4 +126,36 @@ export function localCalls(
     const hasRambled = textTokens(textOf(reply.content)) > (request.maxTextTokens ?? Number.POSITIVE_INFINITY) / 2;
     return { ...reply, stop: (isFull || reply.stop === "window") && !hasRambled ? "window" : "length" };
   };
+}
+
+/** Used until a reply has been timed. */
+const ASSUMED_TOKENS_PER_SECOND = 10;
+/** Includes the time to load the model. */
+const SHORTEST_SILENCE_MS = 120_000;
+const LONGEST_SILENCE_MS = 6 * 3_600_000;
+/** A shorter reply says little about the speed. */
+const LEAST_CHUNKS = 8;
+
+/** Works out how long a local server may be silent. A CPU can need minutes for what a GPU does in a second. */
+export class Speed {
+  #tokensPerSecond = ASSUMED_TOKENS_PER_SECOND;
+
+  /** A chunk holds one token or more. `ms` runs from the first to the last. */
+  noteStream(chunks: number, ms: number): void {
+    if (chunks >= LEAST_CHUNKS && ms > 0) this.#tokensPerSecond = ((chunks - 1) * 1000) / ms;
+  }
+
+  /** The server may only have been slower than measured, so the next attempt gets twice as long. */
+  noteTimeout(request: ModelRequest): void {
+    this.#tokensPerSecond = ((request.promptTokens + request.maxTokens) * 1000) / (2 * this.silenceMs(request));
+  }
+
+  /**
+   * A model reads at least as fast as it writes. The whole prompt is counted, since the server may have lost its
+   * cache, and so is the longest reply, since some servers hold a tool call back until it is complete.
+   */
+  silenceMs({ promptTokens, maxTokens }: Pick<ModelRequest, "promptTokens" | "maxTokens">): number {
+    const needed = ((promptTokens + maxTokens) * 1000) / this.#tokensPerSecond;
+    return Math.ceil(Math.min(LONGEST_SILENCE_MS, Math.max(SHORTEST_SILENCE_MS, needed)));
+  }
 }

@@ -15,9 +15,7 @@ const USELESS_MS = 4 * SLICE_MS;
 
 export type Slice = { messages: Message[]; tokens: number };
 
-/**
- * The shortest prefix that ends in a user's text and has `tokens` after `from`. Undefined if that is the whole prompt.
- */
+/** The shortest prefix that ends in a user's text and has `tokens` after `from`. Undefined if that is all. */
 export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: number): Slice | undefined {
   let taken = 0;
   for (const [index, message] of messages.entries()) {

@@ -33,7 +33,6 @@ export function notesFrom(sentences: string[], known: string): string[] {
   return telling.length > 0 ? telling.slice(0, MAX_NOTES) : fresh.slice(0, 1);
 }
 
-/** Keeps the first few sentences and the last two. */
 const ends = (sentences: string[]): string[] =>
   sentences.length <= PER_SECTION ? sentences : [...sentences.slice(0, PER_SECTION - 2), ...sentences.slice(-2)];
 

@@ -4,7 +4,6 @@ import { withoutTags } from "../../context/frames.js";
 import { type Message, type TextPart, type ToolCall, type ToolResult, textOf } from "../../context/messages.js";
 import type { ModelRequest } from "../../context/request.js";
 import { notesFrom, sentencesOf, summarise } from "./extract.js";
-import { type Intent, intentOf } from "./phrases.js";
 
 const MAX_REPORT_LENGTH = 1200;
 const SIGNATURE = "(offline stand-in, not a language model)";
@@ -63,19 +62,47 @@ export function replyTo({ messages, tools }: ModelRequest): Content {
 
   const reports = messages
     .slice(-1)
-    .flatMap(resultsOf)
+    .flatMap(({ content }) => content.filter((block) => block.type === "result"))
     .map((result) => report(result, messages.at(-2)));
   const hintsGiven = messages.filter(({ content }) => HINTS.some((hint) => textOf(content).startsWith(hint))).length;
   return say(`${reports.join("\n\n") || HINTS[hintsGiven % HINTS.length]}\n\n${SIGNATURE}`);
 }
 
-export const resultsOf = ({ content }: Message): ToolResult[] => content.filter((block) => block.type === "result");
-
 /** What lies inside each `<besom-name>`, and all that lies outside. */
-export function splitFrames(text: string, name: string): { inside: string[]; remainder: string } {
+function splitFrames(text: string, name: string): { inside: string[]; remainder: string } {
   const pieces = text.split(new RegExp(`<besom-${name}(?: [^>\\n]*)?>\\n(.*?)\\n?</besom-${name}>`, "s"));
   return {
     inside: pieces.filter((_, index) => index % 2 === 1),
     remainder: pieces.filter((_, index) => index % 2 === 0).join("\n"),
   };
+}
+
+export type Intent = { name: string; input: Record<string, string> };
+
+const PATH = String.raw`["'\x60]?(?<path>[^\s"'\x60]{0,200}[./][^\s"'\x60:]{0,200}[^\s"'\x60:.?!])["'\x60]?`;
+const QUESTION = "what|which|when|where|who|why|how|did|do|does|was|were|is|are|have";
+
+/** A phrase's named groups are the tool's input. */
+const PHRASES: [tool: string, phrase: string][] = [
+  ["recall", String.raw`(?:recall|search for|do you (?:remember|recall))[\s:,]+(?<query>.+)`],
+  ["remember", String.raw`(?:remember|note)(?: that)?[\s:,]+(?<note>.+)`],
+  ["write", String.raw`(?:write|save)(?: to)? ${PATH}:\s*(?<content>.+)`],
+  ["write", `(?:write|save) (?<content>.+) (?:to|in|into) ${PATH}[.!]?`],
+  ["read", `(?:read|show|open)(?: me)?(?: the)?(?: file)? ${PATH}[.?!]?`],
+  // A question about the past, or about the asker's own affairs.
+  ["recall", String.raw`(?=(?:${QUESTION})\b)(?=.*\b(?:did|was|were|my|our|we|earlier|again)\b)(?<query>.+)`],
+];
+
+const RULES = PHRASES.map(([name, phrase]) => ({ name, phrase: new RegExp(`^(?:please,? +)?${phrase}$`, "is") }));
+const FILLER = new RegExp(`\\b(${QUESTION}|the|an?|my|our|we|i|you|say|said|about|earlier|again)\\b('s)?|\\?`, "gi");
+
+/** The tool call that a message asks for, if it is worded in one of a few simple ways. */
+function intentOf(message: string): Intent | undefined {
+  for (const { name, phrase } of RULES) {
+    const input = phrase.exec(message.trim())?.groups;
+    if (!input) continue;
+    const query = input.query?.replace(FILLER, "").replace(/\s+/g, " ").trim();
+    return { name, input: query ? { query } : { ...input } };
+  }
+  return undefined;
 }

@@ -7,7 +7,7 @@ import type { AssistantBlock } from "../../context/messages.js";
 import type { ModelRequest, ModelTraits } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
-import { type FittedBlock, type FittedMessage, fitHistory, isBlank, joinedText } from "../history.js";
+import { asFunctionTool, type FittedBlock, type FittedMessage, fitHistory, isBlank, joinedText } from "../history.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
 import { finishReply, tokenCount, uncachedUsage } from "../reply.js";
@@ -69,10 +69,7 @@ function thinkOption({ effort }: ModelRequest, { thinking }: ModelInfo): boolean
 export async function prepare(request: ModelRequest, { id, ref }: Target, traits: ModelTraits, info: ModelInfo) {
   const fitted = await fitHistory(request, { ref, traits, takesStaleThinking: false, longestId: 64 });
   const system = isBlank(request.system) ? [] : [{ role: "system", content: request.system.toWellFormed() }];
-  const tools = fitted.tools.map(({ name, description, inputSchema: parameters }) => ({
-    type: "function",
-    function: { name, description, parameters },
-  }));
+  const tools = fitted.tools.map(asFunctionTool);
   const body = {
     model: id,
     messages: [...system, ...toMessages(fitted.messages)],

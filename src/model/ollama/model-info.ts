@@ -4,7 +4,7 @@ import { isRecord } from "../../../common/json.js";
 import { SMALLEST_WINDOW } from "../../config/agent.js";
 import { AccountError } from "../errors.js";
 import { classify, type ErrorResponse } from "../failure.js";
-import { askServer } from "../local/http.js";
+import { askServer } from "../local/server.js";
 import { tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
 

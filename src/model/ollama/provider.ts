@@ -1,4 +1,4 @@
-import type { ProviderDescriptor } from "../descriptor.js";
+import type { ProviderDescriptor } from "../route.js";
 
 export const ollama: ProviderDescriptor = {
   name: "ollama",

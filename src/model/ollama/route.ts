@@ -1,8 +1,8 @@
 import { within } from "../../../common/wait.js";
 import type { ModelTraits } from "../../context/request.js";
-import { callAbortably, classify } from "../failure.js";
+import { callAbortably, classify, type Failure } from "../failure.js";
 import { localCalls } from "../local/calls.js";
-import { callServer, serverAddress } from "../local/http.js";
+import { callServer, serverAddress } from "../local/server.js";
 import { reasoningFilters } from "../reasoning-tags.js";
 import { DEFAULT_TRAITS, type Route, type Target, withSettings } from "../route.js";
 import { prepare, readReply } from "./chat.js";
@@ -27,9 +27,10 @@ export async function openOllama(target: Target): Promise<Route> {
   let learning: Promise<ModelInfo> | undefined;
   const traits = () => traitsOf(target, info);
 
-  const orUnreachable = <Result>(signal: AbortSignal, work: (own: AbortSignal) => Promise<Result>) =>
+  /** Any error with no known cause is reported as `failure`. */
+  const failingAs = <Result>(failure: Failure, signal: AbortSignal, work: (own: AbortSignal) => Promise<Result>) =>
     callAbortably(signal, work, () => {
-      throw classify(target, "unreachable");
+      throw classify(target, failure);
     });
 
   /** The server is asked once, and again after a failure: the model may have been pulled or replaced since. */
@@ -45,23 +46,17 @@ export async function openOllama(target: Target): Promise<Route> {
   }
 
   const send: Route["complete"] = async (request, { signal, onText, onUsage }) => {
-    const known = await orUnreachable(signal, learn);
+    const known = await failingAs("unreachable", signal, learn);
     const { body, files } = await prepare(request, target, traits(), known);
     try {
-      return await orUnreachable(signal, async (own) => {
+      return await failingAs("unreachable", signal, async (own) => {
         const response = await callServer(target, "/api/chat", { body, signal: own });
         if (!response.ok || !response.body) {
           const refusal = toErrorResponse(response.status, await response.json().catch(() => undefined));
           throw classify(target, { ...refusal, headers: response.headers }, files);
         }
         const stream = response.body;
-        return callAbortably(
-          own,
-          () => readReply(stream, request, target, newFilter(onText), onUsage),
-          () => {
-            throw classify(target, "broken");
-          },
-        );
+        return failingAs("broken", own, () => readReply(stream, request, target, newFilter(onText), onUsage));
       });
     } catch (error) {
       if (!signal.aborted) learning = undefined;
@@ -76,14 +71,14 @@ export async function openOllama(target: Target): Promise<Route> {
     },
     complete: localCalls(target, traits, send),
     async refresh(signal) {
-      await orUnreachable(signal, learn);
+      await failingAs("unreachable", signal, learn);
     },
     // Loading is what shows whether the model fits the machine's memory.
     check: (signal) =>
-      orUnreachable(signal, async () => {
+      failingAs("unreachable", signal, async () => {
         const { window, isRemote } = await learn();
         if (!isRemote) await load(target, window);
       }),
-    providerModels: (signal) => orUnreachable(signal, () => pulledModels(target)),
+    providerModels: (signal) => failingAs("unreachable", signal, () => pulledModels(target)),
   };
 }

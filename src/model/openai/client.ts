@@ -92,6 +92,5 @@ export function knownHost({ name, baseUrl = "" }: Provider): Host {
   return name === "openai" || hostname.endsWith(".openai.com") ? "openai" : "other";
 }
 
-/** Whether it is called through the Responses API, and not Chat Completions. */
 export const usesResponses = ({ name, official, settings: { api } }: Provider): boolean =>
   api ? api === "openai-responses" : name === "openai" && official;

@@ -50,7 +50,6 @@ export function assumedDialect({ id, provider }: Target): Dialect {
   };
 }
 
-/** One attempt at a request. */
 export type Attempt = {
   request: ModelRequest;
   target: Target;
@@ -166,7 +165,6 @@ export function adapt(attempt: Attempt, body: Refused["body"], refusal: ErrorRes
   return { ...dialect, refusedEfforts: [...dialect.refusedEfforts, ...NEAREST_LEVELS[request.effort]] };
 }
 
-/** The fields that the server has not refused. */
 export const accepted = <Fields extends Partial<Record<OptionalField, unknown>>>(dialect: Dialect, fields: Fields) =>
   Object.fromEntries(
     Object.entries(fields).filter(([name]) => !dialect.refusedFields.includes(name as OptionalField)),
@@ -175,7 +173,7 @@ export const accepted = <Fields extends Partial<Record<OptionalField, unknown>>>
 export type EffortLevel = "none" | "minimal" | "low" | "medium" | "high";
 
 /** The API's levels for each of besom's, nearest first. */
-export const NEAREST_LEVELS: Record<Effort, EffortLevel[]> = {
+const NEAREST_LEVELS: Record<Effort, EffortLevel[]> = {
   off: ["none", "minimal", "low"],
   low: ["low", "minimal", "medium"],
   medium: ["medium", "high", "low"],

@@ -1,6 +1,13 @@
 // What a provider's list of models says. Each server adds fields of its own to the id.
+
+import type { OpenAI } from "openai";
 import { z } from "zod";
+import { isRecord } from "../../../common/json.js";
 import type { ModelTraits } from "../../context/request.js";
+import { AccountError } from "../errors.js";
+import { classify, probe } from "../failure.js";
+import type { Target } from "../route.js";
+import { knownHost, toFailure } from "./client.js";
 
 /** A field of another type than the one expected is as good as missing. */
 const maybe = <Type extends z.ZodType>(type: Type) => type.optional().catch(undefined);
@@ -33,7 +40,7 @@ const entry = z.object({
 export type ListedModel = z.output<typeof entry>;
 
 /** Empty for an answer that is no list. Gemini's ids lose the prefix that calls do without. */
-export function readModelList(answer: unknown): ListedModel[] {
+function readModelList(answer: unknown): ListedModel[] {
   const list = z.object({ data: z.array(z.unknown()) }).safeParse(answer).data?.data ?? answer;
   return (Array.isArray(list) ? list : [])
     .flatMap((each) => entry.safeParse(each).data ?? [])
@@ -73,4 +80,42 @@ export function listedTraits(model: ListedModel): Partial<ModelTraits> {
     documents: architecture?.input_modalities?.includes("file"),
   };
   return Object.fromEntries(Object.entries(traits).filter(([, value]) => value !== undefined));
+}
+
+function get(client: OpenAI, target: Target, path: string, signal: AbortSignal, mustExist = false): Promise<unknown> {
+  return probe(target, { signal, toFailure, mustExist }, (options) => client.get<unknown>(path, options));
+}
+
+/** Empty where the server has no list. Throws if it is unreachable, or refuses the key. */
+export const listModels = async (client: OpenAI, target: Target, signal: AbortSignal): Promise<ListedModel[]> =>
+  readModelList(await get(client, target, "/models", signal));
+
+/** Whether the server may answer to an id that its list lacks. */
+function takesUnlistedId(list: ListedModel[], { id, provider }: Target): boolean {
+  const host = knownHost(provider);
+  // Azure lists models, and is called by the names of deployments. OpenRouter does not list an account's presets.
+  if (list.length === 0 || host === "azure" || (host === "openrouter" && id.includes("@preset/"))) return true;
+  if (list.some((model) => model.id.endsWith("*") && id.startsWith(model.id.slice(0, -1)))) return true;
+  return list.length === 1 && /llamacpp|koboldcpp/.test(`${provider.name} ${list[0]?.owned_by}`);
+}
+
+export async function checkModel(client: OpenAI, target: Target, signal: AbortSignal): Promise<void> {
+  const { id, provider } = target;
+  const host = provider.official ? knownHost(provider) : "other";
+  const ownPage = `/models/${encodeURIComponent(id)}`;
+  const notForChat = () => new AccountError(`${id} is not a chat model. Choose another of ${provider.name}'s models.`);
+  if (host === "openai" || host === "google") {
+    await get(client, target, ownPage, signal, true);
+    if (!id.startsWith("ft:") && !isChatModel({ id })) throw notForChat();
+    return;
+  }
+  // OpenRouter lists its models to anyone, so only its page about the key tests the key.
+  if (host === "openrouter") await get(client, target, "/key", signal);
+  const list = await listModels(client, target, signal);
+  const listed = findModel(list, id);
+  // A server's owner can name a model anything, so judge by the listed type alone and ignore the name.
+  if (listed && !isChatModel({ ...listed, id: "" })) throw notForChat();
+  if (listed || takesUnlistedId(list, target)) return;
+  const page = await get(client, target, ownPage, signal);
+  if (!(isRecord(page) && page.id)) throw classify(target, { status: 404, code: "model_not_found", message: "" });
 }

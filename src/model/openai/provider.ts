@@ -1,5 +1,4 @@
-import type { ProviderDescriptor } from "../descriptor.js";
-import type { Protocol } from "../route.js";
+import type { Protocol, ProviderDescriptor } from "../route.js";
 
 export const openAiProtocol: Protocol = {
   apis: ["openai-completions", "openai-responses"],

@@ -9,9 +9,8 @@ import {
   warnOfAssumedWindow,
   withSettings,
 } from "../route.js";
-import { checkModel, listModels } from "./check.js";
 import { connect, type Host, knownHost, usesResponses } from "./client.js";
-import { findModel, isChatModel, listedTraits } from "./model-list.js";
+import { checkModel, findModel, isChatModel, listedTraits, listModels } from "./model-list.js";
 import { AdaptiveSender } from "./send.js";
 
 /** What is assumed of a chat model at one of the large hosts. */

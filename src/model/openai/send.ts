@@ -9,16 +9,11 @@ import { reasoningFilters } from "../reasoning-tags.js";
 import { finishReply } from "../reply.js";
 import { replyRoom, type Target, withMargin, withWindowStop } from "../route.js";
 import { toFailure, usesResponses } from "./client.js";
-import * as completionsReply from "./completions-reply.js";
-import * as completionsRequest from "./completions-request.js";
+import { completions } from "./completions.js";
 import { type Attempt, adapt, assumedDialect, type Dialect, nearestLevel } from "./dialect.js";
-import * as responsesReply from "./responses-reply.js";
-import * as responsesRequest from "./responses-request.js";
+import { responses } from "./responses.js";
 import { finalUsage } from "./usage.js";
 import { blamesModelsCall, eventsOf, unreadableCall, type WireFormat } from "./wire.js";
-
-const COMPLETIONS: WireFormat = { prepare: completionsRequest.prepare, readReply: completionsReply.readReply };
-const RESPONSES: WireFormat = { prepare: responsesRequest.prepare, readReply: responsesReply.readReply };
 
 /** OpenRouter takes no limit of 0, and some of its providers none below this. */
 const RENEWAL_TOKENS = 16;
@@ -35,7 +30,7 @@ export class AdaptiveSender {
     private readonly target: Target,
   ) {
     this.#dialect = assumedDialect(target);
-    this.#format = usesResponses(target.provider) ? RESPONSES : COMPLETIONS;
+    this.#format = usesResponses(target.provider) ? responses : completions;
     this.#newFilter = reasoningFilters(target.id);
   }
 

@@ -77,7 +77,6 @@ function reportedCost({ cost, cost_details, is_byok }: Counts, { target }: Attem
   return !is_byok && (cost > 0 || knownHost(target.provider) === "openrouter") ? cost : undefined;
 }
 
-/** The figures of a reply that has ended. */
 export function finalUsage(
   counts: Counts | undefined,
   attempt: Attempt,

@@ -1,4 +1,4 @@
-// What the code for Chat Completions and for the Responses API has in common.
+// What the Chat Completions and Responses code have in common.
 
 import { createHash } from "node:crypto";
 import { APIError } from "openai";

@@ -3,9 +3,7 @@
 import { unlessAborted } from "../../../common/wait.js";
 import type { ModelTraits } from "../../context/request.js";
 import { localCalls } from "../local/calls.js";
-import { detectServer, type Served, type Server } from "../local/detect.js";
-import { serverAddress } from "../local/http.js";
-import { forLlama, slotFreed } from "../local/llama.js";
+import { detectServer, forLlama, type Served, type Server, serverAddress, slotFreed } from "../local/server.js";
 import { ollama } from "../ollama/provider.js";
 import type { Route, Target } from "../route.js";
 

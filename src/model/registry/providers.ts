@@ -1,8 +1,8 @@
 import type { Environment } from "../../config/schema.js";
 import { anthropic, claudeClouds } from "../anthropic/provider.js";
-import type { ProviderDescriptor } from "../descriptor.js";
 import { ollama } from "../ollama/provider.js";
 import { google, llamaCpp, openAi, openRouter } from "../openai/provider.js";
+import type { ProviderDescriptor } from "../route.js";
 
 /** Every built-in provider. Of those that sell Claude, the built-in aliases prefer the earlier ones. */
 export const PROVIDERS: ProviderDescriptor[] = [

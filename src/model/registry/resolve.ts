@@ -3,10 +3,9 @@
 import { SetupError } from "../../../common/errors.js";
 import type { ModelSettings, ProviderSettings } from "../../config/models.js";
 import type { Environment } from "../../config/schema.js";
-import { withVariables } from "../../config/variables.js";
-import type { ProviderDescriptor } from "../descriptor.js";
+import { withVariables } from "../../config/schema.js";
 import { openAiProtocol } from "../openai/provider.js";
-import type { Protocol, Provider } from "../route.js";
+import type { Protocol, Provider, ProviderDescriptor } from "../route.js";
 import { PROVIDERS, providerNamed } from "./providers.js";
 
 const NO_SETTINGS: ProviderSettings = { headers: {}, models: [] };

@@ -22,7 +22,6 @@ export const VARIABLES: Record<string, string> = {
   BESOM_METRICS_HOST: "The address to serve them on. By default loopback.",
 };
 
-/** Trimmed, and without the blank values. */
 export const tidy = (env: Environment): Environment =>
   Object.fromEntries(Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])));
 

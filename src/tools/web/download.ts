@@ -5,9 +5,8 @@ import ipaddr from "ipaddr.js";
 import { buildConnector, type Dispatcher, fetch, Pool } from "undici";
 import { ProxyError } from "../../../common/errors.js";
 import { within } from "../../../common/wait.js";
-import { proxiedPool } from "../../network/dispatcher.js";
 import { hostOf, type Proxies, type ProxyServer, proxyFor } from "../../network/proxies.js";
-import { asConnector, connectThrough } from "../../network/tunnel.js";
+import { asConnector, connectThrough, proxiedPool } from "../../network/tunnel.js";
 import { readBody } from "../core/untrusted.js";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;

@@ -1,26 +1,121 @@
+import { createHash } from "node:crypto";
 import { APIError } from "openai";
 import type {
   Response,
+  ResponseCreateParamsStreaming,
+  ResponseInputContent,
+  ResponseInputItem,
   ResponseOutputItem,
   ResponseOutputMessage,
+  ResponseReasoningItem,
   ResponseStreamEvent,
 } from "openai/resources/responses/responses";
 import type { AssistantBlock } from "../../context/messages.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
+import { type FittedBlock, type FittedPart, fitHistory, isBlank } from "../history.js";
 import type { ModelReply } from "../port.js";
 import { withoutReasoning } from "../reasoning-tags.js";
 import { finishReply, readArguments, type StopReason, tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
-import type { Attempt } from "./dialect.js";
+import { type Attempt, accepted } from "./dialect.js";
 import { finalUsage, readUsage, reasoningTokens } from "./usage.js";
-import type { Listeners, ServerEvent } from "./wire.js";
+import {
+  dataUrl,
+  idChooser,
+  type Listeners,
+  type Prepared,
+  resultText,
+  type ServerEvent,
+  type WireFormat,
+} from "./wire.js";
+
+/** The API refuses a lower limit. */
+const FEWEST_OUTPUT_TOKENS = 16;
+
+function toContent(part: FittedPart): ResponseInputContent {
+  switch (part.type) {
+    case "text":
+      return { type: "input_text", text: part.text };
+    case "image":
+      return { type: "input_image", image_url: dataUrl(part), detail: "auto" };
+    case "document":
+      return { type: "input_file", filename: part.name, file_data: dataUrl(part) };
+  }
+}
+
+function fromUser(blocks: FittedBlock[]): ResponseInputItem[] {
+  const results = blocks
+    .filter((block) => block.type === "result")
+    .map((result): ResponseInputItem => {
+      const text = resultText(result);
+      const media = result.parts.filter(({ type }) => type !== "text").map(toContent);
+      const output = media.length > 0 ? [{ type: "input_text" as const, text }, ...media] : text;
+      return { type: "function_call_output", call_id: result.callId, output };
+    });
+  const parts = blocks.filter((block) => block.type === "text" || block.type === "image" || block.type === "document");
+  return parts.length > 0 ? [...results, { type: "message", role: "user", content: parts.map(toContent) }] : results;
+}
+
+function fromAssistant(blocks: FittedBlock[]): ResponseInputItem[] {
+  // The API pairs reasoning with the items after it by their ids, and refuses an id whose reasoning is missing.
+  let followsReasoning = false;
+  return blocks.flatMap((block): ResponseInputItem[] => {
+    if (block.type === "thinking") {
+      followsReasoning = true;
+      return [block.native as ResponseReasoningItem];
+    }
+    if (block.type !== "text" && block.type !== "call") return [];
+    const { id: ownId, phase } = (block.native ?? {}) as ItemFacts;
+    const id = followsReasoning ? ownId : undefined;
+    if (block.type === "call") {
+      return [
+        { type: "function_call", id, call_id: block.id, name: block.name, arguments: JSON.stringify(block.input) },
+      ];
+    }
+    if (!id) return [{ type: "message", role: "assistant", content: block.text, phase }];
+    const content = [{ type: "output_text" as const, text: block.text, annotations: [] }];
+    return [{ type: "message", role: "assistant", id, status: "completed", content, phase }];
+  });
+}
+
+async function prepare(attempt: Attempt): Promise<Prepared> {
+  const { request, target, traits, dialect, maxTokens, effort } = attempt;
+  const reader = { ref: nativeOwner(target), traits, takesStaleThinking: false, chooseId: idChooser(attempt) };
+  const fitted = await fitHistory(request, reader);
+  const tools = fitted.tools.map(({ name, description, inputSchema }) => ({
+    type: "function" as const,
+    name,
+    description,
+    parameters: inputSchema,
+    // Left unset, the API makes every optional parameter a required one.
+    strict: false,
+  }));
+  const body = {
+    model: target.id,
+    stream: true,
+    store: false,
+    ...accepted(dialect, {
+      max_output_tokens: Math.max(FEWEST_OUTPUT_TOKENS, maxTokens),
+      include: ["reasoning.encrypted_content" as const],
+      // The key routes a chat's requests to the machine that has its cache. The media folder identifies the chat.
+      prompt_cache_key: createHash("sha256").update(request.mediaFolder).digest("hex").slice(0, 32),
+    }),
+    ...(effort && { reasoning: { effort } }),
+    ...(tools.length > 0 && { tools }),
+    ...(!isBlank(request.system) && { instructions: request.system.toWellFormed() }),
+    input: fitted.messages.flatMap(({ role, content }) =>
+      role === "user" ? fromUser(content) : fromAssistant(content),
+    ),
+  } satisfies ResponseCreateParamsStreaming;
+  return { path: "/responses", body, files: fitted.media.map(({ file }) => file) };
+}
 
 /** What is kept of a message or a call, to send back with it. */
 export type ItemFacts = Partial<Pick<ResponseOutputMessage, "id" | "phase">>;
 
 /** Tags native data with this API, so that it is not replayed if the settings move the model to another. */
-export const nativeOwner = ({ ref }: Target): string => `${ref} (responses)`;
+const nativeOwner = ({ ref }: Target): string => `${ref} (responses)`;
 
 /** An error in mid-stream has no status. These codes stand for a request that would fail again. */
 const REJECTED = /^invalid_(?!api_key)|policy|image|mismatch/;
@@ -62,7 +157,7 @@ function endingOf({ status, incomplete_details }: Response, items: ResponseOutpu
   return status === "incomplete" ? "length" : "end";
 }
 
-export async function readReply(
+async function readReply(
   events: AsyncIterable<ServerEvent>,
   attempt: Attempt,
   { text, onUsage }: Listeners,
@@ -109,3 +204,5 @@ export async function readReply(
     ...finalUsage(response.usage, attempt, estimated),
   };
 }
+
+export const responses: WireFormat = { prepare, readReply };

@@ -1,7 +1,38 @@
-// Detects which server is at an address. Being on this machine is not enough to count as local: a gateway may bill.
+// Calls to a local server's own API: to detect which server it is, and for llama-server's special needs.
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import type { Target } from "../route.js";
-import { askServer } from "./http.js";
+import type { ModelRequest } from "../../context/request.js";
+import { CHECK_TIMEOUT_MS, type Target } from "../route.js";
+
+type Options = { body?: object; signal?: AbortSignal };
+
+/** Calls a path of a local server's own API, which lies beside `/v1`. */
+export function callServer({ provider, fetch }: Target, path: string, options: Options = {}): Promise<Response> {
+  const { credential, settings, baseUrl = "" } = provider;
+  const { body, signal = AbortSignal.timeout(CHECK_TIMEOUT_MS) } = options;
+  return fetch(baseUrl.replace(/\/v1$/, "") + path, {
+    method: body ? "POST" : "GET",
+    headers: {
+      ...(body && { "content-type": "application/json" }),
+      ...(credential && { authorization: `Bearer ${credential.value}` }),
+      ...settings.headers,
+    },
+    body: body && JSON.stringify(body),
+    signal,
+  });
+}
+
+/** `data` is undefined for an answer that is not JSON. */
+export async function askServer(...call: Parameters<typeof callServer>): Promise<{ status: number; data: unknown }> {
+  const response = await callServer(...call);
+  return { status: response.status, data: await response.json().catch(() => undefined) };
+}
+
+/** The same for every spelling of a server's address on this machine. */
+export function serverAddress({ provider }: Target): string {
+  const { hostname, port } = new URL(provider.baseUrl ?? "");
+  return `${/^(127\.0\.0\.1|\[::1\]|0\.0\.0\.0)$/.test(hostname) ? "localhost" : hostname}:${port}`;
+}
 
 const PROBE_TIMEOUT_MS = 3000;
 
@@ -63,6 +94,7 @@ function fromStudioList(list: unknown, { id }: Target): Server | undefined {
   return { kind: "lm-studio", window, images: model.type === "vlm" };
 }
 
+/** Being on this machine does not make a server local, since a gateway there may bill. It must identify itself. */
 export async function detectServer(target: Target): Promise<Server> {
   const probes: [path: string, read: (data: unknown, target: Target) => Server | undefined][] = [
     [`/props?model=${encodeURIComponent(target.id)}`, fromProps],
@@ -78,4 +110,37 @@ export async function detectServer(target: Target): Promise<Server> {
     }),
   );
   return found.find((each) => each && each.kind !== "unknown") ?? found.find(Boolean) ?? { kind: "other" };
+}
+
+/** llama-server looks for clients that have left once a second. */
+const NOTICED_WITHIN_MS = 1200;
+const POLL_MS = 25;
+/** The server answers only between two batches of a prompt, and a batch can take this long. */
+const BATCH_TIMEOUT_MS = 120_000;
+
+const slots = z.array(z.object({ is_processing: z.boolean() }));
+
+/** Thinking is set through the chat template, which refuses a prefill while it is on. */
+export function forLlama({ effort, ...request }: ModelRequest): ModelRequest {
+  const level = request.prefill ? "off" : effort;
+  if (!level) return request;
+  const options = {
+    enable_thinking: level !== "off",
+    ...(effort && { reasoning_effort: effort === "off" ? "low" : effort }),
+  };
+  return { ...request, extraBody: { chat_template_kwargs: options } };
+}
+
+/** Waits until an aborted call has left its slot. A call sent earlier would get another slot, without the KV cache. */
+export async function slotFreed(target: Target): Promise<void> {
+  const noticedAt = performance.now() + NOTICED_WITHIN_MS;
+  for (;;) {
+    // A slot that is still busy after that time belongs to another client.
+    const isLast = performance.now() >= noticedAt;
+    const answer = await askServer(target, `/slots?model=${encodeURIComponent(target.id)}`, {
+      signal: AbortSignal.timeout(BATCH_TIMEOUT_MS),
+    }).catch(() => undefined);
+    if (isLast || slots.safeParse(answer?.data).data?.every((slot) => !slot.is_processing)) return;
+    await sleep(POLL_MS);
+  }
 }
