@@ -190,9 +190,9 @@ test("a job that is cancelled while the chat still waits for it reports that, an
   world.bend = (kind) => kind === "summary" && never();
   const outcome = world.compact();
   await requested(world, "summary");
-  const { chat, upkeep } = await world.state();
+  const { chat, compaction } = await world.state();
   const [channel] = await world.redis.pubsub("CHANNELS", "*interrupt*");
-  await world.redis.publish(channel, JSON.stringify({ chatId: chat.id, kind: "cancel", upkeepId: upkeep.id }));
+  await world.redis.publish(channel, JSON.stringify({ chatId: chat.id, kind: "cancel", compactionId: compaction.id }));
   expect(await outcome).toContain("called off");
 });
 

@@ -46,15 +46,15 @@ test("no secret gets out when polling and a download fail, and logs name the cha
 
 test("data of a newer format is refused untouched, in the home and in Redis", async (context) => {
   const { home, redis, folder, nodes, add } = await start(context, []);
-  writeFileSync(join(home.root, "format"), "2\r\n");
+  writeFileSync(join(home.root, "format"), "3\r\n");
   const before = contentsOf(folder);
-  await expect(add("both")).rejects.toThrow(/holds storage format 2.*Upgrade besom/);
+  await expect(add("both")).rejects.toThrow(/holds storage format 3.*Upgrade besom/);
   expect(contentsOf(folder)).toEqual(before);
 
   writeFileSync(join(home.root, "format"), "1\n");
-  await redis.set("besom:format", 2);
+  await redis.set("besom:format", 3);
   const marked = contentsOf(folder);
-  await expect(nodes[0].start()).rejects.toThrow(/Redis holds storage format 2/);
+  await expect(nodes[0].start()).rejects.toThrow(/Redis holds storage format 3/);
   expect(await nodes[0].process.exited).toBe(1);
   expect(contentsOf(folder)).toEqual(marked);
 });
