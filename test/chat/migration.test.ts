@@ -41,7 +41,13 @@ test("an open approval, a ready summary, tasks and an archive all go on, and unt
   await world.sees(/Time for the ticket/);
   const tasks = (await world.transcript()).filter(({ text }) => /^(Catch the boat|Buy a ticket)$/.test(text));
   expect(tasks.map(({ untrusted }) => untrusted)).toEqual([true, true]);
-  expect(await world.transcript(1)).toMatchObject([{ kind: "prefix" }, {}, {}, { kind: "result", untrusted: true }, {}]);
+  expect(await world.transcript(1)).toMatchObject([
+    { kind: "prefix" },
+    {},
+    {},
+    { kind: "result", untrusted: true },
+    {},
+  ]);
 });
 
 test("a command that was running is not run again, and an earlier failure is still reported", async () => {
