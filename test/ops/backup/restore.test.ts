@@ -66,7 +66,13 @@ test("a chat that grows and is tidied during the backup is saved as it was at on
 test("a turn that began to wait for the model after the timers were saved is taken up after a restore", async () => {
   const [home, copy] = await Promise.all([openHome(), openHome()]);
   await seedChat(home, BEES, ["one"]);
-  const state = { ...(await home.store.state(BEES.id)), suspended: { suspension: { cause: "outage", retryAt: 1 } } };
+  const suspension = { cause: "outage", reason: "down", since: 1, at: 1, retries: 0, retryAt: 1 };
+  const asker = { id: "telegram:1", name: "Ann", role: "owner" };
+  const turn = {
+    ...{ id: "t", order: 1, address: BEES.address, asker, askerIds: [asker.id], settles: [], purpose: "reply" },
+    ...{ startedAt: 1, steps: 0, recoveries: 0, phase: { kind: "suspended", suspension } },
+  };
+  const state = { ...(await home.store.state(BEES.id)), turn };
   await home.store.redis.multi().set(stateKey(BEES.id), JSON.stringify(state)).del(dueKey("inbox")).exec();
   await restore(copy, await backUp(home));
   expect(await copy.store.redis.zrange(dueKey("inbox"), 0, -1)).toEqual([BEES.id]);
@@ -98,7 +104,7 @@ test("a file that is cut short, damaged, foreign or newer is refused with its re
     ["", /not a besom backup|cut short/],
     [gzipSync("hello ".repeat(500)), /not a besom backup/],
     [await tarOf({ "notes.txt": "hello" }), /not a besom backup/],
-    [await tarOf(manifest(2)), /storage format 2.*Upgrade besom/],
+    [await tarOf(manifest(3)), /storage format 3.*Upgrade besom/],
     [await tarOf({ ...manifest(1), "home/chats/../../stray": "" }), /no place in a home/],
     [await tarOf({ ...manifest(1), "redis/1.jsonl": '["SET","neighbour","1"]' }), /does not write/],
   ];
