@@ -1,3 +1,5 @@
+import { z } from "zod";
+
 /** Whether a parsed value is an object, and not an array or null. */
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -7,6 +9,16 @@ export function parseJson(text: string): unknown {
     return JSON.parse(text);
   } catch {
     return undefined;
+  }
+}
+
+/** Validates JSON that was read back from Redis. `where` names its key or field. */
+export function parseStored<Schema extends z.ZodType>(schema: Schema, text: string, where: string): z.output<Schema> {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch (error) {
+    const reason = error instanceof z.ZodError ? z.prettifyError(error) : "it is not JSON";
+    throw new Error(`What Redis holds at ${where} is damaged: ${reason}`);
   }
 }
 

@@ -2,8 +2,8 @@
 // here.
 import { SnowflakeUtil } from "discord.js";
 import { z } from "zod";
+import { parseStored } from "../../common/json.js";
 import type { AdapterStorage } from "../port/host.js";
-import { parseStored } from "../port/stored.js";
 import { isAfter } from "./api.js";
 import type { Channel } from "./channels.js";
 

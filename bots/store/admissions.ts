@@ -2,11 +2,12 @@
 import { randomInt } from "node:crypto";
 import type { Redis } from "ioredis";
 import { z } from "zod";
+import { parseStored } from "../../common/json.js";
 import { key } from "../../queue/keys.js";
 import type { Chat, Platform, Role, Sender } from "../../queue/messages.js";
 import type { Access } from "../port/host.js";
 import { LIMITS } from "../port/limits.js";
-import { addressSchema, parseStored } from "../port/stored.js";
+import { addressSchema } from "../port/stored.js";
 
 const applicantSchema = z.object({
   /** `<platform>:<the platform's id>`. */

@@ -2,10 +2,10 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import { z } from "zod";
+import { parseStored } from "../../common/json.js";
 import type { Bus } from "../../queue/bus.js";
 import { key } from "../../queue/keys.js";
 import type { Alerts } from "../port/host.js";
-import { parseStored } from "../port/stored.js";
 
 const alertSchema = z.object({ id: z.string(), topic: z.string(), text: z.string() });
 export type Alert = z.infer<typeof alertSchema>;

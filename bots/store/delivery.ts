@@ -1,10 +1,11 @@
 // What is recorded about outgoing messages. A method that returns a `Write` leaves it to the outbox's next commit.
 import type { Redis } from "ioredis";
 import { z } from "zod";
+import { parseStored } from "../../common/json.js";
 import { chatKey, key, type Write } from "../../queue/keys.js";
 import type { Address, Chat, Platform } from "../../queue/messages.js";
 import type { MessageRef } from "../port/adapter.js";
-import { addressSchema, parseStored } from "../port/stored.js";
+import { addressSchema } from "../port/stored.js";
 
 /** How long a sent message can be found by its `key`. */
 const MESSAGE_KEY_SECONDS = 2 * 24 * 3600;

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { parseStored } from "../../bots/port/stored.js";
+import { parseStored } from "../../common/json.js";
 import { upgradeRecord } from "../../queue/format.js";
 import { chatKey, key, PREFIX } from "../../queue/keys.js";
 import { CHATS_KEY } from "../chat/store/keys.js";
