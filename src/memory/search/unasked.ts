@@ -1,8 +1,8 @@
 // Which passages are worth bringing up unasked. What is attached is paid for on every later request, so in doubt, none.
 import { head, tail } from "../../../common/text.js";
+import { ASKING } from "../text/lexicon.js";
 import { isChatter, openingOf, type Word } from "../text/words.js";
 import type { ChatIndex } from "./chat-index.js";
-import { ASKING } from "./lexicon.js";
 import { type Allows, best, type Match, namedIn, occurrences, queryWords, rarestFirst } from "./match.js";
 import { affordable, clausesOf } from "./rank.js";
 import type { TermIndex } from "./term-index.js";
