@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openModels } from "../../src/cli/wiring/models.js";
+import { openModels } from "../../src/cli/wiring/probes.js";
 import { allowedMs } from "../../src/compaction/caller.js";
 import { createModels } from "../../src/model/registry/models.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";

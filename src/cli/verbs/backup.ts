@@ -15,8 +15,9 @@ import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
 import { writeBackup } from "../../ops/backup/write.js";
 import type { Config } from "../../ops/settings/load.js";
 import { MaintenanceStore } from "../../ops/store/maintenance.js";
+import { Schedules } from "../../schedule/schedules.js";
 import { stopRequested } from "../wiring/process.js";
-import { createSchedules, withStore } from "../wiring/stores.js";
+import { withStore } from "../wiring/stores.js";
 import { confirm, print } from "./terminal.js";
 
 function targetOf(home: Home, given = home.backups + sep): string {
@@ -58,13 +59,13 @@ export async function restore(config: Config, given: string, options: { yes?: bo
   const backup = await inspectBackup(file);
   const what = `${counted(backup.chats, "chat")} from ${localTime(backup.createdAt, timeZone)}`;
 
-  await withStore(config, async (store, base) => {
+  await withStore(config, async (store, { bus, log }) => {
     if (await holdsData(store)) {
       const there = `the settings, the workspaces and ${counted((await store.chatIds()).length, "chat")} in ${home.root}`;
       await confirm(`This replaces ${there} with ${what}. What is there is backed up first.`, options);
     }
-    const schedules = createSchedules(base);
-    await restoreBackup({ bus: base.bus, store, schedules, redisUrl: env.REDIS_URL, tell: print }, file, backup);
+    const schedules = new Schedules({ bus, log, timeZone });
+    await restoreBackup({ bus, store, schedules, redisUrl: env.REDIS_URL, tell: print }, file, backup);
   }).catch((cause: unknown) => {
     if (!(cause instanceof SetupError && cause.message.includes(`${home.redis} is damaged`))) throw cause;
     throw new SetupError(

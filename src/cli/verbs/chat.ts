@@ -12,7 +12,7 @@ import type { Config } from "../../ops/settings/load.js";
 import { settingsSchema } from "../../ops/settings/schema.js";
 import { isolatedConfig, logFor, openBase } from "../wiring/base.js";
 import { hasBotToken } from "../wiring/channels.js";
-import { checkAccount, openModels } from "../wiring/models.js";
+import { checkAccount, openModels } from "../wiring/probes.js";
 import { commandLine, stopRequested } from "../wiring/process.js";
 import { type Service, serve } from "../wiring/serve.js";
 

@@ -3,7 +3,8 @@ import { Interrupts } from "../../chat/interrupts.js";
 import { type DeletionParts, deleteChat, deleteSession } from "../../ops/maintenance/delete.js";
 import type { Config } from "../../ops/settings/load.js";
 import { MaintenanceStore } from "../../ops/store/maintenance.js";
-import { createSchedules, withStore } from "../wiring/stores.js";
+import { Schedules } from "../../schedule/schedules.js";
+import { withStore } from "../wiring/stores.js";
 import { chatLabel, confirm, findChat, noSuchSession, print, sessionNumber } from "./terminal.js";
 
 type Options = { yes?: boolean };
@@ -38,9 +39,9 @@ export function deleteData(
   options: Options,
 ): Promise<void> {
   const number = sessionNumber(session);
-  return withStore(config, async (store, base) => {
-    const { bus, env, home } = base;
-    const parts = { bus, store, schedules: createSchedules(base), interrupts: new Interrupts(bus.signals) };
+  return withStore(config, async (store, { bus, log, env, home, settings }) => {
+    const schedules = new Schedules({ bus, log, timeZone: settings.agents.defaults.userTimezone });
+    const parts = { bus, store, schedules, interrupts: new Interrupts(bus.signals) };
     await (number === undefined ? wholeChat(parts, typed, options) : oneSession(parts, typed, number, options));
     if (env.REDIS_URL)
       print("Your Redis's own files hold the text until it rewrites them: run BGREWRITEAOF and BGSAVE there.");

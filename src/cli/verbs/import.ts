@@ -5,11 +5,10 @@ import { BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
 import type { Environment } from "../../config/schema.js";
 import { readAccess } from "../../ops/import/access.js";
-import type { DirectChannelOf } from "../../ops/import/chats.js";
 import { copyConversations } from "../../ops/import/conversations.js";
-import { ImportHistory } from "../../ops/import/history.js";
 import { planChanges } from "../../ops/import/merge.js";
-import { Report } from "../../ops/import/report.js";
+import { ImportHistory, Report } from "../../ops/import/report.js";
+import type { DirectChannelOf } from "../../ops/import/sessions.js";
 import { openSource, type Source } from "../../ops/import/source.js";
 import { translateConfig } from "../../ops/import/translate.js";
 import { copyWorkspace } from "../../ops/import/workspace.js";
@@ -43,11 +42,8 @@ async function runImport(shell: Environment, source: Source, report: Report, dry
   const { home } = config;
   const importedAccess = readAccess(source, report);
   const history = new ImportHistory(home);
-  const { additions, variables } = planChanges(config, translateConfig(source, importedAccess, report), {
-    shell,
-    history,
-    report,
-  });
+  const translated = translateConfig(source, importedAccess, report);
+  const { additions, variables } = planChanges(config, translated, { shell, history, report });
   if (dryRun) {
     await copyWorkspace(source, home, { history, report, dryRun });
     return copyConversations(source, importedAccess, undefined, report);

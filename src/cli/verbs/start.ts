@@ -1,6 +1,11 @@
+import type { Logger } from "pino";
+import type { BotChannel } from "../../../bots/host.js";
 import { BOT_PLATFORMS, BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
 import { COMMANDS } from "../../commands/table.js";
+import { createLog, standardError } from "../../log/logger.js";
+import { secretsOf } from "../../log/secrets.js";
+import type { Models } from "../../model/port.js";
 import { createModels } from "../../model/registry/models.js";
 import { scheduleDailyBackups } from "../../ops/backup/daily.js";
 import { pauseChannel, restoreEnded } from "../../ops/backup/restore-guard.js";
@@ -8,10 +13,9 @@ import type { Metrics } from "../../ops/metrics/server.js";
 import { type Config, loadConfig } from "../../ops/settings/load.js";
 import { openBase } from "../wiring/base.js";
 import { hasBotToken, openChannels } from "../wiring/channels.js";
-import { openModels } from "../wiring/models.js";
-import { stopRequested, tuneHeapForServing } from "../wiring/process.js";
+import { checkAccount, openModels } from "../wiring/probes.js";
+import { commandLine, stopRequested, tuneHeapForServing } from "../wiring/process.js";
 import { serve } from "../wiring/serve.js";
-import { StartupCheck } from "./startup-check.js";
 
 type ProcessRole = "bots" | "worker";
 
@@ -61,5 +65,59 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
   } finally {
     metrics?.close();
     await base.close();
+  }
+}
+
+const CHECK_TIMEOUT_MS = 5000;
+
+/**
+ * Checks the tokens and the model's key while the bots are already listening. Log lines are buffered until the checks
+ * pass, so that a failed start prints only its reason.
+ */
+export class StartupCheck {
+  readonly log: Logger;
+  readonly #destination = standardError();
+  readonly #deadline = AbortSignal.timeout(CHECK_TIMEOUT_MS);
+  #buffered: string[] | undefined = [];
+
+  constructor(private readonly config: Config) {
+    const { env, settings } = config;
+    const write = (line: string) => (this.#buffered ? this.#buffered.push(line) : this.#destination.write(line));
+    this.log = createLog({ env, secrets: secretsOf(env, settings), destination: { write } });
+    this.#deadline.addEventListener("abort", () => this.#flush());
+    process.once("exit", (code) => code === 0 && this.#flush());
+  }
+
+  /** Throws a `SetupError` if the model's key is refused. The bots report a refused token themselves. */
+  async confirm(channels: readonly BotChannel[], models: Models | undefined): Promise<void> {
+    const [accepted] = await Promise.all([
+      Promise.all(channels.map((channel) => this.#checkToken(channel))),
+      models && checkAccount(this.config.settings, models),
+    ]);
+    if (accepted.length === 0 || accepted.includes(true)) this.#flush();
+  }
+
+  /** False if the platform refuses the token. */
+  async #checkToken({ adapter, access }: BotChannel): Promise<boolean> {
+    const { platform } = adapter;
+    try {
+      const bot = `@${await adapter.identify(this.#deadline)}`;
+      if (access.owners.length > 0) this.log.info({ platform }, `write to ${bot} to talk to the agent`);
+      else {
+        this.log.warn(
+          { platform },
+          `${bot} has no owner yet. Stop besom and run \`${commandLine("init")}\`; or write to the bot, which tells you ` +
+            `your id, add that to channels.${platform}.owners in ${this.config.home.settingsFile}, and restart.`,
+        );
+      }
+      return true;
+    } catch (error) {
+      return !(error instanceof SetupError);
+    }
+  }
+
+  #flush(): void {
+    for (const line of this.#buffered ?? []) this.#destination.write(line);
+    this.#buffered = undefined;
   }
 }

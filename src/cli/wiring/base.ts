@@ -18,16 +18,10 @@ export const logFor = ({ env, settings }: Config, level: string): Logger =>
   createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets: secretsOf(env, settings) });
 
 /** A config for a separate home. It drops `REDIS_URL`, so that the home gets a private Redis. */
-export const isolatedConfig = (
-  { env: { REDIS_URL: _shared, ...env } }: Config,
-  root: string,
-  settings: Settings,
-): Config => ({
-  home: new Home(root),
-  env,
-  settings,
-  warnings: [],
-});
+export function isolatedConfig(config: Config, root: string, settings: Settings): Config {
+  const { REDIS_URL: _shared, ...env } = config.env;
+  return { home: new Home(root), env, settings, warnings: [] };
+}
 
 export async function openBase(config: Config, log: Logger): Promise<Base> {
   const { home, env } = config;

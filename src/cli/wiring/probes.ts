@@ -1,12 +1,11 @@
 // Checks that a service accepts a token or key. It never polls for messages, so a running besom is not disturbed.
 
-import type { BotPlatform } from "../../../bots/platforms.js";
-import { BOTS } from "../../../bots/platforms.js";
+import { BOTS, type BotPlatform } from "../../../bots/platforms.js";
 import { type Adapter, SendLaterError } from "../../../bots/port/adapter.js";
 import { SetupError } from "../../../common/errors.js";
 import type { Settings } from "../../config/schema.js";
 import type { ModelRequest } from "../../context/request.js";
-import { ModelError, RetryLaterError } from "../../model/errors.js";
+import { AccountError, ModelError, RetryLaterError } from "../../model/errors.js";
 import type { Model, Models } from "../../model/port.js";
 import { createModels } from "../../model/registry/models.js";
 import type { Config } from "../../ops/settings/load.js";
@@ -87,4 +86,28 @@ export async function tryModel(model: Model, settings: Settings): Promise<boolea
   const signal = AbortSignal.timeout(TRIAL_MS);
   await asSetupError(model.ref, signal, model.complete(trialFor(model), { signal }));
   return true;
+}
+
+const CHECK_DEADLINE_MS = 10_000;
+
+/** Throws a `SetupError` unless every model that the settings rely on can be opened. It makes no paid call. */
+export async function openModels(settings: Settings, models: Models): Promise<void> {
+  const { model, compaction } = settings.agents.defaults;
+  for (const name of [model.primary, ...model.fallbacks]) {
+    // An outage does not stop the start: the model may be back before the first message.
+    await chatProfileFor({ settings, models }, name, AbortSignal.timeout(CHECK_DEADLINE_MS)).catch((error: unknown) => {
+      if (error instanceof SetupError) throw error;
+    });
+  }
+  for (const name of [compaction.model, compaction.memoryFlush.model]) if (name) await models.get(name);
+}
+
+/** Throws a `SetupError` if the provider refuses the key or the model, and no fallback could take over. */
+export async function checkAccount(settings: Settings, models: Models): Promise<void> {
+  const { primary, fallbacks } = settings.agents.defaults.model;
+  try {
+    await (await models.get(primary)).check(AbortSignal.timeout(CHECK_DEADLINE_MS));
+  } catch (error) {
+    if (error instanceof AccountError && !fallbacks.length) throw new SetupError(error.message, { cause: error });
+  }
 }

@@ -14,13 +14,14 @@ import type { Models } from "../../model/port.js";
 import { callModel } from "../../requests/caller.js";
 import { ServerQueue } from "../../requests/server-queue.js";
 import { TicketStore } from "../../requests/ticket-store.js";
+import { Schedules } from "../../schedule/schedules.js";
 import { createToolbox } from "../../tools/toolbox.js";
 import type { Meter } from "../../usage/meter.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
 import type { WorkerServices } from "../../worker/services.js";
 import { WorkerStore } from "../../worker/store.js";
 import type { Base } from "./base.js";
-import { createLedger, createSchedules } from "./stores.js";
+import { createLedger } from "./stores.js";
 
 type ServiceParts = { models: Models; commands: readonly Command[]; meter?: Meter };
 
@@ -29,7 +30,7 @@ export function createServices(base: Base, { models, commands, meter = () => {} 
   const timeZone = settings.agents.defaults.userTimezone;
   const store = new ChatStore(bus.redis, home);
   const memory = new Memory({ transcripts: store, redis: bus.redis, timeZone, log });
-  const schedules = createSchedules(base);
+  const schedules = new Schedules({ bus, timeZone, log });
   const admissions = new AdmissionStore(bus.redis);
   const ledger = createLedger(base);
   const alerts = createAlerts(bus, log);

@@ -3,11 +3,9 @@ import { createAlerts } from "../../../bots/store/alerts.js";
 import { ChatStore } from "../../chat/store/store.js";
 import { unfinishedFile } from "../../ops/backup/restore-guard.js";
 import type { Config } from "../../ops/settings/load.js";
-import { Schedules } from "../../schedule/schedules.js";
 import { Ledger } from "../../usage/ledger.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
-import type { Base } from "./base.js";
-import { withBase } from "./base.js";
+import { type Base, withBase } from "./base.js";
 
 /** First recovers chats that Redis has lost from their files, unless a restore is half done and the two may differ. */
 export async function openStore({ bus, home, settings }: Base): Promise<ChatStore> {
@@ -24,6 +22,3 @@ export function createLedger({ bus, log, settings }: Base): Ledger {
   const { budget, userTimezone: timeZone } = settings.agents.defaults;
   return new Ledger({ redis: bus.redis, budget, timeZone, alerts: createAlerts(bus, log) });
 }
-
-export const createSchedules = ({ bus, log, settings }: Base): Schedules =>
-  new Schedules({ bus, log, timeZone: settings.agents.defaults.userTimezone });

@@ -7,8 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { SetupError } from "../../../common/errors.js";
 import type { Bus } from "../../../queue/bus.js";
-import type { Channel } from "../../../queue/signals.js";
-import { isServed } from "../../../queue/signals.js";
+import { type Channel, isServed } from "../../../queue/signals.js";
 import type { Home } from "../../config/home.js";
 import { MaintenanceStore } from "../store/maintenance.js";
 

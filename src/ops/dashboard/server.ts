@@ -7,19 +7,12 @@ import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../../../common/errors.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
 import { type Auth, createAuth } from "./auth.js";
-import {
-  type DashboardDeps,
-  notFound,
-  type PageContext,
-  type SessionPageContext,
-  withSession,
-} from "./data/page-context.js";
+import { type DashboardDeps, notFound, type Page, type SessionPage, withSession } from "./data/page.js";
 import { Timelines } from "./data/timeline.js";
 import { chatsPage } from "./pages/chats.js";
 import { overviewPage } from "./pages/overview.js";
-import { promptPage } from "./pages/prompt.js";
 import { summariesPage, summaryPage } from "./pages/summaries.js";
-import { overheardPage, transcriptPage } from "./pages/transcript.js";
+import { overheardPage, promptPage, transcriptPage } from "./pages/transcript.js";
 import { waitingPage } from "./pages/waiting.js";
 import type { Html } from "./parts/elements.js";
 import { errorPage } from "./parts/layout.js";
@@ -34,12 +27,12 @@ export type Dashboard = { url: string; close(): Promise<void> };
 
 function createApp(deps: DashboardDeps, { root, check }: Auth) {
   const timelines = new Timelines(deps.store);
-  function contextOf({ req }: Context): PageContext {
+  function contextOf({ req }: Context): Page {
     // Fail at once: while Redis is down, its client queues commands and the page would hang.
     if (!deps.monitor.isConnected) throw new HTTPException(503, { message: "Redis is unreachable." });
     return { ...deps, timelines, root, query: new URL(req.url).searchParams };
   }
-  const ofSession = (render: (page: SessionPageContext, seq: number) => Promise<Html>) => async (context: Context) => {
+  const ofSession = (render: (page: SessionPage, seq: number) => Promise<Html>) => async (context: Context) => {
     const { chat = "", session = OVERHEARD, seq } = context.req.param();
     return context.html(await render(await withSession(contextOf(context), chat, Number(session)), Number(seq)));
   };

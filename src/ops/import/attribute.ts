@@ -2,8 +2,7 @@
 // goes turn by turn, and skips any message whose chat is uncertain.
 
 import { FILE_ENTRIES } from "../../chat/transcripts.js";
-import type { ImportedPlatform } from "./access.js";
-import { isPlatform } from "./access.js";
+import { type ImportedPlatform, isPlatform } from "./access.js";
 import type { Source } from "./source.js";
 import type { Conversation, Events, Message } from "./transcripts.js";
 

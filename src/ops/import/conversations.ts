@@ -3,8 +3,7 @@
 import { counted } from "../../../common/format.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { plainName } from "../../attachments/frames.js";
-import type { ImportedAccess } from "./access.js";
-import { IMPORTED_PLATFORMS } from "./access.js";
+import { IMPORTED_PLATFORMS, type ImportedAccess } from "./access.js";
 import {
   type AttributionInputs,
   attribute,
@@ -14,10 +13,9 @@ import {
   type Origin,
   TERMINAL,
 } from "./attribute.js";
-import { chatOf, type Destination } from "./chats.js";
 import { isVisible } from "./entries.js";
 import type { Report } from "./report.js";
-import { importedUpTo, SessionImporter } from "./sessions.js";
+import { chatOf, type Destination, importedUpTo, SessionImporter } from "./sessions.js";
 import type { Source } from "./source.js";
 import { conversationsOf, type Events, findTranscripts, type Transcript } from "./transcripts.js";
 

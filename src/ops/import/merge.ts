@@ -6,8 +6,7 @@ import { valueAt } from "../../../common/json.js";
 import type { Environment } from "../../config/schema.js";
 import { type Config, readText } from "../settings/load.js";
 import { type Addition, typedSettings } from "../settings/save.js";
-import type { ImportHistory } from "./history.js";
-import type { Report } from "./report.js";
+import type { ImportHistory, Report } from "./report.js";
 import type { TranslatedConfig } from "./translate.js";
 
 const KEPT = "What besom already has another value for, and keeps";

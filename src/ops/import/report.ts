@@ -1,3 +1,9 @@
+import { createHash } from "node:crypto";
+import { appendFile, mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Home } from "../../config/home.js";
+import { readText } from "../settings/load.js";
+
 /** What an import copied, and what it skipped. It never holds a secret or a message's text. */
 export class Report {
   readonly imported: string[] = [];
@@ -10,5 +16,36 @@ export class Report {
 
   get skipped(): { why: string; things: string[] }[] {
     return [...this.#skipped].map(([why, things]) => ({ why, things: [...things] }));
+  }
+}
+
+const digestOf = (item: unknown[]): string => createHash("sha256").update(JSON.stringify(item)).digest("base64url");
+
+/**
+ * Hashes of what earlier imports copied, so that a repeat does not restore what the user has since changed or removed.
+ */
+export class ImportHistory {
+  readonly #path: string;
+  readonly #saved: Set<string>;
+  #unsaved: string[] = [];
+
+  constructor(private readonly home: Home) {
+    this.#path = join(home.root, "imported.txt");
+    this.#saved = new Set(readText(this.#path).split("\n"));
+  }
+
+  has(...item: unknown[]): boolean {
+    return this.#saved.has(digestOf(item));
+  }
+
+  add(...item: unknown[]): void {
+    if (!this.has(...item)) this.#unsaved.push(digestOf(item));
+  }
+
+  /** Call only after the added items have been written. */
+  async save(): Promise<void> {
+    await mkdir(this.home.root, { recursive: true, mode: 0o700 });
+    await appendFile(this.#path, this.#unsaved.map((digest) => `${digest}\n`).join(""), { mode: 0o600 });
+    this.#unsaved = [];
   }
 }

@@ -2,6 +2,12 @@
 // only then lists them in Redis, so that a half-imported session is never visible.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { Chats } from "../../../bots/host/inbound/chats.js";
+import { descriptorOf } from "../../../bots/platforms.js";
+import type { Access, PlatformChat } from "../../../bots/port/host.js";
+import { InboundStore } from "../../../bots/store/inbound.js";
+import { platformChatOf as telegramChatOf } from "../../../bots/telegram/address.js";
+import { TERMINAL_ACCESS, TERMINAL_CHAT } from "../../../bots/terminal/descriptor.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
 import type { Chat } from "../../../queue/messages.js";
 import { writeArchive } from "../../chat/archive.js";
@@ -10,9 +16,10 @@ import type { Session } from "../../chat/state.js";
 import type { ChatStore } from "../../chat/store/store.js";
 import { ChatTransaction } from "../../chat/store/transaction.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
+import type { Settings } from "../../config/schema.js";
 import type { Entry } from "../../context/entries.js";
 import { MaintenanceStore } from "../store/maintenance.js";
-import type { TimedMessage } from "./attribute.js";
+import type { Origin, TimedMessage } from "./attribute.js";
 import { createConverter, type TargetChat } from "./entries.js";
 
 const BUSY_TIMEOUT_MS = 60_000;
@@ -46,28 +53,7 @@ async function reserveSessionNumber({ store, bus }: Stores, chat: Chat): Promise
 }
 
 /** A session that is being imported. Its entries are written straight to archive files. */
-class SessionDraft {
-  readonly #convert: (messages: TimedMessage[]) => Entry[];
-  readonly #outline = new Outline();
-
-  constructor(
-    readonly number: number,
-    private readonly archive: string,
-    target: TargetChat,
-  ) {
-    this.#convert = createConverter(target);
-  }
-
-  async append(messages: TimedMessage[]): Promise<void> {
-    const entries = this.#convert(messages);
-    if (entries.length > 0) await writeArchive(this.archive, this.number, entries);
-    for (const entry of entries) this.#outline.add(entry);
-  }
-
-  get session(): Session {
-    return this.#outline.session(this.number, "OpenClaw: ");
-  }
-}
+type SessionDraft = { number: number; outline: Outline; convert(messages: TimedMessage[]): Entry[] };
 
 /** For each OpenClaw transcript, the time of the last event that was imported into this chat. */
 export async function importedUpTo(store: ChatStore, chat: Chat): Promise<Map<string, number>> {
@@ -94,17 +80,62 @@ export class SessionImporter {
     if (opensSession && !this.#isStopped) {
       const number = await reserveSessionNumber(stores, target.chat);
       if (number === undefined) this.#isStopped = true;
-      else this.#drafts.push(new SessionDraft(number, stores.store.home.archive(target.chat.id), target));
+      else this.#drafts.push({ number, outline: new Outline(), convert: createConverter(target) });
     }
-    if (this.#isStopped) return false;
-    await this.#drafts.at(-1)?.append(messages);
+    const draft = this.#drafts.at(-1);
+    if (this.#isStopped || !draft) return false;
+    const entries = draft.convert(messages);
+    if (entries.length > 0) await writeArchive(stores.store.home.archive(target.chat.id), draft.number, entries);
+    for (const entry of entries) draft.outline.add(entry);
     this.#upTo = messages.at(-1)?.storedAt;
     return true;
   }
 
   async finish(): Promise<void> {
     const imported = { ...this.imported, upTo: this.#upTo ?? this.imported.upTo };
-    const sessions = this.#drafts.map(({ session }) => ({ ...session, imported }));
+    const sessions = this.#drafts.map(({ number, outline }) => ({
+      ...outline.session(number, "OpenClaw: "),
+      imported,
+    }));
     await new MaintenanceStore(this.stores.bus.redis).addClosedSessions(this.target.chat.id, sessions);
   }
+}
+
+/** Discord knows a private chat by its channel, which only Discord can name for certain. */
+export type DirectChannelOf = (userId: string) => Promise<string | undefined>;
+
+export type Destination = Stores & { settings: Settings; directChannelOf: DirectChannelOf };
+
+async function platformChatOf(
+  origin: Origin,
+  title: string,
+  directChannelOf: DirectChannelOf,
+): Promise<PlatformChat | undefined> {
+  if (origin.platform === "terminal") return TERMINAL_CHAT;
+  const { kind, id, thread } = origin;
+  if (origin.platform === "telegram") {
+    const chat =
+      kind === "private"
+        ? ({ id: Number(id), type: "private", first_name: title } as const)
+        : ({ id: Number(id), type: "supergroup", title } as const);
+    return telegramChatOf({ chat, ...(thread && { is_topic_message: true, message_thread_id: Number(thread) }) });
+  }
+  origin.platform satisfies "discord";
+  const key = kind === "private" ? ((await directChannelOf(id)) ?? origin.directChannel) : (thread ?? id);
+  const groupIds = kind === "private" ? [] : [...new Set([thread ?? id, id])];
+  return key ? { key, kind, title, groupIds, address: { channel: key } } : undefined;
+}
+
+/** Maps an origin to the chat that besom's bots will use for its next message. */
+export async function chatOf(
+  origin: Origin,
+  title: string,
+  { bus, settings, directChannelOf }: Destination,
+): Promise<{ chat: Chat; access: Access } | undefined> {
+  const { platform, id } = origin;
+  const access = platform === "terminal" ? TERMINAL_ACCESS : settings.channels[platform];
+  const platformChat = await platformChatOf(origin, title, directChannelOf);
+  if (!platformChat) return undefined;
+  const chats = await Chats.open(new InboundStore(bus.redis, platform), { descriptor: descriptorOf(platform), access });
+  return { chat: chats.of(platformChat, { id, name: title }), access };
 }

@@ -9,8 +9,7 @@ import { writeDurably } from "../../../common/files.js";
 import { counted } from "../../../common/format.js";
 import type { Home } from "../../config/home.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
-import type { ImportHistory } from "./history.js";
-import type { Report } from "./report.js";
+import type { ImportHistory, Report } from "./report.js";
 import type { Source } from "./source.js";
 
 const SKIPPED_FOLDERS = [".git", ".openclaw", "node_modules"];

@@ -8,8 +8,7 @@ import { type Config, loadConfig, loadEnvironment } from "../../../ops/settings/
 import { settingsSchema } from "../../../ops/settings/schema.js";
 import { type Check, type Finding, fault, warning } from "./finding.js";
 import { checkArchives, checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
-import { checkModels } from "./models.js";
-import { checkPlatform } from "./services.js";
+import { checkModels, checkPlatform } from "./services.js";
 
 const MARKS = { ok: "✓", note: "?", warning: "!", fault: "✗" };
 const TOPIC_WIDTH = 11;

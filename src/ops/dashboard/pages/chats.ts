@@ -3,7 +3,7 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { folded } from "../../../../common/text.js";
 import type { ChatState } from "../../../chat/state.js";
 import { formatCost, formatDollars } from "../../../usage/format.js";
-import type { PageContext } from "../data/page-context.js";
+import { chatLink, type Page } from "../data/page.js";
 import {
   type Content,
   cacheHits,
@@ -17,14 +17,13 @@ import {
   timestamp,
 } from "../parts/elements.js";
 import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
-import { chatLink } from "../parts/links.js";
 import { paginate } from "../parts/paging.js";
 
 const PAGE_CHATS = 50;
 const NO_CHATS = "No chats yet. Write to your bot, or run “besom chat”. An offline chat shows with “--offline”.";
 const HEADINGS = ["Chat", "Last active", "Session", "Entries", "Compactions", "Cache hits", "Session cost"];
 
-async function row(page: PageContext, state: ChatState): Promise<Content[]> {
+async function row(page: Page, state: ChatState): Promise<Content[]> {
   const { chat, session } = state;
   const spent = await page.ledger.session(chat.id, session.number);
   return [
@@ -37,12 +36,9 @@ async function row(page: PageContext, state: ChatState): Promise<Content[]> {
   ];
 }
 
-export async function chatsPage(page: PageContext): Promise<Html> {
-  const [{ states, damaged }, today, caps] = await Promise.all([
-    page.store.survey(),
-    page.ledger.today(),
-    page.ledger.caps(),
-  ]);
+export async function chatsPage(page: Page): Promise<Html> {
+  const { store, ledger } = page;
+  const [{ states, damaged }, today, caps] = await Promise.all([store.survey(), ledger.today(), ledger.caps()]);
   const wanted = page.query.get("find") ?? "";
   const found = states
     .filter(({ chat }) => folded(`${chat.title} ${chat.id}`).includes(folded(wanted)))

@@ -5,20 +5,19 @@ import { prunedCounts } from "../../../context/prune.js";
 import { breakdown, contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";
 import { formatCost } from "../../../usage/format.js";
-import { isCurrent, type SessionPageContext, viewOf } from "../data/page-context.js";
+import { chatLink, editLink, isCurrent, type SessionPage, sessionLink, viewOf } from "../data/page.js";
 import type { TimelineEvent } from "../data/timeline.js";
 import { chart } from "../parts/chart.js";
-import { describeEdit } from "../parts/edits.js";
 import { badge, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
+import { describeEdit } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
-import { chatLink, editLink, sessionLink } from "../parts/links.js";
 import { numberIn, paginate, paginateRange } from "../parts/paging.js";
 
 /** With more entries than this, the chart's compaction marks run together. */
 const CHARTED_ENTRIES = 2000;
 const PAGE_ROWS = 10;
 
-function editsCard(page: SessionPageContext, events: TimelineEvent[]): Html {
+function editsCard(page: SessionPage, events: TimelineEvent[]): Html {
   const edits = events.filter((event) => event.kind !== "call").reverse();
   const { rows, pager } = paginate(page, edits, { size: PAGE_ROWS, parameter: "edits" });
   const cells = rows.map((edit) => {
@@ -39,7 +38,7 @@ function breakdownCard(view: View): Html {
   return card("What fills the context", html`<ul class="shares">${rows}</ul>`, html`<span class="note">tokens</span>`);
 }
 
-function sessionsCard(page: SessionPageContext): Html {
+function sessionsCard(page: SessionPage): Html {
   const { chat, state, sessions } = page;
   const { rows, pager } = paginate(page, sessions.toReversed(), { size: PAGE_ROWS, parameter: "sessions" });
   const cells = rows.map(({ number, title, startedAt, lastSeq, compactions }) => [
@@ -57,7 +56,7 @@ function sessionsCard(page: SessionPageContext): Html {
   );
 }
 
-export async function overviewPage(page: SessionPageContext): Promise<Html> {
+export async function overviewPage(page: SessionPage): Promise<Html> {
   const { chat, session, ledger, timelines } = page;
   const size = numberIn(page, "count") || CHARTED_ENTRIES;
   const { from, to, pager } = paginateRange(page, { last: session.lastSeq, size, opensAt: "end" });

@@ -4,12 +4,10 @@ import type { Compaction, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
-import { notFound, readEntries, type SessionPageContext, viewOf } from "../data/page-context.js";
-import { describeCompaction } from "../parts/edits.js";
+import { notFound, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../data/page.js";
 import { badge, type Content, card, code, empty, type Html, text, timestamp, wholeText } from "../parts/elements.js";
-import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
+import { blocks, describeCompaction, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
-import { sessionLink, summaryLink } from "../parts/links.js";
 import { numberIn, paginateRange } from "../parts/paging.js";
 
 const PAGE_SUMMARIES = 15;
@@ -18,7 +16,7 @@ const inUse = badge("in use", "good");
 const rangeOf = ({ previousFrom, keepFrom }: Pick<Compaction, "previousFrom" | "keepFrom">): string =>
   keepFrom > previousFrom ? `Entries #${previousFrom} to #${keepFrom - 1}` : "No further entries";
 
-export async function summariesPage(page: SessionPageContext): Promise<Html> {
+export async function summariesPage(page: SessionPage): Promise<Html> {
   const before = numberIn(page, "before");
   const [found, view] = await Promise.all([
     page.timelines.compactions(page, before ?? Number.POSITIVE_INFINITY, PAGE_SUMMARIES + 1),
@@ -41,7 +39,7 @@ export async function summariesPage(page: SessionPageContext): Promise<Html> {
 
 /** The number of the summary entry that was in use when this one was written. */
 async function previousSummaryOf(
-  page: SessionPageContext,
+  page: SessionPage,
   { previousFrom, seq }: Stamped<Compaction>,
 ): Promise<number | undefined> {
   const events = await page.timelines.between(page, previousFrom, seq - 1);
@@ -49,7 +47,7 @@ async function previousSummaryOf(
   return events.findLast((event) => event.kind === "compaction" && !undone.has(event.seq))?.seq;
 }
 
-function summaryBody(page: SessionPageContext, { summary, identifiers, request, media }: Compaction): Content {
+function summaryBody(page: SessionPage, { summary, identifiers, request, media }: Compaction): Content {
   const section = (heading: string, body: Content): Html => html`${heading && html`<h4>${heading}</h4>`}${body}`;
   return [
     sectionsOf(summary).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),
@@ -63,7 +61,7 @@ function summaryBody(page: SessionPageContext, { summary, identifiers, request, 
   ];
 }
 
-export async function summaryPage(page: SessionPageContext, seq: number): Promise<Html> {
+export async function summaryPage(page: SessionPage, seq: number): Promise<Html> {
   const [entry] = await readEntries(page, Math.max(1, seq), Math.min(seq, page.session.lastSeq));
   if (entry?.kind !== "compaction") return notFound("That entry is no summary.");
   const { from, to, pager } = paginateRange(page, {

@@ -4,15 +4,14 @@ import { html } from "hono/html";
 import { counted, formatCount } from "../../../../common/format.js";
 import type { Entry, Replacement } from "../../../context/entries.js";
 import { textOf } from "../../../context/messages.js";
-import { toResult } from "../../../context/prompt.js";
-import { calibration } from "../../../context/size.js";
+import { toPrompt, toResult } from "../../../context/prompt.js";
+import { calibration, contextTokens } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
-import { isCurrent, readEntries, type SessionPageContext, viewOf } from "../data/page-context.js";
+import { entryLink, isCurrent, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../data/page.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
-import { blocks, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
+import { blocks, message, original, PAGE_ENTRIES, prefixParts, sideBySide } from "../parts/entries.js";
 import { sessionLayout } from "../parts/layout.js";
-import { entryLink, sessionLink, summaryLink } from "../parts/links.js";
-import { paginateRange } from "../parts/paging.js";
+import { paginate, paginateRange } from "../parts/paging.js";
 
 const ALTERED: Record<Replacement["how"], string> = {
   trimmed: "trimmed",
@@ -21,7 +20,7 @@ const ALTERED: Record<Replacement["how"], string> = {
   forgotten: "partly forgotten",
 };
 
-const entriesPage = (page: SessionPageContext) =>
+const entriesPage = (page: SessionPage) =>
   paginateRange(page, { last: page.session.lastSeq, size: PAGE_ENTRIES, opensAt: "end" });
 
 function changeIn(item: Item | SummaryItem): string | undefined {
@@ -34,7 +33,7 @@ function changeIn(item: Item | SummaryItem): string | undefined {
 const sizeOf = (view: View, { tokens }: Item | SummaryItem): string =>
   `about ${formatCount(tokens * calibration(view))} tokens`;
 
-function row(page: SessionPageContext, view: View, entry: Entry, item: Item | undefined): Html {
+function row(page: SessionPage, view: View, entry: Entry, item: Item | undefined): Html {
   if (!item) {
     const isPrefix = "seq" in view.prefix && view.prefix.seq === entry.seq;
     const note = isPrefix
@@ -55,7 +54,7 @@ function row(page: SessionPageContext, view: View, entry: Entry, item: Item | un
   return sideBySide(original(page, entry), seen, change ? "changed" : "same");
 }
 
-function replacementOf(page: SessionPageContext, view: View): Content {
+function replacementOf(page: SessionPage, view: View): Content {
   const { summary } = view;
   const { activeFrom } = page.session;
   const kept = html`<a href="${entryLink(page, activeFrom)}">#${activeFrom}</a>`;
@@ -65,7 +64,7 @@ function replacementOf(page: SessionPageContext, view: View): Content {
   return message("summary", badge("summarised", "compaction"), [about, body], sizeOf(view, summary));
 }
 
-export async function transcriptPage(page: SessionPageContext): Promise<Html> {
+export async function transcriptPage(page: SessionPage): Promise<Html> {
   const { activeFrom, lastSeq } = page.session;
   if (!lastSeq) return sessionLayout(page, "Transcript", empty("Nothing has been said in this session yet."));
   const { from, to, pager } = entriesPage(page);
@@ -89,7 +88,7 @@ export async function transcriptPage(page: SessionPageContext): Promise<Html> {
   ]);
 }
 
-export async function overheardPage(page: SessionPageContext): Promise<Html> {
+export async function overheardPage(page: SessionPage): Promise<Html> {
   const { from, to, pager } = entriesPage(page);
   const entries = (await readEntries(page, from, to)).map((entry) => original(page, entry));
   const about = html`<p class="note">Talk that did not address besom. The newest joins the next turn, and all of it is there for recall.</p>`;
@@ -98,4 +97,20 @@ export async function overheardPage(page: SessionPageContext): Promise<Html> {
     undefined,
     entries.length ? [about, pager, entries, pager] : empty("Nothing was overheard."),
   );
+}
+
+/** The next request, in the order in which the model reads it. */
+export async function promptPage(page: SessionPage): Promise<Html> {
+  const view = await viewOf(page);
+  const { messages } = toPrompt(view);
+  if (!messages.length) return sessionLayout(page, "Prompt", empty("The model has been sent nothing in this session."));
+  const { rows, from, pager } = paginate(page, messages, { size: PAGE_ENTRIES });
+  const size = `${counted(messages.length, "message")} and about ${counted(contextTokens(view), "token")}`;
+  return sessionLayout(page, "Prompt", [
+    html`<p class="note">What the next request starts with, in the order in which the model reads it: ${size}.</p>`,
+    pager,
+    from === 1 && message("of-setup", "system", prefixParts(view.prefix)),
+    rows.map(({ role, content }, index) => message(`of-${role}`, role, blocks(page, content), `${from + index}`)),
+    pager,
+  ]);
 }

@@ -2,10 +2,9 @@ import { html } from "hono/html";
 import { counted, formatCount } from "../../../../common/format.js";
 import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
-import type { ChatState } from "../../../chat/state.js";
-import { expiryOf } from "../../../chat/state.js";
+import { type ChatState, expiryOf } from "../../../chat/state.js";
 import type { Backlog, LaneItem } from "../../store/monitor.js";
-import type { PageContext } from "../data/page-context.js";
+import { chatLink, type Page, waitingLink } from "../data/page.js";
 import {
   badge,
   type Content,
@@ -19,7 +18,6 @@ import {
   timestamp,
 } from "../parts/elements.js";
 import { layout, titleOf } from "../parts/layout.js";
-import { chatLink, waitingLink } from "../parts/links.js";
 import { paginate } from "../parts/paging.js";
 
 const PAGE_ROWS = 25;
@@ -56,7 +54,7 @@ function describeItem(item: LaneItem): string {
   }
 }
 
-function compactionOf(page: PageContext, { compaction, compactionFailures: failed }: ChatState): Content {
+function compactionOf(page: Page, { compaction, compactionFailures: failed }: ChatState): Content {
   return [
     compaction &&
       html`<p>${compaction.phase.kind === "ready" ? "A summary is ready, and waits for a good moment." : "A summary is being written."}</p>`,
@@ -65,7 +63,7 @@ function compactionOf(page: PageContext, { compaction, compactionFailures: faile
   ];
 }
 
-export async function waitingPage(page: PageContext): Promise<Html> {
+export async function waitingPage(page: Page): Promise<Html> {
   const only = page.query.get("chat") || undefined;
   const { states, damaged } = await page.store.survey(only ? [only] : undefined);
   states.sort((a, b) => a.chat.id.localeCompare(b.chat.id));

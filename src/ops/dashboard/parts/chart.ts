@@ -1,13 +1,12 @@
 // Widths are in percent and heights in pixels, so the chart fits any screen while its text keeps its size.
+
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { formatDollars } from "../../../usage/format.js";
-import { type Column, columnsOf, ticksTo } from "../data/columns.js";
-import type { SessionPageContext } from "../data/page-context.js";
-import type { EditEvent, TimelineEvent } from "../data/timeline.js";
-import { describeEdit } from "./edits.js";
+import { editLink, entryLink, type SessionPage, sessionLink } from "../data/page.js";
+import type { CallEvent, EditEvent, TimelineEvent } from "../data/timeline.js";
 import { type Content, dateOf, empty, type Html, type Tone } from "./elements.js";
-import { editLink, entryLink, sessionLink } from "./links.js";
+import { describeEdit } from "./entries.js";
 
 type Band = { titleAt: number; top: number; bottom: number };
 
@@ -40,7 +39,7 @@ function axis({ titleAt, top, bottom }: Band, title: string, ticks: number[], fo
   return { y, drawn: [html`<text class="title" x="-52" y="${titleAt}">${title}</text>`, lines] };
 }
 
-function tooltip(page: SessionPageContext, { first, calls, tokens, read, billed, dollars }: Column): string {
+function tooltip(page: SessionPage, { first, calls, tokens, read, billed, dollars }: Column): string {
   const size = `${formatCount(tokens)} tokens`;
   return [
     dateOf(page, first.at),
@@ -50,7 +49,7 @@ function tooltip(page: SessionPageContext, { first, calls, tokens, read, billed,
   ].join("\n");
 }
 
-function marks(page: SessionPageContext, edits: EditEvent[][], slots: number): Content {
+function marks(page: SessionPage, edits: EditEvent[][], slots: number): Content {
   return MARKS.map(({ tone, y, path }) => {
     const groups = edits
       .map((all, index) => ({
@@ -71,7 +70,7 @@ function marks(page: SessionPageContext, edits: EditEvent[][], slots: number): C
   });
 }
 
-function timeLabels(page: SessionPageContext, columns: Column[], slots: number): Content {
+function timeLabels(page: SessionPage, columns: Column[], slots: number): Content {
   return Array.from({ length: TIME_LABELS }, (_, label) => {
     const index = Math.round((label * slots) / TIME_LABELS);
     const [column, x] = [columns[index], toPercent(index / slots)];
@@ -90,7 +89,7 @@ const LEGEND = html`<ul class="legend">
   ${Object.entries(FILLS).map(([fill, label]) => legendItem(fill, html`<rect x="-6" y="-6" width="12" height="12" rx="2"/>`, label))}
   ${MARKS.map(({ tone, path, label }) => legendItem(`mark ${tone}`, html`<path d="${path}"/>`, label))}</ul>`;
 
-export function chart(page: SessionPageContext, events: readonly TimelineEvent[]): Html {
+export function chart(page: SessionPage, events: readonly TimelineEvent[]): Html {
   const { columns, edits } = columnsOf(events);
   if (!columns.length) return empty("No model call is recorded here yet.");
   const slots = Math.max(MIN_SLOTS, columns.length);
@@ -124,4 +123,51 @@ export function chart(page: SessionPageContext, events: readonly TimelineEvent[]
     <div class="chart"><svg width="100%" height="${HEIGHT}" role="group" aria-label="Context size and cost over time">
       ${size.drawn}${cost.drawn}${bars}${marks(page, edits, slots)}${timeLabels(page, columns, slots)}</svg></div>
     <figcaption>The model's calls, in order of time. ${each}</figcaption></figure>`;
+}
+
+export const MAX_COLUMNS = 120;
+
+export type Column = Pick<CallEvent, "billed" | "read" | "written"> & {
+  first: CallEvent;
+  last: CallEvent;
+  calls: number;
+  /** The largest context among them. */
+  tokens: number;
+  dollars: number;
+};
+
+/**
+ * `edits[n]` are drawn between columns n - 1 and n. An edit among a column's calls is drawn after that column, because
+ * the column shows the largest context, which is the one before the edit.
+ */
+export function columnsOf(events: readonly TimelineEvent[]): { columns: Column[]; edits: EditEvent[][] } {
+  const callsEach = Math.ceil(events.filter(({ kind }) => kind === "call").length / MAX_COLUMNS);
+  const columns: Column[] = [];
+  const edits: EditEvent[][] = [[]];
+  let calls = 0;
+  for (const event of events) {
+    if (event.kind !== "call") {
+      edits.at(-1)?.push(event);
+      continue;
+    }
+    const index = Math.floor(calls++ / callsEach);
+    edits[index + 1] ??= [];
+    columns[index] ??= { first: event, last: event, calls: 0, tokens: 0, billed: 0, read: 0, written: 0, dollars: 0 };
+    const column = columns[index];
+    column.last = event;
+    column.calls++;
+    column.tokens = Math.max(column.tokens, event.tokens);
+    column.billed += event.billed;
+    column.read += event.read;
+    column.written += event.written;
+    column.dollars += event.dollars ?? 0;
+  }
+  return { columns, edits };
+}
+
+/** Axis ticks: round values from 0 to at least `largest`, in at most `steps` steps. */
+export function ticksTo(largest: number, steps: number): number[] {
+  const power = 10 ** Math.floor(Math.log10(largest / steps));
+  const step = power * ([1, 2, 5].find((each) => each * power * steps >= largest) ?? 10);
+  return Array.from({ length: Math.ceil(largest / step) + 1 }, (_, index) => index * step);
 }

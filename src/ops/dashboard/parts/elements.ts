@@ -4,7 +4,7 @@ import { html } from "hono/html";
 import { localTime } from "../../../../common/dates.js";
 import { counted, percent } from "../../../../common/format.js";
 import { clip, head, oneLine } from "../../../../common/text.js";
-import type { PageContext } from "../data/page-context.js";
+import type { Page } from "../data/page.js";
 
 export type Html = ReturnType<typeof html>;
 export type Content = Html | string | false | undefined | Content[];
@@ -14,9 +14,9 @@ const PREVIEW_CHARS = 140;
 const LINES_PER_CHAR = 1 / 60;
 
 /** `2027-01-02 09:30`. */
-export const dateOf = ({ timeZone }: PageContext, at: number): string => localTime(at, timeZone).slice(4);
+export const dateOf = ({ timeZone }: Page, at: number): string => localTime(at, timeZone).slice(4);
 
-export const timestamp = (page: PageContext, at: number): Html => html`<time>${dateOf(page, at)}</time>`;
+export const timestamp = (page: Page, at: number): Html => html`<time>${dateOf(page, at)}</time>`;
 
 /** Keeps a right-to-left name from reordering what stands around it. */
 export const name = (text: string): Html => html`<bdi>${text}</bdi>`;

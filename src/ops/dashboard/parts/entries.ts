@@ -1,16 +1,15 @@
 // Renders transcript entries and their content blocks.
+
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
-import type { Aside, CallRecord, Entry, PromptPrefix } from "../../../context/entries.js";
+import type { Aside, CallRecord, CompactionReason, Entry, PromptPrefix } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
-import type { AssistantBlock, Part, ToolResult } from "../../../context/messages.js";
-import { textOf } from "../../../context/messages.js";
+import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../../context/messages.js";
 import { promptSize } from "../../../context/request.js";
 import { formatDollars } from "../../../usage/format.js";
-import type { SessionPageContext } from "../data/page-context.js";
-import { describeCompaction, describeEdit } from "./edits.js";
-import { badge, type Content, code, foldedCode, type Html, name, text, timestamp } from "./elements.js";
-import { mediaLink, summaryLink } from "./links.js";
+import { mediaLink, type SessionPage, summaryLink } from "../data/page.js";
+import type { CompactionEvent, EditEvent, ProjectionEvent } from "../data/timeline.js";
+import { badge, type Content, code, foldedCode, type Html, name, type Tone, text, timestamp } from "./elements.js";
 import { isPicture } from "./media.js";
 
 export const PAGE_ENTRIES = 50;
@@ -31,7 +30,7 @@ const picture = (href: string, size?: Html): Html =>
 
 type ShowText = (value: string) => Content;
 
-function renderBlock(page: SessionPageContext, block: Block, showText: ShowText): Content {
+function renderBlock(page: SessionPage, block: Block, showText: ShowText): Content {
   switch (block.type) {
     case "text":
       return showText(block.text);
@@ -51,7 +50,7 @@ function renderBlock(page: SessionPageContext, block: Block, showText: ShowText)
   }
 }
 
-export const blocks = (page: SessionPageContext, all: readonly Block[], showText: ShowText = text): Content =>
+export const blocks = (page: SessionPage, all: readonly Block[], showText: ShowText = text): Content =>
   all.map((block) => renderBlock(page, block, showText));
 
 export const prefixParts = ({ system, tools }: PromptPrefix): Content => [
@@ -71,10 +70,10 @@ function callNote({ model, usage, dollars }: CallRecord): Html {
 }
 
 /** Links to the original files that were attached or sent. */
-const fileLinks = (page: SessionPageContext, files: readonly string[] = []): Content =>
+const fileLinks = (page: SessionPage, files: readonly string[] = []): Content =>
   files.map((file) => html`<p class="note">File: <a href="${mediaLink(page, file)}">${name(file)}</a></p>`);
 
-function partsOf(page: SessionPageContext, entry: Entry): [heading: Content, body: Content] {
+function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Content] {
   switch (entry.kind) {
     case "user": {
       const sent = textOf(entry.parts);
@@ -119,7 +118,7 @@ export const message = (style: string, heading: Content, body: Content, aside?: 
   html`<article class="message ${style}"><header><h3>${heading}</h3><span class="note">${aside}</span></header>${body}</article>`;
 
 /** An entry as it was stored. */
-export function original(page: SessionPageContext, entry: Entry): Html {
+export function original(page: SessionPage, entry: Entry): Html {
   const [heading, body] = partsOf(page, entry);
   const position = html`${timestamp(page, entry.at)} · #${entry.seq}`;
   return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, position)}</div>`;
@@ -127,3 +126,35 @@ export function original(page: SessionPageContext, entry: Entry): Html {
 
 export const sideBySide = (left: Content, right: Content, style: string): Html =>
   html`<div class="pair ${style}"><div>${left}</div><div>${right}</div></div>`;
+
+const REASONS: Record<CompactionReason, string> = {
+  manual: "on request",
+  limit: "near the limit",
+  overflow: "the request did not fit",
+  bytes: "over the byte limit",
+  economy: "to save money",
+  digest: "on request, without a summary",
+};
+
+const PROJECTIONS: Record<ProjectionEvent["reason"], [label: string, what: (count: number) => string]> = {
+  prune: ["Prune", (count) => `${counted(count, "tool result")} shortened`],
+  provider: ["Prune", (count) => `${counted(count, "tool result")} cleared by the provider`],
+  images: ["Image clean-up", (count) => `old images taken out of ${counted(count, "message")}`],
+  repair: [
+    "Repair",
+    (count) => (count ? `refused media taken out of ${counted(count, "message")}` : "thinking dropped"),
+  ],
+  forget: ["Forgetting", (count) => `struck from ${counted(count, "message")}`],
+};
+
+export const describeCompaction = ({ tokensBefore, tokensAfter, reason }: Omit<CompactionEvent, "excerpt">): string =>
+  `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens, ${REASONS[reason]}`;
+
+export function describeEdit(edit: EditEvent): { label: string; tone: Tone; detail: string } {
+  if (edit.kind === "compaction") return { label: "Compaction", tone: "compaction", detail: describeCompaction(edit) };
+  if (edit.kind === "undo") {
+    return { label: "Undo", tone: "plain", detail: `compaction #${edit.compaction} taken back` };
+  }
+  const [label, what] = PROJECTIONS[edit.reason];
+  return { label, tone: label === "Prune" ? "prune" : "plain", detail: what(edit.count) };
+}

@@ -3,12 +3,10 @@
 import { STATUS_CODES } from "node:http";
 import { html, raw } from "hono/html";
 import type { Chat } from "../../../../queue/messages.js";
-import type { ChatState } from "../../../chat/state.js";
-import { activeTurn } from "../../../chat/state.js";
+import { activeTurn, type ChatState } from "../../../chat/state.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
-import { isCurrent, type PageContext, type SessionPageContext } from "../data/page-context.js";
+import { chatLink, isCurrent, type Page, type SessionPage, sessionLink, waitingLink } from "../data/page.js";
 import { badge, type Content, type Html, name, timestamp } from "./elements.js";
-import { chatLink, sessionLink, waitingLink } from "./links.js";
 import { STYLE } from "./style.js";
 
 const TABS = { Overview: "", Transcript: "/transcript", Summaries: "/summaries", Prompt: "/prompt" };
@@ -25,7 +23,7 @@ export const errorPage = (status: number, message: string): Html =>
   document(`${status}`, html`<main class="error"><h1>${STATUS_CODES[status]}</h1><p>${message}</p></main>`);
 
 export const layout = (
-  { root, timeZone }: PageContext,
+  { root, timeZone }: Page,
   part: "Chats" | "Waiting",
   body: Content,
   title: string = part,
@@ -42,7 +40,7 @@ export const titleOf = ({ title, id }: Chat): string => title || id;
 
 export const kindOf = ({ platform, kind }: Chat): string => `${platform} · ${kind}`;
 
-export function activityOf(page: PageContext, state: ChatState): Content {
+export function activityOf(page: Page, state: ChatState): Content {
   const { chat, compaction, compactionFailures } = state;
   const turn = activeTurn(state);
   const badges = [
@@ -53,7 +51,7 @@ export function activityOf(page: PageContext, state: ChatState): Content {
   return badges.some(Boolean) && html`<a href="${waitingLink(page, chat.id)}">${badges}</a>`;
 }
 
-export function sessionLayout(page: SessionPageContext, open: keyof typeof TABS | undefined, body: Content): Html {
+export function sessionLayout(page: SessionPage, open: keyof typeof TABS | undefined, body: Content): Html {
   const { chat, state, session } = page;
   const isOverheard = session.number === OVERHEARD;
   const tabs = isOverheard

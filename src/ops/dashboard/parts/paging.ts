@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
 import { formatCount } from "../../../../common/format.js";
-import type { PageContext } from "../data/page-context.js";
+import type { Page } from "../data/page.js";
 import type { Content } from "./elements.js";
 
 /** Items `from` to `to`, counted from 1 and both included, and the links to the others. */
@@ -9,7 +9,7 @@ type PageRange = { from: number; to: number; pager: Content };
 
 type PagingOptions = { last: number; size: number; first?: number; opensAt?: "start" | "end"; parameter?: string };
 
-export function numberIn({ query }: Pick<PageContext, "query">, parameter: string): number | undefined {
+export function numberIn({ query }: Pick<Page, "query">, parameter: string): number | undefined {
   const given = query.get(parameter)?.trim();
   if (!given) return undefined;
   if (/^\d{1,15}$/.test(given)) return Number(given);
@@ -17,7 +17,7 @@ export function numberIn({ query }: Pick<PageContext, "query">, parameter: strin
 }
 
 export function paginateRange(
-  page: PageContext,
+  page: Page,
   { first = 1, last, size, opensAt = "start", parameter = "from" }: PagingOptions,
 ): PageRange {
   const lastStart = Math.max(first, last - size + 1);
@@ -39,7 +39,7 @@ export function paginateRange(
 }
 
 export function paginate<Row>(
-  page: PageContext,
+  page: Page,
   all: Row[],
   paging: Omit<PagingOptions, "last">,
 ): PageRange & { rows: Row[] } {
