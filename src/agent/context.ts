@@ -3,7 +3,7 @@ import type { Post } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { ApplyContext } from "../compaction/apply.js";
 import type { CallModel } from "../requests/caller.js";
-import type { Meter } from "../usage/meter.js";
+import type { Meter } from "../usage/port.js";
 import type { PreviewPublisher } from "./preview.js";
 import type { ToolServices } from "./run.js";
 

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { inSubprocess } from "../../common/subprocess.js";
 import type { Part } from "../context/messages.js";
 import { asUnreadable, checkSize, type StoreMedia, UnreadableError } from "./files.js";
-import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
+import { importPdf, type PdfOptions } from "./pdf.js";
 import type shrink from "./picture-shrink.js";
 
 export const SIGNATURE_BYTES = 16;
@@ -17,28 +17,18 @@ export function mediaKind(bytes: Buffer): "picture" | "pdf" | undefined {
   return PDF.test(start) ? "pdf" : undefined;
 }
 
-export type ImportOptions = {
-  store: StoreMedia;
-  /** The most pages of a PDF that the model can look at. Unset if it takes no PDF. */
-  maxPdfPages?: number;
-  signal: AbortSignal;
-  name?: string;
-};
-
 /**
  * Stores a picture or PDF in the form that every provider takes. A PDF that the model cannot look at gives its text,
  * and anything else undefined. One that is corrupt or too large throws an error whose message is fit to show.
  */
-export async function importMedia(bytes: Buffer, options: ImportOptions): Promise<Part[] | undefined> {
-  const { store, maxPdfPages, signal, name = "download" } = options;
+export async function importMedia(bytes: Buffer, options: PdfOptions): Promise<Part[] | undefined> {
   const kind = mediaKind(bytes);
   if (kind === undefined) return undefined;
   checkSize(bytes.length);
-  if (kind === "picture") return storePicture(bytes, store, signal);
-  const pdf = await openPdf(bytes, signal);
-  const obstacle = whyNoDocument(pdf, maxPdfPages);
-  if (obstacle === undefined) return [await storeDocument(pdf, name, store)];
-  const text = await pdfText(pdf, signal);
+  if (kind === "picture") return storePicture(bytes, options.store, options.signal);
+  const pdf = await importPdf(bytes, options);
+  if (pdf.type === "document") return [pdf];
+  const { text, obstacle } = pdf;
   if (!text) throw new UnreadableError(`It holds no text, so it may be a scan. ${obstacle}`);
   return [{ type: "text", text: `[The PDF's text only, without its pictures. ${obstacle}]\n${text}` }];
 }

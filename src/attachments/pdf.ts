@@ -14,7 +14,10 @@ const MAX_PAGES = 1000;
 const PARSE = new URL("./pdf-parse.js", import.meta.url);
 const FAILURES = { locked: "The PDF is locked with a password.", damaged: "The PDF is damaged." };
 
-type Pdf = { bytes: Buffer; pages: number; encrypted: boolean };
+/** `maxPdfPages` is the most pages that the model can look at. It is unset for a model that takes no PDF. */
+export type PdfOptions = { name?: string; store: StoreMedia; maxPdfPages?: number; signal: AbortSignal };
+/** If the model cannot look at the pages, it gets their text, which is "" for a scan. `obstacle` says why. */
+type Pdf = DocumentPart | { type: "text"; text: string; obstacle: string };
 
 const oneAtATime = pLimit(1);
 
@@ -27,29 +30,24 @@ async function read(bytes: Buffer, withText: boolean, signal: AbortSignal): Prom
   return outcome;
 }
 
-export async function openPdf(bytes: Buffer, signal: AbortSignal): Promise<Pdf> {
-  const { pages, encrypted } = await read(bytes, false, signal);
-  if (pages > MAX_PAGES) throw new UnreadableError(`The PDF has ${pages} pages, and the limit is ${MAX_PAGES}.`);
-  return { bytes, pages, encrypted };
-}
-
-/** The PDF's text, or "" if it has none. This takes far longer than opening the file. */
-export async function pdfText({ bytes }: Pdf, signal: AbortSignal): Promise<string> {
-  const texts = (await read(bytes, true, signal)).texts.map((text) => text.trim());
-  if (!texts.some(Boolean)) return "";
-  return texts.map((text, at) => text || `[Page ${at + 1} has no text. If it is a scan, send it singly.]`).join("\n\n");
-}
-
-/** Why the model cannot look at this PDF's pages, if it cannot. `maxPages` is unset for a model that takes no PDF. */
-export function whyNoDocument({ encrypted, pages, bytes }: Pdf, maxPages: number | undefined): string | undefined {
+function whyNoDocument({ encrypted, pages }: PdfFacts, size: number, maxPages?: number): string | undefined {
   if (maxPages === undefined) return "This chat's model cannot look at PDFs.";
   if (encrypted) return "The PDF is encrypted.";
   const most = Math.min(maxPages, MAX_DOCUMENT_PAGES);
   if (pages > most) return `The PDF has ${counted(pages, "page")}, and there is room to look at ${most}.`;
-  if (bytes.length > MAX_DOCUMENT_BYTES) return `The PDF is larger than ${MAX_DOCUMENT_BYTES / MEGABYTE} MB.`;
+  if (size > MAX_DOCUMENT_BYTES) return `The PDF is larger than ${MAX_DOCUMENT_BYTES / MEGABYTE} MB.`;
   return undefined;
 }
 
-export async function storeDocument(pdf: Pdf, name: string, store: StoreMedia): Promise<DocumentPart> {
-  return { type: "document", file: await store(pdf.bytes, "pdf"), name, pages: pdf.pages };
+export async function importPdf(bytes: Buffer, options: PdfOptions): Promise<Pdf> {
+  const { name = "download", store, maxPdfPages, signal } = options;
+  const facts = await read(bytes, false, signal);
+  const { pages } = facts;
+  if (pages > MAX_PAGES) throw new UnreadableError(`The PDF has ${pages} pages, and the limit is ${MAX_PAGES}.`);
+  const obstacle = whyNoDocument(facts, bytes.length, maxPdfPages);
+  if (obstacle === undefined) return { type: "document", file: await store(bytes, "pdf"), name, pages };
+  // Extracting the text takes far longer than opening the file, so it is done only now.
+  const texts = (await read(bytes, true, signal)).texts.map((text) => text.trim());
+  const shown = texts.map((text, at) => text || `[Page ${at + 1} has no text. If it is a scan, send it singly.]`);
+  return { type: "text", text: texts.some(Boolean) ? shown.join("\n\n") : "", obstacle };
 }

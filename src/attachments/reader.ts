@@ -14,10 +14,10 @@ import { BLOCK_BYTES, Quota, workspaceFull } from "../workspace/quota.js";
 import { readWhole, saveToInbox, storeIn, UnreadableError } from "./files.js";
 import { captionOf, frameMessage, frameTask, overheardText, plainName } from "./frames.js";
 import { mediaKind, storePicture } from "./media.js";
-import { openPdf, pdfText, storeDocument, whyNoDocument } from "./pdf.js";
+import { importPdf } from "./pdf.js";
 import { type Transcribe, transcriber } from "./transcribe.js";
 
-export type Taken = {
+type Taken = {
   /** What the sender wrote or said, with captions and the names of attachments. */
   text: string;
   /** What the model is shown. */
@@ -26,19 +26,16 @@ export type Taken = {
   problems: string[];
 };
 
-export interface AttachmentReader {
-  /** Safe to repeat. It throws only on abort or a full disk, and does no I/O for plain text that fits. */
-  take(message: InboundMessage | DueTask, options: TakeOptions): Promise<Taken>;
-}
-
+export type AttachmentReader = ReturnType<typeof createAttachmentReader>;
 type ReaderOptions = { settings: Settings; env: Environment; log: Logger };
 
-export function createAttachmentReader({ settings, env, log }: ReaderOptions): AttachmentReader {
+export function createAttachmentReader({ settings, env, log }: ReaderOptions) {
   const timeZone = settings.agents.defaults.userTimezone;
   const transcribe = transcriber(settings.media.transcription, env);
   const quota = new Quota(settings.tools.files.maxWorkspaceBytes);
   return {
-    async take(message, options) {
+    /** Safe to repeat. It throws only on abort or a full disk, and does no I/O for plain text that fits. */
+    async take(message: InboundMessage | DueTask, options: TakeOptions): Promise<Taken> {
       const framing = { timeZone, group: message.chat.kind === "group" };
       if (message.kind === "task") {
         const text = frameTask(message, Date.now(), framing);
@@ -70,7 +67,7 @@ const PAGE_CHARS = 10_000;
 const LEAST_CHARS = 1000;
 const MAX_REASON_LENGTH = 300;
 
-export type TakeOptions = {
+type TakeOptions = {
   mediaFolder: string;
   workspace: string;
   traits: ModelTraits;
@@ -156,16 +153,13 @@ class MessageContent {
 
   async #readPdf(bytes: Buffer, name: string): Promise<void> {
     const { mediaFolder, traits, signal } = this.options;
-    const pdf = await openPdf(bytes, signal);
-    const obstacle = whyNoDocument(pdf, traits.documents ? Math.floor(this.#room / PAGE_CHARS) : undefined);
-    if (obstacle === undefined) {
+    const maxPdfPages = traits.documents ? Math.floor(this.#room / PAGE_CHARS) : undefined;
+    const pdf = await importPdf(bytes, { name, store: storeIn(mediaFolder), maxPdfPages, signal });
+    if (pdf.type === "document") {
       this.#used += pdf.pages * PAGE_CHARS;
-      this.parts.push(await storeDocument(pdf, name, storeIn(mediaFolder)));
-      return;
-    }
-    const text = await pdfText(pdf, signal);
-    if (text) await this.#show("attachment", text, `${name}.txt`, { name, shown: "text only" });
-    else await this.#saveUnread(bytes, name, `It holds no text, so it may be a scan. ${obstacle}`);
+      this.parts.push(pdf);
+    } else if (pdf.text) await this.#show("attachment", pdf.text, `${name}.txt`, { name, shown: "text only" });
+    else await this.#saveUnread(bytes, name, `It holds no text, so it may be a scan. ${pdf.obstacle}`);
   }
 
   async #show(tag: string, text: string, saveAs: string, attributes?: Record<string, string>): Promise<void> {

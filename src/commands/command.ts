@@ -8,7 +8,7 @@ import type { WorkerBus } from "../chat/upkeep-jobs.js";
 import type { ApplyContext } from "../compaction/apply.js";
 import type { Entry } from "../context/entries.js";
 import type { Schedules } from "../schedule/schedules.js";
-import type { Ledger } from "../usage/ledger.js";
+import type { Ledger } from "../usage/ledger-store.js";
 
 /** A string is sent as plain text. */
 export type CommandReply = string | Post;

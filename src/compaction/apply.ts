@@ -18,7 +18,7 @@ import type { Memory } from "../memory/memory.js";
 import type { PrefixContext } from "../requests/prefix.js";
 import { nextPrefix } from "../requests/prefix.js";
 import { chooseModel, profileOf } from "../requests/profile.js";
-import type { Meter } from "../usage/meter.js";
+import type { Meter } from "../usage/port.js";
 import type { StartContext } from "./start.js";
 import { answerCommands, dropCompaction, startWarmUp } from "./start.js";
 import type { CompactionStore } from "./store.js";

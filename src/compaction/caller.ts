@@ -28,7 +28,7 @@ import type { Background, CallModel, ModelAnswer } from "../requests/caller.js";
 import type { ModelServices } from "../requests/profile.js";
 import { type ModelProfile, requestFor } from "../requests/profile.js";
 import type { Toolbox } from "../tools/toolbox.js";
-import type { Meter } from "../usage/meter.js";
+import type { Meter } from "../usage/port.js";
 import { BudgetError } from "../usage/port.js";
 import { PLAIN_SYSTEM } from "./instructions.js";
 import type { CompactionStore } from "./store.js";

@@ -7,9 +7,8 @@ import { type ModelRequest, promptSize, type Usage } from "../context/request.js
 import { AccountError, ModelError, OverflowError, RetryLaterError } from "../model/errors.js";
 import { type Model, type ModelReply, promptUsage } from "../model/port.js";
 import { dollars } from "../model/prices.js";
-import type { Ledger } from "../usage/ledger.js";
-import type { Meter } from "../usage/meter.js";
-import type { Account, Booking } from "../usage/port.js";
+import type { Ledger } from "../usage/ledger-store.js";
+import type { Account, Booking, Meter } from "../usage/port.js";
 import type { ServerQueue } from "./server-queue.js";
 
 const FIRST_WAIT_MS = 500;

@@ -43,9 +43,8 @@ export function firstRun(given: string, now: number, timeZone: string): { cron: 
     gap = shortestGap(parse(cron, now));
     next = nextRun(cron, now, timeZone);
   } catch (cause) {
-    throw new Error(`No time matches the cron pattern "${cron}" (${cause instanceof Error ? cause.message : cause}).`, {
-      cause,
-    });
+    const reason = cause instanceof Error ? cause.message : cause;
+    throw new Error(`No time matches the cron pattern "${cron}" (${reason}).`, { cause });
   }
   if (gap < MIN_MINUTES_APART)
     throw new Error(`A schedule's runs must be at least ${MIN_MINUTES_APART} minutes apart.`);

@@ -50,13 +50,8 @@ export class Schedules {
     if (text.length > MAX_TEXT_LENGTH) throw new Error(`A task's text may have at most ${MAX_TEXT_LENGTH} characters.`);
     const setAt = Date.now();
     const { next, cron } = resolveWhen(when, setAt, this.timeZone);
-    const timing = {
-      next,
-      cron,
-      setAt,
-      timeZone: cron && this.timeZone,
-      delayMs: "in" in when ? next - setAt : undefined,
-    };
+    const delayMs = "in" in when ? next - setAt : undefined;
+    const timing = { next, cron, setAt, timeZone: cron && this.timeZone, delayMs };
     const task: Task = { id, chat, sender, text: text.trim().toWellFormed(), untrusted, ...timing };
     if (!(await this.#store.add(task)))
       throw new Error(`A chat may have at most ${MAX_TASKS} tasks. Cancel one first.`);
@@ -66,7 +61,7 @@ export class Schedules {
       await this.#store.undoAdd(task);
       throw new Error("The task could not be stored. Try again.", { cause });
     }
-    return { id, next: task.next };
+    return { id, next };
   }
 
   /** Soonest first. */

@@ -1,6 +1,6 @@
 // Models often get an argument's type wrong while its meaning is plain. Such a value is given the type that the
 // tool's schema asks for. Anything that could be read in two ways is left for the tool to refuse.
-import { isRecord, parseJson } from "../../common/json.js";
+import { isRecord, parseJson, valueAt } from "../../common/json.js";
 
 type Schema = Record<string, unknown>;
 
@@ -13,11 +13,8 @@ function typeOf(value: unknown): string {
   return Array.isArray(value) ? "array" : typeof value;
 }
 
-function resolve(reference: string, root: Schema): unknown {
-  if (!/^#(\/|$)/.test(reference)) return undefined;
-  const keys = reference.split("/").slice(1);
-  return keys.reduce<unknown>((node, key) => (isRecord(node) ? node[key] : undefined), root);
-}
+const resolve = (reference: string, root: Schema): unknown =>
+  /^#(\/|$)/.test(reference) ? valueAt(root, reference.split("/").slice(1)) : undefined;
 
 /** The plain schemas of which a value must fit one. */
 function alternatives(schema: unknown, root: Schema, depth = 0): Schema[] {

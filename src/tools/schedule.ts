@@ -47,11 +47,10 @@ async function prepareCancel(schedules: Schedules, { id }: Input, context: ToolC
   const task = await schedules.find(chat.id, id);
   const progress = "Cancelling a task";
   if (!task) return { progress, run: async () => says("This chat has no such task, or no longer.", { isError: true }) };
+  const question = visible(`Cancel this task?\n\n${formatTask(task, schedules.timeZone)}`);
   return {
     progress,
-    approval: readUntrusted
-      ? { question: visible(`Cancel this task?\n\n${formatTask(task, schedules.timeZone)}`) }
-      : undefined,
+    approval: readUntrusted ? { question } : undefined,
     async run() {
       await schedules.cancel(chat.id, task.id, asker);
       return says(`Task ${task.id} is cancelled.`);

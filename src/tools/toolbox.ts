@@ -1,6 +1,5 @@
 import type { Logger } from "pino";
-import type { Environment, Settings } from "../config/schema.js";
-import { withVariables } from "../config/schema.js";
+import { type Environment, type Settings, withVariables } from "../config/schema.js";
 import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
@@ -65,7 +64,7 @@ export function createToolbox({ settings, env, log, memory, schedules }: Toolbox
     })
     .map(({ name, server }) => ({
       prefix: `${name}__`,
-      loaded: import("./mcp/server.js").then(({ McpServer }) => new McpServer(name, server, childProxy, log)),
+      loaded: import("./mcp/server.js").then(({ startMcpServer }) => startMcpServer(name, server, childProxy, log)),
     }));
 
   return {

@@ -4,7 +4,7 @@ import { counted, formatCount, table } from "../../common/format.js";
 import { clip, oneLine } from "../../common/text.js";
 import type { Sender } from "../../queue/messages.js";
 import { promptSize } from "../context/request.js";
-import type { Scope } from "./store.js";
+import type { Scope } from "./port.js";
 import type { Report, Totals } from "./totals.js";
 
 type TitleOf = (chatId: string) => string;
@@ -60,9 +60,8 @@ export function formatUsage(report: Report, titleOf: TitleOf): string {
     return [`By ${name}`, ...rows.slice(0, CHAT_ROWS).map(line), ...more].join("\n");
   });
   const heading = line([`Usage ${periodOf(report)}`, total]);
-  return [`${heading}\n${counted(total.calls, "call")} · ${hitShareOf(total)} from the cache`, ...sections].join(
-    "\n\n",
-  );
+  const summary = `${heading}\n${counted(total.calls, "call")} · ${hitShareOf(total)} from the cache`;
+  return [summary, ...sections].join("\n\n");
 }
 
 /** For `besom usage`: every row, in columns. Labels come last, so that wide characters cannot skew them. */

@@ -1,4 +1,5 @@
 import type { Sender } from "../../queue/messages.js";
+import type { CompactionReason } from "../context/entries.js";
 import type { Usage } from "../context/request.js";
 
 export const PURPOSES = ["reply", "flush", "summary", "renewal", "schedule"] as const;
@@ -15,7 +16,30 @@ export type Booking = Account & {
   at: number;
 };
 
+/** "others" are all who are not owners, together. They get half of the overall cap. */
+export type Scope = "all" | "guest" | "others";
+
 /** Today's budget is spent. The message is fit for the chat: it says when the cap lifts, and how an owner raises it. */
 export class BudgetError extends Error {
   override readonly name = "BudgetError";
 }
+
+export type Failure = "model" | "turn" | "flush" | "compaction" | "set-aside";
+
+export type Measurement =
+  | { kind: "queue-delay"; lane: string; ms: number }
+  | { kind: "turn"; ms: number }
+  | { kind: "call"; booking: Booking }
+  | { kind: "compaction"; reason: CompactionReason }
+  | { kind: "prune" }
+  | { kind: "failure"; of: Failure };
+
+/** Where the worker reports what it does. It never throws. */
+export type Meter = (measurement: Measurement) => void;
+
+/** A lane item's id starts with the time at which it was stored. */
+export const queueDelay = (lane: string, itemId: string): Measurement => ({
+  kind: "queue-delay",
+  lane,
+  ms: Math.max(0, Date.now() - Number.parseInt(itemId, 10)),
+});

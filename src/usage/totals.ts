@@ -23,14 +23,9 @@ export type Counts = Record<string, string>;
 /** The fields that a call adds to, and by how much. */
 export function increments({ purpose, usage, dollars }: Booking): (string | number)[] {
   const { webSearches: _billedInDollars, ...tokens } = usage;
-  const counters = {
-    ...tokens,
-    calls: 1,
-    ...(dollars === undefined ? { freeCalls: 1 } : { nanos: toNanos(dollars) }),
-  };
-  return Object.entries(counters).flatMap(([name, count]) =>
-    count > 0 ? [`${purpose}:${name}`, Math.round(count)] : [],
-  );
+  const cost = dollars === undefined ? { freeCalls: 1 } : { nanos: toNanos(dollars) };
+  const counters = Object.entries({ ...tokens, calls: 1, ...cost });
+  return counters.flatMap(([name, count]) => (count > 0 ? [`${purpose}:${name}`, Math.round(count)] : []));
 }
 
 /** Adds up the hashes: all purposes, or just one. */

@@ -23,7 +23,7 @@ import type { CommandReply } from "../commands/command.js";
 import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
 import { frame } from "../context/frames.js";
-import { queueDelay } from "../usage/meter.js";
+import { queueDelay } from "../usage/port.js";
 import { asPost, failureReply } from "./control.js";
 import type { Action } from "./next-action.js";
 import type { WorkerServices } from "./services.js";

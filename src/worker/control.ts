@@ -11,7 +11,7 @@ import { Batch, type Post, plain } from "../chat/store/batch.js";
 import type { CommandReply } from "../commands/command.js";
 import { CommandError } from "../commands/command.js";
 import { permittedCommand } from "../commands/run.js";
-import { queueDelay } from "../usage/meter.js";
+import { queueDelay } from "../usage/port.js";
 import { isExternalFailure, withCrashLoopGuard } from "./crash-loop.js";
 import type { WorkerServices } from "./services.js";
 import { markRefused } from "./store.js";

@@ -6,6 +6,7 @@ import { shortHash } from "./files.js";
 
 const AT_ONCE = 16;
 
+/** Marks the workspace files that may hold untrusted text. The marks lie beside the workspace, out of the tools' reach. */
 export class FileMarks {
   readonly #folder: string;
 

@@ -13,13 +13,10 @@ const REMEASURE_MS = 60_000;
 const SIZES_AT_ONCE = 64;
 
 /** Limits the size of each folder that it is asked about. Sizes are cached, so that a write seldom walks the folder. */
-abstract class FolderQuota {
+export class Quota {
   readonly #known = new LRUCache<string, { used: number; measuredAt: number }>({ max: 1000 });
 
   constructor(readonly maxBytes: number) {}
-
-  /** The bytes that the folder uses. It may first delete files to make room for `growth`. */
-  protected abstract measure(folder: string, growth: number): Promise<number>;
 
   /** Reserves `growth` more bytes in the folder. False if they do not fit. */
   async claim(folder: string, growth: number): Promise<boolean> {
@@ -33,11 +30,9 @@ abstract class FolderQuota {
     known.used += growth;
     return true;
   }
-}
 
-/** Refuses writes to a full workspace. */
-export class Quota extends FolderQuota {
-  protected async measure(root: string): Promise<number> {
+  /** The bytes that the folder uses. `RollingQuota` first deletes files to make room for the growth. */
+  protected async measure(root: string, _growth: number): Promise<number> {
     let used = 0;
     const sizes: Promise<number>[] = [];
     const addUp = async () => {
@@ -66,7 +61,7 @@ export type Retention = "uncounted" | "expired" | "old" | "valued" | "kept";
 type CountedFile = { path: string; size: number; ageMs: number; retention: Retention };
 
 /** Makes room by deleting the oldest files. If the new file cannot fit anyway, only expired files are deleted. */
-export class RollingQuota extends FolderQuota {
+export class RollingQuota extends Quota {
   constructor(
     maxBytes: number,
     private readonly retentionOf: (name: string, ageMs: number) => Retention,
@@ -78,7 +73,7 @@ export class RollingQuota extends FolderQuota {
     return super.claim(folder, Math.max(BLOCK_BYTES, size));
   }
 
-  protected async measure(folder: string, growth: number): Promise<number> {
+  protected override async measure(folder: string, growth: number): Promise<number> {
     const files = (await this.#list(folder)).sort((a, b) => b.ageMs - a.ageMs);
     const withRetention = (retention: Retention) => files.filter((file) => file.retention === retention);
     const total = (some: CountedFile[]) => sum(some, ({ size }) => size);

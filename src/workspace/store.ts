@@ -13,15 +13,11 @@ export function workspaceKey(workspace: string, name: string): string {
   return isOfOneChat ? chatKey(basename(parent), name) : key("workspace", basename(workspace), name);
 }
 
+const busy = () => new Error("The notes are busy. Try again in a moment.");
+
 export const withWorkspaceLock = <Result>(
   redis: Redis,
   workspace: string,
   over: "notes" | "forgotten",
   work: (renew: () => Promise<void>) => Promise<Result>,
-): Promise<Result> =>
-  withLock(
-    redis,
-    workspaceKey(workspace, `${over}-lock`),
-    work,
-    () => new Error("The notes are busy. Try again in a moment."),
-  );
+): Promise<Result> => withLock(redis, workspaceKey(workspace, `${over}-lock`), work, busy);

@@ -5,7 +5,7 @@ import { uncertainSendsKey } from "../../bots/store/delivery.js";
 import type { ChatState, Session } from "../../src/chat/state.js";
 import { OVERHEARD } from "../../src/chat/transcripts.js";
 import type { Entry } from "../../src/context/entries.js";
-import { Ledger } from "../../src/usage/ledger.js";
+import { Ledger } from "../../src/usage/ledger-store.js";
 import type { Cluster } from "./cluster.js";
 import type { Faults } from "./faults.js";
 import { TALLY } from "./model.js";

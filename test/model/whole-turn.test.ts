@@ -1,6 +1,6 @@
 // The routes under the real worker. Each fake refuses a request that breaks a rule of its API.
 import { expect, onTestFinished, test } from "vitest";
-import { Ledger } from "../../src/usage/ledger.js";
+import { Ledger } from "../../src/usage/ledger-store.js";
 import { startOllama } from "../fakes/ollama.js";
 import { startOpenAi } from "../fakes/openai.js";
 import { FLUSHED_NOTE, filler, kindOf, toolUse, use } from "../support/script.js";

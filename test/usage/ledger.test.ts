@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { chatKey } from "../../queue/keys.js";
-import { Ledger, nextDayAt } from "../../src/usage/ledger.js";
+import { Ledger, nextDayAt } from "../../src/usage/ledger-store.js";
 import { BudgetError } from "../../src/usage/port.js";
 import { startRedis } from "../support/redis.js";
 import { until } from "../support/until.js";

@@ -5,7 +5,7 @@ import { within } from "../../../common/wait.js";
 import type { Command } from "../../commands/command.js";
 import type { Models } from "../../model/port.js";
 import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
-import type { Meter } from "../../usage/meter.js";
+import type { Meter } from "../../usage/port.js";
 import { type RunningWorker, startWorker } from "../../worker/worker.js";
 import { Quota } from "../../workspace/quota.js";
 import type { Base } from "./base.js";

@@ -16,7 +16,7 @@ import { ServerQueue } from "../../requests/server-queue.js";
 import { TicketStore } from "../../requests/ticket-store.js";
 import { Schedules } from "../../schedule/schedules.js";
 import { createToolbox } from "../../tools/toolbox.js";
-import type { Meter } from "../../usage/meter.js";
+import type { Meter } from "../../usage/port.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
 import type { WorkerServices } from "../../worker/services.js";
 import { WorkerStore } from "../../worker/store.js";

@@ -3,7 +3,7 @@ import { createAlerts } from "../../../bots/store/alerts.js";
 import { ChatStore } from "../../chat/store/store.js";
 import { unfinishedFile } from "../../ops/backup/restore-guard.js";
 import type { Config } from "../../ops/settings/load.js";
-import { Ledger } from "../../usage/ledger.js";
+import { Ledger } from "../../usage/ledger-store.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
 import { type Base, withBase } from "./base.js";
 

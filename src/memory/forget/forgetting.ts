@@ -27,10 +27,10 @@ export class Forgetting {
   }
 
   /** Safe to repeat with the same `id`. The tombstone is stored first, so the text stays hidden after a crash. */
-  forget({ workspace, chatId }: ForgetRequest, { ban }: Survey, id: string, asker?: Tombstone["asker"]): Promise<void> {
+  forget({ workspace, chatId }: ForgetRequest, found: Survey, id: string, asker?: Tombstone["asker"]): Promise<void> {
     return withWorkspaceLock(this.redis, workspace, "notes", async (renew) => {
       const earlier = (await this.tombstones.all(workspace)).get(id);
-      const tombstone = earlier ?? { ...ban, at: Date.now(), chatId, asker, isRenewed: false, restated: [] };
+      const tombstone = earlier ?? { ...found.terms, at: Date.now(), chatId, asker, isRenewed: false, restated: [] };
       if (!earlier) await this.tombstones.add(workspace, id, tombstone);
       const save = (lines: RemovedLine[]) => this.tombstones.addLines(workspace, id, lines);
       await removeFromNotes(workspace, new Matcher(tombstone), save, renew);
@@ -53,8 +53,8 @@ export class Forgetting {
       let free = removed;
       for (const [other, tombstone] of await this.tombstones.all(workspace)) {
         if (other === id) continue;
-        const ban = new Matcher(tombstone);
-        const covered = new Set(free.filter(({ bytes }) => ban.coversLine(textOfLine(bytes))));
+        const matcher = new Matcher(tombstone);
+        const covered = new Set(free.filter(({ bytes }) => matcher.coversLine(textOfLine(bytes))));
         if (covered.size) await this.tombstones.addLines(workspace, other, [...covered]);
         free = free.filter((line) => !covered.has(line));
       }

@@ -37,7 +37,7 @@ export type Survey = {
   findings: Finding[];
   /** How many lines will be removed from earlier versions of the notes. */
   versionLines: number;
-  ban: Terms & ChatLogs & { replies: string[] };
+  terms: Terms & ChatLogs & { replies: string[] };
 };
 
 type Line = { kind: "note" | "message"; source: string; text: string; values: Value[]; isReply?: boolean };
@@ -77,18 +77,18 @@ function shownIn(entry: Entry): { speaker: string; text: string } | undefined {
 }
 
 /** The matching sentences of a note or a message, line by line. */
-function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, ban: Matcher): string {
-  const holds = (sentence: string): boolean => ban.firstIn(sentence) >= 0;
+function matchesIn({ text, isReply }: Pick<Line, "text" | "isReply">, matcher: Matcher): string {
+  const holds = (sentence: string): boolean => matcher.firstIn(sentence) >= 0;
   return text
     .split(/[\r\n]/)
-    .filter((line) => ban.covers(line, { isReply }) || ban.coversLine(line))
+    .filter((line) => matcher.covers(line, { isReply }) || matcher.coversLine(line))
     .map((line) => line.split(FORGOTTEN).flatMap(sentences).filter(holds).join(" ").trim())
     .join("\n");
 }
 
-function excerptOf(text: string, ban: Matcher): string {
-  const line = oneLine(linesOf(text).find((each) => ban.firstIn(each) >= 0) ?? text);
-  const at = ban.firstIn(line);
+function excerptOf(text: string, matcher: Matcher): string {
+  const line = oneLine(linesOf(text).find((each) => matcher.firstIn(each) >= 0) ?? text);
+  const at = matcher.firstIn(line);
   return at > 2 * LEAD_CHARS ? `…${tail(line.slice(0, at), LEAD_CHARS)}${line.slice(at)}` : line;
 }
 
@@ -131,17 +131,17 @@ export async function survey(
     values: values.filter((value) => !keptIds.has(valueId(value))),
     spared: [...new Set(kept.flatMap((line) => sentences(matchesIn(line, whole))).map(sentenceKey))],
   };
-  const ban = new Matcher(terms);
+  const matcher = new Matcher(terms);
   const findings = values.map(
     (value): Finding => ({ ...value, kind: "value", id: valueId(value), goes: !keptIds.has(valueId(value)) }),
   );
   for (const { kind, id, source, text, isReply } of lines) {
-    const goes = kind === "note" ? ban.coversLine(text) : ban.covers(text, { isReply });
+    const goes = kind === "note" ? matcher.coversLine(text) : matcher.covers(text, { isReply });
     findings.push({ kind, id, source, text: excerptOf(text, whole), goes });
     await yieldIfDue();
   }
   let versionLines = 0;
   for (const file of await keptVersions(workspace))
-    for await (const { text } of linesIn(file)) if (ban.coversLine(text)) versionLines++;
-  return { findings, versionLines, ban: { ...terms, ...logs, replies } };
+    for await (const { text } of linesIn(file)) if (matcher.coversLine(text)) versionLines++;
+  return { findings, versionLines, terms: { ...terms, ...logs, replies } };
 }

@@ -3,8 +3,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { CompactionReason } from "../../context/entries.js";
 import { promptSize } from "../../context/request.js";
-import type { Failure, Measurement } from "../../usage/meter.js";
-import type { Booking } from "../../usage/port.js";
+import type { Booking, Failure, Measurement } from "../../usage/port.js";
 import type { SharedCounts } from "../store/monitor.js";
 
 const FAILURES: Failure[] = ["model", "turn", "flush", "compaction", "set-aside"];

@@ -6,7 +6,7 @@ import { SetupError } from "../../../common/errors.js";
 import { within } from "../../../common/wait.js";
 import type { Bus } from "../../../queue/bus.js";
 import type { Environment } from "../../config/schema.js";
-import type { Meter } from "../../usage/meter.js";
+import type { Meter } from "../../usage/port.js";
 import { MonitorStore } from "../store/monitor.js";
 import { createRegistry } from "./registry.js";
 

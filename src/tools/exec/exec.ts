@@ -117,23 +117,14 @@ export function execTool(
           const signal = AbortSignal.any([context.signal, closing]);
           const argv = [...sandbox, shell, "-c", "--", command];
           const isOnline = network || !confined;
-          const options = {
-            cwd: workspace,
-            env: { ...env, ...(isOnline && (await proxy.variables())) },
-            timeoutMs,
-            signal,
-          };
+          const variables = { ...env, ...(isOnline && (await proxy.variables())) };
           const changedFiles = isOnline || context.untrustedInView ? await watchFiles(workspace) : undefined;
-          const { output, ending } = await runProcess(argv, options);
+          const { output, ending } = await runProcess(argv, { cwd: workspace, env: variables, timeoutMs, signal });
           const gap = output === "" || output.endsWith("\n") ? "" : "\n";
           const isError = ending.kind !== "exit" || ending.code !== 0;
           const untrusted = output === "" ? undefined : untrustedLevelOf(command, isOnline);
-          return says(`${output}${gap}[${describeEnding(ending, timeoutMs)}]`, {
-            source: "command output",
-            isError,
-            untrusted,
-            untrustedFiles: await changedFiles?.(),
-          });
+          const text = `${output}${gap}[${describeEnding(ending, timeoutMs)}]`;
+          return says(text, { source: "command output", isError, untrusted, untrustedFiles: await changedFiles?.() });
         },
       };
     },

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { unlessAborted } from "../../../common/wait.js";
 
 export const MAX_OUTPUT_BYTES = 1024 * 1024;
 /** How long to wait for output from background processes after the command has exited. */
@@ -13,73 +14,54 @@ const SUPERVISOR = `
 `;
 
 export type Ending = { kind: "exit"; code: number } | { kind: "killed" | "timeout" | "overflow" };
-export type ProcessOptions = { cwd: string; env: Record<string, string>; timeoutMs: number; signal: AbortSignal };
+type ProcessOptions = { cwd: string; env: Record<string, string>; timeoutMs: number; signal: AbortSignal };
 
 /** Runs a program in its own process group, and kills the whole group afterwards. */
-export function runProcess(argv: string[], options: ProcessOptions): Promise<{ output: string; ending: Ending }> {
-  const { cwd, env, timeoutMs, signal } = options;
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", ...argv], {
-      cwd,
-      env,
-      detached: true,
-      stdio: ["ignore", "pipe", "ignore", "pipe"],
-    });
-    const chunks: Buffer[] = [];
+export async function runProcess(argv: string[], { cwd, env, timeoutMs, signal }: ProcessOptions) {
+  signal.throwIfAborted();
+  const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", ...argv], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore", "pipe"],
+  });
+  const chunks: Buffer[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  const finished = new Promise<Ending>((resolve, reject) => {
     let size = 0;
     let ending: Ending | undefined;
-    let drained = false;
-    let over = false;
-    let timer = setTimeout(() => finish({ kind: "timeout" }), timeoutMs);
-
-    function cleanUp(): void {
-      if (over) return;
-      over = true;
-      clearTimeout(timer);
-      signal.removeEventListener("abort", abort);
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        // The group has ended already.
-      }
-      for (const stream of child.stdio ?? []) stream?.destroy();
-    }
-    function finish(how: Ending): void {
-      cleanUp();
-      resolve({ output: Buffer.concat(chunks).toString("utf8", 0, MAX_OUTPUT_BYTES), ending: how });
-    }
-    function fail(error: unknown): void {
-      cleanUp();
-      reject(error);
-    }
-    function abort(): void {
-      fail(signal.reason);
-    }
+    timer = setTimeout(() => resolve({ kind: "timeout" }), timeoutMs);
     function ended(how: Ending): void {
       if (ending) return;
       ending = how;
       clearTimeout(timer);
-      if (drained) finish(how);
-      else timer = setTimeout(() => finish(how), LINGER_MS);
+      if (child.stdout?.readableEnded) resolve(how);
+      else timer = setTimeout(() => resolve(how), LINGER_MS);
     }
-
-    signal.addEventListener("abort", abort);
-    child.on("error", fail);
+    child.on("error", reject);
     child.stdio?.[3]
       ?.on("data", (status: Buffer) => ended({ kind: "exit", code: Number(status.toString()) }))
       .on("end", () => ended({ kind: "killed" }))
-      .on("error", fail);
+      .on("error", reject);
     child.stdout
       ?.on("data", (chunk: Buffer) => {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_OUTPUT_BYTES) finish({ kind: "overflow" });
+        if (size > MAX_OUTPUT_BYTES) resolve({ kind: "overflow" });
       })
-      .on("end", () => {
-        drained = true;
-        if (ending) finish(ending);
-      })
-      .on("error", fail);
+      .on("end", () => ending && resolve(ending))
+      .on("error", reject);
   });
+  try {
+    const ending = await unlessAborted(finished, signal);
+    return { output: Buffer.concat(chunks).toString("utf8", 0, MAX_OUTPUT_BYTES), ending };
+  } finally {
+    clearTimeout(timer);
+    try {
+      if (child.pid) process.kill(-child.pid, "SIGKILL");
+    } catch {
+      // The group has ended already.
+    }
+    for (const stream of child.stdio ?? []) stream?.destroy();
+  }
 }

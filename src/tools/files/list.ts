@@ -41,9 +41,8 @@ export const listTool = defineTool({
     async run() {
       const root = await resolveInside(workspace, ".");
       const text = await listing(root, await resolveInside(root, path), offset).catch(explain(path));
-      return text
-        ? says(text, { source: `folder ${path}` })
-        : says(offset ? "There are no more." : "The folder is empty.");
+      if (text) return says(text, { source: `folder ${path}` });
+      return says(offset ? "There are no more." : "The folder is empty.");
     },
   }),
 });

@@ -17,9 +17,8 @@ export const searchTool = defineTool({
       const root = await resolveInside(workspace, ".");
       const query = { root, start: await resolveInside(root, path), pattern: new RegExp(pattern, "i") };
       const job = new URL("./matches.js", import.meta.url);
-      const found = await inSubprocess<typeof findMatches>(job, query, { what: "The search", signal }).catch(
-        explain(path),
-      );
+      const options = { what: "The search", signal };
+      const found = await inSubprocess<typeof findMatches>(job, query, options).catch(explain(path));
       const shows = [...new Set(found.match(/^.+?(?=:\d+: )/gm))];
       return says(found, { source: `search of ${path}`, shows });
     },

@@ -85,16 +85,11 @@ export class Connection {
 
   async #open(client: Client): Promise<Client> {
     const { url, headers, command = "", args, env, cwd } = this.settings;
+    // What a server prints may hold its keys or users' text, so it stays out of besom's log.
+    const program = { command, args, cwd, stderr: "ignore" } as const;
     const transport = url
       ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
-      : // What a server prints may hold its keys or users' text, so it stays out of besom's log.
-        new StdioClientTransport({
-          command,
-          args,
-          env: { ...(await this.proxy.variables()), ...env },
-          cwd,
-          stderr: "ignore",
-        });
+      : new StdioClientTransport({ ...program, env: { ...(await this.proxy.variables()), ...env } });
     // The SDK's timeout covers the handshake's request, but not the notification that ends it.
     const deadline = { what: "The handshake", ms: HANDSHAKE_MS, signal: this.#closing.signal };
     await withDeadline(deadline, () => client.connect(transport));

@@ -16,83 +16,62 @@ import { toOutcome } from "./result.js";
 const MAX_TOOLS = 100;
 /** Counted from besom's start, so a slow server delays only the first replies. */
 const START_WAIT_MS = 3000;
+const MAX_SHOWN_CHARACTERS = 6000;
+const SHORTEST_SECRET = 8;
 
 const toolInput = z.record(z.string(), z.unknown());
 
 /** One server's tools. They stay listed while it is disconnected, so that its restart does not change the prompt. */
-export class McpServer {
-  #tools: Tool[] = [];
-  readonly #connection: Connection;
-  readonly #started: Promise<unknown>;
+export function startMcpServer(server: string, settings: McpServerSettings, proxy: ChildProxy, log: Logger) {
+  let offered: Tool[] = [];
+  const connection = new Connection(settings, proxy, {
+    onTools,
+    onFailure: (error) =>
+      log.warn({ server, reason: clip(safeReason(error, settings), 200) }, "MCP server unavailable"),
+  });
+  const started = within(START_WAIT_MS, connection.connect()).catch(() => {});
 
-  constructor(
-    private readonly name: string,
-    private readonly settings: McpServerSettings,
-    proxy: ChildProxy,
-    private readonly log: Logger,
-  ) {
-    this.#connection = new Connection(settings, proxy, {
-      onTools: (tools) => this.#setTools(tools),
-      onFailure: (error) =>
-        log.warn({ server: name, reason: clip(this.#reason(error), 200) }, "MCP server unavailable"),
-    });
-    this.#started = within(START_WAIT_MS, this.#connection.connect()).catch(() => {});
-  }
-
-  async tools(): Promise<Tool[]> {
-    await this.#started;
-    return this.#tools;
-  }
-
-  close(): Promise<void> {
-    return this.#connection.close();
-  }
-
-  #reason(error: unknown): string {
-    return withoutSecrets(reasonOf(error), this.settings);
-  }
-
-  #setTools(listed: McpTool[]): void {
-    const wanted = listed.filter(({ name }) => this.settings.tools?.includes(name) ?? true);
+  function onTools(listed: McpTool[]): void {
+    const wanted = listed.filter(({ name }) => settings.tools?.includes(name) ?? true);
     const tools = new Map<string, Tool>();
     const leftOut: Record<string, string> = {};
     for (const tool of wanted.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const conversion = toDefinition(this.name, tool);
+      const conversion = toDefinition(server, tool);
       if (conversion.kind === "unusable") leftOut[tool.name] = conversion.reason;
       else if (tools.size === MAX_TOOLS) leftOut[tool.name] = `a server may offer ${MAX_TOOLS} tools`;
-      else tools.set(conversion.definition.name, this.#toTool(tool, conversion.definition));
+      else tools.set(conversion.definition.name, toTool(tool, conversion.definition));
     }
-    for (const name of this.settings.tools ?? []) {
+    for (const name of settings.tools ?? []) {
       if (!wanted.some((tool) => tool.name === name)) leftOut[name] = "the server has no such tool";
     }
-    if (Object.keys(leftOut).length > 0) this.log.warn({ server: this.name, leftOut }, "MCP tools left out");
-    this.#tools = [...tools.values()];
+    if (Object.keys(leftOut).length > 0) log.warn({ server, leftOut }, "MCP tools left out");
+    offered = [...tools.values()];
   }
 
-  #toTool({ name, annotations }: McpTool, definition: ToolDefinition): Tool {
+  function toTool({ name, annotations }: McpTool, definition: ToolDefinition): Tool {
     const isReadOnly = annotations?.readOnlyHint === true;
     return {
       definition,
-      needs: this.settings.role,
+      needs: settings.role,
       repeatable: isReadOnly,
-      prepare: async (input, context) => {
+      async prepare(input, context) {
         const { signal, untrustedInView } = context;
         const given = toolInput.parse(input);
         const call = () =>
-          this.#connection.call(name, given, signal).catch((error) => {
-            throw new Error(`The MCP server ${this.name} failed: ${this.#reason(error)}`);
+          connection.call(name, given, signal).catch((error) => {
+            throw new Error(`The MCP server ${server} failed: ${safeReason(error, settings)}`);
           });
         return {
           progress: `Using ${definition.name}`,
           approval: untrustedInView && !isReadOnly ? askAbout(definition.name, given) : undefined,
-          run: () => asUntrusted(`MCP server ${this.name}`, signal, async () => toOutcome(await call(), context)),
+          run: () => asUntrusted(`MCP server ${server}`, signal, async () => toOutcome(await call(), context)),
         };
       },
     };
   }
-}
 
-const MAX_SHOWN_CHARACTERS = 6000;
+  return { tools: () => started.then(() => offered), close: () => connection.close() };
+}
 
 function askAbout(tool: string, input: Record<string, unknown>): Approval {
   const whole = visible(JSON.stringify(input, undefined, 1));
@@ -104,14 +83,10 @@ function askAbout(tool: string, input: Record<string, unknown>): Approval {
   };
 }
 
-const SHORTEST_SECRET = 8;
-
 /** An error may quote the URL or a header, and is passed on to the log and the model. */
-function withoutSecrets(text: string, { url = "", env, headers }: McpServerSettings): string {
+function safeReason(error: unknown, { url = "", env, headers }: McpServerSettings): string {
   const values = [url, ...Object.values(env), ...Object.values(headers)];
   const pieces = [...values, ...values.flatMap((value) => value.split(/[\s/?&=:@]/))];
-  return redact(
-    text,
-    pieces.filter((secret) => secret.length >= SHORTEST_SECRET),
-  );
+  const secrets = pieces.filter((piece) => piece.length >= SHORTEST_SECRET);
+  return redact(reasonOf(error), secrets);
 }

@@ -6,7 +6,7 @@ import type { ChatStore } from "../../../chat/store/store.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
 import { buildView, type View } from "../../../context/view.js";
 import type { TaskStore } from "../../../schedule/store.js";
-import type { Ledger } from "../../../usage/ledger.js";
+import type { Ledger } from "../../../usage/ledger-store.js";
 import type { MonitorStore } from "../../store/monitor.js";
 import type { EditEvent, Timelines } from "./timeline.js";
 

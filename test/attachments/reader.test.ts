@@ -17,7 +17,7 @@ const sender = { id: "telegram:7", name: "Owner", role: "owner" };
 function setUp({ media = {}, env = {}, ...overrides } = {}) {
   const settings = settingsSchema.parse({ agents: { defaults: { userTimezone: "Asia/Seoul" } }, media });
   const log = recordingLog();
-  const intake = createAttachmentReader({ settings, env, log });
+  const reader = createAttachmentReader({ settings, env, log });
   const options = {
     mediaFolder: tempFolder(),
     workspace: tempFolder(),
@@ -30,7 +30,7 @@ function setUp({ media = {}, env = {}, ...overrides } = {}) {
   return {
     ...options,
     log,
-    take: (message) => intake.take({ ...base, ...message }, options),
+    take: (message) => reader.take({ ...base, ...message }, options),
     attach(name, content, more = {}) {
       const file = randomUUID();
       writeFileSync(join(options.mediaFolder, file), content);
