@@ -9,6 +9,7 @@ import { checkPermissions, checkServer, permissionError } from "./requirements.j
 import { channelName } from "./signals.js";
 import { parseRedisUrl } from "./url.js";
 
+type ConnectOptions = { url: string | undefined; folder: string; log: Logger };
 export type RedisConnection = { redis: Redis; warnings: string[]; close(): Promise<void> };
 
 const RESEND = 2;
@@ -29,12 +30,7 @@ const RECONNECT_OPTIONS: RedisOptions = {
 };
 
 /** Connects to `url` or, without one, to besom's own server in `folder`. Once connected, it rides out any outage. */
-export async function connectRedis(options: {
-  url: string | undefined;
-  folder: string;
-  log: Logger;
-}): Promise<RedisConnection> {
-  const { url, folder, log } = options;
+export async function connectRedis({ url, folder, log }: ConnectOptions): Promise<RedisConnection> {
   return url ? connectTo(parseRedisUrl(url), log) : connectLocally(folder, log);
 }
 

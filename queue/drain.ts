@@ -37,6 +37,8 @@ export type Drainer = {
 export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: DrainOptions): Drainer {
   const { concurrency, lockMs = 8000 } = options;
   const log = lane.log.child({ lane: lane.name });
+  const repeat = (work: () => Promise<void>, everyMs: number, failure: string) =>
+    setInterval(() => work().catch((err) => log.debug({ err }, failure)), everyMs);
   let isStopping = false;
 
   async function run(lease: ChatLease<Item>, lockToken: string | undefined): Promise<void> {
@@ -72,12 +74,10 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
   const worker = new Worker<DrainJob>(
     lane.name,
     (job, token, signal) => {
-      const { id = "" } = job;
       noteStart(job);
       locks.set(job, token ?? "");
-      return run(new ChatLease(lane, job.data.chatId, id, signal as AbortSignal), token).finally(() =>
-        locks.delete(job),
-      );
+      const lease = new ChatLease(lane, job.data.chatId, job.id ?? "", signal as AbortSignal);
+      return run(lease, token).finally(() => locks.delete(job));
     },
     {
       connection: lane.redis,
@@ -105,20 +105,12 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
     if (isRenewing || locks.size === 0) return;
     isRenewing = true;
     const jobs = [...locks.keys()];
-    const lost = await worker
-      .extendJobLocks(
-        jobs.map(({ id = "" }) => id),
-        [...locks.values()],
-        lockMs,
-      )
-      .finally(() => (isRenewing = false));
+    const ids = jobs.map(({ id = "" }) => id);
+    const lost = await worker.extendJobLocks(ids, [...locks.values()], lockMs).finally(() => (isRenewing = false));
     for (const job of jobs)
       if (job.id && lost.includes(job.id) && locks.has(job)) worker.cancelJob(job.id, "the job's lock was lost");
   }
-  const renewal = setInterval(
-    () => renewLocks().catch((error) => log.debug({ err: error }, "locks not renewed")),
-    lockMs / 4,
-  );
+  const renewal = repeat(renewLocks, lockMs / 4, "locks not renewed");
 
   let setBackAt = Number.NEGATIVE_INFINITY;
   async function sweep(): Promise<void> {
@@ -137,10 +129,7 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
     }
     for (const chatId of due) lane.wake(chatId);
   }
-  const sweeper = setInterval(
-    () => sweep().catch((error) => log.debug({ err: error }, "sweep failed")),
-    SWEEP_EVERY_MS,
-  );
+  const sweeper = repeat(sweep, SWEEP_EVERY_MS, "sweep failed");
 
   return {
     async close(graceMs) {

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { upgradeRecord } from "./format.js";
-import type { Write } from "./keys.js";
-import { CLOCK_KEY, fenceKey } from "./keys.js";
+import { CLOCK_KEY, fenceKey, type Write } from "./keys.js";
 import { FenceLostError, type Guard, type Lane } from "./lane.js";
 import type { StreamRow } from "./scripts.js";
 

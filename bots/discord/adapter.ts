@@ -22,6 +22,7 @@ import type { Address, Button } from "../../queue/messages.js";
 import {
   type Adapter,
   type Diagnosis,
+  inRows,
   type MessageRef,
   type OutgoingFile,
   type Piece,
@@ -32,7 +33,7 @@ import {
 import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
 import { type DiscordAddress, readAddress, TokenCipher } from "./address.js";
-import { causeOf, DiscordApi, NO_PINGS, RefusedError } from "./api.js";
+import { causeOf, DiscordApi, ifRefused, NO_PINGS, RefusedError } from "./api.js";
 import { BAD_TOKEN, PORTAL, runGateway } from "./gateway.js";
 import { DiscordListener } from "./listener.js";
 import { renderDiscord } from "./render.js";
@@ -97,20 +98,15 @@ export class DiscordAdapter implements Adapter {
   async listen(host: AdapterHost, outer: AbortSignal): Promise<void> {
     const ended = new AbortController();
     const signal = AbortSignal.any([outer, ended.signal]);
-    const listener = new DiscordListener({
-      api: this.#api,
-      tokenCipher: this.#tokenCipher,
-      host,
-      log: this.#options.log,
-      signal,
-    });
+    const { log } = this.#options;
+    const listener = new DiscordListener({ api: this.#api, tokenCipher: this.#tokenCipher, host, log, signal });
     try {
       await listener.load();
       await runGateway({
         ...this.#options,
         signal,
-        handle: (packet, client) => listener.handle(packet, client),
-        connection: (problem) => host.connection(problem),
+        handle: listener.handle.bind(listener),
+        connection: host.connection,
       });
     } finally {
       ended.abort();
@@ -188,10 +184,7 @@ export class DiscordAdapter implements Adapter {
     const webhook = this.#tokenCipher.decrypt(address);
     if (!webhook) return undefined;
     const route = Routes.webhookMessage(webhook.application, webhook.token);
-    return this.#api.call<APIMessage>(method, route, { ...request, auth: false }).catch((error) => {
-      if (error instanceof RefusedError) return undefined;
-      throw error;
-    });
+    return this.#api.call<APIMessage>(method, route, { ...request, auth: false }).catch(ifRefused(undefined));
   }
 
   async #post(address: DiscordAddress, content: string, options: SendOptions, files?: RawFile[]): Promise<MessageRef> {
@@ -249,8 +242,5 @@ function rowsOf(buttons: readonly Button[]) {
     label: [...label].slice(0, MAX_LABEL).join(""),
     custom_id: action,
   }));
-  return Array.from({ length: Math.ceil(all.length / BUTTONS_PER_ROW) }, (_, row) => ({
-    type: ComponentType.ActionRow,
-    components: all.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
-  }));
+  return inRows(all, BUTTONS_PER_ROW).map((components) => ({ type: ComponentType.ActionRow, components }));
 }

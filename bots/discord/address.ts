@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
 import type { Address } from "../../queue/messages.js";
+import type { PlatformChat } from "../port/host.js";
 
 /** Discord honours an interaction's token for 15 minutes. */
 const TOKEN_LIFE_MS = 14.5 * 60_000;
@@ -18,6 +19,16 @@ export type DiscordAddress = {
 export type Webhook = { application: string; token: string };
 
 export const readAddress = (address: Address) => address as DiscordAddress;
+
+export type Channel = { id: string; guild?: string };
+export type ChannelInfo = { name?: string | null; parent_id?: string | null };
+
+export function platformChatOf({ id, guild }: Channel, info: ChannelInfo, person: string): PlatformChat {
+  const platformChat = { key: id, address: { channel: id } };
+  if (!guild) return { ...platformChat, kind: "private", title: person, groupIds: [] };
+  const groupIds = [id, ...(info.parent_id ? [info.parent_id] : []), guild];
+  return { ...platformChat, kind: "group", title: `#${info.name ?? id}`, groupIds };
+}
 
 /** Addresses are stored and may be logged, so an interaction's token is encrypted, with the bot's token as key. */
 export class TokenCipher {

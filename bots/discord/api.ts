@@ -15,6 +15,8 @@ import { proxyProblem } from "../../common/errors.js";
 import { backOffMs, pause } from "../../common/wait.js";
 import { SendLaterError, UndeliverableError } from "../port/adapter.js";
 
+type Method = "get" | "post" | "put" | "patch" | "delete";
+
 export const PAGE = 100;
 export const NO_PINGS = { allowed_mentions: { parse: [] } };
 
@@ -32,6 +34,14 @@ export class RefusedError extends UndeliverableError {
   }
 }
 
+/** For `catch`: returns `fallback` if Discord refused, and rethrows any other error. */
+export const ifRefused =
+  <Fallback>(fallback: Fallback) =>
+  (error: unknown): Fallback => {
+    if (error instanceof RefusedError) return fallback;
+    throw error;
+  };
+
 export class DiscordApi {
   readonly #rest: REST;
 
@@ -43,11 +53,7 @@ export class DiscordApi {
     this.#rest = new REST({ api: apiRoot, retries: 0, timeout: 30_000, rejectOnRateLimit: () => true });
   }
 
-  async call<Result = unknown>(
-    method: "get" | "post" | "put" | "patch" | "delete",
-    route: RouteLike,
-    request: RequestData = {},
-  ): Promise<Result> {
+  async call<Result = unknown>(method: Method, route: RouteLike, request: RequestData = {}): Promise<Result> {
     try {
       // The library forgets its token after any 401.
       return (await this.#rest.setToken(this.token)[method](route, request)) as Result;
@@ -64,22 +70,16 @@ export class DiscordApi {
   /** The next page of a channel's messages, oldest first. It is empty where the bot may not read them. */
   async messagesAfter(channel: string, after: string): Promise<APIMessage[]> {
     const query = new URLSearchParams({ after, limit: String(PAGE) });
-    try {
-      const messages = await this.call<APIMessage[]>("get", Routes.channelMessages(channel), { query });
-      return messages.sort((one, other) => (isAfter(one.id, other.id) ? 1 : -1));
-    } catch (error) {
-      if (error instanceof RefusedError) return [];
-      throw error;
-    }
+    const page = await this.call<APIMessage[]>("get", Routes.channelMessages(channel), { query }).catch(ifRefused([]));
+    return page.sort((one, other) => (isAfter(one.id, other.id) ? 1 : -1));
   }
 }
 
 /** The library's errors quote the URL, which may hold an interaction's token, so none is kept as a cause. */
 function classify(error: unknown): Error {
   if (error instanceof RateLimitError) {
-    return new SendLaterError("Discord's rate limit is reached", {
-      waitMs: Math.max(error.retryAfter, error.timeToReset),
-    });
+    const waitMs = Math.max(error.retryAfter, error.timeToReset);
+    return new SendLaterError("Discord's rate limit is reached", { waitMs });
   }
   if (error instanceof DiscordAPIError) {
     const reason = "message" in error.rawError ? error.rawError.message : `HTTP ${error.status}`;

@@ -1,11 +1,10 @@
-// The id of the last message stored from each channel. Discord replays nothing after a login, so besom fetches from
-// here.
+// The last message stored from each channel. Discord replays nothing after a login, so besom fetches what follows it.
 import { SnowflakeUtil } from "discord.js";
 import { z } from "zod";
 import { parseStored } from "../../common/json.js";
 import type { AdapterStorage } from "../port/host.js";
+import type { Channel } from "./address.js";
 import { isAfter } from "./api.js";
-import type { Channel } from "./channels.js";
 
 const PREFIX = "channel:";
 const USER = "user:";
@@ -48,7 +47,7 @@ export class Cursors {
 
   /** Gives a user's direct chat a cursor, unless it has one. */
   async addUser(userId: string, channelId: string): Promise<void> {
-    if (!this.of(channelId)) await this.advance({ id: channelId, guild: undefined }, this.newest);
+    if (!this.of(channelId)) await this.advance({ id: channelId }, this.newest);
     await this.storage.set(USER + userId, channelId);
     this.#users.add(userId);
   }

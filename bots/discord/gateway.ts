@@ -11,9 +11,9 @@ import {
   Options,
   SimpleShardingStrategy,
 } from "discord.js";
-import type { Logger } from "pino";
 import { proxyProblem, SetupError } from "../../common/errors.js";
 import { backOffMs, pause, within } from "../../common/wait.js";
+import type { BotOptions } from "../port/descriptor.js";
 import { causeOf } from "./api.js";
 
 const CLOSE_WITHIN_MS = 1000;
@@ -46,10 +46,7 @@ const UNCACHED = {
   VoiceStateManager: 0,
 };
 
-export type GatewayOptions = {
-  token: string;
-  apiRoot: string;
-  log: Logger;
+type GatewayOptions = BotOptions & {
   signal: AbortSignal;
   handle(packet: GatewayDispatchPayload, client: Client): void;
   connection(problem: string | undefined): void;
@@ -78,8 +75,7 @@ async function connect({ token, apiRoot, log, signal, handle, connection }: Gate
     rest: { api: apiRoot, retries: 0 },
     ws: {
       buildStrategy(manager) {
-        // A shard that is destroyed between two attempts still reconnects. Each attempt starts with this call, so make
-        // it hang.
+        // A shard destroyed between two attempts still reconnects. Each attempt starts with this call, so make it hang.
         preventReconnects = () => {
           manager.options.retrieveSessionInfo = () => new Promise(() => {});
         };

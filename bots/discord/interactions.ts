@@ -10,11 +10,11 @@ import {
   Routes,
   SnowflakeUtil,
 } from "discord.js";
+import { within } from "../../common/wait.js";
 import type { CommandSpec } from "../../queue/messages.js";
 import type { AdapterHost, PlatformEvent } from "../port/host.js";
-import type { TokenCipher } from "./address.js";
+import { type ChannelInfo, platformChatOf, type TokenCipher } from "./address.js";
 import { type DiscordApi, NO_PINGS } from "./api.js";
-import { type ChannelInfo, platformChatOf } from "./channels.js";
 import { authorOf } from "./messages.js";
 
 const MAX_DESCRIPTION = 100;
@@ -53,11 +53,8 @@ export function interactionEvent(interaction: APIInteraction, tokenCipher: Token
   if (interaction.data.type !== ApplicationCommandType.ChatInput) return undefined;
   const { name, options = [] } = interaction.data;
   const text = [`/${name}`, ...options.map((option) => ("value" in option ? option.value : ""))].join(" ");
-  const address = {
-    ...platformChat.address,
-    interaction: id,
-    ...tokenCipher.encrypt({ application: application_id, token }),
-  };
+  const sealed = tokenCipher.encrypt({ application: application_id, token });
+  const address = { ...platformChat.address, interaction: id, ...sealed };
   return { ...common, kind: "message", text, files: [], addressed: true, address };
 }
 
@@ -73,19 +70,12 @@ export async function acknowledge(
     type: event.kind === "press" ? DeferredMessageUpdate : DeferredChannelMessageWithSource,
     data: { ...NO_PINGS, ...(hidden && { flags: MessageFlags.Ephemeral }) },
   };
-  try {
-    await api.call("post", Routes.interactionCallback(interaction.id, interaction.token), { body, auth: false });
-  } catch (error) {
-    host.log.warn(
-      { reason: (error as Error).message },
-      "an interaction was not acknowledged; it is answered in its channel",
-    );
-  }
+  const route = Routes.interactionCallback(interaction.id, interaction.token);
+  await api.call("post", route, { body, auth: false }).catch((error: Error) => {
+    host.log.warn({ reason: error.message }, "an interaction was not acknowledged; it is answered in its channel");
+  });
 }
 
-function admitsInTime(host: AdapterHost, { platformChat, author }: PlatformEvent): Promise<boolean> {
-  return new Promise((answer) => {
-    setTimeout(answer, ADMIT_WITHIN_MS, true).unref();
-    host.admits(platformChat, author).then(answer, () => answer(true));
-  });
+async function admitsInTime(host: AdapterHost, { platformChat, author }: PlatformEvent): Promise<boolean> {
+  return (await within(ADMIT_WITHIN_MS, host.admits(platformChat, author)).catch(() => true)) ?? true;
 }

@@ -1,5 +1,4 @@
-// Passes Discord's events to the host, in order for each channel and missed ones first. Each is retried until it is
-// stored.
+// Passes Discord's events to the host, in each channel's order and missed ones first. Each is retried until stored.
 import {
   type APIInteraction,
   type APIMessage,
@@ -12,11 +11,11 @@ import {
   Routes,
   SnowflakeUtil,
 } from "discord.js";
+import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import type { AdapterHost } from "../port/host.js";
-import type { TokenCipher } from "./address.js";
-import { type DiscordApi, isAfter, PAGE, RefusedError, retry } from "./api.js";
-import { type Channel, Channels, platformChatOf } from "./channels.js";
+import { type Channel, type ChannelInfo, platformChatOf, type TokenCipher } from "./address.js";
+import { type DiscordApi, ifRefused, isAfter, PAGE, RefusedError, retry } from "./api.js";
 import { Cursors } from "./cursors.js";
 import { acknowledge, interactionEvent, menuOf } from "./interactions.js";
 import { authorOf, isFromPerson, messageEvent } from "./messages.js";
@@ -25,31 +24,24 @@ import { authorOf, isFromPerson, messageEvent } from "./messages.js";
 const STALE_EDIT_MS = 60_000;
 const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
 
-export type ListenerParts = {
-  api: DiscordApi;
-  tokenCipher: TokenCipher;
-  host: AdapterHost;
-  log: Logger;
-  signal: AbortSignal;
-};
+type ListenerDeps = { api: DiscordApi; tokenCipher: TokenCipher; host: AdapterHost; log: Logger; signal: AbortSignal };
 
 export class DiscordListener {
   readonly #cursors: Cursors;
-  readonly #channels: Channels;
+  readonly #channels = new LRUCache<string, ChannelInfo>({ max: 200, ttl: 600_000 });
   readonly #queues = new Map<string, Promise<void>>();
   /** The socket may bring a message that was fetched a moment before. */
   readonly #fetchedUpTo = new Map<string, string>();
   #self = { id: "", name: "" };
   #seenBeforeLogin = "0";
 
-  constructor(private readonly parts: ListenerParts) {
-    this.#cursors = new Cursors(parts.host.storage);
-    this.#channels = new Channels(parts.api);
+  constructor(private readonly deps: ListenerDeps) {
+    this.#cursors = new Cursors(deps.host.storage);
   }
 
   /** A login lists no direct chats, so each admitted user's is looked up once, to fetch missed messages from it. */
   async load(): Promise<void> {
-    const { api, host, log, signal } = this.parts;
+    const { api, host, log, signal } = this.deps;
     await this.#cursors.load();
     for (const user of await host.users()) {
       if (this.#cursors.knows(user)) continue;
@@ -89,7 +81,7 @@ export class DiscordListener {
   }
 
   #loggedIn({ user, application }: GatewayReadyDispatchData, client: Client): void {
-    const { api, host } = this.parts;
+    const { api, host } = this.deps;
     if (!this.#self.id) {
       this.#enqueue("menu", "register the slash commands", async () => {
         await api.call("put", Routes.applicationCommands(application.id), { body: menuOf(host.commands) });
@@ -112,7 +104,7 @@ export class DiscordListener {
       this.#enqueue(channel.id, "fetch missed messages", async () => {
         if (!isAfter(last, this.#cursors.of(channel.id) ?? seen)) return;
         if (!this.#cursors.of(channel.id)) {
-          if (!(await this.parts.host.admits(platformChatOf(channel, info, ""), { id: undefined, name: "" }))) return;
+          if (!(await this.deps.host.admits(platformChatOf(channel, info, ""), { id: undefined, name: "" }))) return;
           await this.#cursors.advance(channel, seen);
         }
         await this.#catchUp(channel, client);
@@ -122,9 +114,9 @@ export class DiscordListener {
 
   async #catchUp(channel: Channel, client: Client): Promise<void> {
     for (;;) {
-      const page = await this.parts.api.messagesAfter(channel.id, this.#cursors.of(channel.id) ?? "0");
+      const page = await this.deps.api.messagesAfter(channel.id, this.#cursors.of(channel.id) ?? "0");
       for (const message of page) {
-        this.parts.signal.throwIfAborted();
+        this.deps.signal.throwIfAborted();
         if (isFromPerson(message)) await this.#store(message, channel, client);
         this.#fetchedUpTo.set(channel.id, message.id);
       }
@@ -142,9 +134,9 @@ export class DiscordListener {
   }
 
   async #store(message: APIMessage, channel: Channel, client: Client, edited = false): Promise<void> {
-    const { host } = this.parts;
+    const { host } = this.deps;
     const author = authorOf(message.author);
-    const platformChat = platformChatOf(channel, await this.#channels.infoOf(channel, client), author.name);
+    const platformChat = platformChatOf(channel, await this.#infoOf(channel, client), author.name);
     const roles = client.guilds.cache.get(channel.guild ?? "")?.roles.cache;
     const role = roles?.find((candidate) => candidate.tags?.botId === this.#self.id)?.id;
     await host.receive(messageEvent(message, platformChat, { ...this.#self, role }, edited));
@@ -154,12 +146,23 @@ export class DiscordListener {
     } else if (!channel.guild) await this.#cursors.skipTo(message.id);
   }
 
+  /** A message includes neither its channel's name nor its parent, which `groups` may list. */
+  async #infoOf({ id, guild }: Channel, client: Client): Promise<ChannelInfo> {
+    if (!guild) return {};
+    const cached = client.channels.cache.get(id);
+    if (cached && !cached.isDMBased()) return { name: cached.name, parent_id: cached.parentId };
+    const lookUp = () => this.deps.api.call<ChannelInfo>("get", Routes.channel(id)).catch(ifRefused<ChannelInfo>({}));
+    const { name, parent_id } = this.#channels.get(id) ?? (await lookUp());
+    this.#channels.set(id, { name, parent_id });
+    return { name, parent_id };
+  }
+
   #interacted(interaction: APIInteraction): void {
-    const { host, tokenCipher } = this.parts;
+    const { host, tokenCipher } = this.deps;
     const event = interactionEvent(interaction, tokenCipher);
     if (!event) return;
     // Acknowledged outside the channel's queue, since Discord allows only three seconds.
-    const acknowledged = acknowledge(interaction, event, this.parts);
+    const acknowledged = acknowledge(interaction, event, this.deps);
     this.#enqueue(event.platformChat.key, "store a command", async () => {
       await acknowledged;
       await host.receive(event);
@@ -169,9 +172,9 @@ export class DiscordListener {
   }
 
   #enqueue(key: string, what: string, work: () => Promise<void>): void {
-    const { log, signal } = this.parts;
+    const { log, signal } = this.deps;
     const done = (this.#queues.get(key) ?? Promise.resolve())
-      .then(() => retry(what, work, this.parts))
+      .then(() => retry(what, work, this.deps))
       .catch((error: Error) => {
         if (!signal.aborted) log.error({ reason: error.message }, `could not ${what}`);
       })

@@ -27,12 +27,7 @@ export const authorOf = (user: APIUser): Author => ({ id: user.id, name: user.gl
 export const isFromPerson = (message: APIMessage): boolean =>
   !message.author.bot && (message.type === MessageType.Default || message.type === MessageType.Reply);
 
-export function messageEvent(
-  message: APIMessage,
-  platformChat: PlatformChat,
-  self: Self,
-  edited: boolean,
-): PlatformEvent {
+export function messageEvent(message: APIMessage, chat: PlatformChat, self: Self, edited: boolean): PlatformEvent {
   const forwarded = message.message_snapshots?.[0]?.message;
   const quoted = forwarded ? undefined : message.referenced_message;
   const content: Content = forwarded ?? message;
@@ -44,13 +39,13 @@ export function messageEvent(
   return {
     kind: "message",
     id: edited ? `${message.id}:${at}` : message.id,
-    platformChat,
+    platformChat: chat,
     author: authorOf(message.author),
-    address: platformChat.kind === "group" ? { ...platformChat.address, replyTo: message.id } : platformChat.address,
+    address: chat.kind === "group" ? { ...chat.address, replyTo: message.id } : chat.address,
     at,
     text: forwarded ? withEmbeds(forwarded, self) : textOf(message, self),
     files: edited ? [] : [...filesOf(content), ...askedAbout],
-    addressed: platformChat.kind === "private" || mentioned || quoted?.author.id === self.id,
+    addressed: chat.kind === "private" || mentioned || quoted?.author.id === self.id,
     ...(quoted && {
       quote: { author: authorOf(quoted.author).name, text: quoteOf(quoted, self), by: whose(quoted, message, self) },
     }),

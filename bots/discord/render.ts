@@ -1,9 +1,6 @@
-// Renders replies as Discord's Markdown. Mentions are only escaped here: `allowed_mentions` is what stops
-// notifications.
-import { parseReply } from "../markdown/blocks.js";
+// Renders replies as Discord's Markdown. Mentions are only escaped here: `allowed_mentions` stops the notifications.
 import { hasMark, type Markup, textOf, writeRuns } from "../markdown/document.js";
-import { type Dialect, split } from "../markdown/split.js";
-import type { Piece } from "../port/adapter.js";
+import { renderer } from "../markdown/split.js";
 
 const MAX_CONTENT = 2000;
 const DEEPEST_HEADING = 3;
@@ -75,15 +72,10 @@ function link(label: string, written: string, href: string): string {
 const sameAddress = (label: string, href: string): boolean =>
   label === href || (URL.canParse(label) && URL.canParse(href) && new URL(label).href === new URL(href).href);
 
-const dialect: Dialect = {
+export const renderDiscord = renderer({
   limit: MAX_CONTENT,
   write(runs) {
     const piece = { formatted: writeRuns(runs, markdown), plain: textOf(runs) };
     return { piece, load: piece.formatted.length / MAX_CONTENT };
   },
-};
-
-/** A blank text gives no piece. */
-export function renderDiscord(text: string, format: "markdown" | "plain"): Piece[] {
-  return split(parseReply(text, format), dialect);
-}
+});

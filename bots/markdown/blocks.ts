@@ -30,14 +30,9 @@ class Layout {
   /** The text that separates the next block from the last. It is empty right after a list marker. */
   #gap = "";
 
-  get #listDepth(): number {
-    return this.#lists.length;
-  }
-
   of(tokens: readonly Token[]): Run[] {
     this.#hasPlusItems = tokens.some(({ type, markup }) => type === "bullet_list_open" && markup === "+");
-    let next = 0;
-    for (const token of tokens) this.#take(token, tokens[++next]);
+    for (const [index, token] of tokens.entries()) this.#take(token, tokens[index + 1]);
     return this.#runs;
   }
 
@@ -48,7 +43,7 @@ class Layout {
         else this.#paragraph(inlineTokens(token));
         break;
       case "heading_open":
-        this.#heading = this.#listDepth > 0 ? BOLD : { kind: "heading", level: Number(token.tag.slice(1)) };
+        this.#heading = this.#lists.length > 0 ? BOLD : { kind: "heading", level: Number(token.tag.slice(1)) };
         break;
       case "heading_close":
         this.#heading = undefined;
@@ -68,7 +63,7 @@ class Layout {
       case "bullet_list_close":
       case "ordered_list_close":
         this.#lists.pop();
-        if (this.#listDepth === 0) this.#gap = "\n\n";
+        if (this.#lists.length === 0) this.#gap = "\n\n";
         break;
       case "list_item_open":
         this.#item(token, next?.type === "list_item_close");
@@ -110,13 +105,13 @@ class Layout {
     const sharesLine = this.#runs.length > 0 && !this.#gap;
     const isSigned = this.#hasPlusItems && sign !== "*";
     const isMarker = !sharesLine && !isEmpty && (number ? number === String(position) : !isSigned);
-    const indent = sharesLine ? "" : INDENT.repeat(this.#listDepth - 1);
+    const indent = sharesLine ? "" : INDENT.repeat(this.#lists.length - 1);
     this.#add([{ text: `${indent}${isMarker && !number ? "•" : number + sign} `, marks: isMarker ? [MARKER] : [] }]);
     this.#gap = "";
   }
 
   #paragraph(tokens: readonly Token[]): void {
-    const indent = INDENT.repeat(this.#listDepth);
+    const indent = INDENT.repeat(this.#lists.length);
     if (this.#gap) this.#gap += indent;
     const runs = this.#heading ? inlineRuns(tokens, [this.#heading], " ") : inlineRuns(tokens, [], `\n${indent}`);
     this.#add(runs);
@@ -139,6 +134,6 @@ class Layout {
     if (last && this.#gap) this.#runs.push({ text: this.#gap, marks: last.marks[0] === outer[0] ? outer : [] });
     for (const run of runs)
       this.#runs.push(outer.length > 0 ? { text: run.text, marks: [...outer, ...run.marks] } : run);
-    this.#gap = this.#listDepth > 0 ? "\n" : "\n\n";
+    this.#gap = this.#lists.length > 0 ? "\n" : "\n\n";
   }
 }

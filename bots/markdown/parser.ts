@@ -35,8 +35,7 @@ for (const [name, start] of Object.entries(CLEAR_STARTS)) {
     alt,
   });
 }
-// The rules for link definitions and underlined headings stay off: they would swallow text, such as the line under a
-// sum.
+// Link definitions and underlined headings stay off: they would swallow text, such as the line under a sum.
 parser.block.ruler.enableOnly([...Object.keys(CLEAR_STARTS), "table", "code", "list", "paragraph"]);
 // These are off so that `&lt;` and a line's indent are shown as written. emphasis.ts replaces the rest.
 parser.disable(["entity", "newline", "emphasis", "strikethrough", "balance_pairs"]);

@@ -1,8 +1,9 @@
 // Splits a reply into messages. It splits the visible text and then renders each part, so markup is never cut.
-import type { Piece } from "../port/adapter.js";
+import type { Adapter, Piece } from "../port/adapter.js";
+import { parseReply } from "./blocks.js";
 import { hasMark, isBlank, type Run, textOf } from "./document.js";
 
-export type Dialect = {
+type Dialect = {
   /** The most visible text that one message holds, in UTF-16 units. */
   limit: number;
   /** `load` is the share of its tightest limit that the message takes up: over 1, it is too large. */
@@ -15,7 +16,12 @@ const BREAKS = [["\n\n"], ["\n"], [". ", "! ", "? ", "。", "！", "？"]];
 const MARGIN = 0.95;
 let graphemes: Intl.Segmenter | undefined;
 
-export function split(runs: readonly Run[], dialect: Dialect): Piece[] {
+/** Makes an adapter's `render`. A blank text gives no piece. */
+export function renderer(dialect: Dialect): Adapter["render"] {
+  return (text, format) => split(parseReply(text, format), dialect);
+}
+
+function split(runs: readonly Run[], dialect: Dialect): Piece[] {
   const text = textOf(runs);
   const pieces: Piece[] = [];
   // The run in which the next piece starts, and where that run starts in the text.

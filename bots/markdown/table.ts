@@ -1,5 +1,4 @@
-// Chat platforms have no tables. A narrow table becomes a monospace grid. A wide one becomes a record or a line for
-// each row.
+// Chat platforms have no tables. A narrow one becomes a monospace grid, and a wide one a record or a line for each row.
 import { BOLD, hasMark, type Run, textOf } from "./document.js";
 import { withMark } from "./inline.js";
 

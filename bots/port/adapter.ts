@@ -1,7 +1,7 @@
 // What each platform's adapter must do, and the errors that it throws.
 import { proxyProblem } from "../../common/errors.js";
 import type { Address, Button, Platform } from "../../queue/messages.js";
-import type { Access, AdapterHost } from "./host.js";
+import type { Access, AdapterHost, FileBody } from "./host.js";
 
 /** One message in the platform's own format, within its size limit. */
 export type Piece = { formatted: string; plain: string };
@@ -19,7 +19,7 @@ export type SendOptions = {
 };
 
 /** Chats with the same `sharedBy`, such as a forum's topics, share one chat's limit on previews. */
-export type RateLimits = { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
+type RateLimits = { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
 
 /** The platform's id for a sent message. Only the adapter interprets it. */
 export type MessageRef = string;
@@ -87,12 +87,12 @@ export class UndeliverableError extends Error {
   override readonly name = "UndeliverableError";
 }
 
+/** Lays buttons out in rows of at most `perRow`. */
+export const inRows = <Key>(keys: readonly Key[], perRow: number): Key[][] =>
+  Array.from({ length: Math.ceil(keys.length / perRow) }, (_, row) => keys.slice(row * perRow, (row + 1) * perRow));
+
 /** Starts a download from a platform's file server. The URL holds a token or signature, so errors never quote it. */
-export async function openDownload(
-  platform: string,
-  url: string,
-  signal: AbortSignal,
-): Promise<AsyncIterable<Uint8Array>> {
+export async function openDownload(platform: string, url: string, signal: AbortSignal): Promise<FileBody> {
   const response = await fetch(url, { signal }).catch((error: unknown) => {
     throw new Error(proxyProblem(error) ?? `${platform}'s file server could not be reached`);
   });

@@ -26,6 +26,8 @@ export type PlatformChat = {
 /** `id` is unset where the platform hides the person, as for an anonymous admin. */
 export type Author = { id: string | undefined; name: string };
 
+export type FileBody = AsyncIterable<Uint8Array>;
+
 /** An attachment that has not been downloaded yet. The host downloads it only if its sender is allowed in. */
 export type RemoteFile = {
   kind: "image" | "voice" | "file";
@@ -34,7 +36,7 @@ export type RemoteFile = {
   mediaType?: string;
   bytes?: number;
   /** Its errors must not contain the token or the URL. */
-  open(signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>;
+  open(signal: AbortSignal): Promise<FileBody>;
 };
 
 export type Files = (RemoteFile | Extract<Attachment, { kind: "unreadable" }>)[];
@@ -88,5 +90,5 @@ export interface AdapterHost {
   /** The platform has given a chat a new key. It keeps its history, and stays on the allow list. */
   moved(from: PlatformChat, to: PlatformChat): Promise<void>;
   /** Reports a connection problem, or its end. The host logs it, and alerts the owners if it lasts. */
-  connection(problem: string | undefined): void;
+  readonly connection: (problem: string | undefined) => void;
 }

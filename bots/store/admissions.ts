@@ -7,7 +7,7 @@ import { key } from "../../queue/keys.js";
 import type { Chat, Platform, Role, Sender } from "../../queue/messages.js";
 import type { Access } from "../port/host.js";
 import { LIMITS } from "../port/limits.js";
-import { addressSchema } from "../port/stored.js";
+import { addressSchema } from "./delivery.js";
 
 const applicantSchema = z.object({
   /** `<platform>:<the platform's id>`. */

@@ -5,7 +5,6 @@ import { parseStored } from "../../common/json.js";
 import { chatKey, key, type Write } from "../../queue/keys.js";
 import type { Address, Chat, Platform } from "../../queue/messages.js";
 import type { MessageRef } from "../port/adapter.js";
-import { addressSchema } from "../port/stored.js";
 
 /** How long a sent message can be found by its `key`. */
 const MESSAGE_KEY_SECONDS = 2 * 24 * 3600;
@@ -27,6 +26,7 @@ export const uncertainSendsKey = (platform: Platform): string => key("uncertain-
 
 export type DeliveryFailure = "rerouted" | "refused" | "unconfirmed";
 
+export const addressSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.undefined()]));
 const previewRecord = z.object({
   preview: z.string(),
   chatId: z.string(),

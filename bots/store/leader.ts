@@ -36,19 +36,13 @@ export type LeaderTerm = {
 };
 
 export class LeaderStore {
-  readonly #leaseKey: string;
-  readonly #termKey: string;
-
   constructor(
     private readonly redis: Redis,
-    platform: Platform,
-  ) {
-    this.#leaseKey = key("leader", platform);
-    this.#termKey = key("leader", platform, "term");
-  }
+    private readonly platform: Platform,
+  ) {}
 
   async hasLeader(): Promise<boolean> {
-    return (await this.redis.exists(this.#leaseKey)) === 1;
+    return (await this.redis.exists(key("leader", this.platform))) === 1;
   }
 
   /**
@@ -56,7 +50,8 @@ export class LeaderStore {
    * With `outlastsLease`, the term ends only when Redis says that a later one has begun.
    */
   async acquire({ outlastsLease }: { outlastsLease: boolean }): Promise<LeaderTerm | number> {
-    const keys = [this.#leaseKey, this.#termKey];
+    const termKey = key("leader", this.platform, "term");
+    const keys = [key("leader", this.platform), termKey];
     const token = randomUUID();
     // Counted from before the request and on a monotonic clock, so that it never ends later than the lease in Redis.
     let heldUntil = performance.now() + LEADER_LEASE_MS;
@@ -81,7 +76,7 @@ export class LeaderStore {
     return {
       signal: ended.signal,
       isHeld,
-      guard: { key: this.#termKey, ceiling: number },
+      guard: { key: termKey, ceiling: number },
       async release() {
         ended.abort();
         await extend(0);

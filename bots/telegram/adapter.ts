@@ -6,11 +6,12 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
 import type { Address, Button } from "../../queue/messages.js";
-import type { OutgoingFile, RateLimits } from "../port/adapter.js";
 import {
   type Adapter,
   type Diagnosis,
+  inRows,
   type MessageRef,
+  type OutgoingFile,
   type Piece,
   type SendOptions,
   UndeliverableError,
@@ -183,7 +184,7 @@ export class TelegramAdapter implements Adapter {
     }
   }
 
-  limits(address: Address): RateLimits {
+  limits(address: Address) {
     // Telegram allows about one message a second in a chat, 20 a minute in a group, and 30 a second in all.
     const previewEveryMs = isPrivate(address) ? 1000 : 4500;
     return { typingMs: 5000, previewEveryMs, callsPerSecond: 30, sharedBy: String(readAddress(address).chat) };
@@ -231,10 +232,7 @@ const BUTTONS_PER_ROW = 4;
 
 function keyboardOf(buttons: Button[] = []) {
   const keys = buttons.map(({ label, action }) => ({ text: label, callback_data: action }));
-  const rows = Array.from({ length: Math.ceil(keys.length / BUTTONS_PER_ROW) }, (_, row) =>
-    keys.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
-  );
-  return rows.length ? { reply_markup: { inline_keyboard: rows } } : {};
+  return keys.length ? { reply_markup: { inline_keyboard: inRows(keys, BUTTONS_PER_ROW) } } : {};
 }
 
 function extrasOf(address: Address, { silent, buttons, follows }: SendOptions) {

@@ -16,10 +16,9 @@ export const nameOf = (who: User | Chat): string =>
 /** A forum's General topic. Telegram refuses a message with this id, but needs it for the typing indicator. */
 export const GENERAL = 1;
 
-export function platformChatOf(
-  message: Pick<Message, "chat" | "is_topic_message" | "message_thread_id">,
-): PlatformChat {
-  const { chat, is_topic_message, message_thread_id } = message;
+type Located = Pick<Message, "chat" | "is_topic_message" | "message_thread_id">;
+
+export function platformChatOf({ chat, is_topic_message, message_thread_id }: Located): PlatformChat {
   // Replies in an ordinary group carry a thread id too.
   const thread = is_topic_message && message_thread_id !== GENERAL ? message_thread_id : undefined;
   const inPrivate = chat.type === "private";

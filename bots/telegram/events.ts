@@ -13,15 +13,8 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
   if (press?.message && press.data !== undefined) {
     const platformChat = platformChatOf(press.message);
     const author = { id: String(press.from.id), name: nameOf(press.from) };
-    return {
-      kind: "press",
-      id,
-      platformChat,
-      author,
-      address: platformChat.address,
-      at: Date.now(),
-      action: press.data,
-    };
+    const { address } = platformChat;
+    return { kind: "press", id, platformChat, author, address, at: Date.now(), action: press.data };
   }
 
   const edited = update.edited_message !== undefined;

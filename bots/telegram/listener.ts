@@ -1,5 +1,4 @@
-// The polling loop. Telegram deletes an update once a later offset is requested, so the offset only passes stored
-// updates.
+// The polling loop. Telegram deletes an update once a later offset is requested, so the offset only passes stored ones.
 import type { Chat, Update, UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
 import { backOffMs, pause } from "../../common/wait.js";
@@ -17,9 +16,11 @@ const RIVAL =
 /** A hand-over between two of besom's own processes can cause a conflict or two. */
 const RIVAL_CONFLICTS = 3;
 const RIVAL_GONE_MS = 10 * 60_000;
+const PRIVACY_NOTICE =
+  "Telegram's privacy mode hides most of this group from me: I see commands and replies to my messages, but not @mentions or other talk. To change that, make me an admin, or turn privacy off with /setprivacy at @BotFather and then remove and re-add me.";
 
 export class TelegramListener {
-  readonly #privacy: PrivacyNotice;
+  readonly #privacyChecked = new LRUCache<number, true>({ max: 1000 });
   #offset: number | undefined;
   #failures = 0;
   #conflicts = 0;
@@ -30,9 +31,7 @@ export class TelegramListener {
     private readonly me: UserFromGetMe,
     private readonly host: AdapterHost,
     private readonly signal: AbortSignal,
-  ) {
-    this.#privacy = new PrivacyNotice(client, me, host);
-  }
+  ) {}
 
   async run(): Promise<void> {
     const { host, signal } = this;
@@ -47,8 +46,7 @@ export class TelegramListener {
           const updates = await this.#poll(buffer.signal);
           await buffer.take(updates);
           this.#failures = 0;
-          // Telegram restarts its update ids after a week of silence, so the offset is dropped once it has been
-          // confirmed.
+          // Telegram restarts its update ids after a week of silence, so a confirmed offset is dropped.
           this.#offset = updates.length > 0 ? Math.max(...updates.map((each) => each.update_id)) + 1 : undefined;
         }
       } catch (err) {
@@ -125,11 +123,11 @@ export class TelegramListener {
     if (membership) {
       const { status } = membership.new_chat_member;
       if (status === "kicked") host.log.info({ id: membership.chat.id }, "the bot was blocked or removed");
-      if (status === "member") this.#privacy.consider(platformChatOf(membership));
+      if (status === "member") this.#checkPrivacy(platformChatOf(membership));
     }
     try {
       const event = eventOf(update, this.me, (fileId, signal) => client.download(fileId, signal));
-      if (event) this.#privacy.consider(event.platformChat);
+      if (event) this.#checkPrivacy(event.platformChat);
       return event;
     } catch (err) {
       // It would fail again at every poll, and hold up all that follows it.
@@ -139,38 +137,23 @@ export class TelegramListener {
   }
 
   #moved(chat: Chat, from: number, to: number): Promise<void> {
-    return this.host.moved(
-      platformChatOf({ chat: { ...chat, id: from } }),
-      platformChatOf({ chat: { ...chat, id: to } }),
-    );
+    const withId = (id: number) => platformChatOf({ chat: { ...chat, id } });
+    return this.host.moved(withId(from), withId(to));
   }
-}
 
-const NOTICE =
-  "Telegram's privacy mode hides most of this group from me: I see commands and replies to my messages, but not @mentions or other talk. To change that, make me an admin, or turn privacy off with /setprivacy at @BotFather and then remove and re-add me.";
-
-/** In privacy mode the bot gets no @mentions, and seems to ignore people. This says so once in each admitted group. */
-class PrivacyNotice {
-  readonly #considered = new LRUCache<number, true>({ max: 1000 });
-
-  constructor(
-    private readonly client: TelegramClient,
-    private readonly me: UserFromGetMe,
-    private readonly host: AdapterHost,
-  ) {}
-
-  consider(platformChat: PlatformChat): void {
+  /** In privacy mode the bot gets no @mentions, and seems to ignore people. This says so once in each admitted group. */
+  #checkPrivacy(platformChat: PlatformChat): void {
     const { chat } = readAddress(platformChat.address);
-    if (platformChat.kind !== "group" || this.me.can_read_all_group_messages || this.#considered.has(chat)) return;
-    this.#considered.set(chat, true);
-    this.#explain(platformChat).then(
-      (settled) => settled || this.#considered.delete(chat),
+    if (platformChat.kind !== "group" || this.me.can_read_all_group_messages || this.#privacyChecked.has(chat)) return;
+    this.#privacyChecked.set(chat, true);
+    this.#explainPrivacy(platformChat).then(
+      (settled) => settled || this.#privacyChecked.delete(chat),
       (err: unknown) => this.host.log.debug({ err }, "privacy mode not explained"),
     );
   }
 
   /** Returns false if the group is not admitted yet, so that it is checked again later. */
-  async #explain(platformChat: PlatformChat): Promise<boolean> {
+  async #explainPrivacy(platformChat: PlatformChat): Promise<boolean> {
     const { client, host, me } = this;
     const { chat, thread } = readAddress(platformChat.address);
     if (!(await host.admits(platformChat, { id: undefined, name: "" }))) return false;
@@ -179,7 +162,7 @@ class PrivacyNotice {
     const { status } = await client.quick.getChatMember({ chat_id: chat, user_id: me.id });
     if (status === "administrator") return true;
     host.log.warn({ id: chat }, "privacy mode hides mentions in this group: make the bot an admin, or use /setprivacy");
-    await client.quick.sendMessage({ chat_id: chat, message_thread_id: thread, text: NOTICE });
+    await client.quick.sendMessage({ chat_id: chat, message_thread_id: thread, text: PRIVACY_NOTICE });
     await host.storage.set(name, "told");
     return true;
   }

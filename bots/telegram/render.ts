@@ -1,8 +1,6 @@
 // Renders replies as Telegram's HTML.
-import { parseReply } from "../markdown/blocks.js";
 import { CODE, hasMark, type Mark, type Markup, type Run, textOf, writeRuns } from "../markdown/document.js";
-import { type Dialect, split } from "../markdown/split.js";
-import type { Piece } from "../port/adapter.js";
+import { renderer } from "../markdown/split.js";
 
 const MAX_TEXT = 4096;
 /** Telegram ignores the entities after the hundredth, and refuses a message if they take more than about 9,500 bytes. */
@@ -45,7 +43,8 @@ const unmarked: Markup = {
   wrap: (mark, inner) => (mark.kind === "link" && !URL.canParse(inner) ? `${inner} (${mark.href})` : inner),
 };
 
-const dialect: Dialect = {
+/** `formatted` is for `parse_mode: "HTML"`, whatever the format. */
+export const renderTelegram = renderer({
   limit: MAX_TEXT,
   write(given) {
     const runs = given.map(headingAsBold).flatMap(pingsAsCode);
@@ -64,9 +63,4 @@ const dialect: Dialect = {
     const length = Math.max(piece.plain.length, textOf(runs).length);
     return { piece, load: Math.max(length / MAX_TEXT, entities / MAX_ENTITIES, entityBytes / MAX_ENTITY_BYTES) };
   },
-};
-
-/** `formatted` is for `parse_mode: "HTML"`, whatever the format. A blank text gives no piece. */
-export function renderTelegram(text: string, format: "markdown" | "plain"): Piece[] {
-  return split(parseReply(text, format), dialect);
-}
+});

@@ -79,9 +79,8 @@ export class UpdateBuffer {
   #mustWait(update: Update, event: PlatformEvent): boolean {
     if (this.#slow.has(event.platformChat.key) || this.#groups.has(speakerOf(event))) return true;
     if (event.kind !== "message") return false;
-    return (
-      hasMoreParts(update) || (event.files.length > 0 && (event.addressed || event.platformChat.kind === "private"))
-    );
+    const isDownloaded = event.files.length > 0 && (event.addressed || event.platformChat.kind === "private");
+    return hasMoreParts(update) || isDownloaded;
   }
 
   #park(update: Update, event: PlatformEvent): Promise<string> {

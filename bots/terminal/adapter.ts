@@ -1,5 +1,4 @@
 // `besom chat`: the terminal as one more platform.
-
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";

@@ -48,7 +48,11 @@ export class Conversation {
 
   /** Takes the line as the answer to the newest question, and tells whether it was one. */
   choose(line: string): boolean {
-    return this.#press(chosenBy(line, this.#questions.at(-1)?.buttons ?? []));
+    const button = chosenBy(line, this.#questions.at(-1)?.buttons ?? []);
+    if (!button) return false;
+    this.#questions.pop();
+    this.#say({ kind: "press", action: button.action });
+    return true;
   }
 
   /** A question with one button cannot be declined, so it is just dropped. */
@@ -71,14 +75,7 @@ export class Conversation {
   /** Passes events to the host in order, and retries each until it is stored. */
   #say(input: UserInput): void {
     const author = { id: TERMINAL_USER, name: "User" };
-    const event: PlatformEvent = {
-      ...input,
-      id: randomUUID(),
-      platformChat: TERMINAL_CHAT,
-      author,
-      address: {},
-      at: Date.now(),
-    };
+    const event = { ...input, id: randomUUID(), platformChat: TERMINAL_CHAT, author, address: {}, at: Date.now() };
     this.#unsettled.add(event.id);
     this.#sending = this.#sending.then(() => this.#offer(event));
   }
@@ -94,12 +91,5 @@ export class Conversation {
         await pause(backOffMs(failures), this.signal);
       }
     }
-  }
-
-  #press(button: Button | undefined): boolean {
-    if (!button) return false;
-    this.#questions.pop();
-    this.#say({ kind: "press", action: button.action });
-    return true;
   }
 }

@@ -101,11 +101,8 @@ export class Screen {
     const width = columns || 80;
     let room = Math.max(1, (rows || 24) - 6);
     const kept: string[] = [];
-    for (const line of text
-      .slice(-room * width)
-      .replaceAll("\t", "  ")
-      .split("\n")
-      .reverse()) {
+    const lines = text.slice(-room * width).split("\n");
+    for (const line of lines.reverse().map((each) => each.replaceAll("\t", "  "))) {
       const needed = 1 + Math.floor(line.replace(/[^ -~]/g, "..").length / width);
       kept.unshift(needed > room ? line.slice(-Math.floor((room * width) / 2)) : line);
       room -= needed;

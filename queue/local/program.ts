@@ -33,12 +33,10 @@ export async function provideServerProgram(): Promise<string> {
   return findServerProgram() ?? installServerProgram();
 }
 
-type Installer = { command: string; needsPassword: boolean };
-
 const shellWord = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 
-/** The package managers on this machine, the system's own first. */
-function installers(): Installer[] {
+/** The install commands of this machine's package managers, the system's own first. */
+function installCommands(): string[] {
   const isRoot = process.getuid?.() === 0;
   // sudo drops the proxy's variables unless it is asked to keep them.
   const keepProxy = process.env.https_proxy ? "--preserve-env=http_proxy,https_proxy,no_proxy " : "";
@@ -50,9 +48,7 @@ function installers(): Installer[] {
     brew: "brew install redis",
     micromamba: `micromamba create -y -p ${shellWord(privatePrefix())} --override-channels -c conda-forge redis-server`,
   };
-  return Object.entries(commands)
-    .filter(([manager]) => findOnPath(manager).length > 0)
-    .map(([, command]) => ({ command, needsPassword: command.startsWith("sudo ") }));
+  return Object.entries(commands).flatMap(([manager, command]) => (findOnPath(manager).length > 0 ? command : []));
 }
 
 async function agrees(question: string): Promise<boolean> {
@@ -68,13 +64,13 @@ async function agrees(question: string): Promise<boolean> {
 async function installServerProgram(): Promise<string> {
   const missing = `besom needs Redis or Valkey ${OLDEST_REDIS} or later, and found none`;
   const onTerminal = process.stdin.isTTY && process.stderr.isTTY;
-  const untried: Installer[] = [];
+  let untried: string | undefined;
   const failures: string[] = [];
 
-  for (const installer of installers()) {
-    const { command, needsPassword } = installer;
+  for (const command of installCommands()) {
+    const needsPassword = command.startsWith("sudo ");
     if (onTerminal ? !(await agrees(`${missing}. Install it with this?\n  ${command}\n`)) : needsPassword) {
-      untried.push(installer);
+      untried ??= command;
       if (onTerminal) break;
       continue;
     }
@@ -88,6 +84,6 @@ async function installServerProgram(): Promise<string> {
     failures.push(`This ${status === 0 ? "installed no version that is new enough" : "failed"}: ${command}`);
   }
 
-  const fix = untried[0] ? `install one with:\n  ${untried[0].command}` : "install one (on Windows, inside WSL).";
+  const fix = untried ? `install one with:\n  ${untried}` : "install one (on Windows, inside WSL).";
   throw new SetupError([`${missing}.`, ...failures, `Set REDIS_URL to a server of your own, or ${fix}`].join("\n"));
 }

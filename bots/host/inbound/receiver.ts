@@ -7,13 +7,11 @@ import type { Attachment, Chat, CommandSpec, Inbound, Sender } from "../../../qu
 import type { AdapterHost, AdapterStorage, Alerts, Author, PlatformChat, PlatformEvent } from "../../port/host.js";
 import { LIMITS, type Refusal } from "../../port/limits.js";
 import { AdmissionStore } from "../../store/admissions.js";
-import { InboundStore } from "../../store/inbound.js";
 import type { PlatformDeps } from "../deps.js";
-import { Chats } from "./chats.js";
 import { download, unreadable } from "./downloads.js";
-import { changesOf, versionsOf } from "./edits.js";
 import { RejectionNotifier } from "./rejections.js";
 import { type Route, routeOf } from "./route.js";
+import type { InboundStore } from "./store.js";
 
 const FULL_TOPIC = "inbox-full";
 const FULL_ALERT =
@@ -38,10 +36,9 @@ export class Receiver implements AdapterHost {
   /** True at first, since an earlier process may have raised the alert. */
   #maybeFull = true;
 
-  private constructor(
+  constructor(
     private readonly deps: PlatformDeps,
     private readonly store: InboundStore,
-    private readonly chats: Chats,
     private readonly botName: string,
     readonly connection: AdapterHost["connection"],
     /** Stops a replaced leader from storing old events that its successor has already stored. */
@@ -51,29 +48,15 @@ export class Receiver implements AdapterHost {
     this.commands = deps.commands;
     this.log = deps.log;
     this.alerts = deps.alerts;
-    this.storage = {
-      ...store.adapterStorage,
-      set: (name, value) => store.adapterStorage.set(name, value).catch((err) => this.#failed(err)),
-    };
+    this.storage = store.adapterStorage((error) => this.#failed(error));
     this.#admissions = new AdmissionStore(deps.bus.redis);
     this.#rejections = new RejectionNotifier(deps, this.#admissions, signal);
-  }
-
-  static async open(
-    deps: PlatformDeps,
-    botName: string,
-    connection: AdapterHost["connection"],
-    guard: Guard,
-    signal: AbortSignal,
-  ) {
-    const store = new InboundStore(deps.bus.redis, deps.adapter.platform);
-    return new Receiver(deps, store, await Chats.open(store, deps), botName, connection, guard, signal);
   }
 
   async receive(event: PlatformEvent): Promise<void> {
     const route = routeOf(event, this.botName, this.commands);
     if (route.kind === "ignore") return this.#rejections.settle(event);
-    const chat = this.chats.of(event.platformChat, event.author);
+    const chat = this.store.chatOf(event.platformChat, event.author);
     const routed: RoutedEvent = { event, route, chat, addressed: route.kind !== "message" || route.addressed };
     const pending = this.#pending.get(chat.id) ?? { last: Promise.resolve(), downloads: 0 };
     // A control command such as /stop must not wait behind a download.
@@ -106,7 +89,7 @@ export class Receiver implements AdapterHost {
   }
 
   async admits(platformChat: PlatformChat, author: Author): Promise<boolean> {
-    return (await this.#senderOf(author, this.chats.of(platformChat, author))) !== undefined;
+    return (await this.#senderOf(author, this.store.chatOf(platformChat, author))) !== undefined;
   }
 
   async users(): Promise<string[]> {
@@ -120,9 +103,9 @@ export class Receiver implements AdapterHost {
 
   async moved(from: PlatformChat, to: PlatformChat): Promise<void> {
     const { adapter, access } = this.deps;
-    const chat = this.chats.of(from);
+    const chat = this.store.chatOf(from);
     if (!(await this.#admissions.admitsAny(adapter.platform, chat.groupIds ?? [], access.groups))) return;
-    await this.chats.move(from, to);
+    await this.store.move(from, to);
     this.log.info({ chat: chat.id, from: from.key, to: to.key }, "a group has moved");
   }
 
@@ -156,7 +139,7 @@ export class Receiver implements AdapterHost {
     const [first] = admitted;
     if (!first) return [];
     const events = admitted.map(({ event }) => event);
-    const changes = await changesOf(this.store, first.chat.id, events);
+    const changes = await this.store.changesOf(first.chat.id, events);
     return admitted.flatMap((each, index) => {
       if (changes[index] === "unchanged") return [];
       return changes[index] === "unknown" ? { ...each, addressed: false } : each;
@@ -180,20 +163,17 @@ export class Receiver implements AdapterHost {
   async #push(admitted: AdmittedEvent[]): Promise<Map<AdmittedEvent, Refusal>> {
     const [first] = admitted;
     if (!first) return new Map();
-    const pushes = await Promise.all(
-      admitted.map(async (from) => ({
-        from,
-        id: from.event.id,
-        ...this.#limitFor(from),
-        item: await this.#inbound(from),
-      })),
-    );
+    const pushOf = async (from: AdmittedEvent) => {
+      const limit = this.#limitFor(from);
+      return { from, id: from.event.id, ...limit, item: await this.#inbound(from) };
+    };
+    const pushes = await Promise.all(admitted.map(pushOf));
     const lane: Lane<Inbound> = this.deps.bus.lane(laneOf(first.route));
-    const versions = admitted.flatMap(({ event }) => versionsOf(event));
+    const events = admitted.map(({ event }) => event);
     // Sent together, so that they share one sync to disk.
     const [outcomes] = await Promise.all([
       lane.pushAll(first.chat.id, pushes, this.guard),
-      this.store.addVersions(first.chat.id, versions),
+      this.store.addVersions(first.chat.id, events),
     ]);
     if (outcomes.includes("stored") && this.#maybeFull) {
       this.#maybeFull = false;

@@ -1,5 +1,6 @@
 // Notifies strangers, and senders who exceed a limit. Each notice is sent only once.
 import { LRUCache } from "lru-cache";
+import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
 import type { Chat, Sender } from "../../../queue/messages.js";
 import type { PlatformEvent } from "../../port/host.js";
 import { LIMITS, REFUSAL_QUIET_MS, REFUSALS, type Refusal } from "../../port/limits.js";
@@ -7,12 +8,11 @@ import type { AdmissionStore, Applicant } from "../../store/admissions.js";
 import type { PlatformDeps } from "../deps.js";
 import { sendDirectly } from "../send.js";
 
-const MINUTE_MS = 60_000;
 const REMEMBERED = 10_000;
 
 export class RejectionNotifier {
   readonly #refused = new LRUCache<string, true>({ max: REMEMBERED, ttl: REFUSAL_QUIET_MS, updateAgeOnHas: true });
-  readonly #toldWithoutCode = new LRUCache<string, true>({ max: REMEMBERED, ttl: LIMITS.codeHours * 60 * MINUTE_MS });
+  readonly #toldWithoutCode = new LRUCache<string, true>({ max: REMEMBERED, ttl: LIMITS.codeHours * HOUR_MS });
   readonly #minutes = new LRUCache<string, { start: number; count: number }>({ max: REMEMBERED });
   #strangersWaiting = 0;
 

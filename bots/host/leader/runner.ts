@@ -8,6 +8,7 @@ import { DeliveryStore } from "../../store/delivery.js";
 import { LeaderStore, type LeaderTerm } from "../../store/leader.js";
 import type { BotChannel, HostDeps, PlatformDeps } from "../deps.js";
 import { Receiver } from "../inbound/receiver.js";
+import { InboundStore } from "../inbound/store.js";
 import { Outage } from "../outage.js";
 import { AlertSender } from "../outbound/alert-sender.js";
 import { Outbox } from "../outbound/outbox.js";
@@ -130,10 +131,10 @@ export class PlatformRunner {
 
     const connection = (problem?: string) =>
       problem ? this.#listenOutage.failed(problem) : this.#listenOutage.worked();
-    const listened = Receiver.open(deps, botName, connection, term.guard, signal).then(async (receiver) => {
+    const listened = InboundStore.open(deps.bus.redis, deps).then(async (store) => {
       if (signal.aborted) return;
       deps.log.info({ bot: botName }, "listening");
-      await deps.adapter.listen(receiver, signal);
+      await deps.adapter.listen(new Receiver(deps, store, botName, connection, term.guard, signal), signal);
     });
     const sending = this.#send(term);
     try {

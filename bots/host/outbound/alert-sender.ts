@@ -54,22 +54,20 @@ export class AlertSender {
   }
 
   /** True if this call sent the alert to the owner, or gave it up for good. */
-  async #tell(
-    { id: alertId, topic, text }: Alert,
-    owner: string,
-    signal: AbortSignal,
-    copies: Copies,
-  ): Promise<boolean> {
-    const id = `${alertId}:${owner}`;
+  async #tell(alert: Alert, owner: string, signal: AbortSignal, copies: Copies): Promise<boolean> {
+    const id = `${alert.id}:${owner}`;
     if (this.#told.has(id)) return false;
     this.#told.set(id, true);
     try {
       const address = await this.deps.adapter.addressOf(owner);
-      await sendDirectly(this.deps, { id, address, text: `⚠️ ${text}`, copies }, signal);
+      await sendDirectly(this.deps, { id, address, text: `⚠️ ${alert.text}`, copies }, signal);
       return true;
     } catch (err) {
       const final = err instanceof UndeliverableError || err instanceof UnconfirmedError;
-      this.deps.log[final ? "warn" : "debug"]({ err, topic, owner }, "an owner could not be sent an alert");
+      this.deps.log[final ? "warn" : "debug"](
+        { err, topic: alert.topic, owner },
+        "an owner could not be sent an alert",
+      );
       // Allow a retry, unless a copy may have arrived and the retry would not know of it.
       if (!final && (copies.save || copies.count === 0)) this.#told.delete(id);
       return final;

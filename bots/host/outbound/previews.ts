@@ -1,6 +1,6 @@
 // Shows a reply while it is written: a typing indicator, then a draft or a message that is edited as the text grows.
-
 import { LRUCache } from "lru-cache";
+import { oneLine } from "../../../common/text.js";
 import { backOffMs, pause } from "../../../common/wait.js";
 import type { Live } from "../../../queue/messages.js";
 import { type Piece, SendLaterError } from "../../port/adapter.js";
@@ -79,12 +79,9 @@ export class Previews {
   replace(chatId: string, id: string, silent: boolean): { message: PreviewMessage; reusable: boolean } | undefined {
     const preview = this.#end(chatId, id);
     if (!preview?.message) return undefined;
-    // Not reusable while an edit is under way, which could overwrite the reply, or if the reply still has to make a
-    // sound.
-    return {
-      message: preview.message,
-      reusable: !preview.busy && !preview.hasMessageBelow && (silent || !preview.silent),
-    };
+    // An edit that is under way could overwrite the reply, and an edit makes no sound.
+    const reusable = !preview.busy && !preview.hasMessageBelow && (silent || !preview.silent);
+    return { message: preview.message, reusable };
   }
 
   /** Whether the preview may have left a message that cannot be removed, because the response to its send was lost. */
@@ -237,7 +234,7 @@ export class Previews {
 
 /** Formats the line as inline code, with more backticks around it than it contains in a row. */
 function toolLine(tool: string): string {
-  const line = tool.replace(/\s+/g, " ").trim();
+  const line = oneLine(tool);
   const longest = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const ticks = "`".repeat(longest + 1);
   return longest > 0 ? `${ticks} ${line} ${ticks}` : ticks + line + ticks;

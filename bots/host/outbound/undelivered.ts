@@ -1,7 +1,7 @@
-// Handles a message that the platform refuses for good, or never confirms. It is rerouted to a parent chat with the
-// same readers, if there is one. The owners get an alert without its text, and the chat gets a notice once it works
-// again.
+// Handles a message that the platform refuses for good, or never confirms. It is rerouted to a parent chat with the same
+// readers, if there is one. The owners get an alert without its text, and the chat gets a notice once it works again.
 import { LRUCache } from "lru-cache";
+import { DAY_MS, HOUR_MS } from "../../../common/dates.js";
 import type { Write } from "../../../queue/keys.js";
 import type { ChatLease } from "../../../queue/lease.js";
 import type { Address, Outbound } from "../../../queue/messages.js";
@@ -10,7 +10,6 @@ import type { DeliveryFailure } from "../../store/delivery.js";
 import type { PlatformDeps } from "../deps.js";
 import { UnconfirmedError } from "../send.js";
 
-const HOUR_MS = 3_600_000;
 const ALERTS_PER_HOUR = 5;
 
 /** `origin` marks the messages made in this file, so that their own failure leads to no further rerouting or notice. */
@@ -20,7 +19,7 @@ const topicOf = (chatId: string): string => `undelivered-${chatId}`;
 
 export class UndeliveredHandler {
   /** A chat that fails and recovers by turns raises one alert a day. */
-  readonly #alerted = new LRUCache<string, true>({ max: 10_000, ttl: 24 * HOUR_MS });
+  readonly #alerted = new LRUCache<string, true>({ max: 10_000, ttl: DAY_MS });
   #alertTimes: number[] = [];
 
   constructor(private readonly deps: PlatformDeps) {}
@@ -85,14 +84,10 @@ function rerouted(item: Outbound, address: Address): OutboxItem {
   switch (item.kind) {
     case "nothing":
       return { ...where, kind: "nothing" };
-    case "file":
-      return {
-        ...where,
-        kind: "file",
-        file: item.file,
-        name: item.name,
-        caption: `${intro}\n\n${item.caption ?? ""}`.trim(),
-      };
+    case "file": {
+      const caption = `${intro}\n\n${item.caption ?? ""}`.trim();
+      return { ...where, kind: "file", file: item.file, name: item.name, caption };
+    }
     case "edit":
     case "text": {
       const text = `${intro}${item.buttons ? " Its buttons work only there." : ""}\n\n${item.text}`;
