@@ -1,5 +1,5 @@
 // The one list of platforms. Settings, `init`, `doctor`, metrics, lanes and backups all follow from it.
-import { laneNames, workLaneNames } from "../queue/bus.js";
+import { laneTable } from "../queue/bus.js";
 import type { Platform } from "../queue/messages.js";
 import { discord } from "./discord/descriptor.js";
 import type { PlatformDescriptor } from "./port/descriptor.js";
@@ -16,8 +16,9 @@ export const isBotPlatform = (platform: Platform): platform is BotPlatform => Ob
 
 export const PLATFORMS: Platform[] = Object.keys(DESCRIPTORS);
 export const BOT_PLATFORMS: BotPlatform[] = PLATFORMS.filter(isBotPlatform);
-export const LANES = laneNames(PLATFORMS);
-export const WORK_LANES = workLaneNames(PLATFORMS);
+const HOLDS_WORK = laneTable(PLATFORMS);
+export const LANES = Object.keys(HOLDS_WORK);
+export const WORK_LANES = LANES.filter((lane) => HOLDS_WORK[lane]);
 
 export function descriptorOf(platform: Platform): PlatformDescriptor {
   const descriptor = DESCRIPTORS[platform];

@@ -16,13 +16,14 @@ export type LaneItems<Job = never, Report = never> = {
   /** Flushes, summaries and cache renewals. */
   upkeep: Job;
   heartbeat: never;
-  schedule: never;
+  /** An item only wakes the drain, which reads the chat's tasks anew. */
+  schedule: "changed";
 };
 
 export type LaneName = keyof LaneItems;
 
-/** A lane that holds no items only serves as each chat's timer. */
-const HOLDS_ITEMS: Record<LaneName, boolean> = {
+/** A lane that holds no work only serves as each chat's timer. */
+const HOLDS_WORK: Record<LaneName, boolean> = {
   inbox: true,
   control: true,
   lookup: true,
@@ -33,17 +34,11 @@ const HOLDS_ITEMS: Record<LaneName, boolean> = {
 
 const outboxName = (platform: Platform): string => `outbox-${platform}`;
 
-/** Every lane's name, each platform's outbox included. */
-export const laneNames = (platforms: readonly Platform[]): string[] => [
-  ...Object.keys(HOLDS_ITEMS),
-  ...platforms.map(outboxName),
-];
-
-/** The same, without the lanes that are only timers. */
-export const workLaneNames = (platforms: readonly Platform[]): string[] => [
-  ...Object.entries(HOLDS_ITEMS).flatMap(([name, holdsItems]) => (holdsItems ? name : [])),
-  ...platforms.map(outboxName),
-];
+/** Every lane's name, each platform's outbox included, and whether it holds work. */
+export const laneTable = (platforms: readonly Platform[]): Record<string, boolean> => ({
+  ...HOLDS_WORK,
+  ...Object.fromEntries(platforms.map((platform) => [outboxName(platform), true])),
+});
 
 /** The lanes and channels that join bots and workers. Each is opened when first used. */
 export class Bus<Job = never, Report = never> {

@@ -12,6 +12,7 @@ const movesKey = (platform: Platform): string => key("moved", platform);
 /** A list, newest first. */
 const versionsKey = (chatId: string): string => chatKey(chatId, "versions");
 
+type InboundDeps = Pick<PlatformDeps, "descriptor" | "access"> & { platform: Platform };
 /** One version of a message, as three short digests. `edit` is that of the event which made it, or empty for the first. */
 type MessageVersion = { message: string; text: string; edit: string };
 /** `unknown` is an edit of a message that is too old to be remembered. */
@@ -20,17 +21,17 @@ type Change = "new" | "unchanged" | "unknown";
 export class InboundStore {
   private constructor(
     private readonly redis: Redis,
-    private readonly deps: PlatformDeps,
+    private readonly deps: InboundDeps,
     private readonly moves: Record<string, string>,
   ) {}
 
   /** Only the leader records moves, so it is enough to read them once in a term. */
-  static async open(redis: Redis, deps: PlatformDeps): Promise<InboundStore> {
-    return new InboundStore(redis, deps, await redis.hgetall(movesKey(deps.adapter.platform)));
+  static async open(redis: Redis, deps: InboundDeps): Promise<InboundStore> {
+    return new InboundStore(redis, deps, await redis.hgetall(movesKey(deps.platform)));
   }
 
   adapterStorage(onFailedWrite: (error: unknown) => never): AdapterStorage {
-    const hash = key("adapter", this.deps.adapter.platform);
+    const hash = key("adapter", this.deps.platform);
     return {
       all: () => this.redis.hgetall(hash),
       set: async (name, value) => void (await this.redis.hset(hash, name, value).catch(onFailedWrite)),
@@ -40,7 +41,7 @@ export class InboundStore {
 
   /** The id is derived from the platform's key, so that a chat finds its folder and archive again if Redis is wiped. */
   chatOf({ key, kind, title, address, groupIds }: PlatformChat, author?: Author): Chat {
-    const { platform } = this.deps.adapter;
+    const { platform } = this.deps;
     const id = `${platform}-${digest(platform, this.#original("key", key))}`;
     if (kind === "private") {
       const isFirstOwner = author?.id !== undefined && author.id === this.deps.access.owners[0];
@@ -54,7 +55,7 @@ export class InboundStore {
     const moves = { [`key:${to.key}`]: this.#original("key", from.key) };
     const [[oldId], [newId]] = [from.groupIds, to.groupIds];
     if (oldId && newId) moves[`id:${newId}`] = this.#original("id", oldId);
-    await this.redis.hset(movesKey(this.deps.adapter.platform), moves);
+    await this.redis.hset(movesKey(this.deps.platform), moves);
     Object.assign(this.moves, moves);
   }
 

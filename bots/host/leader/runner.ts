@@ -131,7 +131,8 @@ export class PlatformRunner {
 
     const connection = (problem?: string) =>
       problem ? this.#listenOutage.failed(problem) : this.#listenOutage.worked();
-    const listened = InboundStore.open(deps.bus.redis, deps).then(async (store) => {
+    const { platform } = deps.adapter;
+    const listened = InboundStore.open(deps.bus.redis, { ...deps, platform }).then(async (store) => {
       if (signal.aborted) return;
       deps.log.info({ bot: botName }, "listening");
       await deps.adapter.listen(new Receiver(deps, store, botName, connection, term.guard, signal), signal);

@@ -2,10 +2,9 @@
 // only then lists them in Redis, so that a half-imported session is never visible.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Chats } from "../../../bots/host/inbound/chats.js";
+import { InboundStore } from "../../../bots/host/inbound/store.js";
 import { descriptorOf } from "../../../bots/platforms.js";
 import type { Access, PlatformChat } from "../../../bots/port/host.js";
-import { InboundStore } from "../../../bots/store/inbound.js";
 import { platformChatOf as telegramChatOf } from "../../../bots/telegram/address.js";
 import { TERMINAL_ACCESS, TERMINAL_CHAT } from "../../../bots/terminal/descriptor.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
@@ -136,6 +135,6 @@ export async function chatOf(
   const access = platform === "terminal" ? TERMINAL_ACCESS : settings.channels[platform];
   const platformChat = await platformChatOf(origin, title, directChannelOf);
   if (!platformChat) return undefined;
-  const chats = await Chats.open(new InboundStore(bus.redis, platform), { descriptor: descriptorOf(platform), access });
-  return { chat: chats.of(platformChat, { id, name: title }), access };
+  const chats = await InboundStore.open(bus.redis, { platform, descriptor: descriptorOf(platform), access });
+  return { chat: chats.chatOf(platformChat, { id, name: title }), access };
 }
