@@ -11,8 +11,5 @@ export function memoized<Key extends object, Value>(compute: (key: Key) => Value
   };
 }
 
-export function sum<Each>(values: readonly Each[], pick: (value: Each) => number): number {
-  let total = 0;
-  for (const value of values) total += pick(value);
-  return total;
-}
+export const sum = <Each>(values: readonly Each[], pick: (value: Each) => number): number =>
+  values.reduce((total, value) => total + pick(value), 0);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { byteSize, count, duration, durationOrMinutes, section } from "./values.js";
+import { byteSize, count, duration, durationOrMinutes, nonBlank, section, toggle, usd } from "./values.js";
 
 export const EFFORTS = ["off", "low", "medium", "high"] as const;
 /** How much the model thinks before it answers. */
@@ -21,14 +21,12 @@ const EFFORT_SYNONYMS: Record<Effort, string[]> = {
 export const effortNamed = (word: string): Effort | undefined =>
   EFFORTS.find((effort) => [effort, ...EFFORT_SYNONYMS[effort]].includes(word.trim().toLowerCase()));
 
-const modelName = z.string().trim().min(1);
-
 const model = z
   .union([
-    modelName,
+    nonBlank,
     z.strictObject({
-      primary: modelName.describe("The model to use."),
-      fallbacks: z.array(modelName).default([]).describe("Tried in this order while it is down."),
+      primary: nonBlank.describe("The model to use."),
+      fallbacks: z.array(nonBlank).default([]).describe("Tried in this order while it is down."),
     }),
   ])
   .transform((value) => (typeof value === "string" ? { primary: value, fallbacks: [] } : value))
@@ -36,10 +34,7 @@ const model = z
   .describe("`provider/model-id` or an alias; or `{ primary, fallbacks }`, with models to use while it is down.");
 
 const compaction = section({
-  enabled: z
-    .boolean()
-    .default(true)
-    .describe("Compact before the limit. Overflow recovery and `/compact` always work."),
+  enabled: toggle(true, "Compact before the limit. Overflow recovery and `/compact` always work."),
   mode: z
     .enum(["safeguard", "default"])
     .default("safeguard")
@@ -47,24 +42,24 @@ const compaction = section({
   keepRecentTokens: count
     .default(DEFAULT_KEEP_RECENT_TOKENS)
     .describe("The newest tokens, which stay word for word; fewer where the window demands it."),
-  model: modelName.optional().describe("The model that writes summaries. By default the chat's."),
+  model: nonBlank.optional().describe("The model that writes summaries. By default the chat's."),
   identifierPolicy: z
     .enum(["strict", "off", "custom"])
     .transform((policy) => (policy === "custom" ? "strict" : policy))
     .prefault("strict")
     .describe("`strict` carries opaque ids exactly. OpenClaw's old `custom` means the same."),
   qualityGuard: section({
-    enabled: z.boolean().default(true).describe("`false` skips the audit."),
+    enabled: toggle(true, "`false` skips the audit."),
     maxRetries: count
       .transform((retries) => Math.min(retries, 5))
       .prefault(1)
       .describe("How often a summary that fails the audit is corrected, up to 5 times."),
   }),
   memoryFlush: section({
-    enabled: z.boolean().default(true).describe("Save notes to `memory/` before a compaction and at `/new`."),
-    model: modelName.optional().describe("The model that flushes. By default the chat's."),
+    enabled: toggle(true, "Save notes to `memory/` before a compaction and at `/new`."),
+    model: nonBlank.optional().describe("The model that flushes. By default the chat's."),
   }),
-  notifyUser: z.boolean().default(true).describe("Post degraded-mode notices, and 🧹 lines in private chats."),
+  notifyUser: toggle(true, "Post degraded-mode notices, and 🧹 lines in private chats."),
   maxActiveTranscriptBytes: byteSize
     .transform((bytes) => bytes || undefined)
     .optional()
@@ -77,7 +72,7 @@ const compaction = section({
     .describe("The longest that a compaction may take, up to a day. By default 180, or what a local model needs."),
 });
 
-const toolNames = z.array(z.string().trim().min(1)).default([]);
+const toolNames = z.array(nonBlank).default([]);
 
 const contextPruning = section({
   mode: z
@@ -94,7 +89,7 @@ const contextPruning = section({
     deny: toolNames.describe("Never prune these tools' results. It wins over `allow`."),
   }),
   hardClear: section({
-    enabled: z.boolean().default(true).describe("Clear old results when trimming them is not enough."),
+    enabled: toggle(true, "Clear old results when trimming them is not enough."),
     placeholder: z
       .string()
       .trim()
@@ -120,7 +115,7 @@ function isTimeZone(timeZone: string): boolean {
 export const agentDefaults = section({
   model,
   models: z
-    .record(z.string(), z.strictObject({ alias: z.string().trim().min(1).optional().describe("A short name for it.") }))
+    .record(z.string(), z.strictObject({ alias: nonBlank.optional().describe("A short name for it.") }))
     .default({})
     .describe('Aliases, as `{ "ollama/llama3.1:8b": { alias: "local" } }`.'),
   thinkingDefault: z
@@ -133,13 +128,11 @@ export const agentDefaults = section({
   compaction,
   contextPruning,
   economy: section({
-    enabled: z.boolean().default(true).describe("Choose cache lifetimes, renewals and early compactions by price."),
+    enabled: toggle(true, "Choose cache lifetimes, renewals and early compactions by price."),
   }),
   budget: section({
-    dailyUsd: z.number().nonnegative().default(20).describe("The most that all model calls may cost in a day."),
-    guestDailyUsd: z
-      .number()
-      .nonnegative()
+    dailyUsd: usd.default(20).describe("The most that all model calls may cost in a day."),
+    guestDailyUsd: usd
       .default(2)
       .describe("The same for each user who is no owner. Together they get half of `dailyUsd` at most."),
   }),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../bots/platforms.js";
 import type { BotDescriptor, IdFormat } from "../../bots/port/descriptor.js";
-import { count, section } from "./values.js";
+import { count, nonBlank, section } from "./values.js";
 
 /** Ids are compared as strings, since Discord's do not fit in a number. */
 const idIn = (format: IdFormat) =>
@@ -35,7 +35,7 @@ function channel({ apiRoot, tokenVariable, ids: format }: BotDescriptor) {
       .transform((url) => url.replace(/\/+$/, ""))
       .prefault(apiRoot)
       .describe("Where the platform's API is."),
-    botToken: z.string().trim().min(1).optional().describe(`The bot's token, unless \`${tokenVariable}\` holds it.`),
+    botToken: nonBlank.optional().describe(`The bot's token, unless \`${tokenVariable}\` holds it.`),
     sendsPerSecond: count
       .optional()
       .describe("The most sends a second, to all chats. By default the platform's limit; 0 lifts it."),

@@ -1,12 +1,9 @@
 import { z } from "zod";
-import { count, section } from "./values.js";
-
-const text = z.string().trim().min(1);
-const price = z.number().nonnegative();
+import { count, nonBlank, section, usd } from "./values.js";
 
 const model = z.strictObject({
-  id: text.describe("The model's id at this provider."),
-  name: text.optional().describe("A label for whoever reads the file."),
+  id: nonBlank.describe("The model's id at this provider."),
+  name: nonBlank.optional().describe("A label for whoever reads the file."),
   contextWindow: count.min(1024).optional().describe("The model's window, in tokens."),
   maxTokens: count.min(1).optional().describe("The longest reply that it can write, in tokens."),
   input: z
@@ -22,9 +19,11 @@ const provider = (apis: string[]) =>
       .enum(apis)
       .optional()
       .describe("The API that it speaks. By default a built-in provider's own, else Chat Completions."),
-    baseUrl: text.optional().describe("Its address."),
-    apiKey: text.optional().describe(`Its API key, or \`\${NAME}\` for a variable. It wins over the usual variable.`),
-    authToken: text.optional().describe("A bearer token, in place of a key."),
+    baseUrl: nonBlank.optional().describe("Its address."),
+    apiKey: nonBlank
+      .optional()
+      .describe(`Its API key, or \`\${NAME}\` for a variable. It wins over the usual variable.`),
+    authToken: nonBlank.optional().describe("A bearer token, in place of a key."),
     headers: z.record(z.string(), z.string().trim()).default({}).describe("More headers for every request."),
     webSearch: z
       .boolean()
@@ -42,11 +41,11 @@ const provider = (apis: string[]) =>
   });
 
 const prices = z.strictObject({
-  input: price.describe("US dollars for a million input tokens."),
-  output: price.describe("The same for output."),
-  cacheRead: price.optional().describe("The same for cache reads. By default the list price, else `input`."),
-  cacheWrite5m: price.optional().describe("The same for 5-minute cache writes. By default 1.25 times `input`."),
-  cacheWrite1h: price.optional().describe("The same for 1-hour cache writes. By default twice `input`."),
+  input: usd.describe("US dollars for a million input tokens."),
+  output: usd.describe("The same for output."),
+  cacheRead: usd.optional().describe("The same for cache reads. By default the list price, else `input`."),
+  cacheWrite5m: usd.optional().describe("The same for 5-minute cache writes. By default 1.25 times `input`."),
+  cacheWrite1h: usd.optional().describe("The same for 1-hour cache writes. By default twice `input`."),
 });
 
 export const modelsSection = (apis: string[]) =>

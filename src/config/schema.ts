@@ -4,10 +4,10 @@ import { agentDefaults } from "./agent.js";
 import { channels } from "./channels.js";
 import { modelsSection } from "./models.js";
 import { tools } from "./tools.js";
-import { byteSize, section } from "./values.js";
+import { byteSize, nonBlank, section, toggle } from "./values.js";
 
 const backup = section({
-  enabled: z.boolean().default(true).describe("Make a backup each day, in `$BESOM_HOME/backups`."),
+  enabled: toggle(true, "Make a backup each day, in `$BESOM_HOME/backups`."),
   keepDays: z.number().int().min(1).max(3650).default(7).describe("How many daily backups are kept."),
 });
 
@@ -17,8 +17,8 @@ const transcription = z
       .url({ protocol: /^https?$/, error: 'must be an address, such as "http://localhost:8000/v1"' })
       .optional()
       .describe("An OpenAI-compatible endpoint, up to and with `/v1`. By default OpenAI's."),
-    apiKey: z.string().trim().min(1).optional().describe("Its key. For OpenAI's own, by default `OPENAI_API_KEY`."),
-    model: z.string().trim().min(1).default("whisper-1").describe("The model that transcribes."),
+    apiKey: nonBlank.optional().describe("Its key. For OpenAI's own, by default `OPENAI_API_KEY`."),
+    model: nonBlank.default("whisper-1").describe("The model that transcribes."),
   })
   .optional()
   .describe("Where voice notes are transcribed. Unset, they are not.");

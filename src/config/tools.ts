@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { DAY_MS } from "../../common/dates.js";
-import { byteSize, duration, section } from "./values.js";
+import { byteSize, duration, section, toggle } from "./values.js";
 
 const httpUrl = z.url({ protocol: /^https?$/ });
 const timeLimit = duration.refine((ms) => ms > 0 && ms <= DAY_MS, "must be more than 0 and at most a day");
@@ -32,11 +32,11 @@ export const tools = section({
       .describe("`write`, `edit` and guests' attachments grow no workspace past this size."),
   }),
   exec: section({
-    enabled: z.boolean().default(true).describe("Offer `exec` to owners."),
-    confine: z
-      .boolean()
-      .default(true)
-      .describe("Confine commands to the workspace. Where bubblewrap does not work, none runs until this is false."),
+    enabled: toggle(true, "Offer `exec` to owners."),
+    confine: toggle(
+      true,
+      "Confine commands to the workspace. Where bubblewrap does not work, none runs until this is false.",
+    ),
     network: z
       .boolean()
       .optional()
@@ -47,21 +47,19 @@ export const tools = section({
   }),
   web: section({
     fetch: section({
-      enabled: z.boolean().default(true).describe("Offer `web_fetch`."),
+      enabled: toggle(true, "Offer `web_fetch`."),
       timeout: timeLimit.prefault("20s").describe("How long a download may take."),
       allowPrivate: z
         .array(z.union([z.cidrv4(), z.cidrv6()], 'must be a range, such as "192.168.1.20/32"'))
         .default([])
         .describe("Private address ranges that `web_fetch` may reach all the same, for every user."),
-      trustProxy: z
-        .boolean()
-        .default(false)
-        .describe(
-          "Behind a proxy, let it resolve the names for `web_fetch`. It must then refuse private addresses itself.",
-        ),
+      trustProxy: toggle(
+        false,
+        "Behind a proxy, let it resolve the names for `web_fetch`. It must then refuse private addresses itself.",
+      ),
     }),
     search: section({
-      enabled: z.boolean().default(true).describe("Offer web search: the provider's own, or else the one set here."),
+      enabled: toggle(true, "Offer web search: the provider's own, or else the one set here."),
       provider: z.enum(["searxng", "brave"]).optional().describe("The search service for models that have none."),
       url: httpUrl.optional().describe("The service's base address. SearXNG needs it."),
       apiKey: z.string().optional().describe("Brave's key. By default, `BRAVE_API_KEY`."),

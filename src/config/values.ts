@@ -1,4 +1,4 @@
-// Schemas for durations, sizes and counts, in the forms in which people type them.
+// Schemas for single values, such as durations and sizes, in the forms in which people type them.
 
 import bytes from "bytes";
 import ms from "ms";
@@ -43,6 +43,9 @@ export const byteSize = quantity((text) => {
 }, 'must be a size, such as "20mb", or a number of bytes');
 
 export const count = z.number().int().nonnegative();
+export const usd = z.number().nonnegative();
+export const nonBlank = z.string().trim().min(1);
+export const toggle = (byDefault: boolean, meaning: string) => z.boolean().default(byDefault).describe(meaning);
 
 /** A group of settings that may be left out. */
 export const section = <Shape extends z.ZodRawShape>(shape: Shape) =>

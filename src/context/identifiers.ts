@@ -89,12 +89,10 @@ function* search(text: string, from: Identifier["from"]): Generator<Identifier[]
   yield handOver();
 }
 
-const stringsIn = (value: unknown): string[] =>
-  typeof value === "string"
-    ? [value]
-    : value && typeof value === "object"
-      ? Object.values(value).flatMap(stringsIn)
-      : [];
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return value && typeof value === "object" ? Object.values(value).flatMap(stringsIn) : [];
+}
 
 /** An entry's identifiers, a few at a time, from stalest to freshest. */
 export function* identifiersOf(entry: Entry): Generator<Identifier[]> {

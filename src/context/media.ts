@@ -2,7 +2,7 @@
 
 import { memoized } from "../../common/compute.js";
 import type { Replacement } from "./entries.js";
-import type { Part } from "./messages.js";
+import { type Part, textPart } from "./messages.js";
 import { partItems, startsTurn, type View } from "./view.js";
 
 const KEPT_TURNS = 3;
@@ -14,17 +14,15 @@ const MEDIA_TOO_LARGE = "[an attachment was removed: the request was too large w
 const REFERENCE =
   /\[(?:media attached(?: \d+\/\d+)?|Image: source): (?:(?!\[media |\[Image: )[^\]\n]){0,2000}\]|media:\/\/inbound\/[^\s\]<>"')]+/g;
 
-const note = (text: string): Part => ({ type: "text", text });
-
 /** A picture, or the note that clean-up has left in its place. */
 export const standsForImage = (part: Part): boolean =>
   part.type === "image" || (part.type === "text" && part.text === IMAGE_REMOVED);
 
 const cleaned = memoized((part: Part): Part => {
-  if (part.type === "image") return note(IMAGE_REMOVED);
+  if (part.type === "image") return textPart(IMAGE_REMOVED);
   if (part.type !== "text") return part;
   const text = part.text.replace(REFERENCE, REFERENCE_REMOVED);
-  return text === part.text ? part : note(text);
+  return text === part.text ? part : textPart(text);
 });
 
 function replaceParts(items: ReturnType<typeof partItems>, replace: (part: Part) => Part): Replacement[] {
@@ -46,7 +44,7 @@ export function planImageCleanup(view: View): Replacement[] {
 /** Replaces the files that the provider refused. If it named none, those of the newest message that has any. */
 export function planMediaRepair(view: View, files: readonly string[]): Replacement[] {
   const isRefused = (part: Part) => part.type !== "text" && (!files.length || files.includes(part.file));
-  const replacements = replaceParts(partItems(view), (part) => (isRefused(part) ? note(MEDIA_REFUSED) : part));
+  const replacements = replaceParts(partItems(view), (part) => (isRefused(part) ? textPart(MEDIA_REFUSED) : part));
   return files.length ? replacements : replacements.slice(-1);
 }
 
@@ -55,7 +53,7 @@ export function planMediaShedding(view: View): Replacement[] {
   const items = partItems(view);
   const media = items.flatMap(({ parts }) => parts.filter(({ type }) => type !== "text"));
   const shed = new Set(media.slice(0, Math.ceil(media.length / 2)));
-  return replaceParts(items, (part) => (shed.has(part) ? note(MEDIA_TOO_LARGE) : part));
+  return replaceParts(items, (part) => (shed.has(part) ? textPart(MEDIA_TOO_LARGE) : part));
 }
 
 export const holdsMedia = (view: View): boolean =>

@@ -21,7 +21,7 @@ export type ToolCall = {
   writtenBy?: string;
   native?: Native;
 };
-export type ThinkingBlock = {
+type ThinkingBlock = {
   type: "thinking";
   native: Native;
   /** What replaying it is expected to add to the prompt. */
@@ -43,6 +43,8 @@ export type Message =
   { role: "user"; content: (Part | ToolResult)[] } | { role: "assistant"; content: AssistantBlock[] };
 
 export type ToolDefinition = { name: string; description: string; inputSchema: Record<string, unknown> };
+
+export const textPart = (text: string): TextPart => ({ type: "text", text });
 
 export const callsOf = (content: readonly AssistantBlock[]): ToolCall[] =>
   content.filter((block) => block.type === "call");

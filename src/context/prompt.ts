@@ -1,6 +1,6 @@
 import { memoized } from "../../common/compute.js";
 import { frame } from "./frames.js";
-import { callsOf, type Message, type Part, type ToolResult } from "./messages.js";
+import { callsOf, type Message, type Part, type ToolResult, textPart } from "./messages.js";
 import type { BlockPlace } from "./request.js";
 import type { ResultItem, View } from "./view.js";
 
@@ -8,10 +8,7 @@ const LOST_RESULT: Part[] = [{ type: "text", text: "No result was recorded for t
 
 const framed = memoized((entry: ResultItem["entry"]) =>
   memoized((parts: Part[]) =>
-    parts.map((part): Part => {
-      if (part.type !== "text") return part;
-      return { type: "text", text: frame("data", part.text, { source: entry.source }) };
-    }),
+    parts.map((part) => (part.type === "text" ? textPart(frame("data", part.text, { source: entry.source })) : part)),
   ),
 );
 
@@ -44,7 +41,7 @@ export function toPrompt({ prefix, summary, items, editedFrom }: View): Prompt {
     open.clear();
   }
 
-  addUser([prefix.notes, prefix.pins].flatMap((text): Part[] => (text ? [{ type: "text", text }] : [])));
+  addUser([prefix.notes, prefix.pins].filter(Boolean).map(textPart));
   addUser(summary?.parts ?? []);
   for (const item of items) {
     if (item.kind === "result") {

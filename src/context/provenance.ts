@@ -9,7 +9,7 @@ import { framesIn, withoutTags } from "./frames.js";
 import { type AssistantBlock, textOf } from "./messages.js";
 import { startsTurn, type View } from "./view.js";
 
-export type UntrustedText = {
+type UntrustedText = {
   text: string;
   level: UntrustedLevel;
   /** The model saw more than `text`: a picture, a PDF, or search results that the provider encrypts. */
@@ -69,11 +69,9 @@ function ofOverheard(text: string): Provenance {
   return joined(said);
 }
 
-type SearchResult = { url?: string; title?: string };
-
 /** What the provider's own search found. The query, which the model wrote, is no part of it. */
 function searchResults(content: readonly AssistantBlock[]): string {
-  const results = content.flatMap((block): SearchResult[] => {
+  const results = content.flatMap((block): { url?: string; title?: string }[] => {
     const found = block.type === "native" && isRecord(block.native.data) && block.native.data.content;
     return Array.isArray(found) ? found : [];
   });
@@ -149,10 +147,8 @@ export function addressSources(entry: Entry, isAsker: (sender: Sender) => boolea
       if (entry.sender.role === "member" && !isAsker(entry.sender)) return [];
       // The quote counts too: whoever replies to a link points at it. The bot's own words do not.
       const quotes = framesIn(textOf(entry.parts.slice(0, 1)), "quote");
-      return [
-        entry.text,
-        ...quotes.filter(({ attributes }) => !attributes.includes(' by="you"')).map(({ body }) => body),
-      ];
+      const others = quotes.filter(({ attributes }) => !attributes.includes(' by="you"'));
+      return [entry.text, ...others.map(({ body }) => body)];
     }
     case "aside":
       return provenanceOf(entry).own;

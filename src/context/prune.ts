@@ -6,7 +6,7 @@ import { isRecord } from "../../common/json.js";
 import { head, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { Replacement } from "./entries.js";
-import { type Part, textOf } from "./messages.js";
+import { type Part, textOf, textPart } from "./messages.js";
 import type { ModelRequest, ModelTraits } from "./request.js";
 import { calibration, contextTokens } from "./size.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
@@ -78,10 +78,7 @@ class PruneRound {
     const text = textOf(item.parts);
     if (text.length <= TRIM_OVER_CHARS) return;
     const trimmed = `${head(text, TRIM_KEEPS_CHARS)}\n... [trimmed: recall finds the rest] ...\n${tail(text, TRIM_KEEPS_CHARS)}`;
-    this.#replace(item, "trimmed", [
-      { type: "text", text: trimmed },
-      ...item.parts.filter(({ type }) => type !== "text"),
-    ]);
+    this.#replace(item, "trimmed", [textPart(trimmed), ...item.parts.filter(({ type }) => type !== "text")]);
   }
 
   clear(item: ResultItem, placeholder: string): void {

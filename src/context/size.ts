@@ -42,20 +42,19 @@ export const activeBytes = ({ summary, items }: View): number =>
 /** The context's size by category, scaled so that the categories add up to the real size. */
 export function breakdown(view: View): Record<string, number> {
   const { prompt, tools, notes } = prefixTokens(view.prefix);
-  const mediaIn = (wanted: (kind: string) => boolean) =>
-    sum(
-      partItems(view).filter(({ kind }) => wanted(kind)),
-      ({ parts }) => sum(parts, (part) => (part.type === "text" ? 0 : blockTokens(part))),
-    );
+  const mediaIn = (kind?: Item["kind"] | "compaction") => {
+    const parts = partItems(view).flatMap((item) => (!kind || item.kind === kind ? item.parts : []));
+    return sum(parts, (part) => (part.type === "text" ? 0 : blockTokens(part)));
+  };
   const results = tokensOf(view.items.filter(({ kind }) => kind === "result"));
   const estimates = {
     prompt,
     tools,
     notes,
-    summary: (view.summary?.tokens ?? 0) - mediaIn((kind) => kind === "compaction"),
-    messages: tokensOf(view.items) - results - mediaIn((kind) => kind === "user"),
-    "tool results": results - mediaIn((kind) => kind === "result"),
-    images: mediaIn(() => true),
+    summary: (view.summary?.tokens ?? 0) - mediaIn("compaction"),
+    messages: tokensOf(view.items) - results - mediaIn("user"),
+    "tool results": results - mediaIn("result"),
+    images: mediaIn(),
   };
   // What the server has cleared is no longer in the window.
   const size = contextTokens(view);

@@ -7,7 +7,7 @@ import type { Compaction } from "./entries.js";
 import { enclose, frame, framesIn } from "./frames.js";
 import { HEADINGS } from "./headings.js";
 import { identifierLine } from "./identifiers.js";
-import { callsOf, type Part, textOf } from "./messages.js";
+import { callsOf, textOf, textPart } from "./messages.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import type { Item, SummaryItem, View } from "./view.js";
 
@@ -43,25 +43,19 @@ export function openRequest(view: View, keepFrom: number, tokens: number): Omit<
   const before = view.items.filter(({ seq }) => seq < keepFrom);
   const closedAt = before.findLastIndex(closesRequest);
   const { summary } = view;
-  const inherited: Part[] =
-    closedAt < 0 && summary?.entry.request
-      ? [{ type: "text", text: carriedRequest(summary) }, ...summary.parts.slice(1)]
-      : [];
-  const parts = [
-    ...inherited,
-    ...before.slice(closedAt + 1).flatMap((item) => (item.kind === "user" ? item.parts : [])),
-  ];
+  const inherits = closedAt < 0 && summary?.entry.request;
+  const inherited = inherits ? [textPart(carriedRequest(summary)), ...summary.parts.slice(1)] : [];
+  const asked = before.slice(closedAt + 1).flatMap((item) => (item.kind === "user" ? item.parts : []));
+  const parts = [...inherited, ...asked];
 
   const request = abridge(textOf(parts), tokens, "\n[… recall finds the rest …]\n");
   let room = tokens - textTokens(request);
-  const media = parts
-    .filter(({ type }) => type !== "text")
-    .reverse()
-    .filter((part) => {
-      room -= blockTokens(part);
-      return room >= 0;
-    });
-  const lost = parts.filter(({ type }) => type !== "text").length - media.length;
+  const attached = parts.filter(({ type }) => type !== "text");
+  const media = attached.toReversed().filter((part) => {
+    room -= blockTokens(part);
+    return room >= 0;
+  });
+  const lost = attached.length - media.length;
   const note = lost > 0 ? `\n[No room for ${counted(lost, "earlier attachment")}. If needed, ask for it again.]` : "";
   return { request: request + note, media: media.reverse() };
 }
@@ -107,15 +101,11 @@ export const isEmptySummary = (summary: string): boolean =>
   sectionsOf(summary).every(({ body }) => /^[\s\p{P}]*(none|no_reply)?$/iu.test(body.replace(/\p{P}{1,9}$/u, "")));
 
 export function assemble(summary: string, { request, identifiers }: Carried): string {
-  return [
-    frame("summary", summary, { note: BACKGROUND }),
-    identifiers.length
-      ? frame("identifiers", identifiers.map(identifierLine).join("\n"), { note: SOME_IDENTIFIERS })
-      : "",
-    request && enclose("open-request", request, { note: OPEN_REQUEST }),
-  ]
-    .filter(Boolean)
-    .join("\n");
+  const lines = identifiers.map(identifierLine).join("\n");
+  const frames = [frame("summary", summary, { note: BACKGROUND })];
+  if (identifiers.length) frames.push(frame("identifiers", lines, { note: SOME_IDENTIFIERS }));
+  if (request) frames.push(enclose("open-request", request, { note: OPEN_REQUEST }));
+  return frames.join("\n");
 }
 
 function sectionsNamed(names: readonly string[]): string {

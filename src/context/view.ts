@@ -22,7 +22,7 @@ import { blockTokens, textTokens } from "./tokens.js";
 const RESULT_OVERHEAD = 20;
 
 type Sized = { seq: number; tokens: number };
-export type AssistantItem = Sized & { kind: "assistant"; entry: Stamped<AssistantMessage>; content: AssistantBlock[] };
+type AssistantItem = Sized & { kind: "assistant"; entry: Stamped<AssistantMessage>; content: AssistantBlock[] };
 type Shown<Body extends { kind: string }> = Sized & {
   kind: Body["kind"];
   entry: Stamped<Body>;
@@ -69,33 +69,12 @@ const ownParts = memoized((entry: Aside | Compaction): Part[] => [
 
 const withoutSource = memoized((entry: Stamped<ToolOutput>) => ({ ...entry, source: entry.tool }));
 
-/** Tracks which thinking blocks later edits have invalidated. It is fed the entries from newest to oldest. */
-class ThinkingInvalidation {
-  #droppedFrom = Number.POSITIVE_INFINITY;
-  #staleFrom = Number.POSITIVE_INFINITY;
-
-  edit(from: number, midTurn: boolean): void {
-    if (midTurn) this.#staleFrom = Math.min(this.#staleFrom, from);
-    else this.#droppedFrom = Math.min(this.#droppedFrom, from);
-  }
-
-  /** After an edit inside a tool loop, the newest message keeps its thinking, marked stale, since the loop needs it. */
-  content(seq: number, content: AssistantBlock[]): AssistantBlock[] {
-    const dropped = seq >= this.#droppedFrom;
-    const stale = seq >= this.#staleFrom;
-    this.edit(this.#staleFrom, false);
-    if (dropped) return content.filter(({ type }) => type !== "thinking");
-    return stale ? content.map((block) => (block.type === "thinking" ? { ...block, stale } : block)) : content;
-  }
-}
-
 /** `stored` runs from the session's first kept entry to its newest. */
 export function buildView(stored: readonly Entry[]): View {
   const entries = withCallsPaired(stored);
   const replacements = new Map<number, Replacement>();
   const hiddenSources = new Set<number>();
   const undone = new Set<number>();
-  const invalidation = new ThinkingInvalidation();
   const items: Item[] = [];
   let prefix: PromptPrefix | undefined;
   let summary: SummaryItem | undefined;
@@ -104,10 +83,23 @@ export function buildView(stored: readonly Entry[]): View {
   let isForgettingSuperseded = false;
   let answered = false;
   let editedFrom: number | undefined;
+  // Later edits have invalidated the thinking blocks from these entries on.
+  let droppedFrom = Number.POSITIVE_INFINITY;
+  let staleFrom = Number.POSITIVE_INFINITY;
 
   function edit(from: number, midTurn: boolean): void {
-    invalidation.edit(from, midTurn);
+    if (midTurn) staleFrom = Math.min(staleFrom, from);
+    else droppedFrom = Math.min(droppedFrom, from);
     if (!answered) editedFrom = Math.min(editedFrom ?? from, from);
+  }
+
+  /** After an edit inside a tool loop, the newest message keeps its thinking, marked stale, since the loop needs it. */
+  function withValidThinking(seq: number, content: AssistantBlock[]): AssistantBlock[] {
+    const dropped = seq >= droppedFrom;
+    const stale = seq >= staleFrom;
+    droppedFrom = Math.min(droppedFrom, staleFrom);
+    if (dropped) return content.filter(({ type }) => type !== "thinking");
+    return stale ? content.map((block) => (block.type === "thinking" ? { ...block, stale } : block)) : content;
   }
 
   function show<Body extends { kind: string }>(entry: Stamped<Body>, original: Part[], overhead = 0): Shown<Body> {
@@ -146,7 +138,7 @@ export function buildView(stored: readonly Entry[]): View {
         const { call, seq } = entry;
         if (call?.promptTokens) measured ??= { seq, call, promptTokens: call.promptTokens, recut };
         answered = true;
-        const content = invalidation.content(seq, replacements.get(seq)?.content ?? entry.content);
+        const content = withValidThinking(seq, replacements.get(seq)?.content ?? entry.content);
         items.push({ kind: "assistant", seq, entry, content, tokens: sum(content, blockTokens) });
         break;
       }

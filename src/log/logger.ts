@@ -59,17 +59,12 @@ function describeError(error: unknown, depth = 0): unknown {
   const fields = error as Record<string, unknown>;
   const { name, message, stack, cause, error: inner, errors } = fields;
   const facts = ERROR_FACTS.filter((fact) => typeof fields[fact] !== "object").map((fact) => [fact, fields[fact]]);
+  const frames = typeof stack === "string" ? stack.replace(String(message), "").match(/(?<=^ {4})at .*/gm) : undefined;
   return {
     type: typeof name === "string" ? name : undefined,
     message: typeof message === "string" ? message : undefined,
     ...Object.fromEntries(facts),
-    stack:
-      typeof stack === "string"
-        ? stack
-            .replace(String(message), "")
-            .match(/(?<=^ {4})at .*/gm)
-            ?.join("\n")
-        : undefined,
+    stack: frames?.join("\n"),
     cause: describeError(cause ?? (inner instanceof Error ? inner : undefined), depth + 1),
     errors: Array.isArray(errors) ? errors.slice(0, 5).map((each) => describeError(each, depth + 1)) : undefined,
   };

@@ -1,8 +1,7 @@
 // Finding secrets in the settings, and hiding them in text.
 import { isAbsolute } from "node:path";
 import { unescape as unescapeUrl } from "node:querystring";
-import type { Environment } from "../config/schema.js";
-import { VARIABLE } from "../config/schema.js";
+import { type Environment, VARIABLE } from "../config/schema.js";
 
 const HIDDEN = "[redacted]";
 

@@ -16,14 +16,14 @@ import type {
   ToolDefinition,
   ToolResult,
 } from "../context/messages.js";
+import { textPart } from "../context/messages.js";
 import type { CacheTtl, ModelRequest, ModelTraits } from "../context/request.js";
 import { BadMediaError } from "./errors.js";
 
-type Text = { type: "text"; text: string; native?: unknown };
 export type FittedMedia =
   | { type: "image"; file: string; data: string; mediaType: ImageType }
   | { type: "document"; file: string; data: string; name: string };
-export type FittedPart = Text | FittedMedia;
+export type FittedPart = { type: "text"; text: string; native?: unknown } | FittedMedia;
 
 /** `native` is present only where this model wrote it. `marked` asks for a cache marker. */
 export type FittedBlock = { marked?: boolean } & (
@@ -38,10 +38,7 @@ export type FittedMessage = { role: "user" | "assistant"; content: FittedBlock[]
 /** Chooses the id to send for a call. It must differ from the ids `taken` by earlier calls. */
 export type IdChooser = (call: ToolCall, taken: ReadonlySet<string>) => string;
 
-type FitOptions = { ref: string; traits: ModelTraits; takesStaleThinking: boolean } & (
-  | { longestId: number }
-  | { chooseId: IdChooser }
-);
+type FitOptions = { ref: string; traits: ModelTraits; takesStaleThinking?: boolean; chooseId?: IdChooser };
 
 /** Fills a message or a result that would be empty, which providers refuse. */
 export const EMPTY_TEXT = "(empty)";
@@ -57,44 +54,21 @@ export const cacheControl = (ttl: CacheTtl) => ({ type: "ephemeral", ...(ttl ===
 export const asFunctionTool = ({ name, description, inputSchema: parameters }: ToolDefinition) =>
   ({ type: "function", function: { name, description, parameters } }) as const;
 
-const plainIds =
-  (longest: number): IdChooser =>
-  ({ id }, taken) => {
-    let sent = id;
-    while (!/^[\w-]+$/.test(sent) || sent.length > longest || taken.has(sent)) {
-      sent = `call_${createHash("sha256").update(`${taken.size} ${sent}`).digest("hex").slice(0, 24)}`;
-    }
-    return sent;
-  };
-
-function callIds(choose: IdChooser) {
-  const taken = new Set<string>();
-  let open: { stored: string; sent: string }[] = [];
-  return {
-    startReply() {
-      open = [];
-    },
-    forCall(call: ToolCall): string {
-      const sent = choose(call, taken);
-      taken.add(sent);
-      open.push({ stored: call.id, sent });
-      return sent;
-    },
-    forResult(stored: string): string {
-      const index = open.findIndex((call) => call.stored === stored);
-      return (index >= 0 && open.splice(index, 1)[0]?.sent) || stored;
-    },
-  };
-}
+const plainId: IdChooser = ({ id }, taken) => {
+  let sent = id;
+  while (!/^[\w-]{1,64}$/.test(sent) || taken.has(sent)) {
+    sent = `call_${createHash("sha256").update(`${taken.size} ${sent}`).digest("hex").slice(0, 24)}`;
+  }
+  return sent;
+};
 
 /** A call or a result as it is shown to a model that has no tools. */
 function asPlainText(block: FittedBlock): FittedBlock[] {
-  const note = (text: string): Text => ({ type: "text", text });
   switch (block.type) {
     case "call":
-      return [note(`[Called the tool ${block.name} with ${JSON.stringify(block.input)}]`)];
+      return [textPart(`[Called the tool ${block.name} with ${JSON.stringify(block.input)}]`)];
     case "result":
-      return [note(block.isError ? "[The tool failed:]" : "[The tool returned:]"), ...block.parts];
+      return [textPart(block.isError ? "[The tool failed:]" : "[The tool returned:]"), ...block.parts];
     case "thinking":
       return [];
     case "text":
@@ -126,20 +100,17 @@ async function loadMedia(folder: string, parts: { file: string; data: string }[]
   if (missing.size > 0) throw new BadMediaError("An attachment is no longer on disk.", { files: [...missing] });
 }
 
-/** `tools` are the ones to offer: none for a model that cannot call any. */
-export async function fitHistory(
-  request: ModelRequest,
-  reader: FitOptions,
-): Promise<{ messages: FittedMessage[]; media: FittedMedia[]; tools: ToolDefinition[] }> {
-  const ids = callIds("chooseId" in reader ? reader.chooseId : plainIds(reader.longestId));
+/** Also gives the files that are sent, and the tools to offer: none for a model that cannot call any. */
+export async function fitHistory(request: ModelRequest, { chooseId = plainId, ...reader }: FitOptions) {
+  const takenIds = new Set<string>();
+  let openCalls: { stored: string; sent: string }[] = [];
   const media: FittedMedia[] = [];
   const own = (native: Native | undefined) => (native?.model === reader.ref ? native.data : undefined);
 
   function fitPart(part: Part & { native?: Native }): FittedPart | undefined {
     if (part.type === "text") {
-      return isBlank(part.text)
-        ? undefined
-        : { type: "text", text: part.text.toWellFormed(), native: own(part.native) };
+      if (isBlank(part.text)) return undefined;
+      return { type: "text", text: part.text.toWellFormed(), native: own(part.native) };
     }
     if (!(part.type === "image" ? reader.traits.images : reader.traits.documents)) {
       return { type: "text", text: `[${part.type} left out: this model cannot read it]` };
@@ -157,18 +128,17 @@ export async function fitHistory(
       case "call": {
         // A model can ask for a tool by any name at all, and a stricter provider would refuse the history for it.
         const name = block.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
-        return {
-          type: "call",
-          id: ids.forCall({ ...block, name }),
-          name,
-          input: wellFormed(block.input),
-          native: own(block.native),
-        };
+        const id = chooseId({ ...block, name }, takenIds);
+        takenIds.add(id);
+        openCalls.push({ stored: block.id, sent: id });
+        return { type: "call", id, name, input: wellFormed(block.input), native: own(block.native) };
       }
       case "result": {
         const parts = block.parts.flatMap((part) => fitPart(part) ?? []);
         if (parts.length === 0) parts.push({ type: "text", text: EMPTY_TEXT });
-        return { type: "result", callId: ids.forResult(block.callId), parts, isError: block.isError };
+        const call = openCalls.find(({ stored }) => stored === block.callId);
+        openCalls = openCalls.filter((each) => each !== call);
+        return { type: "result", callId: call?.sent || block.callId, parts, isError: block.isError };
       }
       case "thinking": {
         const stale = block.stale ?? false;
@@ -187,7 +157,7 @@ export async function fitHistory(
   // If a marked block is dropped or cannot carry a cache marker, the mark moves back to the nearest block that can.
   let markable: FittedBlock | undefined;
   const messages = request.messages.map(({ role, content: blocks }, message): FittedMessage => {
-    if (role === "assistant") ids.startReply();
+    if (role === "assistant") openCalls = [];
     const content: FittedBlock[] = [];
     for (const [index, block] of blocks.entries()) {
       const fitted = fitBlock(block);
@@ -210,5 +180,9 @@ export async function fitHistory(
   if (request.prefill) messages.push({ role: "assistant", content: [{ type: "text", text: request.prefill }] });
 
   await loadMedia(request.mediaFolder, media);
-  return { messages, media, tools: reader.traits.tools ? wellFormed(request.tools) : [] };
+  return {
+    messages,
+    files: media.map(({ file }) => file),
+    tools: reader.traits.tools ? wellFormed(request.tools) : [],
+  };
 }

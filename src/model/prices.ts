@@ -43,7 +43,7 @@ export const assumedPriceNotice = (ref: string): string =>
   `million input tokens and $${FALLBACK_PRICES.output} for output. Set its real price under models.prices.`;
 
 /** A model at a provider. Prices depend on both. */
-export type PricedModel = { id: string; provider: Pick<Provider, "vendor" | "catalogueId" | "name" | "baseUrl"> };
+type PricedModel = { id: string; provider: Pick<Provider, "vendor" | "catalogueId" | "name" | "baseUrl"> };
 
 /** Models that are newer than the catalogue, at Anthropic's list prices of 2027-01-02. */
 export const NOT_IN_CATALOGUE = new Map<string, { input: number; output: number; cacheRead: number }>([
@@ -79,9 +79,8 @@ function lookUp(id: string, provider: GenaiPrices.Provider | undefined) {
   return isOpenEnded && wordsOf(id).some((word) => !listed.includes(word)) ? undefined : found;
 }
 
-function catalogueProviderAt(baseUrl: string | undefined): GenaiPrices.Provider | undefined {
-  return baseUrl ? library().findProvider({ providerApiUrl: baseUrl }) : undefined;
-}
+const catalogueProviderAt = (url: string | undefined) =>
+  url ? library().findProvider({ providerApiUrl: url }) : undefined;
 
 /** The catalogue's entry at this provider, or else at the model's vendor. */
 function entryFor({ id, provider }: PricedModel) {

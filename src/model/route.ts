@@ -112,19 +112,14 @@ export function warnOfAssumedWindow({ ref, provider, log }: Target, window: numb
 
 /** A reply is always allowed at least this many tokens. */
 const SMALLEST_REPLY_TOKENS = 256;
+const ESTIMATE_MARGIN = 1.05;
 
 /** Most servers but Claude's refuse a request whose prompt and longest reply do not fit the window together. */
-export function replyRoom(
-  wanted: number,
-  promptTokens: number,
-  traits: ModelTraits,
-): { tokens: number; tight: boolean } {
-  const room = Math.max(SMALLEST_REPLY_TOKENS, traits.window - promptTokens);
+export function replyRoom(wanted: number, promptTokens: number, traits: ModelTraits) {
+  const room = Math.max(SMALLEST_REPLY_TOKENS, traits.window - Math.ceil(promptTokens * ESTIMATE_MARGIN));
   const allowed = Math.min(wanted, traits.maxOutput);
   return { tokens: Math.min(allowed, room), tight: room < allowed };
 }
-
-export const withMargin = (estimate: number): number => Math.ceil(estimate * 1.05);
 
 /** If the reply's limit was lowered to fit the window (`tight`), reaching it means that the window is full. */
 export const withWindowStop = (reply: ModelReply, tight: boolean): ModelReply =>

@@ -81,8 +81,6 @@ export function proxyVariables({ http, https, noProxy }: Proxies): Record<string
     HTTPS_PROXY: https.url.href,
     NO_PROXY: withSubdomains.join(","),
   };
-  return {
-    ...values,
-    ...Object.fromEntries(Object.entries(values).map(([name, value]) => [name.toLowerCase(), value])),
-  };
+  const lowerCase = Object.entries(values).map(([name, value]) => [name.toLowerCase(), value]);
+  return { ...values, ...Object.fromEntries(lowerCase) };
 }

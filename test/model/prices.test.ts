@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test, vi } from "vitest";
 import { dollars, NOT_IN_CATALOGUE, pricesFor } from "../../src/model/prices.js";
-import { resolveProvider } from "../../src/model/registry/resolve.js";
+import { resolveProvider } from "../../src/model/registry/providers.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { silentLog } from "../support/log.js";
 import { KEY, modelsAt, running, SONNET } from "./support.js";

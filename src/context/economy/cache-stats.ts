@@ -59,31 +59,29 @@ export const NEW_CACHE_STATS: CacheStats = {
 /** 0 if nothing is cached. */
 export const cacheExpiresAt = ({ entry, ttl }: CacheStats): number => (entry ? entry.touchedAt + LIFETIME_MS[ttl] : 0);
 
-export const isWarm = (cacheStats: CacheStats, now: number): boolean => now < cacheExpiresAt(cacheStats);
+export const isWarm = (stats: CacheStats, now: number): boolean => now < cacheExpiresAt(stats);
 
-export function observe(cacheStats: CacheStats, event: CacheEvent): CacheStats {
+export function observe(stats: CacheStats, event: CacheEvent): CacheStats {
   switch (event.kind) {
     case "request":
       return {
-        ...touched(cacheStats, event, event.ttl),
-        ...withRequestCounted(cacheStats, event),
-        ...(cacheStats.entry &&
-          cacheStats.ttl === "1h" &&
-          !isWarm(cacheStats, event.at) && { renews: cacheStats.renews ?? false }),
+        ...touched(stats, event, event.ttl),
+        ...withRequestCounted(stats, event),
+        ...(stats.entry && stats.ttl === "1h" && !isWarm(stats, event.at) && { renews: stats.renews ?? false }),
         renewed: NEW_CACHE_STATS.renewed,
       };
     case "renewal": {
       const { cacheRead } = event.usage;
-      const { read, written } = cacheStats.renewed;
+      const { read, written } = stats.renewed;
       const renewed = { read: read + cacheRead, written: written + promptSize(event.usage) - cacheRead };
-      return { ...touchedInBackground(cacheStats, event), renews: cacheStats.renews || cacheRead > 0, renewed };
+      return { ...touchedInBackground(stats, event), renews: stats.renews || cacheRead > 0, renewed };
     }
     case "upkeep": {
-      const tokens = Math.round((cacheStats.output[event.purpose] + event.usage.output) / 2);
-      return { ...touchedInBackground(cacheStats, event), output: { ...cacheStats.output, [event.purpose]: tokens } };
+      const tokens = Math.round((stats.output[event.purpose] + event.usage.output) / 2);
+      return { ...touchedInBackground(stats, event), output: { ...stats.output, [event.purpose]: tokens } };
     }
     case "edit": {
-      const { entry: _invalid, last, ...rest } = cacheStats;
+      const { entry: _invalid, last, ...rest } = stats;
       return last ? { ...rest, last: { ...last, tokens: 0 } } : rest;
     }
   }
@@ -92,30 +90,25 @@ export function observe(cacheStats: CacheStats, event: CacheEvent): CacheStats {
 type Call = { at: number; usage: Usage };
 
 /** Background calls may be reported after a newer request or after an edit. They then leave the entry as it is. */
-function touchedInBackground(cacheStats: CacheStats, call: Call): CacheStats {
-  return cacheStats.entry && call.at >= cacheStats.entry.touchedAt
-    ? touched(cacheStats, call, cacheStats.ttl)
-    : cacheStats;
+function touchedInBackground(stats: CacheStats, call: Call): CacheStats {
+  return stats.entry && call.at >= stats.entry.touchedAt ? touched(stats, call, stats.ttl) : stats;
 }
 
-function touched(cacheStats: CacheStats, { at, usage }: Call, ttl: CacheTtl): CacheStats {
-  const live = isWarm(cacheStats, at) ? cacheStats.entry : undefined;
+function touched(stats: CacheStats, { at, usage }: Call, ttl: CacheTtl): CacheStats {
+  const live = isWarm(stats, at) ? stats.entry : undefined;
   const hit = live !== undefined && usage.cacheRead >= live.tokens / 2;
-  const extended = live !== undefined && ttl === "1h" && (cacheStats.ttl === "5m" || live.extended);
+  const extended = live !== undefined && ttl === "1h" && (stats.ttl === "5m" || live.extended);
   const tokens = usage.cacheRead + usage.cacheWrite5m + usage.cacheWrite1h;
   return {
-    ...cacheStats,
+    ...stats,
     ttl,
     entry: { touchedAt: at, tokens, extended: extended && hit },
-    extends: cacheStats.extends && (hit || !extended),
+    extends: stats.extends && (hit || !extended),
   };
 }
 
-function withRequestCounted(
-  cacheStats: CacheStats,
-  request: Call & { opensTurn: boolean },
-): Pick<CacheStats, "pauses" | "recent" | "last"> {
-  const { last, pauses, recent, entry } = cacheStats;
+function withRequestCounted(stats: CacheStats, request: Call & { opensTurn: boolean }): Partial<CacheStats> {
+  const { last, pauses, recent, entry } = stats;
   const opening = { at: request.at, tokens: promptSize(request.usage), opensTurn: true, turnGrowth: 0 };
   if (!last) return { pauses, recent, last: opening };
   const pauseMs = request.at - last.at;
@@ -129,7 +122,7 @@ function withRequestCounted(
       last: { ...opening, opensTurn: false, turnGrowth },
     };
   }
-  const cold = entry ? !isWarm(cacheStats, request.at) : pauseMs >= LIFETIME_MS[cacheStats.ttl];
+  const cold = entry ? !isWarm(stats, request.at) : pauseMs >= LIFETIME_MS[stats.ttl];
   return {
     pauses: withPause(pauses, pauseMs),
     recent: {
@@ -149,9 +142,7 @@ function withRequestCounted(
 const PRIOR = { requests: 100, growthPerRequest: 500, warmTurns: 10 };
 
 /** The forecast for the next turn. `burst` is the mean growth of a turn, weighted by that growth. */
-export type Forecast = { requests: number; growth: number; burst: number; coldChance: number };
-
-export function forecast({ recent }: CacheStats): Forecast {
+export function forecast({ recent }: CacheStats) {
   const { turns, steps, growth, growthSquared, coldTurns, novelty } = recent;
   const requests = 1 + steps / turns;
   const guessed = PRIOR.requests * novelty;

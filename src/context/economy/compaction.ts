@@ -6,61 +6,60 @@ import { type CacheStats, type CostInputs, forecast, isWarm, rates } from "./cac
 const INSTRUCTION_TOKENS = 350;
 
 /** Whether to start a flush and summary now. With a candidate ready, whether to replace it by a fresher one. */
-export function shouldPrepare(cacheStats: CacheStats, inputs: CostInputs): boolean {
+export function shouldPrepare(stats: CacheStats, inputs: CostInputs): boolean {
   const { promptTokens, floorTokens, candidateTokens = promptTokens } = inputs;
   // Nothing is applied before the turn ends, and by then a cut made now would be stale.
-  if (inputs.inToolLoop || !isWarm(cacheStats, inputs.now)) return false;
+  if (inputs.inToolLoop || !isWarm(stats, inputs.now)) return false;
   const gained = Math.min(candidateTokens, promptTokens) - floorTokens;
   if (gained <= 0) return false;
-  const overhead = compactionCost(cacheStats, inputs);
-  const { read, write } = rates(inputs, cacheStats.ttl);
-  const { requests, coldChance } = forecast(cacheStats);
+  const overhead = compactionCost(stats, inputs);
+  const { read, write } = rates(inputs, stats.ttl);
+  const { requests, coldChance } = forecast(stats);
 
   // Does it pay if it is applied at the next turn, while the cache is warm?
   const excess = promptTokens - floorTokens;
-  const holdingCost = read * requests * warmTurnsAhead(cacheStats, excess);
-  if (gained * holdingCost > overhead && excess * holdingCost > overhead + rewriteCost(cacheStats, inputs, floorTokens))
+  const holdingCost = read * requests * warmTurnsAhead(stats, excess);
+  if (gained * holdingCost > overhead && excess * holdingCost > overhead + rewriteCost(stats, inputs, floorTokens))
     return true;
 
   // Does it pay if it is applied when the cache is next cold?
-  const coldHoldingCost = coldChance * (write - read + read * requests * warmTurnsAhead(cacheStats, gained));
-  return gained * coldHoldingCost * turnsGained(cacheStats, gained) > overhead;
+  const coldHoldingCost = coldChance * (write - read + read * requests * warmTurnsAhead(stats, gained));
+  return gained * coldHoldingCost * turnsGained(stats, gained) > overhead;
 }
 
 /** Whether to apply the candidate that is ready. Ask between turns, just before a new turn's first request. */
-export function shouldApply(cacheStats: CacheStats, inputs: CostInputs): boolean {
+export function shouldApply(stats: CacheStats, inputs: CostInputs): boolean {
   const { promptTokens, candidateTokens = promptTokens } = inputs;
   const excess = promptTokens - candidateTokens;
   if (excess <= 0) return false;
-  if (!isWarm(cacheStats, inputs.now)) return true;
-  const holdingCost =
-    rates(inputs, cacheStats.ttl).read * forecast(cacheStats).requests * warmTurnsAhead(cacheStats, excess);
-  return excess * holdingCost > rewriteCost(cacheStats, inputs, candidateTokens);
+  if (!isWarm(stats, inputs.now)) return true;
+  const holdingCost = rates(inputs, stats.ttl).read * forecast(stats).requests * warmTurnsAhead(stats, excess);
+  return excess * holdingCost > rewriteCost(stats, inputs, candidateTokens);
 }
 
 /** For how many turns dropping `tokens` now saves money: half as many as it took to accumulate them. */
-function turnsGained(cacheStats: CacheStats, tokens: number): number {
+function turnsGained(stats: CacheStats, tokens: number): number {
   // The next chance to compact comes only after a whole turn, however much that adds.
-  const { growth, burst } = forecast(cacheStats);
+  const { growth, burst } = forecast(stats);
   return (tokens + burst) / growth / 2;
 }
 
 /** `turnsGained`, reduced by the chance that the cache goes cold, when the tokens could be dropped for free. */
-function warmTurnsAhead(cacheStats: CacheStats, tokens: number): number {
-  return 1 / (1 / turnsGained(cacheStats, tokens) + forecast(cacheStats).coldChance);
+function warmTurnsAhead(stats: CacheStats, tokens: number): number {
+  return 1 / (1 / turnsGained(stats, tokens) + forecast(stats).coldChance);
 }
 
-function rewriteCost(cacheStats: CacheStats, inputs: CostInputs, tokens: number): number {
+function rewriteCost(stats: CacheStats, inputs: CostInputs, tokens: number): number {
   // A rewrite in the middle of a busy spell is made for 5 minutes, and extended later.
-  const { read, write } = rates(inputs, cacheStats.extends ? "5m" : cacheStats.ttl);
-  const unwritten = Math.max(0, inputs.promptTokens - (cacheStats.last?.tokens ?? 0));
+  const { read, write } = rates(inputs, stats.extends ? "5m" : stats.ttl);
+  const unwritten = Math.max(0, inputs.promptTokens - (stats.last?.tokens ?? 0));
   return Math.max(0, tokens - unwritten) * (write - read);
 }
 
 /** The cost of a flush and a summary. Reading the old tokens is not counted, since some summary must read them once. */
-function compactionCost(cacheStats: CacheStats, inputs: CostInputs): number {
+function compactionCost(stats: CacheStats, inputs: CostInputs): number {
   const { prices, floorTokens, flushes } = inputs;
-  const prompt = floorTokens * rates(inputs, cacheStats.ttl).read + INSTRUCTION_TOKENS * prices.input;
+  const prompt = floorTokens * rates(inputs, stats.ttl).read + INSTRUCTION_TOKENS * prices.input;
   const call = (output: number): number => prompt + output * prices.output;
-  return call(cacheStats.output.summary) + (flushes ? call(cacheStats.output.flush) : 0);
+  return call(stats.output.summary) + (flushes ? call(stats.output.flush) : 0);
 }

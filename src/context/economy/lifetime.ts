@@ -10,35 +10,35 @@ import { isRenewable, renewalGain } from "./renewal.js";
 const LAPSE_WEIGHT = { cold: 1.5, warm: 0.5 };
 
 /** The lifetime for all markers of the request that is about to be sent. */
-export function chooseTtl(cacheStats: CacheStats, inputs: CostInputs): CacheTtl {
+export function chooseTtl(stats: CacheStats, inputs: CostInputs): CacheTtl {
   if (inputs.cache !== "marked") return "5m";
   const { promptTokens, prices, now } = inputs;
   const premium = prices.cacheWrite1h - prices.cacheWrite5m;
-  const warm = isWarm(cacheStats, now);
-  const saved = Math.min(promptTokens, inputs.candidateTokens ?? promptTokens) * savedByLongTtl(cacheStats, inputs);
+  const warm = isWarm(stats, now);
+  const saved = Math.min(promptTokens, inputs.candidateTokens ?? promptTokens) * savedByLongTtl(stats, inputs);
 
-  if (!cacheStats.extends) {
+  if (!stats.extends) {
     // The lifetime is settled when the prefix is written, so compare the two over a whole turn.
-    if (warm) return cacheStats.ttl;
-    const written = forecast(cacheStats).growth + promptTokens * outlasts(cacheStats.pauses, LIFETIME_MS["1h"]);
+    if (warm) return stats.ttl;
+    const written = forecast(stats).growth + promptTokens * outlasts(stats.pauses, LIFETIME_MS["1h"]);
     return saved > written * premium ? "1h" : "5m";
   }
   // Only what this request adds is billed at its lifetime, yet the entry that it leaves holds the whole prefix.
-  const written = Math.max(0, promptTokens - (warm ? (cacheStats.entry?.tokens ?? 0) : 0));
+  const written = Math.max(0, promptTokens - (warm ? (stats.entry?.tokens ?? 0) : 0));
   const weight = LAPSE_WEIGHT[warm ? "warm" : "cold"];
-  return endsTurnChance(cacheStats, inputs) * saved * weight > written * premium ? "1h" : "5m";
+  return endsTurnChance(stats, inputs) * saved * weight > written * premium ? "1h" : "5m";
 }
 
 /** What the longer lifetime is expected to save over one pause, for each token of the prefix. */
-function savedByLongTtl(cacheStats: CacheStats, inputs: CostInputs): number {
-  const { pauses } = cacheStats;
+function savedByLongTtl(stats: CacheStats, inputs: CostInputs): number {
+  const { pauses } = stats;
   const short = rates(inputs, "5m");
   const long = rates(inputs, "1h");
   const bridged = outlasts(pauses, LIFETIME_MS["5m"]) - outlasts(pauses, LIFETIME_MS["1h"]);
   // A prefix that is written again for 5 minutes may be lost again in the very next pause.
-  const rewrite = (cacheStats.extends ? Math.min(long.write, short.write / (1 - bridged)) : short.write) - short.read;
+  const rewrite = (stats.extends ? Math.min(long.write, short.write / (1 - bridged)) : short.write) - short.read;
   // Until a renewal has been tried, its saving counts only as far as the chat has a history of its own.
-  const trust = cacheStats.renews === undefined ? 1 - cacheStats.recent.novelty : Number(cacheStats.renews);
+  const trust = stats.renews === undefined ? 1 - stats.recent.novelty : Number(stats.renews);
   const byRenewing = (ttl: CacheTtl): number =>
     isRenewable(inputs, ttl)
       ? trust * renewalGain(pauses, ttl, LIFETIME_MS[ttl], { renewal: short.read, rewrite, spent: 0 })

@@ -40,12 +40,12 @@ export function renewalGain(pauses: Pauses, ttl: CacheTtl, quietMs: number, cost
 }
 
 /** When to call `shouldRenew`, if at all. Recompute it after each turn, background call and renewal. */
-export function renewalAt(cacheStats: CacheStats, inputs: CostInputs): number | undefined {
-  const { entry, last, ttl, renewed } = cacheStats;
-  if (!entry?.tokens || !last || !isRenewable(inputs, ttl) || !isWarm(cacheStats, inputs.now)) return undefined;
+export function renewalAt(stats: CacheStats, inputs: CostInputs): number | undefined {
+  const { entry, last, ttl, renewed } = stats;
+  if (!entry?.tokens || !last || !isRenewable(inputs, ttl) || !isWarm(stats, inputs.now)) return undefined;
   const { read, write } = rates(inputs, ttl);
   const at = entry.touchedAt + intervalMs(ttl);
-  const gain = renewalGain(cacheStats.pauses, ttl, at - last.at, {
+  const gain = renewalGain(stats.pauses, ttl, at - last.at, {
     renewal: entry.tokens * read,
     // A candidate is applied once the cache is cold, so only what it keeps would be written again.
     rewrite: Math.min(entry.tokens, inputs.candidateTokens ?? entry.tokens) * write - entry.tokens * read,
@@ -58,7 +58,7 @@ export function renewalAt(cacheStats: CacheStats, inputs: CostInputs): number | 
 const TRANSIT_MS = 10_000;
 
 /** Whether to send the newest request again now, with `max_tokens: 0`. False when woken early or too late. */
-export function shouldRenew(cacheStats: CacheStats, inputs: CostInputs): boolean {
-  const at = renewalAt(cacheStats, inputs);
-  return at !== undefined && inputs.now >= at && inputs.now + TRANSIT_MS < cacheExpiresAt(cacheStats);
+export function shouldRenew(stats: CacheStats, inputs: CostInputs): boolean {
+  const at = renewalAt(stats, inputs);
+  return at !== undefined && inputs.now >= at && inputs.now + TRANSIT_MS < cacheExpiresAt(stats);
 }

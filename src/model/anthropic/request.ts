@@ -1,4 +1,5 @@
 import type {
+  BetaClearToolUses20250919Edit,
   BetaImageBlockParam,
   BetaMessageParam,
   BetaRequestDocumentBlock,
@@ -35,7 +36,7 @@ const NAMES_EFFORT = /effort|output_config|budget_tokens|adaptive|\bthinking\b|\
 
 export class RefusedFeatureError extends RejectedError {
   constructor(
-    readonly part: OptionalFeature,
+    readonly feature: OptionalFeature,
     refusal: RejectedError,
   ) {
     super(refusal.message, { cause: refusal.cause });
@@ -43,7 +44,7 @@ export class RefusedFeatureError extends RejectedError {
 }
 
 export const refusedFeature = (failure: Failure, sent: OptionalFeature[]): OptionalFeature | undefined =>
-  typeof failure === "string" ? undefined : sent.find((part) => (NAMED_BY[part] ?? NAMES_EFFORT).test(failure.message));
+  typeof failure === "string" ? undefined : sent.find((each) => (NAMED_BY[each] ?? NAMES_EFFORT).test(failure.message));
 
 export type Prepared = {
   body: MessageCreateParamsNonStreaming;
@@ -106,20 +107,14 @@ function toTools(tools: ToolDefinition[], searches: boolean, eager: boolean): Be
   return searches ? [...own, { type: "web_search_20250305", name: "web_search", max_uses: SEARCHES_PER_CALL }] : own;
 }
 
-function toClearing(clearing: NonNullable<ModelRequest["clearing"]>): Prepared["body"]["context_management"] {
-  return {
-    edits: [
-      {
-        type: "clear_tool_uses_20250919",
-        trigger: { type: "input_tokens", value: Math.round(clearing.triggerTokens) },
-        keep: { type: "tool_uses", value: clearing.keepToolUses },
-        clear_at_least: { type: "input_tokens", value: Math.round(clearing.clearAtLeastTokens) },
-        clear_tool_inputs: false,
-        ...(clearing.excludeTools.length > 0 && { exclude_tools: clearing.excludeTools }),
-      },
-    ],
-  };
-}
+const clearingEdit = (clearing: NonNullable<ModelRequest["clearing"]>): BetaClearToolUses20250919Edit => ({
+  type: "clear_tool_uses_20250919",
+  trigger: { type: "input_tokens", value: Math.round(clearing.triggerTokens) },
+  keep: { type: "tool_uses", value: clearing.keepToolUses },
+  clear_at_least: { type: "input_tokens", value: Math.round(clearing.clearAtLeastTokens) },
+  clear_tool_inputs: false,
+  ...(clearing.excludeTools.length > 0 && { exclude_tools: clearing.excludeTools }),
+});
 
 /** `refused` is what this endpoint has turned down before. */
 export async function prepare(
@@ -136,7 +131,7 @@ export async function prepare(
   let fields = thinkingFields(thinks, effort, claude ? traits.maxOutput : maxTokens);
   const isAdaptive = thinksByDefault(thinks) && !fields.thinking;
   const takesStaleThinking = vendor === "anthropic" && official && isAdaptive;
-  const fitted = await fitHistory(request, { ref: target.ref, traits, takesStaleThinking, longestId: 64 });
+  const fitted = await fitHistory(request, { ref: target.ref, traits, takesStaleThinking });
   if (thinks === "budget" && isLoopWithoutThinking(fitted.messages)) fields = {};
   const marker = request.cache && traits.cache === "marked" ? { cache_control: cacheControl(request.cache.ttl) } : {};
 
@@ -172,11 +167,10 @@ export async function prepare(
     ...(dropsBlocks && { block_binding: { prefix_mismatch_behavior: "drop_block" as const } }),
   };
   const setsEffort = Object.keys(fields).length > 0;
+  const features = [asksForUpdates && "notes", eager && "eager-input", setsEffort && effort] as const;
   return {
     files,
-    optional: ([asksForUpdates && "notes", eager && "eager-input", setsEffort && effort] as const).filter(
-      (part) => !!part,
-    ),
+    optional: features.filter((feature) => !!feature),
     showsUpdates,
     body: {
       model: target.id,
@@ -184,7 +178,7 @@ export async function prepare(
       ...(tools.length > 0 && { tools }),
       ...(!isBlank(system) && { system: [{ type: "text", text: system.toWellFormed(), ...marker }] }),
       messages,
-      ...(clearing && { context_management: toClearing(clearing) }),
+      ...(clearing && { context_management: { edits: [clearingEdit(clearing)] } }),
       ...fields,
       ...((asksForUpdates || dropsBlocks) && { thinking: { type: "adaptive", ...adaptive } }),
       ...(betas.length > 0 && { betas }),

@@ -12,7 +12,6 @@ import {
   replyRoom,
   type Target,
   warnOfAssumedWindow,
-  withMargin,
   withSettings,
   withWindowStop,
 } from "../route.js";
@@ -53,21 +52,20 @@ export async function openMessages(target: Target): Promise<Route> {
   const refused = new Set<OptionalFeature>();
 
   async function complete(request: ModelRequest, options: CallOptions, without = refused): Promise<ModelReply> {
-    const room = claude ? undefined : replyRoom(request.maxTokens, withMargin(request.promptTokens), traits);
-    const prepared = await prepare(
-      { ...request, maxTokens: room?.tokens ?? request.maxTokens },
-      target,
-      traits,
-      without,
-    );
+    const room = claude ? undefined : replyRoom(request.maxTokens, request.promptTokens, traits);
+    const maxTokens = room?.tokens ?? request.maxTokens;
+    const prepared = await prepare({ ...request, maxTokens }, target, traits, without);
     try {
       return withWindowStop(await send(client, target, request, prepared, options), room?.tight ?? false);
     } catch (error) {
       if (!(error instanceof RefusedFeatureError)) throw error;
-      const reply = await complete(request, options, new Set([...without, error.part]));
+      const reply = await complete(request, options, new Set([...without, error.feature]));
       // Remember it only now: the retry's success proves that this feature was the cause.
-      refused.add(error.part);
-      target.log.warn({ model: target.ref, without: error.part, reason: error.message }, "going on without an option");
+      refused.add(error.feature);
+      target.log.warn(
+        { model: target.ref, without: error.feature, reason: error.message },
+        "going on without an option",
+      );
       return reply;
     }
   }

@@ -30,13 +30,8 @@ const serverBlock = (block: FittedBlock) =>
  * whose search was compacted away, and citations of results that are gone.
  */
 export function withoutOrphanSearches(messages: FittedMessage[]): FittedMessage[] {
-  const answered = new Set<string>();
-  for (const { content } of messages) {
-    for (const block of content) {
-      const data = serverBlock(block);
-      if (data && "tool_use_id" in data) answered.add(data.tool_use_id);
-    }
-  }
+  const all = messages.flatMap(({ content }) => content.flatMap((block) => serverBlock(block) ?? []));
+  const answered = new Set(all.flatMap((data) => ("tool_use_id" in data ? data.tool_use_id : [])));
   const asked = new Set<string>();
   const found = new Set<string>();
   // A search without a result is still pending if only tool results have followed it.

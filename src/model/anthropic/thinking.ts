@@ -4,7 +4,7 @@ import type { Effort } from "../../config/agent.js";
 import type { ThinkingKind } from "../claude.js";
 import type { FittedMessage } from "../history.js";
 
-export type ThinkingFields = { thinking?: BetaThinkingConfigParam; output_config?: BetaOutputConfig };
+type ThinkingFields = { thinking?: BetaThinkingConfigParam; output_config?: BetaOutputConfig };
 
 const BUDGETS = { low: 2048, medium: 8192, high: 16_384 };
 const SMALLEST_BUDGET = 1024;

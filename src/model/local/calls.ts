@@ -1,5 +1,5 @@
 import { memoized } from "../../../common/compute.js";
-import { type Message, type Part, textOf } from "../../context/messages.js";
+import { type Message, type Part, textOf, textPart } from "../../context/messages.js";
 import { type CachedUpTo, type ModelRequest, type ModelTraits, promptSize, type Usage } from "../../context/request.js";
 import { textTokens } from "../../context/tokens.js";
 import { RejectedError } from "../errors.js";
@@ -14,9 +14,8 @@ const WINDOW_SLACK_TOKENS = 8;
 /** Chat templates separate turns with these tokens. A local server obeys them even inside a user's text. */
 const CONTROL_TOKEN = /[<[](?=[|｜][\w▁]{1,30}[|｜]?>|\w{1,30}\|>|(?:start|end)_of_turn>|\/?(?:INST|SYSTEM_PROMPT)\])/g;
 
-const asText = memoized(
-  (part: Part): Part =>
-    part.type === "text" ? { type: "text", text: part.text.replace(CONTROL_TOKEN, "$&\u200b") } : part,
+const asText = memoized((part: Part) =>
+  part.type === "text" ? textPart(part.text.replace(CONTROL_TOKEN, "$&\u200b")) : part,
 );
 
 function withoutControlTokens(message: Message): Message {
@@ -47,13 +46,11 @@ export function localCalls(
 
   async function send(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
     const silence = new AbortController();
-    const timer = setTimeout(
-      () => {
-        speed.noteTimeout(request);
-        silence.abort(classify(target, "silent"));
-      },
-      timeoutSeconds ? timeoutSeconds * 1000 : speed.silenceMs(request),
-    );
+    const silenceMs = timeoutSeconds ? timeoutSeconds * 1000 : speed.silenceMs(request);
+    const timer = setTimeout(() => {
+      speed.noteTimeout(request);
+      silence.abort(classify(target, "silent"));
+    }, silenceMs);
     const chunkTimes: number[] = [];
     try {
       return await sendOnce(request, {

@@ -13,7 +13,7 @@ const MOST_GROWTH = 4;
 /** Slices that take this long do not help: the server is too slow, or reads the prompt from its start each time. */
 const USELESS_MS = 4 * SLICE_MS;
 
-export type Slice = { messages: Message[]; tokens: number };
+type Slice = { messages: Message[]; tokens: number };
 
 /** The shortest prefix that ends in a user's text and has `tokens` after `from`. Undefined if that is all. */
 export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: number): Slice | undefined {
@@ -29,10 +29,8 @@ export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: 
         const text = start.replace(/(?<=\S)\s\S{0,20}$/, "");
         if (start.length < block.text.length && text.trim()) {
           const content = [...message.content.slice(0, place), { type: "text", text } as const];
-          return {
-            messages: [...messages.slice(0, index), { role: "user", content }],
-            tokens: taken + textTokens(text),
-          };
+          const earlier = messages.slice(0, index);
+          return { messages: [...earlier, { role: "user", content }], tokens: taken + textTokens(text) };
         }
       }
       taken += sum(parts, blockTokens);

@@ -51,9 +51,6 @@ export function summarise(sentences: string[], headings: string[], focus: string
     const index = headings.findIndex((heading) => kind.heading.test(heading));
     sections[Math.max(0, index)]?.unshift(...ends(sentences.filter((sentence) => kindOf(sentence) === kind)));
   }
-  return headings
-    .map(
-      (heading, index) => `${heading}\n${sections[index]?.map((sentence) => `- ${sentence}`).join("\n") || EMPTY_TEXT}`,
-    )
-    .join("\n\n");
+  const list = (index: number) => sections[index]?.map((sentence) => `- ${sentence}`).join("\n") || EMPTY_TEXT;
+  return headings.map((heading, index) => `${heading}\n${list(index)}`).join("\n\n");
 }

@@ -4,6 +4,7 @@ import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../c
 import { OverflowError } from "../errors.js";
 import type { Model, Models } from "../port.js";
 import { uncachedUsage } from "../reply.js";
+import { DEFAULT_TRAITS } from "../route.js";
 import { replyTo } from "./reply.js";
 
 export { sampleConversation } from "./sample.js";
@@ -34,16 +35,7 @@ function written(block: Part | ToolResult | AssistantBlock): string {
 
 const model: Model = {
   ref: OFFLINE_MODEL,
-  traits: {
-    window: WINDOW,
-    maxOutput: 2000,
-    tools: true,
-    images: false,
-    documents: false,
-    webSearch: false,
-    cache: "none",
-    serverClearing: false,
-  },
+  traits: { ...DEFAULT_TRAITS, window: WINDOW, maxOutput: 2000 },
   prices: () => undefined,
   check: async () => {},
   providerModels: async () => [],
@@ -55,12 +47,8 @@ const model: Model = {
     const content = request.maxTokens > 0 ? replyTo(request) : [];
     if (textOf(content)) onText?.(textOf(content));
     const output = tokensIn(content.map(written).join(""));
-    return {
-      content,
-      stop: content.some(({ type }) => type === "call") ? "tools" : "end",
-      usage: uncachedUsage(input, output),
-      measured: true,
-    };
+    const stop = content.some(({ type }) => type === "call") ? "tools" : "end";
+    return { content, stop, usage: uncachedUsage(input, output), measured: true };
   },
 };
 

@@ -77,7 +77,7 @@ function splitFrames(text: string, name: string): { inside: string[]; remainder:
   };
 }
 
-export type Intent = { name: string; input: Record<string, string> };
+type Intent = { name: string; input: Record<string, string> };
 
 const PATH = String.raw`["'\x60]?(?<path>[^\s"'\x60]{0,200}[./][^\s"'\x60:]{0,200}[^\s"'\x60:.?!])["'\x60]?`;
 const QUESTION = "what|which|when|where|who|why|how|did|do|does|was|were|is|are|have";

@@ -5,7 +5,7 @@ import type {
 } from "openai/resources/chat/completions";
 import { sum } from "../../../common/compute.js";
 import { isRecord } from "../../../common/json.js";
-import type { AssistantBlock, ToolCall } from "../../context/messages.js";
+import { type AssistantBlock, type TextPart, type ToolCall, textPart } from "../../context/messages.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
 import {
@@ -19,19 +19,18 @@ import {
   isBlank,
   joinedText,
 } from "../history.js";
-import type { ModelReply } from "../port.js";
 import type { ReasoningFilter } from "../reasoning-tags.js";
 import { finishReply, hiddenTokens, readArguments, type StopReason } from "../reply.js";
 import { knownHost } from "./client.js";
-import { type Attempt, accepted } from "./dialect.js";
-import { type Counts, finalUsage, readUsage, reasoningTokens } from "./usage.js";
+import { type Attempt, accepted, type Dialect } from "./dialect.js";
 import {
+  type Counts,
   dataUrl,
+  finalUsage,
   idChooser,
-  type Listeners,
-  type Prepared,
+  readUsage,
+  reasoningTokens,
   resultText,
-  type ServerEvent,
   unreadableCall,
   type WireFormat,
 } from "./wire.js";
@@ -53,36 +52,58 @@ function toPart(part: FittedPart): ChatCompletionContentPart {
   }
 }
 
-class MessageList {
-  readonly messages: Message[] = [];
+function replayedReasoning(native: unknown, { reasoning }: Dialect): object {
+  if (reasoning === "refused") return {};
+  const own = Object.entries(isRecord(native) ? native : {}).filter(([field]) => REASONING_FIELDS.includes(field));
+  // Kimi takes an empty string for a missing one.
+  return { ...(reasoning === "required" && { reasoning_content: " " }), ...Object.fromEntries(own) };
+}
+
+function toMessages(history: FittedMessage[], { dialect, request, target, traits }: Attempt): Message[] {
+  const messages: Message[] = [];
   /** The newest text part. Cache markers go there, since OpenRouter reads them on text parts only. */
-  #markable: object | undefined;
+  let markable: object | undefined;
 
-  constructor(private readonly attempt: Attempt) {}
-
-  addSystem(text: string): void {
-    this.messages.push({ role: "system", content: this.#textContent({ type: "text", text, marked: true }) });
+  function mark(): void {
+    if (traits.cache !== "marked" || !request.cache || !markable) return;
+    Object.assign(markable, { cache_control: cacheControl(request.cache.ttl) });
   }
 
-  addUser(blocks: FittedBlock[]): void {
+  function contentOf(parts: (FittedPart & FittedBlock)[]): string | ChatCompletionContentPart[] {
+    // Some chat templates take only a string. With cache markers, always send parts, so the prefix never changes form.
+    if (traits.cache !== "marked" && parts.every(({ type }) => type === "text")) return joinedText(parts);
+    return parts.map((part) => {
+      const sent = toPart(part);
+      if (sent.type === "text") markable = sent;
+      if (part.marked) mark();
+      return sent;
+    });
+  }
+
+  const textContent = (text: string, marked?: boolean) =>
+    contentOf([{ type: "text", text, marked }]) as string | TextPart[];
+
+  function addUser(blocks: FittedBlock[]): void {
     const parts: (FittedPart & FittedBlock)[] = [];
     for (const block of blocks) {
       if (block.type === "text" || block.type === "image" || block.type === "document") parts.push(block);
       if (block.type !== "result") continue;
-      const content = this.#textContent({ type: "text", text: resultText(block), marked: block.marked });
-      this.messages.push({ role: "tool", tool_call_id: block.callId, content });
+      messages.push({
+        role: "tool",
+        tool_call_id: block.callId,
+        content: textContent(resultText(block), block.marked),
+      });
       // A tool's message holds only text, so its media follow in a message of the user's.
       const media = block.parts.filter(({ type }) => type !== "text");
-      if (media.length > 0) parts.push({ type: "text", text: `Attached to the result of ${block.callId}:` }, ...media);
+      if (media.length > 0) parts.push(textPart(`Attached to the result of ${block.callId}:`), ...media);
     }
     if (parts.length === 0) return;
-    if (this.attempt.dialect.strictOrder && this.messages.at(-1)?.role === "tool")
-      this.addAssistant([RESULTS_RECEIVED]);
-    this.messages.push({ role: "user", content: this.#content(parts) });
+    if (dialect.strictOrder && messages.at(-1)?.role === "tool") addAssistant([RESULTS_RECEIVED]);
+    messages.push({ role: "user", content: contentOf(parts) });
   }
 
-  addAssistant(blocks: FittedBlock[]): void {
-    const signsCalls = knownHost(this.attempt.target.provider) === "google";
+  function addAssistant(blocks: FittedBlock[]): void {
+    const signsCalls = knownHost(target.provider) === "google";
     const calls = blocks
       .filter((block) => block.type === "call")
       .map(({ id, name, input, native }, index) => ({
@@ -92,64 +113,29 @@ class MessageList {
         extra_content: native ?? (signsCalls && index === 0 ? UNSIGNED_CALL : undefined),
       }));
     const text = joinedText(blocks) || (calls.length > 0 ? undefined : EMPTY_TEXT);
-    const content = text ? this.#textContent({ type: "text", text }) : null;
-    if (blocks.some(({ marked }) => marked)) this.#mark();
-    const reasoning = this.#reasoning(blocks.find((block) => block.type === "thinking")?.native);
-    this.messages.push({ ...reasoning, role: "assistant", content, ...(calls.length > 0 && { tool_calls: calls }) });
+    const content = text ? textContent(text) : null;
+    if (blocks.some(({ marked }) => marked)) mark();
+    const reasoning = replayedReasoning(blocks.find((block) => block.type === "thinking")?.native, dialect);
+    messages.push({ ...reasoning, role: "assistant", content, ...(calls.length > 0 && { tool_calls: calls }) });
   }
 
-  #reasoning(native: unknown): object {
-    const { reasoning } = this.attempt.dialect;
-    if (reasoning === "refused") return {};
-    const own = Object.entries(isRecord(native) ? native : {}).filter(([field]) => REASONING_FIELDS.includes(field));
-    // Kimi takes an empty string for a missing one.
-    return { ...(reasoning === "required" && { reasoning_content: " " }), ...Object.fromEntries(own) };
-  }
-
-  #textContent(block: Extract<FittedBlock, { type: "text" }>) {
-    return this.#content([block]) as string | { type: "text"; text: string }[];
-  }
-
-  #content(parts: (FittedPart & FittedBlock)[]): string | ChatCompletionContentPart[] {
-    // Some chat templates take only a string. With cache markers, always send parts, so the prefix never changes form.
-    if (this.attempt.traits.cache !== "marked" && parts.every(({ type }) => type === "text")) return joinedText(parts);
-    return parts.map((part) => {
-      const sent = toPart(part);
-      if (sent.type === "text") this.#markable = sent;
-      if (part.marked) this.#mark();
-      return sent;
-    });
-  }
-
-  #mark(): void {
-    const { traits, request } = this.attempt;
-    if (traits.cache !== "marked" || !request.cache || !this.#markable) return;
-    Object.assign(this.#markable, { cache_control: cacheControl(request.cache.ttl) });
-  }
-}
-
-function toMessages(history: FittedMessage[], attempt: Attempt): Message[] {
-  const { dialect, request } = attempt;
-  const list = new MessageList(attempt);
   const system = isBlank(request.system) ? undefined : request.system.toWellFormed();
-  if (system && !dialect.refusesSystemRole) list.addSystem(system);
-  const opening: FittedBlock[] = system && dialect.refusesSystemRole ? [{ type: "text", text: system }] : [];
+  if (system && !dialect.refusesSystemRole) messages.push({ role: "system", content: textContent(system, true) });
+  const opening = system && dialect.refusesSystemRole ? [textPart(system)] : [];
   for (const [index, { role, content }] of history.entries()) {
     if (role === "user") {
-      list.addUser(index === 0 ? [...opening, ...content] : content);
+      addUser(index === 0 ? [...opening, ...content] : content);
       continue;
     }
-    if (index === 0)
-      list.addUser(opening.length === 0 && dialect.strictOrder ? [{ type: "text", text: EMPTY_TEXT }] : opening);
-    list.addAssistant(content);
+    if (index === 0) addUser(opening.length === 0 && dialect.strictOrder ? [textPart(EMPTY_TEXT)] : opening);
+    addAssistant(content);
   }
-  return list.messages;
+  return messages;
 }
 
-async function prepare(attempt: Attempt): Promise<Prepared> {
+const prepare: WireFormat["prepare"] = async (attempt) => {
   const { request, target, traits, dialect, maxTokens, effort } = attempt;
-  const reader = { ref: target.ref, traits, takesStaleThinking: false, chooseId: idChooser(attempt) };
-  const fitted = await fitHistory(request, reader);
+  const fitted = await fitHistory(request, { ref: target.ref, traits, chooseId: idChooser(attempt) });
   const tools = fitted.tools.map(asFunctionTool);
   const limit = dialect.refusedFields.includes("max_tokens") ? "max_completion_tokens" : "max_tokens";
   const body = {
@@ -161,8 +147,8 @@ async function prepare(attempt: Attempt): Promise<Prepared> {
     ...(tools.length > 0 && { tools }),
     messages: toMessages(fitted.messages, attempt),
   } satisfies ChatCompletionCreateParamsStreaming;
-  return { path: "/chat/completions", body, files: fitted.media.map(({ file }) => file) };
-}
+  return { path: "/chat/completions", body, files: fitted.files };
+};
 
 type CallDelta = {
   index?: number;
@@ -174,7 +160,7 @@ type ReasoningDetail = { type?: string; index?: number; text?: string; summary?:
 type ContentPart = { type?: string; text?: unknown };
 
 /** A piece of a streamed message, or the whole of one that was not streamed. */
-export type Delta = {
+type Delta = {
   /** Mistral's reasoning models send parts. */
   content?: string | ContentPart[] | null;
   refusal?: string | null;
@@ -272,11 +258,7 @@ const STOP_REASONS: [RegExp, StopReason | "broken" | "unreadable call"][] = [
   [/error|abort|cancel|insufficient|timeout/i, "broken"],
 ];
 
-async function readReply(
-  events: AsyncIterable<ServerEvent>,
-  attempt: Attempt,
-  { text, onUsage }: Listeners,
-): Promise<ModelReply> {
+const readReply: WireFormat["readReply"] = async (events, attempt, { text, onUsage }) => {
   const message = new StreamedMessage(text);
   let reason: string | undefined;
   let counts: Counts | undefined;
@@ -336,6 +318,6 @@ async function readReply(
     written.unshift({ type: "thinking", native: { model, data: reasoning }, tokens });
   }
   return { ...finishReply(written, ending, request), ...figures };
-}
+};
 
 export const completions: WireFormat = { prepare, readReply };

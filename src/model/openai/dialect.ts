@@ -16,7 +16,7 @@ const OPTIONAL_FIELDS = {
   prompt_cache_key: /prompt_cache_key/,
   include: /\binclude\b|encrypted.content/i,
 };
-export type OptionalField = keyof typeof OPTIONAL_FIELDS;
+type OptionalField = keyof typeof OPTIONAL_FIELDS;
 
 export type Dialect = {
   refusedFields: OptionalField[];
@@ -170,7 +170,7 @@ export const accepted = <Fields extends Partial<Record<OptionalField, unknown>>>
     Object.entries(fields).filter(([name]) => !dialect.refusedFields.includes(name as OptionalField)),
   ) as Partial<Fields>;
 
-export type EffortLevel = "none" | "minimal" | "low" | "medium" | "high";
+type EffortLevel = "none" | "minimal" | "low" | "medium" | "high";
 
 /** The API's levels for each of besom's, nearest first. */
 const NEAREST_LEVELS: Record<Effort, EffortLevel[]> = {

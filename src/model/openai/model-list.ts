@@ -37,7 +37,7 @@ const entry = z.object({
   mode: maybe(z.string()),
 });
 
-export type ListedModel = z.output<typeof entry>;
+type ListedModel = z.output<typeof entry>;
 
 /** Empty for an answer that is no list. Gemini's ids lose the prefix that calls do without. */
 function readModelList(answer: unknown): ListedModel[] {

@@ -16,6 +16,7 @@ export const llamaCpp: ProviderDescriptor = {
   keyVariables: ["LLAMA_API_KEY"],
   keyless: true,
   speaksEveryApi: true,
+  variables: { LLAMA_API_KEY: "The key for a llama-server that wants one." },
 };
 
 export const openAi: ProviderDescriptor = {

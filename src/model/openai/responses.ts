@@ -14,21 +14,11 @@ import type { AssistantBlock } from "../../context/messages.js";
 import { textTokens } from "../../context/tokens.js";
 import { classify } from "../failure.js";
 import { type FittedBlock, type FittedPart, fitHistory, isBlank } from "../history.js";
-import type { ModelReply } from "../port.js";
 import { withoutReasoning } from "../reasoning-tags.js";
 import { finishReply, readArguments, type StopReason, tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
-import { type Attempt, accepted } from "./dialect.js";
-import { finalUsage, readUsage, reasoningTokens } from "./usage.js";
-import {
-  dataUrl,
-  idChooser,
-  type Listeners,
-  type Prepared,
-  resultText,
-  type ServerEvent,
-  type WireFormat,
-} from "./wire.js";
+import { accepted } from "./dialect.js";
+import { dataUrl, finalUsage, idChooser, readUsage, reasoningTokens, resultText, type WireFormat } from "./wire.js";
 
 /** The API refuses a lower limit. */
 const FEWEST_OUTPUT_TOKENS = 16;
@@ -69,9 +59,8 @@ function fromAssistant(blocks: FittedBlock[]): ResponseInputItem[] {
     const { id: ownId, phase } = (block.native ?? {}) as ItemFacts;
     const id = followsReasoning ? ownId : undefined;
     if (block.type === "call") {
-      return [
-        { type: "function_call", id, call_id: block.id, name: block.name, arguments: JSON.stringify(block.input) },
-      ];
+      const { id: call_id, name, input } = block;
+      return [{ type: "function_call", id, call_id, name, arguments: JSON.stringify(input) }];
     }
     if (!id) return [{ type: "message", role: "assistant", content: block.text, phase }];
     const content = [{ type: "output_text" as const, text: block.text, annotations: [] }];
@@ -79,10 +68,9 @@ function fromAssistant(blocks: FittedBlock[]): ResponseInputItem[] {
   });
 }
 
-async function prepare(attempt: Attempt): Promise<Prepared> {
+const prepare: WireFormat["prepare"] = async (attempt) => {
   const { request, target, traits, dialect, maxTokens, effort } = attempt;
-  const reader = { ref: nativeOwner(target), traits, takesStaleThinking: false, chooseId: idChooser(attempt) };
-  const fitted = await fitHistory(request, reader);
+  const fitted = await fitHistory(request, { ref: nativeOwner(target), traits, chooseId: idChooser(attempt) });
   const tools = fitted.tools.map(({ name, description, inputSchema }) => ({
     type: "function" as const,
     name,
@@ -108,11 +96,11 @@ async function prepare(attempt: Attempt): Promise<Prepared> {
       role === "user" ? fromUser(content) : fromAssistant(content),
     ),
   } satisfies ResponseCreateParamsStreaming;
-  return { path: "/responses", body, files: fitted.media.map(({ file }) => file) };
-}
+  return { path: "/responses", body, files: fitted.files };
+};
 
 /** What is kept of a message or a call, to send back with it. */
-export type ItemFacts = Partial<Pick<ResponseOutputMessage, "id" | "phase">>;
+type ItemFacts = Partial<Pick<ResponseOutputMessage, "id" | "phase">>;
 
 /** Tags native data with this API, so that it is not replayed if the settings move the model to another. */
 const nativeOwner = ({ ref }: Target): string => `${ref} (responses)`;
@@ -157,11 +145,7 @@ function endingOf({ status, incomplete_details }: Response, items: ResponseOutpu
   return status === "incomplete" ? "length" : "end";
 }
 
-async function readReply(
-  events: AsyncIterable<ServerEvent>,
-  attempt: Attempt,
-  { text, onUsage }: Listeners,
-): Promise<ModelReply> {
+const readReply: WireFormat["readReply"] = async (events, attempt, { text, onUsage }) => {
   const finished: ResponseOutputItem[] = [];
   let response: Response | undefined;
   let estimated = 0;
@@ -203,6 +187,6 @@ async function readReply(
     ...finishReply(written, endingOf(response, items), request),
     ...finalUsage(response.usage, attempt, estimated),
   };
-}
+};
 
 export const responses: WireFormat = { prepare, readReply };

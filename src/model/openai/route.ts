@@ -11,7 +11,7 @@ import {
 } from "../route.js";
 import { connect, type Host, knownHost, usesResponses } from "./client.js";
 import { checkModel, findModel, isChatModel, listedTraits, listModels } from "./model-list.js";
-import { AdaptiveSender } from "./send.js";
+import { adaptiveSender } from "./send.js";
 
 /** What is assumed of a chat model at one of the large hosts. */
 const HOSTED_TRAITS: ModelTraits = {
@@ -39,15 +39,13 @@ function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): Mod
   // `described` may hold the price catalogue's window. The provider's own figure is fresher, so it wins over that.
   const isSet = target.provider.settings.models.some(({ id, contextWindow }) => id === target.id && contextWindow);
   if (isSet || !listed?.window) return withSettings(target, traits);
-  return withSettings(
-    { ...target, described: { ...target.described, id: target.id, contextWindow: undefined } },
-    traits,
-  );
+  const described = { ...target.described, id: target.id, contextWindow: undefined };
+  return withSettings({ ...target, described }, traits);
 }
 
 export async function openCompletions(target: Target): Promise<Route> {
   const client = connect(target);
-  const sender = new AdaptiveSender(client, target);
+  const sender = adaptiveSender(client, target);
 
   /** Undefined while the list cannot be had. */
   async function lookUp(): Promise<Partial<ModelTraits> | undefined> {

@@ -7,72 +7,61 @@ import { callAbortably, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import { reasoningFilters } from "../reasoning-tags.js";
 import { finishReply } from "../reply.js";
-import { replyRoom, type Target, withMargin, withWindowStop } from "../route.js";
+import { replyRoom, type Target, withWindowStop } from "../route.js";
 import { toFailure, usesResponses } from "./client.js";
 import { completions } from "./completions.js";
 import { type Attempt, adapt, assumedDialect, type Dialect, nearestLevel } from "./dialect.js";
 import { responses } from "./responses.js";
-import { finalUsage } from "./usage.js";
-import { blamesModelsCall, eventsOf, unreadableCall, type WireFormat } from "./wire.js";
+import { blamesModelsCall, eventsOf, finalUsage, unreadableCall } from "./wire.js";
 
 /** OpenRouter takes no limit of 0, and some of its providers none below this. */
 const RENEWAL_TOKENS = 16;
 const STALE_REASONING =
   /invalid_encrypted_content|encrypted content.*(verified|decrypted)|without its required|\brs_\w+\W+not found/is;
 
-export class AdaptiveSender {
-  #dialect: Dialect;
-  readonly #format: WireFormat;
-  readonly #newFilter: ReturnType<typeof reasoningFilters>;
-
-  constructor(
-    private readonly client: OpenAI,
-    private readonly target: Target,
-  ) {
-    this.#dialect = assumedDialect(target);
-    this.#format = usesResponses(target.provider) ? responses : completions;
-    this.#newFilter = reasoningFilters(target.id);
-  }
+export function adaptiveSender(client: OpenAI, target: Target) {
+  const { log, ref } = target;
+  const format = usesResponses(target.provider) ? responses : completions;
+  const newFilter = reasoningFilters(target.id);
+  let learnt = assumedDialect(target);
 
   /** The traits, less what the server has refused. */
-  narrow(traits: ModelTraits, { refusesTools, maxOutput = traits.maxOutput } = this.#dialect): ModelTraits {
+  function narrow(traits: ModelTraits, { refusesTools, maxOutput = traits.maxOutput } = learnt): ModelTraits {
     return { ...traits, tools: traits.tools && !refusesTools, maxOutput: Math.min(traits.maxOutput, maxOutput) };
   }
 
-  async send(request: ModelRequest, traits: ModelTraits, options: CallOptions): Promise<ModelReply> {
-    const known = this.#dialect;
+  async function send(request: ModelRequest, traits: ModelTraits, options: CallOptions): Promise<ModelReply> {
+    const known = learnt;
     for (let dialect = known; ; ) {
-      const outcome = await this.#attempt(request, this.narrow(traits, dialect), dialect, options);
+      const outcome = await sendOnce(request, narrow(traits, dialect), dialect, options);
       if ("retryIn" in outcome) {
         dialect = outcome.retryIn;
         continue;
       }
       // The error may have been misread, so a change of dialect is kept only once it has led to a reply.
-      if (dialect !== known) this.#learn(dialect);
+      if (dialect !== known) learn(dialect);
       return request.maxTokens === 0 ? { ...outcome, content: [], stop: "length" } : outcome;
     }
   }
 
-  #learn(dialect: Dialect): void {
-    const { log, ref } = this.target;
-    if (dialect.refusesTools && !this.#dialect.refusesTools) {
+  function learn(dialect: Dialect): void {
+    if (dialect.refusesTools && !learnt.refusesTools) {
       log.warn({ model: ref }, "the server takes no tools for this model, so it chats without them");
     }
     log.debug({ model: ref, dialect }, "requests adapted to the server");
-    this.#dialect = dialect;
+    learnt = dialect;
   }
 
-  async #attempt(
+  async function sendOnce(
     request: ModelRequest,
     traits: ModelTraits,
     dialect: Dialect,
     { signal, onText, onUsage }: CallOptions,
   ): Promise<ModelReply | { retryIn: Dialect }> {
-    const { client, target } = this;
-    const room = replyRoom(request.maxTokens || RENEWAL_TOKENS, withMargin(request.promptTokens), traits);
+    const room = replyRoom(request.maxTokens || RENEWAL_TOKENS, request.promptTokens, traits);
     const effort = dialect.needsEffortNone ? "none" : nearestLevel(request.effort, dialect.refusedEfforts);
     const attempt: Attempt = { request, target, traits, dialect, maxTokens: room.tokens, effort };
-    const { path, body, files } = await this.#format.prepare(attempt);
+    const { path, body, files } = await format.prepare(attempt);
     let hasOutput = false;
 
     const failed = (failure: Failure): ModelReply | { retryIn: Dialect } => {
@@ -97,8 +86,8 @@ export class AdaptiveSender {
       signal,
       async (own) => {
         const sent = client.post(path, { body: { ...body, ...request.extraBody }, signal: own, stream: true });
-        const reply = await this.#format.readReply(eventsOf(await sent.asResponse()), attempt, {
-          text: this.#newFilter(onText),
+        const reply = await format.readReply(eventsOf(await sent.asResponse()), attempt, {
+          text: newFilter(onText),
           onUsage(usage) {
             hasOutput ||= usage.output > 0;
             onUsage?.(usage);
@@ -109,4 +98,6 @@ export class AdaptiveSender {
       (error) => failed(toFailure(error)),
     );
   }
+
+  return { narrow, send };
 }

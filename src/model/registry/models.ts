@@ -3,13 +3,12 @@ import { SetupError } from "../../../common/errors.js";
 import type { ModelSettings } from "../../config/models.js";
 import type { Environment, Settings } from "../../config/schema.js";
 import { CURRENT_CLAUDE, claudeLimits, claudeName } from "../claude.js";
-import { withNamedFailures } from "../network.js";
+import { withNamedFailures } from "../failure.js";
 import type { Model, ModelReply, Models } from "../port.js";
 import { assumedPriceNotice, listedWindow, pricesFor } from "../prices.js";
 import { uncachedUsage } from "../reply.js";
 import { openRoute } from "./open.js";
-import { PROVIDERS, providerNamed } from "./providers.js";
-import { resolveProvider } from "./resolve.js";
+import { PROVIDERS, providerNamed, resolveProvider } from "./providers.js";
 
 type ModelsOptions = {
   settings: Settings;
@@ -58,6 +57,7 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
     const route = await openRoute({ ref, id, provider, described, claude, env, log, fetch: explaining });
     let hasWarned = false;
     return {
+      ...route,
       ref,
       get traits() {
         return route.traits;
@@ -69,10 +69,6 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
         hasWarned ||= Boolean(prices.assumed);
         return prices;
       },
-      check: (signal) => route.check(signal),
-      refresh: route.refresh,
-      aborted: route.aborted,
-      providerModels: (signal) => route.providerModels(signal),
       complete: async (request, options) =>
         request.maxTokens === 0 && route.traits.cache !== "marked"
           ? nothingToRenew()

@@ -76,6 +76,10 @@ test("lines of .env that do nothing are pointed out, without their values", () =
   ]);
 });
 
+test("LLAMA_API_KEY is not taken for a misspelt OLLAMA_API_KEY", () => {
+  expect(load({ ".env": "LLAMA_API_KEY=local" }).warnings).toEqual([]);
+});
+
 test("a file that is not UTF-8, or cannot be read, is refused by name", () => {
   expect(() => load({ ".env": Buffer.from("\uFEFFA=1", "utf16le") })).toThrow(/\.env is not UTF-8/);
   expect(() => load({ ".env": Buffer.from("A=1", "utf16le") })).toThrow(/\.env is not UTF-8/);
