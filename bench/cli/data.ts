@@ -3,7 +3,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import { createLedger } from "../../src/cli/wiring/stores.js";
+import { createLedger } from "../../src/cli/wiring/base.js";
 import { writeBackup } from "../../src/ops/backup/write.js";
 import { filler } from "../../test/support/script.js";
 import { ADA, chatOf, said, seedChat, writeChat } from "../../test/support/seed.js";

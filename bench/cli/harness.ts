@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { withStore } from "../../src/cli/wiring/stores.js";
+import { withStore } from "../../src/cli/wiring/base.js";
 import { loadConfig } from "../../src/ops/settings/load.js";
 import { startAnthropic } from "../../test/fakes/anthropic.js";
 import { startDiscord } from "../../test/fakes/discord.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AlertStore } from "../../bots/store/alerts.js";
 import { archiveFiles, writeArchive } from "../../src/chat/archive.js";
-import { openStore } from "../../src/cli/wiring/stores.js";
+import { openStore } from "../../src/cli/wiring/base.js";
 import { fetchOf, loopbackWeb } from "../agent/helpers.js";
 import { tempFolder } from "../support/folder.js";
 import { use } from "../support/script.js";

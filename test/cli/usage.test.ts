@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createLedger } from "../../src/cli/wiring/stores.js";
+import { createLedger } from "../../src/cli/wiring/base.js";
 import { ADA, chatOf, seedChat } from "../support/seed.js";
 import { openHome, useCommandLine } from "../support/verbs.js";
 

@@ -16,8 +16,8 @@ import { writeBackup } from "../../ops/backup/write.js";
 import type { Config } from "../../ops/settings/load.js";
 import { MaintenanceStore } from "../../ops/store/maintenance.js";
 import { Schedules } from "../../schedule/schedules.js";
+import { withStore } from "../wiring/base.js";
 import { stopRequested } from "../wiring/process.js";
-import { withStore } from "../wiring/stores.js";
 import { confirm, print } from "./terminal.js";
 
 function targetOf(home: Home, given = home.backups + sep): string {

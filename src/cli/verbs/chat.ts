@@ -1,4 +1,3 @@
-import type { Logger } from "pino";
 import { TerminalAdapter } from "../../../bots/terminal/adapter.js";
 import { TERMINAL_ACCESS } from "../../../bots/terminal/descriptor.js";
 import { aborted } from "../../../common/wait.js";
@@ -10,11 +9,11 @@ import { createModels } from "../../model/registry/models.js";
 import { hasProviderVariable } from "../../model/registry/providers.js";
 import type { Config } from "../../ops/settings/load.js";
 import { settingsSchema } from "../../ops/settings/schema.js";
-import { isolatedConfig, logFor, openBase } from "../wiring/base.js";
+import { type Base, isolatedConfig, logFor, withBase } from "../wiring/base.js";
 import { hasBotToken } from "../wiring/channels.js";
 import { checkAccount, openModels } from "../wiring/probes.js";
 import { commandLine, stopRequested } from "../wiring/process.js";
-import { type Service, serve } from "../wiring/serve.js";
+import { serve, type WorkerParts } from "../wiring/serve.js";
 
 const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leaves.";
 /** Short, because a turn that is still running at exit is stored and resumes at the next start. */
@@ -34,24 +33,13 @@ const offlineSettings = (): Settings =>
   settingsSchema.parse({ agents: { defaults: { compaction: { keepRecentTokens: 1000 } } } });
 
 /** Runs a worker for one terminal, until all its input is answered or the user leaves. */
-export async function serveTerminal(
-  config: Config,
-  log: Logger,
-  adapter: TerminalAdapter,
-  service: Omit<Service, "channels">,
-  limitMs?: number,
-): Promise<void> {
-  const base = await openBase(config, log);
-  try {
-    for (const warning of base.warnings) console.error(`Warning: ${warning}`);
-    const serving = await serve(base, { ...service, channels: [{ adapter, access: TERMINAL_ACCESS }] });
-    const timeUp = limitMs ? [aborted(AbortSignal.timeout(limitMs))] : [];
-    const failure = await Promise.race([serving.bots?.stopped, adapter.finished, stopRequested(), ...timeUp]);
-    await serving.close(EXIT_GRACE_MS);
-    if (failure) throw failure;
-  } finally {
-    await base.close();
-  }
+export async function serveTerminal(base: Base, adapter: TerminalAdapter, service: WorkerParts, limitMs?: number) {
+  for (const warning of base.warnings) console.error(`Warning: ${warning}`);
+  const serving = await serve(base, { ...service, channels: [{ adapter, access: TERMINAL_ACCESS }] });
+  const timeUp = limitMs ? [aborted(AbortSignal.timeout(limitMs))] : [];
+  const failure = await Promise.race([serving.bots?.stopped, adapter.finished, stopRequested(), ...timeUp]);
+  await serving.close(EXIT_GRACE_MS);
+  if (failure) throw failure;
 }
 
 export async function chat(given: Config, options: { offline?: boolean }): Promise<void> {
@@ -69,5 +57,6 @@ export async function chat(given: Config, options: { offline?: boolean }): Promi
   if (isOffline) for (const warning of given.warnings) console.error(`Warning: ${warning}`);
   if (isOffline && !interactive) console.error(`${greeting}\n`);
   const adapter = new TerminalAdapter({ input: process.stdin, output: process.stdout, interactive, greeting });
-  await serveTerminal(config, log, adapter, { commands: isOffline ? [sample, ...COMMANDS] : COMMANDS, models });
+  const commands = isOffline ? [sample, ...COMMANDS] : COMMANDS;
+  await withBase(config, (base) => serveTerminal(base, adapter, { commands, models }), log);
 }

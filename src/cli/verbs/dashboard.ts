@@ -2,9 +2,8 @@ import { type Dashboard, startDashboard } from "../../ops/dashboard/server.js";
 import type { Config } from "../../ops/settings/load.js";
 import { MonitorStore } from "../../ops/store/monitor.js";
 import { TaskStore } from "../../schedule/store.js";
-import { type Base, isolatedConfig, withBase } from "../wiring/base.js";
+import { type Base, createLedger, isolatedConfig, openStore, withBase } from "../wiring/base.js";
 import { stopRequested } from "../wiring/process.js";
-import { createLedger, openStore } from "../wiring/stores.js";
 
 export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
   const { bus, log, settings } = base;
@@ -17,7 +16,7 @@ export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
 
 export async function dashboard(given: Config, { port, offline }: { port?: number; offline?: boolean }): Promise<void> {
   const stopping = stopRequested();
-  const config = offline ? isolatedConfig(given, given.home.offline, given.settings) : given;
+  const config = offline ? isolatedConfig(given, given.home.offline) : given;
   return withBase(config, async (base) => {
     const { url, close } = await openDashboard(base, port);
     console.log(`The dashboard is at ${url}\nWhoever has this address can read every chat. Ctrl-C stops it.`);

@@ -4,7 +4,7 @@ import { type DeletionParts, deleteChat, deleteSession } from "../../ops/mainten
 import type { Config } from "../../ops/settings/load.js";
 import { MaintenanceStore } from "../../ops/store/maintenance.js";
 import { Schedules } from "../../schedule/schedules.js";
-import { withStore } from "../wiring/stores.js";
+import { withStore } from "../wiring/base.js";
 import { chatLabel, confirm, findChat, noSuchSession, print, sessionNumber } from "./terminal.js";
 
 type Options = { yes?: boolean };
@@ -27,17 +27,11 @@ async function wholeChat(parts: DeletionParts, typed: string, options: Options):
   const belongings = chat?.home ? "sessions, media and tasks" : "sessions, media, tasks and workspace";
   await confirm(`This deletes the whole chat ${what} for good, with all its ${belongings}.`, options);
   await deleteChat(parts, chat?.id ?? typed);
-  print(
-    `Deleted ${what}.${chat?.home ? ` The main workspace stays, with its notes: ${store.home.mainWorkspace}` : ""}`,
-  );
+  const kept = chat?.home ? ` The main workspace stays, with its notes: ${store.home.mainWorkspace}` : "";
+  print(`Deleted ${what}.${kept}`);
 }
 
-export function deleteData(
-  config: Config,
-  typed: string,
-  session: string | undefined,
-  options: Options,
-): Promise<void> {
+export function deleteData(config: Config, typed: string, session: string | undefined, options: Options) {
   const number = sessionNumber(session);
   return withStore(config, async (store, { bus, log, env, home, settings }) => {
     const schedules = new Schedules({ bus, log, timeZone: settings.agents.defaults.userTimezone });

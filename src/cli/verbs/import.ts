@@ -7,7 +7,7 @@ import type { Environment } from "../../config/schema.js";
 import { readAccess } from "../../ops/import/access.js";
 import { copyConversations } from "../../ops/import/conversations.js";
 import { planChanges } from "../../ops/import/merge.js";
-import { ImportHistory, Report } from "../../ops/import/report.js";
+import { ImportHistory, Report } from "../../ops/import/run.js";
 import type { DirectChannelOf } from "../../ops/import/sessions.js";
 import { openSource, type Source } from "../../ops/import/source.js";
 import { translateConfig } from "../../ops/import/translate.js";
@@ -16,10 +16,9 @@ import { type Config, loadConfig } from "../../ops/settings/load.js";
 import { addSettings, saveVariables } from "../../ops/settings/save.js";
 import { MaintenanceStore } from "../../ops/store/maintenance.js";
 import { isInside } from "../../workspace/paths.js";
-import { logFor } from "../wiring/base.js";
+import { logFor, withStore } from "../wiring/base.js";
 import { tokenOf } from "../wiring/channels.js";
 import { commandLine } from "../wiring/process.js";
-import { withStore } from "../wiring/stores.js";
 
 const LISTED = 40;
 
@@ -41,19 +40,18 @@ async function runImport(shell: Environment, source: Source, report: Report, dry
   const config = loadConfig(shell);
   const { home } = config;
   const importedAccess = readAccess(source, report);
-  const history = new ImportHistory(home);
-  const translated = translateConfig(source, importedAccess, report);
-  const { additions, variables } = planChanges(config, translated, { shell, history, report });
+  const run = { shell, history: new ImportHistory(home), report, dryRun };
+  const { additions, variables } = planChanges(config, translateConfig(source, importedAccess, report), run);
   if (dryRun) {
-    await copyWorkspace(source, home, { history, report, dryRun });
+    await copyWorkspace(source, home, run);
     return copyConversations(source, importedAccess, undefined, report);
   }
   await withStore(config, (store, { bus }) =>
     new MaintenanceStore(bus.redis).exclusively(async () => {
       await addSettings(home, additions);
       await saveVariables(home, variables);
-      await copyWorkspace(source, home, { history, report, dryRun });
-      await history.save();
+      await copyWorkspace(source, home, run);
+      await run.history.save();
       const updated = loadConfig(shell);
       const destination = { bus, store, settings: updated.settings, directChannelOf: directChannels(updated) };
       await copyConversations(source, importedAccess, destination, report);
@@ -67,8 +65,8 @@ function show({ imported, skipped }: Report, from: string, to: string, dryRun: b
   const lines = [
     `${dryRun ? "Would bring" : "Brought"} over from ${from} to ${to}:`,
     ...(imported.length > 0 ? imported : ["Nothing new"]).map((line) => `  ${line}`),
-    ...(skipped.length > 0 ? ["", "Left out:"] : []),
-    ...skipped.flatMap(({ why, things }) => [`  ${why}:`, `    ${listed(things)}`]),
+    ...(skipped.size > 0 ? ["", "Left out:"] : []),
+    ...[...skipped].flatMap(([why, things]) => [`  ${why}:`, `    ${listed([...things])}`]),
     "",
     dryRun
       ? "This was a dry run, and nothing was changed. It also counts the messages that besom already has."
@@ -77,11 +75,7 @@ function show({ imported, skipped }: Report, from: string, to: string, dryRun: b
   for (const line of lines) console.log(line.replace(/\p{Cc}/gu, " "));
 }
 
-export async function importOpenClaw(
-  shell: Environment,
-  folder: string | undefined,
-  { dryRun = false },
-): Promise<void> {
+export async function importOpenClaw(shell: Environment, folder: string | undefined, { dryRun = false }) {
   const { home } = loadConfig(shell);
   const report = new Report();
   const source = await openSource(folder, shell, report);

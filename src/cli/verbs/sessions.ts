@@ -11,7 +11,7 @@ import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
 import { type ExportFormat, escapedJson, exportChat } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
-import { withStore } from "../wiring/stores.js";
+import { withStore } from "../wiring/base.js";
 import { findChat, noSuchSession, print, printStream, sessionNumber, wholeNumber } from "./terminal.js";
 
 const FORMATS = new Map<string, ExportFormat>([
@@ -76,12 +76,7 @@ async function rangesOf(store: ChatStore, chatId: string, wanted: number | undef
   return logs.map(({ session, lastSeq }) => ({ session, from: 1, to: lastSeq }));
 }
 
-export function show(
-  config: Config,
-  typed: string,
-  session: string | undefined,
-  options: { last: string },
-): Promise<void> {
+export function show(config: Config, typed: string, session: string | undefined, options: { last: string }) {
   const wanted = sessionNumber(session);
   const last = /^all$/i.test(options.last) ? Number.POSITIVE_INFINITY : wholeNumber(options.last, "--last");
   return withStore(config, async (store) => {
@@ -108,15 +103,10 @@ async function saveAs(path: string, text: AsyncIterable<string>): Promise<void> 
   }
 }
 
-export function exportSessions(
-  config: Config,
-  typed: string,
-  session: string | undefined,
-  {
-    output,
-    format: named = /\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "jsonl",
-  }: { output?: string; format?: string },
-): Promise<void> {
+type ExportOptions = { output?: string; format?: string };
+
+export function exportSessions(config: Config, typed: string, session: string | undefined, options: ExportOptions) {
+  const { output = "", format: named = /\.(md|markdown)$/i.test(output) ? "markdown" : "jsonl" } = options;
   const wanted = sessionNumber(session);
   const format = FORMATS.get(named.trim().toLowerCase());
   if (!format) throw new SetupError("--format must be jsonl or markdown.");
@@ -128,10 +118,8 @@ export function exportSessions(
       lost += entries.filter(isLost).length;
       return entries;
     }
-    const text = exportChat({ read }, chat, await rangesOf(store, chat.id, wanted), {
-      format,
-      timeZone: zoneOf(config),
-    });
+    const ranges = await rangesOf(store, chat.id, wanted);
+    const text = exportChat({ read }, chat, ranges, { format, timeZone: zoneOf(config) });
     await (output && output !== "-" ? saveAs(output, text) : printStream(text));
     if (lost)
       console.error(

@@ -68,16 +68,16 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
   }
 }
 
-const CHECK_TIMEOUT_MS = 5000;
+const STARTUP_CHECK_MS = 5000;
 
 /**
  * Checks the tokens and the model's key while the bots are already listening. Log lines are buffered until the checks
  * pass, so that a failed start prints only its reason.
  */
-export class StartupCheck {
+class StartupCheck {
   readonly log: Logger;
   readonly #destination = standardError();
-  readonly #deadline = AbortSignal.timeout(CHECK_TIMEOUT_MS);
+  readonly #deadline = AbortSignal.timeout(STARTUP_CHECK_MS);
   #buffered: string[] | undefined = [];
 
   constructor(private readonly config: Config) {

@@ -25,11 +25,8 @@ export async function printStream(text: AsyncIterable<string>): Promise<void> {
 export async function confirm(warning: string, { yes }: { yes?: boolean }): Promise<void> {
   if (yes) return;
   if (!process.stdin.isTTY) throw new SetupError(`${escapeControls(warning)} To go ahead, add --yes.`);
-  const lines = createInterface({
-    input: process.stdin,
-    output: process.stderr,
-    prompt: `${escapeControls(warning)} Go ahead? [y/N] `,
-  });
+  const prompt = `${escapeControls(warning)} Go ahead? [y/N] `;
+  const lines = createInterface({ input: process.stdin, output: process.stderr, prompt });
   lines.prompt();
   const [answer = ""] = await Promise.race([once(lines, "line"), once(lines, "close")]);
   lines.close();
@@ -60,11 +57,9 @@ export async function findChat(store: ChatStore, typed: string): Promise<ChatSta
   for (const [id, error] of damaged) if (fits(id)) throw error;
   const found = states.filter(({ chat }) => fits(chat.id) || folded(chat.title) === wanted);
   if (found[0] && found.length === 1) return found[0];
+  const listed = found.slice(0, LISTED_CHATS).map(({ chat }) => chatLabel(chat));
   const lines = found.length
-    ? [
-        `"${typed}" fits ${found.length} chats. Give the id of one:`,
-        ...found.slice(0, LISTED_CHATS).map(({ chat }) => chatLabel(chat)),
-      ]
+    ? [`"${typed}" fits ${found.length} chats. Give the id of one:`, ...listed]
     : [`No chat is called "${typed}". \`besom sessions list\` names them all.`];
   throw new SetupError(escapeControls(lines.join("\n  ")));
 }

@@ -2,7 +2,7 @@ import { SetupError } from "../../../common/errors.js";
 import { escapedJson } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { formatUsageTable } from "../../usage/format.js";
-import { createLedger, withStore } from "../wiring/stores.js";
+import { createLedger, withStore } from "../wiring/base.js";
 import { findChat, print, wholeNumber } from "./terminal.js";
 
 export function usage(config: Config, options: { days: string; chat?: string; json?: boolean }): Promise<void> {

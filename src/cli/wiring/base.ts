@@ -1,15 +1,20 @@
-// The settings, the log and the Redis connection, which every verb that uses stored data needs.
+// The settings, the log, the Redis connection and the stores, which every verb that uses stored data needs.
 
+import { existsSync } from "node:fs";
 import type { Logger } from "pino";
+import { createAlerts } from "../../../bots/store/alerts.js";
 import { Bus } from "../../../queue/bus.js";
 import { connectRedis } from "../../../queue/connect.js";
 import { checkHomeFormat, markFormat } from "../../chat/store/format.js";
+import { ChatStore } from "../../chat/store/store.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import { Home } from "../../config/home.js";
-import type { Settings } from "../../config/schema.js";
 import { createLog } from "../../log/logger.js";
 import { secretsOf } from "../../log/secrets.js";
+import { unfinishedFile } from "../../ops/backup/restore-guard.js";
 import type { Config } from "../../ops/settings/load.js";
+import { Ledger } from "../../usage/ledger-store.js";
+import { Recovery } from "../../worker/recovery/recovery.js";
 
 export type Base = Config & { log: Logger; bus: WorkerBus; close(): Promise<void> };
 
@@ -18,12 +23,12 @@ export const logFor = ({ env, settings }: Config, level: string): Logger =>
   createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets: secretsOf(env, settings) });
 
 /** A config for a separate home. It drops `REDIS_URL`, so that the home gets a private Redis. */
-export function isolatedConfig(config: Config, root: string, settings: Settings): Config {
+export function isolatedConfig(config: Config, root: string, settings = config.settings): Config {
   const { REDIS_URL: _shared, ...env } = config.env;
   return { home: new Home(root), env, settings, warnings: [] };
 }
 
-export async function openBase(config: Config, log: Logger): Promise<Base> {
+export async function openBase(config: Config, log = logFor(config, "error")): Promise<Base> {
   const { home, env } = config;
   const isMarked = await checkHomeFormat(home);
   const connection = await connectRedis({ url: env.REDIS_URL, folder: home.redis, log });
@@ -41,11 +46,27 @@ export async function openBase(config: Config, log: Logger): Promise<Base> {
   return { ...config, warnings: [...config.warnings, ...connection.warnings], log, bus, close };
 }
 
-export async function withBase<Result>(config: Config, work: (base: Base) => Promise<Result>): Promise<Result> {
-  const base = await openBase(config, logFor(config, "error"));
+export async function withBase<Result>(config: Config, work: (base: Base) => Promise<Result>, log?: Logger) {
+  const base = await openBase(config, log);
   try {
     return await work(base);
   } finally {
     await base.close();
   }
+}
+
+/** First recovers chats that Redis has lost from their files, unless a restore is half done and the two may differ. */
+export async function openStore({ bus, home, settings }: Base): Promise<ChatStore> {
+  const store = new ChatStore(bus.redis, home);
+  if (!existsSync(unfinishedFile(home)))
+    await new Recovery({ store, bus }, settings.agents.defaults.userTimezone).recoverAll();
+  return store;
+}
+
+export const withStore = <Result>(config: Config, work: (store: ChatStore, base: Base) => Promise<Result>) =>
+  withBase(config, async (base) => work(await openStore(base), base));
+
+export function createLedger({ bus, log, settings }: Base): Ledger {
+  const { budget, userTimezone: timeZone } = settings.agents.defaults;
+  return new Ledger({ redis: bus.redis, budget, timeZone, alerts: createAlerts(bus, log) });
 }

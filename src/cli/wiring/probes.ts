@@ -1,4 +1,4 @@
-// Checks that a service accepts a token or key. It never polls for messages, so a running besom is not disturbed.
+// Checks the tokens, the keys and the models. It never polls for messages, so a running besom is not disturbed.
 
 import { BOTS, type BotPlatform } from "../../../bots/platforms.js";
 import { type Adapter, SendLaterError } from "../../../bots/port/adapter.js";
@@ -62,16 +62,12 @@ async function asSetupError<Result>(name: string, deadline: AbortSignal, asking:
 }
 
 /** Costs nothing. Throws a `SetupError` if the model is unknown, refused, unreachable, or too small for a chat. */
-export function probeModel(
-  runtime: { settings: Settings; models: Models },
-  name: string,
-  { forChat }: { forChat: boolean },
-): Promise<Model> {
+export function probeModel(settings: Settings, models: Models, name: string, { forChat = true } = {}): Promise<Model> {
   const deadline = probeDeadline();
   async function probe(): Promise<Model> {
-    const model = await runtime.models.get(name);
+    const model = await models.get(name);
     await model.check(deadline);
-    if (forChat) await chatProfileFor(runtime, name, deadline);
+    if (forChat) await chatProfileFor({ settings, models }, name, deadline);
     return model;
   }
   return asSetupError(name, deadline, probe());

@@ -1,15 +1,31 @@
-// Runs bots, a worker or both, until told to stop.
+// Wires a worker's parts together, and runs bots, a worker or both until told to stop.
 
 import { type BotChannel, type Bots, startBots } from "../../../bots/host.js";
+import { descriptorOf, isBotPlatform } from "../../../bots/platforms.js";
+import { AdmissionStore } from "../../../bots/store/admissions.js";
+import { createAlerts } from "../../../bots/store/alerts.js";
 import { within } from "../../../common/wait.js";
+import { PermissionStore } from "../../agent/permission-store.js";
+import { createAttachmentReader } from "../../attachments/reader.js";
+import { Interrupts } from "../../chat/interrupts.js";
+import { ChatStore } from "../../chat/store/store.js";
 import type { Command } from "../../commands/command.js";
+import { CompactionStore } from "../../compaction/store.js";
+import { Memory } from "../../memory/memory.js";
 import type { Models } from "../../model/port.js";
 import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
+import { callModel } from "../../requests/caller.js";
+import { ServerQueue } from "../../requests/server-queue.js";
+import { TicketStore } from "../../requests/ticket-store.js";
+import { Schedules } from "../../schedule/schedules.js";
+import { createToolbox } from "../../tools/toolbox.js";
 import type { Meter } from "../../usage/port.js";
-import { type RunningWorker, startWorker } from "../../worker/worker.js";
+import { Recovery } from "../../worker/recovery/recovery.js";
+import type { WorkerServices } from "../../worker/services.js";
+import { WorkerStore } from "../../worker/store.js";
+import { startWorker } from "../../worker/worker.js";
 import { Quota } from "../../workspace/quota.js";
-import type { Base } from "./base.js";
-import { createServices } from "./services.js";
+import { type Base, createLedger } from "./base.js";
 
 /** With the hand-over and the last sends, a stop takes under ten seconds. */
 const TURN_GRACE_MS = 4500;
@@ -17,25 +33,22 @@ const FLUSH_MS = 1500;
 const SEND_GRACE_MS = 1500;
 const CLOSE_LIMIT_MS = 8500;
 
-export type Service = {
-  commands: readonly Command[];
-  channels: BotChannel[];
-  /** Unset for a process that only runs the bots. */
-  models: Models | undefined;
-  meter?: Meter;
-};
+export type WorkerParts = { models: Models; commands: readonly Command[]; meter?: Meter };
 
-export type Serving = { bots: Bots | undefined; close(turnGraceMs?: number): Promise<void> };
+/** `models` is unset for a process that only runs the bots. */
+type Service = Omit<WorkerParts, "models"> & { models: Models | undefined; channels: BotChannel[] };
+
+type Serving = { bots: Bots | undefined; close(turnGraceMs?: number): Promise<void> };
 
 export async function serve(base: Base, { commands, channels, models, meter }: Service): Promise<Serving> {
   const { bus, home, log } = base;
   refuseUnfinishedRestore(home);
-  const runtime = models && createServices(base, { models, commands, meter });
+  const services = models && createServices(base, { models, commands, meter });
   const mediaFolder = (chatId: string) => home.media(chatId);
   const media = new Quota(base.settings.media.maxChatBytes);
   const hasRoomFor = (chatId: string, bytes: number) => media.claim(mediaFolder(chatId), bytes);
   const bots = channels.length ? await startBots({ bus, channels, commands, mediaFolder, hasRoomFor, log }) : undefined;
-  const worker: RunningWorker | undefined = runtime && (await startWorker(runtime));
+  const worker = services && (await startWorker(services));
 
   async function close(turnGraceMs: number): Promise<void> {
     // The bots go last, so that they deliver the replies of the turns that finish. What they take in meanwhile is
@@ -44,8 +57,32 @@ export async function serve(base: Base, { commands, channels, models, meter }: S
     if (worker) await bots?.flush(FLUSH_MS);
     await bots?.close(SEND_GRACE_MS);
   }
+  return { bots, close: (turnGraceMs = TURN_GRACE_MS) => within(CLOSE_LIMIT_MS, close(turnGraceMs)) };
+}
+
+function createServices(base: Base, { models, commands, meter = () => {} }: WorkerParts): WorkerServices {
+  const { settings, env, home, log, bus } = base;
+  const timeZone = settings.agents.defaults.userTimezone;
+  const store = new ChatStore(bus.redis, home);
+  const memory = new Memory({ transcripts: store, redis: bus.redis, timeZone, log });
+  const schedules = new Schedules({ bus, timeZone, log });
+  const admissions = new AdmissionStore(bus.redis);
+  const ledger = createLedger(base);
+  const alerts = createAlerts(bus, log);
+  const servers = new ServerQueue(new TicketStore(bus.redis), bus.signals, log);
   return {
-    bots,
-    close: (turnGraceMs = TURN_GRACE_MS) => within(CLOSE_LIMIT_MS, close(turnGraceMs)),
+    ...{ settings, home, log, bus, store, models, memory, schedules, meter, commands, ledger, alerts },
+    callModel: (call) => callModel({ ledger, servers, alerts, meter, log }, call),
+    compactions: new CompactionStore(bus.redis),
+    permissions: new PermissionStore(bus.redis),
+    workerStore: new WorkerStore(bus.redis),
+    recovery: new Recovery({ store, bus }, timeZone),
+    toolbox: createToolbox({ settings, env, log, memory, schedules }),
+    attachments: createAttachmentReader({ settings, env, log }),
+    interrupts: new Interrupts(bus.signals),
+    async roleNow(sender, chat) {
+      if (isBotPlatform(chat.platform)) return admissions.roleOf(sender, chat, settings.channels[chat.platform]);
+      return descriptorOf(chat.platform).isLocal ? "owner" : undefined;
+    },
   };
 }

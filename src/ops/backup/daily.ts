@@ -19,7 +19,7 @@ const TOPIC = "backup";
 const DAMAGE_TOPIC = "archive-damage";
 const DAILY = /^daily-\d{4}-\d\d-\d\d\.tar\.gz$/;
 
-export type DailyParts = Pick<Config, "home" | "settings"> & { bus: Bus };
+type DailyParts = Pick<Config, "home" | "settings"> & { bus: Bus };
 
 const nameOf = (day: string): string => `daily-${day}.tar.gz`;
 

@@ -67,9 +67,7 @@ async function packAll(packer: Packer, store: ChatStore): Promise<Contents> {
   return { chats, damage };
 }
 
-/**
- * Merges small chunks for gzip: iterating over a stream yields all its buffered data at once, which piping does not.
- */
+/** Merges small chunks for gzip: iterating over a stream yields all that it has buffered, which piping does not. */
 async function* coalesce(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   yield* stream;
 }

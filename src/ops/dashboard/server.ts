@@ -7,8 +7,7 @@ import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../../../common/errors.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
 import { type Auth, createAuth } from "./auth.js";
-import { type DashboardDeps, notFound, type Page, type SessionPage, withSession } from "./data/page.js";
-import { Timelines } from "./data/timeline.js";
+import { type DashboardDeps, notFound, type Page, type SessionPage, withSession } from "./page.js";
 import { chatsPage } from "./pages/chats.js";
 import { overviewPage } from "./pages/overview.js";
 import { summariesPage, summaryPage } from "./pages/summaries.js";
@@ -18,6 +17,7 @@ import type { Html } from "./parts/elements.js";
 import { errorPage } from "./parts/layout.js";
 import { sendMedia } from "./parts/media.js";
 import { ICON } from "./parts/style.js";
+import { Timelines } from "./timeline.js";
 
 const HOST = "127.0.0.1";
 const CHAT = ":chat{[A-Za-z0-9-]+}";

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { Access } from "../../../bots/port/host.js";
 import { isRecord, valueAt } from "../../../common/json.js";
-import type { Report } from "./report.js";
+import type { Report } from "./run.js";
 import { type Block, blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
 
 /** The platforms whose data in OpenClaw can be read. Any other is reported as left out. */

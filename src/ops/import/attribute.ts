@@ -35,7 +35,7 @@ export type TimedMessage = Message & { at: number; storedAt: number };
 /** Consecutive messages from one origin. `resets` counts the session resets before them in their transcript. */
 export type MessageBatch = { origin: Origin; resets: number; messages: TimedMessage[] };
 
-export type AttributionInputs = {
+type AttributionInputs = {
   conversations: Map<string, Conversation>;
   /** If only one person could write in private, that person's chat. */
   soleUser: Origin | undefined;
@@ -129,12 +129,8 @@ export function* attribute(
     storedAt = Math.max(storedAt, event.timestamp ?? message.timestamp ?? 0);
     const origin = message.role === "user" ? originOfMessage(message, key, inputs) : audience();
     if (message.role === "user") askers.push(origin);
-    if (
-      message.role === "assistant" &&
-      !message.content.some(({ type }) => type === "toolCall") &&
-      message.stopReason !== "error"
-    )
-      askers = [];
+    const callsTool = message.content.some(({ type }) => type === "toolCall");
+    if (message.role === "assistant" && !callsTool && message.stopReason !== "error") askers = [];
 
     const identity = event.id && `${event.timestamp} ${event.id}`;
     if (identity && inputs.seen.has(identity)) continue;

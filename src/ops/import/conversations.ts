@@ -4,24 +4,16 @@ import { counted } from "../../../common/format.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { plainName } from "../../attachments/frames.js";
 import { IMPORTED_PLATFORMS, type ImportedAccess } from "./access.js";
-import {
-  type AttributionInputs,
-  attribute,
-  type MessageBatch,
-  nameOf,
-  OMISSIONS,
-  type Origin,
-  TERMINAL,
-} from "./attribute.js";
+import { attribute, type MessageBatch, nameOf, OMISSIONS, type Origin, TERMINAL } from "./attribute.js";
 import { isVisible } from "./entries.js";
-import type { Report } from "./report.js";
-import { chatOf, type Destination, importedUpTo, SessionImporter } from "./sessions.js";
+import type { Report } from "./run.js";
+import { type Destination, importedUpTo, SessionImporter, targetChatOf } from "./sessions.js";
 import type { Source } from "./source.js";
 import { conversationsOf, type Events, findTranscripts, type Transcript } from "./transcripts.js";
 
 const NO_CHANNEL = "Private chats that Discord could not be asked about: set DISCORD_BOT_TOKEN, and run this again";
 const BUSY = "Chats that were busy for a whole minute: run this again";
-const ALWAYS = "In every conversation";
+const NEVER_COPIED = "pictures and files, the model's thinking, summaries, and tool results outside the owner's chats";
 
 function soleUserOf({ isSingleUser, channels }: ImportedAccess): Origin | undefined {
   const owners = IMPORTED_PLATFORMS.flatMap((platform) =>
@@ -50,11 +42,7 @@ export async function copyConversations(
   destination: Destination | undefined,
   report: Report,
 ): Promise<void> {
-  const inputs: AttributionInputs = {
-    conversations: conversationsOf(source),
-    soleUser: soleUserOf(importedAccess),
-    seen: source.seen,
-  };
+  const inputs = { conversations: conversationsOf(source), soleUser: soleUserOf(importedAccess), seen: source.seen };
   const { transcripts, deleted } = await findTranscripts(source);
   const totals = new Map<string, { sessions: number; messages: number }>();
   const omissions = new Map<string, number>();
@@ -62,16 +50,11 @@ export async function copyConversations(
   // Yield to the event loop, or the timer that renews the maintenance lock would never run.
   const yieldIfDue = yieldPeriodically();
 
-  async function openImporter(
-    destination: Destination,
-    { id: source }: Transcript,
-    batch: MessageBatch,
-  ): Promise<SessionImporter | undefined> {
-    const found = await chatOf(batch.origin, titleOf(batch), destination);
-    if (!found) return undefined;
-    const upTo = known.get(found.chat.id) ?? (await importedUpTo(destination.store, found.chat));
-    known.set(found.chat.id, upTo);
-    const target = { ...found, origin: batch.origin, timeZone: destination.settings.agents.defaults.userTimezone };
+  async function openImporter(destination: Destination, { id: source }: Transcript, batch: MessageBatch) {
+    const target = await targetChatOf(batch.origin, titleOf(batch), destination);
+    if (!target) return undefined;
+    const upTo = known.get(target.chat.id) ?? (await importedUpTo(destination.store, target.chat));
+    known.set(target.chat.id, upTo);
     return new SessionImporter(destination, target, { source, upTo: upTo.get(source) ?? -1 });
   }
 
@@ -109,9 +92,5 @@ export async function copyConversations(
     report.imported.push(`Conversation ${name}: ${counted(messages, "message")} in ${counted(sessions, "session")}`);
   for (const [why, count] of omissions) report.skip(counted(count, "message"), why);
   if (deleted > 0) report.skip(counted(deleted, "transcript"), "What was deleted in OpenClaw");
-  if (totals.size > 0)
-    report.skip(
-      "pictures and files, the model's thinking, summaries, and tool results outside the owner's chats",
-      ALWAYS,
-    );
+  if (totals.size > 0) report.skip(NEVER_COPIED, "In every conversation");
 }

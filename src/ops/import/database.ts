@@ -8,9 +8,7 @@ import { SetupError } from "../../../common/errors.js";
 const ATTEMPTS = 5;
 const LOG_HEADER_BYTES = 32;
 
-/**
- * Changes when SQLite checkpoints, which would corrupt a copy in progress. Appends to the write-ahead log are harmless.
- */
+/** Changes when SQLite checkpoints, which would corrupt a copy in progress. Appends to its log are harmless. */
 async function versionOf(path: string): Promise<string> {
   const { size, mtimeMs } = await stat(path);
   const log = await open(`${path}-wal`).catch(() => undefined);

@@ -6,7 +6,7 @@ import { valueAt } from "../../../common/json.js";
 import type { Environment } from "../../config/schema.js";
 import { type Config, readText } from "../settings/load.js";
 import { type Addition, typedSettings } from "../settings/save.js";
-import type { ImportHistory, Report } from "./report.js";
+import type { ImportRun } from "./run.js";
 import type { TranslatedConfig } from "./translate.js";
 
 const KEPT = "What besom already has another value for, and keeps";
@@ -30,12 +30,8 @@ function relatedVariables(name: string): string[] {
   return [name.replace(/^OPENAI_BASE_URL$/, "OPENAI_API_KEY")];
 }
 
-/** `shell` is the process's environment, which OpenClaw is assumed to have run in too. */
-export function planChanges(
-  config: Config,
-  translated: TranslatedConfig,
-  { shell, history, report }: { shell: Environment; history: ImportHistory; report: Report },
-): Changes {
+export function planChanges(config: Config, translated: TranslatedConfig, run: ImportRun): Changes {
+  const { shell, history, report } = run;
   const inUse = secretsInUse(config);
   const saved = parse(readText(config.home.envFile));
   function hasOwn(variable: string): boolean {

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { isRecord, valueAt } from "../../../common/json.js";
 import { readText } from "../settings/load.js";
-import type { Report } from "./report.js";
+import type { Report } from "./run.js";
 import { blockAt, listOf, readJson5, type Source, textAt } from "./source.js";
 
 export const UNRESOLVED = "Values from a variable that is not set, a missing file or a program";

@@ -4,7 +4,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InboundStore } from "../../../bots/host/inbound/store.js";
 import { descriptorOf } from "../../../bots/platforms.js";
-import type { Access, PlatformChat } from "../../../bots/port/host.js";
+import type { PlatformChat } from "../../../bots/port/host.js";
 import { platformChatOf as telegramChatOf } from "../../../bots/telegram/address.js";
 import { TERMINAL_ACCESS, TERMINAL_CHAT } from "../../../bots/terminal/descriptor.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
@@ -23,7 +23,7 @@ import { createConverter, type TargetChat } from "./entries.js";
 
 const BUSY_TIMEOUT_MS = 60_000;
 
-export type Stores = { store: ChatStore; bus: WorkerBus };
+type Stores = { store: ChatStore; bus: WorkerBus };
 
 /** Waits for any running turn to end. Undefined if the chat stays busy. */
 async function reserveSessionNumber({ store, bus }: Stores, chat: Chat): Promise<number | undefined> {
@@ -52,7 +52,7 @@ async function reserveSessionNumber({ store, bus }: Stores, chat: Chat): Promise
 }
 
 /** A session that is being imported. Its entries are written straight to archive files. */
-type SessionDraft = { number: number; outline: Outline; convert(messages: TimedMessage[]): Entry[] };
+type Draft = { number: number; outline: Outline; convert: (messages: TimedMessage[]) => Entry[] };
 
 /** For each OpenClaw transcript, the time of the last event that was imported into this chat. */
 export async function importedUpTo(store: ChatStore, chat: Chat): Promise<Map<string, number>> {
@@ -62,7 +62,7 @@ export async function importedUpTo(store: ChatStore, chat: Chat): Promise<Map<st
 
 /** Imports one transcript into one chat. Its sessions become visible together, at `finish`. */
 export class SessionImporter {
-  readonly #drafts: SessionDraft[] = [];
+  readonly #drafts: Draft[] = [];
   #upTo: number | undefined;
   #isStopped = false;
 
@@ -105,11 +105,7 @@ export type DirectChannelOf = (userId: string) => Promise<string | undefined>;
 
 export type Destination = Stores & { settings: Settings; directChannelOf: DirectChannelOf };
 
-async function platformChatOf(
-  origin: Origin,
-  title: string,
-  directChannelOf: DirectChannelOf,
-): Promise<PlatformChat | undefined> {
+async function platformChatOf(origin: Origin, title: string, to: Destination): Promise<PlatformChat | undefined> {
   if (origin.platform === "terminal") return TERMINAL_CHAT;
   const { kind, id, thread } = origin;
   if (origin.platform === "telegram") {
@@ -120,21 +116,19 @@ async function platformChatOf(
     return telegramChatOf({ chat, ...(thread && { is_topic_message: true, message_thread_id: Number(thread) }) });
   }
   origin.platform satisfies "discord";
-  const key = kind === "private" ? ((await directChannelOf(id)) ?? origin.directChannel) : (thread ?? id);
+  const key = kind === "private" ? ((await to.directChannelOf(id)) ?? origin.directChannel) : (thread ?? id);
   const groupIds = kind === "private" ? [] : [...new Set([thread ?? id, id])];
   return key ? { key, kind, title, groupIds, address: { channel: key } } : undefined;
 }
 
-/** Maps an origin to the chat that besom's bots will use for its next message. */
-export async function chatOf(
-  origin: Origin,
-  title: string,
-  { bus, settings, directChannelOf }: Destination,
-): Promise<{ chat: Chat; access: Access } | undefined> {
+/** The chat that besom's bots will use for this origin's next message. */
+export async function targetChatOf(origin: Origin, title: string, to: Destination): Promise<TargetChat | undefined> {
+  const { bus, settings } = to;
   const { platform, id } = origin;
   const access = platform === "terminal" ? TERMINAL_ACCESS : settings.channels[platform];
-  const platformChat = await platformChatOf(origin, title, directChannelOf);
+  const platformChat = await platformChatOf(origin, title, to);
   if (!platformChat) return undefined;
   const chats = await InboundStore.open(bus.redis, { platform, descriptor: descriptorOf(platform), access });
-  return { chat: chats.chatOf(platformChat, { id, name: title }), access };
+  const chat = chats.chatOf(platformChat, { id, name: title });
+  return { origin, chat, access, timeZone: settings.agents.defaults.userTimezone };
 }

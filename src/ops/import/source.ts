@@ -12,7 +12,7 @@ import { tidy } from "../settings/environment.js";
 import { parseJson5 } from "../settings/json5.js";
 import { expandHome, readText } from "../settings/load.js";
 import { DiskSet, Tables } from "./database.js";
-import type { Report } from "./report.js";
+import type { Report } from "./run.js";
 
 const SETTINGS_FILE = "openclaw.json";
 const MAX_INCLUDE_DEPTH = 10;
@@ -75,10 +75,8 @@ function withIncludes(value: unknown, file: string, depth = 0): unknown {
 }
 
 function defaultAgent(settings: Block): Block & { id: string } {
-  const entries = Object.entries(blockAt(settings, "agents", "entries")).map(([id, agent]) => ({
-    ...blockAt(agent),
-    id,
-  }));
+  const byId = blockAt(settings, "agents", "entries");
+  const entries = Object.entries(byId).map(([id, agent]) => ({ ...blockAt(agent), id }));
   const agents: Block[] = [...entries, ...listOf(valueAt(settings, ["agents", "list"])).filter(isRecord)];
   const agent = agents.find((each) => each.default) ?? agents.find(({ id }) => id === "main") ?? agents[0];
   return { ...agent, id: textAt(agent, "id")?.toLowerCase() ?? "main" };

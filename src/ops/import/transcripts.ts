@@ -143,10 +143,7 @@ export async function findTranscripts({ agent }: Source): Promise<{ transcripts:
   return { transcripts: [...found.values()], deleted: deleted.size };
 }
 
-export const conversationsOf = ({ agent }: Source): Map<string, Conversation> =>
-  new Map(
-    [...agent.tables.rows<Conversation & { conversation_id: string }>("conversations")].map((row) => [
-      row.conversation_id,
-      row,
-    ]),
-  );
+export function conversationsOf({ agent }: Source): Map<string, Conversation> {
+  const rows = agent.tables.rows<Conversation & { conversation_id: string }>("conversations");
+  return new Map(Array.from(rows, (row) => [row.conversation_id, row]));
+}

@@ -6,8 +6,8 @@ import { checkSettings } from "../settings/check.js";
 import { VARIABLES } from "../settings/environment.js";
 import { readText } from "../settings/load.js";
 import { type JsonSchema, jsonSchema } from "../settings/schema.js";
-import { CHANNEL_SETTINGS, IMPORTED_PLATFORMS, type ImportedAccess, isPlatform } from "./access.js";
-import type { Report } from "./report.js";
+import { CHANNEL_SETTINGS, IMPORTED_PLATFORMS, type ImportedAccess } from "./access.js";
+import type { Report } from "./run.js";
 import { profileCredentials, resolved, UNRESOLVED } from "./secrets.js";
 import { type Block, blockAt, listOf, merged, type Source, textAt } from "./source.js";
 
@@ -25,12 +25,10 @@ const TOKEN_VARIABLE = "ANTHROPIC_AUTH_TOKEN";
 /** Top-level settings that are not reported as skipped: they are read elsewhere, or are OpenClaw's own bookkeeping. */
 const UNREPORTED_SETTINGS = ["$schema", "meta", "wizard", "env", "secrets", "auth", "accessGroups"];
 
-export type TranslatedSetting = {
+type TranslatedSetting = {
   path: string[];
   value: unknown;
-  /**
-   * Set if this is the address that the variable's secret is sent to. It is skipped if besom has a different secret.
-   */
+  /** Set if this is the address that the variable's secret goes to. It is skipped if besom has another secret. */
   secretVariable?: string;
 };
 
@@ -46,8 +44,9 @@ class Translation implements TranslatedConfig {
     readonly report: Report,
   ) {}
 
-  skipUnknown(block: Block, path: string[]): void {
-    for (const name of Object.keys(block)) this.report.skip([...path, name].join("."), UNUSED);
+  skipUnknown(block: Block, path: string[], known: readonly string[] = []): void {
+    for (const name of Object.keys(block))
+      if (!known.includes(name)) this.report.skip([...path, name].join("."), UNUSED);
   }
 
   /** Adds a block's settings one by one, so that an invalid one does not take the others with it. */
@@ -58,9 +57,7 @@ class Translation implements TranslatedConfig {
     else for (const [name, inner] of Object.entries(value)) this.addEachSetting([...path, name], inner);
   }
 
-  /**
-   * Adds the value without the keys that besom does not know. If the rest is invalid, adds nothing and returns false.
-   */
+  /** Adds the value without the keys that besom does not know. False if the rest is invalid, and is skipped. */
   addSetting(path: string[], typed: unknown, secretVariable?: string): boolean {
     if (typed === undefined) return false;
     const value = resolved(this.source, this.#known(path, typed));
@@ -105,21 +102,13 @@ function translateAgent(translation: Translation): void {
   translation.addEachSetting(["agents", "defaults"], defaults);
 }
 
-function translateModel(
-  translation: Translation,
-  provider: string,
-  { cost, contextTokens, input, ...model }: Block,
-): Block {
+function translateModel(translation: Translation, provider: string, typed: Block): Block {
+  const { cost, contextTokens, input, ...model } = typed;
   const { input: inputPrice, output, cacheRead, cacheWrite } = blockAt(cost);
   // OpenClaw writes zeros where it knows no price, and those would switch besom's budget off.
   if (inputPrice && output) {
-    const prices = {
-      input: inputPrice,
-      output,
-      cacheRead: cacheRead || undefined,
-      cacheWrite5m: cacheWrite || undefined,
-    };
-    translation.addSetting(["models", "prices", `${provider}/${model.id}`], prices);
+    const cache = { cacheRead: cacheRead || undefined, cacheWrite5m: cacheWrite || undefined };
+    translation.addSetting(["models", "prices", `${provider}/${model.id}`], { input: inputPrice, output, ...cache });
   }
   const shown = input && listOf(input).filter((kind) => kind === "text" || kind === "image");
   return { ...model, input: shown, contextWindow: contextTokens ?? model.contextWindow };
@@ -174,25 +163,21 @@ function translateTools(translation: Translation): void {
     const hasPattern = listOf(exclude).length > 0 || listOf(tools).some((each) => String(each).includes("*"));
     if (enabled === false || transport === "sse" || server.auth || hasPattern) {
       translation.report.skip(name, "MCP servers that are off, or that need SSE, OAuth or a filter with patterns");
-    } else
-      translation.addSetting(["tools", "mcp", "servers", name], {
-        ...server,
-        tools,
-        timeout: requestTimeoutMs && `${requestTimeoutMs}ms`,
-      });
+    } else {
+      const timeout = requestTimeoutMs && `${requestTimeoutMs}ms`;
+      translation.addSetting(["tools", "mcp", "servers", name], { ...server, tools, timeout });
+    }
   }
 }
 
 function translateChannels(translation: Translation, { channels }: ImportedAccess): void {
   const { source } = translation;
-  for (const name of Object.keys(blockAt(source.settings, "channels")))
-    if (!isPlatform(name)) translation.report.skip(`channels.${name}`, UNUSED);
+  translation.skipUnknown(blockAt(source.settings, "channels"), ["channels"], IMPORTED_PLATFORMS);
   for (const platform of IMPORTED_PLATFORMS) {
     const { settings, access } = channels[platform];
     const path = ["channels", platform];
     const variable = BOTS[platform].tokenVariable;
-    const unread = Object.entries(settings).filter(([name]) => !CHANNEL_SETTINGS.includes(name));
-    translation.skipUnknown(Object.fromEntries(unread), path);
+    translation.skipUnknown(settings, path, CHANNEL_SETTINGS);
     if (settings.enabled === false) {
       delete translation.variables[variable];
       translation.report.skip(platform, "Channels that are switched off");
@@ -218,12 +203,8 @@ export function translateConfig(source: Source, importedAccess: ImportedAccess, 
   translateChannels(translation, importedAccess);
 
   const { agents, models, tools, mcp, channels, commands, ...rest } = source.settings;
-  const { ownerAllowFrom: _owners, ...otherCommands } = blockAt(commands);
-  translation.skipUnknown(otherCommands, ["commands"]);
-  translation.skipUnknown(
-    Object.fromEntries(Object.entries(rest).filter(([name]) => !UNREPORTED_SETTINGS.includes(name))),
-    [],
-  );
+  translation.skipUnknown(blockAt(commands), ["commands"], ["ownerAllowFrom"]);
+  translation.skipUnknown(rest, [], UNREPORTED_SETTINGS);
   const jobs = [...source.shared.rows<{ name: string; declaration_key?: string }>("cron_jobs")];
   for (const { name } of jobs.filter((job) => !job.declaration_key))
     report.skip(name, "Scheduled jobs: ask besom in the chat to set them again");

@@ -9,7 +9,7 @@ import { writeDurably } from "../../../common/files.js";
 import { counted } from "../../../common/format.js";
 import type { Home } from "../../config/home.js";
 import { isInside, resolveInside } from "../../workspace/paths.js";
-import type { ImportHistory, Report } from "./report.js";
+import type { ImportRun, Report } from "./run.js";
 import type { Source } from "./source.js";
 
 const SKIPPED_FOLDERS = [".git", ".openclaw", "node_modules"];
@@ -46,11 +46,8 @@ async function findFiles(source: Source, home: Home, report: Report): Promise<Ma
 
   if (existsSync(workspace)) await walk(await realpath(workspace), workspace, "", []);
   const taken = new Set([...files.keys()].map((name) => name.split("/", 2).join("/")));
-  for (const skillsFolder of [
-    join(workspace, ".agents/skills"),
-    join(source.root, "skills"),
-    join(folder, "workshop-skills"),
-  ]) {
+  const skills = [join(workspace, ".agents/skills"), join(source.root, "skills"), join(folder, "workshop-skills")];
+  for (const skillsFolder of skills) {
     for (const skill of await readdir(skillsFolder).catch(() => [])) {
       const name = join("skills", skill);
       if (taken.has(name)) report.skip(join(skillsFolder, skill), "Skills whose name is taken");
@@ -62,12 +59,7 @@ async function findFiles(source: Source, home: Home, report: Report): Promise<Ma
 }
 
 /** Claims the first name that is free. Undefined if the same content is there already. */
-async function claimName(
-  workspace: string,
-  name: string,
-  hash: string,
-  claimed: Set<string>,
-): Promise<string | undefined> {
+async function claimName(workspace: string, name: string, hash: string, claimed: Set<string>) {
   const ending = extname(name);
   const stem = name.slice(0, name.length - ending.length);
   for (let attempt = 0; ; attempt++) {
@@ -93,11 +85,7 @@ async function copyInto(from: string, workspace: string, name: string): Promise<
   }
 }
 
-export async function copyWorkspace(
-  source: Source,
-  home: Home,
-  { history, report, dryRun }: { history: ImportHistory; report: Report; dryRun: boolean },
-): Promise<void> {
+export async function copyWorkspace(source: Source, home: Home, { history, report, dryRun }: ImportRun): Promise<void> {
   const copied: string[] = [];
   const beside: string[] = [];
   const claimed = new Set<string>();

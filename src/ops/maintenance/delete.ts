@@ -30,10 +30,18 @@ const DRAIN_TIMEOUT_MS = 3000;
 export type DeletionParts = { bus: WorkerBus; store: ChatStore; interrupts: Interrupts; schedules: Schedules };
 
 function mediaOf(entry: Entry): string[] {
-  if (entry.kind === "compaction") return filesIn(entry.media) ?? [];
-  if (entry.kind !== "user" && entry.kind !== "result") return [];
-  const whole = entry.kind === "result" && entry.wholeFile ? [entry.wholeFile] : [];
-  return [...(filesIn(entry.parts) ?? []), ...(entry.files ?? []), ...whole];
+  switch (entry.kind) {
+    case "compaction":
+      return filesIn(entry.media) ?? [];
+    case "user":
+    case "result": {
+      const whole = entry.kind === "result" && entry.wholeFile ? [entry.wholeFile] : [];
+      return [...(filesIn(entry.parts) ?? []), ...(entry.files ?? []), ...whole];
+    }
+    default:
+      entry.kind satisfies "assistant" | "aside" | "prefix" | "projection" | "undo";
+      return [];
+  }
 }
 
 /** Collects the media files that the sessions chosen by `includes` refer to. */
@@ -89,9 +97,7 @@ async function retryIfFenced(write: () => Promise<void>): Promise<void> {
   throw new SetupError("The chat is too busy just now. Try again in a moment.");
 }
 
-/**
- * Returns a function that waits for the job now draining the chat. Even once fenced, that job may still write files.
- */
+/** Returns a function that waits for the job now draining the chat, which may write files even once it is fenced. */
 async function watchDrain({ redis, queue }: Lane<unknown>, chatId: string): Promise<() => Promise<void>> {
   const job = (await isServed(redis)) && (await queue.getDeduplicationJobId(chatId));
   return () => waitUntil(async () => !job || (await queue.getJobState(job)) !== "active", DRAIN_TIMEOUT_MS);

@@ -41,8 +41,8 @@ function readable(entry: Entry): { by: string; lines: string[] } | undefined {
       return { by: `Compaction (${entry.reason})`, lines: [entry.summary] };
     case "undo":
       return { by: "Compaction undone", lines: [] };
-    case "prefix":
-    case "projection":
+    default:
+      entry.kind satisfies "prefix" | "projection";
       return undefined;
   }
 }

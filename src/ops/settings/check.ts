@@ -38,7 +38,7 @@ export function checkSettings(typed: unknown): Checked {
         .slice(0, -1)
         .reduce<unknown>((outer, step) => (outer as Holder)?.[step], value) as Holder;
       const meant = meaningOf(issue, holder?.[key]);
-      if (issue.code === "unrecognized_keys" && isUnusedOpenClawSetting(issue.path)) {
+      if (issue.code === "unrecognized_keys" && UNUSED_PATHS.has(issue.path.join("."))) {
         unused.push(issue.path.slice(2).join("."));
         delete holder[key];
       } else if (meant !== undefined && meant !== holder[key]) holder[key] = meant;
@@ -142,8 +142,6 @@ const UNUSED = {
   contextPruning: "keepLastAssistants softTrimRatio hardClearRatio minPrunableToolChars softTrim",
 };
 
-const PATHS = new Set(
+const UNUSED_PATHS = new Set(
   Object.entries(UNUSED).flatMap(([block, keys]) => keys.split(" ").map((key) => `agents.defaults.${block}.${key}`)),
 );
-
-const isUnusedOpenClawSetting = (path: PropertyKey[]): boolean => PATHS.has(path.join("."));

@@ -1,7 +1,6 @@
 // Reads Redis as the commands that would rebuild it, and replays them for a restore.
 
 import { randomUUID } from "node:crypto";
-import type { Redis } from "ioredis";
 import { WORK_LANES } from "../../../bots/platforms.js";
 import { chatKey, dueKey, key, PREFIX, type Write } from "../../../queue/keys.js";
 import { DamagedStateError, parseSession, parseState } from "../../chat/parse-state.js";
@@ -84,11 +83,7 @@ type ChatBackup = {
 };
 
 export class BackupStore {
-  readonly #redis: Redis;
-
-  constructor(private readonly chats: ChatStore) {
-    this.#redis = chats.redis;
-  }
+  constructor(private readonly chats: ChatStore) {}
 
   async isEmpty(): Promise<boolean> {
     return (await this.#allKeys()).every((name) => name === FORMAT_KEY);
@@ -122,9 +117,8 @@ export class BackupStore {
 
   /** Reads a chat's keys atomically, except its logs. Entries never change, so `logWrites` can read those later. */
   async snapshotChat(chatId: string, scanned: string[]): Promise<ChatBackup> {
-    const stored = await this.#read([
-      ...new Set([...scanned.filter((name) => !isLogKey(name)), ...volatileKeys(chatId)]),
-    ]);
+    const keys = new Set([...scanned.filter((name) => !isLogKey(name)), ...volatileKeys(chatId)]);
+    const stored = await this.#read([...keys]);
     const values = new Map(stored.map(([name, , , value]) => [name, value]));
     const json = values.get(stateKey(chatId));
     const markDue = (lane: string): Write => ["ZADD", dueKey(lane), 0, chatId];
@@ -157,27 +151,26 @@ export class BackupStore {
   async clear(): Promise<void> {
     const keys = await this.#allKeys();
     for (let at = 0; at < keys.length; at += DELETES_AT_ONCE)
-      await this.#redis.del(keys.slice(at, at + DELETES_AT_ONCE));
+      await this.chats.redis.del(keys.slice(at, at + DELETES_AT_ONCE));
   }
 
   /** In one transaction, which Redis syncs to disk once. */
   async replay(writes: Write[]): Promise<void> {
-    const replies = await this.#redis
-      .multi(writes.map(([command, ...words]) => [command.toLowerCase(), ...words]))
-      .exec();
+    const commands = writes.map(([command, ...words]) => [command.toLowerCase(), ...words]);
+    const replies = await this.chats.redis.multi(commands).exec();
     for (const [error] of replies ?? []) if (error) throw error;
   }
 
   /** Gives a chat a new stamp, which invalidates whatever was cached or indexed before the restore. */
   async restamp(state: ChatState): Promise<void> {
-    await this.#redis.set(stateKey(state.chat.id), JSON.stringify({ ...state, stamp: randomUUID() }));
+    await this.chats.redis.set(stateKey(state.chat.id), JSON.stringify({ ...state, stamp: randomUUID() }));
   }
 
   async #allKeys(): Promise<string[]> {
-    return (await keysUnder(this.#redis, PREFIX)).filter((name) => name !== MAINTENANCE_LOCK);
+    return (await keysUnder(this.chats.redis, PREFIX)).filter((name) => name !== MAINTENANCE_LOCK);
   }
 
   #read(keys: string[]): Promise<Stored[]> {
-    return this.#redis.eval(READ, keys.length, keys) as Promise<Stored[]>;
+    return this.chats.redis.eval(READ, keys.length, keys) as Promise<Stored[]>;
   }
 }

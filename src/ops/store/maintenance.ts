@@ -56,12 +56,9 @@ export function chatRemoval(chatId: string, scanned: string[], sessions: number[
 }
 
 /** Records that a deleted session's files are still to be removed, so that an interrupted deletion can be finished. */
-export const saveLeftovers = (chatId: string, session: number, media: string[]): Write => [
-  "HSET",
-  leftoversKey(chatId),
-  session,
-  JSON.stringify(media),
-];
+export function saveLeftovers(chatId: string, session: number, media: string[]): Write {
+  return ["HSET", leftoversKey(chatId), session, JSON.stringify(media)];
+}
 
 export class MaintenanceStore {
   constructor(private readonly redis: Redis) {}

@@ -34,6 +34,9 @@ test("a session's chart, transcript, summary and prompt agree with what was stor
 
   const transcript = await overview.follow(/^Transcript$/);
   expect(transcript.all(".entry").map(({ id }) => id)).toEqual(entries.map(({ seq }) => `e${seq}`));
+  expect(transcript.all(".of-prefix")).not.toHaveLength(0);
+  for (const { kind } of entries)
+    if (kind !== "assistant") expect(transcript.all("style")[0].textContent).toContain(`.of-${kind}`);
   const [compacted, summary] = transcript.texts(".replaced > div");
   expect(compacted).toContain(marks[0]);
   expect(summary).toMatch(/summarised.*They talked/);

@@ -6,9 +6,18 @@ import type { Environment } from "../../../config/schema.js";
 import { redact, secretsOf } from "../../../log/secrets.js";
 import { type Config, loadConfig, loadEnvironment } from "../../../ops/settings/load.js";
 import { settingsSchema } from "../../../ops/settings/schema.js";
-import { type Check, type Finding, fault, warning } from "./finding.js";
-import { checkArchives, checkBubblewrap, checkFiles, checkRedis } from "./machine.js";
-import { checkModels, checkPlatform } from "./services.js";
+import {
+  type Check,
+  checkArchives,
+  checkBubblewrap,
+  checkFiles,
+  checkModels,
+  checkPlatform,
+  checkRedis,
+  type Finding,
+  fault,
+  warning,
+} from "./checks.js";
 
 const MARKS = { ok: "✓", note: "?", warning: "!", fault: "✗" };
 const TOPIC_WIDTH = 11;

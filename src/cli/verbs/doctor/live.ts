@@ -17,9 +17,9 @@ import type { Config } from "../../../ops/settings/load.js";
 import { settingsSchema } from "../../../ops/settings/schema.js";
 import { formatDollars } from "../../../usage/format.js";
 import type { Booking, Measurement, Purpose } from "../../../usage/port.js";
-import { isolatedConfig, logFor } from "../../wiring/base.js";
+import { isolatedConfig, logFor, withBase } from "../../wiring/base.js";
 import { serveTerminal } from "../chat.js";
-import { type Check, fault, ok, warning } from "./finding.js";
+import { type Check, fault, ok, warning } from "./checks.js";
 
 const SCRIPT = ["/sample", "Which database did we choose? Answer in one word, and use no tool.", "/compact"];
 const STEPS: [Purpose, string][] = [
@@ -34,25 +34,15 @@ const BUDGET_USD = 1;
 /** The user's models, without fallbacks (which could hide a fault) and without the command and web tools. */
 function trialSettings(settings: Settings): Settings {
   const { defaults } = settings.agents;
-  const { compaction } = defaults;
   const off = { enabled: false };
+  const memoryFlush = { ...defaults.compaction.memoryFlush, enabled: true };
+  const compaction = { ...defaults.compaction, enabled: false, keepRecentTokens: KEPT_TOKENS, memoryFlush };
+  const model = { ...defaults.model, fallbacks: [] };
+  const budget = { ...defaults.budget, dailyUsd: BUDGET_USD };
   return {
     ...settingsSchema.parse({ tools: { exec: off, web: { fetch: off, search: off } } }),
     models: settings.models,
-    agents: {
-      defaults: {
-        ...defaults,
-        model: { ...defaults.model, fallbacks: [] },
-        compaction: {
-          ...compaction,
-          enabled: false,
-          keepRecentTokens: KEPT_TOKENS,
-          memoryFlush: { ...compaction.memoryFlush, enabled: true },
-        },
-        economy: off,
-        budget: { ...defaults.budget, dailyUsd: BUDGET_USD },
-      },
-    },
+    agents: { defaults: { ...defaults, model, compaction, budget, economy: off } },
   };
 }
 
@@ -77,7 +67,8 @@ export async function* checkLive(given: Config): Check {
   try {
     const adapter = new TerminalAdapter({ input, output, interactive: false });
     const meter = (measurement: Measurement) => void measured.push(measurement);
-    await serveTerminal(config, log, adapter, { commands: [sample, ...COMMANDS], models, meter }, LIMIT_MS);
+    const parts = { commands: [sample, ...COMMANDS], models, meter };
+    await withBase(config, (base) => serveTerminal(base, adapter, parts, LIMIT_MS), log);
   } finally {
     await rm(root, { recursive: true, force: true });
   }

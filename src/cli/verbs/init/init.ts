@@ -65,7 +65,7 @@ const botToken = (config: Config, platform: BotPlatform): Secret<SignedIn> => ({
 async function checkModel(config: Config): Promise<true> {
   const { settings } = config;
   const { primary } = settings.agents.defaults.model;
-  const model = await probeModel({ settings, models: silentModels(config) }, primary, { forChat: true });
+  const model = await probeModel(settings, silentModels(config), primary);
   const hasAnswered = await tryModel(model, settings);
   console.log(hasAnswered ? `✓ ${model.ref} is ready.` : `? ${model.ref} was not called, since the budget is $0.`);
   return true;
@@ -112,9 +112,8 @@ function nextStep(config: Config, bots: SignedIn[], hasModel: boolean): string {
 
 /** Checks the model and saves it as the default, keeping any fallbacks. Anthropic's are checked later, with the key. */
 async function chooseModel(config: Config, name: string): Promise<void> {
-  const models = silentModels(config);
   const isAnthropic = /^(anthropic\/|(opus|sonnet|haiku)$)/i.test(name);
-  if (!isAnthropic) await probeModel({ settings: config.settings, models }, name, { forChat: true });
+  if (!isAnthropic) await probeModel(config.settings, silentModels(config), name);
   const path = ["agents", "defaults", "model"];
   const hasFallbacks = isRecord(valueAt(typedSettings(config.home), path));
   await addSettings(config.home, [{ path: hasFallbacks ? [...path, "primary"] : path, value: name }]);
@@ -124,9 +123,8 @@ export async function init(shell: Environment, { model }: { model?: string } = {
   const config = loadConfig(shell);
   if (model) await chooseModel(config, model.trim());
   await addSettings(config.home, []);
-  console.log(
-    `This sets besom up in ${config.home.root}. One bot is enough, and the terminal chat needs none.\nWhat you paste is not shown.`,
-  );
+  console.log(`This sets besom up in ${config.home.root}. One bot is enough, and the terminal chat needs none.`);
+  console.log("What you paste is not shown.");
   const prompter = new Prompter();
   try {
     const bots: SignedIn[] = [];

@@ -75,9 +75,8 @@ function awaitCode(config: Config, { adapter }: SignedIn, code: string, signal: 
 async function ownerByCode(prompter: Prompter, config: Config, bot: SignedIn): Promise<string | undefined> {
   const code = String(randomInt(10 ** 7, 10 ** 8));
   const hint = (await bot.adapter.ownerCodeHint?.(code, probeDeadline())) ?? ".";
-  console.log(
-    `Send the code ${code} to @${bot.botName} in private${hint}\nI am waiting for it. Or, if you know your id:`,
-  );
+  console.log(`Send the code ${code} to @${bot.botName} in private${hint}`);
+  console.log("I am waiting for it. Or, if you know your id:");
   const done = new AbortController();
   const timer = setTimeout(() => done.abort(), WAIT_MS);
   const sent = awaitCode(config, bot, code, done.signal).then((event) => event?.author);
@@ -109,9 +108,8 @@ export async function setUpOwner(prompter: Prompter, config: Config, bot: Signed
   console.log(`\nOwner on ${BOTS[platform].name}`);
   if (known) return console.log(`✓ ${known} stays the owner.`);
   try {
-    const id = await ((await mayListen(config, bot))
-      ? ownerByCode(prompter, config, bot)
-      : ownerByTypedId(prompter, bot));
+    const canListen = await mayListen(config, bot);
+    const id = canListen ? await ownerByCode(prompter, config, bot) : await ownerByTypedId(prompter, bot);
     if (!id) return;
     await addSettings(config.home, [{ path: ["channels", platform, "owners"], value: [id] }]);
     console.log(`✓ ${id} is the owner.`);

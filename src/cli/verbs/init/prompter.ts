@@ -19,14 +19,9 @@ export class Prompter {
         done();
       },
     });
-    const terminal = Boolean(process.stdin.isTTY);
-    this.#reader = createInterface({
-      input: process.stdin,
-      output: echo,
-      terminal,
-      historySize: 0,
-      crlfDelay: Infinity,
-    });
+    const input = process.stdin;
+    const terminal = Boolean(input.isTTY);
+    this.#reader = createInterface({ input, output: echo, terminal, historySize: 0, crlfDelay: Infinity });
     this.#reader.on("line", (line) => {
       this.#isHidden = true;
       this.#lines.push(line.trim());
@@ -44,10 +39,7 @@ export class Prompter {
   }
 
   /** The next line, trimmed. Undefined once the input has ended, or the signal is aborted. */
-  async ask(
-    question: string,
-    { secret, signal }: { secret?: boolean; signal?: AbortSignal },
-  ): Promise<string | undefined> {
+  async ask(question: string, { secret, signal }: { secret?: boolean; signal?: AbortSignal }) {
     const shows = this.interactive && !secret && !this.#hasEnded && this.#lines.length === 0;
     this.#isHidden = !shows;
     if (shows) {

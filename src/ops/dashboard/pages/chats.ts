@@ -3,21 +3,9 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { folded } from "../../../../common/text.js";
 import type { ChatState } from "../../../chat/state.js";
 import { formatCost, formatDollars } from "../../../usage/format.js";
-import { chatLink, type Page } from "../data/page.js";
-import {
-  type Content,
-  cacheHits,
-  card,
-  damageNotes,
-  empty,
-  figures,
-  type Html,
-  name,
-  table,
-  timestamp,
-} from "../parts/elements.js";
-import { activityOf, kindOf, layout, titleOf } from "../parts/layout.js";
-import { paginate } from "../parts/paging.js";
+import { chatLink, type Page } from "../page.js";
+import { type Content, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
+import { activityOf, kindOf, listLayout, paginate, titleOf } from "../parts/layout.js";
 
 const PAGE_CHATS = 50;
 const NO_CHATS = "No chats yet. Write to your bot, or run “besom chat”. An offline chat shows with “--offline”.";
@@ -48,9 +36,7 @@ export async function chatsPage(page: Page): Promise<Html> {
     ? table(HEADINGS, await Promise.all(rows.map((state) => row(page, state))), "numbers")
     : empty(states.length ? "No chat has that in its name." : NO_CHATS);
   const search = html`<form><input type="search" name="find" value="${wanted}" placeholder="Name or id" aria-label="Find a chat"><button>Find</button></form>`;
-  return layout(page, "Chats", [
-    html`<div class="heading"><h1>Chats</h1></div>`,
-    damageNotes(damaged),
+  return listLayout(page, "Chats", damaged, [
     figures([
       ["Chats", formatCount(states.length), counted(states.filter(({ turn }) => turn).length, "open turn")],
       ["Cost today", formatCost(today), `of a budget of ${formatDollars(caps.dailyUsd)}`],

@@ -4,11 +4,10 @@ import type { Compaction, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
-import { notFound, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../data/page.js";
+import { notFound, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../page.js";
 import { badge, type Content, card, code, empty, type Html, text, timestamp, wholeText } from "../parts/elements.js";
 import { blocks, describeCompaction, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
-import { sessionLayout } from "../parts/layout.js";
-import { numberIn, paginateRange } from "../parts/paging.js";
+import { numberIn, paginateRange, sessionLayout } from "../parts/layout.js";
 
 const PAGE_SUMMARIES = 15;
 
@@ -38,10 +37,7 @@ export async function summariesPage(page: SessionPage): Promise<Html> {
 }
 
 /** The number of the summary entry that was in use when this one was written. */
-async function previousSummaryOf(
-  page: SessionPage,
-  { previousFrom, seq }: Stamped<Compaction>,
-): Promise<number | undefined> {
+async function previousSummaryOf(page: SessionPage, { previousFrom, seq }: Stamped<Compaction>) {
   const events = await page.timelines.between(page, previousFrom, seq - 1);
   const undone = new Set(events.map((event) => event.kind === "undo" && event.compaction));
   return events.findLast((event) => event.kind === "compaction" && !undone.has(event.seq))?.seq;
@@ -64,11 +60,8 @@ function summaryBody(page: SessionPage, { summary, identifiers, request, media }
 export async function summaryPage(page: SessionPage, seq: number): Promise<Html> {
   const [entry] = await readEntries(page, Math.max(1, seq), Math.min(seq, page.session.lastSeq));
   if (entry?.kind !== "compaction") return notFound("That entry is no summary.");
-  const { from, to, pager } = paginateRange(page, {
-    first: entry.previousFrom,
-    last: entry.keepFrom - 1,
-    size: PAGE_ENTRIES,
-  });
+  const range = { first: entry.previousFrom, last: entry.keepFrom - 1 };
+  const { from, to, pager } = paginateRange(page, { ...range, size: PAGE_ENTRIES });
   const [replaced, view, earlier] = await Promise.all([
     readEntries(page, from, to),
     viewOf(page),

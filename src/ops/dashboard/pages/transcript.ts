@@ -1,4 +1,4 @@
-// Shows each stored entry beside what the model now sees of it.
+// The pages that list messages: each stored entry beside what the model now sees of it, and the prompt as a whole.
 
 import { html } from "hono/html";
 import { counted, formatCount } from "../../../../common/format.js";
@@ -7,11 +7,10 @@ import { textOf } from "../../../context/messages.js";
 import { toPrompt, toResult } from "../../../context/prompt.js";
 import { calibration, contextTokens } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
-import { entryLink, isCurrent, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../data/page.js";
+import { entryLink, isCurrent, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../page.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, prefixParts, sideBySide } from "../parts/entries.js";
-import { sessionLayout } from "../parts/layout.js";
-import { paginate, paginateRange } from "../parts/paging.js";
+import { paginate, paginateRange, sessionLayout } from "../parts/layout.js";
 
 const ALTERED: Record<Replacement["how"], string> = {
   trimmed: "trimmed",
@@ -73,15 +72,12 @@ export async function transcriptPage(page: SessionPage): Promise<Html> {
   const compacted = entries.filter(({ seq }) => seq < activeFrom).map((entry) => original(page, entry));
   const byProvider = clearedByServer(view).toolUses;
   const jump = html`<form><input type="number" name="from" min="1" max="${lastSeq}" placeholder="Entry" aria-label="Go to entry" required><button>Go</button></form>`;
+  const seen = isCurrent(page) ? "What the model sees now" : "What the model would see on /resume";
   return sessionLayout(page, "Transcript", [
     pager && html`<div class="range">${pager}${jump}</div>`,
     byProvider > 0 &&
       html`<p class="note">The provider also clears the oldest ${counted(byProvider, "tool result")} on its side.</p>`,
-    sideBySide(
-      html`<h2>The original</h2>`,
-      html`<h2>${isCurrent(page) ? "What the model sees now" : "What the model would see on /resume"}</h2>`,
-      "titles",
-    ),
+    sideBySide(html`<h2>The original</h2>`, html`<h2>${seen}</h2>`, "titles"),
     compacted.length > 0 && sideBySide(compacted, replacementOf(page, view), "replaced"),
     entries.slice(compacted.length).map((entry) => row(page, view, entry, items.get(entry.seq))),
     pager,
@@ -92,11 +88,8 @@ export async function overheardPage(page: SessionPage): Promise<Html> {
   const { from, to, pager } = entriesPage(page);
   const entries = (await readEntries(page, from, to)).map((entry) => original(page, entry));
   const about = html`<p class="note">Talk that did not address besom. The newest joins the next turn, and all of it is there for recall.</p>`;
-  return sessionLayout(
-    page,
-    undefined,
-    entries.length ? [about, pager, entries, pager] : empty("Nothing was overheard."),
-  );
+  const body = entries.length ? [about, pager, entries, pager] : empty("Nothing was overheard.");
+  return sessionLayout(page, undefined, body);
 }
 
 /** The next request, in the order in which the model reads it. */
@@ -109,7 +102,7 @@ export async function promptPage(page: SessionPage): Promise<Html> {
   return sessionLayout(page, "Prompt", [
     html`<p class="note">What the next request starts with, in the order in which the model reads it: ${size}.</p>`,
     pager,
-    from === 1 && message("of-setup", "system", prefixParts(view.prefix)),
+    from === 1 && message("of-prefix", "system", prefixParts(view.prefix)),
     rows.map(({ role, content }, index) => message(`of-${role}`, role, blocks(page, content), `${from + index}`)),
     pager,
   ]);

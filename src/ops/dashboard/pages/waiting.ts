@@ -4,21 +4,9 @@ import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
 import { type ChatState, expiryOf } from "../../../chat/state.js";
 import type { Backlog, LaneItem } from "../../store/monitor.js";
-import { chatLink, type Page, waitingLink } from "../data/page.js";
-import {
-  badge,
-  type Content,
-  card,
-  damageNotes,
-  empty,
-  type Html,
-  name,
-  table,
-  text,
-  timestamp,
-} from "../parts/elements.js";
-import { layout, titleOf } from "../parts/layout.js";
-import { paginate } from "../parts/paging.js";
+import { chatLink, type Page, waitingLink } from "../page.js";
+import { badge, type Content, card, empty, type Html, name, table, text, timestamp } from "../parts/elements.js";
+import { listLayout, paginate, titleOf } from "../parts/layout.js";
 
 const PAGE_ROWS = 25;
 const SHOWN_ITEMS = { allChats: 3, oneChat: 200 };
@@ -74,9 +62,11 @@ export async function waitingPage(page: Page): Promise<Html> {
   ]);
   const all = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
   const turns = all.filter(({ phase }) => phase.kind !== "suspended");
-  const approvals = all.flatMap(({ phase, ...turn }) =>
-    phase.kind === "approval" ? [{ ...turn, approval: phase }] : [],
-  );
+  const approvals = all.flatMap(({ phase, ...turn }) => (phase.kind === "approval" ? [{ ...turn, phase }] : []));
+  const suspended = all.flatMap(({ phase, ...turn }) => (phase.kind === "suspended" ? [{ ...turn, ...phase }] : []));
+  const compacting = states.filter(({ compaction, compactionFailures }) => compaction || compactionFailures);
+  const scheduled = tasks.flat().sort((a, b) => a.next - b.next);
+  const setAside = deadLetters.flat().sort((a, b) => b.at - a.at);
 
   const byId = new Map(states.map((state) => [state.chat.id, state]));
   function chatCell(chatId: string): Content {
@@ -111,7 +101,6 @@ export async function waitingPage(page: Page): Promise<Html> {
     return card([`${title} `, badge(formatCount(all.length))], [list, pager]);
   }
 
-  const suspended = all.flatMap(({ phase, ...turn }) => (phase.kind === "suspended" ? [{ ...turn, ...phase }] : []));
   const sections = await Promise.all([
     section("Suspended turns", ["Asked by", "Since", "Why"], suspended, ({ chatId, asker, suspension }) => [
       chatCell(chatId),
@@ -119,11 +108,11 @@ export async function waitingPage(page: Page): Promise<Html> {
       timestamp(page, suspension.since),
       text(suspension.reason),
     ]),
-    section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, approval }) => [
+    section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, phase }) => [
       chatCell(chatId),
       name(asker.name),
-      timestamp(page, expiryOf(approval)),
-      text(approval.question),
+      timestamp(page, expiryOf(phase)),
+      text(phase.question),
     ]),
     section("Open turns", ["Asked by", "Since", "Progress"], turns, (turn) => [
       chatCell(turn.chatId),
@@ -136,39 +125,24 @@ export async function waitingPage(page: Page): Promise<Html> {
       ],
     ]),
     section("Queues", ["Lane", "Items", "Oldest first"], queued, backlogCells),
-    section(
-      "Compactions",
-      ["State"],
-      states.filter(({ compaction, compactionFailures }) => compaction || compactionFailures),
-      (state) => [chatCell(state.chat.id), compactionOf(page, state)],
-    ),
-    section(
-      "Tasks",
-      ["Set by", "Next run", "Task"],
-      tasks.flat().sort((a, b) => a.next - b.next),
-      (task) => [
-        chatCell(task.chat.id),
-        name(task.sender.name),
-        timestamp(page, task.next),
-        [text(task.text), task.cron && html`<p class="note">Repeats: ${task.cron}</p>`],
-      ],
-    ),
-    section(
-      "Set-aside messages",
-      ["From", "When", "Message"],
-      deadLetters.flat().sort((a, b) => b.at - a.at),
-      (record) => [chatCell(record.chatId), name(record.from), timestamp(page, record.at), text(record.text)],
-    ),
+    section("Compactions", ["State"], compacting, (state) => [chatCell(state.chat.id), compactionOf(page, state)]),
+    section("Tasks", ["Set by", "Next run", "Task"], scheduled, (task) => [
+      chatCell(task.chat.id),
+      name(task.sender.name),
+      timestamp(page, task.next),
+      [text(task.text), task.cron && html`<p class="note">Repeats: ${task.cron}</p>`],
+    ]),
+    section("Set-aside messages", ["From", "When", "Message"], setAside, (record) => [
+      chatCell(record.chatId),
+      name(record.from),
+      timestamp(page, record.at),
+      text(record.text),
+    ]),
   ]);
   const scope =
     only && html`<p class="note">In ${chatCell(only)} only. <a href="${page.root}/waiting">All chats</a></p>`;
   const none = sections.some(Boolean)
     ? `No ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(idle)}.`
     : "Nothing is waiting, and nothing was set aside.";
-  return layout(page, "Waiting", [
-    html`<div class="heading"><h1>Waiting</h1>${scope}</div>`,
-    damageNotes(damaged),
-    sections,
-    idle.length > 0 && empty(none),
-  ]);
+  return listLayout(page, "Waiting", damaged, [sections, idle.length > 0 && empty(none)], scope);
 }

@@ -3,8 +3,8 @@
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { formatDollars } from "../../../usage/format.js";
-import { editLink, entryLink, type SessionPage, sessionLink } from "../data/page.js";
-import type { CallEvent, EditEvent, TimelineEvent } from "../data/timeline.js";
+import { editLink, entryLink, type SessionPage, sessionLink } from "../page.js";
+import type { CallEvent, EditEvent, TimelineEvent } from "../timeline.js";
 import { type Content, dateOf, empty, type Html, type Tone } from "./elements.js";
 import { describeEdit } from "./entries.js";
 
@@ -127,7 +127,7 @@ export function chart(page: SessionPage, events: readonly TimelineEvent[]): Html
 
 export const MAX_COLUMNS = 120;
 
-export type Column = Pick<CallEvent, "billed" | "read" | "written"> & {
+type Column = Pick<CallEvent, "billed" | "read" | "written"> & {
   first: CallEvent;
   last: CallEvent;
   calls: number;

@@ -4,7 +4,7 @@ import { html } from "hono/html";
 import { localTime } from "../../../../common/dates.js";
 import { counted, percent } from "../../../../common/format.js";
 import { clip, head, oneLine } from "../../../../common/text.js";
-import type { Page } from "../data/page.js";
+import type { Page } from "../page.js";
 
 export type Html = ReturnType<typeof html>;
 export type Content = Html | string | false | undefined | Content[];
@@ -61,6 +61,3 @@ export const table = (headings: string[], rows: Content[][], style = ""): Html =
     (cells) =>
       html`<tr>${cells.map((cell, column) => html`<td data-label="${headings[column]}"><div>${cell}</div></td>`)}</tr>`,
   )}</tbody></table>`;
-
-export const damageNotes = (damaged: Map<string, Error>): Content =>
-  [...damaged.values()].map(({ message }) => html`<p>${badge("damaged", "bad")} ${message}</p>`);

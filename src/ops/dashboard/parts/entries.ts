@@ -1,4 +1,4 @@
-// Renders transcript entries and their content blocks.
+// Renders transcript entries, their content blocks, and the edits to the context.
 
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
@@ -7,8 +7,8 @@ import { withoutTags } from "../../../context/frames.js";
 import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../../context/messages.js";
 import { promptSize } from "../../../context/request.js";
 import { formatDollars } from "../../../usage/format.js";
-import { mediaLink, type SessionPage, summaryLink } from "../data/page.js";
-import type { CompactionEvent, EditEvent, ProjectionEvent } from "../data/timeline.js";
+import { mediaLink, type SessionPage, summaryLink } from "../page.js";
+import type { CompactionEvent, EditEvent, ProjectionEvent } from "../timeline.js";
 import { badge, type Content, code, foldedCode, type Html, name, type Tone, text, timestamp } from "./elements.js";
 import { isPicture } from "./media.js";
 

@@ -1,13 +1,17 @@
-// The frame of every page, and the heading and tabs of a session's pages.
+// The frame of every page, the heading and tabs of a session's pages, and paging.
 
 import { STATUS_CODES } from "node:http";
 import { html, raw } from "hono/html";
+import { HTTPException } from "hono/http-exception";
+import { formatCount } from "../../../../common/format.js";
 import type { Chat } from "../../../../queue/messages.js";
 import { activeTurn, type ChatState } from "../../../chat/state.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
-import { chatLink, isCurrent, type Page, type SessionPage, sessionLink, waitingLink } from "../data/page.js";
+import { chatLink, isCurrent, type Page, type SessionPage, sessionLink, waitingLink } from "../page.js";
 import { badge, type Content, type Html, name, timestamp } from "./elements.js";
 import { STYLE } from "./style.js";
+
+type Part = "Chats" | "Waiting";
 
 const TABS = { Overview: "", Transcript: "/transcript", Summaries: "/summaries", Prompt: "/prompt" };
 
@@ -22,12 +26,7 @@ const tab = (label: string, href: string, isOpen: boolean): Html =>
 export const errorPage = (status: number, message: string): Html =>
   document(`${status}`, html`<main class="error"><h1>${STATUS_CODES[status]}</h1><p>${message}</p></main>`);
 
-export const layout = (
-  { root, timeZone }: Page,
-  part: "Chats" | "Waiting",
-  body: Content,
-  title: string = part,
-): Html =>
+const layout = ({ root, timeZone }: Page, part: Part, title: string, body: Content): Html =>
   document(
     title,
     html`<header class="top"><nav aria-label="Main"><strong>besom</strong>
@@ -35,6 +34,12 @@ export const layout = (
       <span class="note">Times in ${timeZone}</span></nav></header><main>${body}</main>`,
     `${root}/icon.svg`,
   );
+
+/** A page about many chats. It opens with those whose state cannot be read. */
+export function listLayout(page: Page, part: Part, damaged: Map<string, Error>, body: Content, scope?: Content) {
+  const notes = [...damaged.values()].map(({ message }) => html`<p>${badge("damaged", "bad")} ${message}</p>`);
+  return layout(page, part, part, [html`<div class="heading"><h1>${part}</h1>${scope}</div>`, notes, body]);
+}
 
 export const titleOf = ({ title, id }: Chat): string => title || id;
 
@@ -64,5 +69,42 @@ export function sessionLayout(page: SessionPage, open: keyof typeof TABS | undef
   const heading = html`<div class="heading"><h1>${name(titleOf(chat))}</h1>
     <p class="note">${kindOf(chat)} · ${about}</p>${status}</div>
     <nav class="tabs" aria-label="Session">${tabs}</nav>`;
-  return layout(page, "Chats", [heading, body], titleOf(chat));
+  return layout(page, "Chats", titleOf(chat), [heading, body]);
+}
+
+/** Items `from` to `to`, counted from 1 and both included, and the links to the others. */
+type PageRange = { from: number; to: number; pager: Content };
+
+type PagingOptions = { last: number; size: number; first?: number; opensAt?: "start" | "end"; parameter?: string };
+
+export function numberIn({ query }: Pick<Page, "query">, parameter: string): number | undefined {
+  const given = query.get(parameter)?.trim();
+  if (!given) return undefined;
+  if (/^\d{1,15}$/.test(given)) return Number(given);
+  throw new HTTPException(400, { message: `“${parameter}” must be a whole number.` });
+}
+
+export function paginateRange(page: Page, options: PagingOptions): PageRange {
+  const { first = 1, last, size, opensAt = "start", parameter = "from" } = options;
+  const lastStart = Math.max(first, last - size + 1);
+  const asked = numberIn(page, parameter) ?? (opensAt === "end" ? lastStart : first);
+  const from = Math.max(first, asked > last ? lastStart : asked);
+  const to = Math.min(last, from + size - 1);
+  if (from === first && to === last) return { from, to, pager: undefined };
+
+  function step(label: string, start: number, isPossible: boolean): Content {
+    if (!isPossible) return html`<span class="off">${label}</span>`;
+    return html`<a href="?${new URLSearchParams({ ...Object.fromEntries(page.query), [parameter]: `${start}` })}">${label}</a>`;
+  }
+  const pager = html`<nav class="pager" aria-label="Pages">
+    ${step("First", first, from > first)}${step("Previous", Math.max(first, from - size), from > first)}
+    <span class="place">${formatCount(from)}–${formatCount(to)}${first === 1 && ` of ${formatCount(last)}`}</span>
+    ${step("Next", to + 1, to < last)}${step("Last", lastStart, to < last)}
+  </nav>`;
+  return { from, to, pager };
+}
+
+export function paginate<Row>(page: Page, all: Row[], paging: Omit<PagingOptions, "last">) {
+  const range = paginateRange(page, { ...paging, last: all.length });
+  return { ...range, rows: all.slice(range.from - 1, range.to) };
 }

@@ -1,7 +1,7 @@
 import { extname, join } from "node:path";
 import type { Context } from "hono";
 import { withFile } from "../../../workspace/files.js";
-import { type DashboardDeps, notFound } from "../data/page.js";
+import { type DashboardDeps, notFound } from "../page.js";
 
 /** No path separator and no leading dot, so that a name cannot leave the media folder. */
 const FILE_NAME = /^\w[\w.-]*$/;
@@ -19,12 +19,7 @@ const typeOf = (name: string): string | undefined => SHOWN[extname(name).toLower
 
 export const isPicture = (name: string): boolean => typeOf(name)?.startsWith("image/") ?? false;
 
-export async function sendMedia(
-  context: Context,
-  { store }: DashboardDeps,
-  chatId: string,
-  name: string,
-): Promise<Response> {
+export async function sendMedia(context: Context, { store }: DashboardDeps, chatId: string, name: string) {
   const missing = () => notFound("The chat's media folder has no such file.");
   if (!FILE_NAME.test(name)) missing();
   const bytes = await withFile(join(store.home.media(chatId), name), name, (file) => file.readFile()).catch(missing);

@@ -1,14 +1,14 @@
 // Extracts a session's model calls and context edits, for its chart and lists. Cached, since entries never change.
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import { clip, oneLine } from "../../../../common/text.js";
-import { archiveFiles, readLines } from "../../../chat/archive.js";
-import { parseEntry } from "../../../chat/lines.js";
-import type { ChatState, Session } from "../../../chat/state.js";
-import type { ChatStore } from "../../../chat/store/store.js";
-import type { Compaction, Entry, Projection, Stamped, Undo } from "../../../context/entries.js";
-import { promptSize } from "../../../context/request.js";
-import { sectionsOf } from "../../../context/summary.js";
+import { clip, oneLine } from "../../../common/text.js";
+import { archiveFiles, readLines } from "../../chat/archive.js";
+import { parseEntry } from "../../chat/lines.js";
+import type { ChatState, Session } from "../../chat/state.js";
+import type { ChatStore } from "../../chat/store/store.js";
+import type { Compaction, Entry, Projection, Stamped, Undo } from "../../context/entries.js";
+import { promptSize } from "../../context/request.js";
+import { sectionsOf } from "../../context/summary.js";
 
 const CHUNK_ENTRIES = 1000;
 const CHUNKS_AT_ONCE = 4;
@@ -21,9 +21,7 @@ const EXCERPT_CHARS = 240;
 const BULKY_ENTRY = /^\{"kind":"(user|result|aside|prefix|setup)"/;
 const KIND_PREFIX_BYTES = 20;
 
-/**
- * `tokens` is the context's size. Of the `billed` prompt tokens, `read` came from the cache and `written` went to it.
- */
+/** `tokens` is the context's size. Of the `billed` tokens, `read` came from the cache and `written` went to it. */
 export type CallEvent = Stamped<{
   kind: "call";
   tokens: number;
@@ -51,17 +49,10 @@ function eventOf(entry: Entry): TimelineEvent | undefined {
     case "assistant": {
       if (!entry.call) return undefined;
       const { usage, promptTokens, estimate, dollars, cleared } = entry.call;
-      return {
-        kind: "call",
-        seq,
-        at,
-        tokens: promptTokens ?? estimate,
-        billed: promptSize(usage),
-        read: usage.cacheRead,
-        written: usage.cacheWrite5m + usage.cacheWrite1h,
-        dollars,
-        cleared: cleared?.toolUses ?? 0,
-      };
+      const tokens = promptTokens ?? estimate;
+      const billed = promptSize(usage);
+      const cache = { read: usage.cacheRead, written: usage.cacheWrite5m + usage.cacheWrite1h };
+      return { kind: "call", seq, at, tokens, billed, ...cache, dollars, cleared: cleared?.toolUses ?? 0 };
     }
     case "compaction": {
       const { kind, reason, tokensBefore, tokensAfter, previousFrom, keepFrom, summary } = entry;
@@ -72,10 +63,8 @@ function eventOf(entry: Entry): TimelineEvent | undefined {
       return { kind: entry.kind, seq, at, reason: entry.reason, count: entry.replacements.length };
     case "undo":
       return entry;
-    case "user":
-    case "result":
-    case "aside":
-    case "prefix":
+    default:
+      entry.kind satisfies "user" | "result" | "aside" | "prefix";
       return undefined;
   }
 }

@@ -1,33 +1,33 @@
+// The state of one import: its report, and what earlier imports copied.
+
 import { createHash } from "node:crypto";
 import { appendFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Home } from "../../config/home.js";
+import type { Environment } from "../../config/schema.js";
 import { readText } from "../settings/load.js";
+
+/** `shell` is the process's environment, which OpenClaw is assumed to have run in too. */
+export type ImportRun = { shell: Environment; history: ImportHistory; report: Report; dryRun: boolean };
 
 /** What an import copied, and what it skipped. It never holds a secret or a message's text. */
 export class Report {
   readonly imported: string[] = [];
-  readonly #skipped = new Map<string, Set<string>>();
+  /** By the reason for leaving them out. */
+  readonly skipped = new Map<string, Set<string>>();
 
-  /** Things that are left out for the same reason are listed together. */
   skip(what: string, why: string): void {
-    this.#skipped.set(why, (this.#skipped.get(why) ?? new Set()).add(what));
-  }
-
-  get skipped(): { why: string; things: string[] }[] {
-    return [...this.#skipped].map(([why, things]) => ({ why, things: [...things] }));
+    this.skipped.set(why, (this.skipped.get(why) ?? new Set()).add(what));
   }
 }
 
 const digestOf = (item: unknown[]): string => createHash("sha256").update(JSON.stringify(item)).digest("base64url");
 
-/**
- * Hashes of what earlier imports copied, so that a repeat does not restore what the user has since changed or removed.
- */
+/** Hashes of what was imported, so that a repeat does not restore what the user has since changed or removed. */
 export class ImportHistory {
   readonly #path: string;
   readonly #saved: Set<string>;
-  #unsaved: string[] = [];
+  readonly #unsaved: string[] = [];
 
   constructor(private readonly home: Home) {
     this.#path = join(home.root, "imported.txt");
@@ -42,10 +42,9 @@ export class ImportHistory {
     if (!this.has(...item)) this.#unsaved.push(digestOf(item));
   }
 
-  /** Call only after the added items have been written. */
+  /** Call once, after the added items have been written. */
   async save(): Promise<void> {
     await mkdir(this.home.root, { recursive: true, mode: 0o700 });
     await appendFile(this.#path, this.#unsaved.map((digest) => `${digest}\n`).join(""), { mode: 0o600 });
-    this.#unsaved = [];
   }
 }

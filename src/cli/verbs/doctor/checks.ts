@@ -1,0 +1,166 @@
+// The checks that `besom doctor` always runs: of this machine, the platforms and the models.
+
+import { stat } from "node:fs/promises";
+import { BOTS, type BotPlatform } from "../../../../bots/platforms.js";
+import { SetupError } from "../../../../common/errors.js";
+import { counted, formatCount } from "../../../../common/format.js";
+import { findServerProgram } from "../../../../queue/local/program.js";
+import { deniedCommands } from "../../../../queue/requirements.js";
+import { archiveDamage, DAMAGE_ADVICE } from "../../../chat/archive.js";
+import { logsOf } from "../../../chat/state.js";
+import { ChatStore } from "../../../chat/store/store.js";
+import { windowOf } from "../../../context/limits.js";
+import { secretsOf } from "../../../log/secrets.js";
+import type { Model } from "../../../model/port.js";
+import { assumedPriceNotice } from "../../../model/prices.js";
+import type { Config } from "../../../ops/settings/load.js";
+import { MonitorStore } from "../../../ops/store/monitor.js";
+import { bubblewrapWorks, HOW_TO_CONFINE } from "../../../tools/exec/sandbox.js";
+import { allChatIds, compareChat, isBehind } from "../../../worker/recovery/compare.js";
+import { openBase, withBase } from "../../wiring/base.js";
+import { hasBotToken, tokenOf } from "../../wiring/channels.js";
+import { probeDeadline, probeModel, signIn, silentModels, tryModel } from "../../wiring/probes.js";
+import { commandLine } from "../../wiring/process.js";
+
+/** A fault keeps besom from working as it is set up. The text of a fault or a warning names the fix. */
+export type Finding = { level: "ok" | "note" | "warning" | "fault"; text: string };
+
+/** An error that a check throws is reported as a fault. */
+export type Check = AsyncGenerator<Finding>;
+
+export const ok = (text: string): Finding => ({ level: "ok", text });
+/** For something that was not checked. */
+export const note = (text: string): Finding => ({ level: "note", text });
+export const warning = (text: string): Finding => ({ level: "warning", text });
+export const fault = (text: string): Finding => ({ level: "fault", text });
+
+const OTHERS_READ = 0o044;
+const OTHERS_ENTER = 0o011;
+
+export async function* checkFiles({ home, settings, warnings }: Config): Check {
+  const modeOf = async (path: string) => (await stat(path).catch(() => undefined))?.mode ?? 0;
+  yield ok((await modeOf(home.settingsFile)) ? `${home.settingsFile} is valid.` : "The defaults are in use.");
+  yield* warnings.map(warning);
+  if (!((await modeOf(home.root)) & OTHERS_ENTER)) return;
+  for (const path of [home.envFile, ...(secretsOf({}, settings).length > 0 ? [home.settingsFile] : [])]) {
+    if ((await modeOf(path)) & OTHERS_READ) yield warning(`Other users can read your secrets. Run: chmod 600 ${path}`);
+  }
+}
+
+export async function* checkRedis(config: Config): Check {
+  const isOwn = !config.env.REDIS_URL;
+  if (isOwn && !findServerProgram()) {
+    yield warning(`No Redis is installed. \`${commandLine("start")}\` offers to install one; or set REDIS_URL.`);
+    return;
+  }
+  const { version, denied, warnings } = await withBase({ ...config, warnings: [] }, async (base) => ({
+    version: await new MonitorStore(base.bus.redis).serverVersion(),
+    denied: await deniedCommands(base.bus.redis, [["bgrewriteaof"]]),
+    warnings: base.warnings,
+  }));
+  yield ok(`${isOwn ? "besom's own server" : "The server at REDIS_URL"} answers (version ${version}).`);
+  if (denied.length > 0) {
+    yield warning(
+      "Its user may not run BGREWRITEAOF, so deleted chats stay in Redis's log for a while. Add +bgrewriteaof.",
+    );
+  }
+  yield* warnings.map(warning);
+}
+
+export async function* checkBubblewrap({ env, settings }: Config): Check {
+  const { enabled, confine, network = true } = settings.tools.exec;
+  if (!enabled) yield ok("Not needed, since tools.exec is off.");
+  else if (!confine) yield warning("Approved commands can reach all of this user's files: tools.exec.confine is off.");
+  else if (await bubblewrapWorks(network, { PATH: env.PATH ?? "" })) yield ok("It confines commands to the workspace.");
+  else yield warning(`It is missing or does not work here, so exec is off. ${HOW_TO_CONFINE}`);
+}
+
+export async function* checkArchives(config: Config): Check {
+  const { env, home } = config;
+  const canOpen = env.REDIS_URL || findServerProgram();
+  // `checkRedis` reports why Redis cannot be opened.
+  const base = canOpen && (await openBase(config).catch(() => undefined));
+  if (!base) return yield note("Not checked, until Redis answers.");
+  try {
+    const store = new ChatStore(base.bus.redis, home);
+    const damage: string[] = [];
+    let behind = 0;
+    const { damaged } = await store.survey();
+    for (const { message } of damaged.values()) yield fault(message);
+    for (const chatId of await allChatIds(store)) {
+      if (damaged.has(chatId)) continue;
+      const found = await compareChat(store, chatId);
+      const { stored } = found;
+      if (isBehind(found)) behind++;
+      if (!stored || isBehind(found)) continue;
+      for await (const each of archiveDamage(home.archive(chatId), logsOf(stored.state, stored.sessions)))
+        damage.push(each);
+    }
+    if (behind) {
+      yield warning(
+        `Redis is behind the files of ${counted(behind, "chat")}. Check that REDIS_URL belongs to this home. ` +
+          "If it does, the next start takes the files up again.",
+      );
+    }
+    yield damage.length ? warning([...damage, DAMAGE_ADVICE].join("\n")) : ok("Every file can be read.");
+  } finally {
+    await base.close();
+  }
+}
+
+/** It only asks, so a besom that is running notices nothing. */
+export async function* checkPlatform(config: Config, platform: BotPlatform): Check {
+  const token = tokenOf(config, platform);
+  const { owners, allowFrom, groups } = config.settings.channels[platform];
+  if (!token) {
+    const isConfigured = owners.length + allowFrom.length + groups.length > 0;
+    const fix = `Set ${BOTS[platform].tokenVariable}, or run \`${commandLine("init")}\`.`;
+    if (isConfigured) yield fault(`It has settings but no token. ${fix}`);
+    else yield hasBotToken(config) ? ok("Not in use.") : warning(`No token is set. ${fix}`);
+    return;
+  }
+  yield owners.length > 0
+    ? ok(`Owners: ${owners.join(", ")}.`)
+    : fault(`No owner is set. Run \`${commandLine("init")}\`, or add your id to channels.${platform}.owners.`);
+  const { adapter, botName } = await signIn(config, platform, token);
+  yield ok(`The token is @${botName}'s.`);
+  yield* adapter.diagnose?.({ owners, allowFrom, groups }, probeDeadline) ?? [];
+}
+
+function findingsOf({ ref, traits, prices }: Model, hasAnswered: boolean, contextTokens?: number): Finding[] {
+  const used = windowOf(traits.window, contextTokens);
+  const share = used < traits.window ? `, of which besom uses ${formatCount(used)}` : "";
+  const facts = `a window of ${formatCount(traits.window)} tokens${share}.${prices(0) ? "" : " It is local, and free."}`;
+  return [
+    hasAnswered
+      ? ok(`${ref} is ready, with ${facts}`)
+      : note(`${ref} was not called, so it is unproven. It has ${facts}`),
+    ...(traits.tools ? [] : [warning(`${ref} has no tools: it can chat, but not use files, memory or the web.`)]),
+    ...(prices(0)?.assumed ? [warning(assumedPriceNotice(ref))] : []),
+  ];
+}
+
+export async function* checkModels(config: Config): Check {
+  const { settings } = config;
+  const { model, compaction, contextTokens } = settings.agents.defaults;
+  const models = silentModels(config);
+  const forChat = [model.primary, ...model.fallbacks];
+  const reliedOn = [...forChat, compaction.model, compaction.memoryFlush.model].flatMap((name) => name ?? []);
+  const names = [...new Set([...reliedOn, ...models.list().map(({ ref }) => ref)])];
+  const opened = await Promise.all(names.map((name) => models.get(name).catch(() => undefined)));
+
+  // A model that is only listed for `/model` gets no paid call, and its failure is just a warning.
+  async function examine(name: string): Promise<Finding[]> {
+    const isReliedOn = reliedOn.includes(name);
+    try {
+      const probed = await probeModel(settings, models, name, { forChat: forChat.includes(name) });
+      return findingsOf(probed, isReliedOn && (await tryModel(probed, settings)), contextTokens);
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      return [(isReliedOn ? fault : warning)(`${name}: ${error.message}`)];
+    }
+  }
+
+  const distinct = names.filter((_, index) => !opened[index] || opened.indexOf(opened[index]) === index);
+  yield* (await Promise.all(distinct.map(examine))).flat();
+}
