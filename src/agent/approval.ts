@@ -1,15 +1,13 @@
 // A turn that waits for an approval is only stored state: it holds no worker, and outlasts a restart.
 
 import { randomUUID } from "node:crypto";
-import type { Address, InboundPress, Sender } from "../../queue/messages.js";
-import { isAtLeast } from "../../queue/messages.js";
+import { type Address, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
 import type { PendingApproval, Turn } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { newestStep } from "../context/view.js";
 import type { Approval } from "../tools/core/port.js";
-import type { ReplyContext } from "./context.js";
-import { postReply } from "./context.js";
+import { postReply, type ReplyContext } from "./context.js";
 import { closeApproval, endTurn } from "./end-turn.js";
 import { allow } from "./permission-store.js";
 import type { ReadyCall } from "./tool-call.js";

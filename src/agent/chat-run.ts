@@ -9,8 +9,7 @@ import { chooseTtl } from "../context/economy/lifetime.js";
 import type { CallRecord } from "../context/entries.js";
 import type { AssistantBlock } from "../context/messages.js";
 import { toPrompt } from "../context/prompt.js";
-import type { CacheTtl, ModelRequest } from "../context/request.js";
-import { promptSize } from "../context/request.js";
+import { type CacheTtl, type ModelRequest, promptSize } from "../context/request.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { viewWith } from "../context/view.js";
@@ -22,21 +21,18 @@ import {
   RetryLaterError,
   StaleThinkingError,
 } from "../model/errors.js";
-import type { Model, ModelReply } from "../model/port.js";
-import { promptUsage } from "../model/port.js";
+import { type Model, type ModelReply, promptUsage } from "../model/port.js";
 import type { ModelAnswer, ModelCall } from "../requests/caller.js";
 import { costInputsOf } from "../requests/cost-inputs.js";
 import { renewPrefix } from "../requests/prefix.js";
-import type { ModelProfile } from "../requests/profile.js";
-import { chatEffort, chatModel, chatProfileFor, requestFor } from "../requests/profile.js";
+import { chatEffort, chatModel, chatProfileFor, type ModelProfile, requestFor } from "../requests/profile.js";
 import { BudgetError } from "../usage/port.js";
 import { noteCacheMiss } from "./cache-miss.js";
 import { chatToolHost } from "./chat-tools.js";
-import type { ReplyContext, TurnContext } from "./context.js";
-import { postReply } from "./context.js";
+import { postReply, type ReplyContext, type TurnContext } from "./context.js";
 import { closeDigestOffer, endTurn, failTurn, KEPT } from "./end-turn.js";
 import { makeRoom, needsRoom, repair } from "./overflow.js";
-import type { AgentRun, Progress, ToolHost, Transcript } from "./run.js";
+import type { AgentRun } from "./run.js";
 import { delayNotice, waitOutOutage } from "./suspend.js";
 
 const MAX_STEPS = 200;
@@ -158,65 +154,60 @@ function finish(context: ReplyContext, { stop }: ModelReply, text: string): void
   }
 }
 
+/** Undefined if the request does not fit. The step then makes room instead. */
+async function request(
+  context: TurnContext,
+  profile: ModelProfile,
+  signal: AbortSignal,
+): ReturnType<AgentRun["askModel"]> {
+  const { chat, settings } = context;
+  const { state, turn, mediaFolder } = chat;
+  // Whether a local model has tools is known only once its server is up.
+  const offersTools = chat.view.prefix.tools.length > 0;
+  if (!turn.steps && !turn.model && offersTools !== profile.model.traits.tools) await renewPrefix(context);
+  if (needsRoom(chat, profile)) return void (await makeRoom(context, profile));
+
+  const delay = delayNotice(turn, settings.agents.defaults.userTimezone);
+  const view = delay ? viewWith(chat.entries, delay) : chat.view;
+  const inputs = costInputsOf(profile, state, view);
+  const ttl = inputs ? chooseTtl(state.cacheStats, inputs) : "5m";
+  const sent = requestFor(profile, view, toPrompt(view), { ttl, effort: chatEffort(context, state), mediaFolder });
+  const answer = await send(context, profile.model, sent, signal);
+  noteCacheMiss(context, profile.model, sent, answer);
+  if (delay) chat.append(delay);
+  return { reply: answer.reply, call: recordSuccess(chat, profile, answer, ttl) };
+}
+
 /** Made anew for each step. */
-export class ChatRun implements AgentRun {
-  #profile: ModelProfile | undefined;
-
-  constructor(
-    private readonly context: TurnContext,
-    private readonly signal: AbortSignal,
-  ) {}
-
-  get transcript(): Transcript {
-    return this.context.chat;
-  }
-
-  get progress(): Progress {
-    return this.context.chat.turn;
-  }
-
-  async askModel(): ReturnType<AgentRun["askModel"]> {
-    const { chat, preview } = this.context;
-    if (chat.turn.steps > MAX_STEPS) return void failTurn(this.context, STEP_LIMIT);
-    preview.start(chat.turn.address);
-    return this.#request().catch((error: unknown) => void handleFailure(this.context, error));
-  }
-
-  onReply(reply: ModelReply, text: string, hasCalls: boolean): void {
-    const { context } = this;
-    const words = withoutSilence(text);
-    if (!hasCalls) {
-      finish(context, reply, text);
-      if (this.#profile) considerCompaction(context, this.#profile);
-    } else if (words) {
-      postReply(context, { kind: "text", format: "markdown", text: words, silent: true });
-      context.chat.turn.spoke = true;
-    } else context.preview.restart();
-  }
-
-  toolHost(): Promise<ToolHost> {
-    return chatToolHost(this.context, this.signal);
-  }
-
-  async #request(): ReturnType<AgentRun["askModel"]> {
-    const { context, signal } = this;
-    const { chat } = context;
-    const { state, turn, mediaFolder } = chat;
-    const delay = delayNotice(turn, context.settings.agents.defaults.userTimezone);
-    const profile = await chatProfileFor(context, turn.model ?? chatModel(context, state), signal);
-    this.#profile = profile;
-    // Whether a local model has tools is known only once its server is up.
-    const offersTools = chat.view.prefix.tools.length > 0;
-    if (!turn.steps && !turn.model && offersTools !== profile.model.traits.tools) await renewPrefix(context);
-    if (needsRoom(chat, profile)) return void (await makeRoom(context, profile));
-
-    const view = delay ? viewWith(chat.entries, delay) : chat.view;
-    const inputs = costInputsOf(profile, state, view);
-    const ttl = inputs ? chooseTtl(state.cacheStats, inputs) : "5m";
-    const request = requestFor(profile, view, toPrompt(view), { ttl, effort: chatEffort(context, state), mediaFolder });
-    const answer = await send(context, profile.model, request, signal);
-    noteCacheMiss(context, profile.model, request, answer);
-    if (delay) chat.append(delay);
-    return { reply: answer.reply, call: recordSuccess(chat, profile, answer, ttl) };
-  }
+export function chatRun(context: TurnContext, signal: AbortSignal): AgentRun {
+  const { chat, preview } = context;
+  let profile: ModelProfile;
+  return {
+    transcript: chat,
+    // A getter, since a commit that `/stop` refuses replaces the state.
+    get progress() {
+      return chat.turn;
+    },
+    async askModel() {
+      if (chat.turn.steps > MAX_STEPS) return void failTurn(context, STEP_LIMIT);
+      preview.start(chat.turn.address);
+      try {
+        profile = await chatProfileFor(context, chat.turn.model ?? chatModel(context, chat.state), signal);
+        return await request(context, profile, signal);
+      } catch (error) {
+        return void handleFailure(context, error);
+      }
+    },
+    onReply(reply, text, hasCalls) {
+      const words = withoutSilence(text);
+      if (!hasCalls) {
+        finish(context, reply, text);
+        considerCompaction(context, profile);
+      } else if (words) {
+        postReply(context, { kind: "text", format: "markdown", text: words, silent: true });
+        chat.turn.spoke = true;
+      } else preview.restart();
+    },
+    toolHost: () => chatToolHost(context, signal),
+  };
 }

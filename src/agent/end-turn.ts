@@ -1,17 +1,14 @@
 // The ways in which a turn ends. Each leaves every call with a result.
 
 import { HOUR_MS } from "../../common/dates.js";
-import type { ChatState, Turn } from "../chat/state.js";
-import { lastSuspension } from "../chat/state.js";
+import { type ChatState, lastSuspension, type Turn } from "../chat/state.js";
 import { type Post, plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
-import type { ApplyContext } from "../compaction/apply.js";
-import { applyCandidate } from "../compaction/apply.js";
+import { type ApplyContext, applyCandidate } from "../compaction/apply.js";
 import { answerCommands, dropCompaction } from "../compaction/start.js";
 import { enclose } from "../context/frames.js";
 import { newestStep } from "../context/view.js";
-import type { ReplyContext } from "./context.js";
-import { postReply } from "./context.js";
+import { postReply, type ReplyContext } from "./context.js";
 import { OUTCOME_UNKNOWN, refuseCall } from "./tool-step.js";
 
 const ONE_MESSAGE_CHARS = 1900;

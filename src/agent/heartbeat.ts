@@ -7,8 +7,7 @@ import { isRecord } from "../../common/json.js";
 import type { Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { ChatState } from "../chat/state.js";
 import type { Home } from "../config/home.js";
-import type { Aside, Entry, EntryBody } from "../context/entries.js";
-import { RECALL_TOOL } from "../context/entries.js";
+import { type Aside, type Entry, type EntryBody, RECALL_TOOL } from "../context/entries.js";
 import type { ToolCall } from "../context/messages.js";
 import { toPrompt } from "../context/prompt.js";
 import { isWebTool, untrustedIn } from "../context/provenance.js";
@@ -16,13 +15,11 @@ import { readOn, shortenRecalled, shortenResult } from "../context/prune.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { abridge } from "../context/tokens.js";
-import type { View } from "../context/view.js";
-import { buildView, EMPTY_PREFIX } from "../context/view.js";
+import { buildView, EMPTY_PREFIX, type View } from "../context/view.js";
 import type { ModelReply } from "../model/port.js";
 import type { CallModel, ModelAnswer } from "../requests/caller.js";
 import type { ModelProfile } from "../requests/profile.js";
-import type { Tool, ToolOutcome } from "../tools/core/port.js";
-import { says } from "../tools/core/port.js";
+import { says, type Tool, type ToolOutcome } from "../tools/core/port.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { writtenText } from "../workspace/files.js";
 import { resolveInside } from "../workspace/paths.js";
@@ -105,11 +102,8 @@ class HeartbeatRun implements AgentRun, Transcript {
 
   async toolHost(): Promise<ToolHost> {
     const { home, toolbox, permissions } = this.services;
-    const {
-      state: { chat },
-      payer: asker,
-      signal,
-    } = this.check;
+    const { state, payer: asker, signal } = this.check;
+    const { chat } = state;
     const workspace = home.workspace(chat);
     const pages = () => [...this.#results.values()].flatMap(({ text, isPage }) => (isPage ? [text] : []));
     const areGiven = givenBy(pages, () => followedFiles(workspace));

@@ -16,13 +16,9 @@ async function modelStep(run: AgentRun): Promise<void> {
   progress.phase = hasCalls ? { kind: "tools" } : { kind: "model" };
   // A native block is the provider's own web search.
   if (content.some(({ type }) => type === "native")) progress.readUntrusted = true;
+  const untrusted = strongest(newestTurn(transcript.view).untrusted);
   if (hasCalls || content.some(({ type }) => type === "text"))
-    transcript.append({
-      kind: "assistant",
-      content,
-      call,
-      untrusted: strongest(newestTurn(transcript.view).untrusted),
-    });
+    transcript.append({ kind: "assistant", content, call, untrusted });
   run.onReply(reply, textOf(content, "\n\n").trim(), hasCalls);
 }
 

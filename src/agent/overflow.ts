@@ -3,8 +3,7 @@
 import { hasOverflowed } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
-import type { ApplyContext } from "../compaction/apply.js";
-import { applyCandidate } from "../compaction/apply.js";
+import { type ApplyContext, applyCandidate } from "../compaction/apply.js";
 import { startCompaction } from "../compaction/start.js";
 import { overflowCut } from "../context/cut.js";
 import { planMediaRepair, planMediaShedding } from "../context/media.js";

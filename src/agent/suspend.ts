@@ -3,17 +3,14 @@
 
 import { randomUUID } from "node:crypto";
 import { HOUR_MS, localTime, MINUTE_MS } from "../../common/dates.js";
-import type { DueTask } from "../../queue/messages.js";
-import { mayShareTurn } from "../../queue/messages.js";
-import type { Suspension, Turn } from "../chat/state.js";
-import { hasOverflowed, suspensionOf } from "../chat/state.js";
+import { type DueTask, mayShareTurn } from "../../queue/messages.js";
+import { hasOverflowed, type Suspension, suspensionOf, type Turn } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { Failed } from "../chat/upkeep-jobs.js";
 import type { Aside } from "../context/entries.js";
 import { enclose, frame } from "../context/frames.js";
-import type { ReplyContext } from "./context.js";
-import { postReply } from "./context.js";
+import { postReply, type ReplyContext } from "./context.js";
 import { closeDigestOffer, failTurn, KEPT, missedRun } from "./end-turn.js";
 
 const LONGEST_WAIT_HOURS = 6;

@@ -4,15 +4,13 @@ import { StoppedError } from "../chat/interrupts.js";
 import type { TurnPhase } from "../chat/state.js";
 import { escapeTags } from "../context/frames.js";
 import { filesIn } from "../context/media.js";
-import type { Part, ToolCall } from "../context/messages.js";
-import { textOf } from "../context/messages.js";
+import { type Part, type ToolCall, textOf } from "../context/messages.js";
 import { untrustedIn } from "../context/provenance.js";
 import { newestStep } from "../context/view.js";
 import type { ToolContext, ToolOutcome } from "../tools/core/port.js";
 import { Permissions } from "./permissions.js";
 import type { AgentRun, StepResult, ToolHost, Transcript } from "./run.js";
-import type { ReadyCall } from "./tool-call.js";
-import { prepareCall } from "./tool-call.js";
+import { prepareCall, type ReadyCall } from "./tool-call.js";
 
 const MAX_AT_ONCE = 8;
 
@@ -102,10 +100,7 @@ export async function toolStep(run: AgentRun, approved: Approved): Promise<StepR
   async function runCalls(): Promise<StepResult> {
     host.onStart?.(first.progress);
     const ended = await Promise.allSettled(
-      calls.map(async (ready) => ({
-        call: ready.call,
-        outcome: await permissions.withTrustOfFiles(await ready.run()),
-      })),
+      calls.map(async ({ call, run }) => ({ call, outcome: await permissions.withTrustOfFiles(await run()) })),
     );
     const finished = ended.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
     // A call is rejected only by an abort. After a `/stop`, the calls beside it that had finished are still recorded.
@@ -121,10 +116,8 @@ export async function toolStep(run: AgentRun, approved: Approved): Promise<StepR
       run.progress.phase = areAllIn ? { kind: "model" } : { kind: "tools" };
     }
     await record();
-    host.onResults?.(
-      finished.flatMap(({ outcome }) => outcome.send ?? []),
-      areAllIn,
-    );
+    const toSend = finished.flatMap(({ outcome }) => outcome.send ?? []);
+    host.onResults?.(toSend, areAllIn);
     return { ifStopped: record };
   }
 

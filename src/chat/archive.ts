@@ -16,7 +16,7 @@ const UNREADABLE = ["ENOENT", "EIO", "EACCES", "EISDIR"];
 
 export type ArchiveFile = { path: string; first: number; last: number };
 
-export const archivePath = (archive: string, session: number, first: number, last: number): string =>
+const archivePath = (archive: string, session: number, first: number, last: number): string =>
   join(archive, String(session), `${first}-${last}.jsonl`);
 
 /** Resolves once the file would outlast a power cut. It is safe to repeat, and never replaces a file's entries. */

@@ -1,6 +1,5 @@
 // After the clock is set back, a chat's state holds times that lie in the future, and each wait would last that much longer.
-import type { ChatState } from "./state.js";
-import { lastSuspension } from "./state.js";
+import { type ChatState, lastSuspension } from "./state.js";
 
 /** Several machines' clocks differ a little. */
 const TOLERANCE_MS = 2000;

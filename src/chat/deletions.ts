@@ -1,6 +1,8 @@
 // What was deleted from a chat is noted in the home too, so that neither older Redis data nor files left over bring it back.
+
 import { readFile } from "node:fs/promises";
 import { ifMissing, writeDurably } from "../../common/files.js";
+import { isRecord, parseJson } from "../../common/json.js";
 import type { Home } from "../config/home.js";
 
 /** A chat's deletions count from 1. Its state in Redis says how many of them it has seen. */
@@ -13,12 +15,8 @@ export type Deletions = {
 };
 
 export async function readDeletions(home: Home, chatId: string): Promise<Deletions> {
-  const json = await readFile(home.deletions(chatId), "utf8").catch(ifMissing(""));
-  try {
-    return { count: 0, sessions: {}, ...JSON.parse(json) };
-  } catch {
-    return { count: 0, sessions: {} };
-  }
+  const stored = parseJson(await readFile(home.deletions(chatId), "utf8").catch(ifMissing("")));
+  return { count: 0, sessions: {}, ...(isRecord(stored) && stored) };
 }
 
 export const highestDeleted = ({ sessions }: Deletions): number => Math.max(0, ...Object.keys(sessions).map(Number));

@@ -3,12 +3,11 @@ import { z } from "zod";
 import { SetupError } from "../../common/errors.js";
 import { isRecord, parseJson } from "../../common/json.js";
 import { upgradeRecord } from "../../queue/format.js";
-import type { ChatState, Session } from "./state.js";
-import { APPROVAL_LIFETIME_MS, sessionSchema, stateSchema } from "./state.js";
+import { APPROVAL_LIFETIME_MS, type ChatState, type Session, sessionSchema, stateSchema } from "./state.js";
 
 /** The fields of format 1 that have changed. All others pass through, and are checked by today's schema. */
 const format1 = z.looseObject({
-  rhythm: z.unknown(),
+  rhythm: z.unknown().optional(),
   failed: z.looseObject({}).optional(),
   upkeep: z.looseObject({ readyTokens: z.number().optional() }).optional(),
   turn: z.looseObject({ approval: z.looseObject({ expiresAt: z.number() }).optional() }).optional(),

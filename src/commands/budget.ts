@@ -1,6 +1,5 @@
 import { formatCost, formatDollars } from "../usage/format.js";
-import type { ControlCommand } from "./command.js";
-import { CommandError, refused } from "./command.js";
+import { CommandError, type ControlCommand, refused } from "./command.js";
 
 export const budget: ControlCommand = {
   name: "budget",

@@ -13,13 +13,11 @@ import { writeDigest } from "../context/digest.js";
 import { calibration } from "../context/size.js";
 import { assemble, shownSummary } from "../context/summary.js";
 import { profileOf } from "../requests/profile.js";
-import type { CommandContext } from "./command.js";
-import { CommandError, type CommandReply } from "./command.js";
+import { type CommandContext, CommandError, type CommandReply } from "./command.js";
 
 /** Undefined if the press is not about a turn that waits for room. */
 export async function goOnWithDigest(context: CommandContext, press: InboundPress): Promise<CommandReply | undefined> {
   const { chat } = context;
-  const { workspace } = chat;
   if (press.action !== DIGEST_ACTION || suspensionOf(chat.state)?.cause !== "full") return undefined;
   if (!isAtLeast(press.sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
 
@@ -30,24 +28,16 @@ export async function goOnWithDigest(context: CommandContext, press: InboundPres
   const cut = overflowCut(view, limits, settings.compaction.keepRecentTokens, 1);
   if (!cut) throw new CommandError("There is nothing left to shorten. Send /new to start afresh.");
   const { keepFrom } = cut;
-  const forgotten = await context.memory.forgotten(workspace, chat.id);
+  const forgotten = await context.memory.forgotten(chat.workspace, chat.id);
   const carried = await carry(view, { keepFrom, limits, settings: settings.compaction, forgotten });
+  const earlier = view.summary ? shownSummary(view.summary) : "";
   const before = view.items.filter(({ seq }) => seq < keepFrom);
-  const digest = writeDigest(
-    view.summary ? shownSummary(view.summary) : "",
-    before,
-    limits.summaryBudget / calibration(view),
-  );
-  const summary = withoutForgotten(digest, forgotten);
+  const summary = withoutForgotten(writeDigest(earlier, before, limits.summaryBudget / calibration(view)), forgotten);
 
   raiseEpoch(context);
   const candidate = { ...carried, summary, text: assemble(summary, carried) };
-  const change = await replaceHistory(
-    context,
-    { ...candidate, untrusted: await untrustedPartOf(candidate, view) },
-    "digest",
-    keepFrom,
-  );
+  const untrusted = await untrustedPartOf(candidate, view);
+  const change = await replaceHistory(context, { ...candidate, untrusted }, "digest", keepFrom);
   turn.phase = { kind: "model" };
   turn.settles.push(press.id);
   const text = `🧹 Going on without a summary: ${change}. I kept the last summary, pins, identifiers and your own words, as /summary shows. /uncompact takes it back.`;

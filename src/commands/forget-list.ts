@@ -8,8 +8,7 @@ import { type Button, holdersOf, type InboundPress, isAtLeast, type Sender } fro
 import { plain } from "../chat/store/batch.js";
 import type { ListedTombstone } from "../memory/forget/forgetting.js";
 import { STARTUP_FILES } from "../memory/notes/note-files.js";
-import type { CommandContext } from "./command.js";
-import { CommandError, type CommandReply } from "./command.js";
+import { type CommandContext, CommandError, type CommandReply } from "./command.js";
 import { renewContext } from "./forget-context.js";
 import { pageOf } from "./format.js";
 
@@ -24,18 +23,16 @@ export const mayChange = ({ chat }: CommandContext, sender: Sender, files: strin
   chat.state.chat.kind === "private" || sender.role === "owner" || !files.some((file) => STARTUP_FILES.includes(file));
 
 async function listOf(
-  context: CommandContext,
+  { chat, memory, settings }: CommandContext,
   message: string,
   page: number,
 ): Promise<{ text: string; buttons?: Button[] }> {
-  const { chat } = context;
-  const { workspace } = chat;
-  const all = await context.memory.forgetting.list(workspace);
+  const all = await memory.forgetting.list(chat.workspace);
   if (all.length === 0) return { text: `Nothing is forgotten here. ${HOW}` };
   const isGroup = chat.state.chat.kind === "group";
   const { rows, footer, buttons } = pageOf(all, page, (to) => `forgotten:${message}:${to}`);
   function describe({ words, at, asker, files }: ListedTombstone): string {
-    const when = localTime(at, context.settings.agents.defaults.userTimezone);
+    const when = localTime(at, settings.agents.defaults.userTimezone);
     // Everyone in a group reads the answer, and the words may be the secret itself.
     const what = isGroup ? `Asked by ${clip(oneLine(asker?.name ?? "someone"), 30)}` : `"${clip(words, 80)}"`;
     return `${what}, ${when}${files.length ? `, ${counted(files.length, "line")} of the notes` : ""}`;
@@ -66,14 +63,13 @@ export async function restoreForgotten(
   { action, sender }: InboundPress,
 ): Promise<CommandReply | undefined> {
   const { chat } = context;
-  const { workspace } = chat;
   const { message, page, id } = ACTION.exec(action)?.groups ?? {};
   if (!message) return undefined;
   if (!isAtLeast(sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
   const key = keyOf(message);
   if (!id) return { kind: "edit", key, ...(await listOf(context, message, Number(page))) };
 
-  const listed = (await context.memory.forgetting.list(workspace)).find((each) => each.id === id);
+  const listed = (await context.memory.forgetting.list(chat.workspace)).find((each) => each.id === id);
   if (!listed) {
     // A crash may have come between the restoring and the commit.
     await renewContext(context);
@@ -83,7 +79,7 @@ export async function restoreForgotten(
   if (!isTheirs) throw new CommandError("Only the one who had it forgotten, or an owner, can restore it.");
   if (!mayChange(context, sender, listed.files))
     throw new CommandError("That would change a start-up file, which in a group only an owner can do.");
-  const { returned, withheld } = await context.memory.forgetting.restore(workspace, id);
+  const { returned, withheld } = await context.memory.forgetting.restore(chat.workspace, id);
   await renewContext(context);
   const back = returned ? ` The notes have ${counted(returned, "line")} back.` : "";
   const rest = withheld ? ` Another /forget still covers ${counted(withheld, "line")}.` : "";

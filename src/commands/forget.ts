@@ -1,15 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { counted } from "../../common/format.js";
-import type { InboundPress, Sender } from "../../queue/messages.js";
+import { clip, oneLine, visible } from "../../common/text.js";
+import type { Button, InboundPress, Sender } from "../../queue/messages.js";
 import type { PendingForget } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
-import type { ForgetRequest } from "../memory/forget/survey.js";
-import type { CommandContext } from "./command.js";
-import { CommandError, type CommandReply, refused, type WriterCommand } from "./command.js";
+import type { Finding, ForgetRequest, Survey } from "../memory/forget/survey.js";
+import { type CommandContext, CommandError, type CommandReply, refused, type WriterCommand } from "./command.js";
 import { renewContext } from "./forget-context.js";
 import { listForgotten, mayChange, restoreForgotten } from "./forget-list.js";
-import { filesChanged, going, previewOf } from "./forget-preview.js";
+import { pageOf } from "./format.js";
 
+const LINE_CHARS = 160;
 const OWNERS_ONLY = "In a group, only an owner changes the start-up files. Keep their lines, or ask an owner.";
 
 const keyOf = ({ id }: PendingForget): string => `forget-${id}`;
@@ -25,6 +26,54 @@ const whatStays = (messages: number, chatId: string): string =>
   messages
     ? `The transcript still holds it in ${counted(messages, "message")}, hidden from me and from recall. To delete them, an owner runs: besom sessions delete ${chatId} <session>`
     : "No message had to be hidden.";
+
+const going = ({ findings }: Survey, kind: Finding["kind"]): Finding[] =>
+  findings.filter((finding) => finding.kind === kind && finding.goes);
+
+/** The file of each line that goes from the notes. */
+const filesChanged = ({ findings }: Survey): string[] =>
+  findings.flatMap((finding) => (finding.kind === "note" && finding.goes ? finding.source : []));
+
+function describe(finding: Finding): string {
+  if (finding.kind !== "value") return `${clip(oneLine(finding.source), 30)}: ${finding.text}`;
+  return `The value ${finding.text}, ${finding.isCommon ? "only beside these words" : "wherever it appears"}`;
+}
+
+/** The question that /forget asks: what will go, with a button to leave each line out. */
+function previewOf(
+  { id, words, leftOut = [], page = 0 }: PendingForget,
+  survey: Survey,
+): { text: string; buttons: Button[] } {
+  // The same line may stand in many places, and is left out in all of them at once.
+  const distinct = [...new Map(survey.findings.map((finding) => [finding.id, finding])).values()];
+  const { rows, footer, buttons } = pageOf(distinct, page, (to) => `page-${to}:${id}`);
+  const values = going(survey, "value").length;
+  const versions = survey.versionLines ? ` and ${survey.versionLines} from their earlier versions` : "";
+  const removes = `${counted(going(survey, "note").length, "line")} from the notes${versions}`;
+  const hides = `${counted(going(survey, "message").length, "message")}${values ? ` and ${counted(values, "value")}` : ""}`;
+  const text = [
+    `Forget "${oneLine(words)}"? This removes ${removes}, and hides ${hides} from me.`,
+    "",
+    ...rows.map(
+      ({ letter, item }) => `${letter}. ${item.goes ? "" : "[stays] "}${clip(visible(describe(item)), LINE_CHARS)}`,
+    ),
+    ...footer,
+  ];
+  const choices = rows.flatMap(({ letter, item }): Button[] => {
+    if (leftOut.includes(item.id)) return [{ label: `Remove ${letter}`, action: `take-${item.id}:${id}` }];
+    return item.goes ? [{ label: `Keep ${letter}`, action: `spare-${item.id}:${id}` }] : [];
+  });
+  return {
+    text: text.join("\n").trim(),
+    // In the terminal, "yes" is the first button and "no" the last.
+    buttons: [
+      { label: "Forget", action: `forget:${id}` },
+      ...choices,
+      ...buttons,
+      { label: "Cancel", action: `keep:${id}` },
+    ],
+  };
+}
 
 export const forget: WriterCommand = {
   name: "forget",
@@ -51,16 +100,15 @@ export const forget: WriterCommand = {
 };
 
 async function carryOut(context: CommandContext, pending: PendingForget, sender: Sender): Promise<string> {
-  const { chat } = context;
-  const { workspace } = chat;
-  const { forgetting } = context.memory;
+  const { chat, memory } = context;
+  const { forgetting } = memory;
   const request = requestOf(context, pending);
   const survey = await forgetting.survey(request);
   const files = filesChanged(survey);
   if (!mayChange(context, sender, files)) throw new CommandError(OWNERS_ONLY);
   await forgetting.forget(request, survey, pending.id, { id: pending.askerId, name: pending.askerName ?? sender.name });
   await renewContext(context);
-  const { hides } = await context.memory.forgotten(workspace, chat.id);
+  const { hides } = await memory.forgotten(chat.workspace, chat.id);
   return [
     `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,
     ...(chat.state.pins.some(hides) ? ["A pin holds it too: see /pins and /unpin."] : []),
@@ -87,7 +135,7 @@ async function confirmForgetting(
   }
 
   const others = (pending.leftOut ?? []).filter((id) => id !== argument);
-  if (verb === "page") pending.page = Number(argument);
+  if (verb === "page") pending.page = Number.parseInt(argument, 10) || 0;
   else pending.leftOut = verb === "spare" ? [...others, argument] : others;
   const survey = await context.memory.forgetting.survey(requestOf(context, pending));
   return { kind: "edit", key, ...previewOf(pending, survey) };

@@ -30,7 +30,7 @@ export function cutWarning({ prefix }: View): string | undefined {
 /** Letters, since the terminal numbers the buttons. A page of this many fits one message on every platform. */
 const LETTERS = "ABCDEFGH";
 
-export type Page<Item> = {
+type Page<Item> = {
   rows: { letter: string; item: Item }[];
   /** Both are empty if all fits on one page. */
   footer: string[];

@@ -1,7 +1,6 @@
 import type { Sender } from "../../queue/messages.js";
 import { closeDigestOffer } from "../agent/end-turn.js";
-import type { Session } from "../chat/state.js";
-import { newSession } from "../chat/state.js";
+import { newSession, type Session } from "../chat/state.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { profileOf } from "../requests/profile.js";
 import type { CommandContext, WriterCommand } from "./command.js";

@@ -1,5 +1,4 @@
-import type { Admitted, Applicant } from "../../bots/store/admissions.js";
-import { AdmissionStore } from "../../bots/store/admissions.js";
+import { AdmissionStore, type Admitted, type Applicant } from "../../bots/store/admissions.js";
 import type { Bus } from "../../queue/bus.js";
 import { plain } from "../chat/store/batch.js";
 import type { WorkerBus } from "../chat/upkeep-jobs.js";

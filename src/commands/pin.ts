@@ -1,8 +1,7 @@
 import { textTokens } from "../context/tokens.js";
 import { pinsText } from "../requests/prefix.js";
 import { profileOf } from "../requests/profile.js";
-import type { WriterCommand } from "./command.js";
-import { CommandError } from "./command.js";
+import { CommandError, type WriterCommand } from "./command.js";
 
 const MAX_PIN_TOKENS = 4000;
 

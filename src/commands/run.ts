@@ -1,10 +1,8 @@
 // Finds the command for a name or a button, and checks who may use it.
 
 import { clip, nearest } from "../../common/text.js";
-import type { InboundCommand, InboundPress } from "../../queue/messages.js";
-import { holdersOf, isAtLeast } from "../../queue/messages.js";
-import type { Command, CommandContext, CommandReply } from "./command.js";
-import { CommandError, roleNeeded } from "./command.js";
+import { holdersOf, type InboundCommand, type InboundPress, isAtLeast } from "../../queue/messages.js";
+import { type Command, type CommandContext, CommandError, type CommandReply, roleNeeded } from "./command.js";
 
 /** Only bots of another version, with another table of commands, choose the wrong lane. */
 const WRONG_LANE = "besom was being upgraded. Please send that again.";

@@ -12,11 +12,6 @@ export const search: ControlCommand = {
   needs: "member",
   async run({ memory, home, command: { argument: query, chat } }) {
     if (!query) throw new CommandError("Send /search <words>.");
-    return memory.search({
-      chatId: chat.id,
-      workspace: home.workspace(chat),
-      query,
-      maxChars: MAX_CHARS,
-    });
+    return memory.search({ chatId: chat.id, workspace: home.workspace(chat), query, maxChars: MAX_CHARS });
   },
 };

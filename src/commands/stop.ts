@@ -5,13 +5,13 @@ export const stop: ControlCommand = {
   description: "Stop the running turn",
   lane: "control",
   needs: "member",
-  async run({ bus, store, interrupts, command: { sender, chat }, order: place, batch }) {
+  async run({ bus, store, interrupts, command: { sender, chat }, order: ownOrder, batch }) {
     const inbox = bus.lane("inbox");
     // In this order, since a message leaves the inbox at the moment when its turn opens.
     const [waiting, { state, stopOrder }] = await Promise.all([inbox.backlog(chat.id), store.load(chat.id)]);
     const { turn, compaction } = state ?? {};
     const nothing = compaction?.commands.length ? "No turn is running. The compaction goes on." : "Nothing is running.";
-    let order = place;
+    let order = ownOrder;
     if (sender.role === "member") {
       if (!turn) return nothing;
       if (!turn.askerIds.includes(sender.id)) throw new CommandError("You can only stop a turn that you asked for.");

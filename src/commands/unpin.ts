@@ -1,7 +1,6 @@
 import { clip } from "../../common/text.js";
 import { renewPrefix } from "../requests/prefix.js";
-import type { WriterCommand } from "./command.js";
-import { CommandError } from "./command.js";
+import { CommandError, type WriterCommand } from "./command.js";
 import { numbered, numberIn } from "./format.js";
 
 function chosen(pins: string[], argument: string): string[] {

@@ -5,8 +5,7 @@ import { holdersOf, type InboundPress, isAtLeast } from "../../queue/messages.js
 import { frame, framesIn } from "../context/frames.js";
 import { noticeKey, VOUCH_ACTION } from "../memory/notes/vouch.js";
 import { renewPrefix } from "../requests/prefix.js";
-import type { CommandContext, CommandReply } from "./command.js";
-import { CommandError } from "./command.js";
+import { type CommandContext, CommandError, type CommandReply } from "./command.js";
 
 /** Undefined if the press is not about a note. */
 export async function vouch(
@@ -16,9 +15,8 @@ export async function vouch(
   if (!action.startsWith(VOUCH_ACTION)) return undefined;
   if (!isAtLeast(sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
   const { chat } = context;
-  const { workspace } = chat;
   const id = action.slice(VOUCH_ACTION.length);
-  const note = await context.memory.vouch(workspace, id);
+  const note = await context.memory.vouch(chat.workspace, id);
   if (note === undefined) return "That note is trusted already, or it is gone.";
   if (framesIn(chat.view.prefix.notes, "data").some(({ body }) => body.includes(note))) await renewPrefix(context);
   else if (chat.state.session.lastSeq) {

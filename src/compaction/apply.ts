@@ -4,8 +4,7 @@ import type { Logger } from "pino";
 import { sum } from "../../common/compute.js";
 import { HOUR_MS, MINUTE_MS } from "../../common/dates.js";
 import { formatCount } from "../../common/format.js";
-import type { PendingCompaction } from "../chat/state.js";
-import { activeTurn, retrySuspended } from "../chat/state.js";
+import { activeTurn, type PendingCompaction, retrySuspended } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { Candidate, Failed, UpkeepReport } from "../chat/upkeep-jobs.js";
@@ -15,8 +14,7 @@ import { contextTokens } from "../context/size.js";
 import { blockTokens, textTokens } from "../context/tokens.js";
 import { viewWith } from "../context/view.js";
 import type { Memory } from "../memory/memory.js";
-import type { PrefixContext } from "../requests/prefix.js";
-import { nextPrefix } from "../requests/prefix.js";
+import { nextPrefix, type PrefixContext } from "../requests/prefix.js";
 import { chooseModel, profileOf } from "../requests/profile.js";
 import type { Meter } from "../usage/port.js";
 import type { StartContext } from "./start.js";
@@ -121,11 +119,8 @@ export async function applyCandidate(context: ApplyContext): Promise<void> {
   retrySuspended(state);
   startWarmUp(context, await profileOf(context, state));
 
-  answerCommands(
-    chat,
-    compaction,
-    `🧹 Compaction complete: ${change}.${switchTo ? ` The model is now ${switchTo}.` : ""}`,
-  );
+  const switched = switchTo ? ` The model is now ${switchTo}.` : "";
+  answerCommands(chat, compaction, `🧹 Compaction complete: ${change}.${switched}`);
   const { notifyUser } = settings.agents.defaults.compaction;
   const isNoteworthy = notifyUser && reason !== "economy" && state.chat.kind === "private";
   if (reason !== "manual" && (state.verbose || isNoteworthy)) {

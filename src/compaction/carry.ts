@@ -43,10 +43,8 @@ export async function carry(view: View, { keepFrom, limits, settings, forgotten 
   if (settings.identifierPolicy === "off") return { ...request, identifiers: [] };
   const earlier = view.summary?.entry.identifiers ?? [];
   const found = await identifiersIn(view.items.filter(({ seq }) => seq < keepFrom));
-  return {
-    ...request,
-    identifiers: carryIdentifiers(earlier.concat(found), limits.summaryBudget / ratio, forgotten.hides),
-  };
+  const identifiers = carryIdentifiers(earlier.concat(found), limits.summaryBudget / ratio, forgotten.hides);
+  return { ...request, identifiers };
 }
 
 /**

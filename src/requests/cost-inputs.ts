@@ -1,7 +1,6 @@
 // Gathers the sizes and prices by which the economy decides.
 
-import type { ChatState } from "../chat/state.js";
-import { activeTurn } from "../chat/state.js";
+import { activeTurn, type ChatState } from "../chat/state.js";
 import { type Cut, chooseCut } from "../context/cut.js";
 import type { CostInputs } from "../context/economy/cache-stats.js";
 import { calibration, contextTokens } from "../context/size.js";

@@ -3,8 +3,7 @@
 import { MINUTE_MS } from "../../common/dates.js";
 import { SetupError } from "../../common/errors.js";
 import { activeTurn, type ChatState, retrySuspended } from "../chat/state.js";
-import type { Effort } from "../config/agent.js";
-import { type AgentSettings, SMALLEST_WINDOW } from "../config/agent.js";
+import { type AgentSettings, type Effort, SMALLEST_WINDOW } from "../config/agent.js";
 import type { Settings } from "../config/schema.js";
 import { type Limits, limitsOf, windowOf } from "../context/limits.js";
 import type { Prompt } from "../context/prompt.js";

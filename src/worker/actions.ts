@@ -1,52 +1,45 @@
-// Carries out each action. All changes are staged in the chat's transaction, and none is committed here.
+// The steps of a chat's writer: each action, and giving up. They stage their changes, and commit none.
 
+import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
 import type { Queued } from "../../queue/lease.js";
 import type { DueTask, InboundCommand, InboundPress } from "../../queue/messages.js";
 import { decideApproval, explainWait, withdrawApproval } from "../agent/approval.js";
-import { ChatRun } from "../agent/chat-run.js";
+import { chatRun } from "../agent/chat-run.js";
 import type { ReplyContext } from "../agent/context.js";
-import { stopTurn } from "../agent/end-turn.js";
+import { abandonRequest, failTurn, stopTurn } from "../agent/end-turn.js";
 import { agentStep } from "../agent/loop.js";
-import type { Ask } from "../agent/open-turn.js";
 import { openTurn } from "../agent/open-turn.js";
 import { overhear } from "../agent/overheard.js";
 import type { Step } from "../agent/run.js";
 import { resumeTurn, sendTaskText, waitForRoom } from "../agent/suspend.js";
 import { followClockBack } from "../chat/clock.js";
 import type { StopSignal } from "../chat/interrupts.js";
-import { suspensionOf } from "../chat/state.js";
+import { activeTurn, newSession, suspensionOf } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
-import type { InboxItem } from "../chat/upkeep-jobs.js";
 import { isOfKind } from "../chat/upkeep-jobs.js";
 import type { CommandReply } from "../commands/command.js";
 import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
+import { type CancelContext, raiseEpoch } from "../compaction/start.js";
 import { frame } from "../context/frames.js";
 import { queueDelay } from "../usage/port.js";
 import { asPost, failureReply } from "./control.js";
 import type { Action } from "./next-action.js";
 import type { WorkerServices } from "./services.js";
 
+const TOLD = "⚠️ I had to set this aside: working on it crashed me several times. Please try it another way.";
+
 export type WriterContext = WorkerServices & ReplyContext & { stop: StopSignal };
 
-async function takeTask(
-  context: WriterContext,
-  task: DueTask,
-  order: number,
-  items: Queued<InboxItem>[],
-): Promise<void> {
+async function takeTask(context: WriterContext, { id, value: task }: Queued<DueTask>, order: number): Promise<void> {
   const { chat, settings, roleNow } = context;
   const role = await roleNow(task.sender, task.chat);
   if (!role) return;
   const suspension = suspensionOf(chat.state);
   if (suspension) return sendTaskText(chat, task, suspension, settings.agents.defaults.userTimezone);
-  return open(context, [{ ...task, sender: { ...task.sender, role } }], order, items);
-}
-
-function open(context: WriterContext, asks: Ask[], order: number, items: Queued<InboxItem>[]): Promise<void> {
-  for (const { id } of items) context.meter(queueDelay("inbox", id));
-  return openTurn(context, asks, order);
+  context.meter(queueDelay("inbox", id));
+  return openTurn(context, [{ ...task, sender: { ...task.sender, role } }], order);
 }
 
 /** Answers a command or a press. If it fails, what it has changed is dropped. */
@@ -64,10 +57,9 @@ async function answer(
 
 export async function perform(context: WriterContext, action: Action): Promise<Awaited<ReturnType<Step>>> {
   const { chat, stop } = context;
-  const { items = [] } = action;
   switch (action.kind) {
     case "agentStep":
-      return agentStep(new ChatRun(context, AbortSignal.any([chat.lease.signal, stop.signalFor(chat.turn.order)])));
+      return agentStep(chatRun(context, AbortSignal.any([chat.lease.signal, stop.signalFor(chat.turn.order)])));
     case "stopTurn":
       return stopTurn(context);
     case "applyCompaction":
@@ -89,11 +81,11 @@ export async function perform(context: WriterContext, action: Action): Promise<A
     case "openTurn":
     case "overhear":
       chat.state.lagMs = Date.now() - action.newestAt;
-      return action.kind === "overhear"
-        ? overhear(chat, action.messages)
-        : open(context, action.messages, action.order, items);
+      if (action.kind === "overhear") return overhear(chat, action.messages);
+      for (const { id } of action.items ?? []) context.meter(queueDelay("inbox", id));
+      return openTurn(context, action.messages, action.order);
     case "task":
-      return takeTask(context, action.task, action.order, items);
+      return takeTask(context, action.task, action.order);
     case "command":
       return answer(context, action.command, () => runWriterCommand(context, action.command));
     case "press":
@@ -123,4 +115,42 @@ export async function catchUp({ chat, models }: WriterContext): Promise<void> {
     chat.say(state.chat.address, plain(`⚠️ ${error.message} This chat is back on the default model.`));
     state.model = undefined;
   }
+}
+
+/** Gives up the active turn, or else the first item in the inbox, and tells whoever sent it. */
+export function deadLetter(context: ReplyContext & { log: Logger }): void {
+  const { chat, log, meter } = context;
+  const turn = activeTurn(chat.state);
+  const [item] = chat.lease.items;
+  if (turn) {
+    const asked = chat.view.items.findLast((each) => each.kind === "user");
+    chat.addDeadLetter({ from: turn.asker.name, text: asked?.entry.text ?? "", at: Date.now() });
+    failTurn(context, TOLD);
+    abandonRequest(chat, "The request above kept crashing the system, and was given up. Do not resume it.");
+  } else if (item) {
+    const { value } = item;
+    if ("sender" in value) {
+      const text = "text" in value ? value.text : value.kind === "command" ? `/${value.name} ${value.argument}` : "";
+      chat.addDeadLetter({ from: value.sender.name, text, at: Date.now() });
+      chat.say(value.address, { ...plain(TOLD), settles: [value.id] });
+    }
+    chat.done(item);
+  }
+  chat.afterCommit(() => {
+    log.error("set aside work that kept crashing the worker");
+    meter({ kind: "failure", of: "set-aside" });
+  });
+}
+
+/** Leaves the session as it is stored, and goes on in a new one, which needs none of its entries. */
+export function leaveSession(context: CancelContext): void {
+  const { chat } = context;
+  const { state } = chat;
+  const [turn, left] = [activeTurn(state), state.session.number];
+  raiseEpoch(context);
+  chat.switchTo(newSession(state.sessions + 1, Date.now()), []);
+  const text =
+    "⚠️ I cannot read this conversation's history, so I have started a new session. Nothing was deleted: " +
+    `once the owner has mended it, /resume ${left} returns there.${turn ? " Please send your last message again." : ""}`;
+  chat.say(turn?.address ?? state.chat.address, { ...plain(text), settles: turn?.settles });
 }

@@ -2,9 +2,8 @@
 
 import pLimit from "p-limit";
 import { isStorageFull } from "../../common/errors.js";
-import type { ChatLease } from "../../queue/lease.js";
-import { FenceLostError } from "../../queue/lease.js";
-import { CrashCounter } from "./store.js";
+import { type ChatLease, FenceLostError } from "../../queue/lease.js";
+import { crashCounter } from "./store.js";
 
 const MAX_STRIKES = 4;
 /** More failures than one step can cause before it is given up. */
@@ -29,7 +28,7 @@ export async function withCrashLoopGuard<Item>(
   giveUp: () => Promise<void>,
 ): Promise<void> {
   if (!lease.interrupted) return step();
-  const counter = new CrashCounter(lease, "strikes");
+  const counter = crashCounter(lease, "strikes");
   const strikes = await counter.read();
 
   async function attempt(): Promise<void> {
@@ -48,14 +47,14 @@ export async function withCrashLoopGuard<Item>(
     lease.pendingWrites = [counter.reset];
     await giveUp().finally(() => (lease.pendingWrites = []));
   } else await (strikes > 1 ? alone(attempt) : strikes > 0 ? few(attempt) : attempt());
-  await lease.commit([counter.reset, new CrashCounter(lease, "failures").reset]);
+  await lease.commit([counter.reset, crashCounter(lease, "failures").reset]);
   lease.interrupted = false;
 }
 
 /** Counts a drain that failed. True once giving up single steps has not helped; counting then starts anew. */
 export async function keepsFailing<Item>(lease: ChatLease<Item>): Promise<boolean> {
-  const failures = new CrashCounter(lease, "failures");
+  const failures = crashCounter(lease, "failures");
   const isLast = (await failures.read()) + 1 >= MAX_FAILURES;
-  await lease.commit(isLast ? [failures.reset, new CrashCounter(lease, "strikes").reset] : [failures.increment]);
+  await lease.commit(isLast ? [failures.reset, crashCounter(lease, "strikes").reset] : [failures.increment]);
   return isLast;
 }

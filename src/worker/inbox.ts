@@ -4,8 +4,7 @@
 import type { ChatLease } from "../../queue/lease.js";
 import { PreviewPublisher, TYPING_EVERY_MS } from "../agent/preview.js";
 import type { Step } from "../agent/run.js";
-import type { Interrupt } from "../chat/interrupts.js";
-import { StoppedError, StopSignal } from "../chat/interrupts.js";
+import { type Interrupt, StoppedError, StopSignal } from "../chat/interrupts.js";
 import { activeTurn, hasAddress } from "../chat/state.js";
 import { archiveNext, needsArchiving } from "../chat/store/archiving.js";
 import { ChatTransaction } from "../chat/store/transaction.js";
@@ -13,12 +12,9 @@ import type { InboxItem } from "../chat/upkeep-jobs.js";
 import { considerRenewal } from "../compaction/start.js";
 import { isLost } from "../context/lost.js";
 import { profileOf } from "../requests/profile.js";
-import type { WriterContext } from "./actions.js";
-import { catchUp, perform } from "./actions.js";
+import { catchUp, deadLetter, leaveSession, perform, type WriterContext } from "./actions.js";
 import { isExternalFailure, keepsFailing, withCrashLoopGuard } from "./crash-loop.js";
-import { deadLetter, leaveSession } from "./dead-letter.js";
-import type { Action, Wait } from "./next-action.js";
-import { nextAction } from "./next-action.js";
+import { type Action, nextAction, type Wait } from "./next-action.js";
 import type { WorkerServices } from "./services.js";
 
 /** The one place where a chat's steps are committed. With `order`, a `/stop` after that refuses the commit. */
@@ -149,10 +145,8 @@ async function rescue(
 ): Promise<void> {
   // One topic for all chats: a volume that has gone would otherwise send an alert for each.
   const today = new Date().toISOString().slice(0, 10);
-  await alerts.raise(
-    `unreadable:${today}`,
-    `The stored history of chat ${lease.chatId} cannot be used. The log says why.`,
-  );
+  const text = `The stored history of chat ${lease.chatId} cannot be used. The log says why.`;
+  await alerts.raise(`unreadable:${today}`, text);
   const state = await store.state(lease.chatId);
   if (!state?.session.lastSeq) return;
   const session = state.session.number;

@@ -5,8 +5,7 @@ import { isAtLeast, mayShareTurn } from "../../queue/messages.js";
 import type { Withdrawal } from "../agent/approval.js";
 import type { ChatState, PendingApproval, Suspension, Turn } from "../chat/state.js";
 import { activeTurn, expiryOf } from "../chat/state.js";
-import type { InboxItem, UpkeepReport } from "../chat/upkeep-jobs.js";
-import { isOfKind } from "../chat/upkeep-jobs.js";
+import { type InboxItem, isOfKind, type UpkeepReport } from "../chat/upkeep-jobs.js";
 
 const MAX_MESSAGES_IN_TURN = 50;
 /** A message's way here takes up to this long, so a smaller lag says nothing about the clock. */
@@ -32,7 +31,7 @@ export type Action = { items?: Item[] } & (
   | { kind: "explainWait"; approval: PendingApproval; address: Address }
   | { kind: "resumeTurn"; triedFor: string | undefined }
   | { kind: "openTurn" | "overhear"; messages: InboundMessage[]; order: number; newestAt: number }
-  | { kind: "task"; task: DueTask; order: number }
+  | { kind: "task"; task: Queued<DueTask>; order: number }
   | { kind: "command"; command: InboundCommand }
   | { kind: "press"; press: InboundPress }
   | { kind: "note"; note: Note }
@@ -121,7 +120,7 @@ function actionFor(item: Item, inbox: Inbox): Action {
       return actionForMessages(item, value, inbox);
     case "task":
       // A `/stop` is meant for what the user has asked, not for a reminder that happened to wait behind it.
-      return { kind: "task", task: value, order: Math.max(item.order, inbox.stopOrder), items };
+      return { kind: "task", task: { ...item, value }, order: Math.max(item.order, inbox.stopOrder), items };
     case "command":
       return { kind: "command", command: value, items };
     case "press":

@@ -51,30 +51,13 @@ export class WorkerStore {
 }
 
 /** For one chat and lane: "strikes" counts the attempts at one step, and "failures" the drains that threw. */
-export class CrashCounter<Item> {
-  readonly #key: string;
-
-  constructor(
-    private readonly lease: ChatLease<Item>,
-    name: "strikes" | "failures",
-  ) {
-    this.#key = `${lease.lane.streamKey(lease.chatId)}:${name}`;
-  }
-
-  get increment(): Write {
-    return ["INCR", this.#key];
-  }
-
-  get reset(): Write {
-    return ["DEL", this.#key];
-  }
-
-  async read(): Promise<number> {
-    return Number(await this.lease.lane.redis.get(this.#key));
-  }
-
-  /** Needs no lease, which may be lost by then. */
-  async resetNow(): Promise<void> {
-    await this.lease.lane.redis.del(this.#key);
-  }
+export function crashCounter<Item>({ lane, chatId }: ChatLease<Item>, name: "strikes" | "failures") {
+  const counter = `${lane.streamKey(chatId)}:${name}`;
+  return {
+    increment: ["INCR", counter] satisfies Write,
+    reset: ["DEL", counter] satisfies Write,
+    read: async () => Number(await lane.redis.get(counter)),
+    /** Needs no lease, which may be lost by then. */
+    resetNow: () => lane.redis.del(counter),
+  };
 }

@@ -32,6 +32,8 @@ test("an open approval, a ready summary, tasks and an archive all go on, and unt
 
   const buttons = [{ text: "Approve", callback_data: `approve:${turn.phase.id}` }];
   world.telegram.press(OWNER, { id: 18, chatId: OWNER, buttons }, "Approve");
+  // An approval covers the question that was shown, and today's is worded differently.
+  world.telegram.press(OWNER, await world.sees(/I have read outside text/), "Approve");
   await world.sees(/Time for the boat/);
   expect(world.read("SOUL.md")).toBe("Be kind.");
   expect(await world.compactions()).toBe(1);
@@ -74,6 +76,16 @@ test.each([
   [JSON.stringify({ ...state, format: undefined, upkeep: 7 }), "its field upkeep"],
 ])("damaged state is refused with its cause: %#", (json, cause) => {
   expect(() => parseState(json, "telegram-1")).toThrow(`The state of chat telegram-1 in Redis is damaged: ${cause}`);
+});
+
+test.each([
+  { platform: "terminal", address: {}, groupIds: [] },
+  { platform: "discord", kind: "group", address: { channel: "7", replyTo: "8" }, groupIds: ["7", "9"] },
+  { platform: "telegram", kind: "group", address: { chat: -100, thread: 4, reply: 12 } },
+])("a $platform chat of format 1 opens with its address, and without statistics", (fields) => {
+  const chat = { ...state.chat, ...fields };
+  const stored = { ...state, chat, format: undefined, cacheStats: undefined };
+  expect(parseState(JSON.stringify(stored), chat.id)).toEqual({ ...state, chat });
 });
 
 test("damaged cache statistics are started anew, and stop no chat", () => {

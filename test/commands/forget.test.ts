@@ -106,6 +106,14 @@ test("the preview shows values, notes and messages a page at a time, and what is
   expect(await press(world, question, "Keep B")).toMatch(/20 lines.*B\. \[stays\] MEMORY.md: - Gate code hint a/s);
   await press(world, question, "Keep C");
   await press(world, question, "Remove B");
+  // A client can send any data for a button. A page that is no number must not reach the stored state.
+  const forged = question.buttons.map((each) => ({
+    ...each,
+    callback_data: each.callback_data.replace(/^page-\d+/, "page-x"),
+  }));
+  world.telegram.press(OWNER, { ...question, buttons: forged }, "Next");
+  await world.idle();
+  expect((await world.state()).forgetting.page).toBe(0);
   expect(await press(world, question, "Next")).toContain("A. MEMORY.md: - Gate code hint h");
   await world.idle();
   await world.restart();

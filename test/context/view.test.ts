@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { firstDifference, printOf } from "../../src/agent/cache-miss.js";
 import { toPrompt } from "../../src/context/prompt.js";
-import { firstDifference, printOf } from "../../src/requests/fingerprint.js";
 import { History, text, thought } from "./history.js";
 
 const thinking = ({ view }) =>

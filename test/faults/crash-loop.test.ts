@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { Lane } from "../../queue/lane.js";
 import { ChatLease, FenceLostError } from "../../queue/lease.js";
+import { Batch } from "../../src/chat/store/batch.js";
 import { withCrashLoopGuard } from "../../src/worker/crash-loop.js";
 import { silentLog } from "../support/log.js";
 import { startRedis } from "../support/redis.js";
@@ -52,6 +53,12 @@ test("a crash just after giving up does not cost the next message", async () => 
   await drain("guilty", fail, giveUp);
   expect(giveUp).toHaveBeenCalled();
   await crash("guilty", 1);
+});
+
+test("a step that only has something to log, as when there is no message to give up, is still committed", () => {
+  const batch = new Batch(undefined, undefined);
+  batch.afterCommit(() => {});
+  expect(batch.hasChanges).toBe(true);
 });
 
 test.each([

@@ -27,7 +27,7 @@ export class Batch<Item> {
   ) {}
 
   get hasChanges(): boolean {
-    return this.#writes.length + this.#done.length > 0;
+    return this.#writes.length + this.#done.length + this.#callbacks.length > 0;
   }
 
   write(...writes: Write[]): void {

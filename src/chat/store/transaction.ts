@@ -2,16 +2,13 @@ import type { ChatLease } from "../../../queue/lease.js";
 import type { Address } from "../../../queue/messages.js";
 import { observe } from "../../context/economy/cache-stats.js";
 import type { Entry, EntryBody, UserMessage } from "../../context/entries.js";
-import type { View } from "../../context/view.js";
-import { buildView } from "../../context/view.js";
-import type { ChatState, Log, Session, Turn } from "../state.js";
-import { stateSchema } from "../state.js";
+import { buildView, type View } from "../../context/view.js";
+import { type ChatState, type Log, type Session, stateSchema, type Turn } from "../state.js";
 import { OVERHEARD } from "../transcripts.js";
 import type { InboxItem, WorkerBus } from "../upkeep-jobs.js";
 import { Batch, type Post } from "./batch.js";
 import { CHATS_KEY, deadLettersKey, heartbeatSaidKey, logKey, sessionsKey, stateKey } from "./keys.js";
-import type { ChatStore } from "./store.js";
-import { serialize } from "./store.js";
+import { type ChatStore, serialize } from "./store.js";
 
 const KEPT_DEAD_LETTERS = 50;
 

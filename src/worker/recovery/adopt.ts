@@ -20,8 +20,7 @@ import { raiseEpoch } from "../../compaction/start.js";
 import { isLost } from "../../context/lost.js";
 import { type Comparison, compareChat, isBehind, platformOf } from "./compare.js";
 import { removeSession } from "./remove-session.js";
-import type { RecoveryStore } from "./store.js";
-import { clearLostTombstones } from "./store.js";
+import { clearLostTombstones, type RecoveryStore } from "./store.js";
 
 export type RecoveryServices = {
   store: ChatStore;
@@ -167,7 +166,7 @@ export async function recoverChat(
     await moveForks(store.home.archive(chatId), found);
     found = await compareChat(store, chatId);
   }
-  // The session may have lost a `/forget` with them. Leaving it is safe, since `/resume` applies every one again.
+  // The session may show what a lost tombstone hid. Leaving it is safe, since `/resume` applies every tombstone again.
   const mustLeave = await recoveryStore.restoreTombstones(store.home, chatId);
   if (mustLeave) await onBehind();
   if (isBehind(found) || (mustLeave && found.stored)) await adoptFiles(services, lease, found, mustLeave);

@@ -93,14 +93,9 @@ export async function compareChat(store: ChatStore, chatId: string): Promise<Com
   );
   const stored = await store.sessions(chatId);
 
-  const found: Comparison = {
-    stored,
-    deletions,
-    deleted: unseenDeletions(deletions, stored?.state),
-    ahead: [],
-    forks: [],
-  };
-  if (found.deleted === "chat" || found.deleted.length) return found;
+  const deleted = unseenDeletions(deletions, stored?.state);
+  const found: Comparison = { stored, deletions, deleted, ahead: [], forks: [] };
+  if (deleted === "chat" || deleted.length) return found;
   const logs = stored && logsOf(stored.state, stored.sessions);
   for (const { number, files } of folders.filter((folder) => folder.files.length)) {
     const log = logs?.get(number);

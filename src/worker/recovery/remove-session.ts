@@ -2,12 +2,10 @@
 
 import { randomUUID } from "node:crypto";
 import type { Interrupts } from "../../chat/interrupts.js";
-import type { ChatState } from "../../chat/state.js";
-import { activeTurn, newSession } from "../../chat/state.js";
+import { activeTurn, type ChatState, newSession } from "../../chat/state.js";
 import { plain } from "../../chat/store/batch.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
-import type { CancelContext } from "../../compaction/start.js";
-import { raiseEpoch } from "../../compaction/start.js";
+import { type CancelContext, raiseEpoch } from "../../compaction/start.js";
 
 const DROPPED = "⚠️ This session was deleted while I was answering. Please send your message again.";
 
