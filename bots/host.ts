@@ -26,13 +26,12 @@ export async function startBots({ channels, ...deps }: HostDeps & { channels: Bo
   let running = runners.length;
 
   const stopped = new Promise<SetupError>((resolve) => {
-    for (const runner of runners) {
-      void runner.ended.then((failure) => {
-        if (!failure) return;
-        if (--running === 0) resolve(failure);
-        else runner.report(failure);
-      });
-    }
+    runners.forEach(async (runner) => {
+      const failure = await runner.ended;
+      if (!failure) return;
+      if (--running === 0) resolve(failure);
+      else runner.report(failure);
+    });
   });
 
   return {

@@ -45,12 +45,8 @@ const COMMANDS: [names: string, ...words: string[]][] = [
   ["hgetall hvals hlen xlen zcard zpopmin", KEY],
   ["set expire pexpire pexpireat hget hmget hdel hexists lpush rpush lpos lindex", KEY, "1"],
   ["sadd srem sismember zrem zscore xdel bzpopmin", KEY, "1"],
-  [
-    "hset hmset hsetnx hincrby lrange lrem ltrim xrange xtrim zadd zcount zrange zrangebyscore zrevrange",
-    KEY,
-    "1",
-    "1",
-  ],
+  ["hset hmset hsetnx hincrby lrange lrem ltrim xrange xtrim", KEY, "1", "1"],
+  ["zadd zcount zrange zrangebyscore zrevrange", KEY, "1", "1"],
   ["rpoplpush", KEY, KEY],
   ["xadd", KEY, "*", "a", "1"],
 ];

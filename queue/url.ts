@@ -76,11 +76,8 @@ export function parseRedisUrl(url: string): RedisOptions {
   // As for redis-cli, a lone word before the "@" is the password.
   const [username, password] =
     parts.password === undefined ? [undefined, parts.username] : [parts.username, parts.password];
-  const login = {
-    username: decode(username),
-    password: decode(password),
-    db: databaseOf(segments[0] ?? parameters.db),
-  };
+  const db = databaseOf(segments[0] ?? parameters.db);
+  const login = { username: decode(username), password: decode(password), db };
   const tls = secure ? readTlsFiles(parameters) : undefined;
 
   if (!sentinel) {

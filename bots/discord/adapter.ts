@@ -35,7 +35,7 @@ import type { Access, AdapterHost } from "../port/host.js";
 import { type DiscordAddress, readAddress, TokenCipher } from "./address.js";
 import { causeOf, DiscordApi, ifRefused, NO_PINGS, RefusedError } from "./api.js";
 import { BAD_TOKEN, PORTAL, runGateway } from "./gateway.js";
-import { DiscordListener } from "./listener.js";
+import { openListener } from "./listener.js";
 import { renderDiscord } from "./render.js";
 
 /** To view channels, send messages there and in threads, attach files and read history. */
@@ -99,15 +99,9 @@ export class DiscordAdapter implements Adapter {
     const ended = new AbortController();
     const signal = AbortSignal.any([outer, ended.signal]);
     const { log } = this.#options;
-    const listener = new DiscordListener({ api: this.#api, tokenCipher: this.#tokenCipher, host, log, signal });
     try {
-      await listener.load();
-      await runGateway({
-        ...this.#options,
-        signal,
-        handle: listener.handle.bind(listener),
-        connection: host.connection,
-      });
+      const handle = await openListener({ api: this.#api, tokenCipher: this.#tokenCipher, host, log, signal });
+      await runGateway({ ...this.#options, signal, handle, connection: host.connection });
     } finally {
       ended.abort();
     }
@@ -228,19 +222,13 @@ export class DiscordAdapter implements Adapter {
 }
 
 /** Embeds are suppressed, or Discord would fetch any URL that the model writes. */
-const bodyOf = (content: string, buttons: readonly Button[] = []) => ({
-  content,
-  components: rowsOf(buttons),
-  flags: MessageFlags.SuppressEmbeds,
-  ...NO_PINGS,
-});
-
-function rowsOf(buttons: readonly Button[]) {
+function bodyOf(content: string, buttons: readonly Button[] = []) {
   const all = buttons.map(({ label, action }) => ({
     type: ComponentType.Button,
     style: ButtonStyle.Secondary,
     label: [...label].slice(0, MAX_LABEL).join(""),
     custom_id: action,
   }));
-  return inRows(all, BUTTONS_PER_ROW).map((components) => ({ type: ComponentType.ActionRow, components }));
+  const rows = inRows(all, BUTTONS_PER_ROW).map((components) => ({ type: ComponentType.ActionRow, components }));
+  return { content, components: rows, flags: MessageFlags.SuppressEmbeds, ...NO_PINGS };
 }

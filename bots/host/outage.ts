@@ -6,7 +6,7 @@ const LASTING_MS = 5 * 60_000;
 /** Tracks one kind of trouble with a platform. It logs the start and the end, and raises an alert if it lasts. */
 export class Outage {
   #since: number | undefined;
-  #lasting = false;
+  lasting = false;
   /** True at first, since an earlier process may have raised the alert. */
   #maybeRaised = true;
 
@@ -18,15 +18,11 @@ export class Outage {
     private readonly log: Logger,
   ) {}
 
-  get lasting(): boolean {
-    return this.#lasting;
-  }
-
   failed(problem: string): void {
     if (this.#since === undefined) this.log.warn({ problem }, `${this.trouble}; trying again`);
     this.#since ??= Date.now();
-    if (this.#lasting || Date.now() - this.#since < LASTING_MS) return;
-    this.#lasting = this.#maybeRaised = true;
+    if (this.lasting || Date.now() - this.#since < LASTING_MS) return;
+    this.lasting = this.#maybeRaised = true;
     const text = `${this.trouble}, and that has lasted ${LASTING_MS / 60_000} minutes (${problem}). besom keeps trying.`;
     this.log.error(text);
     void this.alerts.raise(this.topic, text);
@@ -36,6 +32,6 @@ export class Outage {
     if (this.#since !== undefined) this.log.info({ topic: this.topic }, "the outage is over");
     if (this.#maybeRaised) void this.alerts.clear(this.topic);
     this.#since = undefined;
-    this.#lasting = this.#maybeRaised = false;
+    this.lasting = this.#maybeRaised = false;
   }
 }

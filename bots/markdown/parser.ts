@@ -31,9 +31,8 @@ for (const [name, start] of Object.entries(CLEAR_STARTS)) {
   ruler.enableOnly(name);
   const [stock] = ruler.getRules("");
   const alt = name === "heading" ? INTERRUPTS.filter((block) => block !== "list") : INTERRUPTS;
-  ruler.at(name, (state, line, ...rest) => start.test(lineAt(state, line)) && Boolean(stock?.(state, line, ...rest)), {
-    alt,
-  });
+  const startsClearly = (state: StateBlock, line: number) => start.test(lineAt(state, line));
+  ruler.at(name, (state, line, ...rest) => startsClearly(state, line) && !!stock?.(state, line, ...rest), { alt });
 }
 // Link definitions and underlined headings stay off: they would swallow text, such as the line under a sum.
 parser.block.ruler.enableOnly([...Object.keys(CLEAR_STARTS), "table", "code", "list", "paragraph"]);

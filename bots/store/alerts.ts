@@ -44,10 +44,8 @@ export class AlertStore {
   /** Whether the owner still needs this alert. False if its topic has been cleared or raised anew since it was read. */
   async isPending({ id, topic }: Alert, owner: string): Promise<boolean> {
     const { redis } = this.bus;
-    const [told, raised] = await Promise.all([
-      redis.sismember(toldKey(topic), `${id} ${owner}`),
-      redis.hget(RAISED, topic),
-    ]);
+    const isTold = redis.sismember(toldKey(topic), `${id} ${owner}`);
+    const [told, raised] = await Promise.all([isTold, redis.hget(RAISED, topic)]);
     return !told && raised !== null && parseStored(alertSchema, raised, RAISED).id === id;
   }
 

@@ -1,4 +1,4 @@
-// What is recorded about outgoing messages. A method that returns a `Write` leaves it to the outbox's next commit.
+// What is recorded about outgoing messages.
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { parseStored } from "../../common/json.js";
@@ -36,6 +36,26 @@ const previewRecord = z.object({
 });
 export type PreviewRecord = z.infer<typeof previewRecord>;
 
+/** The writes that go with a commit of the outbox. */
+export const deliveryWrites = {
+  setPieces: (chatId: string, itemId: string, count: number): Write => ["HSET", progressKey(chatId), itemId, count],
+  setCopies(chatId: string, itemId: string, count: number): Write {
+    return ["HSET", progressKey(chatId), copiesField(itemId), count];
+  },
+  /** Records one copy, unless a count is already stored. */
+  assumeCopy: (chatId: string, itemId: string): Write => ["HSETNX", progressKey(chatId), copiesField(itemId), 1],
+  clearProgress: (chatId: string): Write => ["DEL", progressKey(chatId)],
+  nameMessage(chatId: string, name: string, ref: MessageRef): Write {
+    return ["SET", messageKey(chatId, name), ref, "EX", MESSAGE_KEY_SECONDS];
+  },
+  countFailure: (chatId: string, failure: DeliveryFailure): Write => ["HINCRBY", undeliveredKey(chatId), failure, 1],
+  reroute: (chatId: string, parent: Address): Write => ["SET", reroutedKey(chatId), JSON.stringify(parent)],
+  /** Also ends any rerouting. */
+  clearFailures: (chatId: string): Write => ["DEL", undeliveredKey(chatId), reroutedKey(chatId)],
+  /** The preview's message has become the reply, so no later leader may remove it. */
+  keepPreview: (platform: Platform, preview: string): Write => ["HDEL", previewsKey(platform), preview],
+};
+
 export class DeliveryStore {
   constructor(private readonly redis: Redis) {}
 
@@ -44,29 +64,8 @@ export class DeliveryStore {
     return { pieces: Number(pieces), copies: Number(copies) };
   }
 
-  clearProgress(chatId: string): Write {
-    return ["DEL", progressKey(chatId)];
-  }
-
-  setPieces(chatId: string, itemId: string, count: number): Write {
-    return ["HSET", progressKey(chatId), itemId, count];
-  }
-
-  setCopies(chatId: string, itemId: string, count: number): Write {
-    return ["HSET", progressKey(chatId), copiesField(itemId), count];
-  }
-
-  /** Records one copy, unless a count is already stored. */
-  assumeCopy(chatId: string, itemId: string): Write {
-    return ["HSETNX", progressKey(chatId), copiesField(itemId), 1];
-  }
-
   messageNamed(chatId: string, name: string): Promise<MessageRef | null> {
     return this.redis.get(messageKey(chatId, name));
-  }
-
-  nameMessage(chatId: string, name: string, ref: MessageRef): Write {
-    return ["SET", messageKey(chatId, name), ref, "EX", MESSAGE_KEY_SECONDS];
   }
 
   /** Undefined if nothing has failed since the last message that was delivered. */
@@ -74,19 +73,6 @@ export class DeliveryStore {
     const counts = await this.redis.hgetall(undeliveredKey(chatId));
     if (Object.keys(counts).length === 0) return undefined;
     return { refused: Number(counts.refused ?? 0), unconfirmed: Number(counts.unconfirmed ?? 0) };
-  }
-
-  countFailure(chatId: string, failure: DeliveryFailure): Write {
-    return ["HINCRBY", undeliveredKey(chatId), failure, 1];
-  }
-
-  reroute(chatId: string, parent: Address): Write {
-    return ["SET", reroutedKey(chatId), JSON.stringify(parent)];
-  }
-
-  /** Also ends any rerouting. */
-  clearFailures(chatId: string): Write {
-    return ["DEL", undeliveredKey(chatId), reroutedKey(chatId)];
   }
 
   /** Those of `chatIds` whose messages are rerouted to where all readers of `chat` can see them. */
@@ -110,11 +96,6 @@ export class DeliveryStore {
 
   async deletePreview(platform: Platform, preview: string): Promise<void> {
     await this.redis.hdel(previewsKey(platform), preview);
-  }
-
-  /** The preview's message has become the reply, so no later leader may remove it. */
-  keepPreview(platform: Platform, preview: string): Write {
-    return ["HDEL", previewsKey(platform), preview];
   }
 
   async countUncertainSend(platform: Platform): Promise<void> {

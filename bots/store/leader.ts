@@ -35,52 +35,45 @@ export type LeaderTerm = {
   release(): Promise<void>;
 };
 
-export class LeaderStore {
-  constructor(
-    private readonly redis: Redis,
-    private readonly platform: Platform,
-  ) {}
+export const hasLeader = async (redis: Redis, platform: Platform): Promise<boolean> =>
+  (await redis.exists(key("leader", platform))) === 1;
 
-  async hasLeader(): Promise<boolean> {
-    return (await this.redis.exists(key("leader", this.platform))) === 1;
+/**
+ * Starts a term that renews itself, or else returns the milliseconds that the present leader's lease has left.
+ * With `outlastsLease`, the term ends only when Redis says that a later one has begun.
+ */
+export async function acquireTerm(redis: Redis, platform: Platform, { outlastsLease }: { outlastsLease: boolean }) {
+  const termKey = key("leader", platform, "term");
+  const keys = [key("leader", platform), termKey];
+  const token = randomUUID();
+  // Counted from before the request and on a monotonic clock, so that it never ends later than the lease in Redis.
+  let heldUntil = performance.now() + LEADER_LEASE_MS;
+  const number = Number(await redis.eval(ACQUIRE, 2, ...keys, token, LEADER_LEASE_MS));
+  if (number <= 0) return -number;
+
+  const ended = new AbortController();
+  const extend = (ms: number) => redis.eval(EXTEND, 2, ...keys, token, number, ms).catch(() => undefined);
+  function isHeld(): boolean {
+    if (performance.now() >= heldUntil && !outlastsLease) ended.abort();
+    return !ended.signal.aborted;
   }
+  const renewal = setInterval(async () => {
+    if (!isHeld()) return;
+    const askedAt = performance.now();
+    const extended = await extend(LEADER_LEASE_MS);
+    if (extended === 1) heldUntil = askedAt + LEADER_LEASE_MS;
+    else if (extended === 0) ended.abort();
+  }, RENEW_EVERY_MS);
+  ended.signal.addEventListener("abort", () => clearInterval(renewal));
 
-  /**
-   * Starts a term that renews itself, or else returns the milliseconds that the present leader's lease has left.
-   * With `outlastsLease`, the term ends only when Redis says that a later one has begun.
-   */
-  async acquire({ outlastsLease }: { outlastsLease: boolean }): Promise<LeaderTerm | number> {
-    const termKey = key("leader", this.platform, "term");
-    const keys = [key("leader", this.platform), termKey];
-    const token = randomUUID();
-    // Counted from before the request and on a monotonic clock, so that it never ends later than the lease in Redis.
-    let heldUntil = performance.now() + LEADER_LEASE_MS;
-    const number = Number(await this.redis.eval(ACQUIRE, 2, ...keys, token, LEADER_LEASE_MS));
-    if (number <= 0) return -number;
-
-    const ended = new AbortController();
-    const extend = (ms: number) => this.redis.eval(EXTEND, 2, ...keys, token, number, ms).catch(() => undefined);
-    function isHeld(): boolean {
-      if (performance.now() >= heldUntil && !outlastsLease) ended.abort();
-      return !ended.signal.aborted;
-    }
-    const renewal = setInterval(async () => {
-      if (!isHeld()) return;
-      const askedAt = performance.now();
-      const extended = await extend(LEADER_LEASE_MS);
-      if (extended === 1) heldUntil = askedAt + LEADER_LEASE_MS;
-      else if (extended === 0) ended.abort();
-    }, RENEW_EVERY_MS);
-    ended.signal.addEventListener("abort", () => clearInterval(renewal));
-
-    return {
-      signal: ended.signal,
-      isHeld,
-      guard: { key: termKey, ceiling: number },
-      async release() {
-        ended.abort();
-        await extend(0);
-      },
-    };
-  }
+  const term: LeaderTerm = {
+    signal: ended.signal,
+    isHeld,
+    guard: { key: termKey, ceiling: number },
+    async release() {
+      ended.abort();
+      await extend(0);
+    },
+  };
+  return term;
 }

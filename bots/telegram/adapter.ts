@@ -19,8 +19,15 @@ import {
 import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
 import { GENERAL, isPrivate, readAddress } from "./address.js";
-import { asGrammySignal, isRefusal, RefusedError, TelegramClient, TokenRefusedError } from "./client.js";
-import { TelegramListener } from "./listener.js";
+import {
+  asGrammySignal,
+  createClient,
+  isRefusal,
+  RefusedError,
+  type TelegramClient,
+  TokenRefusedError,
+} from "./client.js";
+import { pollUpdates } from "./listener.js";
 import { renderTelegram } from "./render.js";
 
 const UPLOAD_MEGABYTES = 50;
@@ -46,7 +53,7 @@ export class TelegramAdapter implements Adapter {
 
   constructor({ token, apiRoot, log }: BotOptions) {
     this.#tokenLooksRight = /^\d+:[\w-]+$/.test(token.trim());
-    this.#client = new TelegramClient(token.trim(), apiRoot.replace(/\/+$/, ""));
+    this.#client = createClient(token.trim(), apiRoot.replace(/\/+$/, ""));
     this.#log = log;
   }
 
@@ -55,7 +62,7 @@ export class TelegramAdapter implements Adapter {
   }
 
   async listen(host: AdapterHost, signal: AbortSignal): Promise<void> {
-    await new TelegramListener(this.#client, await this.#signIn(signal), host, signal).run();
+    await pollUpdates(this.#client, await this.#signIn(signal), host, signal);
   }
 
   async *diagnose({ owners, groups }: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
@@ -149,10 +156,8 @@ export class TelegramAdapter implements Adapter {
     const api = this.#client.uploading;
     // grammY puts the name into a header as it is.
     const upload = () => new InputFile(path, name.replace(/[\p{Cc}";\\]/gu, "_"));
-    const extras = {
-      ...extrasOf(address, options),
-      ...(caption && { caption, caption_entities: mentionsAsCode(caption) }),
-    };
+    const captioned = caption && { caption, caption_entities: mentionsAsCode(caption) };
+    const extras = { ...extrasOf(address, options), ...captioned };
     await this.#to(address, async (target) => {
       if (/\.(jpe?g|png|webp)$/i.test(name) && size <= PHOTO_BYTES) {
         // A picture of an odd shape is refused as a photo, and still goes as a file.
@@ -245,16 +250,12 @@ function extrasOf(address: Address, { silent, buttons, follows }: SendOptions) {
 }
 
 /** Telegram notifies whoever is named with an @ in plain text, but not in code. */
-const mentionsAsCode = (text: string): MessageEntity[] =>
-  [...text.matchAll(/(?<!\w)@\w{3,}/g)].map((match) => ({
-    type: "code",
-    offset: match.index,
-    length: match[0].length,
-  }));
+function mentionsAsCode(text: string): MessageEntity[] {
+  const mentions = [...text.matchAll(/(?<!\w)@\w{3,}/g)];
+  return mentions.map((match) => ({ type: "code", offset: match.index, length: match[0].length }));
+}
 
 /** A `catch` handler that ignores refusals which match `description`. */
-const unless =
-  (description: RegExp) =>
-  (error: unknown): undefined => {
-    if (!isRefusal(error, description)) throw error;
-  };
+const unless = (description: RegExp) => (error: unknown) => {
+  if (!isRefusal(error, description)) throw error;
+};

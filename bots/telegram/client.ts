@@ -32,38 +32,29 @@ type GrammySignal = NonNullable<Parameters<RawApi["getMe"]>[0]>;
 /** grammY's types name a polyfill, but it takes the built-in signal. */
 export const asGrammySignal = (signal: AbortSignal) => signal as unknown as GrammySignal;
 
-export class TelegramClient {
-  /** These three differ only in their timeouts. They share grammY's connection pool. */
-  readonly quick: RawApi;
-  readonly polling: RawApi;
-  readonly uploading: RawApi;
-  readonly #token: string;
-  readonly #apiRoot: string;
+export type TelegramClient = ReturnType<typeof createClient>;
 
-  constructor(token: string, apiRoot: string) {
-    this.#token = token;
-    this.#apiRoot = apiRoot;
-    this.quick = this.#open(20);
-    this.polling = this.#open(POLL_SECONDS + 10);
-    this.uploading = this.#open(300);
-  }
+export function createClient(token: string, apiRoot: string) {
+  const quick = open(20);
+  // The three APIs differ only in their timeouts. They share grammY's connection pool.
+  return { quick, polling: open(POLL_SECONDS + 10), uploading: open(300), download };
 
-  async download(fileId: string, signal: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
-    const { file_path } = await this.quick.getFile({ file_id: fileId }, asGrammySignal(signal)).catch((error) => {
+  async function download(fileId: string, signal: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
+    const { file_path } = await quick.getFile({ file_id: fileId }, asGrammySignal(signal)).catch((error) => {
       throw isRefusal(error, /too big/i) ? new UndeliverableError("Telegram gives bots no file over 20 MB") : error;
     });
-    return openDownload("Telegram", `${this.#apiRoot}/file/bot${this.#token}/${file_path}`, signal);
+    return openDownload("Telegram", `${apiRoot}/file/bot${token}/${file_path}`, signal);
   }
 
-  #open(timeoutSeconds: number): RawApi {
-    const api = new Api(this.#token, { apiRoot: this.#apiRoot, timeoutSeconds });
+  function open(timeoutSeconds: number): RawApi {
+    const api = new Api(token, { apiRoot, timeoutSeconds });
     api.config.use(async (call, method, payload, signal) => {
       const answer = await call(method, payload, signal).catch((error: unknown) => {
         throw unreachable(error);
       });
       if (answer.ok) return answer;
       const { error_code: code, parameters } = answer;
-      const description = String(answer.description).replaceAll(this.#token, "<token>");
+      const description = String(answer.description).replaceAll(token, "<token>");
       if (code === 401 || code === 404) throw new TokenRefusedError("the bot token is refused");
       if (code === 429) throw new SendLaterError(description, { waitMs: (parameters?.retry_after ?? 1) * 1000 });
       if (code >= 400 && code < 500) throw new RefusedError(code, description, parameters?.migrate_to_chat_id);

@@ -34,15 +34,10 @@ export function textOf(message: Message): string {
 }
 
 export function filesOf(message: Message, openFile: OpenFile): Files {
-  const remote = (kind: RemoteFile["kind"], file: TelegramFile, name: string, mediaType?: string): Files => [
-    {
-      kind,
-      name: file.file_name ?? name,
-      mediaType: file.mime_type ?? mediaType,
-      bytes: file.file_size,
-      open: (signal) => openFile(file.file_id, signal),
-    },
-  ];
+  function remote(kind: RemoteFile["kind"], file: TelegramFile, usualName: string, usualType?: string): Files {
+    const { file_id, file_name: name = usualName, mime_type: mediaType = usualType, file_size: bytes } = file;
+    return [{ kind, name, mediaType, bytes, open: (signal) => openFile(file_id, signal) }];
+  }
   const { sticker, voice, audio, document } = message;
   // Sizes come smallest first.
   const photo = (message.photo ?? message.live_photo?.photo)?.at(-1);

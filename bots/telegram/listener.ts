@@ -19,89 +19,77 @@ const RIVAL_GONE_MS = 10 * 60_000;
 const PRIVACY_NOTICE =
   "Telegram's privacy mode hides most of this group from me: I see commands and replies to my messages, but not @mentions or other talk. To change that, make me an admin, or turn privacy off with /setprivacy at @BotFather and then remove and re-add me.";
 
-export class TelegramListener {
-  readonly #privacyChecked = new LRUCache<number, true>({ max: 1000 });
-  #offset: number | undefined;
-  #failures = 0;
-  #conflicts = 0;
-  #conflictAt: number | undefined = Date.now();
+export async function pollUpdates(client: TelegramClient, me: UserFromGetMe, host: AdapterHost, signal: AbortSignal) {
+  const privacyChecked = new LRUCache<number, true>({ max: 1000 });
+  let offset: number | undefined;
+  let storeFailures = 0;
+  let conflicts = 0;
+  let conflictAt: number | undefined = Date.now();
 
-  constructor(
-    private readonly client: TelegramClient,
-    private readonly me: UserFromGetMe,
-    private readonly host: AdapterHost,
-    private readonly signal: AbortSignal,
-  ) {}
-
-  async run(): Promise<void> {
-    const { host, signal } = this;
-    void this.#publishMenu();
-    while (!signal.aborted) {
-      const buffer = new UpdateBuffer(host, (update) => this.#read(update));
-      const stop = () => buffer.end();
-      signal.addEventListener("abort", stop);
-      try {
-        await buffer.resume();
-        for (;;) {
-          const updates = await this.#poll(buffer.signal);
-          await buffer.take(updates);
-          this.#failures = 0;
-          // Telegram restarts its update ids after a week of silence, so a confirmed offset is dropped.
-          this.#offset = updates.length > 0 ? Math.max(...updates.map((each) => each.update_id)) + 1 : undefined;
-        }
-      } catch (err) {
-        if (err instanceof TokenRefusedError) throw err.setup;
-        if (!signal.aborted && this.#failures++ === 0) host.log.warn({ err }, "updates not stored; trying again");
-      } finally {
-        stop();
-        signal.removeEventListener("abort", stop);
+  void publishMenu();
+  while (!signal.aborted) {
+    const buffer = new UpdateBuffer(host, read);
+    const stop = () => buffer.end();
+    signal.addEventListener("abort", stop);
+    try {
+      await buffer.resume();
+      for (;;) {
+        const updates = await poll(buffer.signal);
+        await buffer.take(updates);
+        storeFailures = 0;
+        // Telegram restarts its update ids after a week of silence, so a confirmed offset is dropped.
+        offset = updates.length > 0 ? Math.max(...updates.map((each) => each.update_id)) + 1 : undefined;
       }
-      await pause(Math.min(backOffMs(this.#failures + 1), 2000), signal);
+    } catch (err) {
+      if (err instanceof TokenRefusedError) throw err.setup;
+      if (!signal.aborted && storeFailures++ === 0) host.log.warn({ err }, "updates not stored; trying again");
+    } finally {
+      stop();
+      signal.removeEventListener("abort", stop);
     }
+    await pause(Math.min(backOffMs(storeFailures + 1), 2000), signal);
   }
 
   /** Retries until Telegram answers. */
-  async #poll(signal: AbortSignal): Promise<Update[]> {
-    const request = { offset: this.#offset, timeout: POLL_SECONDS, allowed_updates: UPDATE_KINDS };
+  async function poll(signal: AbortSignal): Promise<Update[]> {
+    const request = { offset, timeout: POLL_SECONDS, allowed_updates: UPDATE_KINDS };
     for (let failures = 1; ; failures++) {
       signal.throwIfAborted();
       try {
-        const updates = await this.client.polling.getUpdates(request, asGrammySignal(signal));
-        this.host.connection(undefined);
-        this.#forgetRival();
+        const updates = await client.polling.getUpdates(request, asGrammySignal(signal));
+        host.connection(undefined);
+        forgetRival();
         return updates;
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof TokenRefusedError) throw error;
-        if (error instanceof RefusedError && error.code === 409) await this.#conflict(error);
-        else this.host.connection((error as Error).message);
+        if (error instanceof RefusedError && error.code === 409) await conflict(error);
+        else host.connection((error as Error).message);
         await pause((error instanceof SendLaterError && error.waitMs) || backOffMs(failures), signal);
       }
     }
   }
 
-  async #conflict({ message }: RefusedError): Promise<void> {
-    const { client, host } = this;
+  async function conflict({ message }: RefusedError): Promise<void> {
     if (/webhook is active/i.test(message)) {
       host.log.warn("this bot had a webhook, which is being removed so that besom can poll");
       await client.quick.deleteWebhook({}).catch((error: Error) => host.connection(error.message));
       return;
     }
-    this.#conflictAt = Date.now();
-    if (++this.#conflicts !== RIVAL_CONFLICTS) return;
+    conflictAt = Date.now();
+    if (++conflicts !== RIVAL_CONFLICTS) return;
     host.log.error(RIVAL);
     void host.alerts.raise(RIVAL_TOPIC, RIVAL);
   }
 
-  #forgetRival(): void {
-    if (this.#conflictAt === undefined || Date.now() - this.#conflictAt < RIVAL_GONE_MS) return;
-    this.#conflictAt = undefined;
-    this.#conflicts = 0;
-    void this.host.alerts.clear(RIVAL_TOPIC);
+  function forgetRival(): void {
+    if (conflictAt === undefined || Date.now() - conflictAt < RIVAL_GONE_MS) return;
+    conflictAt = undefined;
+    conflicts = 0;
+    void host.alerts.clear(RIVAL_TOPIC);
   }
 
-  async #publishMenu(): Promise<void> {
-    const { client, host, signal } = this;
+  async function publishMenu(): Promise<void> {
     const commands = host.commands.map(({ name, description }) => ({ command: name, description }));
     for (let failures = 1; !signal.aborted; failures++) {
       try {
@@ -114,20 +102,19 @@ export class TelegramListener {
   }
 
   /** Handles the updates that concern only the adapter, and returns the event for the host, if there is one. */
-  async #read(update: Update): Promise<PlatformEvent | undefined> {
-    const { client, host } = this;
+  async function read(update: Update): Promise<PlatformEvent | undefined> {
     const { message, my_chat_member: membership, callback_query: press } = update;
     if (press) client.quick.answerCallbackQuery({ callback_query_id: press.id }).catch(() => undefined);
-    if (message?.migrate_to_chat_id) await this.#moved(message.chat, message.chat.id, message.migrate_to_chat_id);
-    if (message?.migrate_from_chat_id) await this.#moved(message.chat, message.migrate_from_chat_id, message.chat.id);
+    if (message?.migrate_to_chat_id) await moved(message.chat, message.chat.id, message.migrate_to_chat_id);
+    if (message?.migrate_from_chat_id) await moved(message.chat, message.migrate_from_chat_id, message.chat.id);
     if (membership) {
       const { status } = membership.new_chat_member;
       if (status === "kicked") host.log.info({ id: membership.chat.id }, "the bot was blocked or removed");
-      if (status === "member") this.#checkPrivacy(platformChatOf(membership));
+      if (status === "member") checkPrivacy(platformChatOf(membership));
     }
     try {
-      const event = eventOf(update, this.me, (fileId, signal) => client.download(fileId, signal));
-      if (event) this.#checkPrivacy(event.platformChat);
+      const event = eventOf(update, me, (fileId, signal) => client.download(fileId, signal));
+      if (event) checkPrivacy(event.platformChat);
       return event;
     } catch (err) {
       // It would fail again at every poll, and hold up all that follows it.
@@ -136,25 +123,24 @@ export class TelegramListener {
     }
   }
 
-  #moved(chat: Chat, from: number, to: number): Promise<void> {
+  function moved(chat: Chat, from: number, to: number): Promise<void> {
     const withId = (id: number) => platformChatOf({ chat: { ...chat, id } });
-    return this.host.moved(withId(from), withId(to));
+    return host.moved(withId(from), withId(to));
   }
 
   /** In privacy mode the bot gets no @mentions, and seems to ignore people. This says so once in each admitted group. */
-  #checkPrivacy(platformChat: PlatformChat): void {
+  function checkPrivacy(platformChat: PlatformChat): void {
     const { chat } = readAddress(platformChat.address);
-    if (platformChat.kind !== "group" || this.me.can_read_all_group_messages || this.#privacyChecked.has(chat)) return;
-    this.#privacyChecked.set(chat, true);
-    this.#explainPrivacy(platformChat).then(
-      (settled) => settled || this.#privacyChecked.delete(chat),
-      (err: unknown) => this.host.log.debug({ err }, "privacy mode not explained"),
+    if (platformChat.kind !== "group" || me.can_read_all_group_messages || privacyChecked.has(chat)) return;
+    privacyChecked.set(chat, true);
+    explainPrivacy(platformChat).then(
+      (settled) => settled || privacyChecked.delete(chat),
+      (err: unknown) => host.log.debug({ err }, "privacy mode not explained"),
     );
   }
 
   /** Returns false if the group is not admitted yet, so that it is checked again later. */
-  async #explainPrivacy(platformChat: PlatformChat): Promise<boolean> {
-    const { client, host, me } = this;
+  async function explainPrivacy(platformChat: PlatformChat): Promise<boolean> {
     const { chat, thread } = readAddress(platformChat.address);
     if (!(await host.admits(platformChat, { id: undefined, name: "" }))) return false;
     const name = `privacy:${chat}`;

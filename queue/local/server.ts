@@ -39,6 +39,7 @@ kill $watcher`;
 export class LocalServer {
   readonly #folder: string;
   readonly #users: string;
+  readonly #logFile: string;
   #usersDescriptor: number | undefined;
   #program: string | undefined;
   #address: LocalAddress | undefined;
@@ -47,6 +48,7 @@ export class LocalServer {
   constructor(folder: string) {
     this.#folder = resolve(folder);
     this.#users = join(this.#folder, "users");
+    this.#logFile = join(this.#folder, "redis.log");
   }
 
   /** Resolves once the folder's server answers, and starts it if none runs. */
@@ -133,10 +135,6 @@ export class LocalServer {
     } finally {
       for (const descriptor of descriptors) closeSync(descriptor);
     }
-  }
-
-  get #logFile(): string {
-    return join(this.#folder, "redis.log");
   }
 
   #failure(): SetupError {

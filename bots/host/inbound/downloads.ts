@@ -15,12 +15,9 @@ const NO_ROOM = "this chat's storage is full; an owner can delete old sessions o
 const ATTEMPTS = 3;
 const DISK_TOPIC = "media-disk-full";
 
-export const unreadable = ({ name, caption }: RemoteFile, reason: string): Attachment => ({
-  kind: "unreadable",
-  name,
-  caption,
-  reason,
-});
+export function unreadable({ name, caption }: RemoteFile, reason: string): Attachment {
+  return { kind: "unreadable", name, caption, reason };
+}
 
 /**
  * Saves a file in the chat's media folder, or returns why it could not. The name follows from `id`, so a redelivered

@@ -95,10 +95,9 @@ export class Receiver implements AdapterHost {
   async users(): Promise<string[]> {
     const { adapter, access } = this.deps;
     const prefix = `${adapter.platform}:`;
-    const paired = (await this.#admissions.admitted()).filter(
-      ({ id, kind }) => kind === "user" && id.startsWith(prefix),
-    );
-    return [...access.owners, ...access.allowFrom, ...paired.map(({ id }) => id.slice(prefix.length))];
+    const paired = (await this.#admissions.admitted()).filter(({ kind }) => kind === "user").map(({ id }) => id);
+    const ownIds = paired.filter((id) => id.startsWith(prefix)).map((id) => id.slice(prefix.length));
+    return [...access.owners, ...access.allowFrom, ...ownIds];
   }
 
   async moved(from: PlatformChat, to: PlatformChat): Promise<void> {

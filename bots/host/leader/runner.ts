@@ -5,13 +5,13 @@ import { aborted, backOffMs, pause, within } from "../../../common/wait.js";
 import type { PlatformDescriptor } from "../../port/descriptor.js";
 import { createAlerts } from "../../store/alerts.js";
 import { DeliveryStore } from "../../store/delivery.js";
-import { LeaderStore, type LeaderTerm } from "../../store/leader.js";
+import { acquireTerm, type LeaderTerm } from "../../store/leader.js";
 import type { BotChannel, HostDeps, PlatformDeps } from "../deps.js";
 import { Receiver } from "../inbound/receiver.js";
 import { InboundStore } from "../inbound/store.js";
 import { Outage } from "../outage.js";
 import { AlertSender } from "../outbound/alert-sender.js";
-import { Outbox } from "../outbound/outbox.js";
+import { serveOutbox } from "../outbound/outbox.js";
 import { PreviewCleanup, Previews } from "../outbound/previews.js";
 import { RateLimiter } from "../rate-limiter.js";
 
@@ -157,7 +157,7 @@ export class PlatformRunner {
     await cleanup.sweep();
     const stopPreviews = await deps.bus.live(deps.adapter.platform).listen((signal) => previews.handle(signal));
     void aborted(term.signal).then(stopPreviews);
-    const drainer = new Outbox(deps, term, previews, cleanup).serve();
+    const drainer = serveOutbox(deps, term, previews, cleanup);
     this.#alertSender.serve(term).catch((err) => deps.log.warn({ err }, "alerts cannot be delivered"));
     return async (graceMs) => {
       stopPreviews();
@@ -169,12 +169,11 @@ export class PlatformRunner {
 
 /** Tries to become the leader until aborted. `onRival` is called once, when another is seen to renew its lease. */
 async function campaign({ bus, adapter, descriptor }: PlatformDeps, signal: AbortSignal, onRival: () => void) {
-  const store = new LeaderStore(bus.redis, adapter.platform);
   let leastLeftMs = Number.POSITIVE_INFINITY;
   let hasRival = false;
   while (!signal.aborted) {
     // No process stands by for a local chat, so it can safely stay open while Redis is away.
-    const outcome = await store.acquire({ outlastsLease: descriptor.isLocal === true });
+    const outcome = await acquireTerm(bus.redis, adapter.platform, { outlastsLease: descriptor.isLocal === true });
     if (typeof outcome !== "number") return outcome;
     if (outcome > leastLeftMs && !hasRival) {
       hasRival = true;

@@ -64,10 +64,8 @@ export class AlertSender {
       return true;
     } catch (err) {
       const final = err instanceof UndeliverableError || err instanceof UnconfirmedError;
-      this.deps.log[final ? "warn" : "debug"](
-        { err, topic: alert.topic, owner },
-        "an owner could not be sent an alert",
-      );
+      const level = final ? "warn" : "debug";
+      this.deps.log[level]({ err, topic: alert.topic, owner }, "an owner could not be sent an alert");
       // Allow a retry, unless a copy may have arrived and the retry would not know of it.
       if (!final && (copies.save || copies.count === 0)) this.#told.delete(id);
       return final;

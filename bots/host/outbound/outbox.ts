@@ -4,11 +4,11 @@ import { basename, join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { isStorageFull } from "../../../common/errors.js";
 import { backOffMs } from "../../../common/wait.js";
-import { type Drainer, serveLane } from "../../../queue/drain.js";
+import { serveLane } from "../../../queue/drain.js";
 import type { Write } from "../../../queue/keys.js";
 import type { Lane } from "../../../queue/lane.js";
 import { type ChatLease, FenceLostError, type Queued } from "../../../queue/lease.js";
-import type { Outbound } from "../../../queue/messages.js";
+import type { Address, Outbound } from "../../../queue/messages.js";
 import {
   type MessageRef,
   type Piece,
@@ -16,6 +16,7 @@ import {
   type SendOptions,
   UndeliverableError,
 } from "../../port/adapter.js";
+import { deliveryWrites } from "../../store/delivery.js";
 import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
 import { type Copies, countUncertainSend, MAX_COPIES, sendCounted, UnconfirmedError } from "../send.js";
@@ -34,92 +35,79 @@ const CAPTION_CHARACTERS = 1000;
 
 type FileOutbound = Extract<Outbound, { kind: "file" }>;
 type Step = { kind: "piece"; piece: Piece } | { kind: "file"; file: FileOutbound };
+type Attempt = { address: Address; options: SendOptions; copies: Copies };
 
-export class Outbox {
-  readonly #lane: Lane<OutboxItem>;
-  readonly #undelivered: UndeliveredHandler;
-  readonly #retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
+export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Previews, cleanup: PreviewCleanup) {
+  const { adapter, deliveries, rateLimiter, sendOutage, mediaFolder, log } = deps;
+  const lane: Lane<OutboxItem> = deps.bus.outbox(adapter.platform);
+  const undelivered = new UndeliveredHandler(deps);
+  const retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
+  return serveLane(lane, drain, { concurrency: CONCURRENCY, lockMs: LOCK_MS });
 
-  constructor(
-    private readonly deps: PlatformDeps,
-    private readonly term: LeaderTerm,
-    private readonly previews: Previews,
-    private readonly cleanup: PreviewCleanup,
-  ) {
-    this.#lane = deps.bus.outbox(deps.adapter.platform);
-    this.#undelivered = new UndeliveredHandler(deps);
-  }
-
-  serve(): Drainer {
-    return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs: LOCK_MS });
-  }
-
-  async #drain(lease: ChatLease<OutboxItem>): Promise<number | undefined> {
-    const { deliveries } = this.deps;
+  async function drain(lease: ChatLease<OutboxItem>): Promise<number | undefined> {
     // The previous drain may have stopped after a send but before recording it.
     const [first] = lease.items;
     if (lease.interrupted && first) {
-      await countUncertainSend(this.deps, lease.chatId);
-      await lease.commit([deliveries.assumeCopy(lease.chatId, first.id)]);
+      await countUncertainSend(deps, lease.chatId);
+      await lease.commit([deliveryWrites.assumeCopy(lease.chatId, first.id)]);
     }
     // An earlier leader may have sent a message since this leader showed its preview.
-    if (lease.interrupted) this.previews.noteMessage(lease.chatId);
+    if (lease.interrupted) previews.noteMessage(lease.chatId);
     lease.interrupted = false;
-    const notBefore = this.#retries.get(lease.chatId)?.at ?? 0;
+    const notBefore = retries.get(lease.chatId)?.at ?? 0;
     if (notBefore > Date.now()) return notBefore;
     for (let queued = lease.items[0]; queued; queued = lease.items[0]) {
       let arrived = false;
       try {
-        arrived = await this.#deliver(lease, queued);
+        arrived = await deliver(lease, queued);
       } catch (err) {
         // These errors are not the message's fault, so they must not count towards giving it up.
         if (err instanceof FenceLostError || isStorageFull(err)) throw err;
-        const retryAt = await this.#scheduleRetry(lease.chatId, queued.value, err);
+        const retryAt = await scheduleRetry(lease.chatId, queued.value, err);
         if (retryAt) return retryAt;
-        const writes = await this.#undelivered.giveUp(lease, queued.value, err);
-        await lease.commit([deliveries.clearProgress(lease.chatId), ...writes], [queued]);
+        const writes = await undelivered.giveUp(lease, queued.value, err);
+        await lease.commit([deliveryWrites.clearProgress(lease.chatId), ...writes], [queued]);
       }
-      this.#retries.delete(lease.chatId);
-      if (queued.value.settles) this.deps.adapter.settled?.(queued.value.settles);
-      if (arrived) await this.#undelivered.delivered(lease, queued.value);
+      retries.delete(lease.chatId);
+      if (queued.value.settles) adapter.settled?.(queued.value.settles);
+      if (arrived) await undelivered.delivered(lease, queued.value);
       // Leave the drain unfinished, so that the next leader knows that a send may have outlasted this term.
-      if (!this.term.isHeld()) throw new FenceLostError("another process sends now");
+      if (!term.isHeld()) throw new FenceLostError("another process sends now");
     }
     return undefined;
   }
 
   /** Returns the time of the next attempt, or undefined if the message should be given up. */
-  async #scheduleRetry(chatId: string, { address }: Outbound, error: unknown): Promise<number | undefined> {
+  async function scheduleRetry(chatId: string, { address }: Outbound, error: unknown): Promise<number | undefined> {
     if (error instanceof UndeliverableError) return undefined;
-    const retry = this.#retries.get(chatId) ?? { failures: 0, unexpected: 0, at: 0 };
+    const retry = retries.get(chatId) ?? { failures: 0, unexpected: 0, at: 0 };
     let waitMs = backOffMs(++retry.failures);
     if (error instanceof SendLaterError) {
-      if (error.maybeSent) await countUncertainSend(this.deps, chatId);
-      if (error.waitMs === undefined) this.deps.sendOutage.failed(error.message);
+      if (error.maybeSent) await countUncertainSend(deps, chatId);
+      if (error.waitMs === undefined) sendOutage.failed(error.message);
       waitMs = error.waitMs ?? waitMs;
-      this.deps.rateLimiter.pausePreviews({ chatId, address }, waitMs);
+      rateLimiter.pausePreviews({ chatId, address }, waitMs);
     } else if (++retry.unexpected === UNEXPECTED_ATTEMPTS) return undefined;
     retry.at = Date.now() + waitMs;
-    this.#retries.set(chatId, retry);
+    retries.set(chatId, retry);
     // The lane's sweep would also wake the chat, but up to a second late, and it relies on the system clock.
     setTimeout(() => {
       retry.at = 0;
-      if (this.term.isHeld()) this.#lane.wake(chatId);
+      if (term.isHeld()) lane.wake(chatId);
     }, waitMs + 5).unref();
     return retry.at;
   }
 
   /** Resolves to whether the platform has confirmed the last piece. */
-  async #deliver(lease: ChatLease<OutboxItem>, queued: Queued<OutboxItem>): Promise<boolean> {
-    const { adapter, deliveries, rateLimiter, sendOutage } = this.deps;
+  async function deliver(lease: ChatLease<OutboxItem>, queued: Queued<OutboxItem>): Promise<boolean> {
     const { chatId } = lease;
     const outbound = queued.value;
     const { address, replacesPreview } = outbound;
-    const steps = this.#stepsOf(outbound);
+    const steps = stepsOf(outbound);
     if (steps.length === 0) {
-      if (replacesPreview) void this.previews.discard(chatId, replacesPreview);
+      if (replacesPreview) void previews.discard(chatId, replacesPreview);
       await adapter.dismiss?.(address).catch(() => undefined);
-      await lease.commit([deliveries.clearProgress(chatId)], [queued]);
+      await lease.commit([deliveryWrites.clearProgress(chatId)], [queued]);
       return false;
     }
 
@@ -128,7 +116,7 @@ export class Outbox {
     for (const [index, step] of [...steps.entries()].slice(sent)) {
       await rateLimiter.message(address);
       const named = outbound.kind === "edit" && index === 0 && (await deliveries.messageNamed(chatId, outbound.key));
-      if (lease.signal.aborted || !this.term.isHeld()) throw new FenceLostError("another process sends now");
+      if (lease.signal.aborted || !term.isHeld()) throw new FenceLostError("another process sends now");
 
       const isLast = index === steps.length - 1;
       const silent = outbound.kind === "text" ? outbound.silent : undefined;
@@ -136,16 +124,24 @@ export class Outbox {
       const { buttons, key: name } = isKeyed ? outbound : {};
       const options: SendOptions = { nonce: digest(outbound.id, index), silent, follows: index > 0 };
       if (isLast && buttons) options.buttons = buttons;
-      const preview = replacesPreview ? this.previews.replace(chatId, replacesPreview, silent === true) : undefined;
+      const preview = replacesPreview ? previews.replace(chatId, replacesPreview, silent === true) : undefined;
       const reused = preview?.reusable && !named && !options.buttons ? preview.message : undefined;
       rateLimiter.count({ chatId, address });
 
-      const copies = this.#copiesOf(lease, queued, index === sent ? copied : 0);
+      const copies: Copies = {
+        count: index === sent ? copied : 0,
+        limit: MAX_COPIES - (replacesPreview && previews.isOrphaned(replacesPreview) ? 1 : 0),
+        lastAfterMs: LAST_COPY_AFTER_MS,
+        save: (count) => lease.commit([deliveryWrites.setCopies(chatId, queued.id, count)]),
+        detectsCrash: true,
+      };
       const writes: Write[] = [];
       let ref: MessageRef | undefined;
       let kept: PreviewMessage | undefined;
       try {
-        ref = await this.#perform(chatId, outbound, step, named || reused?.ref, options, copies);
+        const attempt = { address, options, copies };
+        if (step.kind === "file") await sendFile(attempt, chatId, step.file);
+        else ref = await sendPiece(attempt, step.piece, named || reused?.ref);
         if (ref === reused?.ref) kept = reused;
         isConfirmed = true;
         sendOutage.worked();
@@ -153,38 +149,27 @@ export class Outbox {
         // The pieces after it are still sent.
         if (!(error instanceof UnconfirmedError)) throw error;
         isConfirmed = false;
-        writes.push(...(await this.#undelivered.giveUp(lease, outbound, error)));
+        writes.push(...(await undelivered.giveUp(lease, outbound, error)));
       } finally {
-        if (preview && !kept) void this.cleanup.remove(preview.message);
+        if (preview && !kept) void cleanup.remove(preview.message);
       }
-      if (ref !== named) this.previews.noteMessage(chatId);
+      if (ref !== named) previews.noteMessage(chatId);
 
-      if (kept) writes.push(deliveries.keepPreview(adapter.platform, kept.preview));
-      writes.push(deliveries.clearProgress(chatId));
-      if (!isLast) writes.push(deliveries.setPieces(chatId, queued.id, index + 1));
-      if (isLast && name && ref) writes.push(deliveries.nameMessage(chatId, name, ref));
+      if (kept) writes.push(deliveryWrites.keepPreview(adapter.platform, kept.preview));
+      writes.push(deliveryWrites.clearProgress(chatId));
+      if (!isLast) writes.push(deliveryWrites.setPieces(chatId, queued.id, index + 1));
+      if (isLast && name && ref) writes.push(deliveryWrites.nameMessage(chatId, name, ref));
       // A later leader removes every recorded preview. If there is one by now, a reply edited into a preview is lost.
-      if (!(await lease.commit(writes, isLast ? [queued] : [], kept && this.term.guard))) {
+      if (!(await lease.commit(writes, isLast ? [queued] : [], kept && term.guard))) {
         throw new FenceLostError("another process has removed the preview");
       }
     }
     return isConfirmed;
   }
 
-  #copiesOf(lease: ChatLease<OutboxItem>, queued: Queued<OutboxItem>, count: number): Copies {
-    const { replacesPreview } = queued.value;
-    return {
-      count,
-      limit: MAX_COPIES - (replacesPreview && this.previews.isOrphaned(replacesPreview) ? 1 : 0),
-      lastAfterMs: LAST_COPY_AFTER_MS,
-      save: (next) => lease.commit([this.deps.deliveries.setCopies(lease.chatId, queued.id, next)]),
-      detectsCrash: true,
-    };
-  }
-
-  #stepsOf(outbound: Outbound): Step[] {
+  function stepsOf(outbound: Outbound): Step[] {
     const pieces = (text: string, format: "markdown" | "plain") =>
-      this.deps.adapter.render(text, format).map((piece): Step => ({ kind: "piece", piece }));
+      adapter.render(text, format).map((piece): Step => ({ kind: "piece", piece }));
     switch (outbound.kind) {
       case "nothing":
         return [];
@@ -200,38 +185,29 @@ export class Outbox {
     }
   }
 
-  /** Edits the message `toEdit` if it still exists, and otherwise sends a new one. */
-  async #perform(
-    chatId: string,
-    { address }: Outbound,
-    step: Step,
-    toEdit: MessageRef | undefined,
-    options: SendOptions,
-    copies: Copies,
-  ): Promise<MessageRef | undefined> {
-    const { adapter, mediaFolder, log } = this.deps;
-    const send = (piece: Piece) => sendCounted(adapter, address, copies, () => adapter.send(address, piece, options));
-    if (step.kind === "file") {
-      const { file, name, caption } = step.file;
-      const path = join(mediaFolder(chatId), basename(file));
-      try {
-        await access(path).catch(() => Promise.reject(new UndeliverableError("the file is gone")));
-        await sendCounted(adapter, address, copies, () => adapter.sendFile(address, { path, name, caption }, options));
-      } catch (err) {
-        if (!(err instanceof UndeliverableError)) throw err;
-        log.warn({ err, chat: chatId }, "a file could not be sent");
-        const [notice] = adapter.render(`I could not send ${name}: ${err.message}`, "plain");
-        if (notice) await send(notice);
-      }
-      return undefined;
-    }
+  async function sendFile(attempt: Attempt, chatId: string, { file, name, caption }: FileOutbound): Promise<void> {
+    const { address, options, copies } = attempt;
+    const path = join(mediaFolder(chatId), basename(file));
     try {
-      if (toEdit) return await adapter.edit(address, toEdit, step.piece, options.buttons).then(() => toEdit);
+      await access(path).catch(() => Promise.reject(new UndeliverableError("the file is gone")));
+      await sendCounted(adapter, address, copies, () => adapter.sendFile(address, { path, name, caption }, options));
+    } catch (err) {
+      if (!(err instanceof UndeliverableError)) throw err;
+      log.warn({ err, chat: chatId }, "a file could not be sent");
+      const [notice] = adapter.render(`I could not send ${name}: ${err.message}`, "plain");
+      if (notice) await sendPiece(attempt, notice);
+    }
+  }
+
+  /** Edits the message `toEdit` if it still exists, and otherwise sends a new one. */
+  async function sendPiece({ address, options, copies }: Attempt, piece: Piece, toEdit?: MessageRef) {
+    try {
+      if (toEdit) return await adapter.edit(address, toEdit, piece, options.buttons).then(() => toEdit);
     } catch (error) {
       // Drop `maybeSent`, since repeating an edit makes no duplicate.
       if (error instanceof SendLaterError) throw new SendLaterError(error.message, { waitMs: error.waitMs });
       if (!(error instanceof UndeliverableError)) throw error;
     }
-    return send(step.piece);
+    return sendCounted(adapter, address, copies, () => adapter.send(address, piece, options));
   }
 }

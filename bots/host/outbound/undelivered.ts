@@ -6,7 +6,7 @@ import type { Write } from "../../../queue/keys.js";
 import type { ChatLease } from "../../../queue/lease.js";
 import type { Address, Outbound } from "../../../queue/messages.js";
 import { UndeliverableError } from "../../port/adapter.js";
-import type { DeliveryFailure } from "../../store/delivery.js";
+import { type DeliveryFailure, deliveryWrites } from "../../store/delivery.js";
 import type { PlatformDeps } from "../deps.js";
 import { UnconfirmedError } from "../send.js";
 
@@ -26,7 +26,7 @@ export class UndeliveredHandler {
 
   /** Resolves to the writes to commit when the message is removed from the outbox. */
   async giveUp(lease: ChatLease<OutboxItem>, item: OutboxItem, error: unknown): Promise<Write[]> {
-    const { adapter, deliveries, log } = this.deps;
+    const { adapter, log } = this.deps;
     const { chatId } = lease;
     const mayReroute = error instanceof UndeliverableError && !item.origin;
     const parent = mayReroute ? await adapter.parentOf?.(item.address).catch(() => undefined) : undefined;
@@ -34,9 +34,9 @@ export class UndeliveredHandler {
     log.warn({ err: error, chat: chatId, outbound: item.id, fate }, "a message was undeliverable");
     if (item.origin === "notice") return [];
     await this.#alert(chatId, item.address, fate, error);
-    const count = deliveries.countFailure(chatId, fate);
+    const count = deliveryWrites.countFailure(chatId, fate);
     if (!parent) return [count];
-    return [count, deliveries.reroute(chatId, parent), ...lease.lane.stage(chatId, rerouted(item, parent))];
+    return [count, deliveryWrites.reroute(chatId, parent), ...lease.lane.stage(chatId, rerouted(item, parent))];
   }
 
   /** Call it after a successful delivery. It tells the chat how many messages it missed. */
@@ -48,8 +48,7 @@ export class UndeliveredHandler {
     const text = missedNotice(failures.refused, failures.unconfirmed);
     const notice: OutboxItem = { kind: "text", format: "plain", text, id: `${id}:missed`, address, origin: "notice" };
     await this.deps.alerts.clear(topicOf(chatId));
-    const clear = this.deps.deliveries.clearFailures(chatId);
-    await lease.commit([clear, ...(text ? lease.lane.stage(chatId, notice) : [])]);
+    await lease.commit([deliveryWrites.clearFailures(chatId), ...(text ? lease.lane.stage(chatId, notice) : [])]);
   }
 
   async #alert(chatId: string, address: Address, fate: DeliveryFailure, error: unknown): Promise<void> {

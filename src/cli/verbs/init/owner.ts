@@ -4,7 +4,7 @@ import { randomInt } from "node:crypto";
 import { existsSync } from "node:fs";
 import { BOTS } from "../../../../bots/platforms.js";
 import type { AdapterHost, PlatformEvent } from "../../../../bots/port/host.js";
-import { LeaderStore } from "../../../../bots/store/leader.js";
+import { hasLeader } from "../../../../bots/store/leader.js";
 import { SetupError } from "../../../../common/errors.js";
 import { within } from "../../../../common/wait.js";
 import { plainName } from "../../../attachments/frames.js";
@@ -24,7 +24,7 @@ async function mayListen(config: Config, { platform }: SignedIn): Promise<boolea
   const { allowFrom, groups } = config.settings.channels[platform];
   if (BOTS[platform].listeningConsumes && allowFrom.length + groups.length > 0) return false;
   if (!config.env.REDIS_URL && !existsSync(config.home.redis)) return true;
-  return withBase(config, async ({ bus }) => !(await new LeaderStore(bus.redis, platform).hasLeader()));
+  return withBase(config, async ({ bus }) => !(await hasLeader(bus.redis, platform)));
 }
 
 /** Empty if the user skips, and undefined once the input has ended. */
