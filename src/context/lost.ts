@@ -12,13 +12,9 @@ export const isLost = (entry: Entry | undefined): boolean => entry?.kind === "as
 
 /** The results that follow a place, up to the next message. */
 function resultsAfter(entries: readonly Entry[], index: number): { callId: string; tool: string }[] {
-  const results = [];
-  for (let next = index + 1; next < entries.length; next++) {
-    const entry = entries[next] as Entry;
-    if (entry.kind === "result") results.push(entry);
-    else if (entry.kind === "user" || entry.kind === "assistant") break;
-  }
-  return results;
+  const later = entries.slice(index + 1);
+  const end = later.findIndex(({ kind }) => kind === "user" || kind === "assistant");
+  return (end < 0 ? later : later.slice(0, end)).filter((entry) => entry.kind === "result");
 }
 
 /**

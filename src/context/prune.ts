@@ -56,41 +56,29 @@ export function serverClearing(view: View, window: number, settings: PruningSett
   };
 }
 
-class PruneRound {
-  readonly #made = new Map<number, Replacement>();
-  readonly #ratio: number;
-  tokens: number;
+/** Collects one round's replacements, and keeps count of the context's size with them. */
+function pruneRound(view: View) {
+  const made = new Map<number, Replacement>();
+  const ratio = calibration(view);
+  let tokens = contextTokens(view);
+  const partsOf = (item: ResultItem): Part[] => made.get(item.seq)?.parts ?? item.parts;
 
-  constructor(view: View) {
-    this.#ratio = calibration(view);
-    this.tokens = contextTokens(view);
+  function replace(item: ResultItem, how: Replacement["how"], parts: Part[]): void {
+    const freed = sum(partsOf(item), blockTokens) - sum(parts, blockTokens);
+    if (freed <= 0) return;
+    tokens -= freed * ratio;
+    made.set(item.seq, { seq: item.seq, how, parts });
   }
 
-  get replacements(): Replacement[] {
-    return [...this.#made.values()];
-  }
-
-  partsOf(item: ResultItem): Part[] {
-    return this.#made.get(item.seq)?.parts ?? item.parts;
-  }
-
-  trim(item: ResultItem): void {
+  function trim(item: ResultItem): void {
     const text = textOf(item.parts);
     if (text.length <= TRIM_OVER_CHARS) return;
     const trimmed = `${head(text, TRIM_KEEPS_CHARS)}\n... [trimmed: recall finds the rest] ...\n${tail(text, TRIM_KEEPS_CHARS)}`;
-    this.#replace(item, "trimmed", [textPart(trimmed), ...item.parts.filter(({ type }) => type !== "text")]);
+    replace(item, "trimmed", [textPart(trimmed), ...item.parts.filter(({ type }) => type !== "text")]);
   }
 
-  clear(item: ResultItem, placeholder: string): void {
-    this.#replace(item, "cleared", [{ type: "text", text: placeholder }]);
-  }
-
-  #replace(item: ResultItem, how: Replacement["how"], parts: Part[]): void {
-    const freed = sum(this.partsOf(item), blockTokens) - sum(parts, blockTokens);
-    if (freed <= 0) return;
-    this.tokens -= freed * this.#ratio;
-    this.#made.set(item.seq, { seq: item.seq, how, parts });
-  }
+  const clear = (item: ResultItem, placeholder: string) => replace(item, "cleared", [textPart(placeholder)]);
+  return { partsOf, trim, clear, tokens: () => tokens, replacements: () => [...made.values()] };
 }
 
 const unclearedResults = ({ items }: View): ResultItem[] =>
@@ -98,8 +86,8 @@ const unclearedResults = ({ items }: View): ResultItem[] =>
 
 /** Trims old results, and then clears them if need be. Call it only once the cache has expired. */
 export function planPrune(view: View, window: number, settings: PruningSettings): Replacement[] {
-  const round = new PruneRound(view);
-  if (round.tokens < window * TRIM_FROM_SHARE) return [];
+  const round = pruneRound(view);
+  if (round.tokens() < window * TRIM_FROM_SHARE) return [];
   const protectedFrom = view.items.filter(({ kind }) => kind === "assistant").at(-PROTECTED_STEPS)?.seq ?? 0;
   const firstUser = view.summary ? 0 : (view.items.find(({ kind }) => kind === "user")?.seq ?? protectedFrom);
   const results = unclearedResults(view).filter(
@@ -110,22 +98,22 @@ export function planPrune(view: View, window: number, settings: PruningSettings)
   const prunableChars = sum(results, (item) => textOf(round.partsOf(item)).length);
   if (settings.hardClear.enabled && prunableChars >= CLEAR_NEEDS_CHARS) {
     for (const item of results) {
-      if (round.tokens >= window * CLEAR_FROM_SHARE) round.clear(item, settings.hardClear.placeholder);
+      if (round.tokens() >= window * CLEAR_FROM_SHARE) round.clear(item, settings.hardClear.placeholder);
     }
   }
-  return round.replacements;
+  return round.replacements();
 }
 
 /** The last resort for a request that does not fit and has nothing left to summarise. Older results are cut first. */
 export function planSqueeze(view: View, targetTokens: number, placeholder: string): Replacement[] {
-  const round = new PruneRound(view);
+  const round = pruneRound(view);
   const unseenFrom = newestStep(view.items).results[0]?.seq ?? Number.POSITIVE_INFINITY;
   const all = unclearedResults(view);
   for (const results of [all.filter(({ seq }) => seq < unseenFrom), all.filter(({ seq }) => seq >= unseenFrom)]) {
-    for (const item of results) if (round.tokens > targetTokens) round.trim(item);
-    for (const item of results) if (round.tokens > targetTokens) round.clear(item, placeholder);
+    for (const item of results) if (round.tokens() > targetTokens) round.trim(item);
+    for (const item of results) if (round.tokens() > targetTokens) round.clear(item, placeholder);
   }
-  return round.replacements;
+  return round.replacements();
 }
 
 export function prunedCounts({ items }: View): { trimmed: number; cleared: number } {

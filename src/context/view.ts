@@ -1,37 +1,20 @@
 // What the model sees: a pure function of the transcript's active part.
 
 import { memoized, sum } from "../../common/compute.js";
-import type {
-  Aside,
-  AssistantMessage,
-  CallRecord,
-  Compaction,
-  Entry,
-  EntryBody,
-  Projection,
-  PromptPrefix,
-  Replacement,
-  Stamped,
-  ToolOutput,
-  UserMessage,
-} from "./entries.js";
+import type { CallRecord, Entry, EntryBody, Projection, PromptPrefix, Replacement } from "./entries.js";
 import { withCallsPaired } from "./lost.js";
 import { type AssistantBlock, callsOf, type Part, type ToolCall } from "./messages.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
 
-type Sized = { seq: number; tokens: number };
-type AssistantItem = Sized & { kind: "assistant"; entry: Stamped<AssistantMessage>; content: AssistantBlock[] };
-type Shown<Body extends { kind: string }> = Sized & {
-  kind: Body["kind"];
-  entry: Stamped<Body>;
-  parts: Part[];
-  altered: Replacement["how"] | undefined;
-};
-export type ResultItem = Shown<ToolOutput>;
-export type SummaryItem = Shown<Compaction>;
-export type Item = Shown<UserMessage> | Shown<Aside> | ResultItem | AssistantItem;
+type EntryOf<Kind> = Extract<Entry, { kind: Kind }>;
+type Sized<Of extends Entry> = { kind: Of["kind"]; seq: number; entry: Of; tokens: number };
+type AssistantItem = Sized<EntryOf<"assistant">> & { content: AssistantBlock[] };
+type Shown<Of extends Entry> = Sized<Of> & { parts: Part[]; altered: Replacement["how"] | undefined };
+export type ResultItem = Shown<EntryOf<"result">>;
+export type SummaryItem = Shown<EntryOf<"compaction">>;
+export type Item = Shown<EntryOf<"user">> | Shown<EntryOf<"aside">> | ResultItem | AssistantItem;
 
 export type View = {
   prefix: PromptPrefix;
@@ -62,12 +45,12 @@ export const prefixTokens = memoized((prefix: PromptPrefix) => ({
   notes: textTokens(prefix.notes + prefix.pins),
 }));
 
-const ownParts = memoized((entry: Aside | Compaction): Part[] => [
+const ownParts = memoized((entry: EntryOf<"aside" | "compaction">): Part[] => [
   { type: "text", text: entry.text },
   ...(entry.kind === "compaction" ? entry.media : []),
 ]);
 
-const withoutSource = memoized((entry: Stamped<ToolOutput>) => ({ ...entry, source: entry.tool }));
+const withoutSource = memoized((entry: EntryOf<"result">) => ({ ...entry, source: entry.tool }));
 
 /** `stored` runs from the session's first kept entry to its newest. */
 export function buildView(stored: readonly Entry[]): View {
@@ -102,7 +85,7 @@ export function buildView(stored: readonly Entry[]): View {
     return stale ? content.map((block) => (block.type === "thinking" ? { ...block, stale } : block)) : content;
   }
 
-  function show<Body extends { kind: string }>(entry: Stamped<Body>, original: Part[], overhead = 0): Shown<Body> {
+  function show<Of extends Entry>(entry: Of, original: Part[], overhead = 0): Shown<Of> {
     const replacement = replacements.get(entry.seq);
     const parts = replacement?.parts ?? original;
     const tokens = overhead + sum(parts, blockTokens);
@@ -121,7 +104,7 @@ export function buildView(stored: readonly Entry[]): View {
         edit(0, false);
         break;
       case "compaction":
-        if (!undone.has(entry.seq)) summary ??= show<Compaction>(entry, ownParts(entry));
+        if (!undone.has(entry.seq)) summary ??= show(entry, ownParts(entry));
         recut = true;
         edit(0, entry.midTurn);
         break;
@@ -144,16 +127,14 @@ export function buildView(stored: readonly Entry[]): View {
       }
       case "aside":
         // A later prefix already lists every pin that still holds.
-        if (!(entry.topic === "pin" && prefix)) items.push(show<Aside>(entry, ownParts(entry)));
+        if (!(entry.topic === "pin" && prefix)) items.push(show(entry, ownParts(entry)));
         break;
       case "user":
-        items.push(show<UserMessage>(entry, entry.parts));
+        items.push(show(entry, entry.parts));
         break;
-      case "result": {
-        const shown = hiddenSources.has(entry.seq) ? withoutSource(entry) : entry;
-        items.push(show<ToolOutput>(shown, entry.parts, RESULT_OVERHEAD));
+      case "result":
+        items.push(show(hiddenSources.has(entry.seq) ? withoutSource(entry) : entry, entry.parts, RESULT_OVERHEAD));
         break;
-      }
       default:
         entry satisfies never;
     }

@@ -90,18 +90,19 @@ const modelName = ({ id }: Target) => new RegExp(`(?<!\\w)${id.replace(/\W/g, "\
 export const errorText = (target: Target, { code, message }: ErrorResponse): string =>
   `${code} ${message.replace(modelName(target), "")}`;
 
+/** An error response with its status filled in, its text to match (`said`) and its text to show (`quoted`). */
+type ReadError = ErrorResponse & { status: number; said: string; quoted: string };
+
 /** A Claude subscription token works only in Anthropic's own apps. Elsewhere its error just says "Error". */
-function refusesSubscription({ provider }: Target, response: ErrorResponse): boolean {
-  if (!provider.credential?.value.startsWith("sk-ant-oat") || statusOf(response) >= 500) return false;
-  return [401, 403].includes(statusOf(response)) || /^Error$|OAuth|Claude Code|third-party app/i.test(response.message);
+function refusesSubscription({ provider }: Target, { status, message }: ReadError): boolean {
+  if (!provider.credential?.value.startsWith("sk-ant-oat") || status >= 500) return false;
+  return [401, 403].includes(status) || /^Error$|OAuth|Claude Code|third-party app/i.test(message);
 }
 
 /** What is wrong with the credential, the account or the server, whatever the request. */
-function accountFault(target: Target, response: ErrorResponse): string | undefined {
+function accountFault(target: Target, response: ReadError): string | undefined {
   const { label, credentialSource } = target.provider;
-  const status = statusOf(response);
-  const said = errorText(target, response);
-  const quoted = quote(target, response.message);
+  const { status, said, quoted } = response;
   if (refusesSubscription(target, response)) {
     return (
       `${credentialSource} holds a Claude subscription token, which Anthropic takes only from its own apps. ` +
@@ -127,12 +128,9 @@ function accountFault(target: Target, response: ErrorResponse): string | undefin
 }
 
 /** What is wrong with the model's name, or with this account's right to it. */
-function modelFault(target: Target, response: ErrorResponse): string | undefined {
-  const { id, provider } = target;
+function modelFault({ id, provider }: Target, response: ReadError): string | undefined {
   const { label, name, vendor, credentialSource, official } = provider;
-  const status = statusOf(response);
-  const said = errorText(target, response);
-  const quoted = quote(target, response.message);
+  const { status, said, quoted } = response;
   if (status === 410 || RETIRED.test(said)) return `${label} has retired ${id}. Choose another model.${quoted}`;
   if (status === 403 || /organization_on_hold/.test(said)) {
     return `${label} does not let this account use ${id}. Check the rights of ${credentialSource}.${quoted}`;
@@ -152,20 +150,17 @@ function modelFault(target: Target, response: ErrorResponse): string | undefined
   return `${label} answered "not found" for ${id}. Check ${official ? "" : "the provider's address and "}the model's name.${quoted}`;
 }
 
-function transientCause(target: Target, response: ErrorResponse): string {
-  const status = statusOf(response);
-  const said = errorText(target, response);
+function transientCause({ status, said, quoted }: ReadError): string {
   if (POOL_FULL.test(said)) return "has no room for this call beside its others.";
   if (/loading model/i.test(said)) return "is still loading the model.";
   if (status === 529 || /overloaded/i.test(said)) return "is overloaded.";
-  if (status !== 429) return `is having trouble (HTTP ${status}).${quote(target, response.message)}`;
+  if (status !== 429) return `is having trouble (HTTP ${status}).${quoted}`;
   return DAILY_QUOTA.test(said) ? "says that a daily quota is used up." : "is limiting how fast besom may call it.";
 }
 
-function classifyResponse(target: Target, response: ErrorResponse, sentFiles: string[]): ModelError {
+function classifyResponse(target: Target, response: ReadError, sentFiles: string[]): ModelError {
   const { label, name } = target.provider;
-  const status = statusOf(response);
-  const said = errorText(target, response);
+  const { status, said, quoted } = response;
   const options = { cause: new Error(`HTTP ${status} ${response.code}`.trim()) };
 
   const ofAccount = accountFault(target, response);
@@ -188,15 +183,18 @@ function classifyResponse(target: Target, response: ErrorResponse, sentFiles: st
   const wouldRecur = status === 500 && CANNOT_PROCESS.test(said);
   if (POOL_FULL.test(said) || [408, 409, 429].includes(status) || (status >= 500 && !wouldRecur)) {
     const waitMs = waitAskedFor(response.headers) ?? response.waitMs;
-    return new RetryLaterError(`${label} ${transientCause(target, response)}`, { ...options, waitMs });
+    return new RetryLaterError(`${label} ${transientCause(response)}`, { ...options, waitMs });
   }
   if (STALE_THINKING.test(said)) return new StaleThinkingError("The model refused its earlier thinking.", options);
-  return new RejectedError(`${label} refused the request.${quote(target, response.message)}`, options);
+  return new RejectedError(`${label} refused the request.${quoted}`, options);
 }
 
 export function classify(target: Target, failure: Failure, sentFiles: string[] = []): ModelError {
   const { label, credentialSource } = target.provider;
-  if (typeof failure !== "string") return classifyResponse(target, failure, sentFiles);
+  if (typeof failure !== "string") {
+    const texts = { said: errorText(target, failure), quoted: quote(target, failure.message) };
+    return classifyResponse(target, { ...failure, ...texts, status: statusOf(failure) }, sentFiles);
+  }
   switch (failure) {
     case "unreachable":
       return unreachable(target.provider);

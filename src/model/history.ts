@@ -7,22 +7,13 @@ import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { ifMissing } from "../../common/files.js";
 import { wellFormed } from "../../common/json.js";
-import type {
-  AssistantBlock,
-  ImageType,
-  Native,
-  Part,
-  ToolCall,
-  ToolDefinition,
-  ToolResult,
-} from "../context/messages.js";
+import type { AssistantBlock, Native, Part, ToolCall, ToolDefinition, ToolResult } from "../context/messages.js";
 import { textPart } from "../context/messages.js";
 import type { CacheTtl, ModelRequest, ModelTraits } from "../context/request.js";
 import { BadMediaError } from "./errors.js";
 
-export type FittedMedia =
-  | { type: "image"; file: string; data: string; mediaType: ImageType }
-  | { type: "document"; file: string; data: string; name: string };
+/** An image or a document, with its file's content in base64. */
+export type FittedMedia = Extract<Part, { file: string }> & { data: string };
 export type FittedPart = { type: "text"; text: string; native?: unknown } | FittedMedia;
 
 /** `native` is present only where this model wrote it. `marked` asks for a cache marker. */
@@ -93,8 +84,8 @@ async function read(path: string): Promise<string> {
   return data;
 }
 
-/** Fills in each part's `data`, in base64. */
-async function loadMedia(folder: string, parts: { file: string; data: string }[]): Promise<void> {
+/** Fills in each part's `data`. */
+async function loadMedia(folder: string, parts: FittedMedia[]): Promise<void> {
   for (const part of parts) part.data = await read(join(folder, part.file));
   const missing = new Set(parts.filter(({ data }) => !data).map(({ file }) => file));
   if (missing.size > 0) throw new BadMediaError("An attachment is no longer on disk.", { files: [...missing] });
@@ -115,10 +106,8 @@ export async function fitHistory(request: ModelRequest, { chooseId = plainId, ..
     if (!(part.type === "image" ? reader.traits.images : reader.traits.documents)) {
       return { type: "text", text: `[${part.type} left out: this model cannot read it]` };
     }
-    const fitted: FittedMedia =
-      part.type === "image"
-        ? { type: "image", file: part.file, data: "", mediaType: part.mediaType }
-        : { type: "document", file: part.file, data: "", name: part.name.toWellFormed() };
+    const fitted: FittedMedia = { ...part, data: "" };
+    if (fitted.type === "document") fitted.name = fitted.name.toWellFormed();
     media.push(fitted);
     return fitted;
   }
@@ -180,9 +169,6 @@ export async function fitHistory(request: ModelRequest, { chooseId = plainId, ..
   if (request.prefill) messages.push({ role: "assistant", content: [{ type: "text", text: request.prefill }] });
 
   await loadMedia(request.mediaFolder, media);
-  return {
-    messages,
-    files: media.map(({ file }) => file),
-    tools: reader.traits.tools ? wellFormed(request.tools) : [],
-  };
+  const tools = reader.traits.tools ? wellFormed(request.tools) : [];
+  return { messages, files: media.map(({ file }) => file), tools };
 }

@@ -100,12 +100,8 @@ const recent = new LRUCache<string, GenaiPrices.ModelPrice, PricedModel>({
 function ownPrices({ id, provider }: PricedModel): PriceSettings | undefined {
   const own = NOT_IN_CATALOGUE.get(vendorModelId(id));
   if (!own || provider.vendor !== "bedrock" || id.includes("global.")) return own;
-  const { input, output, cacheRead } = own;
-  return {
-    input: input * BEDROCK_REGIONAL,
-    output: output * BEDROCK_REGIONAL,
-    cacheRead: cacheRead * BEDROCK_REGIONAL,
-  };
+  const regional = (price: number) => price * BEDROCK_REGIONAL;
+  return { input: regional(own.input), output: regional(own.output), cacheRead: regional(own.cacheRead) };
 }
 
 /** Today's list prices for a prompt of this size. An entry without prices counts as none. */

@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { sum } from "../../common/compute.js";
 import { isRecord, parseJson, wellFormed } from "../../common/json.js";
-import type { AssistantBlock, ToolCall } from "../context/messages.js";
+import { type AssistantBlock, callsOf, type ToolCall } from "../context/messages.js";
 import { type ModelRequest, promptSize, type Usage } from "../context/request.js";
 import { abridge } from "../context/tokens.js";
 import { isBlank } from "./history.js";
@@ -43,14 +43,12 @@ export function finishReply(
   // Providers refuse a message that ends in a thinking block.
   while (content.at(-1)?.type === "thinking") content.pop();
 
-  const calls = content.filter((block) => block.type === "call");
+  const calls = callsOf(content);
   if (calls.length === 0) return { content, stop: ending };
 
   // Some servers give no ids, or count from zero in every reply.
-  const taken = new Set([""]);
-  for (const message of request.messages) {
-    for (const block of message.content) if (block.type === "call") taken.add(block.id);
-  }
+  const earlier = request.messages.flatMap(({ role, content }) => (role === "assistant" ? callsOf(content) : []));
+  const taken = new Set(["", ...earlier.map(({ id }) => id)]);
   for (const call of calls) {
     while (taken.has(call.id)) call.id = anotherId(call.id);
     taken.add(call.id);

@@ -110,14 +110,13 @@ function touched(stats: CacheStats, { at, usage }: Call, ttl: CacheTtl): CacheSt
 function withRequestCounted(stats: CacheStats, request: Call & { opensTurn: boolean }): Partial<CacheStats> {
   const { last, pauses, recent, entry } = stats;
   const opening = { at: request.at, tokens: promptSize(request.usage), opensTurn: true, turnGrowth: 0 };
-  if (!last) return { pauses, recent, last: opening };
+  if (!last) return { last: opening };
   const pauseMs = request.at - last.at;
   const grown = last.tokens ? Math.max(0, opening.tokens - last.tokens) : 0;
   const turnGrowth = last.turnGrowth + grown;
   if (!request.opensTurn && pauseMs < LIFETIME_MS["5m"]) {
     const toolTurns = recent.toolTurns + Number(last.opensTurn);
     return {
-      pauses,
       recent: { ...recent, toolTurns, steps: recent.steps + 1, growth: recent.growth + grown },
       last: { ...opening, opensTurn: false, turnGrowth },
     };

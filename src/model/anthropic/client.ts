@@ -48,17 +48,14 @@ async function bedrock(target: Target): Promise<Client> {
     const signIn = { awsAccessKey, awsSecretAccessKey: secret, awsSessionToken, awsProfile };
     return withoutAmbientSettings(() => new AnthropicBedrockMantle({ ...options, ...signIn }));
   }
-  const runtime = {
-    ...options,
-    baseURL: provider.settings.baseUrl ? provider.baseUrl : env.ANTHROPIC_BEDROCK_BASE_URL,
-  };
+  const baseURL = provider.settings.baseUrl ? provider.baseUrl : env.ANTHROPIC_BEDROCK_BASE_URL;
   // This client has no option for a profile.
   const providerChainResolver = async () =>
     (await import("@aws-sdk/credential-providers")).fromNodeProviderChain({ profile: awsProfile });
   return withoutAmbientSettings(() =>
     awsAccessKey && secret
-      ? new AnthropicBedrock({ ...runtime, awsAccessKey, awsSecretKey: secret, awsSessionToken })
-      : new AnthropicBedrock({ ...runtime, ...(awsProfile && { providerChainResolver }) }),
+      ? new AnthropicBedrock({ ...options, baseURL, awsAccessKey, awsSecretKey: secret, awsSessionToken })
+      : new AnthropicBedrock({ ...options, baseURL, ...(awsProfile && { providerChainResolver }) }),
   );
 }
 
@@ -109,17 +106,6 @@ async function plain(target: Target): Promise<Client> {
   return withoutAmbientSettings(() => new Anthropic({ ...commonOptions(target), ...signIn, defaultHeaders }));
 }
 
-export function connect(target: Target): Promise<Client> {
-  switch (target.provider.vendor) {
-    case "bedrock":
-      return bedrock(target);
-    case "vertex":
-      return vertex(target);
-    case "foundry":
-      return foundry(target);
-    case "anthropic":
-    case "ollama":
-    case undefined:
-      return plain(target);
-  }
-}
+const CLIENTS = { bedrock, vertex, foundry, anthropic: plain, ollama: plain, other: plain };
+
+export const connect = (target: Target): Promise<Client> => CLIENTS[target.provider.vendor ?? "other"](target);

@@ -34,19 +34,12 @@ const NAMED_BY: Partial<Record<OptionalFeature, RegExp>> = {
 };
 const NAMES_EFFORT = /effort|output_config|budget_tokens|adaptive|\bthinking\b|\breasoning\b/i;
 
-export class RefusedFeatureError extends RejectedError {
-  constructor(
-    readonly feature: OptionalFeature,
-    refusal: RejectedError,
-  ) {
-    super(refusal.message, { cause: refusal.cause });
-  }
-}
-
 export const refusedFeature = (failure: Failure, sent: OptionalFeature[]): OptionalFeature | undefined =>
   typeof failure === "string" ? undefined : sent.find((each) => (NAMED_BY[each] ?? NAMES_EFFORT).test(failure.message));
 
 export type Prepared = {
+  request: ModelRequest;
+  target: Target;
   body: MessageCreateParamsNonStreaming;
   /** Each attachment's file, by its path in the request, which is how the API's errors refer to it. */
   files: Map<string, string>;
@@ -168,23 +161,19 @@ export async function prepare(
   };
   const setsEffort = Object.keys(fields).length > 0;
   const features = [asksForUpdates && "notes", eager && "eager-input", setsEffort && effort] as const;
-  return {
-    files,
-    optional: features.filter((feature) => !!feature),
-    showsUpdates,
-    body: {
-      model: target.id,
-      max_tokens: Math.min(maxTokens + budget, traits.maxOutput),
-      ...(tools.length > 0 && { tools }),
-      ...(!isBlank(system) && { system: [{ type: "text", text: system.toWellFormed(), ...marker }] }),
-      messages,
-      ...(clearing && { context_management: { edits: [clearingEdit(clearing)] } }),
-      ...fields,
-      ...((asksForUpdates || dropsBlocks) && { thinking: { type: "adaptive", ...adaptive } }),
-      ...(betas.length > 0 && { betas }),
-      ...request.extraBody,
-    },
+  const body: Prepared["body"] = {
+    model: target.id,
+    max_tokens: Math.min(maxTokens + budget, traits.maxOutput),
+    ...(tools.length > 0 && { tools }),
+    ...(!isBlank(system) && { system: [{ type: "text", text: system.toWellFormed(), ...marker }] }),
+    messages,
+    ...(clearing && { context_management: { edits: [clearingEdit(clearing)] } }),
+    ...fields,
+    ...((asksForUpdates || dropsBlocks) && { thinking: { type: "adaptive", ...adaptive } }),
+    ...(betas.length > 0 && { betas }),
+    ...request.extraBody,
   };
+  return { request, target, body, files, optional: features.filter((feature) => !!feature), showsUpdates };
 }
 
 type Schema = Record<string, unknown>;

@@ -16,7 +16,7 @@ import {
   withWindowStop,
 } from "../route.js";
 import { type Client, connect } from "./client.js";
-import { isClaude, type OptionalFeature, prepare, RefusedFeatureError } from "./request.js";
+import { isClaude, type OptionalFeature, prepare } from "./request.js";
 import { send, toFailure } from "./send.js";
 import { retryingLostUpdates } from "./updates.js";
 
@@ -55,19 +55,14 @@ export async function openMessages(target: Target): Promise<Route> {
     const room = claude ? undefined : replyRoom(request.maxTokens, request.promptTokens, traits);
     const maxTokens = room?.tokens ?? request.maxTokens;
     const prepared = await prepare({ ...request, maxTokens }, target, traits, without);
-    try {
-      return withWindowStop(await send(client, target, request, prepared, options), room?.tight ?? false);
-    } catch (error) {
-      if (!(error instanceof RefusedFeatureError)) throw error;
-      const reply = await complete(request, options, new Set([...without, error.feature]));
-      // Remember it only now: the retry's success proves that this feature was the cause.
-      refused.add(error.feature);
-      target.log.warn(
-        { model: target.ref, without: error.feature, reason: error.message },
-        "going on without an option",
-      );
-      return reply;
-    }
+    const outcome = await send(client, prepared, options);
+    if (!("feature" in outcome)) return withWindowStop(outcome, room?.tight ?? false);
+    const { feature, reason } = outcome;
+    const reply = await complete(request, options, new Set([...without, feature]));
+    // Remember it only now: the retry's success proves that this feature was the cause.
+    refused.add(feature);
+    target.log.warn({ model: target.ref, without: feature, reason }, "going on without an option");
+    return reply;
   }
 
   return {

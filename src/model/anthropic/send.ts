@@ -17,9 +17,8 @@ import { callAbortably, causesOf, classify, type Failure } from "../failure.js";
 import { isBlank } from "../history.js";
 import type { CallOptions, ModelReply } from "../port.js";
 import { correctShortCount, finishReply, hiddenTokens, readArguments, type StopReason, tokenCount } from "../reply.js";
-import type { Target } from "../route.js";
 import type { Client } from "./client.js";
-import { type Prepared, RefusedFeatureError, refusedFeature } from "./request.js";
+import { type OptionalFeature, type Prepared, refusedFeature } from "./request.js";
 import { sourcesList } from "./search.js";
 import { updateIn, updateText } from "./updates.js";
 
@@ -59,12 +58,8 @@ function writtenIn(delta: BetaRawContentBlockDelta): string {
   return "partial_json" in delta ? delta.partial_json : "";
 }
 
-async function receive(
-  { beta: { messages } }: Client,
-  request: ModelRequest,
-  { body, showsUpdates }: Prepared,
-  { signal, onText, onUsage }: CallOptions,
-): Promise<BetaMessage | undefined> {
+async function receive({ beta: { messages } }: Client, prepared: Prepared, { signal, onText, onUsage }: CallOptions) {
+  const { request, body, showsUpdates } = prepared;
   if (body.max_tokens === 0) return messages.create(body, { signal });
   const { data: events, response } = await messages.create({ ...body, stream: true }, { signal }).withResponse();
   if (response.headers.get("content-type")?.startsWith("application/json")) {
@@ -88,26 +83,23 @@ async function receive(
   });
 }
 
-export function send(
-  client: Client,
-  target: Target,
-  request: ModelRequest,
-  prepared: Prepared,
-  options: CallOptions,
-): Promise<ModelReply> {
-  const { files, optional, showsUpdates } = prepared;
-  return callAbortably(
+type RefusedFeature = { feature: OptionalFeature; reason: string };
+
+export function send(client: Client, prepared: Prepared, options: CallOptions) {
+  const { target, files, optional } = prepared;
+  return callAbortably<ModelReply | RefusedFeature>(
     options.signal,
     async (signal) => {
-      const message = await receive(client, request, prepared, { ...options, signal });
+      const message = await receive(client, prepared, { ...options, signal });
       if (!message) throw classify(target, "broken");
-      return readReply(message, request, target, showsUpdates);
+      return readReply(message, prepared);
     },
     (error) => {
       const failure = toFailure(error, files);
       const classified = classify(target, failure, [...files.values()]);
       const feature = classified instanceof RejectedError && refusedFeature(failure, optional);
-      throw feature ? new RefusedFeatureError(feature, classified) : classified;
+      if (!feature) throw classified;
+      return { feature, reason: classified.message };
     },
   );
 }
@@ -244,7 +236,7 @@ function readContent(message: BetaMessage, model: string, showsUpdates: boolean)
   return content;
 }
 
-function readReply(message: BetaMessage, request: ModelRequest, target: Target, showsUpdates: boolean): ModelReply {
+function readReply(message: BetaMessage, { request, target, showsUpdates }: Prepared): ModelReply {
   const ending = STOP_REASONS.get(message.stop_reason) ?? "end";
   if (ending === "again") throw classify(target, "broken");
 

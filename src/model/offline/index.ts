@@ -53,6 +53,4 @@ const model: Model = {
 };
 
 /** Answers to every name, since the settings name a real model by default. */
-export function offlineModels(): Models {
-  return { get: async () => model, list: () => [{ ref: OFFLINE_MODEL }] };
-}
+export const offlineModels = (): Models => ({ get: async () => model, list: () => [{ ref: OFFLINE_MODEL }] });

@@ -31,16 +31,7 @@ const listedModels = z.object({
 
 type Shown = z.output<typeof shownModel>;
 
-export type ModelInfo = {
-  window: number;
-  tools: boolean;
-  images: boolean;
-  /** Most thinking models have only an on/off switch. */
-  thinking: "none" | "switch" | "levels";
-  takesPrefill: boolean;
-  /** It runs in Ollama's cloud, at its full length. */
-  isRemote: boolean;
-};
+export type ModelInfo = Awaited<ReturnType<typeof fetchModelInfo>>;
 
 export function toErrorResponse(status: number | undefined, data: unknown): ErrorResponse {
   const message = isRecord(data) && typeof data.error === "string" ? data.error : "";
@@ -90,7 +81,7 @@ async function windowToAskFor(target: Target, shown: Shown, trained: number): Pr
   return own >= SMALLEST_WINDOW ? own : ASKED_WINDOW;
 }
 
-export async function fetchModelInfo(target: Target): Promise<ModelInfo> {
+export async function fetchModelInfo(target: Target) {
   const { id, described, provider } = target;
   const [data, about] = await Promise.all([ask(target, "show", { model: id }), askServer(target, "/api/version")]);
   const shown = shownModel.safeParse(data).data;
@@ -104,6 +95,7 @@ export async function fetchModelInfo(target: Target): Promise<ModelInfo> {
 
   const length = Object.entries(shown.model_info).find(([key]) => /^[^.]+\.context_length$/.test(key))?.[1];
   const trained = tokenCount(length) || Number.POSITIVE_INFINITY;
+  // A remote model runs in Ollama's cloud, at its full length.
   const isRemote = Boolean(shown.remote_host) || new URL(provider.baseUrl ?? "").hostname === "ollama.com";
   const asked =
     described?.contextWindow ??
@@ -112,9 +104,10 @@ export async function fetchModelInfo(target: Target): Promise<ModelInfo> {
     window: Math.min(asked, trained),
     tools: can("tools"),
     images: can("vision"),
+    // Most thinking models have only an on/off switch.
     thinking: !can("thinking") ? "none" : shown.details?.family === "gptoss" ? "levels" : "switch",
     // Other templates close the last message, and the model would then start a new one.
     takesPrefill: !can("thinking") && /not \$last/.test(shown.template),
     isRemote,
-  };
+  } as const;
 }

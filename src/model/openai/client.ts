@@ -33,18 +33,15 @@ function watchingBodies(send: typeof fetch, idleMs: number): typeof fetch {
 
 export function connect({ provider, fetch }: Target): OpenAI {
   const idleMs = Math.ceil((provider.settings.timeoutSeconds ?? 300) * 1000);
-  return withoutAmbientSettings(
-    () =>
-      new CompatibleClient({
-        baseURL: provider.baseUrl,
-        apiKey: provider.credential?.value ?? "none",
-        defaultHeaders: provider.settings.headers,
-        fetch: watchingBodies(fetch, idleMs),
-        maxRetries: 0,
-        timeout: idleMs,
-        logLevel: "off",
-      }),
-  );
+  const options = {
+    baseURL: provider.baseUrl,
+    apiKey: provider.credential?.value ?? "none",
+    defaultHeaders: provider.settings.headers,
+    fetch: watchingBodies(fetch, idleMs),
+    maxRetries: 0,
+    timeout: idleMs,
+  };
+  return withoutAmbientSettings(() => new CompatibleClient({ ...options, logLevel: "off" }));
 }
 
 const strings = (...values: unknown[]): string => values.filter((value) => typeof value === "string").join(" ");

@@ -42,14 +42,9 @@ const REASONING_FIELDS = ["reasoning_details", "reasoning_content", "reasoning"]
 const RESULTS_RECEIVED: FittedBlock = { type: "text", text: "[Received the tool results.]" };
 
 function toPart(part: FittedPart): ChatCompletionContentPart {
-  switch (part.type) {
-    case "text":
-      return { type: "text", text: part.text };
-    case "image":
-      return { type: "image_url", image_url: { url: dataUrl(part) } };
-    case "document":
-      return { type: "file", file: { filename: part.name, file_data: dataUrl(part) } };
-  }
+  if (part.type === "text") return { type: "text", text: part.text };
+  if (part.type === "image") return { type: "image_url", image_url: { url: dataUrl(part) } };
+  return { type: "file", file: { filename: part.name, file_data: dataUrl(part) } };
 }
 
 function replayedReasoning(native: unknown, { reasoning }: Dialect): object {
@@ -88,11 +83,8 @@ function toMessages(history: FittedMessage[], { dialect, request, target, traits
     for (const block of blocks) {
       if (block.type === "text" || block.type === "image" || block.type === "document") parts.push(block);
       if (block.type !== "result") continue;
-      messages.push({
-        role: "tool",
-        tool_call_id: block.callId,
-        content: textContent(resultText(block), block.marked),
-      });
+      const content = textContent(resultText(block), block.marked);
+      messages.push({ role: "tool", tool_call_id: block.callId, content });
       // A tool's message holds only text, so its media follow in a message of the user's.
       const media = block.parts.filter(({ type }) => type !== "text");
       if (media.length > 0) parts.push(textPart(`Attached to the result of ${block.callId}:`), ...media);

@@ -75,79 +75,70 @@ const SMALLEST_OUTPUT_LIMIT = 512;
 const hasCalls = ({ request, traits }: Refused): boolean =>
   traits.tools && request.messages.some(({ content }) => content.some(({ type }) => type === "call"));
 
-const reasoningField: Rule = ({ said, dialect }) => {
-  if (!/reasoning_(content|details)|(property|messages\S*) \W?reasoning\b|\.reasoning\b(?!.effort)/.test(said))
-    return false;
-  if (UNSUPPORTED.test(said)) return dialect.reasoning !== "refused" && { reasoning: "refused" };
-  return dialect.reasoning === "own" && { reasoning: "required" };
+/** What each kind of refusal changes in the dialect. The first rule that gives a change wins. */
+const RULES: Record<string, Rule> = {
+  reasoningField: ({ said, dialect }) => {
+    if (!/reasoning_(content|details)|(property|messages\S*) \W?reasoning\b|\.reasoning\b(?!.effort)/.test(said))
+      return false;
+    if (UNSUPPORTED.test(said)) return dialect.reasoning !== "refused" && { reasoning: "refused" };
+    return dialect.reasoning === "own" && { reasoning: "required" };
+  },
+
+  effortWithTools: ({ said, dialect }) =>
+    !dialect.needsEffortNone && /tools.*set reasoning_effort to \W?none/is.test(said) && { needsEffortNone: true },
+
+  effortLevel: ({ said, dialect, effort }) =>
+    effort !== undefined &&
+    !dialect.refusedEfforts.includes(effort) &&
+    /effort|reasoning|thinking/i.test(said) && { refusedEfforts: [...dialect.refusedEfforts, effort] },
+
+  outputLimit: ({ said, maxTokens }) => {
+    if (!/max_\w*tokens/.test(said) || /context|prompt|input/i.test(said.replace(/input should/i, ""))) return false;
+    const named = (said.match(/\d+/g) ?? []).map(Number);
+    const lower = named.filter((limit) => limit >= SMALLEST_OUTPUT_LIMIT && limit < maxTokens);
+    return lower.length > 0 && { maxOutput: Math.max(...lower) };
+  },
+
+  optionalField: ({ said, dialect, body }) => {
+    const field = (Object.keys(OPTIONAL_FIELDS) as OptionalField[]).find(
+      (name) =>
+        name in body &&
+        !dialect.refusedFields.includes(name) &&
+        OPTIONAL_FIELDS[name].test(said) &&
+        // A complaint about a limit's value is no reason to go without a limit.
+        (!name.startsWith("max_") || UNSUPPORTED.test(said)),
+    );
+    return field !== undefined && { refusedFields: [...dialect.refusedFields, field] };
+  },
+
+  toolSupport: (refused) => {
+    const { said, body, traits } = refused;
+    const blamesTools =
+      NO_TOOLS.test(said) || MAYBE_NO_TOOLS.test(said) || (UNSUPPORTED.test(said) && /\btools\b/.test(said));
+    const usesTools = traits.tools && ("tools" in body || hasCalls(refused));
+    return usesTools && blamesTools && !NOT_ALL_TOOLS.test(said) && { refusesTools: true };
+  },
+
+  callIds: (refused) =>
+    !refused.dialect.refusesOwnIds &&
+    hasCalls(refused) &&
+    /call.{0,12}(\b|_)ids?\b|tool_use\.id/i.test(refused.said) && { refusesOwnIds: true },
+
+  systemRole: ({ said, dialect }) =>
+    !dialect.refusesSystemRole &&
+    /(system|developer)\W+(role|message|instruction|prompt)|role\W.*\bsystem\b/i.test(said) &&
+    UNSUPPORTED.test(said) && { refusesSystemRole: true },
+
+  roleOrder: (refused) => {
+    const { said, dialect } = refused;
+    if (!/alternat|message_order|role\b.*\bafter\b/i.test(said)) return false;
+    if (!dialect.strictOrder) return { strictOrder: true };
+    if (!/alternat/i.test(said)) return false;
+    // A chat template that still objects knows no roles but the user's and the assistant's.
+    if (!dialect.refusesSystemRole) return { refusesSystemRole: true };
+    return hasCalls(refused) && { refusesTools: true };
+  },
 };
-
-const effortWithTools: Rule = ({ said, dialect }) =>
-  !dialect.needsEffortNone && /tools.*set reasoning_effort to \W?none/is.test(said) && { needsEffortNone: true };
-
-const effortLevel: Rule = ({ said, dialect, effort }) =>
-  effort !== undefined &&
-  !dialect.refusedEfforts.includes(effort) &&
-  /effort|reasoning|thinking/i.test(said) && { refusedEfforts: [...dialect.refusedEfforts, effort] };
-
-const outputLimit: Rule = ({ said, maxTokens }) => {
-  if (!/max_\w*tokens/.test(said) || /context|prompt|input/i.test(said.replace(/input should/i, ""))) return false;
-  const named = (said.match(/\d+/g) ?? []).map(Number);
-  const lower = named.filter((limit) => limit >= SMALLEST_OUTPUT_LIMIT && limit < maxTokens);
-  return lower.length > 0 && { maxOutput: Math.max(...lower) };
-};
-
-const optionalField: Rule = ({ said, dialect, body }) => {
-  const field = (Object.keys(OPTIONAL_FIELDS) as OptionalField[]).find(
-    (name) =>
-      name in body &&
-      !dialect.refusedFields.includes(name) &&
-      OPTIONAL_FIELDS[name].test(said) &&
-      // A complaint about a limit's value is no reason to go without a limit.
-      (!name.startsWith("max_") || UNSUPPORTED.test(said)),
-  );
-  return field !== undefined && { refusedFields: [...dialect.refusedFields, field] };
-};
-
-const toolSupport: Rule = (refused) => {
-  const { said, body, traits } = refused;
-  const blamesTools =
-    NO_TOOLS.test(said) || MAYBE_NO_TOOLS.test(said) || (UNSUPPORTED.test(said) && /\btools\b/.test(said));
-  const usesTools = traits.tools && ("tools" in body || hasCalls(refused));
-  return usesTools && blamesTools && !NOT_ALL_TOOLS.test(said) && { refusesTools: true };
-};
-
-const callIds: Rule = (refused) =>
-  !refused.dialect.refusesOwnIds &&
-  hasCalls(refused) &&
-  /call.{0,12}(\b|_)ids?\b|tool_use\.id/i.test(refused.said) && { refusesOwnIds: true };
-
-const systemRole: Rule = ({ said, dialect }) =>
-  !dialect.refusesSystemRole &&
-  /(system|developer)\W+(role|message|instruction|prompt)|role\W.*\bsystem\b/i.test(said) &&
-  UNSUPPORTED.test(said) && { refusesSystemRole: true };
-
-const roleOrder: Rule = (refused) => {
-  const { said, dialect } = refused;
-  if (!/alternat|message_order|role\b.*\bafter\b/i.test(said)) return false;
-  if (!dialect.strictOrder) return { strictOrder: true };
-  if (!/alternat/i.test(said)) return false;
-  // A chat template that still objects knows no roles but the user's and the assistant's.
-  if (!dialect.refusesSystemRole) return { refusesSystemRole: true };
-  return hasCalls(refused) && { refusesTools: true };
-};
-
-const RULES = [
-  reasoningField,
-  effortWithTools,
-  effortLevel,
-  outputLimit,
-  optionalField,
-  toolSupport,
-  callIds,
-  systemRole,
-  roleOrder,
-];
 
 /** The dialect in which a refused request is worth sending again, if there is one. */
 export function adapt(attempt: Attempt, body: Refused["body"], refusal: ErrorResponse): Dialect | undefined {
@@ -156,7 +147,7 @@ export function adapt(attempt: Attempt, body: Refused["body"], refusal: ErrorRes
   if (status !== undefined && ![400, 404, 422, 500, 501].includes(status)) return undefined;
   const { dialect, effort, request, target } = attempt;
   const said = errorText(target, refusal);
-  for (const rule of RULES) {
+  for (const rule of Object.values(RULES)) {
     const change = rule({ ...attempt, said, body });
     if (change) return { ...dialect, ...change };
   }

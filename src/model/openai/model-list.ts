@@ -6,7 +6,7 @@ import { isRecord } from "../../../common/json.js";
 import type { ModelTraits } from "../../context/request.js";
 import { AccountError } from "../errors.js";
 import { classify, probe } from "../failure.js";
-import type { Target } from "../route.js";
+import { CHECK_TIMEOUT_MS, type Target } from "../route.js";
 import { knownHost, toFailure } from "./client.js";
 
 /** A field of another type than the one expected is as good as missing. */
@@ -87,7 +87,7 @@ function get(client: OpenAI, target: Target, path: string, signal: AbortSignal, 
 }
 
 /** Empty where the server has no list. Throws if it is unreachable, or refuses the key. */
-export const listModels = async (client: OpenAI, target: Target, signal: AbortSignal): Promise<ListedModel[]> =>
+export const listModels = async (client: OpenAI, target: Target, signal = AbortSignal.timeout(CHECK_TIMEOUT_MS)) =>
   readModelList(await get(client, target, "/models", signal));
 
 /** Whether the server may answer to an id that its list lacks. */

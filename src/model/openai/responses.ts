@@ -24,14 +24,9 @@ import { dataUrl, finalUsage, idChooser, readUsage, reasoningTokens, resultText,
 const FEWEST_OUTPUT_TOKENS = 16;
 
 function toContent(part: FittedPart): ResponseInputContent {
-  switch (part.type) {
-    case "text":
-      return { type: "input_text", text: part.text };
-    case "image":
-      return { type: "input_image", image_url: dataUrl(part), detail: "auto" };
-    case "document":
-      return { type: "input_file", filename: part.name, file_data: dataUrl(part) };
-  }
+  if (part.type === "text") return { type: "input_text", text: part.text };
+  if (part.type === "image") return { type: "input_image", image_url: dataUrl(part), detail: "auto" };
+  return { type: "input_file", filename: part.name, file_data: dataUrl(part) };
 }
 
 function fromUser(blocks: FittedBlock[]): ResponseInputItem[] {

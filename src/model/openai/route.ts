@@ -1,14 +1,7 @@
 // OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions or the Responses API.
 
 import type { ModelTraits } from "../../context/request.js";
-import {
-  CHECK_TIMEOUT_MS,
-  DEFAULT_TRAITS,
-  type Route,
-  type Target,
-  warnOfAssumedWindow,
-  withSettings,
-} from "../route.js";
+import { DEFAULT_TRAITS, type Route, type Target, warnOfAssumedWindow, withSettings } from "../route.js";
 import { connect, type Host, knownHost, usesResponses } from "./client.js";
 import { checkModel, findModel, isChatModel, listedTraits, listModels } from "./model-list.js";
 import { adaptiveSender } from "./send.js";
@@ -51,7 +44,7 @@ export async function openCompletions(target: Target): Promise<Route> {
   async function lookUp(): Promise<Partial<ModelTraits> | undefined> {
     // OpenAI's and Google's lists say nothing but the ids.
     if (target.provider.official && ["openai", "google"].includes(knownHost(target.provider))) return {};
-    const list = await listModels(client, target, AbortSignal.timeout(CHECK_TIMEOUT_MS)).catch(() => undefined);
+    const list = await listModels(client, target).catch(() => undefined);
     const model = list && findModel(list, target.id);
     return model ? listedTraits(model) : list && {};
   }

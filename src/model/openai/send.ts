@@ -30,18 +30,14 @@ export function adaptiveSender(client: OpenAI, target: Target) {
     return { ...traits, tools: traits.tools && !refusesTools, maxOutput: Math.min(traits.maxOutput, maxOutput) };
   }
 
-  async function send(request: ModelRequest, traits: ModelTraits, options: CallOptions): Promise<ModelReply> {
-    const known = learnt;
-    for (let dialect = known; ; ) {
-      const outcome = await sendOnce(request, narrow(traits, dialect), dialect, options);
-      if ("retryIn" in outcome) {
-        dialect = outcome.retryIn;
-        continue;
-      }
-      // The error may have been misread, so a change of dialect is kept only once it has led to a reply.
-      if (dialect !== known) learn(dialect);
-      return request.maxTokens === 0 ? { ...outcome, content: [], stop: "length" } : outcome;
-    }
+  /** `adapted` is the dialect of a retry. */
+  async function send(request: ModelRequest, traits: ModelTraits, options: CallOptions, adapted?: Dialect) {
+    const dialect = adapted ?? learnt;
+    const outcome = await sendOnce({ request, target, traits: narrow(traits, dialect), dialect }, options);
+    if ("retryIn" in outcome) return send(request, traits, options, outcome.retryIn);
+    // The error may have been misread, so a change of dialect is kept only once it has led to a reply.
+    if (adapted) learn(adapted);
+    return request.maxTokens === 0 ? ({ ...outcome, content: [], stop: "length" } satisfies ModelReply) : outcome;
   }
 
   function learn(dialect: Dialect): void {
@@ -52,15 +48,11 @@ export function adaptiveSender(client: OpenAI, target: Target) {
     learnt = dialect;
   }
 
-  async function sendOnce(
-    request: ModelRequest,
-    traits: ModelTraits,
-    dialect: Dialect,
-    { signal, onText, onUsage }: CallOptions,
-  ): Promise<ModelReply | { retryIn: Dialect }> {
+  async function sendOnce(base: Omit<Attempt, "maxTokens" | "effort">, { signal, onText, onUsage }: CallOptions) {
+    const { request, traits, dialect } = base;
     const room = replyRoom(request.maxTokens || RENEWAL_TOKENS, request.promptTokens, traits);
     const effort = dialect.needsEffortNone ? "none" : nearestLevel(request.effort, dialect.refusedEfforts);
-    const attempt: Attempt = { request, target, traits, dialect, maxTokens: room.tokens, effort };
+    const attempt: Attempt = { ...base, maxTokens: room.tokens, effort };
     const { path, body, files } = await format.prepare(attempt);
     let hasOutput = false;
 

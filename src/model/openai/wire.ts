@@ -133,17 +133,9 @@ export const reasoningTokens = (counts: Counts | undefined): number | undefined 
 /** What the server leaves uncounted is estimated, so that it cannot slip past the budget. */
 export function readUsage(counts: Counts | undefined, { request, traits }: Attempt, estimatedOutput: number): Usage {
   const details = counts?.prompt_tokens_details ?? counts?.input_tokens_details;
-  const cacheRead = largest(
-    details?.cached_tokens,
-    counts?.prompt_cache_hit_tokens,
-    counts?.cached_tokens,
-    counts?.cache_read_input_tokens,
-  );
-  const written = largest(
-    details?.cache_write_tokens,
-    details?.cache_creation_tokens,
-    counts?.cache_creation_input_tokens,
-  );
+  const { prompt_cache_hit_tokens, cached_tokens, cache_read_input_tokens, cache_creation_input_tokens } = counts ?? {};
+  const cacheRead = largest(details?.cached_tokens, prompt_cache_hit_tokens, cached_tokens, cache_read_input_tokens);
+  const written = largest(details?.cache_write_tokens, details?.cache_creation_tokens, cache_creation_input_tokens);
   const cached = cacheRead + written;
   const counted = promptIn(counts);
   const output = largest(counts?.completion_tokens, counts?.output_tokens);
@@ -170,11 +162,7 @@ function reportedCost({ cost, cost_details, is_byok }: Counts, { target }: Attem
   return !is_byok && (cost > 0 || knownHost(target.provider) === "openrouter") ? cost : undefined;
 }
 
-export function finalUsage(
-  counts: Counts | undefined,
-  attempt: Attempt,
-  estimatedOutput: number,
-): Pick<ModelReply, "usage" | "measured" | "dollars"> {
+export function finalUsage(counts: Counts | undefined, attempt: Attempt, estimatedOutput: number) {
   const usage = readUsage(counts, attempt, estimatedOutput);
   const isCounted = promptIn(counts) > 0 || usage.cacheRead > 0;
   const isShort = isCounted && correctShortCount(usage, attempt.request, "by-length");

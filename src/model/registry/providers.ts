@@ -7,15 +7,7 @@ import { google, llamaCpp, openAi, openAiProtocol, openRouter } from "../openai/
 import type { Protocol, Provider, ProviderDescriptor } from "../route.js";
 
 /** Every built-in provider. Of those that sell Claude, the built-in aliases prefer the earlier ones. */
-export const PROVIDERS: ProviderDescriptor[] = [
-  anthropic,
-  ...claudeClouds,
-  ollama,
-  llamaCpp,
-  openAi,
-  google,
-  openRouter,
-];
+export const PROVIDERS = [anthropic, ...claudeClouds, ollama, llamaCpp, openAi, google, openRouter];
 
 export const providerNamed = (name: string) => PROVIDERS.find((provider) => provider.name === name);
 
