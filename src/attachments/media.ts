@@ -40,9 +40,8 @@ const oneAtATime = pLimit(1);
 
 /** The picture, and a note if it is only the first of several in the file. */
 export async function storePicture(bytes: Buffer, store: StoreMedia, signal: AbortSignal): Promise<Part[]> {
-  const { data, format, width, height, frames } = await oneAtATime(() =>
-    inSubprocess<typeof shrink>(SHRINK, bytes, { what: "Reading the picture", signal }),
-  ).catch(asUnreadable(signal));
+  const job = () => inSubprocess<typeof shrink>(SHRINK, bytes, { what: "Reading the picture", signal });
+  const { data, format, width, height, frames } = await oneAtATime(job).catch(asUnreadable(signal));
   const picture: Part = { type: "image", file: await store(data, format), mediaType: `image/${format}`, width, height };
   const text = `[Only the first of this picture's ${frames} frames or pages is shown. The others must be sent singly.]`;
   return frames > 1 ? [picture, { type: "text", text }] : [picture];

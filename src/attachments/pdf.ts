@@ -12,7 +12,6 @@ const MAX_DOCUMENT_BYTES = 10 * MEGABYTE;
 /** A longer PDF is refused. */
 const MAX_PAGES = 1000;
 const PARSE = new URL("./pdf-parse.js", import.meta.url);
-const FAILURES = { locked: "The PDF is locked with a password.", damaged: "The PDF is damaged." };
 
 /** `maxPdfPages` is the most pages that the model can look at. It is unset for a model that takes no PDF. */
 export type PdfOptions = { name?: string; store: StoreMedia; maxPdfPages?: number; signal: AbortSignal };
@@ -21,13 +20,10 @@ type Pdf = DocumentPart | { type: "text"; text: string; obstacle: string };
 
 const oneAtATime = pLimit(1);
 
-async function read(bytes: Buffer, withText: boolean, signal: AbortSignal): Promise<PdfFacts> {
+function read(bytes: Buffer, withText: boolean, signal: AbortSignal): Promise<PdfFacts> {
   const input = { bytes, withText, checkUpToPages: MAX_DOCUMENT_PAGES };
-  const outcome = await oneAtATime(() =>
-    inSubprocess<typeof parse>(PARSE, input, { what: "Reading the PDF", signal }),
-  ).catch(asUnreadable(signal));
-  if ("failure" in outcome) throw new UnreadableError(FAILURES[outcome.failure]);
-  return outcome;
+  const job = () => inSubprocess<typeof parse>(PARSE, input, { what: "Reading the PDF", signal });
+  return oneAtATime(job).catch(asUnreadable(signal));
 }
 
 function whyNoDocument({ encrypted, pages }: PdfFacts, size: number, maxPages?: number): string | undefined {

@@ -26,15 +26,11 @@ const taskId = (callId: string): string =>
 /** Reminders and recurring tasks, with one timer for each chat. Its errors can be shown to the user. */
 export class Schedules {
   readonly timeZone: string;
-  readonly #bus: Bus;
-  readonly #log: Logger;
   readonly #store: TaskStore;
 
-  constructor({ bus, timeZone, log }: { bus: Bus; timeZone: string; log: Logger }) {
-    this.timeZone = timeZone;
-    this.#bus = bus;
-    this.#log = log;
-    this.#store = new TaskStore(bus.redis);
+  constructor(private readonly options: { bus: Bus; timeZone: string; log: Logger }) {
+    this.timeZone = options.timeZone;
+    this.#store = new TaskStore(options.bus.redis);
   }
 
   /** Safe to repeat for one `callId`, even after the task has run. */
@@ -102,13 +98,13 @@ export class Schedules {
     this.#store
       .wakeAll(this.#lane.dueKey)
       .then(() => this.#store.removeOldQueue())
-      .catch((err) => this.#log.warn({ err }, "the tasks' timers were not set anew"));
+      .catch((err) => this.options.log.warn({ err }, "the tasks' timers were not set anew"));
     return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs });
   }
 
   /** An item only says that the tasks have changed, so that a drain which is just ending looks again. */
   get #lane(): Lane<"changed"> {
-    return this.#bus.lane("schedule");
+    return this.options.bus.lane("schedule");
   }
 
   async #drain(lease: ChatLease<"changed">): Promise<number | undefined> {
@@ -142,7 +138,7 @@ export class Schedules {
     const id = `task-${task.id}-${next}${ranAt === undefined ? "" : `-${ranAt}`}`;
     const runOf = cron === undefined ? undefined : task.id;
     const due: DueTask = { kind: "task", id, chat, sender, address: chat.address, at: next, text, untrusted, runOf };
-    await this.#bus.lane("inbox").push(chat.id, id, due);
+    await this.options.bus.lane("inbox").push(chat.id, id, due);
     if (cron !== undefined) {
       const following = nextRun(cron, now, this.timeZone);
       await this.#store.replace(stored, { ...task, next: following, ranAt: now });

@@ -4,7 +4,7 @@ import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
 import type { Schedules } from "../schedule/schedules.js";
-import { Quota, type RollingQuota } from "../workspace/quota.js";
+import { Quota } from "../workspace/quota.js";
 import { toolMediaQuota } from "./core/media.js";
 import type { Tool } from "./core/port.js";
 import { execTool } from "./exec/exec.js";
@@ -21,20 +21,11 @@ import { scheduleTool } from "./schedule.js";
 import { webFetchTool } from "./web/fetch.js";
 import { webSearchTool } from "./web/search.js";
 
-export type Toolbox = {
-  /** In a stable order. */
-  list(): Promise<Tool[]>;
-  /** Undefined if there is no such tool, as when an MCP server has withdrawn it. */
-  find(name: string): Promise<Tool | undefined>;
-  /** Pass it in each call's `ToolContext`. */
-  mediaQuota: RollingQuota;
-  close(): Promise<void>;
-};
-
+export type Toolbox = ReturnType<typeof createToolbox>;
 type ToolboxOptions = { settings: Settings; env: Environment; log: Logger; memory: Memory; schedules: Schedules };
 
 /** Throws a `SetupError` for settings that cannot work. MCP servers start in the background. */
-export function createToolbox({ settings, env, log, memory, schedules }: ToolboxOptions): Toolbox {
+export function createToolbox({ settings, env, log, memory, schedules }: ToolboxOptions) {
   const { files, exec, web, mcp } = settings.tools;
   const closing = new AbortController();
   const storage = { quota: new Quota(files.maxWorkspaceBytes), history: new History(files.maxWorkspaceBytes) };
@@ -68,12 +59,15 @@ export function createToolbox({ settings, env, log, memory, schedules }: Toolbox
     }));
 
   return {
+    /** Pass it in each call's `ToolContext`. */
     mediaQuota: toolMediaQuota(settings.media.maxChatBytes),
-    async list() {
+    /** In a stable order. */
+    async list(): Promise<Tool[]> {
       const offered = await Promise.all(servers.map(async ({ loaded }) => (await loaded).tools()));
       return [...builtIn, ...offered.flat()];
     },
-    async find(name) {
+    /** Undefined if there is no such tool, as when an MCP server has withdrawn it. */
+    async find(name: string): Promise<Tool | undefined> {
       const server = await servers.find(({ prefix }) => name.startsWith(prefix))?.loaded;
       return (server ? await server.tools() : builtIn).find((tool) => tool.definition.name === name);
     },

@@ -81,21 +81,15 @@ export function formatUsageTable(report: Report, titleOf: TitleOf): string {
   return table([...sections, cellsOf([`total ${periodOf(report)}`, report.total])], "padStart");
 }
 
-const COMMANDS: Record<Scope, string> = {
-  all: "/budget <dollars>",
-  guest: "/budget guests <dollars>",
-  others: "/budget <dollars>, of which they get half",
-};
-
-const BUDGETS: Record<Scope, string> = {
-  all: "Today's budget",
-  guest: "Your budget for today",
-  others: "Today's budget for all who are not owners",
+const SCOPES: Record<Scope, { budget: string; command: string }> = {
+  all: { budget: "Today's budget", command: "/budget <dollars>" },
+  guest: { budget: "Your budget for today", command: "/budget guests <dollars>" },
+  others: { budget: "Today's budget for all who are not owners", command: "/budget <dollars>, of which they get half" },
 };
 
 export function capNotice(scope: Scope, cap: number, liftsInMs: number, timeZone: string): string {
-  const budget = BUDGETS[scope];
-  const remedy = `An owner can raise it for today with ${COMMANDS[scope]}.`;
+  const { budget, command } = SCOPES[scope];
+  const remedy = `An owner can raise it for today with ${command}.`;
   if (cap === 0) return `${budget} is $0, so no paid model is called until that changes. ${remedy}`;
   const minutes = Math.ceil(liftsInMs / MINUTE_MS);
   const wait = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
@@ -109,5 +103,5 @@ export function ownerWarning(scope: Scope, spent: number, cap: number, payer: Se
     others: "The use by all who are not owners",
   }[scope];
   const state = spent >= cap ? "Paid calls stop until midnight." : "That is 80% or more.";
-  return `${who} has spent ${formatDollars(spent)} of today's budget of ${formatDollars(cap)}. ${state} Raise it for today with ${COMMANDS[scope]}.`;
+  return `${who} has spent ${formatDollars(spent)} of today's budget of ${formatDollars(cap)}. ${state} Raise it for today with ${SCOPES[scope].command}.`;
 }

@@ -11,16 +11,7 @@ import { chatKey, key } from "../../queue/keys.js";
 import type { Prices } from "../context/request.js";
 import { capNotice, ownerWarning } from "./format.js";
 import { type Account, type Booking, BudgetError, type Scope } from "./port.js";
-import {
-  type Counts,
-  increments,
-  purposesIn,
-  type Report,
-  type Totals,
-  toDollars,
-  toNanos,
-  totalsOf,
-} from "./totals.js";
+import { type Counts, increments, type Report, reportOf, type Totals, toDollars, toNanos, totalsOf } from "./totals.js";
 
 const KEPT_DAYS = 400;
 const DAY_SECONDS = 86_400;
@@ -126,8 +117,6 @@ type LedgerOptions = { redis: Redis; budget: Budget; timeZone: string; alerts: A
 /** The call that is about to be made. `prices` is unset for a model that is free. */
 type PlannedCall = { prices: Prices | undefined; promptTokens: number; signal?: AbortSignal };
 
-const costliestFirst = (a: Totals, b: Totals): number => b.dollars - a.dollars || b.calls - a.calls;
-
 /** Books every model call and holds spending to the day's budget, across workers. */
 export class Ledger {
   private readonly redis: Redis;
@@ -228,36 +217,18 @@ export class Ledger {
     const dates = daysUpTo(this.dayOf(), days);
     const rows = await Promise.all(dates.map(async (day) => ({ day, hash: await this.countsOn(day, chatId) })));
     const used = rows.filter(({ hash }) => Object.keys(hash).length);
-    const hashes = used.map(({ hash }) => hash);
-    const chats = chatId ? new Map([[chatId, hashes]]) : await this.countsByChat(used.map(({ day }) => day));
-    return {
-      days,
-      total: totalsOf(hashes),
-      byDay: used.map(({ day, hash }) => ({ day, ...totalsOf([hash]) })),
-      byChat: Array.from(chats, ([id, own]) => ({ chatId: id, ...totalsOf(own) }))
-        .filter(({ calls }) => calls)
-        .sort(costliestFirst),
-      byPurpose: purposesIn(hashes)
-        .map((purpose) => ({ purpose, ...totalsOf(hashes, purpose) }))
-        .sort(costliestFirst),
-    };
+    if (chatId) return reportOf(days, used, new Map([[chatId, used.map(({ hash }) => hash)]]));
+    const chats = new Map<string, Counts[]>();
+    for (const { day } of used) {
+      const read = async (id: string) => [id, await this.countsOn(day, id)] as const;
+      const counts = await Promise.all((await this.redis.smembers(chatsKey(day))).map(read));
+      for (const [id, hash] of counts) chats.set(id, [...(chats.get(id) ?? []), hash]);
+    }
+    return reportOf(days, used, chats);
   }
 
   private countsOn(day: string, chatId?: string): Promise<Counts> {
     return this.redis.hgetall(dayKey(day, chatId));
-  }
-
-  private async countsByChat(days: string[]): Promise<Map<string, Counts[]>> {
-    const chats = new Map<string, Counts[]>();
-    for (const day of days) {
-      const read = async (chatId: string): Promise<void> => {
-        const hashes = chats.get(chatId) ?? [];
-        chats.set(chatId, hashes);
-        hashes.push(await this.countsOn(day, chatId));
-      };
-      await Promise.all((await this.redis.smembers(chatsKey(day))).map(read));
-    }
-    return chats;
   }
 
   private limitsOf(account: Account): Words {

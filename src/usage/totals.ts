@@ -42,11 +42,6 @@ export function totalsOf(hashes: Counts[], only?: Purpose): Totals {
   return { ...usage, calls, dollars: toDollars(nanos), freeCalls, unpricedCalls, cacheHitShare };
 }
 
-export function purposesIn(hashes: Counts[]): Purpose[] {
-  const names = new Set(hashes.flatMap((hash) => Object.keys(hash).map((field) => field.split(":")[0])));
-  return [...names].flatMap((name) => PURPOSES.filter((purpose) => purpose === name));
-}
-
 /** Days are newest first, the rest costliest first. Rows without a call are left out. */
 export type Report = {
   days: number;
@@ -55,3 +50,19 @@ export type Report = {
   byChat: (Totals & { chatId: string })[];
   byPurpose: (Totals & { purpose: Purpose })[];
 };
+
+const costliestFirst = (a: Totals, b: Totals): number => b.dollars - a.dollars || b.calls - a.calls;
+
+export function reportOf(days: number, used: { day: string; hash: Counts }[], chats: Map<string, Counts[]>): Report {
+  const hashes = used.map(({ hash }) => hash);
+  const names = new Set(hashes.flatMap((hash) => Object.keys(hash).map((field) => field.split(":")[0])));
+  const purposes = [...names].flatMap((name) => PURPOSES.filter((purpose) => purpose === name));
+  const byChat = Array.from(chats, ([chatId, own]) => ({ chatId, ...totalsOf(own) }));
+  return {
+    days,
+    total: totalsOf(hashes),
+    byDay: used.map(({ day, hash }) => ({ day, ...totalsOf([hash]) })),
+    byChat: byChat.filter(({ calls }) => calls).sort(costliestFirst),
+    byPurpose: purposes.map((purpose) => ({ purpose, ...totalsOf(hashes, purpose) })).sort(costliestFirst),
+  };
+}

@@ -69,10 +69,8 @@ export function literalFinder(literal: string): Finder {
   const isPhone = /^[+0][\d ()-]+$/.test(literal) && characters.length > SUBSCRIBER_DIGITS;
   if (characters.length >= LONG) {
     const kept = isPhone ? characters.slice(-SUBSCRIBER_DIGITS) : characters;
-    return finderOf(
-      new RegExp(kept.join("[ -/:-@_~]{0,3}"), "g"),
-      (_, before, after) => (isPhone || !endsInWord(before)) && !startsInWord(after),
-    );
+    const pattern = new RegExp(kept.join("[ -/:-@_~]{0,3}"), "g");
+    return finderOf(pattern, (_, before, after) => (isPhone || !endsInWord(before)) && !startsInWord(after));
   }
   const respaced = isCommon(literal) ? [] : [characters.join("(?:[ -]|,(?=\\d{3}))?")];
   return finderOf(new RegExp([escaped(comparable(literal)), ...respaced].join("|"), "g"), (found, before, after) => {

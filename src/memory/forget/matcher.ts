@@ -88,9 +88,7 @@ export class Matcher {
       const spared = this.#spared.find((each) => key === each || key.endsWith(`: ${each}`));
       return spared === undefined ? sentence : key.slice(0, -spared.length);
     };
-    return text
-      .split(/[\r\n]/)
-      .map((line) => sentences(line).map(rest).join(" "))
-      .join("\n");
+    const lines = text.split(/[\r\n]/);
+    return lines.map((line) => sentences(line).map(rest).join(" ")).join("\n");
   }
 }

@@ -25,10 +25,8 @@ function lemmaOf(token: string): string {
 function spacedFinder(word: string): Finder {
   const lemma = lemmaOf(word);
   const root = withoutEnding(word.replace(POSSESSIVE, ""));
-  const pattern = new RegExp(
-    `${/^[\u0590-\u06ff]/.test(word) ? "[\\u0590-\\u06ff]{0,3}" : ""}${root}[a-zά-ώа-ї]{0,8}`,
-    "g",
-  );
+  const prefixes = /^[\u0590-\u06ff]/.test(word) ? "[\\u0590-\\u06ff]{0,3}" : "";
+  const pattern = new RegExp(`${prefixes}${root}[a-zά-ώа-ї]{0,8}`, "g");
   return finderOf(pattern, (found, before, after) => {
     const prefix = found.slice(0, found.indexOf(root));
     const isWhole = !endsInWord(before) && !startsInWord(after);
@@ -43,10 +41,8 @@ function koreanFinder(word: string): Finder {
   if (stem === word && word.length > 1) return anywhere(word);
   // A noun can end like a particle: 사과 is no form of 사, and 고양이 is not in 고양시.
   const root = stem.length > 1 ? stem : word;
-  return finderOf(
-    /[가-힣]+/g,
-    (found) => (word.length > 1 && found.includes(word)) || found === root || wordOf(found).stem === root,
-  );
+  const isForm = (found: string): boolean => found === root || wordOf(found).stem === root;
+  return finderOf(/[가-힣]+/g, (found) => (word.length > 1 && found.includes(word)) || isForm(found));
 }
 
 /** The segmenter splits an unknown name into single characters, so this joins them again. */

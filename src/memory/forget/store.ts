@@ -59,8 +59,7 @@ export class Tombstones {
 
   /** Removes one chat's tombstones from a shared workspace, when that chat is deleted. */
   async removeOf(workspace: string, chatId: string): Promise<void> {
-    const all = [...(await this.all(workspace))];
-    const ids = all.flatMap(([id, tombstone]) => (tombstone.chatId === chatId ? [id] : []));
+    const ids = [...(await this.all(workspace))].flatMap(([id, tombstone]) => (tombstone.chatId === chatId ? id : []));
     await this.remove(workspace, ids);
   }
 

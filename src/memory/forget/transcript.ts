@@ -6,15 +6,11 @@ import type { StoredEntry } from "./forgotten.js";
 import type { Phrase } from "./phrase.js";
 import { type Value, valuesOf } from "./values.js";
 
-export async function* storedIn(
-  transcripts: Transcripts,
-  chatId: string,
-  { stamp, logs }: ChatLogs,
-): AsyncGenerator<StoredEntry> {
+export async function* storedIn(transcripts: Transcripts, chatId: string, { stamp, logs }: ChatLogs) {
   const yieldIfDue = yieldPeriodically();
   for (const { session, lastSeq } of logs) {
     for await (const entry of entriesOf(transcripts, chatId, { session, from: 1, to: lastSeq })) {
-      yield { chatId, stamp, session, entry };
+      yield { chatId, stamp, session, entry } satisfies StoredEntry;
       await yieldIfDue();
     }
   }
@@ -22,15 +18,14 @@ export async function* storedIn(
 
 export const refTo = ({ session, entry }: StoredEntry): string => refOf({ session, seq: entry.seq });
 
+/** Removes text that is already forgotten. */
+type Shown = (stored: StoredEntry, text: string) => string;
+
 /**
  * Returns the values in each message by its ref, and the refs of the messages in which a common value matches without
- * the words. `shown` removes text that is already forgotten. Tool results are skipped.
+ * the words. Tool results are skipped.
  */
-export async function valuesSaid(
-  chat: AsyncIterable<StoredEntry>,
-  phrase: Phrase,
-  shown: (stored: StoredEntry, text: string) => string,
-): Promise<{ given: Map<string, Value[]>; replies: string[] }> {
+export async function valuesSaid(chat: AsyncIterable<StoredEntry>, phrase: Phrase, shown: Shown) {
   const given = new Map<string, Value[]>();
   const replies: string[] = [];
   let last: { session: number; isOpen: boolean; gaveCommon: boolean } | undefined;

@@ -6,7 +6,6 @@ import { callsOf } from "../../context/messages.js";
 import { saidIn } from "../text/passages.js";
 import { type Tombstone, tombstoneSchema } from "./forgotten.js";
 import { bare, isCommon } from "./literals.js";
-import type { Terms } from "./matcher.js";
 import { Phrase } from "./phrase.js";
 import { comparable, linesOf } from "./text.js";
 import { storedIn, valuesSaid } from "./transcript.js";
@@ -21,8 +20,7 @@ export type InferredTombstone = z.output<typeof inferredTombstoneSchema>;
 /** A quick conversion that does not read the transcript. To be safe, it keeps every value that is not common. */
 export function withoutInference({ words, at, chatId, stamp, logs, values }: InferredTombstone): Tombstone {
   const kept = values.filter((text) => !isCommon(text)).map((text) => ({ text, isCommon: false }));
-  const terms: Terms = { words, values: kept, spared: [] };
-  return { ...terms, at, chatId, stamp, logs, replies: [], isRenewed: false, restated: [] };
+  return { words, values: kept, spared: [], at, chatId, stamp, logs, replies: [], isRenewed: false, restated: [] };
 }
 
 /**

@@ -116,12 +116,12 @@ function valuesAfter(rest: string, clause: string): Value[] {
 /** "7315 is my door code", "use 7315 as the door code". */
 function valuesBefore(lead: string, clause: string): Value[] {
   const last = literalsIn(lead).at(-1);
-  const isStated =
-    last &&
-    /^\W*(?:is|was|as|for|adalah|[이가] |が|是)(?:\s*(?:the|my|our|your|new|old|내|我的))*\s*$/.test(
-      lead.slice(last.end),
-    );
-  const isPaid = /\bfor\b/.test(lead.slice(last?.end)) && (!CODE.test(clause) || /\p{Sc}/u.test(lead));
+  if (!last) return [];
+  const gap = lead.slice(last.end);
+  const isStated = /^\W*(?:is|was|as|for|adalah|[이가] |が|是)(?:\s*(?:the|my|our|your|new|old|내|我的))*\s*$/.test(
+    gap,
+  );
+  const isPaid = /\bfor\b/.test(gap) && (!CODE.test(clause) || /\p{Sc}/u.test(lead));
   return isStated && !isPaid ? [asValue(last.text)] : [];
 }
 

@@ -10,7 +10,7 @@ import type { Part } from "../../context/messages.js";
 import { RollingQuota } from "../../workspace/quota.js";
 import type { ToolContext } from "./port.js";
 
-export type ToolFile = `${"read" | "sent" | "output"}-${string}`;
+type ToolFile = { file: `${"read" | "sent" | "output"}-${string}`; size: number; write(path: string): Promise<void> };
 type MediaFolder = Pick<ToolContext, "mediaFolder" | "mediaQuota">;
 
 /**
@@ -37,11 +37,7 @@ export async function claimRoom({ mediaFolder, mediaQuota }: MediaFolder, size: 
 }
 
 /** Stores a file that is named after its content. If it exists already, only its timestamp is refreshed. */
-export async function storeOnce(
-  media: MediaFolder,
-  { file, size }: { file: ToolFile; size: number },
-  write: (path: string) => Promise<void>,
-): Promise<string> {
+export async function storeOnce(media: MediaFolder, { file, size, write }: ToolFile): Promise<string> {
   const path = join(media.mediaFolder, file);
   const now = new Date(Date.now());
   if (await utimes(path, now, now).then(() => true, ifMissing(false))) return file;
@@ -52,9 +48,9 @@ export async function storeOnce(
 
 /** Stores a picture or PDF, and returns the parts that show it to the model. Undefined for any other content. */
 export function mediaParts(content: Buffer, context: ToolContext, name?: string): Promise<Part[] | undefined> {
-  const store = (data: Uint8Array, extension: string) =>
-    storeOnce(context, { file: `read-${contentName(data, extension)}`, size: data.length }, (path) =>
-      writeDurably(path, data),
-    );
+  function store(data: Uint8Array, extension: string): Promise<string> {
+    const write = (path: string) => writeDurably(path, data);
+    return storeOnce(context, { file: `read-${contentName(data, extension)}`, size: data.length, write });
+  }
   return importMedia(content, { ...context, store, name });
 }

@@ -10,19 +10,13 @@ export function reasonOf(error: unknown): string {
   return error.message || ((error as NodeJS.ErrnoException).code ?? error.name);
 }
 
-/**
- * Runs `work` and marks its result as untrusted. So is a failure, since the remote side may have written its message.
- */
-export async function asUntrusted(
-  source: string,
-  signal: AbortSignal,
-  work: () => Promise<ToolOutcome>,
-): Promise<ToolOutcome> {
+/** Marks the result of `work` as untrusted. So is a failure, since the remote side may have written its message. */
+export async function asUntrusted(source: string, signal: AbortSignal, work: () => Promise<ToolOutcome>) {
   const outcome = await work().catch((error) => {
     signal.throwIfAborted();
     return says(clip(reasonOf(error), 2000), { isError: true });
   });
-  return { source, ...outcome, untrusted: true };
+  return { source, ...outcome, untrusted: true } satisfies ToolOutcome;
 }
 
 const MAX_BYTES = 10 * 1024 * 1024;

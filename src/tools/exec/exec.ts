@@ -73,16 +73,12 @@ function untrustedLevelOf(command: string, isOnline: boolean): UntrustedLevel | 
 }
 
 function describeEnding(ending: Ending, timeoutMs: number): string {
-  switch (ending.kind) {
-    case "exit":
-      return `Exit code ${ending.code}`;
-    case "killed":
-      return "Killed by a signal";
-    case "timeout":
-      return `Stopped at the time limit of ${timeoutMs / 1000} s`;
-    case "overflow":
-      return `Stopped at the output limit of ${bytes(MAX_OUTPUT_BYTES)}. For more, redirect it to a file and read that`;
-  }
+  if (ending.kind === "exit") return `Exit code ${ending.code}`;
+  return {
+    killed: "Killed by a signal",
+    timeout: `Stopped at the time limit of ${timeoutMs / 1000} s`,
+    overflow: `Stopped at the output limit of ${bytes(MAX_OUTPUT_BYTES)}. For more, redirect it to a file and read that`,
+  }[ending.kind];
 }
 
 /** `closing` ends every command that is still running. */

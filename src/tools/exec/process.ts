@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
 import { unlessAborted } from "../../../common/wait.js";
 
 export const MAX_OUTPUT_BYTES = 1024 * 1024;
@@ -19,12 +19,8 @@ type ProcessOptions = { cwd: string; env: Record<string, string>; timeoutMs: num
 /** Runs a program in its own process group, and kills the whole group afterwards. */
 export async function runProcess(argv: string[], { cwd, env, timeoutMs, signal }: ProcessOptions) {
   signal.throwIfAborted();
-  const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", ...argv], {
-    cwd,
-    env,
-    detached: true,
-    stdio: ["ignore", "pipe", "ignore", "pipe"],
-  });
+  const stdio: StdioOptions = ["ignore", "pipe", "ignore", "pipe"];
+  const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", ...argv], { cwd, env, stdio, detached: true });
   const chunks: Buffer[] = [];
   let timer: NodeJS.Timeout | undefined;
   const finished = new Promise<Ending>((resolve, reject) => {

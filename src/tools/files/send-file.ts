@@ -28,10 +28,8 @@ export const sendFileTool = defineTool({
         // Sending the same version again takes no more room.
         const version = shortHash(`${real} ${size} ${ctimeMs}`, 24);
         const copy = `sent-${version}${extname(real).match(/^\.\w{1,10}$/)?.[0] ?? ""}` as const;
-        return storeOnce(context, { file: copy, size }, (target) => {
-          const content = source.createReadStream({ end: size - 1, highWaterMark: MEGABYTE, autoClose: false });
-          return writeDurably(target, content, signal);
-        });
+        const content = () => source.createReadStream({ end: size - 1, highWaterMark: MEGABYTE, autoClose: false });
+        return storeOnce(context, { file: copy, size, write: (target) => writeDurably(target, content(), signal) });
       }).catch(explain(path));
       const name = basename(path);
       return says(`${name} is on its way to the chat.`, { send: [{ kind: "file", file, name, caption }] });

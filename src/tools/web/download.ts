@@ -1,6 +1,7 @@
 // Downloads for `web_fetch`. No connection reaches a private address, whether directly or through a proxy.
 import type { LookupAddress } from "node:dns";
 import { isIP, type LookupFunction, type Socket } from "node:net";
+import { callbackify } from "node:util";
 import ipaddr from "ipaddr.js";
 import { buildConnector, type Dispatcher, fetch, Pool } from "undici";
 import { ProxyError } from "../../../common/errors.js";
@@ -26,19 +27,11 @@ function check(hostname: string, addresses: LookupAddress[], { allowPrivate }: N
 
 /** Checks the addresses that the socket actually connects to, which defeats DNS rebinding. */
 function directPool(origin: URL, network: Network): Pool {
-  const lookup: LookupFunction = (hostname, _options, done) => {
-    network
-      .resolve(hostname)
-      .then((addresses) => check(hostname, addresses, network))
-      .then(
-        (addresses) => done(null, addresses),
-        (error) => done(error, []),
-      );
-  };
+  const checked = async (host: string, _options: unknown) => check(host, await network.resolve(host), network);
+  const lookup: LookupFunction = callbackify(checked);
   // With `autoSelectFamily`, a socket always asks for the whole list.
-  return new Pool(origin, {
-    connect: buildConnector({ lookup, autoSelectFamily: true } as buildConnector.BuildOptions),
-  });
+  const connect = buildConnector({ lookup, autoSelectFamily: true } as buildConnector.BuildOptions);
+  return new Pool(origin, { connect });
 }
 
 /** Gives the proxy a checked IP address instead of the name, which it might resolve differently. */

@@ -103,9 +103,7 @@ const isHidden = (element: PageElement): boolean =>
   element.getAttribute("aria-hidden") === "true" ||
   /display:\s*none|visibility:\s*hidden/i.test(element.getAttribute("style") ?? "");
 
-/**
- * Removes hidden text, or labels it if `full`: it may be a "Sold out" that does not apply. Returns the length removed.
- */
+/** Removes hidden text, which may be a stale "Sold out", or labels it if `full`. Returns the length removed. */
 function handleHidden(body: PageElement, full: boolean): number {
   let length = 0;
   for (const element of body.querySelectorAll("[hidden], [aria-hidden], [style]")) {
@@ -136,18 +134,13 @@ function removeLongMenus(body: PageElement): number {
   return links.length;
 }
 
-export type Page = {
-  html: string;
-  url: string;
-  /** With long menus and hidden text. */
-  full?: boolean;
-};
+/** `full` keeps long menus and hidden text. */
+export type Page = { html: string; url: string; full?: boolean };
 
 export default function extract({ html, url, full = false }: Page): string {
   // linkedom adds none of the outer tags that a page may leave out.
-  const { document } = parseHTML(
-    `<html><body>${html.replace(/<\/?(!doctype|html|head|body)(\s[^<>]*)?>/gi, "")}</body></html>`,
-  );
+  const content = html.replace(/<\/?(!doctype|html|head|body)(\s[^<>]*)?>/gi, "");
+  const { document } = parseHTML(`<html><body>${content}</body></html>`);
   const { body } = document;
   const title = oneLine(document.querySelector("title")?.textContent ?? "");
   const base = absolute(document.querySelector("base")?.getAttribute("href"), url) ?? url;

@@ -18,7 +18,7 @@ type Service = {
   base: string;
   path: string;
   parameters: Record<string, string>;
-  headers: Record<string, string>;
+  headers?: Record<string, string>;
   answer: z.ZodType<Results>;
   /** What to check when it turns a request down. */
   hint: string;
@@ -31,7 +31,6 @@ function serviceOf({ provider, url, apiKey }: ToolSettings["web"]["search"], env
       base: url,
       path: "search",
       parameters: { format: "json" },
-      headers: {},
       answer: z.object({ results }).transform((answer) => answer.results),
       hint: "SearXNG needs json among its search.formats, and its limiter must let besom in.",
     };
@@ -53,7 +52,8 @@ function serviceOf({ provider, url, apiKey }: ToolSettings["web"]["search"], env
   return undefined;
 }
 
-function requestFor({ base, path, parameters, headers }: Service, query: string) {
+async function ask(service: Service, query: string, signal: AbortSignal): Promise<Results> {
+  const { base, path, parameters } = service;
   const url = new URL(base);
   const login = decodeURIComponent(`${url.username}:${url.password}`);
   const basic = url.username ? { authorization: `Basic ${Buffer.from(login).toString("base64")}` } : undefined;
@@ -61,11 +61,7 @@ function requestFor({ base, path, parameters, headers }: Service, query: string)
   url.password = "";
   url.pathname = `${url.pathname.replace(/\/$/, "").replace(`/${path}`, "")}/${path}`;
   for (const [name, value] of Object.entries({ ...parameters, q: query })) url.searchParams.set(name, value);
-  return { url, headers: { accept: "application/json", ...basic, ...headers } };
-}
-
-async function ask(service: Service, query: string, signal: AbortSignal): Promise<Results> {
-  const { url, headers } = requestFor(service, query);
+  const headers = { accept: "application/json", ...basic, ...service.headers };
   // A redirect would take the key along.
   const response = await fetch(url, { headers, signal, redirect: "error" });
   const body = await readBody(response.body);

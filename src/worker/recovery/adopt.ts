@@ -15,25 +15,18 @@ import { type ChatState, type Log, logsOf, newChatState, newSession, type Sessio
 import type { ChatStore } from "../../chat/store/store.js";
 import { ChatTransaction } from "../../chat/store/transaction.js";
 import { entriesOf, OVERHEARD } from "../../chat/transcripts.js";
-import type { InboxItem, WorkerBus } from "../../chat/upkeep-jobs.js";
+import type { InboxItem } from "../../chat/upkeep-jobs.js";
 import { raiseEpoch } from "../../compaction/start.js";
 import { isLost } from "../../context/lost.js";
+import { type CheckpointServices, reportLoss } from "./checkpoint.js";
 import { type Comparison, compareChat, isBehind, platformOf } from "./compare.js";
 import { removeSession } from "./remove-session.js";
-import { clearLostTombstones, type RecoveryStore } from "./store.js";
+import { clearLostTombstones } from "./store.js";
 
-export type RecoveryServices = {
-  store: ChatStore;
-  bus: WorkerBus;
-  recoveryStore: RecoveryStore;
-  interrupts: Interrupts;
-};
+export type RecoveryServices = CheckpointServices & { interrupts: Interrupts };
+type HeldChat = RecoveryServices & { lease: ChatLease<InboxItem> };
 
-async function deleteChatAgain(
-  { store: { home }, recoveryStore }: RecoveryServices,
-  lease: ChatLease<InboxItem>,
-  found: Comparison,
-): Promise<void> {
+async function deleteChatAgain({ store: { home }, recoveryStore, lease }: HeldChat, found: Comparison): Promise<void> {
   const { chatId } = lease;
   await lease.commit(await recoveryStore.deleteChat(chatId));
   if (!found.deletions.chat?.isUnfinished) return;
@@ -55,13 +48,7 @@ async function moveForks(archive: string, { forks, stored, deletions }: Comparis
 }
 
 /** Archives what only Redis has of the session, then rebuilds its record from the files. Adds its senders to `senders`. */
-async function readSession(
-  store: ChatStore,
-  chatId: string,
-  number: number,
-  log: Log | undefined,
-  senders: Map<string, Sender>,
-): Promise<Session> {
+async function readSession(store: ChatStore, chatId: string, number: number, senders: Map<string, Sender>, log?: Log) {
   const archive = store.home.archive(chatId);
   if (log && log.archivedSeq < log.lastSeq) {
     const stretch = [log.archivedSeq + 1, log.lastSeq] as const;
@@ -69,12 +56,10 @@ async function readSession(
       await writeArchive(archive, number, await store.read(chatId, number, ...stretch));
   }
   const files = await archiveFiles(archive, number);
-  const fromFiles = {
-    read: (_chat: string, _session: number, from: number, to: number) => readArchive(files, from, to),
-  };
+  const read = (_chat: string, _session: number, from: number, to: number) => readArchive(files, from, to);
   const whole = { session: number, from: 1, to: Math.max(...files.map(({ last }) => last)) };
   const outline = new Outline();
-  for await (const entry of entriesOf(fromFiles, chatId, whole)) {
+  for await (const entry of entriesOf({ read }, chatId, whole)) {
     outline.add(entry);
     if (entry.kind === "user") senders.set(entry.sender.id, entry.sender);
   }
@@ -93,18 +78,13 @@ const noticeOf = (session: number): string =>
   "⚠️ My database has lost some data, so the latest part of this conversation may be gone, and this is a new session. " +
   `/resume ${session} returns to what was saved, /sessions lists the others, and /search finds all of them.`;
 
-async function adoptFiles(
-  { store, bus, interrupts }: RecoveryServices,
-  lease: ChatLease<InboxItem>,
-  found: Comparison,
-  mustLeave: boolean,
-): Promise<void> {
+async function adoptFiles({ store, bus, interrupts, lease }: HeldChat, found: Comparison, mustLeave: boolean) {
   const { chatId } = lease;
   const { stored, deletions, ahead } = found;
   const logs = stored && logsOf(stored.state, stored.sessions);
   const senders = new Map<string, Sender>();
   const adopted: Session[] = [];
-  for (const number of ahead) adopted.push(await readSession(store, chatId, number, logs?.get(number), senders));
+  for (const number of ahead) adopted.push(await readSession(store, chatId, number, senders, logs?.get(number)));
   const highest = Math.max(stored?.state.sessions ?? 0, highestDeleted(deletions), ...ahead);
   const newest = adopted.toSorted((a, b) => a.updatedAt - b.updatedAt);
 
@@ -135,23 +115,16 @@ async function adoptFiles(
   await chat.commit();
 }
 
-/**
- * Resolves to whether anything had to be changed. `onBehind` is called before the first change that a loss of data
- * has made necessary.
- */
-export async function recoverChat(
-  services: RecoveryServices,
-  lease: ChatLease<InboxItem>,
-  onBehind: () => Promise<void>,
-): Promise<boolean> {
+/** Resolves to whether anything had to be changed. A loss of data is reported before the first change that it causes. */
+export async function recoverChat(services: RecoveryServices, lease: ChatLease<InboxItem>): Promise<boolean> {
   const { store, bus, recoveryStore, interrupts } = services;
   const { chatId } = lease;
   let found = await compareChat(store, chatId);
   const wasBehind = isBehind(found);
-  if (wasBehind && !found.deletions.chat?.isUnfinished) await onBehind();
+  if (wasBehind && !found.deletions.chat?.isUnfinished) await reportLoss(services);
 
   if (found.deleted === "chat") {
-    await deleteChatAgain(services, lease, found);
+    await deleteChatAgain({ ...services, lease }, found);
     found = await compareChat(store, chatId);
   } else if (found.stored && found.deleted.length) {
     const { state } = found.stored;
@@ -168,8 +141,8 @@ export async function recoverChat(
   }
   // The session may show what a lost tombstone hid. Leaving it is safe, since `/resume` applies every tombstone again.
   const mustLeave = await recoveryStore.restoreTombstones(store.home, chatId);
-  if (mustLeave) await onBehind();
-  if (isBehind(found) || (mustLeave && found.stored)) await adoptFiles(services, lease, found, mustLeave);
+  if (mustLeave) await reportLoss(services);
+  if (isBehind(found) || (mustLeave && found.stored)) await adoptFiles({ ...services, lease }, found, mustLeave);
   else if (mustLeave) await lease.commit([clearLostTombstones(chatId)]);
   return wasBehind || mustLeave;
 }

@@ -4,11 +4,13 @@ import { readFile } from "node:fs/promises";
 import { createAlerts } from "../../../bots/store/alerts.js";
 import { localTime } from "../../../common/dates.js";
 import { ifMissing, writeDurably } from "../../../common/files.js";
-import type { Bus } from "../../../queue/bus.js";
-import type { Home } from "../../config/home.js";
+import type { ChatStore } from "../../chat/store/store.js";
+import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import type { RecoveryStore } from "./store.js";
 
 const TOPIC = "redis-behind";
+
+export type CheckpointServices = { store: ChatStore; bus: WorkerBus; recoveryStore: RecoveryStore; timeZone: string };
 
 /** `inHome` is 0 for a home that only an older besom has used. */
 type Counts = { inHome: number; inRedis: number; at: number; hasChats: boolean };
@@ -30,43 +32,33 @@ function describeLoss({ inHome, inRedis, at, hasChats }: Counts, timeZone: strin
   );
 }
 
-export class Checkpoint {
-  constructor(
-    private readonly store: RecoveryStore,
-    private readonly bus: Bus,
-    private readonly home: Home,
-    private readonly timeZone: string,
-  ) {}
+/** The home is read first, since another worker may advance both meanwhile. */
+async function readCounts({ store, recoveryStore }: CheckpointServices): Promise<Counts> {
+  const inHome = Number(await readFile(store.home.checkpoint, "utf8").catch(ifMissing(0))) || 0;
+  const { count: inRedis, ...rest } = await recoveryStore.checkpoint();
+  return { inHome, inRedis, ...rest };
+}
 
-  /** Tells the owners if Redis has lost writes, and resolves to whether it has. */
-  async check(): Promise<boolean> {
-    const { inHome, inRedis } = await this.#read();
-    if (inRedis >= inHome) return false;
-    await this.reportLoss();
-    await this.store.setCheckpoint(inHome);
-    return true;
-  }
+export async function reportLoss(services: CheckpointServices): Promise<void> {
+  const { bus, recoveryStore, timeZone } = services;
+  const text = describeLoss(await readCounts(services), timeZone);
+  if (!(await recoveryStore.isFirstToTell())) return;
+  bus.log.warn(text);
+  const alerts = createAlerts(bus, bus.log);
+  await alerts.clear(TOPIC);
+  await alerts.raise(TOPIC, text);
+}
 
-  /** Call `check` first, or a loss could go unnoticed. */
-  async advance(): Promise<void> {
-    const count = await this.store.advanceCheckpoint();
-    await writeDurably(this.home.checkpoint, `${count}\n`);
-  }
+/** Tells the owners if Redis has lost writes, and resolves to whether it has. */
+export async function checkForLoss(services: CheckpointServices): Promise<boolean> {
+  const { inHome, inRedis } = await readCounts(services);
+  if (inRedis >= inHome) return false;
+  await reportLoss(services);
+  await services.recoveryStore.setCheckpoint(inHome);
+  return true;
+}
 
-  async reportLoss(): Promise<void> {
-    const { log } = this.bus;
-    const text = describeLoss(await this.#read(), this.timeZone);
-    if (!(await this.store.isFirstToTell())) return;
-    log.warn(text);
-    const alerts = createAlerts(this.bus, log);
-    await alerts.clear(TOPIC);
-    await alerts.raise(TOPIC, text);
-  }
-
-  /** The home is read first, since another worker may advance both meanwhile. */
-  async #read(): Promise<Counts> {
-    const inHome = Number(await readFile(this.home.checkpoint, "utf8").catch(ifMissing(0))) || 0;
-    const { count: inRedis, ...rest } = await this.store.checkpoint();
-    return { inHome, inRedis, ...rest };
-  }
+/** Call `checkForLoss` first, or a loss could go unnoticed. */
+export async function advanceCheckpoint({ store, recoveryStore }: CheckpointServices): Promise<void> {
+  await writeDurably(store.home.checkpoint, `${await recoveryStore.advanceCheckpoint()}\n`);
 }

@@ -7,7 +7,7 @@ import { Interrupts } from "../../chat/interrupts.js";
 import type { ChatSnapshot } from "../../chat/store/store.js";
 import type { InboxItem } from "../../chat/upkeep-jobs.js";
 import { type RecoveryServices, recoverChat } from "./adopt.js";
-import { Checkpoint } from "./checkpoint.js";
+import { advanceCheckpoint, checkForLoss } from "./checkpoint.js";
 import { allChatIds, compareChat, isBehind } from "./compare.js";
 import { RecoveryStore } from "./store.js";
 
@@ -19,7 +19,6 @@ const STOP_LIMIT_MS = 500;
 
 export class Recovery {
   readonly #services: RecoveryServices;
-  readonly #checkpoint: Checkpoint;
   /** The chats that were compared. Redis's data can only be replaced between two connections, so this is kept for each. */
   readonly #compared = new WeakMap<object, Set<string>>();
   #timer: NodeJS.Timeout | undefined;
@@ -28,13 +27,12 @@ export class Recovery {
 
   constructor({ store, bus }: Pick<RecoveryServices, "store" | "bus">, timeZone: string) {
     const recoveryStore = new RecoveryStore(bus.redis);
-    this.#services = { store, bus, recoveryStore, interrupts: new Interrupts(bus.signals) };
-    this.#checkpoint = new Checkpoint(recoveryStore, bus, store.home, timeZone);
+    this.#services = { store, bus, recoveryStore, timeZone, interrupts: new Interrupts(bus.signals) };
   }
 
   /** Loads a chat for its writer. */
   loadHeld(lease: ChatLease<InboxItem>): Promise<ChatSnapshot> {
-    return this.#load(lease.chatId, () => this.#recover(lease));
+    return this.#load(lease.chatId, () => recoverChat(this.#services, lease));
   }
 
   /** Loads a chat for a reader. */
@@ -45,7 +43,7 @@ export class Recovery {
   /** A chat that fails is logged, and stops no other. */
   async recoverAll(): Promise<void> {
     const { store, bus } = this.#services;
-    await this.#checkpoint.check();
+    await checkForLoss(this.#services);
     for (const chatId of await allChatIds(store)) {
       if (this.#isStopped) return;
       const compared = this.#comparedNow();
@@ -84,8 +82,8 @@ export class Recovery {
   }
 
   async #advance(): Promise<void> {
-    const isLost = await this.#checkpoint.check();
-    await this.#checkpoint.advance();
+    const isLost = await checkForLoss(this.#services);
+    await advanceCheckpoint(this.#services);
     if (!isLost) return;
     // FLUSHALL, or a failover behind a proxy, loses data without a reconnection.
     this.#comparedNow().clear();
@@ -113,10 +111,6 @@ export class Recovery {
     return hasChanged ? store.load(chatId) : snapshot;
   }
 
-  #recover(lease: ChatLease<InboxItem>): Promise<boolean> {
-    return recoverChat(this.#services, lease, () => this.#checkpoint.reportLoss());
-  }
-
   async #recoverUnheld(chatId: string): Promise<true> {
     const { store, bus, recoveryStore } = this.#services;
     const patience = AbortSignal.timeout(DRAIN_PATIENCE_MS);
@@ -129,7 +123,7 @@ export class Recovery {
       const lease = new ChatLease(inbox, chatId, "recover", new AbortController().signal);
       await lease.take();
       try {
-        await this.#recover(lease);
+        await recoverChat(this.#services, lease);
         break;
       } catch (error) {
         if (!(error instanceof FenceLostError)) throw error;
