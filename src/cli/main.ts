@@ -2,12 +2,6 @@
 import { SetupError } from "../../common/errors.js";
 import { config, program } from "./program.js";
 
-async function run(): Promise<void> {
-  const words = process.argv.slice(2);
-  if (!words.length) words.push((await import("./wiring/channels.js")).hasBotToken(await config()) ? "start" : "chat");
-  await program.parseAsync(words, { from: "user" });
-}
-
 async function explain(error: unknown): Promise<string> {
   const { redact, secretsOf } = await import("../log/secrets.js");
   const { env, settings, warnings } = await config().catch(() => ({ env: process.env, settings: {}, warnings: [] }));
@@ -21,7 +15,9 @@ async function explain(error: unknown): Promise<string> {
 // Other users of this machine must not be able to read what besom stores.
 process.umask(0o077);
 try {
-  await run();
+  const words = process.argv.slice(2);
+  if (!words.length) words.push((await import("./wiring/channels.js")).hasBotToken(await config()) ? "start" : "chat");
+  await program.parseAsync(words, { from: "user" });
 } catch (error) {
   console.error(`besom: ${await explain(error)}`);
   process.exitCode = 1;

@@ -36,73 +36,57 @@ const { version, description } = JSON.parse(readFileSync(manifest, "utf8"));
 
 export const program = new Command("besom").description(description).version(version).showSuggestionAfterError();
 
-program
-  .command("start")
-  .description("run the bots and a worker")
+const verb = (name: string, about: string, parent = program): Command => parent.command(name).description(about);
+
+verb("start", "run the bots and a worker")
   .addOption(new Option("--role <role>", "run only one of the two").choices(["bots", "worker"]))
   .action(async ({ role }) => {
     tuneHeapForLoading();
     await (await import("./verbs/start.js")).start(await config(), role);
   });
 
-program
-  .command("chat")
-  .description("talk to the agent in this terminal, or through a pipe")
+verb("chat", "talk to the agent in this terminal, or through a pipe")
   .option("--offline", "use the built-in stand-in, which is no language model")
   .action(async (options) => (await import("./verbs/chat.js")).chat(await config(), options));
 
-program
-  .command("init")
-  .description("set the tokens, the key and the owner, checking each")
+verb("init", "set the tokens, the key and the owner, checking each")
   .option("--model <name>", "make this the default model, such as ollama/qwen3:8b")
   .action(async (options) => (await import("./verbs/init/init.js")).init(await environment(), options));
 
-program
-  .command("doctor")
-  .description("check the set-up, and name the fix for each fault")
+verb("doctor", "check the set-up, and name the fix for each fault")
   .option("--live", "also spend a few cents on a real turn, memory flush and compaction")
   .action(async (options) => (await import("./verbs/doctor/doctor.js")).doctor(await environment(), options));
 
-program
-  .command("import")
-  .description("move in from another agent")
-  .command("openclaw")
-  .description("bring over OpenClaw's settings, tokens, workspace and conversations")
+const importVerb = verb("import", "move in from another agent");
+
+verb("openclaw", "bring over OpenClaw's settings, tokens, workspace and conversations", importVerb)
   .argument("[home]", "its folder; by default $OPENCLAW_STATE_DIR, or else ~/.openclaw")
   .option("--dry-run", "say what would be brought over, and change nothing")
   .action(async (folder, options) =>
     (await import("./verbs/import.js")).importOpenClaw(await environment(), folder, options),
   );
 
-const sessionsVerb = program.command("sessions").description("list, show, export or delete transcripts");
+const sessionsVerb = verb("sessions", "list, show, export or delete transcripts");
 
-sessionsVerb
-  .command("list")
-  .description("list the chats, or one chat's sessions")
+verb("list", "list the chats, or one chat's sessions", sessionsVerb)
   .argument("[chat]", CHAT)
   .option("--json", "print JSON")
   .action(async (chat, options) => (await sessions()).list(await config(), chat, options));
 
-sessionsVerb
-  .command("show")
-  .description("print the end of a session")
+verb("show", "print the end of a session", sessionsVerb)
   .argument("<chat>", CHAT)
   .argument("[session]", "by default the current one; 0 is a group's overheard talk")
   .option("--last <entries>", "how many entries, or all", "50")
   .action(async (chat, session, options) => (await sessions()).show(await config(), chat, session, options));
 
-sessionsVerb
-  .command("export")
-  .description("write a chat's transcript as JSONL or Markdown")
+verb("export", "write a chat's transcript as JSONL or Markdown", sessionsVerb)
   .argument("<chat>", CHAT)
   .argument("[session]", "by default all")
   .option("--format <format>", "jsonl or markdown; by default, markdown only for a .md file")
   .option("-o, --output <file>", "a new file, in place of standard output")
   .action(async (chat, session, options) => (await sessions()).exportSessions(await config(), chat, session, options));
 
-sessionsVerb
-  .command("delete")
-  .description("delete a session, or a whole chat, with its archives and media")
+verb("delete", "delete a session, or a whole chat, with its archives and media", sessionsVerb)
   .argument("<chat>", CHAT)
   .argument("[session]", "without it, the whole chat is deleted")
   .option("-y, --yes", "do not ask")
@@ -110,37 +94,27 @@ sessionsVerb
     (await import("./verbs/delete.js")).deleteData(await config(), chat, session, options),
   );
 
-program
-  .command("backup")
-  .description("save chats, workspaces and settings in one file, even while besom runs")
+verb("backup", "save chats, workspaces and settings in one file, even while besom runs")
   .argument("[file]", "a new file, or a folder; by default $BESOM_HOME/backups")
   .action(async (file) => (await backup()).backUp(await config(), file));
 
-program
-  .command("restore")
-  .description("replace all data with a backup's; a running besom pauses meanwhile")
+verb("restore", "replace all data with a backup's; a running besom pauses meanwhile")
   .argument("<file>")
   .option("-y, --yes", "do not ask")
   .action(async (file, options) => (await backup()).restore(await config(), file, options));
 
-program
-  .command("usage")
-  .description("break the cost down by day, chat and purpose")
+verb("usage", "break the cost down by day, chat and purpose")
   .option("--days <days>", "how many days, today included", "7")
   .option("--chat <chat>", CHAT)
   .option("--json", "print JSON")
   .action(async (options) => (await import("./verbs/usage.js")).usage(await config(), options));
 
-program
-  .command("pair")
+verb("pair", "list who waits to be let in, admit one by their code, or revoke that")
   .usage("[<code> | revoke <id>]")
-  .description("list who waits to be let in, admit one by their code, or revoke that")
   .argument("[words...]")
   .action(async (words) => (await import("./verbs/pair.js")).pair(await config(), words));
 
-program
-  .command("dashboard")
-  .description("serve a read-only page of chats, context and cost, on this machine only")
+verb("dashboard", "serve a read-only page of chats, context and cost, on this machine only")
   .option("--port <number>", "the port to listen on (default: any free one)", parsePort)
   .option("--offline", "show the offline chat, which is kept apart from all others")
   .action(async (options) => (await import("./verbs/dashboard.js")).dashboard(await config(), options));

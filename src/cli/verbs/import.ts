@@ -7,7 +7,7 @@ import type { Environment } from "../../config/schema.js";
 import { readAccess } from "../../ops/import/access.js";
 import { copyConversations } from "../../ops/import/conversations.js";
 import { planChanges } from "../../ops/import/merge.js";
-import { ImportHistory, Report } from "../../ops/import/run.js";
+import { Report, readHistory } from "../../ops/import/run.js";
 import type { DirectChannelOf } from "../../ops/import/sessions.js";
 import { openSource, type Source } from "../../ops/import/source.js";
 import { translateConfig } from "../../ops/import/translate.js";
@@ -40,11 +40,11 @@ async function runImport(shell: Environment, source: Source, report: Report, dry
   const config = loadConfig(shell);
   const { home } = config;
   const importedAccess = readAccess(source, report);
-  const run = { shell, history: new ImportHistory(home), report, dryRun };
+  const run = { shell, history: readHistory(home), report, dryRun };
   const { additions, variables } = planChanges(config, translateConfig(source, importedAccess, report), run);
   if (dryRun) {
     await copyWorkspace(source, home, run);
-    return copyConversations(source, importedAccess, undefined, report);
+    return copyConversations(source, importedAccess, report);
   }
   await withStore(config, (store, { bus }) =>
     new MaintenanceStore(bus.redis).exclusively(async () => {
@@ -54,7 +54,7 @@ async function runImport(shell: Environment, source: Source, report: Report, dry
       await run.history.save();
       const updated = loadConfig(shell);
       const destination = { bus, store, settings: updated.settings, directChannelOf: directChannels(updated) };
-      await copyConversations(source, importedAccess, destination, report);
+      await copyConversations(source, importedAccess, report, destination);
     }),
   );
 }

@@ -9,16 +9,10 @@ import type { ChatStore } from "../../chat/store/store.js";
 import { OVERHEARD, type Stretch } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
-import { type ExportFormat, escapedJson, exportChat } from "../../ops/maintenance/export.js";
+import { escapedJson, exportChat } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { withStore } from "../wiring/base.js";
 import { findChat, noSuchSession, print, printStream, sessionNumber, wholeNumber } from "./terminal.js";
-
-const FORMATS = new Map<string, ExportFormat>([
-  ["jsonl", "jsonl"],
-  ["markdown", "markdown"],
-  ["md", "markdown"],
-]);
 
 const zoneOf = ({ settings }: Config): string => settings.agents.defaults.userTimezone;
 
@@ -108,8 +102,8 @@ type ExportOptions = { output?: string; format?: string };
 export function exportSessions(config: Config, typed: string, session: string | undefined, options: ExportOptions) {
   const { output = "", format: named = /\.(md|markdown)$/i.test(output) ? "markdown" : "jsonl" } = options;
   const wanted = sessionNumber(session);
-  const format = FORMATS.get(named.trim().toLowerCase());
-  if (!format) throw new SetupError("--format must be jsonl or markdown.");
+  const format = named.trim().toLowerCase().replace(/^md$/, "markdown");
+  if (format !== "jsonl" && format !== "markdown") throw new SetupError("--format must be jsonl or markdown.");
   return withStore(config, async (store) => {
     const { chat } = await findChat(store, typed);
     let lost = 0;

@@ -1,4 +1,3 @@
-import type { Logger } from "pino";
 import type { BotChannel } from "../../../bots/host.js";
 import { BOT_PLATFORMS, BOTS } from "../../../bots/platforms.js";
 import { SetupError } from "../../../common/errors.js";
@@ -33,8 +32,7 @@ export async function start(config: Config, role: ProcessRole | undefined): Prom
 async function run(config: Config, role: ProcessRole | undefined, stopping: Promise<End>): Promise<End> {
   const { settings, env } = config;
   if (role !== "worker" && !hasBotToken(config)) throw new SetupError(NO_TOKEN);
-  const startup = new StartupCheck(config);
-  const { log } = startup;
+  const { log, confirm } = startupCheck(config);
   const models = role === "bots" ? undefined : createModels({ settings, env, log });
   const [channels] = await Promise.all([
     role === "worker" ? [] : openChannels(config, log),
@@ -56,7 +54,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
         .listen(() => resolve("restored"))
         .catch(reject);
       serving.bots?.stopped.then(reject);
-      startup.confirm(channels, models).catch(reject);
+      confirm(channels, models).catch(reject);
     }).finally(() => Promise.all([serving.close(), stopBackups?.()]));
     if (end === "stopped") return end;
     log.info("paused for a restore");
@@ -74,50 +72,40 @@ const STARTUP_CHECK_MS = 5000;
  * Checks the tokens and the model's key while the bots are already listening. Log lines are buffered until the checks
  * pass, so that a failed start prints only its reason.
  */
-class StartupCheck {
-  readonly log: Logger;
-  readonly #destination = standardError();
-  readonly #deadline = AbortSignal.timeout(STARTUP_CHECK_MS);
-  #buffered: string[] | undefined = [];
+function startupCheck({ env, settings, home }: Config) {
+  const destination = standardError();
+  const deadline = AbortSignal.timeout(STARTUP_CHECK_MS);
+  let buffered: string[] | undefined = [];
+  const write = (line: string) => (buffered ? buffered.push(line) : destination.write(line));
+  const log = createLog({ env, secrets: secretsOf(env, settings), destination: { write } });
 
-  constructor(private readonly config: Config) {
-    const { env, settings } = config;
-    const write = (line: string) => (this.#buffered ? this.#buffered.push(line) : this.#destination.write(line));
-    this.log = createLog({ env, secrets: secretsOf(env, settings), destination: { write } });
-    this.#deadline.addEventListener("abort", () => this.#flush());
-    process.once("exit", (code) => code === 0 && this.#flush());
+  function flush(): void {
+    for (const line of buffered ?? []) destination.write(line);
+    buffered = undefined;
   }
-
-  /** Throws a `SetupError` if the model's key is refused. The bots report a refused token themselves. */
-  async confirm(channels: readonly BotChannel[], models: Models | undefined): Promise<void> {
-    const [accepted] = await Promise.all([
-      Promise.all(channels.map((channel) => this.#checkToken(channel))),
-      models && checkAccount(this.config.settings, models),
-    ]);
-    if (accepted.length === 0 || accepted.includes(true)) this.#flush();
-  }
+  deadline.addEventListener("abort", flush);
+  process.once("exit", (code) => code === 0 && flush());
 
   /** False if the platform refuses the token. */
-  async #checkToken({ adapter, access }: BotChannel): Promise<boolean> {
+  async function checkToken({ adapter, access }: BotChannel): Promise<boolean> {
     const { platform } = adapter;
     try {
-      const bot = `@${await adapter.identify(this.#deadline)}`;
-      if (access.owners.length > 0) this.log.info({ platform }, `write to ${bot} to talk to the agent`);
-      else {
-        this.log.warn(
-          { platform },
-          `${bot} has no owner yet. Stop besom and run \`${commandLine("init")}\`; or write to the bot, which tells you ` +
-            `your id, add that to channels.${platform}.owners in ${this.config.home.settingsFile}, and restart.`,
-        );
-      }
+      const bot = `@${await adapter.identify(deadline)}`;
+      const unowned =
+        `${bot} has no owner yet. Stop besom and run \`${commandLine("init")}\`; or write to the bot, which tells you ` +
+        `your id, add that to channels.${platform}.owners in ${home.settingsFile}, and restart.`;
+      if (access.owners.length > 0) log.info({ platform }, `write to ${bot} to talk to the agent`);
+      else log.warn({ platform }, unowned);
       return true;
     } catch (error) {
       return !(error instanceof SetupError);
     }
   }
 
-  #flush(): void {
-    for (const line of this.#buffered ?? []) this.#destination.write(line);
-    this.#buffered = undefined;
+  /** Throws a `SetupError` if the model's key is refused. The bots report a refused token themselves. */
+  async function confirm(bots: readonly BotChannel[], models: Models | undefined): Promise<void> {
+    const [accepted] = await Promise.all([Promise.all(bots.map(checkToken)), models && checkAccount(settings, models)]);
+    if (accepted.length === 0 || accepted.includes(true)) flush();
   }
+  return { log, confirm };
 }

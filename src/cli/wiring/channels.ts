@@ -9,15 +9,13 @@ export const tokenOf = ({ env, settings }: Config, platform: BotPlatform): strin
 export const hasBotToken = (config: Config): boolean => BOT_PLATFORMS.some((platform) => tokenOf(config, platform));
 
 /** A platform's library is loaded only if it has a token. */
-export function openChannels(config: Config, log: Logger): Promise<BotChannel[]> {
-  return Promise.all(
-    BOT_PLATFORMS.flatMap((platform) => {
-      const token = tokenOf(config, platform);
-      const { owners, allowFrom, groups, apiRoot, sendsPerSecond } = config.settings.channels[platform];
-      const access = { owners, allowFrom, groups };
-      return token
-        ? [BOTS[platform].open({ token, apiRoot, log }).then((adapter) => ({ adapter, access, sendsPerSecond }))]
-        : [];
-    }),
-  );
+export async function openChannels(config: Config, log: Logger): Promise<BotChannel[]> {
+  const opening = BOT_PLATFORMS.map(async (platform) => {
+    const token = tokenOf(config, platform);
+    if (!token) return [];
+    const { owners, allowFrom, groups, apiRoot, sendsPerSecond } = config.settings.channels[platform];
+    const adapter = await BOTS[platform].open({ token, apiRoot, log });
+    return [{ adapter, access: { owners, allowFrom, groups }, sendsPerSecond }];
+  });
+  return (await Promise.all(opening)).flat();
 }

@@ -48,9 +48,10 @@ export async function signIn(config: Config, platform: BotPlatform, token: strin
   }
 }
 
-async function asSetupError<Result>(name: string, deadline: AbortSignal, asking: Promise<Result>): Promise<Result> {
+async function probe<Result>(name: string, limitMs: number, ask: (deadline: AbortSignal) => Promise<Result>) {
+  const deadline = AbortSignal.timeout(limitMs);
   try {
-    return await asking;
+    return await ask(deadline);
   } catch (error) {
     if (error instanceof RetryLaterError) {
       throw new SetupError(`${error.message} If that lasts, check the network, the address and the provider's state.`);
@@ -63,14 +64,12 @@ async function asSetupError<Result>(name: string, deadline: AbortSignal, asking:
 
 /** Costs nothing. Throws a `SetupError` if the model is unknown, refused, unreachable, or too small for a chat. */
 export function probeModel(settings: Settings, models: Models, name: string, { forChat = true } = {}): Promise<Model> {
-  const deadline = probeDeadline();
-  async function probe(): Promise<Model> {
+  return probe(name, PROBE_MS, async (deadline) => {
     const model = await models.get(name);
     await model.check(deadline);
     if (forChat) await chatProfileFor({ settings, models }, name, deadline);
     return model;
-  }
-  return asSetupError(name, deadline, probe());
+  });
 }
 
 /**
@@ -79,8 +78,7 @@ export function probeModel(settings: Settings, models: Models, name: string, { f
  */
 export async function tryModel(model: Model, settings: Settings): Promise<boolean> {
   if (settings.agents.defaults.budget.dailyUsd === 0 && model.prices(0)?.output) return false;
-  const signal = AbortSignal.timeout(TRIAL_MS);
-  await asSetupError(model.ref, signal, model.complete(trialFor(model), { signal }));
+  await probe(model.ref, TRIAL_MS, (signal) => model.complete(trialFor(model), { signal }));
   return true;
 }
 

@@ -61,10 +61,8 @@ async function swapFiles(root: string, fresh: string, old: string): Promise<void
     } catch (cause) {
       for (const [back, moved] of moves.slice(0, index).reverse())
         await rename(moved, back).catch(ifMissing(undefined));
-      const { code } = cause as NodeJS.ErrnoException;
-      throw new SetupError(`${from} cannot be moved (${code}). If it is a mount, unmount it. Nothing was changed.`, {
-        cause,
-      });
+      const problem = `${from} cannot be moved (${(cause as NodeJS.ErrnoException).code}).`;
+      throw new SetupError(`${problem} If it is a mount, unmount it. Nothing was changed.`, { cause });
     }
   }
 }
@@ -132,11 +130,8 @@ export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes
       await rm(marker);
     } catch (cause) {
       const { message, previousErrors } = cause as Error & { previousErrors?: Error[] };
-      const reason = previousErrors?.[0]?.message ?? message;
-      throw new SetupError(
-        `The restore stopped half way: ${reason}\nbesom will not start until a restore has finished.`,
-        { cause },
-      );
+      const problem = `The restore stopped half way: ${previousErrors?.[0]?.message ?? message}`;
+      throw new SetupError(`${problem}\nbesom will not start until a restore has finished.`, { cause });
     } finally {
       await rm(staging, { recursive: true, force: true });
       if (isSaved) await rm(old, { recursive: true, force: true });

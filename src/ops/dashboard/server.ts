@@ -7,7 +7,6 @@ import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../../../common/errors.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
 import { type Auth, createAuth } from "./auth.js";
-import { type DashboardDeps, notFound, type Page, type SessionPage, withSession } from "./page.js";
 import { chatsPage } from "./pages/chats.js";
 import { overviewPage } from "./pages/overview.js";
 import { summariesPage, summaryPage } from "./pages/summaries.js";
@@ -16,8 +15,9 @@ import { waitingPage } from "./pages/waiting.js";
 import type { Html } from "./parts/elements.js";
 import { errorPage } from "./parts/layout.js";
 import { sendMedia } from "./parts/media.js";
+import { type DashboardDeps, notFound, type Page, type SessionPage, withSession } from "./parts/page.js";
 import { ICON } from "./parts/style.js";
-import { Timelines } from "./timeline.js";
+import { Timelines } from "./parts/timeline.js";
 
 const HOST = "127.0.0.1";
 const CHAT = ":chat{[A-Za-z0-9-]+}";

@@ -97,12 +97,9 @@ function groupsOf(platform: ImportedPlatform, settings: Block): [id: string, isO
 }
 
 export function readAccess(source: Source, report: Report): ImportedAccess {
-  const ownerEntries = listOf(valueAt(source.settings, ["commands", "ownerAllowFrom"])).map((each) =>
-    String(each).trim(),
-  );
-  const others = Object.keys(blockAt(source.settings, "channels")).filter(
-    (name) => !isPlatform(name) && name !== "defaults",
-  );
+  const { commands, channels: typed } = source.settings;
+  const ownerEntries = listOf(blockAt(commands).ownerAllowFrom).map((each) => String(each).trim());
+  const others = Object.keys(blockAt(typed)).filter((name) => !isPlatform(name) && name !== "defaults");
   let isSingleUser = others.length === 0 && valueAt(source.settings, ["session", "groupScope"]) !== "main";
 
   function read(platform: ImportedPlatform): Channel {
@@ -127,9 +124,7 @@ export function readAccess(source: Source, report: Report): ImportedAccess {
     });
     const everyone = new Set([...listed, ...approved, ...owners].map((entry) => userIdIn(entry, platform) ?? "*"));
     isSingleUser &&= everyone.size <= 1 && !everyone.has("*");
-    isSingleUser &&= Object.keys(blockAt(source.settings, "channels", platform, "accounts")).every(
-      (id) => id === account,
-    );
+    isSingleUser &&= Object.keys(blockAt(typed, platform, "accounts")).every((id) => id === account);
     const allowFrom = [...new Set(people)].filter((id) => !owners.includes(id));
     return { settings, access: { owners: [...new Set(owners)], allowFrom, groups } };
   }

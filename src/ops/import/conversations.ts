@@ -36,13 +36,8 @@ function* eventsUntilDamage(transcript: Transcript, report: Report): Events {
 }
 
 /** Without a destination, as in a dry run, it only counts. */
-export async function copyConversations(
-  source: Source,
-  importedAccess: ImportedAccess,
-  destination: Destination | undefined,
-  report: Report,
-): Promise<void> {
-  const inputs = { conversations: conversationsOf(source), soleUser: soleUserOf(importedAccess), seen: source.seen };
+export async function copyConversations(source: Source, access: ImportedAccess, report: Report, to?: Destination) {
+  const inputs = { conversations: conversationsOf(source), soleUser: soleUserOf(access), seen: source.seen };
   const { transcripts, deleted } = await findTranscripts(source);
   const totals = new Map<string, { sessions: number; messages: number }>();
   const omissions = new Map<string, number>();
@@ -68,16 +63,14 @@ export async function copyConversations(
         continue;
       }
       const name = nameOf(batch.origin);
-      const target = targets.get(name) ?? {
-        importer: destination && (await openImporter(destination, transcript, batch)),
-      };
+      const target = targets.get(name) ?? { importer: to && (await openImporter(to, transcript, batch)) };
       targets.set(name, target);
       const { importer } = target;
       const fresh = batch.messages.filter(({ storedAt }) => storedAt > (importer?.imported.upTo ?? -1));
       const visible = fresh.filter(isVisible).length;
       const opensSession = target.resets !== batch.resets;
       if (opensSession && !visible) continue;
-      if (destination && !(await importer?.add(fresh, opensSession))) {
+      if (to && !(await importer?.add(fresh, opensSession))) {
         report.skip(name, importer ? BUSY : NO_CHANNEL);
         continue;
       }

@@ -2,7 +2,7 @@
 import { constants, existsSync } from "node:fs";
 import { chmod, copyFile, mkdtemp, open, stat } from "node:fs/promises";
 import { join } from "node:path";
-import sqlite, { type Database, type Statement } from "node-sqlite3-wasm";
+import sqlite from "node-sqlite3-wasm";
 import { SetupError } from "../../../common/errors.js";
 
 const ATTEMPTS = 5;
@@ -30,66 +30,45 @@ async function snapshot(path: string, scratch: string): Promise<string> {
   throw new SetupError(`${path} keeps changing. Stop OpenClaw, and run this again.`);
 }
 
-export class Tables {
-  private constructor(
-    private readonly path: string,
-    private readonly database: Database | undefined,
-  ) {}
+export type Tables = Awaited<ReturnType<typeof openTables>>;
 
-  /** A file that is missing has no tables. The copy is left in `scratch`. */
-  static async open(path: string, scratch: string): Promise<Tables> {
-    if (!existsSync(path)) return new Tables(path, undefined);
-    const database = new sqlite.Database(await snapshot(path, scratch));
-    // The WebAssembly build has no shared memory, and can read a write-ahead log only in exclusive mode.
-    database.exec("PRAGMA locking_mode = EXCLUSIVE");
-    return new Tables(path, database);
-  }
+/** A file that is missing has no tables. The copy is left in `scratch`. */
+export async function openTables(path: string, scratch: string) {
+  const database = existsSync(path) ? new sqlite.Database(await snapshot(path, scratch)) : undefined;
+  // The WebAssembly build has no shared memory, and can read a write-ahead log only in exclusive mode.
+  database?.exec("PRAGMA locking_mode = EXCLUSIVE");
 
   /** Tables come and go between OpenClaw's versions, so one that is missing has no rows. */
-  *rows<Row>(table: string, clause = "", ...values: string[]): Generator<Row> {
+  function* rows<Row>(table: string, clause = "", ...values: string[]): Generator<Row> {
     try {
-      if (!this.database?.get("SELECT 1 FROM sqlite_master WHERE name = ?", table)) return;
-      const statement = this.database.prepare(`SELECT * FROM ${table} ${clause}`);
+      if (!database?.get("SELECT 1 FROM sqlite_master WHERE name = ?", table)) return;
+      const statement = database.prepare(`SELECT * FROM ${table} ${clause}`);
       try {
         for (const row of statement.iterate(values)) yield row as Row;
       } finally {
         statement.finalize();
       }
     } catch (error) {
-      throw new SetupError(`${this.path} cannot be read: ${(error as Error).message}. Try \`openclaw doctor\`.`);
+      throw new SetupError(`${path} cannot be read: ${(error as Error).message}. Try \`openclaw doctor\`.`);
     }
   }
-
-  close(): void {
-    this.database?.close();
-  }
+  return { rows, close: () => database?.close() };
 }
 
 /** A set of strings on disk, so that a large import does not have to fit in memory. */
-export class DiskSet {
-  readonly #database: Database;
-  readonly #find: Statement;
-  readonly #insert: Statement;
-
-  constructor(scratch: string) {
-    this.#database = new sqlite.Database(join(scratch, "set.sqlite"));
-    this.#database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
-    this.#database.exec("CREATE TABLE members (member TEXT PRIMARY KEY) WITHOUT ROWID");
-    this.#find = this.#database.prepare("SELECT 1 FROM members WHERE member = ?");
-    this.#insert = this.#database.prepare("INSERT OR IGNORE INTO members VALUES (?)");
-  }
-
-  has(member: string): boolean {
-    return this.#find.all(member).length > 0;
-  }
-
-  add(member: string): void {
-    this.#insert.run(member);
-  }
-
-  close(): void {
-    this.#find.finalize();
-    this.#insert.finalize();
-    this.#database.close();
-  }
+export function openDiskSet(scratch: string) {
+  const database = new sqlite.Database(join(scratch, "set.sqlite"));
+  database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+  database.exec("CREATE TABLE members (member TEXT PRIMARY KEY) WITHOUT ROWID");
+  const find = database.prepare("SELECT 1 FROM members WHERE member = ?");
+  const insert = database.prepare("INSERT OR IGNORE INTO members VALUES (?)");
+  return {
+    has: (member: string): boolean => find.all(member).length > 0,
+    add: (member: string) => insert.run(member),
+    close(): void {
+      find.finalize();
+      insert.finalize();
+      database.close();
+    },
+  };
 }

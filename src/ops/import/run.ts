@@ -8,7 +8,12 @@ import type { Environment } from "../../config/schema.js";
 import { readText } from "../settings/load.js";
 
 /** `shell` is the process's environment, which OpenClaw is assumed to have run in too. */
-export type ImportRun = { shell: Environment; history: ImportHistory; report: Report; dryRun: boolean };
+export type ImportRun = {
+  shell: Environment;
+  history: ReturnType<typeof readHistory>;
+  report: Report;
+  dryRun: boolean;
+};
 
 /** What an import copied, and what it skipped. It never holds a secret or a message's text. */
 export class Report {
@@ -24,27 +29,19 @@ export class Report {
 const digestOf = (item: unknown[]): string => createHash("sha256").update(JSON.stringify(item)).digest("base64url");
 
 /** Hashes of what was imported, so that a repeat does not restore what the user has since changed or removed. */
-export class ImportHistory {
-  readonly #path: string;
-  readonly #saved: Set<string>;
-  readonly #unsaved: string[] = [];
-
-  constructor(private readonly home: Home) {
-    this.#path = join(home.root, "imported.txt");
-    this.#saved = new Set(readText(this.#path).split("\n"));
-  }
-
-  has(...item: unknown[]): boolean {
-    return this.#saved.has(digestOf(item));
-  }
-
-  add(...item: unknown[]): void {
-    if (!this.has(...item)) this.#unsaved.push(digestOf(item));
-  }
-
-  /** Call once, after the added items have been written. */
-  async save(): Promise<void> {
-    await mkdir(this.home.root, { recursive: true, mode: 0o700 });
-    await appendFile(this.#path, this.#unsaved.map((digest) => `${digest}\n`).join(""), { mode: 0o600 });
-  }
+export function readHistory(home: Home) {
+  const path = join(home.root, "imported.txt");
+  const saved = new Set(readText(path).split("\n"));
+  const unsaved: string[] = [];
+  return {
+    has: (...item: unknown[]): boolean => saved.has(digestOf(item)),
+    add(...item: unknown[]): void {
+      if (!saved.has(digestOf(item))) unsaved.push(digestOf(item));
+    },
+    /** Call once, after the added items have been written. */
+    async save(): Promise<void> {
+      await mkdir(home.root, { recursive: true, mode: 0o700 });
+      await appendFile(path, unsaved.map((digest) => `${digest}\n`).join(""), { mode: 0o600 });
+    },
+  };
 }

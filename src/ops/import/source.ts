@@ -11,7 +11,7 @@ import type { Environment } from "../../config/schema.js";
 import { tidy } from "../settings/environment.js";
 import { parseJson5 } from "../settings/json5.js";
 import { expandHome, readText } from "../settings/load.js";
-import { DiskSet, Tables } from "./database.js";
+import { openDiskSet, openTables, type Tables } from "./database.js";
 import type { Report } from "./run.js";
 
 const SETTINGS_FILE = "openclaw.json";
@@ -29,7 +29,7 @@ export type Source = {
   agent: { id: string; folder: string; sessions: string; workspace: string; settings: Block; tables: Tables };
   shared: Tables;
   /** The events that were already imported, since a forked transcript repeats its parent's. */
-  seen: DiskSet;
+  seen: ReturnType<typeof openDiskSet>;
   /** Resolves a path from OpenClaw's settings. */
   locate(path: string): string;
   close(): Promise<void>;
@@ -121,9 +121,9 @@ export async function openSource(given: string | undefined, shell: Environment, 
     await rm(scratch, { recursive: true, force: true });
   }
   try {
-    const tables = keep(await Tables.open(join(folder, "openclaw-agent.sqlite"), scratch));
-    const shared = keep(await Tables.open(join(root, "state", "openclaw.sqlite"), scratch));
-    const seen = keep(new DiskSet(scratch));
+    const tables = keep(await openTables(join(folder, "openclaw-agent.sqlite"), scratch));
+    const shared = keep(await openTables(join(root, "state", "openclaw.sqlite"), scratch));
+    const seen = keep(openDiskSet(scratch));
     const agent = { id, folder, sessions: join(root, "agents", id, "sessions"), workspace, settings: own, tables };
     return { root, settings, variables, env: { ...variables, ...shell }, agent, shared, seen, locate, close };
   } catch (error) {

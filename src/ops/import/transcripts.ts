@@ -7,19 +7,16 @@ import { z } from "zod";
 import { blockAt, readJson5, type Source, textAt } from "./source.js";
 
 // A failed match is slow in zod, so usual input must match at the first try, without `catch` or a union's fallback.
-const text = z.string().optional().catch(undefined);
-const flag = z.boolean().optional().catch(undefined);
+const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const text = lenient(z.string());
+const flag = lenient(z.boolean());
 const time = z
   .preprocess((value) => (typeof value === "string" ? Date.parse(value) : value), z.number().optional())
   .catch(undefined);
 
-const block = z.object({
-  type: z.string(),
-  text,
-  id: text,
-  name: text,
-  arguments: z.record(z.string(), z.unknown()).optional().catch(undefined),
-});
+const input = lenient(z.record(z.string(), z.unknown()));
+const block = z.object({ type: z.string(), text, id: text, name: text, arguments: input });
+const transport = lenient(z.object({ channel: text, conversationRef: text }));
 
 const message = z.object({
   role: z.string(),
@@ -30,19 +27,11 @@ const message = z.object({
   stopReason: text,
   toolCallId: text,
   isError: flag,
-  provenance: z.object({ kind: text }).optional().catch(undefined),
-  __openclaw: z
-    .object({
-      senderId: text,
-      senderName: text,
-      senderIsOwner: flag,
-      transport: z.object({ channel: text, conversationRef: text }).optional().catch(undefined),
-    })
-    .optional()
-    .catch(undefined),
+  provenance: lenient(z.object({ kind: text })),
+  __openclaw: lenient(z.object({ senderId: text, senderName: text, senderIsOwner: flag, transport })),
 });
 
-const event = z.object({ type: z.string(), id: text, timestamp: time, message: message.optional().catch(undefined) });
+const event = z.object({ type: z.string(), id: text, timestamp: time, message: lenient(message) });
 
 export type Message = z.output<typeof message>;
 type Event = z.output<typeof event>;

@@ -44,27 +44,19 @@ function mediaOf(entry: Entry): string[] {
   }
 }
 
-/** Collects the media files that the sessions chosen by `includes` refer to. */
-class MediaInUse {
-  readonly files = new Set<string>();
-  readonly #reached = new Map<number, number>();
-
-  constructor(
-    private readonly store: ChatStore,
-    private readonly chatId: string,
-    private readonly includes: (session: number) => boolean,
-  ) {}
-
-  /** Reads only what was added since the last call. */
-  async catchUp(): Promise<void> {
-    for (const { session, lastSeq } of (await this.store.logs(this.chatId)).logs) {
-      if (!this.includes(session)) continue;
-      const stretch = { session, from: (this.#reached.get(session) ?? 0) + 1, to: lastSeq };
-      for await (const page of pagesOf(this.store, this.chatId, stretch))
-        for (const file of page.flatMap(mediaOf)) this.files.add(file);
-      this.#reached.set(session, lastSeq);
+/** Collects the media files that the chosen sessions refer to. Each `catchUp` reads only what is new since the last. */
+function mediaInUse(store: ChatStore, chatId: string, includes: (session: number) => boolean) {
+  const files = new Set<string>();
+  const reached = new Map<number, number>();
+  async function catchUp(): Promise<void> {
+    for (const { session, lastSeq } of (await store.logs(chatId)).logs) {
+      if (!includes(session)) continue;
+      for await (const page of pagesOf(store, chatId, { session, from: (reached.get(session) ?? 0) + 1, to: lastSeq }))
+        for (const file of page.flatMap(mediaOf)) files.add(file);
+      reached.set(session, lastSeq);
     }
   }
+  return { files, catchUp };
 }
 
 async function waitUntil(isDone: () => Promise<boolean>, limitMs: number): Promise<void> {
@@ -119,7 +111,7 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
   const { redis, home } = store;
   const maintenance = new MaintenanceStore(redis);
   const inbox = bus.lane("inbox");
-  const own = new MediaInUse(store, chatId, (session) => session === number);
+  const own = mediaInUse(store, chatId, (session) => session === number);
 
   async function write(): Promise<void> {
     const lease = await take(inbox, chatId);
@@ -146,7 +138,7 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
     // A tool output's file name holds its session, so it is deleted even if the entry that named it is lost.
     const isOutput = (file: string) => sessions.some((session) => file.startsWith(`output-${session}.`));
     files.push(...(await namesIn(home.media(chatId))).filter(isOutput));
-    const kept = new MediaInUse(store, chatId, () => files.length > 0);
+    const kept = mediaInUse(store, chatId, () => files.length > 0);
     // The second pass covers messages that arrived during the first.
     await kept.catchUp();
     await kept.catchUp();

@@ -87,13 +87,6 @@ export async function serveMetrics({ env, bus }: { env: Environment; bus: Bus })
 
 const FAILURES: Failure[] = ["model", "turn", "flush", "compaction", "set-aside"];
 const REASONS: CompactionReason[] = ["manual", "limit", "overflow", "bytes", "economy", "digest"];
-const TOKEN_KINDS = [
-  ["input", "input"],
-  ["cacheRead", "cache_read"],
-  ["cacheWrite5m", "cache_write_5m"],
-  ["cacheWrite1h", "cache_write_1h"],
-  ["output", "output"],
-] as const;
 
 /** Label values come from fixed lists and the configured models, never from a chat. */
 function createRegistry() {
@@ -130,10 +123,12 @@ function createRegistry() {
   const prompts = new Map<string, { all: number; cached: number }>();
   function recordCall({ model, purpose, usage, dollars }: Booking): void {
     calls.inc({ model, purpose });
-    for (const [field, kind] of TOKEN_KINDS) tokens.inc({ model, purpose, kind }, usage[field]);
+    const { input, cacheRead, cacheWrite5m, cacheWrite1h, output } = usage;
+    const kinds = { input, cache_read: cacheRead, cache_write_5m: cacheWrite5m, cache_write_1h: cacheWrite1h, output };
+    for (const [kind, count] of Object.entries(kinds)) tokens.inc({ model, purpose, kind }, count);
     if (dollars !== undefined) cost.inc({ model, purpose }, dollars);
     const { all = 0, cached = 0 } = prompts.get(model) ?? {};
-    const now = { all: all + promptSize(usage), cached: cached + usage.cacheRead };
+    const now = { all: all + promptSize(usage), cached: cached + cacheRead };
     prompts.set(model, now);
     if (now.all) cacheShare.set({ model }, now.cached / now.all);
   }

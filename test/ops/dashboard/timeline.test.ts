@@ -4,7 +4,7 @@ import { sum } from "../../../common/compute.js";
 import { writeArchive } from "../../../src/chat/archive.js";
 import { Home } from "../../../src/config/home.js";
 import { columnsOf, MAX_COLUMNS, ticksTo } from "../../../src/ops/dashboard/parts/chart.js";
-import { Timelines } from "../../../src/ops/dashboard/timeline.js";
+import { Timelines } from "../../../src/ops/dashboard/parts/timeline.js";
 import { tempFolder } from "../../support/folder.js";
 
 /** Every 700th entry is a compaction, and the rest are calls that cost a dollar. */

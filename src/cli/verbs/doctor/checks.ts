@@ -1,7 +1,7 @@
 // The checks that `besom doctor` always runs: of this machine, the platforms and the models.
 
 import { stat } from "node:fs/promises";
-import { BOTS, type BotPlatform } from "../../../../bots/platforms.js";
+import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../../bots/platforms.js";
 import { SetupError } from "../../../../common/errors.js";
 import { counted, formatCount } from "../../../../common/format.js";
 import { findServerProgram } from "../../../../queue/local/program.js";
@@ -37,7 +37,7 @@ export const fault = (text: string): Finding => ({ level: "fault", text });
 const OTHERS_READ = 0o044;
 const OTHERS_ENTER = 0o011;
 
-export async function* checkFiles({ home, settings, warnings }: Config): Check {
+async function* checkFiles({ home, settings, warnings }: Config): Check {
   const modeOf = async (path: string) => (await stat(path).catch(() => undefined))?.mode ?? 0;
   yield ok((await modeOf(home.settingsFile)) ? `${home.settingsFile} is valid.` : "The defaults are in use.");
   yield* warnings.map(warning);
@@ -47,7 +47,7 @@ export async function* checkFiles({ home, settings, warnings }: Config): Check {
   }
 }
 
-export async function* checkRedis(config: Config): Check {
+async function* checkRedis(config: Config): Check {
   const isOwn = !config.env.REDIS_URL;
   if (isOwn && !findServerProgram()) {
     yield warning(`No Redis is installed. \`${commandLine("start")}\` offers to install one; or set REDIS_URL.`);
@@ -67,7 +67,7 @@ export async function* checkRedis(config: Config): Check {
   yield* warnings.map(warning);
 }
 
-export async function* checkBubblewrap({ env, settings }: Config): Check {
+async function* checkBubblewrap({ env, settings }: Config): Check {
   const { enabled, confine, network = true } = settings.tools.exec;
   if (!enabled) yield ok("Not needed, since tools.exec is off.");
   else if (!confine) yield warning("Approved commands can reach all of this user's files: tools.exec.confine is off.");
@@ -75,7 +75,7 @@ export async function* checkBubblewrap({ env, settings }: Config): Check {
   else yield warning(`It is missing or does not work here, so exec is off. ${HOW_TO_CONFINE}`);
 }
 
-export async function* checkArchives(config: Config): Check {
+async function* checkArchives(config: Config): Check {
   const { env, home } = config;
   const canOpen = env.REDIS_URL || findServerProgram();
   // `checkRedis` reports why Redis cannot be opened.
@@ -109,7 +109,7 @@ export async function* checkArchives(config: Config): Check {
 }
 
 /** It only asks, so a besom that is running notices nothing. */
-export async function* checkPlatform(config: Config, platform: BotPlatform): Check {
+async function* checkPlatform(config: Config, platform: BotPlatform): Check {
   const token = tokenOf(config, platform);
   const { owners, allowFrom, groups } = config.settings.channels[platform];
   if (!token) {
@@ -140,7 +140,7 @@ function findingsOf({ ref, traits, prices }: Model, hasAnswered: boolean, contex
   ];
 }
 
-export async function* checkModels(config: Config): Check {
+async function* checkModels(config: Config): Check {
   const { settings } = config;
   const { model, compaction, contextTokens } = settings.agents.defaults;
   const models = silentModels(config);
@@ -164,3 +164,17 @@ export async function* checkModels(config: Config): Check {
   const distinct = names.filter((_, index) => !opened[index] || opened.indexOf(opened[index]) === index);
   yield* (await Promise.all(distinct.map(examine))).flat();
 }
+
+/** The checks that send no token or key to a platform or a model, by topic. */
+export const machineChecks = (config: Config): Record<string, Check> => ({
+  Redis: checkRedis(config),
+  Archives: checkArchives(config),
+  Bubblewrap: checkBubblewrap(config),
+});
+
+export const allChecks = (config: Config): Record<string, Check> => ({
+  Settings: checkFiles(config),
+  ...machineChecks(config),
+  ...Object.fromEntries(BOT_PLATFORMS.map((platform) => [BOTS[platform].name, checkPlatform(config, platform)])),
+  Model: checkModels(config),
+});

@@ -95,13 +95,6 @@ async function ownerByCode(prompter: Prompter, config: Config, bot: SignedIn): P
   }
 }
 
-async function ownerByTypedId(prompter: Prompter, bot: SignedIn): Promise<string | undefined> {
-  console.log(
-    `While besom runs (${commandLine("start")}), @${bot.botName} tells anyone new their id. Restart it after this.`,
-  );
-  return typedId(prompter, bot);
-}
-
 export async function setUpOwner(prompter: Prompter, config: Config, bot: SignedIn): Promise<void> {
   const { platform } = bot;
   const [known] = config.settings.channels[platform].owners;
@@ -109,7 +102,9 @@ export async function setUpOwner(prompter: Prompter, config: Config, bot: Signed
   if (known) return console.log(`✓ ${known} stays the owner.`);
   try {
     const canListen = await mayListen(config, bot);
-    const id = canListen ? await ownerByCode(prompter, config, bot) : await ownerByTypedId(prompter, bot);
+    const howToLearnId = `While besom runs (${commandLine("start")}), @${bot.botName} tells anyone new their id.`;
+    if (!canListen) console.log(`${howToLearnId} Restart it after this.`);
+    const id = await (canListen ? ownerByCode(prompter, config, bot) : typedId(prompter, bot));
     if (!id) return;
     await addSettings(config.home, [{ path: ["channels", platform, "owners"], value: [id] }]);
     console.log(`✓ ${id} is the owner.`);

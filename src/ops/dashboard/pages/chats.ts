@@ -3,9 +3,9 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { folded } from "../../../../common/text.js";
 import type { ChatState } from "../../../chat/state.js";
 import { formatCost, formatDollars } from "../../../usage/format.js";
-import { chatLink, type Page } from "../page.js";
 import { type Content, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
 import { activityOf, kindOf, listLayout, paginate, titleOf } from "../parts/layout.js";
+import { chatLink, type Page } from "../parts/page.js";
 
 const PAGE_CHATS = 50;
 const NO_CHATS = "No chats yet. Write to your bot, or run “besom chat”. An offline chat shows with “--offline”.";

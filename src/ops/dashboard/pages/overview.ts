@@ -5,12 +5,12 @@ import { prunedCounts } from "../../../context/prune.js";
 import { breakdown, contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";
 import { formatCost } from "../../../usage/format.js";
-import { chatLink, editLink, isCurrent, type SessionPage, sessionLink, viewOf } from "../page.js";
 import { chart } from "../parts/chart.js";
 import { badge, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
 import { describeEdit } from "../parts/entries.js";
 import { numberIn, paginate, paginateRange, sessionLayout } from "../parts/layout.js";
-import type { TimelineEvent } from "../timeline.js";
+import { chatLink, editLink, isCurrent, type SessionPage, sessionLink, viewOf } from "../parts/page.js";
+import type { TimelineEvent } from "../parts/timeline.js";
 
 /** With more entries than this, the chart's compaction marks run together. */
 const CHARTED_ENTRIES = 2000;

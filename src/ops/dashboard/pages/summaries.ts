@@ -4,10 +4,10 @@ import type { Compaction, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
-import { notFound, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../page.js";
 import { badge, type Content, card, code, empty, type Html, text, timestamp, wholeText } from "../parts/elements.js";
 import { blocks, describeCompaction, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
 import { numberIn, paginateRange, sessionLayout } from "../parts/layout.js";
+import { notFound, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../parts/page.js";
 
 const PAGE_SUMMARIES = 15;
 

@@ -7,10 +7,18 @@ import { textOf } from "../../../context/messages.js";
 import { toPrompt, toResult } from "../../../context/prompt.js";
 import { calibration, contextTokens } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
-import { entryLink, isCurrent, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../page.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
 import { blocks, message, original, PAGE_ENTRIES, prefixParts, sideBySide } from "../parts/entries.js";
 import { paginate, paginateRange, sessionLayout } from "../parts/layout.js";
+import {
+  entryLink,
+  isCurrent,
+  readEntries,
+  type SessionPage,
+  sessionLink,
+  summaryLink,
+  viewOf,
+} from "../parts/page.js";
 
 const ALTERED: Record<Replacement["how"], string> = {
   trimmed: "trimmed",

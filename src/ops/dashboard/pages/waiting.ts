@@ -4,42 +4,30 @@ import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
 import { type ChatState, expiryOf } from "../../../chat/state.js";
 import type { Backlog, LaneItem } from "../../store/monitor.js";
-import { chatLink, type Page, waitingLink } from "../page.js";
 import { badge, type Content, card, empty, type Html, name, table, text, timestamp } from "../parts/elements.js";
 import { listLayout, paginate, titleOf } from "../parts/layout.js";
+import { chatLink, type Page, waitingLink } from "../parts/page.js";
 
 const PAGE_ROWS = 25;
 const SHOWN_ITEMS = { allChats: 3, oneChat: 200 };
 const ITEM_CHARS = 300;
 
+const ITEM_LABELS = {
+  press: "A press of a button",
+  nothing: "The end of a silent turn",
+  compact: "A compaction",
+  flush: "A memory flush",
+  renew: "A renewal of the cache",
+  warm: "Warming the local server's cache",
+  report: "The outcome of upkeep",
+};
+
 function describeItem(item: LaneItem): string {
-  switch (item.kind) {
-    case "message":
-      return overheardText(item);
-    case "command":
-      return `/${item.name} ${item.argument}`;
-    case "press":
-      return "A press of a button";
-    case "file":
-      return `The file ${item.name}`;
-    case "nothing":
-      return "The end of a silent turn";
-    case "compact":
-      return "A compaction";
-    case "flush":
-      return "A memory flush";
-    case "renew":
-      return "A renewal of the cache";
-    case "warm":
-      return "Warming the local server's cache";
-    case "report":
-      return "The outcome of upkeep";
-    case "task":
-    case "note":
-    case "text":
-    case "edit":
-      return item.text;
-  }
+  if (item.kind === "message") return overheardText(item);
+  if (item.kind === "command") return `/${item.name} ${item.argument}`;
+  if (item.kind === "file") return `The file ${item.name}`;
+  if (item.kind === "task" || item.kind === "note" || item.kind === "text" || item.kind === "edit") return item.text;
+  return ITEM_LABELS[item.kind];
 }
 
 function compactionOf(page: Page, { compaction, compactionFailures: failed }: ChatState): Content {

@@ -3,10 +3,10 @@
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { formatDollars } from "../../../usage/format.js";
-import { editLink, entryLink, type SessionPage, sessionLink } from "../page.js";
-import type { CallEvent, EditEvent, TimelineEvent } from "../timeline.js";
 import { type Content, dateOf, empty, type Html, type Tone } from "./elements.js";
 import { describeEdit } from "./entries.js";
+import { editLink, entryLink, type SessionPage, sessionLink } from "./page.js";
+import type { CallEvent, EditEvent, TimelineEvent } from "./timeline.js";
 
 type Band = { titleAt: number; top: number; bottom: number };
 
@@ -51,18 +51,15 @@ function tooltip(page: SessionPage, { first, calls, tokens, read, billed, dollar
 
 function marks(page: SessionPage, edits: EditEvent[][], slots: number): Content {
   return MARKS.map(({ tone, y, path }) => {
-    const groups = edits
-      .map((all, index) => ({
-        x: toPercent(index / slots),
-        own: all.filter((edit) => describeEdit(edit).tone === tone),
-      }))
-      .filter(({ own }) => own.length);
-    const hasRules = tone !== "plain" && groups.length <= MAX_RULES;
-    return groups.map(({ x, own }) => {
+    const groups = edits.flatMap((all, index) => {
+      const own = all.filter((edit) => describeEdit(edit).tone === tone);
       const edit = own.at(-1);
-      if (!edit) return undefined;
+      return edit ? { x: toPercent(index / slots), edit, others: own.length - 1 } : [];
+    });
+    const hasRules = tone !== "plain" && groups.length <= MAX_RULES;
+    return groups.map(({ x, edit, others }) => {
       const { label, detail } = describeEdit(edit);
-      const title = `${label}: ${detail}${own.length > 1 ? `, and ${formatCount(own.length - 1)} more` : ""}`;
+      const title = `${label}: ${detail}${others ? `, and ${formatCount(others)} more` : ""}`;
       return html`<a class="mark ${tone}" href="${editLink(page, edit)}"><title>${title}</title>
         ${hasRules && html`<line x1="${x}" x2="${x}" y1="${y}" y2="${COST.bottom}"/>`}
         <svg x="${x}" y="${y}"><path d="${path}"/></svg></a>`;

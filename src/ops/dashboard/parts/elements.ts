@@ -4,7 +4,7 @@ import { html } from "hono/html";
 import { localTime } from "../../../../common/dates.js";
 import { counted, percent } from "../../../../common/format.js";
 import { clip, head, oneLine } from "../../../../common/text.js";
-import type { Page } from "../page.js";
+import type { Page } from "./page.js";
 
 export type Html = ReturnType<typeof html>;
 export type Content = Html | string | false | undefined | Content[];

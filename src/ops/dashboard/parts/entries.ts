@@ -7,10 +7,10 @@ import { withoutTags } from "../../../context/frames.js";
 import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../../context/messages.js";
 import { promptSize } from "../../../context/request.js";
 import { formatDollars } from "../../../usage/format.js";
-import { mediaLink, type SessionPage, summaryLink } from "../page.js";
-import type { CompactionEvent, EditEvent, ProjectionEvent } from "../timeline.js";
 import { badge, type Content, code, foldedCode, type Html, name, type Tone, text, timestamp } from "./elements.js";
 import { isPicture } from "./media.js";
+import { mediaLink, type SessionPage, summaryLink } from "./page.js";
+import type { CompactionEvent, EditEvent, ProjectionEvent } from "./timeline.js";
 
 export const PAGE_ENTRIES = 50;
 

@@ -7,8 +7,8 @@ import { formatCount } from "../../../../common/format.js";
 import type { Chat } from "../../../../queue/messages.js";
 import { activeTurn, type ChatState } from "../../../chat/state.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
-import { chatLink, isCurrent, type Page, type SessionPage, sessionLink, waitingLink } from "../page.js";
 import { badge, type Content, type Html, name, timestamp } from "./elements.js";
+import { chatLink, isCurrent, type Page, type SessionPage, sessionLink, waitingLink } from "./page.js";
 import { STYLE } from "./style.js";
 
 type Part = "Chats" | "Waiting";
@@ -72,9 +72,6 @@ export function sessionLayout(page: SessionPage, open: keyof typeof TABS | undef
   return layout(page, "Chats", titleOf(chat), [heading, body]);
 }
 
-/** Items `from` to `to`, counted from 1 and both included, and the links to the others. */
-type PageRange = { from: number; to: number; pager: Content };
-
 type PagingOptions = { last: number; size: number; first?: number; opensAt?: "start" | "end"; parameter?: string };
 
 export function numberIn({ query }: Pick<Page, "query">, parameter: string): number | undefined {
@@ -84,7 +81,8 @@ export function numberIn({ query }: Pick<Page, "query">, parameter: string): num
   throw new HTTPException(400, { message: `“${parameter}” must be a whole number.` });
 }
 
-export function paginateRange(page: Page, options: PagingOptions): PageRange {
+/** Items `from` to `to`, counted from 1 and both included, and the links to the others. */
+export function paginateRange(page: Page, options: PagingOptions): { from: number; to: number; pager: Content } {
   const { first = 1, last, size, opensAt = "start", parameter = "from" } = options;
   const lastStart = Math.max(first, last - size + 1);
   const asked = numberIn(page, parameter) ?? (opensAt === "end" ? lastStart : first);

@@ -1,7 +1,7 @@
 import { extname, join } from "node:path";
 import type { Context } from "hono";
 import { withFile } from "../../../workspace/files.js";
-import { type DashboardDeps, notFound } from "../page.js";
+import { type DashboardDeps, notFound } from "./page.js";
 
 /** No path separator and no leading dot, so that a name cannot leave the media folder. */
 const FILE_NAME = /^\w[\w.-]*$/;

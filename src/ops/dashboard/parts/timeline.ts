@@ -1,14 +1,14 @@
 // Extracts a session's model calls and context edits, for its chart and lists. Cached, since entries never change.
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import { clip, oneLine } from "../../../common/text.js";
-import { archiveFiles, readLines } from "../../chat/archive.js";
-import { parseEntry } from "../../chat/lines.js";
-import type { ChatState, Session } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store/store.js";
-import type { Compaction, Entry, Projection, Stamped, Undo } from "../../context/entries.js";
-import { promptSize } from "../../context/request.js";
-import { sectionsOf } from "../../context/summary.js";
+import { clip, oneLine } from "../../../../common/text.js";
+import { archiveFiles, readLines } from "../../../chat/archive.js";
+import { parseEntry } from "../../../chat/lines.js";
+import type { ChatState, Session } from "../../../chat/state.js";
+import type { ChatStore } from "../../../chat/store/store.js";
+import type { Compaction, Entry, Projection, Stamped, Undo } from "../../../context/entries.js";
+import { promptSize } from "../../../context/request.js";
+import { sectionsOf } from "../../../context/summary.js";
 
 const CHUNK_ENTRIES = 1000;
 const CHUNKS_AT_ONCE = 4;

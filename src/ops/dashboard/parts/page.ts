@@ -2,14 +2,14 @@
 
 import { HTTPException } from "hono/http-exception";
 import type { Logger } from "pino";
-import type { Chat } from "../../../queue/messages.js";
-import { type ChatState, newSession, type Session } from "../../chat/state.js";
-import type { ChatStore } from "../../chat/store/store.js";
-import { OVERHEARD } from "../../chat/transcripts.js";
-import { buildView, type View } from "../../context/view.js";
-import type { TaskStore } from "../../schedule/store.js";
-import type { Ledger } from "../../usage/ledger-store.js";
-import type { MonitorStore } from "../store/monitor.js";
+import type { Chat } from "../../../../queue/messages.js";
+import { type ChatState, newSession, type Session } from "../../../chat/state.js";
+import type { ChatStore } from "../../../chat/store/store.js";
+import { OVERHEARD } from "../../../chat/transcripts.js";
+import { buildView, type View } from "../../../context/view.js";
+import type { TaskStore } from "../../../schedule/store.js";
+import type { Ledger } from "../../../usage/ledger-store.js";
+import type { MonitorStore } from "../../store/monitor.js";
 import type { EditEvent, Timelines } from "./timeline.js";
 
 export type DashboardDeps = {
