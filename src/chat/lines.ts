@@ -1,4 +1,5 @@
 // Parses stored entries, and finds the whole ones in a file that a power cut, a bad disk or an editor has damaged.
+import { isRecord } from "../../common/json.js";
 import { upgradeRecord } from "../../queue/format.js";
 import type { Entry } from "../context/entries.js";
 
@@ -22,12 +23,15 @@ const FIELDS: Record<Entry["kind"], Record<string, (value: unknown) => boolean>>
   projection: { replacements: Array.isArray },
 };
 
+export const hasFieldsOf = (kind: Entry["kind"], stored: unknown): boolean =>
+  isRecord(stored) && Object.entries(FIELDS[kind]).every(([name, fits]) => fits(stored[name]));
+
 /** Undefined for anything but one whole entry. */
 export function parseEntry(line: string): Entry | undefined {
   try {
     const entry = upgradeRecord(JSON.parse(line));
     if (!Object.hasOwn(FIELDS, entry.kind) || !Number.isInteger(entry.seq) || typeof entry.at !== "number") return;
-    return Object.entries(FIELDS[(entry as Entry).kind]).every(([name, fits]) => fits(entry[name])) ? entry : undefined;
+    return hasFieldsOf(entry.kind, entry) ? entry : undefined;
   } catch {
     return undefined;
   }

@@ -4,6 +4,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import { parseJson } from "../../common/json.js";
 import type { Write } from "../../queue/keys.js";
+import { hasFieldsOf } from "../chat/lines.js";
 import { candidateKey, flushKey } from "../chat/store/keys.js";
 import type { Candidate } from "../chat/upkeep-jobs.js";
 
@@ -21,8 +22,10 @@ export type FlushRecord = z.infer<typeof flushRecord>;
 export class CompactionStore {
   constructor(private readonly redis: Redis) {}
 
+  /** A damaged one counts as none, and the chat is summarised again. */
   async candidate(chatId: string): Promise<Candidate | undefined> {
-    return JSON.parse((await this.redis.get(candidateKey(chatId))) ?? "null") ?? undefined;
+    const stored = parseJson((await this.redis.get(candidateKey(chatId))) ?? "");
+    return hasFieldsOf("compaction", stored) ? (stored as Candidate) : undefined;
   }
 
   /** A damaged record counts as none, which only costs another flush. */
