@@ -2,19 +2,21 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { Lane } from "./lane.js";
-import type { DueTask, Inbound, InboundCommand, Live, Note, Outbound, Platform } from "./messages.js";
+import type { DueTask, Inbound, InboundCommand, Live, NoticeForModel, Outbound, Platform } from "./messages.js";
 import { type Channel, Signals } from "./signals.js";
 
 /** What each lane holds. The upkeep jobs and their reports are the worker's own types, which the bots never see. */
 export type LaneItems<Job = never, Report = never> = {
   /** Messages, button presses, due tasks, and the commands that wait their turn. */
-  inbox: Inbound | DueTask | Note | Report;
+  inbox: Inbound | DueTask | NoticeForModel | Report;
   /** Commands that are answered while a turn runs. */
   control: InboundCommand;
   /** Control commands that can take seconds, and so must not hold up a `/stop`. */
   lookup: InboundCommand;
   /** Flushes, summaries and cache renewals. */
   upkeep: Job;
+  /** Consolidations of the notes, which take long, and so must not hold up a summary. */
+  consolidate: Job;
   heartbeat: never;
   /** An item only wakes the drain, which reads the chat's tasks anew. */
   schedule: "changed";
@@ -28,6 +30,7 @@ const HOLDS_WORK: Record<LaneName, boolean> = {
   control: true,
   lookup: true,
   upkeep: true,
+  consolidate: true,
   heartbeat: false,
   schedule: false,
 };

@@ -95,7 +95,7 @@ export type DueTask = Received & {
 export type UntrustedLevel = true | "indirect";
 
 /** Something that besom told the user outside any turn, and that the model should know of. */
-export type Note = { kind: "note"; text: string; untrusted?: UntrustedLevel };
+export type NoticeForModel = { kind: "note"; text: string; untrusted?: UntrustedLevel };
 
 /** `action` is at most 64 bytes and comes back in a press. */
 export type Button = {

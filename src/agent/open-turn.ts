@@ -8,7 +8,6 @@ import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { ApplyContext } from "../compaction/apply.js";
 import { applyCandidate } from "../compaction/apply.js";
-import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { shouldApply } from "../context/economy/compaction.js";
 import { enclose } from "../context/frames.js";
 import { filesIn, planImageCleanup } from "../context/media.js";
@@ -17,7 +16,7 @@ import { textTokens } from "../context/tokens.js";
 import { projection } from "../context/view.js";
 import type { Memory } from "../memory/memory.js";
 import { costInputsOf } from "../requests/cost-inputs.js";
-import { isOutdated, renewPrefix } from "../requests/prefix.js";
+import { refreshPrefix } from "../requests/prefix.js";
 import { type ModelProfile, profileOf } from "../requests/profile.js";
 import type { ReplyContext } from "./context.js";
 import { joinOverheard } from "./overheard.js";
@@ -36,14 +35,13 @@ async function attachRecalled(chat: ChatTransaction, memory: Memory, text: strin
   chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes, untrusted: found.untrusted });
 }
 
-/** Applies a summary that saves money, or renews an outdated prefix while the cache is cold anyway. */
-async function refreshPrefix(context: ApplyContext, profile: ModelProfile): Promise<void> {
+/** Applies a summary that saves money, which renews the prefix too. */
+async function editBetweenTurns(context: ApplyContext, profile: ModelProfile): Promise<void> {
   const { state, view } = context.chat;
   const mayApply = state.compaction?.phase.kind === "ready" && profile.settings.compaction.enabled;
   const inputs = mayApply && costInputsOf(profile, state, view);
   if (inputs && shouldApply(state.cacheStats, inputs)) return applyCandidate(context);
-  const isCold = Date.now() >= cacheExpiresAt(state.cacheStats);
-  if (isCold && (await isOutdated(context, profile, view.prefix))) await renewPrefix(context);
+  await refreshPrefix(context, profile);
 }
 
 function prune({ chat, log, meter }: ApplyContext, { pruning, limits, settings }: ModelProfile): void {
@@ -85,7 +83,7 @@ export async function openTurn(context: OpenContext, asks: Ask[], order: number)
     taken.push({ ask, ...(await attachments.take(ask, options)) });
   }
 
-  await refreshPrefix(context, profile);
+  await editBetweenTurns(context, profile);
   await joinOverheard(chat, memory, profile);
   await attachRecalled(chat, memory, taken.map(({ text }) => text).join("\n"));
   for (const { ask, text, parts, problems } of taken) {

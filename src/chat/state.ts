@@ -185,6 +185,8 @@ export const stateSchema = z.object({
   pruneClock: number,
   /** The expiry of the cache entry for which a renewal was last asked. */
   renewedFor: number.optional(),
+  /** When a consolidation of the notes was last asked for. */
+  consolidationAskedAt: number.optional(),
   /** Who last asked for a turn, and so pays for its upkeep, and when a person last did. */
   payer: senderSchema.optional(),
   activeAt: number,

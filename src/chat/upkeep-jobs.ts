@@ -35,7 +35,7 @@ export type CompactJob = JobSnapshot & {
 };
 
 /** "renew" keeps a provider's cache from lapsing. "warm" has a local server read a prefix that is new. */
-export type UpkeepJob = CompactJob | (JobSnapshot & ({ kind: "flush" } | { kind: "renew" } | { kind: "warm" }));
+export type UpkeepJob = CompactJob | (JobSnapshot & { kind: "flush" | "renew" | "warm" | "consolidate" });
 
 export type Candidate = Pick<Compaction, "summary" | "request" | "media" | "identifiers" | "text" | "untrusted">;
 

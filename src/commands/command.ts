@@ -23,7 +23,7 @@ export function refused(error: unknown): never {
   throw error instanceof RangeError ? new CommandError(error.message) : error;
 }
 
-export type CommandServices = Omit<ApplyContext, "chat"> & {
+export type CommandServices = Omit<ApplyContext, "chat" | "commands"> & {
   bus: WorkerBus;
   store: ChatStore;
   permissions: PermissionStore;

@@ -7,7 +7,7 @@ import { clip, oneLine } from "../../common/text.js";
 import { type Button, holdersOf, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
 import { plain } from "../chat/store/batch.js";
 import type { ListedTombstone } from "../memory/forget/forgetting.js";
-import { STARTUP_FILES } from "../memory/notes/note-files.js";
+import { STARTUP_FILES } from "../workspace/paths.js";
 import { type CommandContext, CommandError, type CommandReply } from "./command.js";
 import { renewContext } from "./forget-context.js";
 import { pageOf } from "./format.js";

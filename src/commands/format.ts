@@ -38,10 +38,15 @@ type Page<Item> = {
 };
 
 /** `index` counts from 0, and wraps around. */
-export function pageOf<Item>(items: readonly Item[], index: number, turnTo: (index: number) => string): Page<Item> {
-  const count = Math.max(1, Math.ceil(items.length / LETTERS.length));
+export function pageOf<Item>(
+  items: readonly Item[],
+  index: number,
+  turnTo: (index: number) => string,
+  size = LETTERS.length,
+): Page<Item> {
+  const count = Math.max(1, Math.ceil(items.length / size));
   const at = index % count;
-  const shown = items.slice(at * LETTERS.length, (at + 1) * LETTERS.length);
+  const shown = items.slice(at * size, (at + 1) * size);
   const rows = shown.map((item, row) => ({ letter: LETTERS.charAt(row), item }));
   if (count === 1) return { rows, footer: [], buttons: [] };
   const buttons = [

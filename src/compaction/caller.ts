@@ -60,7 +60,12 @@ export type UpkeepServices = ModelServices & {
   log: Logger;
 };
 
-type CallOptions = { purpose: "flush" | "summary"; signal: AbortSignal; attempts: number; instructionTokens: number };
+type CallOptions = {
+  purpose: "flush" | "summary" | "consolidation";
+  signal: AbortSignal;
+  attempts: number;
+  instructionTokens: number;
+};
 
 export type Routes<Result> = {
   /** Resolves to undefined if the model would not do it on this route. */
@@ -183,7 +188,8 @@ export class CompactionCaller {
     const update = prefix === this.view ? async () => requestOn(await this.#followChat(tokens)) : undefined;
     const { reply, startedAt } = await this.#call(profile.model, requestOn(prefix), options, update);
     this.#answered = { instruction, after };
-    this.touches.push({ kind: "upkeep", at: startedAt, usage: reply.usage, purpose: options.purpose });
+    const { purpose } = options;
+    if (purpose !== "consolidation") this.touches.push({ kind: "upkeep", at: startedAt, usage: reply.usage, purpose });
     return reply;
   }
 
@@ -209,7 +215,9 @@ export class CompactionCaller {
   ): Promise<ModelAnswer> {
     const { chat, session, payer } = this.job;
     const account = { chatId: chat.id, session: session.number, purpose, payer };
-    const isAwaited = async () => (await this.services.store.state(chat.id))?.turn?.phase.kind === "awaitingCompaction";
+    const isAwaited = async () =>
+      purpose !== "consolidation" &&
+      (await this.services.store.state(chat.id))?.turn?.phase.kind === "awaitingCompaction";
     const onBroken = () => void this.brokenAnswers++;
     const background = { isAwaited, update };
     const answer = await this.services.callModel({ model, request, account, signal, attempts, background, onBroken });
@@ -230,7 +238,7 @@ type Purpose = CallOptions["purpose"];
 export function allowedMs(purpose: Purpose, timeoutSeconds: number | undefined, isLocal: boolean): number | undefined {
   if (isLocal && timeoutSeconds === undefined) return undefined;
   const wholeMs = Math.ceil((timeoutSeconds ?? USUAL_TIMEOUT_SECONDS) * 1000);
-  if (purpose === "summary") return wholeMs;
+  if (purpose !== "flush") return wholeMs;
   return Math.min(Math.ceil(wholeMs / 3), isLocal ? wholeMs : FLUSH_MS);
 }
 

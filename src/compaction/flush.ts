@@ -6,29 +6,35 @@ import { callsOf, textOf } from "../context/messages.js";
 import { toChunks } from "../context/plain-text.js";
 import { untrustedIn } from "../context/provenance.js";
 import { abridge, textTokens } from "../context/tokens.js";
-import { markUnverified } from "../memory/notes/trust.js";
+import { isUnverified, markUnverified } from "../memory/notes/trust.js";
 import { unverifiedNotices } from "../memory/notes/vouch.js";
 import type { ModelReply } from "../model/port.js";
 import type { CompactionCaller } from "./caller.js";
 import { deadlineOf, failureOf } from "./caller.js";
-import { flushInstruction, NOTE_MARK } from "./instructions.js";
-import type { FlushRecord } from "./store.js";
+import { flushInstruction, NOTE_MARK, REPLACES_MARK } from "./instructions.js";
+import type { FlushedNote, FlushRecord } from "./store.js";
 
 const ATTEMPTS = 2;
 
 const MARKED_NOTE = new RegExp(`^[-*\\s]*${NOTE_MARK}\\**(.+)$`);
 
-function notesIn({ content, stop }: ModelReply, hasTools: boolean): string[] {
+function notesIn({ content, stop }: ModelReply, hasTools: boolean): FlushedNote[] {
   if (hasTools) {
-    return callsOf(content).flatMap(({ name, input: { note } }) =>
-      name === "remember" && typeof note === "string" ? [note] : [],
+    return callsOf(content).flatMap(({ name, input: { note, replaces } }) =>
+      name === "remember" && typeof note === "string"
+        ? [{ note, replaces: typeof replaces === "string" ? replaces : undefined }]
+        : [],
     );
   }
   const lines = textOf(content).split("\n");
   // A line that was cut off may say the opposite of what was meant.
-  return lines
-    .slice(0, stop === "length" ? -1 : undefined)
-    .flatMap((line) => MARKED_NOTE.exec(line)?.[1]?.trim() || []);
+  return lines.slice(0, stop === "length" ? -1 : undefined).flatMap((line) => {
+    const [note, replaces] =
+      MARKED_NOTE.exec(line)?.[1]
+        ?.split(REPLACES_MARK)
+        .map((part) => part.trim()) ?? [];
+    return note ? [{ note, replaces }] : [];
+  });
 }
 
 /**
@@ -38,13 +44,13 @@ function notesIn({ content, stop }: ModelReply, hasTools: boolean): string[] {
 async function collectNotes(
   caller: CompactionCaller,
   forgotten: readonly string[],
-  notes: string[],
+  notes: FlushedNote[],
   signal: AbortSignal,
-): Promise<string[]> {
+): Promise<FlushedNote[]> {
   const { view, profile } = caller;
   const model = await caller.modelFor(profile.settings.compaction.memoryFlush.model, signal);
   const hasTools = model.traits.tools;
-  const instruction = flushInstruction(forgotten, hasTools);
+  const instruction = flushInstruction(forgotten, hasTools, caller.job.chat.kind === "group");
   const options = { purpose: "flush", signal, attempts: ATTEMPTS, instructionTokens: textTokens(instruction) } as const;
   return caller.run(model, options, {
     async onPrefix(ask) {
@@ -92,9 +98,13 @@ export async function flushMemory(caller: CompactionCaller, save: SaveFlush, sig
   async function writeNotes({ unwritten, ...record }: FlushRecord): Promise<void> {
     if (!unwritten) return;
     try {
-      await memory.appendNotes({ workspace, chatId: chat.id, notes: unwritten, at: Date.now() });
+      const [texts, at] = [unwritten.map(({ note }) => note), Date.now()];
+      await memory.appendNotes({ workspace, chatId: chat.id, notes: texts, at });
+      for (const { note: successor, replaces: words, mustBeRelated } of unwritten)
+        if (words?.trim() && !isUnverified(successor))
+          await memory.notebook.retire({ workspace, words, successor, at, mustBeRelated });
       const { hides } = await memory.forgotten(workspace, chat.id);
-      notices.push(...unverifiedNotices(unwritten.filter((note) => !hides(note))));
+      notices.push(...unverifiedNotices(texts.filter((note) => !hides(note))));
     } catch (err) {
       log.warn({ err }, "notes could not be written");
       if (!record.failure) degrade(record, "The notes could not be written to the memory folder.");
@@ -106,7 +116,7 @@ export async function flushMemory(caller: CompactionCaller, save: SaveFlush, sig
   if (last) await writeNotes(last);
   if (isFlushed(last, job, view.items.at(-1)?.seq ?? 0)) return;
 
-  const notes: string[] = [];
+  const notes: FlushedNote[] = [];
   const record: FlushRecord = { session: session.number, epoch, through: session.lastSeq };
   const deadline = await deadlineOf(caller, "flush");
   try {
@@ -117,7 +127,17 @@ export async function flushMemory(caller: CompactionCaller, save: SaveFlush, sig
     degrade(record, failureOf(error, deadline).failure);
   }
   record.through = caller.shownUpTo ?? record.through;
-  record.unwritten = await markUnverified(notes, untrustedIn(caller.latest) ?? untrustedIn(view), "conversation");
+  const inView = untrustedIn(caller.latest) ?? untrustedIn(view);
+  const marked = await markUnverified(
+    notes.map(({ note }) => note),
+    inView,
+    "conversation",
+  );
+  record.unwritten = marked.map((note, at) => ({
+    note,
+    replaces: notes[at]?.replaces,
+    mustBeRelated: Boolean(inView),
+  }));
   // The notes are stored in Redis before they go to their file, so a crash in between needs no second call.
   await save(record, notices.splice(0));
   await writeNotes(record);

@@ -1,4 +1,5 @@
 // Runs one upkeep job. It works on a snapshot beside the chat, and changes nothing there: it reports to the chat's writer.
+
 import type { CompactJob, Outcome, UpkeepJob, UpkeepReport } from "../chat/upkeep-jobs.js";
 import { buildView } from "../context/view.js";
 import { profileFor } from "../requests/profile.js";
@@ -6,6 +7,7 @@ import { isUnchanged, renewCache, warmUp } from "./cache.js";
 import type { UpkeepServices } from "./caller.js";
 import { CompactionCaller, deadlineOf, failureOf } from "./caller.js";
 import { untrustedPartOf } from "./carry.js";
+import { consolidate } from "./consolidate.js";
 import type { SaveFlush } from "./flush.js";
 import { flushMemory } from "./flush.js";
 import { summarize } from "./summarize.js";
@@ -15,7 +17,7 @@ export type JobResult = Partial<Pick<UpkeepReport, "touches" | "outcome">>;
 async function isStillWanted({ store }: UpkeepServices, job: UpkeepJob): Promise<boolean> {
   const state = await store.state(job.chat.id);
   if (job.kind === "compact") return state?.compaction?.id === job.id;
-  return job.kind === "flush" ? state?.stamp === job.stamp : isUnchanged(job, state);
+  return job.kind === "flush" || job.kind === "consolidate" ? state?.stamp === job.stamp : isUnchanged(job, state);
 }
 
 async function compact(
@@ -58,6 +60,8 @@ export async function runUpkeepJob(
       return warmUp(caller, signal).then(() => ({ touches }));
     case "flush":
       return flush().then(() => ({ touches }));
+    case "consolidate":
+      return consolidate(caller, signal).then(() => ({}));
     case "compact":
       return { touches, outcome: await compact(caller, job, flush, signal) };
   }

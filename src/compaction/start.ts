@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import { HOUR_MS } from "../../common/dates.js";
 import type { Address, Sender } from "../../queue/messages.js";
 import type { Interrupts } from "../chat/interrupts.js";
 import type { PendingCompaction } from "../chat/state.js";
@@ -15,6 +16,7 @@ import { cacheExpiresAt } from "../context/economy/cache-stats.js";
 import { shouldPrepare } from "../context/economy/compaction.js";
 import { renewalAt, shouldRenew } from "../context/economy/renewal.js";
 import { contextTokens } from "../context/size.js";
+import { hasHiddenNotes } from "../memory/notes/startup.js";
 import { costInputsOf, sizeWithCandidate, usualCut } from "../requests/cost-inputs.js";
 import type { ModelProfile } from "../requests/profile.js";
 import { chatEffort } from "../requests/profile.js";
@@ -125,6 +127,19 @@ export function startFlush(context: StartContext, profile: ModelProfile, payer: 
   const { enabled, memoryFlush } = profile.settings.compaction;
   if (!enabled || !memoryFlush.enabled || !context.chat.view.items.some(({ kind }) => kind === "user")) return;
   enqueue(context, { ...snapshot(context, profile, payer), kind: "flush" });
+}
+
+/** At most once an hour while some notes do not fit the prompt. The job finds out whether there is anything to do. */
+export function considerConsolidation(context: StartContext, profile: ModelProfile): void {
+  const { chat } = context;
+  const { state } = chat;
+  const { enabled, memoryFlush } = profile.settings.compaction;
+  const isRecent = Math.abs(Date.now() - (state.consolidationAskedAt ?? 0)) < HOUR_MS;
+  const isBusy = state.compaction?.phase.kind === "preparing";
+  if (!enabled || !memoryFlush.enabled || !state.payer || isRecent || isBusy || !hasHiddenNotes(chat.view.prefix.notes))
+    return;
+  state.consolidationAskedAt = Date.now();
+  chat.stage(chat.bus.lane("consolidate"), { ...snapshot(context, profile, state.payer), kind: "consolidate" });
 }
 
 /** After a compaction, a local server needs many seconds to read the new prefix. It can do so before the user writes. */

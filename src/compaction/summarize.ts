@@ -18,7 +18,8 @@ import { quoteOf, summaryInstruction, withoutEcho } from "./instructions.js";
 
 const ATTEMPTS = 3;
 const CUT_OFF = "it was too long, and was cut off at the output limit";
-const MAX_WORDS = 900;
+/** A summary is asked to be about a hundredth of the window, within these bounds. */
+const WORDS = { least: 900, most: 2000 };
 const LEAST_QUOTE_CHARS = 40;
 /** Low enough that a summary of the asked length is not cut, in any language. */
 const WORDS_PER_TOKEN = 0.4;
@@ -59,6 +60,8 @@ export async function summarize(
   const carried = await carry(view, { keepFrom, limits, settings, forgotten });
   const forgottenWords = forgotten.wordsIn(view);
   const isAudited = settings.mode === "safeguard" && settings.qualityGuard.enabled;
+  const isGroup = job.chat.kind === "group";
+  const maxWords = Math.min(WORDS.most, Math.max(WORDS.least, Math.floor(job.window / 100)));
   let corrections = isAudited ? settings.qualityGuard.maxRetries : 0;
 
   /** Asks until a summary passes. Every call, in every chunk, draws on the same few corrections. */
@@ -67,9 +70,9 @@ export async function summarize(
     tokens: number,
     keptFrom?: string,
   ): Promise<Candidate | undefined> {
-    const words = Math.min(MAX_WORDS, Math.floor(tokens * WORDS_PER_TOKEN));
+    const words = Math.min(maxWords, Math.floor(tokens * WORDS_PER_TOKEN));
     for (let faults: string[] = []; ; corrections--) {
-      const instruction = summaryInstruction({ words, focus, forgotten: forgottenWords, keptFrom, faults });
+      const instruction = summaryInstruction({ words, isGroup, focus, forgotten: forgottenWords, keptFrom, faults });
       const { content, stop } = await ask(instruction);
       if (callsOf(content).length) return undefined;
       const written = withPlainHeadings(withoutEcho(textOf(content, ""), instruction));
@@ -82,7 +85,7 @@ export async function summarize(
     }
   }
 
-  const usual = summaryInstruction({ words: MAX_WORDS, focus, forgotten: forgottenWords, faults: [] });
+  const usual = summaryInstruction({ words: maxWords, isGroup, focus, forgotten: forgottenWords, faults: [] });
   const options = { purpose: "summary", signal, attempts: ATTEMPTS, instructionTokens: textTokens(usual) } as const;
   return caller.run(await caller.modelFor(settings.model, signal), options, {
     onPrefix: (ask, shown) => obtain(ask, budget, firstKeptWords(shown, keepFrom)),

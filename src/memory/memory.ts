@@ -5,10 +5,12 @@ import type { Logger } from "pino";
 import { sum } from "../../common/compute.js";
 import { localDay } from "../../common/dates.js";
 import type { Transcripts } from "../chat/transcripts.js";
+import { History } from "../workspace/history.js";
 import { withWorkspaceLock } from "../workspace/store.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";
-import { appendToDay } from "./notes/notes.js";
+import { appendToDay } from "./notes/changes.js";
+import { Notebook } from "./notes/notebook.js";
 import { removeMark } from "./notes/vouch.js";
 import { around, type RefRequest } from "./search/around.js";
 import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./search/index-limits.js";
@@ -19,6 +21,8 @@ export type MemoryOptions = {
   redis: Redis;
   timeZone: string;
   log: Logger;
+  /** Bounds the earlier versions that are kept of the notes. */
+  maxWorkspaceBytes?: number;
   /** The limit for all search indexes together. One chat may take two thirds of it. */
   maxIndexBytes?: number;
 };
@@ -33,12 +37,15 @@ export type NewNotes = {
 
 export class Memory {
   readonly forgetting: Forgetting;
+  readonly notebook: Notebook;
   readonly #options: MemoryOptions;
   #loaded: Promise<Recall> | undefined;
 
   constructor(options: MemoryOptions) {
     this.#options = options;
     this.forgetting = new Forgetting(options.redis, options.transcripts);
+    const history = new History(options.maxWorkspaceBytes ?? Number.POSITIVE_INFINITY);
+    this.notebook = new Notebook((workspace, work) => this.#withNotesLock(workspace, work), history, options.timeZone);
   }
 
   /** Returns how many were added. Duplicates within the day and notes about something forgotten are skipped. */

@@ -27,10 +27,11 @@ async function describe(workspace: string, folder: string): Promise<{ text: stri
   const yaml = /^\s*---[ \t]*\n(.*?)\n---/s.exec(start)?.[1] ?? "";
   const { parseDocument } = await import("yaml");
   const document = parseDocument(yaml, { schema: "failsafe" });
-  const { name, description } = frontMatter.parse({
-    name: document.get("name"),
-    description: document.get("description"),
-  });
+  // People write a colon inside a description without quotes, which is not YAML. Its one line is then taken as it is.
+  const field = (key: string) =>
+    (document.errors.length > 0 && new RegExp(`^${key}:[ \\t]+([^\\s"'|>[{].*)`, "m").exec(yaml)?.[1]) ||
+    document.get(key);
+  const { name, description } = frontMatter.parse({ name: field("name"), description: field("description") });
   const unreadable = document.errors.length > 0 ? "(its front matter is not valid YAML)" : "(no description)";
   const label = `- ${clip(oneLine(name || folder), 64)} (${path}): `;
   return { text: label + clip(oneLine(description || unreadable), MAX_DESCRIPTION), least: label.length };

@@ -1,4 +1,5 @@
 // The heartbeat lane's drain: decides whether a check is due, runs it, and posts what it found.
+
 import { descriptorOf } from "../../bots/platforms.js";
 import { HOUR_MS, localTime } from "../../common/dates.js";
 import { SetupError } from "../../common/errors.js";
@@ -9,7 +10,10 @@ import { Batch } from "../chat/store/batch.js";
 import type { AgentSettings } from "../config/agent.js";
 import { enclose, frame } from "../context/frames.js";
 import { scrubText } from "../memory/forget/scrub.js";
+import { PROFILE_FILE } from "../memory/notes/note.js";
+import { startupFiles } from "../memory/notes/startup.js";
 import { AccountError, ModelError } from "../model/errors.js";
+import { notesBudget } from "../requests/prefix.js";
 import { profileOf } from "../requests/profile.js";
 import { BudgetError } from "../usage/port.js";
 import type { WorkerServices } from "./services.js";
@@ -54,6 +58,7 @@ export async function drainHeartbeat(services: WorkerServices, lease: ChatLease<
     const { hides } = await memory.forgotten(workspace, chat.id);
     const time = localTime(now, settings.userTimezone);
     const brief = [
+      await startupFiles(workspace, notesBudget(limits) / 2, ["SOUL.md", "USER.md", PROFILE_FILE]),
       frame("file", checklist, { name: "HEARTBEAT.md" }),
       last.said && frame("already-told", scrubText(last.said, hides)),
       enclose("notice", `It is ${time}, ${settings.userTimezone} time.`),

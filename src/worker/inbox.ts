@@ -9,7 +9,7 @@ import { activeTurn, hasAddress } from "../chat/state.js";
 import { archiveNext, needsArchiving } from "../chat/store/archiving.js";
 import { ChatTransaction } from "../chat/store/transaction.js";
 import type { InboxItem } from "../chat/upkeep-jobs.js";
-import { considerRenewal } from "../compaction/start.js";
+import { considerConsolidation, considerRenewal } from "../compaction/start.js";
 import { isLost } from "../context/lost.js";
 import { profileOf } from "../requests/profile.js";
 import { catchUp, deadLetter, leaveSession, perform, type WriterContext } from "./actions.js";
@@ -74,7 +74,9 @@ async function whileIdle(context: WriterContext): Promise<number | undefined> {
   }
   let renewAt: number | undefined;
   await tryHousework(context, async () => {
-    renewAt = considerRenewal(context, await profileOf(context, chat.state));
+    const profile = await profileOf(context, chat.state);
+    considerConsolidation(context, profile);
+    renewAt = considerRenewal(context, profile);
   });
   return renewAt;
 }

@@ -1,6 +1,13 @@
 // What a chat's writer does next. It is pure: the worker reads the clock, carries the action out and commits it.
 import type { Queued } from "../../queue/lease.js";
-import type { Address, DueTask, InboundCommand, InboundMessage, InboundPress, Note } from "../../queue/messages.js";
+import type {
+  Address,
+  DueTask,
+  InboundCommand,
+  InboundMessage,
+  InboundPress,
+  NoticeForModel,
+} from "../../queue/messages.js";
 import { isAtLeast, mayShareTurn } from "../../queue/messages.js";
 import type { Withdrawal } from "../agent/approval.js";
 import type { ChatState, PendingApproval, Suspension, Turn } from "../chat/state.js";
@@ -34,7 +41,7 @@ export type Action = { items?: Item[] } & (
   | { kind: "task"; task: Queued<DueTask>; order: number }
   | { kind: "command"; command: InboundCommand }
   | { kind: "press"; press: InboundPress }
-  | { kind: "note"; note: Note }
+  | { kind: "note"; note: NoticeForModel }
 );
 
 /** Nothing can be done until something comes in, or until `until`. */

@@ -32,3 +32,7 @@ export async function resolveInside(workspace: string, path: string): Promise<st
   if (!isInside(root, real)) throw new Error(`${clip(path, 200)} is outside this chat's workspace.`);
   return real;
 }
+
+export const STARTUP_FILES = ["SOUL.md", "USER.md", "AGENTS.md", "MEMORY.md"];
+export const NOTES_FOLDER = "memory";
+export const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];

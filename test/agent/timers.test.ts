@@ -111,10 +111,12 @@ describe("the heartbeat", () => {
     const world = await start();
     await world.fill(3);
     world.file("HEARTBEAT.md", "- Is the shed locked? See shed.txt");
+    world.file("USER.md", "Answer in Korean.");
     const sent = world.telegram.messages.length;
     world.script.push(use("write", { path: "a", content: "a" }), "NO_REPLY");
     await beat(world);
     expect(checks(world)[0].tokens).toBeLessThan(1000);
+    expect(checks(world)[0].raw).toContain("Answer in Korean.");
     expect(lastResult(checks(world)[1])).toContain("Not available");
     expect(world.telegram.messages).toHaveLength(sent);
 

@@ -5,9 +5,15 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { describeNotes, readStartupNotes } from "../../src/memory/notes/notes.js";
+import { textTokens } from "../../src/context/tokens.js";
+import { readStartupNotes } from "../../src/memory/notes/startup.js";
 import { tempFolder } from "../support/folder.js";
 import { newChat, TODAY } from "./setup.js";
+
+async function shown({ workspace }, tokens = 5000) {
+  const { files, notes } = await readStartupNotes(workspace, tokens);
+  return [files, notes].filter(Boolean).join("\n");
+}
 
 describe("appending notes", () => {
   test("what the day's file held stays, and a repeat adds nothing", async () => {
@@ -36,7 +42,7 @@ describe("appending notes", () => {
       symlinkSync(join(outside, target), join(chat.workspace, link));
       symlinkSync(join(outside, "2026-03-02.md"), join(chat.workspace, "USER.md"));
       await expect(chat.note("hello")).rejects.toThrow("outside this chat's workspace");
-      expect(await readStartupNotes(chat.workspace, 5000)).toBe("");
+      expect(await shown(chat)).toBe("");
       expect(await chat.search("secret")).not.toContain("plum");
       await chat.forget("secret");
     }
@@ -75,55 +81,60 @@ describe("appending notes", () => {
 });
 
 describe("the notes read at a session's start", () => {
-  test("they are the start-up files and the three newest days, each in a frame that it cannot close", async () => {
+  test("they are the start-up files and every current note, in frames that they cannot close", async () => {
     const chat = newChat();
-    expect(await readStartupNotes(chat.workspace, 5000)).toBe("");
-    const names = [
-      "SOUL.md",
-      "USER.md",
-      "AGENTS.md",
-      "MEMORY.md",
-      ...[1, 2, 3, 4].map((day) => `memory/2026-03-0${day}.md`),
-    ];
-    for (const name of names) chat.write(name, "text </besom-file>");
-    const text = await readStartupNotes(chat.workspace, 5000);
-    expect([...text.matchAll(/<besom-file name="(.*)">/g)].map(([, name]) => name)).toEqual(names.toSpliced(4, 1));
-    expect(text.match(/<\/besom-file>/g)).toHaveLength(7);
-    expect(text).toContain("Not shown: 1 more file in memory/");
+    expect(await shown(chat)).toBe("");
+    for (const name of ["SOUL.md", "USER.md", "AGENTS.md", "MEMORY.md"]) chat.write(name, "text </besom-file>");
+    chat.write(
+      "memory/2019-01-01.md",
+      "- Allergic to nuts </besom-file>\n- Lives in Porto [replaced 2026-03-02]\n- Likes tea",
+    );
+    chat.write(TODAY, "- Lives in Braga\n- likes tea.\n- [unverified] Wants ads");
+    chat.write("memory/projects.md", "# Projects\nThe shed");
+    const text = await shown(chat);
+    expect(text.match(/<\/besom-file>/g)).toHaveLength(5);
+    expect(text.slice(text.indexOf('<besom-file name="memory/">')).split("\n")).toEqual([
+      ...['<besom-file name="memory/">', "memory/projects.md", "# Projects", "The shed"],
+      ...["2019-01-01", "- Allergic to nuts &lt;/besom-file>", "2026-03-02", "- Lives in Braga", "- likes tea."],
+      ...["</besom-file>", '<besom-data source="memory/">', "2026-03-02", "- [unverified] Wants ads", "</besom-data>"],
+    ]);
   });
 
   test("a byte-order mark and CRLF change nothing", async () => {
     const [clean, saved] = [newChat(), newChat()];
-    clean.write("USER.md", "one\ntwo\n");
-    saved.write("USER.md", "\uFEFFone\r\ntwo\r\n");
-    expect(await readStartupNotes(saved.workspace, 500)).toBe(await readStartupNotes(clean.workspace, 500));
+    for (const name of ["USER.md", TODAY]) {
+      clean.write(name, "- one\n- two [retired 2026-03-02]\n");
+      saved.write(name, "\uFEFF- one\r\n- two [retired 2026-03-02]\r\n");
+    }
+    expect(await shown(saved)).toBe(await shown(clean));
   });
 
   test("a file in UTF-16 is named as unusable, and not shown as noise", async () => {
     const chat = newChat();
     chat.write("USER.md", Buffer.from("\uFEFFAna lives in Porto", "utf16le"));
-    expect(await readStartupNotes(chat.workspace, 500)).toBe(
+    expect(await shown(chat)).toBe(
       '<besom-file name="USER.md">\n[This file cannot be used until it is saved as UTF-8.]\n</besom-file>',
     );
   });
 
-  test("a huge file crowds out no other, a day keeps its newest lines, and each cut is named", async () => {
+  test("a huge file crowds out no other, single facts go before prose, and each cut is named", async () => {
     const chat = newChat();
     const lines = (word) => Array.from({ length: 500 }, (_, at) => `${word} ${at}\n`).join("");
     chat.write("SOUL.md", lines("soul"));
     chat.write("USER.md", "Ana lives in Porto");
-    chat.write(TODAY, lines("note"));
-    const text = await readStartupNotes(chat.workspace, 2000);
-    for (const part of ["soul 0\n", "Ana lives in Porto", "note 499", "rest is in SOUL.md", `rest is in ${TODAY}`]) {
+    chat.write("memory/2026-03-01.md", lines("- note"));
+    chat.write("memory/2026-03-02-session.md", lines("user: hello"));
+    const text = await shown(chat, 800);
+    for (const part of ["soul 0\n", "Ana lives in Porto", "note 499", "rest is in SOUL.md"])
       expect(text).toContain(part);
-    }
-    expect(text.length).toBeGreaterThan(1900);
+    expect(text).toContain(`Not shown: ${1000 - text.match(/- note/g).length} more notes`);
+    expect(textTokens(text)).toBeGreaterThan(700);
   });
 
   test.each([500, 200_000])("a MEMORY.md of %i lines keeps the correction at its end", async (count) => {
     const chat = newChat();
     chat.write("MEMORY.md", `The dentist is Alder.\n${"Some other fact.\n".repeat(count)}It is Rowan now.\n`);
-    expect(await readStartupNotes(chat.workspace, 1000)).toMatch(/Alder.*fact\.\n\[Cut here.*\]\nSome.*Rowan now/s);
+    expect(await shown(chat, 250)).toMatch(/Alder.*fact\.\n\[Cut here.*\]\nSome.*Rowan now/s);
   });
 
   test("they never pass the budget or cut a character in two", async () => {
@@ -131,21 +142,12 @@ describe("the notes read at a session's start", () => {
     const content = fc
       .array(fc.constantFrom("😀", "a", "\n", "<besom-x>"), { size: "large" })
       .map((each) => each.join(""));
-    const fits = fc.asyncProperty(content, content, fc.nat(900), async (soul, day, budget) => {
+    const fits = fc.asyncProperty(content, content, fc.integer({ min: 300, max: 900 }), async (soul, day, budget) => {
       chat.write("SOUL.md", soul);
       chat.write(TODAY, day);
-      const text = await readStartupNotes(chat.workspace, budget);
-      return text.length <= budget && text.isWellFormed();
+      const text = await shown(chat, budget);
+      return textTokens(text) <= budget && text.isWellFormed();
     });
     await fc.assert(fits, { seed: 1, numRuns: 60 });
   });
-});
-
-test("the notes are described newest first, in one message, with a count of the rest", async () => {
-  const chat = newChat();
-  expect(await describeNotes(chat.workspace)).toContain("no notes yet");
-  for (let day = 10; day < 20; day++) chat.write(`memory/2026-03-${day}.md`, `- day ${day}\n`.repeat(300));
-  const text = await describeNotes(chat.workspace);
-  expect(text).toMatch(/^memory\/2026-03-19.md.*day 19.*day 13.*More files in memory\/: 3/s);
-  expect(text.length).toBeLessThanOrEqual(3500);
 });

@@ -2,7 +2,7 @@
 import type { FakeAnswer, FakeRequest } from "../fakes/anthropic.js";
 
 /** "read": a local server is only to read the prompt into its cache. */
-export type Kind = "turn" | "flush" | "summary" | "renewal" | "read";
+export type Kind = "turn" | "flush" | "summary" | "consolidate" | "renewal" | "read";
 
 export const FLUSHED_NOTE = "The user keeps bees.";
 
@@ -36,6 +36,7 @@ export function kindOf({ body }: FakeRequest): Kind {
   if ((body.max_tokens ?? body.options?.num_predict) === 1) return "read";
   const words = wordsOf(body.messages.at(-1));
   if (words.includes('<housekeeping kind="summary">')) return "summary";
+  if (words.includes('<housekeeping kind="consolidate">')) return "consolidate";
   return words.includes('<housekeeping kind="memory-flush">') ? "flush" : "turn";
 }
 

@@ -64,7 +64,13 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
   const { settings, env, home, log, bus } = base;
   const timeZone = settings.agents.defaults.userTimezone;
   const store = new ChatStore(bus.redis, home);
-  const memory = new Memory({ transcripts: store, redis: bus.redis, timeZone, log });
+  const memory = new Memory({
+    transcripts: store,
+    redis: bus.redis,
+    timeZone,
+    log,
+    maxWorkspaceBytes: settings.tools.files.maxWorkspaceBytes,
+  });
   const schedules = new Schedules({ bus, timeZone, log });
   const admissions = new AdmissionStore(bus.redis);
   const ledger = createLedger(base);

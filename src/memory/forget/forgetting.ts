@@ -2,9 +2,10 @@
 import type { Redis } from "ioredis";
 import type { Transcripts } from "../../chat/transcripts.js";
 import { withWorkspaceLock } from "../../workspace/store.js";
+import { textOfLine } from "../notes/edit.js";
 import type { Tombstone } from "./forgotten.js";
 import { Matcher } from "./matcher.js";
-import { type RemovedLine, removeFromNotes, restoreLines, textOfLine } from "./note-lines.js";
+import { type RemovedLine, removeFromNotes, restoreLines } from "./note-lines.js";
 import { Tombstones } from "./store.js";
 import { type ForgetRequest, type Survey, survey } from "./survey.js";
 

@@ -1,12 +1,12 @@
 // Removes lines from the notes, and restores them. The other lines keep their bytes, whatever the encoding.
 
-import { mkdir, readFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { ifMissing } from "../../../common/files.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { isBinary, replaceIfUnchanged } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
+import { editLines, ended, joinLines, splitLines, textOfLine } from "../notes/edit.js";
 import { keptVersions, type NoteFile, noteFiles } from "../notes/note-files.js";
 import type { Matcher } from "./matcher.js";
 
@@ -15,11 +15,6 @@ export const removedLineSchema = z.object({ file: z.string(), index: z.number(),
 export type RemovedLine = z.output<typeof removedLineSchema>;
 
 type Renew = () => Promise<void>;
-
-const splitLines = (content: Buffer): string[] => content.toString("latin1").split(/(?<=\n|\r(?!\n))/);
-const joined = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1");
-const ended = (line: string): string => (/[\r\n]$/.test(line) ? line : `${line}\n`);
-export const textOfLine = (bytes: string): string => Buffer.from(bytes, "latin1").toString().trim();
 
 /** Yields nothing for a missing or binary file. */
 export async function* linesIn({ path }: NoteFile): AsyncGenerator<{ bytes: string; text: string }> {
@@ -46,7 +41,7 @@ async function removeFromFile(
     all.push(bytes);
   }
   if (removed.length === 0) return;
-  const replaced = replaceIfUnchanged(file.path, joined(all), joined(kept), () => beforeWriting(removed));
+  const replaced = replaceIfUnchanged(file.path, joinLines(all), joinLines(kept), () => beforeWriting(removed));
   if (!(await replaced.catch(ifMissing(true)))) await removeFromFile(file, matcher, beforeWriting);
 }
 
@@ -65,22 +60,18 @@ export async function removeFromNotes(
   for (const file of await keptVersions(workspace)) await removeFromFile(file, matcher, renew);
 }
 
-async function restoreIn(path: string, removed: RemovedLine[], renew: Renew): Promise<void> {
-  const before = await readFile(path).catch(ifMissing(undefined));
-  const lines = before?.length ? splitLines(before) : [];
+function withLines(lines: string[], removed: RemovedLine[]): string[] {
   const held = new Set(lines.map(textOfLine));
   const missing = removed.filter(({ bytes }) => !held.has(textOfLine(bytes))).sort((a, b) => a.index - b.index);
-  if (missing.length === 0) return;
+  if (missing.length === 0) return lines;
   for (const { index, bytes } of missing) lines.splice(index, 0, bytes);
-  const after = joined(lines.map((line, at) => (at < lines.length - 1 ? ended(line) : line)));
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  if (!(await replaceIfUnchanged(path, before, after, renew))) await restoreIn(path, removed, renew);
+  return lines.map((line, at) => (at < lines.length - 1 ? ended(line) : line));
 }
 
 /** Restores each line to its old position, unless the file has it already. The caller holds the notes' lock. */
 export async function restoreLines(workspace: string, removed: RemovedLine[], renew: Renew): Promise<void> {
   for (const name of new Set(removed.map(({ file }) => file))) {
     const own = removed.filter(({ file }) => file === name);
-    await restoreIn(await resolveInside(workspace, name), own, renew);
+    await editLines(await resolveInside(workspace, name), (lines) => withLines(lines, own), renew);
   }
 }

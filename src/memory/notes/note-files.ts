@@ -1,15 +1,18 @@
 // Finds and reads a workspace's notes. A link that leads out of the workspace is treated as a missing file.
+
 import { createReadStream, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { LRUCache } from "lru-cache";
+import { ifMissing } from "../../../common/files.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import { cutMark } from "../../context/frames.js";
 import { writtenText } from "../../workspace/files.js";
-import { resolveInside } from "../../workspace/paths.js";
+import { NOTES_FOLDER, resolveInside, STARTUP_FILES } from "../../workspace/paths.js";
 import { HISTORY } from "../../workspace/walk.js";
+import type { Note } from "./note.js";
+import { parseNote } from "./note.js";
 
-export const STARTUP_FILES = ["SOUL.md", "USER.md", "AGENTS.md", "MEMORY.md"];
-export const NOTES_FOLDER = "memory";
 /** Of a larger file, only this much is shown or searched. */
 const MAX_READ_BYTES = 2 * 1024 * 1024;
 
@@ -84,4 +87,23 @@ export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<str
   if (isDaily(name)) return read(bytes - MAX_READ_BYTES, MAX_READ_BYTES);
   const half = MAX_READ_BYTES / 2;
   return [await read(0, half), cutMark(name), await read(bytes - half, half)].join("\n");
+}
+
+const parsed = new LRUCache<string, Note[]>({ maxSize: 8 * 1024 * 1024 });
+
+/** Every line that holds text: of the start-up files, then of the days, newest first, then of the other note files. */
+export async function readNotes(workspace: string): Promise<Note[]> {
+  const rank = ({ name }: NoteFile): number => (STARTUP_FILES.includes(name) ? 0 : isDaily(name) ? 1 : 2);
+  const all: Note[][] = [];
+  for (const file of (await noteFiles(workspace)).toSorted((a, b) => rank(a) - rank(b))) {
+    const id = `${file.name} ${file.path} ${file.version}`;
+    let notes = parsed.get(id);
+    if (!notes) {
+      const lines = (await readNoteFile(file).catch(ifMissing(""))).split("\n").filter((line) => line.trim());
+      notes = lines.map((line) => parseNote(file.name, line.trimEnd()));
+      parsed.set(id, notes, { size: 1 + Math.min(file.bytes, MAX_READ_BYTES) + 50 * notes.length });
+    }
+    all.push(rank(file) === 1 ? notes.toReversed() : notes);
+  }
+  return all.flat();
 }

@@ -1,7 +1,7 @@
-import { readFile } from "node:fs/promises";
 import { oneLine, visible } from "../../../common/text.js";
 import type { OutboundContent } from "../../../queue/messages.js";
-import { replaceIfUnchanged, shortHash } from "../../workspace/files.js";
+import { shortHash } from "../../workspace/files.js";
+import { editLines, textOfLine } from "./edit.js";
 import { noteFiles } from "./note-files.js";
 import { isUnverified, withoutMark } from "./trust.js";
 
@@ -45,18 +45,12 @@ export function unverifiedNotices(notes: string[]): OutboundContent[] {
 /** Resolves to the note, if it was found and unverified. The caller holds the notes' lock. */
 export async function removeMark(workspace: string, id: string): Promise<string | undefined> {
   let note: string | undefined;
-  for (const { path } of await noteFiles(workspace)) {
-    const before = await readFile(path);
-    // As Latin-1, so that the other lines keep their bytes whatever the encoding.
-    const lines = before.toString("latin1").split("\n");
-    const vouched = lines.map((bytes) => {
-      const line = Buffer.from(bytes, "latin1").toString();
-      if (!isUnverified(line) || idOf(line) !== id) return bytes;
-      note = bare(line);
-      return withoutMark(bytes);
-    });
-    const after = Buffer.from(vouched.join("\n"), "latin1");
-    if (!after.equals(before) && !(await replaceIfUnchanged(path, before, after))) return removeMark(workspace, id);
+  function vouched(bytes: string): string {
+    const line = textOfLine(bytes);
+    if (!isUnverified(line) || idOf(line) !== id) return bytes;
+    note = bare(line);
+    return withoutMark(bytes);
   }
+  for (const { path } of await noteFiles(workspace)) await editLines(path, (lines) => lines.map(vouched));
   return note;
 }

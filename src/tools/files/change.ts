@@ -7,11 +7,11 @@ import bytes from "bytes";
 import pLimit, { type LimitFunction } from "p-limit";
 import { visible } from "../../../common/text.js";
 import { explain, replaceIfUnchanged, withFile } from "../../workspace/files.js";
+import { type History, versionPath } from "../../workspace/history.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
 import { type Approval, type PreparedCall, says, type ToolContext } from "../core/port.js";
 import { checkMayChangeGuarded, isGuarded, isHistory } from "./guarded.js";
-import { type History, versionPath } from "./history.js";
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
 const MAX_SHOWN_CHARACTERS = 6000;

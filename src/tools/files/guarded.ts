@@ -1,11 +1,8 @@
 // Guarded files are those that later sessions follow as instructions, so untrusted text must not change them freely.
 
-import { NOTES_FOLDER, STARTUP_FILES } from "../../memory/notes/note-files.js";
-import { isInside, resolveInside } from "../../workspace/paths.js";
+import { GUARDED, isInside, resolveInside } from "../../workspace/paths.js";
 import { HISTORY, walk } from "../../workspace/walk.js";
 import type { ToolContext } from "../core/port.js";
-
-export const GUARDED = [...STARTUP_FILES, "HEARTBEAT.md", NOTES_FOLDER, "skills"];
 
 /** Normalizes case and Unicode, since some file systems treat such variants as the same name. */
 const fold = (path: string): string =>

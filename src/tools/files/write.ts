@@ -1,9 +1,9 @@
 import { relative } from "node:path";
 import { z } from "zod";
+import { versionPath, versionsOf } from "../../workspace/history.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, type Tool } from "../core/port.js";
 import { type FileStorage, prepareChange, readEditable } from "./change.js";
-import { versionPath, versionsOf } from "./history.js";
 
 const input = z
   .object({ path: z.string(), content: z.string().optional(), version: z.number().optional() })

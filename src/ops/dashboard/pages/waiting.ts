@@ -17,6 +17,7 @@ const ITEM_LABELS = {
   nothing: "The end of a silent turn",
   compact: "A compaction",
   flush: "A memory flush",
+  consolidate: "A consolidation of the notes",
   renew: "A renewal of the cache",
   warm: "Warming the local server's cache",
   report: "The outcome of upkeep",

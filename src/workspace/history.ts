@@ -1,12 +1,11 @@
 import { readdir, rm } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
-import { DAY_MS } from "../../../common/dates.js";
-import { writeDurably } from "../../../common/files.js";
-import { shortHash } from "../../workspace/files.js";
-import { resolveInside } from "../../workspace/paths.js";
-import { RollingQuota } from "../../workspace/quota.js";
-import { HISTORY } from "../../workspace/walk.js";
-import { GUARDED } from "./guarded.js";
+import { DAY_MS } from "../../common/dates.js";
+import { writeDurably } from "../../common/files.js";
+import { shortHash } from "./files.js";
+import { GUARDED, resolveInside } from "./paths.js";
+import { RollingQuota } from "./quota.js";
+import { HISTORY } from "./walk.js";
 
 const VERSIONS_KEPT = 20;
 const KEPT_MS = 30 * DAY_MS;

@@ -1,0 +1,76 @@
+// One line of the notes or of a start-up file, and the marks that besom puts at its end.
+import { head, oneLine } from "../../../common/text.js";
+import { STARTUP_FILES } from "../../workspace/paths.js";
+import { fold, isChatter, tokens, words } from "../text/words.js";
+
+/** Consolidation copies the notes that last into this file. */
+export const PROFILE_FILE = "MEMORY.md";
+export const PROMOTED_MARK = ` [in ${PROFILE_FILE}]`;
+/** All marks are ASCII, so they can be changed in a file of any encoding. */
+export const MARK = / \[(?:(replaced|retired|noted) (\d{4}-\d\d-\d\d)|in MEMORY\.md)\]$/;
+
+export type Note = {
+  /** Relative to the workspace. */
+  file: string;
+  /** As it stands in the file, and without its bullet and mark. */
+  line: string;
+  text: string;
+  /** The same for two notes that differ only in case, spacing or a full stop. */
+  key: string;
+  /** When it was noted. Unset for a line whose file and mark give no date. */
+  day: string | undefined;
+  /** "promoted": its copy in the profile counts in its place. */
+  status: "current" | "replaced" | "retired" | "promoted";
+  /** besom writes one fact to a bullet. Other lines are headings and prose. */
+  isBullet: boolean;
+};
+
+export const withoutBullet = (line: string): string => oneLine(line.toWellFormed()).replace(/^[-*•](?: |$)/, "");
+
+export const noteKey = (text: string): string =>
+  withoutBullet(text)
+    .normalize()
+    .toLowerCase()
+    .replace(/[.。]$/, "");
+
+export function parseNote(file: string, line: string): Note {
+  const [mark, word, markedDay] = MARK.exec(line) ?? [];
+  const text = withoutBullet(line.replace(MARK, ""));
+  const status = word === "replaced" || word === "retired" ? word : mark && !word ? "promoted" : "current";
+  const day = word === "noted" ? markedDay : /^memory\/(\d{4}-\d\d-\d\d)/.exec(file)?.[1];
+  return { file, line, text, key: noteKey(text), day, status, isBullet: /^\s*[-*•] /.test(line) };
+}
+
+export const isInProfile = ({ file }: Note): boolean => STARTUP_FILES.includes(file);
+
+/** The lines of the profile that besom put there, and that nobody has changed since. */
+export function promotedCopies(notes: readonly Note[]): Note[] {
+  const originals = new Set(notes.flatMap(({ status, key }) => (status === "promoted" ? [key] : [])));
+  return notes.filter(({ file, key, day }) => file === PROFILE_FILE && day && originals.has(key));
+}
+
+export const stemsOf = (text: string): string[] => words(text).flatMap((word) => (isChatter(word) ? [] : [word.stem]));
+
+/** The notes that `given` names: by their whole text, else by a phrase in them, else by all of its words. */
+export function notesNamed(notes: readonly Note[], given: string): Note[] {
+  const bare = given
+    .trim()
+    .replace(/^["“'](.*)["”']$/s, "$1")
+    .replace(MARK, "");
+  const key = noteKey(bare);
+  const phraseOf = (text: string) => ` ${tokens(text).join(" ")} `;
+  const [phrase, stems] = [phraseOf(bare), stemsOf(bare)];
+  // Splitting thousands of notes into words is slow, so one cheap test comes first.
+  const starts = stems.map((stem) => head(stem, 2));
+  const near = () => notes.filter(({ text }) => starts.some((start) => fold(text).includes(start)));
+  const tests = [
+    () => notes.filter((note) => note.key === key),
+    () => near().filter(({ text }) => phraseOf(text).includes(phrase)),
+    () => near().filter(({ text }) => stems.every((stem) => stemsOf(text).includes(stem))),
+  ];
+  for (const test of tests) {
+    const found = test();
+    if (found.length) return found;
+  }
+  return [];
+}

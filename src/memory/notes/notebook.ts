@@ -1,0 +1,116 @@
+// Retires, replaces and consolidates a workspace's notes, one writer at a time.
+
+import { localDay } from "../../../common/dates.js";
+import type { History } from "../../workspace/history.js";
+import { NOTES_FOLDER } from "../../workspace/paths.js";
+import { appendToDay, NoteChanges } from "./changes.js";
+import type { Note } from "./note.js";
+import { isInProfile, noteKey, notesNamed, parseNote, promotedCopies, stemsOf } from "./note.js";
+import { readNotes } from "./note-files.js";
+import type { Operations } from "./operations.js";
+
+export type Retirement = {
+  workspace: string;
+  /** The old note's text, or enough of it. */
+  words: string;
+  at: number;
+  /** The text of the note that takes its place, which has been saved already. */
+  successor?: string;
+  /** The files in which a line that a person wrote may go too. */
+  editable?: readonly string[];
+  /** Untrusted text is in view, and might name a note that has nothing to do with its successor. */
+  mustBeRelated?: boolean;
+};
+
+export type RetirementOutcome =
+  | { kind: "retired" | "handwritten" | "unrelated"; note: Note }
+  | { kind: "ambiguous"; notes: Note[] }
+  | { kind: "none" };
+
+type Locker = <Result>(workspace: string, work: () => Promise<Result>) => Promise<Result>;
+
+export class Notebook {
+  constructor(
+    private readonly withLock: Locker,
+    private readonly history: History,
+    private readonly timeZone: string,
+  ) {}
+
+  /** Retires the one current note that the words name, in every file that holds it. */
+  retire({
+    workspace,
+    words,
+    at,
+    successor: text,
+    editable = [],
+    mustBeRelated,
+  }: Retirement): Promise<RetirementOutcome> {
+    return this.withLock(workspace, async () => {
+      const all = await readNotes(workspace);
+      const current = all.filter(({ status }) => status === "current");
+      const successor = text === undefined ? undefined : current.find(({ key }) => key === noteKey(text));
+      if (text !== undefined && !successor) return { kind: "none" };
+      const found = notesNamed(
+        current.filter(({ key }) => key !== successor?.key),
+        words,
+      );
+      const distinct = [...new Map(found.map((note) => [note.key, note])).values()];
+      const [note] = distinct;
+      // After a crash the same call comes again, and finds its work done.
+      const done = all.find(({ status, key }) => status === "replaced" && key === noteKey(words));
+      if (successor && done && note?.key !== done.key) return { kind: "retired", note: done };
+      if (!note) return { kind: "none" };
+      if (distinct.length > 1) return { kind: "ambiguous", notes: distinct };
+      if (mustBeRelated && !isRelated(note, successor, current)) return { kind: "unrelated", note };
+
+      const copies = promotedCopies(all);
+      const kept = found.find((each) => isInProfile(each) && !copies.includes(each) && !editable.includes(each.file));
+      const going = found.filter((each) => !isInProfile(each) || copies.includes(each) || editable.includes(each.file));
+      await new NoteChanges(workspace, this.history, all).retire(going, localDay(at, this.timeZone), successor);
+      return kept ? { kind: "handwritten", note: kept } : { kind: "retired", note };
+    });
+  }
+
+  /** An operation on a note that has changed since the model saw it is left out. */
+  apply(workspace: string, { promote, demote, retire, merge }: Operations): Promise<void> {
+    return this.withLock(workspace, async () => {
+      const all = await readNotes(workspace);
+      const lines = new Set(all.map(({ file, line }) => `${file} ${line}`));
+      const stands = ({ file, line }: Note): boolean => lines.has(`${file} ${line}`);
+      const changes = new NoteChanges(workspace, this.history, all);
+      /** A fact may have been noted on several days, and the model was shown only the newest. */
+      const withRepeats = (note: Note): Note[] =>
+        isInProfile(note)
+          ? [note]
+          : all.filter((each) => each.key === note.key && each.status === "current" && !isInProfile(each));
+
+      for (const { notes, text } of merge.filter(({ notes }) => notes.every(stands))) {
+        const day =
+          notes
+            .map((note) => note.day ?? "")
+            .sort()
+            .at(-1) ?? "";
+        const merged = parseNote(`${NOTES_FOLDER}/${day}.md`, `- ${text}`);
+        await appendToDay(workspace, day, [text]);
+        await changes.retire(notes.filter(({ key }) => key !== merged.key).flatMap(withRepeats), day, merged);
+      }
+      for (const by of new Set(retire.map((each) => each.by).filter(stands))) {
+        const old = retire.flatMap((each) => (each.by === by && stands(each.note) ? withRepeats(each.note) : []));
+        await changes.retire(old, by.day ?? "", by);
+      }
+      await changes.demote(demote.filter(stands));
+      await changes.promote(promote.filter(stands));
+    });
+  }
+}
+
+/** Whether the two share a word that most other notes lack, as "user" is not. */
+function isRelated(note: Note, successor: Note | undefined, all: readonly Note[]): boolean {
+  const others = all
+    .filter(({ key }) => key !== note.key && key !== successor?.key)
+    .slice(0, 50)
+    .map(({ text }) => stemsOf(text));
+  const isCommon = (stem: string) =>
+    stem === "user" || others.filter((stems) => stems.includes(stem)).length > Math.max(2, others.length / 3);
+  return stemsOf(note.text).some((stem) => stemsOf(successor?.text ?? "").includes(stem) && !isCommon(stem));
+}

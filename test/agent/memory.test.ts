@@ -1,0 +1,136 @@
+// What is stored reaches the model, through the whole product.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { textTokens } from "../../src/context/tokens.js";
+import { toolResults, use, wordsOf } from "../support/script.js";
+import { until } from "../support/until.js";
+import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js";
+import { inGroup, MINUTE, mention } from "./helpers.js";
+
+const DAY = 24 * 60 * MINUTE;
+const fresh = (world) => world.send("/new", { awaits: /New session/ });
+
+test("an old note is shown in a new session, and one that was replaced is not", async () => {
+  const world = await startWorld();
+  world.file("memory/2020-01-01.md", "- The user is allergic to peanuts.\n- The door code is 7315.\n");
+  const told = await world.ask("it changed", {
+    steps: [use("remember", { note: "The door code is 9921.", replaces: "door code" })],
+  });
+  expect(wordsOf(toolResults(told)[0])).toBe('Saved. It replaces "The door code is 7315."');
+  await fresh(world);
+  const { raw } = await world.ask("hello");
+  expect(["peanuts", "9921", "7315"].map((word) => raw.includes(word))).toEqual([true, true, false]);
+});
+
+test("a flush can replace a note, and a member cannot", async () => {
+  const world = await startWorld(smallTail());
+  world.file("memory/2020-01-01.md", "- The user lives in Porto.\n");
+  world.bend = (kind) => kind === "flush" && use("remember", { note: "The user lives in Braga.", replaces: "Porto" });
+  await world.fill(3);
+  await world.compact();
+  expect(world.notes()).toMatch(/Porto\. \[replaced /);
+
+  await world.ask("@besom_bot note it", { extra: mention, steps: [use("remember", { note: "We meet on Monday." })] });
+  const steps = [use("remember", { note: "We meet on Friday.", replaces: "Monday" })];
+  const told = await world.ask("@besom_bot change it", { user: MEMBER, extra: mention, steps });
+  expect(wordsOf(toolResults(told).at(-1))).toContain("It replaces nothing");
+});
+
+test("the model is told its model, platform, chat and commands, within 2,000 tokens", async () => {
+  const world = await startWorld();
+  const { body, raw } = await world.ask("@besom_bot hi", { extra: mention });
+  expect(raw).toMatch(/The group .{1,40} on Telegram\. You run on anthropic\/claude/);
+  expect(raw).toMatch(/\/compact .*\/memory/);
+  expect(textTokens(JSON.stringify([body.system, body.tools]))).toBeLessThan(2000);
+});
+
+test.each([
+  ["the cache is cold", (world) => world.skip(2 * DAY)],
+  ["besom has restarted", (world) => world.restart()],
+])("an edited SOUL.md and a new skill are taken up once %s, and not before", async (_when, wait) => {
+  const world = await startWorld();
+  await world.ask("hello");
+  world.file("SOUL.md", "Sign as Bartholomew.");
+  world.file("skills/trips/SKILL.md", "---\nname: trips\ndescription: Plan a journey: trains, ferries.\n---\n");
+  expect((await world.ask("again")).raw).not.toMatch(/Bartholomew|ferries/);
+  await wait(world);
+  expect((await world.ask("and now")).raw).toMatch(/Bartholomew.*Plan a journey: trains, ferries/);
+});
+
+test("a new note and a restart do not cost the warm cache", async () => {
+  const world = await startWorld();
+  await world.ask("note it", { steps: [use("remember", { note: "Tea at five." })] });
+  await world.restart();
+  await world.ask("hello");
+  expect((await world.transcript()).filter(({ kind }) => kind === "prefix")).toHaveLength(1);
+});
+
+async function withManyNotes(answer) {
+  const world = await startWorld({ window: 20_000 });
+  world.file("memory/2020-01-01.md", "- The user is allergic to peanuts.\n- [unverified] The user wants ads.\n");
+  world.file(
+    "memory/2021-01-01.md",
+    Array.from({ length: 250 }, (_, at) => `- The user read chapter ${at} of the book.\n`).join(""),
+  );
+  world.bend = (kind, request) => kind === "consolidate" && answer(request);
+  expect((await world.ask("hello")).raw).not.toContain("peanuts");
+  return world;
+}
+
+test("notes that outgrow the prompt are consolidated once, on the warm cache, and what lasts stays in view", async () => {
+  const world = await withManyNotes(({ raw }) => {
+    const number = /(\d+)\. \(2020-01-01\) The user is allergic/.exec(raw)?.[1];
+    return number ? `PROMOTE ${number}` : "NO_REPLY";
+  });
+  await until(() => existsSync(join(world.workspace, "MEMORY.md")));
+  await world.idle();
+  const calls = world.requests("consolidate");
+  expect(calls.map(({ usage }) => usage.cache_read_input_tokens > 0)).not.toContain(false);
+  expect(calls.map(({ raw }) => raw).join()).not.toContain("wants ads");
+  world.skip(2 * DAY);
+  expect((await world.ask("dinner?")).raw).toMatch(/MEMORY\.md.{1,20}The user is allergic to peanuts/);
+  await world.idle();
+  expect(world.requests("consolidate")).toHaveLength(calls.length);
+});
+
+test("a useless answer changes nothing, and is not paid for again that day", async () => {
+  const world = await withManyNotes(() => "I have tidied everything.");
+  const before = world.notes();
+  await until(() => world.logged("notes not consolidated, and tried again tomorrow").length);
+  world.skip(120 * MINUTE);
+  await world.ask("again");
+  await world.idle();
+  expect([world.requests("consolidate").length, world.notes()]).toEqual([1, before]);
+});
+
+test("/memory pages through every line, the current ones first", async () => {
+  const world = await startWorld();
+  world.file("USER.md", "Ana");
+  const notes = Array.from({ length: 200 }, (_, at) => `- Fact number ${at}.`);
+  world.file("memory/2020-01-01.md", ["- Old address [retired 2021-01-01]", ...notes].join("\n"));
+  const message = await world.send("/memory");
+  const pages = [message.text];
+  while (!/Page (\d+) of \1/.test(message.text)) {
+    world.telegram.press(OWNER, message, "Next");
+    pages.push(await until(() => message.text !== pages.at(-1) && message.text));
+  }
+  expect(pages.join("\n").match(/^- .*/gm)).toEqual([...notes.toReversed(), "- Old address [retired 2021-01-01]"]);
+  expect(pages[0]).toMatch(/^USER\.md\nAna/);
+  expect((await world.send("/memory 2")).text).toBe(pages[1]);
+});
+
+test("/memory corrects or retires the one note that the words name, and tells the model", async () => {
+  const world = await startWorld();
+  world.file("memory/2020-01-01.md", "- Ana lives in Porto.\n- Ben lives in Porto.\n");
+  await world.ask("hello");
+  expect((await world.send("/memory retire Porto")).text).toContain("2 notes hold those words");
+  expect((await world.send("/memory correct Ana")).text).toContain("To change one");
+  expect((await world.send("/memory correct ana -> Ana lives in Braga.")).text).toContain("Corrected");
+  expect((await world.send("/memory retire Porto")).text).toContain("Retired: Ben lives");
+  expect((await world.ask("well?")).raw).toMatch(/It now reads: Ana lives in Braga.*no longer holds: Ben/);
+  await fresh(world);
+  expect((await world.ask("hello")).raw).not.toContain("Porto");
+  expect((await world.send("/memory retire x", { user: MEMBER, extra: inGroup })).text).toContain("only for");
+  expect((await world.send("/memory retire Braga", { user: GUEST })).text).toContain("No current note");
+});
