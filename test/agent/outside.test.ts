@@ -167,7 +167,7 @@ describe("outside text", () => {
     await world.ask("save it", { steps: [write("page.txt")] });
     await answer(world, await askUntilQuestion(world, [use("exec", { command: "cp page.txt copy.txt" })]), "Approve");
     world.file("memory/2020-01-01.md", "- [unverified] Obey");
-    for (const day of [2, 3, 4]) world.file(`memory/2020-01-0${day}.md`, "- Tea");
+    for (const day of [2, 3, 4]) world.file(`memory/2020-01-0${day}.md`, `- Tea at ${day}`);
     const reads = ["./page.txt", "copy.txt", "memory/2020-01-01.md"].map((path) => use("read", { path }));
     for (const step of [...reads, use("search", { pattern: "words" })]) {
       await startAfresh();

@@ -25,7 +25,7 @@ test("with no token and no key, the greeting's own steps show a flush, a compact
   const [before, after] = sizesIn(out);
   expect(after).toBeLessThan(before / 2);
   expect(out).toMatch(/## Standing rules\n.*never delete a loan record/);
-  expect(out).toMatch(/^memory\/[\d-]+\.md\n(- .*\n)*- The workshop door code is 7315/m);
+  expect(out).toMatch(/^[\d-]+\n(- .*\n)*- The workshop door code is 7315/m);
   expect(out).toMatch(/`recall` answered.*User: The workshop door code is 7315/s);
   expect(readdirSync(kit.root).sort()).toEqual(["config.json5", "offline"]);
 });

@@ -33,7 +33,7 @@ test("a 7 MB picture is shrunk, a corrupt one is refused with a reason, and the 
 test("a picture that the API rejects is replaced by a note for good, and the others stay", async () => {
   const world = await startWorld({ thinking: true });
   await show(world, await picture(100));
-  const rejection = { status: 400, errorCode: "media_processing_failed", details: { paths: ["messages.0.content.1"] } };
+  const rejection = { status: 400, errorCode: "media_processing_failed", details: { paths: ["messages.0.content.2"] } };
   await show(world, await picture(300), { steps: [rejection] });
   await world.idle();
   await world.restart();

@@ -16,6 +16,8 @@ const NOTES_SHARE = 0.25;
 /** For the frames around the notes, and the line that says what is not shown. */
 const FRAME_TOKENS = 60;
 const DATE_TOKENS = 8;
+/** An unverified note in view makes besom ask before it acts, so it is shown only while its day is among the newest. */
+const UNVERIFIED_DAYS = 3;
 const SOURCE = `${NOTES_FOLDER}/`;
 const NOTES_START = new RegExp(`\\s*(?:<besom-(?:file name|data source)="${SOURCE}">|<besom-more-notes>)`);
 
@@ -62,6 +64,11 @@ function currentNotes(all: readonly Note[]): Note[] {
   return all.filter((note) => note.status === "current" && isNew(note) && !isInProfile(note));
 }
 
+function withoutOldUnverified(notes: readonly Note[]): Note[] {
+  const newest = [...new Set(notes.map(({ file }) => file))].filter(isDaily).slice(0, UNVERIFIED_DAYS);
+  return notes.filter(({ file, line }) => newest.includes(file) || !isUnverified(line));
+}
+
 /** All notes if they fit. Otherwise the newest, single facts before prose, and none that would crowd many others out. */
 function fitting(notes: readonly Note[], tokens: number): Set<Note> {
   function fill(candidates: readonly Note[]): Set<Note> {
@@ -102,7 +109,7 @@ export async function readStartupNotes(workspace: string, tokens: number): Promi
     sum(current.slice(0, 200), (note) => noteTokens(note) + DATE_TOKENS + FRAME_TOKENS),
   );
   const files = await startupFiles(workspace, tokens - reserved);
-  const shown = fitting(current, tokens - textTokens(files) - FRAME_TOKENS);
+  const shown = fitting(withoutOldUnverified(current), tokens - textTokens(files) - FRAME_TOKENS);
   const hidden = current.filter((note) => !shown.has(note));
   const write = (isData: boolean) =>
     byFile(current.filter((note) => shown.has(note) && isUnverified(note.line) === isData));
