@@ -10,6 +10,7 @@ import { withWorkspaceLock } from "../workspace/store.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";
 import { appendToDay } from "./notes/changes.js";
+import { asPlainNote } from "./notes/note.js";
 import { Notebook } from "./notes/notebook.js";
 import { removeMark } from "./notes/vouch.js";
 import { around, type RefRequest } from "./search/around.js";
@@ -56,7 +57,7 @@ export class Memory {
       const { hides } = await this.forgetting.tombstones.stored(workspace);
       const allowedLines = notes.map((note) => note.split("\n").filter((line) => !hides(line)));
       const allowed = allowedLines.map((lines) => lines.join("\n")).filter((note) => !hides(note));
-      return appendToDay(workspace, localDay(at, this.#options.timeZone), allowed);
+      return appendToDay(workspace, localDay(at, this.#options.timeZone), allowed.map(asPlainNote));
     });
   }
 

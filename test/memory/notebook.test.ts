@@ -138,3 +138,29 @@ describe("consolidation", () => {
     expect(readOperations("PROMOTE 3\nPROMOTE 4", listed, 20).promote).toEqual([listed[2]]);
   });
 });
+
+describe("marks", () => {
+  test.each(["[in MEMORY.md]", "[retired 2020-01-01]", "[noted 2030-01-01]"])(
+    "a new note cannot bring %s",
+    async (mark) => {
+      const chat = newChat();
+      chat.write(OLD, "- Drives a Kia\n");
+      expect(await replace(chat, "Kia", `Drives a Fiat ${mark}`)).toBe("retired");
+      expect((await readNotes(chat.workspace))[0]).toMatchObject({ status: "current", day: "2026-03-02" });
+    },
+  );
+
+  test("forgetting goes by a note's words and not by its mark, and a promoted note is restored to both files", async () => {
+    const chat = newChat();
+    chat.write(OLD, "- Allergic to nuts\n- Old flat [replaced 2025-02-02]\n");
+    await propose(chat, "PROMOTE 1");
+    const files = () => [chat.read(OLD), chat.read("MEMORY.md")];
+    const before = files();
+    for (const words of ["memory", "noted", "replaced"]) await chat.forget(words);
+    expect(files()).toEqual(before);
+    const { id } = await chat.forget("nuts");
+    expect(files().join() + chat.read(".history/memory/2025-01-05.md.1")).not.toContain("nuts");
+    await chat.memory.forgetting.restore(chat.workspace, id);
+    expect(files()).toEqual(before);
+  });
+});

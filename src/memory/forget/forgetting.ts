@@ -2,10 +2,9 @@
 import type { Redis } from "ioredis";
 import type { Transcripts } from "../../chat/transcripts.js";
 import { withWorkspaceLock } from "../../workspace/store.js";
-import { textOfLine } from "../notes/edit.js";
 import type { Tombstone } from "./forgotten.js";
 import { Matcher } from "./matcher.js";
-import { type RemovedLine, removeFromNotes, restoreLines } from "./note-lines.js";
+import { type RemovedLine, removeFromNotes, restoreLines, wordsOfLine } from "./note-lines.js";
 import { Tombstones } from "./store.js";
 import { type ForgetRequest, type Survey, survey } from "./survey.js";
 
@@ -55,7 +54,7 @@ export class Forgetting {
       for (const [other, tombstone] of await this.tombstones.all(workspace)) {
         if (other === id) continue;
         const matcher = new Matcher(tombstone);
-        const covered = new Set(free.filter(({ bytes }) => matcher.coversLine(textOfLine(bytes))));
+        const covered = new Set(free.filter(({ bytes }) => matcher.coversLine(wordsOfLine(bytes))));
         if (covered.size) await this.tombstones.addLines(workspace, other, [...covered]);
         free = free.filter((line) => !covered.has(line));
       }

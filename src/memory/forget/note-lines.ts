@@ -7,6 +7,7 @@ import { yieldPeriodically } from "../../../common/wait.js";
 import { isBinary, replaceIfUnchanged } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { editLines, ended, joinLines, splitLines, textOfLine } from "../notes/edit.js";
+import { MARK } from "../notes/note.js";
 import { keptVersions, type NoteFile, noteFiles } from "../notes/note-files.js";
 import type { Matcher } from "./matcher.js";
 
@@ -16,13 +17,16 @@ export type RemovedLine = z.output<typeof removedLineSchema>;
 
 type Renew = () => Promise<void>;
 
+/** besom's own mark is left out, or `/forget memory` would remove every note that is marked "[in MEMORY.md]". */
+export const wordsOfLine = (bytes: string): string => textOfLine(bytes).replace(MARK, "");
+
 /** Yields nothing for a missing or binary file. */
 export async function* linesIn({ path }: NoteFile): AsyncGenerator<{ bytes: string; text: string }> {
   const content = await readFile(path).catch(ifMissing(undefined));
   if (!content || isBinary(content.toString("latin1", 0, 1000))) return;
   const yieldIfDue = yieldPeriodically();
   for (const bytes of splitLines(content)) {
-    yield { bytes, text: textOfLine(bytes) };
+    yield { bytes, text: wordsOfLine(bytes) };
     await yieldIfDue();
   }
 }

@@ -27,6 +27,9 @@ export type Note = {
 
 export const withoutBullet = (line: string): string => oneLine(line.toWellFormed()).replace(/^[-*•](?: |$)/, "");
 
+/** A new note that ends like a mark would be hidden or misdated, so those brackets become round ones. */
+export const asPlainNote = (text: string): string => oneLine(text).replace(MARK, (mark) => ` (${mark.slice(2, -1)})`);
+
 export const noteKey = (text: string): string =>
   withoutBullet(text)
     .normalize()

@@ -5,7 +5,7 @@ import type { History } from "../../workspace/history.js";
 import { NOTES_FOLDER } from "../../workspace/paths.js";
 import { appendToDay, NoteChanges } from "./changes.js";
 import type { Note } from "./note.js";
-import { isInProfile, noteKey, notesNamed, parseNote, promotedCopies, stemsOf } from "./note.js";
+import { asPlainNote, isInProfile, noteKey, notesNamed, parseNote, promotedCopies, stemsOf } from "./note.js";
 import { readNotes } from "./note-files.js";
 import type { Operations } from "./operations.js";
 
@@ -48,7 +48,7 @@ export class Notebook {
     return this.withLock(workspace, async () => {
       const all = await readNotes(workspace);
       const current = all.filter(({ status }) => status === "current");
-      const successor = text === undefined ? undefined : current.find(({ key }) => key === noteKey(text));
+      const successor = text === undefined ? undefined : current.find(({ key }) => key === noteKey(asPlainNote(text)));
       if (text !== undefined && !successor) return { kind: "none" };
       const found = notesNamed(
         current.filter(({ key }) => key !== successor?.key),

@@ -1,7 +1,8 @@
-import { oneLine, visible } from "../../../common/text.js";
+import { visible } from "../../../common/text.js";
 import type { OutboundContent } from "../../../queue/messages.js";
 import { shortHash } from "../../workspace/files.js";
 import { editLines, textOfLine } from "./edit.js";
+import { asPlainNote } from "./note.js";
 import { noteFiles } from "./note-files.js";
 import { isUnverified, withoutMark } from "./trust.js";
 
@@ -12,7 +13,7 @@ const NOTES_PER_MESSAGE = 5;
 /** A button names its note by content, so it needs no stored state, and works for as long as the note is there. */
 const idOf = (line: string): string => shortHash(bare(line).toLowerCase(), 32);
 
-const bare = (line: string): string => oneLine(withoutMark(line).toWellFormed()).replace(/^(?:[-*•] )+/, "");
+const bare = (line: string): string => asPlainNote(withoutMark(line).toWellFormed()).replace(/^(?:[-*•] )+/, "");
 
 export const noticeKey = (id: string): string => `vouch-${id}`;
 
