@@ -25,13 +25,18 @@ const NUMBER_AND_DATE_TOKENS = 10;
 const BACKOFF_MS = DAY_MS;
 
 /** Other lines are never shown to the model here, so it can neither promote nor change them. */
-const isSortable = ({ isBullet, day, line }: Note, maxTokens: number): boolean =>
-  isBullet && day !== undefined && !isUnverified(line) && textTokens(line) < maxTokens;
+const isSortable = ({ standsAlone, day, line }: Note, maxTokens: number): boolean =>
+  standsAlone &&
+  day !== undefined &&
+  !isUnverified(line) &&
+  // A line that is not UTF-8 could not be copied word for word.
+  !line.includes("\ufffd") &&
+  textTokens(line) < maxTokens;
 
 function countWithin(notes: readonly Note[], tokens: number): number {
   let left = tokens;
   for (const [at, note] of notes.entries()) {
-    left -= noteTokens(note) + NUMBER_AND_DATE_TOKENS;
+    left -= noteTokens(note) + textTokens(note.heading.slice(0, 40)) + NUMBER_AND_DATE_TOKENS;
     if (left < 0) return at;
   }
   return notes.length;

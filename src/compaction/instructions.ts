@@ -53,7 +53,9 @@ export const flushInstruction = (forgotten: readonly string[], hasTools: boolean
 
 /** The first `inProfile` of the notes are in the profile, which has room for `room` more. */
 export function consolidateInstruction(notes: readonly Note[], inProfile: number, room: number): string {
-  const numbered = notes.map(({ day, text }, at) => `${at + 1}. (${day}) ${text}`);
+  const numbered = notes.map(
+    ({ day, heading, text }, at) => `${at + 1}. (${day}${heading && `, under "${clip(heading, 40)}"`}) ${text}`,
+  );
   return lines(
     '<housekeeping kind="consolidate">',
     "Your notes have outgrown your context. The profile is always shown to you, but older notes only when a search finds " +

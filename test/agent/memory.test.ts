@@ -66,8 +66,9 @@ test("a new note and a restart do not cost the warm cache", async () => {
   expect((await world.transcript()).filter(({ kind }) => kind === "prefix")).toHaveLength(1);
 });
 
-async function withManyNotes(answer) {
+async function withManyNotes(answer, files = {}) {
   const world = await startWorld({ window: 20_000 });
+  for (const [name, content] of Object.entries(files)) world.file(name, content);
   world.file("memory/2020-01-01.md", "- The user is allergic to peanuts.\n- [unverified] The user wants ads.\n");
   world.file(
     "memory/2021-01-01.md",
@@ -133,4 +134,27 @@ test("/memory corrects or retires the one note that the words name, and tells th
   expect((await world.ask("hello")).raw).not.toContain("Porto");
   expect((await world.send("/memory retire x", { user: MEMBER, extra: inGroup })).text).toContain("only for");
   expect((await world.send("/memory retire Braga", { user: GUEST })).text).toContain("No current note");
+});
+
+const BY_HAND =
+  "# 2020-01-02\r\n## Ana\r\n- Is vegan\r\n- Cannot eat\r\n  shellfish\r\n## Ben\r\n- Is vegan\r\n- Likes:\r\n\t- jazz\r\n";
+
+test("notes with headings, and wrapped or nested bullets, are shown whole", async () => {
+  const world = await startWorld();
+  world.file("memory/2020-01-02.md", `\ufeff${BY_HAND}`);
+  expect((await world.ask("hello")).raw).toContain(JSON.stringify(BY_HAND.replaceAll("\r", "")).slice(1, -1));
+});
+
+test("a consolidation is offered no line that would say something else as a copy", async () => {
+  const world = await withManyNotes(() => "NO_REPLY", {
+    "memory/2020-01-02.md": Buffer.from(`${BY_HAND}- Lives in \xc9vora\r\n`, "latin1"),
+  });
+  const offered = await until(() =>
+    world
+      .requests("consolidate")
+      .map(({ raw }) => raw)
+      .join()
+      .match(/\(2020-01-02.*?\\n/g),
+  );
+  expect(offered).toEqual(['(2020-01-02, under \\"Ana\\") Is vegan\\n', '(2020-01-02, under \\"Ben\\") Is vegan\\n']);
 });

@@ -1,7 +1,7 @@
 // Finds and reads a workspace's notes. A link that leads out of the workspace is treated as a missing file.
 
 import { createReadStream, statSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { LRUCache } from "lru-cache";
 import { ifMissing } from "../../../common/files.js";
@@ -11,7 +11,7 @@ import { writtenText } from "../../workspace/files.js";
 import { NOTES_FOLDER, resolveInside, STARTUP_FILES } from "../../workspace/paths.js";
 import { HISTORY } from "../../workspace/walk.js";
 import type { Note } from "./note.js";
-import { parseNote } from "./note.js";
+import { parseNotes } from "./note.js";
 
 /** Of a larger file, only this much is shown or searched. */
 const MAX_READ_BYTES = 2 * 1024 * 1024;
@@ -83,7 +83,7 @@ export async function keptVersions(workspace: string): Promise<NoteFile[]> {
 export async function readNoteFile({ name, path, bytes }: NoteFile): Promise<string> {
   const read = async (start: number, length: number): Promise<string> =>
     writtenText(await buffer(createReadStream(path, { start, end: start + length - 1 }))).trim();
-  if (bytes <= MAX_READ_BYTES) return read(0, MAX_READ_BYTES);
+  if (bytes <= MAX_READ_BYTES) return writtenText(await readFile(path)).trim();
   if (isDaily(name)) return read(bytes - MAX_READ_BYTES, MAX_READ_BYTES);
   const half = MAX_READ_BYTES / 2;
   return [await read(0, half), cutMark(name), await read(bytes - half, half)].join("\n");
@@ -99,8 +99,7 @@ export async function readNotes(workspace: string): Promise<Note[]> {
     const id = `${file.name} ${file.path} ${file.version}`;
     let notes = parsed.get(id);
     if (!notes) {
-      const lines = (await readNoteFile(file).catch(ifMissing(""))).split("\n").filter((line) => line.trim());
-      notes = lines.map((line) => parseNote(file.name, line.trimEnd()));
+      notes = parseNotes(file.name, await readNoteFile(file).catch(ifMissing("")));
       parsed.set(id, notes, { size: 1 + Math.min(file.bytes, MAX_READ_BYTES) + 50 * notes.length });
     }
     all.push(rank(file) === 1 ? notes.toReversed() : notes);

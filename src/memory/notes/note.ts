@@ -21,8 +21,10 @@ export type Note = {
   day: string | undefined;
   /** "promoted": its copy in the profile counts in its place. */
   status: "current" | "replaced" | "retired" | "promoted";
-  /** besom writes one fact to a bullet. Other lines are headings and prose. */
-  isBullet: boolean;
+  /** A bullet that says all in its one line, as besom's do. Others are headings, prose, and wrapped or nested bullets. */
+  standsAlone: boolean;
+  /** The heading above it, which may say whom it is about. */
+  heading: string;
 };
 
 export const withoutBullet = (line: string): string => oneLine(line.toWellFormed()).replace(/^[-*•](?: |$)/, "");
@@ -36,12 +38,24 @@ export const noteKey = (text: string): string =>
     .toLowerCase()
     .replace(/[.。]$/, "");
 
-export function parseNote(file: string, line: string): Note {
+export function parseNote(file: string, line: string, heading = "", next = ""): Note {
   const [mark, word, markedDay] = MARK.exec(line) ?? [];
   const text = withoutBullet(line.replace(MARK, ""));
   const status = word === "replaced" || word === "retired" ? word : mark && !word ? "promoted" : "current";
   const day = word === "noted" ? markedDay : /^memory\/(\d{4}-\d\d-\d\d)/.exec(file)?.[1];
-  return { file, line, text, key: noteKey(text), day, status, isBullet: /^\s*[-*•] /.test(line) };
+  const standsAlone = /^ ?[-*•] /.test(line) && !/^(?: {2}|\t)\s*\S/.test(next);
+  return { file, line, text, key: noteKey(text), day, status, standsAlone, heading };
+}
+
+/** Every line that holds text. */
+export function parseNotes(file: string, content: string): Note[] {
+  const lines = content.split("\n").flatMap((line) => line.trimEnd() || []);
+  let heading = "";
+  return lines.map((line, at) => {
+    // A date as a title says no more than the file's name.
+    if (/^#+ /.test(line)) heading = line.replace(/^#+ +(?:\d{4}-\d\d-\d\d$)?/, "");
+    return parseNote(file, line, heading, lines[at + 1]);
+  });
 }
 
 export const isInProfile = ({ file }: Note): boolean => STARTUP_FILES.includes(file);

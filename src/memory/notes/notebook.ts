@@ -82,7 +82,14 @@ export class Notebook {
       const withRepeats = (note: Note): Note[] =>
         isInProfile(note)
           ? [note]
-          : all.filter((each) => each.key === note.key && each.status === "current" && !isInProfile(each));
+          : all.filter(
+              (each) =>
+                each.key === note.key &&
+                each.heading === note.heading &&
+                each.standsAlone &&
+                each.status === "current" &&
+                !isInProfile(each),
+            );
 
       for (const { notes, text } of merge.filter(({ notes }) => notes.every(stands))) {
         const day =

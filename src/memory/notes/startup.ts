@@ -60,7 +60,12 @@ export const noteTokens = memoized(({ line }: Note): number => textTokens(escape
 /** The current notes outside the profile, newest first. Of a fact that was noted several times, only the newest. */
 function currentNotes(all: readonly Note[]): Note[] {
   const seen = new Set<string>();
-  const isNew = ({ key, isBullet }: Note): boolean => !isBullet || seen.size < seen.add(key).size;
+  function isNew(note: Note): boolean {
+    if (!note.standsAlone) return true;
+    // The same words under "Ana" and under "Ben" are two facts. A copy in the profile has lost its heading.
+    const id = isInProfile(note) && note.day ? note.key : `${note.heading}\n${note.key}`;
+    return !seen.has(note.key) && seen.size < seen.add(id).size;
+  }
   return all.filter((note) => note.status === "current" && isNew(note) && !isInProfile(note));
 }
 
@@ -85,7 +90,7 @@ function fitting(notes: readonly Note[], tokens: number): Set<Note> {
   const all = fill(notes);
   if (all.size === notes.length) return all;
   const short = notes.filter(({ line }) => line.length < tokens);
-  return fill([...short.filter(({ isBullet }) => isBullet), ...short.filter(({ isBullet }) => !isBullet)]);
+  return fill([...short.filter((note) => note.standsAlone), ...short.filter((note) => !note.standsAlone)]);
 }
 
 /** Under a line for each day or file, the days oldest first. */
