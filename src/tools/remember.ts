@@ -20,9 +20,11 @@ function describe(outcome: RetirementOutcome): string {
     case "none":
       return "No current note holds those words, so none was replaced. If you know of one, call again with its text.";
     case "ambiguous":
-      return `None was replaced, since several notes hold those words. Call again with the whole text of the one you mean:\n${outcome.notes.slice(0, 5).map(quote).join("\n")}`;
+      return `None was replaced, since several notes hold those words. Call again with the same note, and the whole text of the one you mean:\n${outcome.notes.slice(0, 5).map(quote).join("\n")}`;
     case "handwritten":
       return `${outcome.note.file} still says ${quote(outcome.note)}, since remember does not change that file. Use edit, or tell the user.`;
+    case "saysMore":
+      return `None was replaced, since ${quote(outcome.note)} in ${outcome.note.file} says more than that. Use edit on the part that changed.`;
     case "unrelated":
       return `With outside text in view, a note replaces only one on the same subject, so ${quote(outcome.note)} stays. The user can send /memory retire and its words.`;
   }

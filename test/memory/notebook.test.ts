@@ -46,6 +46,12 @@ describe("replacing a note", () => {
     expect(chat.read(OLD)).toBe(notes);
   });
 
+  test("a few words do not retire a paragraph with all its other facts", async () => {
+    const chat = newChat();
+    chat.write(OLD, `Ana lives in Porto. ${"She is allergic to nuts, and her son is at school. ".repeat(4)}\n`);
+    expect(await replace(chat, "lives in Porto", "Ana lives in Braga")).toBe("saysMore");
+  });
+
   test("a fact can change back on the same day, in any script", async () => {
     const chat = newChat();
     await chat.note("사용자는 서울에 산다");
@@ -98,6 +104,14 @@ describe("consolidation", () => {
     await propose(chat, "PROMOTE 1");
     chat.write("MEMORY.md", "- Allergic to walnuts [noted 2025-01-05]\n");
     expect(await replace(chat, "walnuts", "No allergies")).toBe("handwritten");
+  });
+
+  test("a promotion that a crash cut short can still be replaced", async () => {
+    const chat = newChat();
+    chat.write(OLD, "- Lives in Porto\n");
+    chat.write("MEMORY.md", "- Lives in Porto [noted 2025-01-05]\n");
+    expect(await replace(chat, "Porto", "Lives in Braga")).toBe("retired");
+    expect(chat.read("MEMORY.md")).toBe("- Lives in Braga [noted 2026-03-02]\n");
   });
 
   test("a merge takes the newer day, and the notes stay in their files", async () => {

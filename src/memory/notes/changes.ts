@@ -10,7 +10,7 @@ import type { History } from "../../workspace/history.js";
 import { NOTES_FOLDER, resolveInside } from "../../workspace/paths.js";
 import { editLines, ended, textOfLine } from "./edit.js";
 import type { Note } from "./note.js";
-import { isInProfile, MARK, noteKey, PROFILE_FILE, PROMOTED_MARK, withoutBullet } from "./note.js";
+import { isInProfile, MARK, mayBeOriginal, noteKey, PROFILE_FILE, PROMOTED_MARK, withoutBullet } from "./note.js";
 import { unverified } from "./trust.js";
 
 /** Adds the notes that the day's file lacks, one a line, and returns their number. */
@@ -77,7 +77,7 @@ export class NoteChanges {
   }
 
   #originalsOf(copies: readonly Note[]): Note[] {
-    return this.notes.filter(({ status, key }) => status === "promoted" && copies.some((copy) => copy.key === key));
+    return this.notes.filter((note) => mayBeOriginal(note) && copies.some((copy) => copy.key === note.key));
   }
 
   #mark(notes: readonly Note[], mark: string): Promise<void> {

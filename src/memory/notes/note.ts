@@ -60,9 +60,13 @@ export function parseNotes(file: string, content: string): Note[] {
 
 export const isInProfile = ({ file }: Note): boolean => STARTUP_FILES.includes(file);
 
+/** A crash between the copy and the mark leaves a promoted note unmarked. */
+export const mayBeOriginal = (note: Note): boolean =>
+  !isInProfile(note) && (note.status === "promoted" || note.status === "current");
+
 /** The lines of the profile that besom put there, and that nobody has changed since. */
 export function promotedCopies(notes: readonly Note[]): Note[] {
-  const originals = new Set(notes.flatMap(({ status, key }) => (status === "promoted" ? [key] : [])));
+  const originals = new Set(notes.filter(mayBeOriginal).map(({ key }) => key));
   return notes.filter(({ file, key, day }) => file === PROFILE_FILE && day && originals.has(key));
 }
 

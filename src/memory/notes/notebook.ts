@@ -23,9 +23,12 @@ export type Retirement = {
 };
 
 export type RetirementOutcome =
-  | { kind: "retired" | "handwritten" | "unrelated"; note: Note }
+  | { kind: "retired" | "handwritten" | "unrelated" | "saysMore"; note: Note }
   | { kind: "ambiguous"; notes: Note[] }
   | { kind: "none" };
+
+/** A note that is this much longer than the words that name it probably holds other facts too. */
+const UNQUOTED_CHARS = 160;
 
 type Locker = <Result>(workspace: string, work: () => Promise<Result>) => Promise<Result>;
 
@@ -61,6 +64,7 @@ export class Notebook {
       if (successor && done && note?.key !== done.key) return { kind: "retired", note: done };
       if (!note) return { kind: "none" };
       if (distinct.length > 1) return { kind: "ambiguous", notes: distinct };
+      if (note.text.length > words.length + UNQUOTED_CHARS) return { kind: "saysMore", note };
       if (mustBeRelated && !isRelated(note, successor, current)) return { kind: "unrelated", note };
 
       const copies = promotedCopies(all);
