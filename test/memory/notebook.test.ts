@@ -125,6 +125,14 @@ describe("consolidation", () => {
     );
   });
 
+  test("a merged note is promoted by the number of either source", async () => {
+    const chat = newChat();
+    chat.write(OLD, "- Mina has a cat named Miso.\n- Mina's cat Miso is 3 years old.\n");
+    await propose(chat, "MERGE 1 2: Mina has a cat named Miso, 3 years old.\nPROMOTE 1\nPROMOTE 2");
+    expect(chat.read("MEMORY.md")).toBe("- Mina has a cat named Miso, 3 years old. [noted 2025-01-05]\n");
+    expect(chat.read(OLD)).toContain("Miso, 3 years old. [in MEMORY.md]");
+  });
+
   const texts = ["The user has a dog named Rex", "The user's dog Rex is 4", "Is vegan", "Rows", "Sings", "Paints"];
   const listed = texts.map((text, at) => parseNote(`memory/2025-01-0${at + 1}.md`, `- ${text}`));
   const NOTHING = { promote: [], demote: [], retire: [], merge: [] };
@@ -133,6 +141,7 @@ describe("consolidation", () => {
     ["there is nothing to do", "NO_REPLY"],
     ["a merge drops a number", "MERGE 1 2: The user's dog is named Rex"],
     ["a merge invents one", "MERGE 1 2: The user's dog, named Rex, is 4 or 5"],
+    ["a merge says the opposite", "MERGE 1 2: The user's dog, named Rex, is not 4"],
     ["a merge drops a fact", "MERGE 1 3: The user has a dog named Rex"],
     ["an older note would retire a newer", "RETIRE 2 BY 1"],
     ["a note would be retired by none, or by itself", "RETIRE 3\nRETIRE 3 BY 3\nRETIRE 3 BY 99"],
@@ -145,6 +154,13 @@ describe("consolidation", () => {
     "%j is of no use",
     (answer) => {
       expect(readOperations(answer, listed, 500)).toBeUndefined();
+    },
+  );
+
+  test.each(["1. PROMOTE 3\r\n2. PROMOTE 4\r\n", "PROMOTE #3 and #4", "**PROMOTE 3**: diet\n• Promote 4 (sport)"])(
+    "%j is understood",
+    (answer) => {
+      expect(readOperations(answer, listed, 500).promote).toEqual(listed.slice(2, 4));
     },
   );
 

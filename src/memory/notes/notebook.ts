@@ -95,7 +95,7 @@ export class Notebook {
                 !isInProfile(each),
             );
 
-      for (const { notes, text } of merge.filter(({ notes }) => notes.every(stands))) {
+      for (const { notes, text, isPromoted } of merge.filter(({ notes }) => notes.every(stands))) {
         const day =
           notes
             .map((note) => note.day ?? "")
@@ -104,6 +104,7 @@ export class Notebook {
         const merged = parseNote(`${NOTES_FOLDER}/${day}.md`, `- ${text}`);
         await appendToDay(workspace, day, [text]);
         await changes.retire(notes.filter(({ key }) => key !== merged.key).flatMap(withRepeats), day, merged);
+        if (isPromoted) await changes.promote([merged]);
       }
       for (const by of new Set(retire.map((each) => each.by).filter(stands))) {
         const old = retire.flatMap((each) => (each.by === by && stands(each.note) ? withRepeats(each.note) : []));

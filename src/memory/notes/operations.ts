@@ -13,10 +13,14 @@ export type Operations = {
   promote: Note[];
   demote: Note[];
   retire: { note: Note; by: Note }[];
-  merge: { notes: Note[]; text: string }[];
+  merge: { notes: Note[]; text: string; isPromoted?: boolean }[];
 };
 
-const OPERATION = /^[-*\s`]*(PROMOTE|DEMOTE|RETIRE|MERGE)\b[*:\s]*(\d[\d\s,]*)(?:BY\s+(\d+)|:\s*(.+?)`*$)?/i;
+const OPERATION =
+  /^[-*•\s`]*(?:\d+[.)][*\s`]+)?(PROMOTE|DEMOTE|RETIRE|MERGE)\b[*:#\s]*(\d(?:[\d\s,#&+*]|and\b)*)(?:BY[#\s]+(\d+)|:\s*(.+?)`*$)?/i;
+/** Words that a merge could drop or add unnoticed, and so say the opposite. */
+const NEGATION =
+  /n['’]t\b|\b(?:not?|never|cannot|without|nicht|kein\w*|nie|pas|jamais|não|nunca|tidak|bukan)\b|(?:^|\s)(?:не|нет|안|못)\s|않|없|ない|ません|[不没沒]/i;
 /** Of each note that is merged, the new text must keep this share of the words. */
 const KEPT_WORDS = 0.6;
 /** This share of the new text's words must come from those notes. */
@@ -38,6 +42,7 @@ function isFaithful(text: string, notes: Note[]): boolean {
   return (
     text.length < sources.length &&
     !MARK.test(text) &&
+    NEGATION.test(text) === NEGATION.test(sources) &&
     holdsAll(exactParts(text), sources) &&
     holdsAll(exactParts(sources), text) &&
     shareIn(stemsOf(text), stemsOf(sources)) >= SOURCED_WORDS &&
@@ -52,7 +57,7 @@ function isFaithful(text: string, notes: Note[]): boolean {
 export function readOperations(answer: string, listed: readonly Note[], room: number): Operations | undefined {
   const operations: Operations = { promote: [], demote: [], retire: [], merge: [] };
   const proposed = answer.split("\n").flatMap((line) => {
-    const [, verb = "", numbers = "", by, text = ""] = OPERATION.exec(line) ?? [];
+    const [, verb = "", numbers = "", by, text = ""] = OPERATION.exec(line.trimEnd()) ?? [];
     const notes = [...new Set(numbers.match(/\d+/g)?.map((number) => listed[Number(number) - 1]))];
     const isKnown = notes.every((note) => note !== undefined);
     return verb && isKnown ? [{ verb: verb.toUpperCase(), notes, by: listed[Number(by) - 1], text }] : [];
@@ -88,9 +93,13 @@ export function readOperations(answer: string, listed: readonly Note[], room: nu
   const moved = new Set(operations.retire.flatMap(({ note, by }) => (isInProfile(note) ? [by] : [])));
   let left = room + sum(operations.demote, noteTokens);
   for (const note of named("PROMOTE")) {
-    const tokens = noteTokens(note) + textTokens(` [noted ${note.day}]`);
-    if (isInProfile(note) || gone.has(note) || moved.has(note) || tokens > left) continue;
-    operations.promote.push(note);
+    // The merged note has no number, so the model promotes it by one of its sources.
+    const merge = operations.merge.find(({ notes }) => notes.includes(note));
+    const tokens = (merge ? textTokens(`- ${merge.text}`) : noteTokens(note)) + textTokens(` [noted ${note.day}]`);
+    const isSettled = merge ? merge.isPromoted : isInProfile(note) || gone.has(note) || moved.has(note);
+    if (isSettled || tokens > left) continue;
+    if (merge) merge.isPromoted = true;
+    else operations.promote.push(note);
     left -= tokens;
   }
   return operations;
