@@ -7,6 +7,7 @@ import type { Note } from "../memory/notes/note.js";
 import { promotedCopies } from "../memory/notes/note.js";
 import { readNotes } from "../memory/notes/note-files.js";
 import { readOperations } from "../memory/notes/operations.js";
+import { newerRelated } from "../memory/notes/related.js";
 import { noteTokens, readStartupNotes, startupFiles } from "../memory/notes/startup.js";
 import { isUnverified } from "../memory/notes/trust.js";
 import type { ModelReply } from "../model/port.js";
@@ -16,6 +17,8 @@ import { deadlineOf, failureOf, UnusableAnswerError } from "./caller.js";
 import { consolidateInstruction } from "./instructions.js";
 
 const BATCH_TOKENS = 4000;
+/** Beside a batch, for the newer notes on its subjects. Without a number, they could retire nothing in it. */
+const RELATED_SHARE = 0.25;
 /** A long backlog is spread over several jobs, and so over several hours' budget. */
 const BATCHES_IN_JOB = 8;
 /** The share of the start-up budget that the start-up files may reach by promotions. */
@@ -33,13 +36,13 @@ const isSortable = ({ standsAlone, day, line }: Note, maxTokens: number): boolea
   !line.includes("\ufffd") &&
   textTokens(line) < maxTokens;
 
-function countWithin(notes: readonly Note[], tokens: number): number {
+function firstWithin(notes: Note[], tokens: number): Note[] {
   let left = tokens;
   for (const [at, note] of notes.entries()) {
     left -= noteTokens(note) + textTokens(note.heading.slice(0, 40)) + NUMBER_AND_DATE_TOKENS;
-    if (left < 0) return at;
+    if (left < 0) return notes.slice(0, at);
   }
-  return notes.length;
+  return notes;
 }
 
 async function propose(
@@ -60,6 +63,8 @@ async function propose(
     stop === "length" ? textOf(content).replace(/.*$/, "") : textOf(content);
   return caller.run(model, options, {
     async onPrefix(ask) {
+      // After a /forget, the job's snapshot of the chat still holds what was forgotten.
+      if ((await caller.services.store.state(caller.job.chat.id))?.epoch !== caller.job.epoch) return undefined;
       // Untrusted text in the chat must have no say in what the profile holds.
       const reply = untrustedIn(caller.view) ? undefined : await ask(instruction);
       const isUsable = reply && !callsOf(reply.content).length && !untrustedIn(caller.latest);
@@ -74,13 +79,14 @@ async function sortBatch(
   caller: CompactionCaller,
   workspace: string,
   batch: Note[],
+  related: Note[],
   signal: AbortSignal,
 ): Promise<void> {
   const { memory, compactions, log } = caller.services;
   const budget = notesBudget(caller.profile.limits);
   const [all, files] = await Promise.all([readNotes(workspace), startupFiles(workspace, budget)]);
   const copies = promotedCopies(all);
-  const listed = [...copies, ...batch.toReversed()];
+  const listed = [...copies, ...batch.toReversed(), ...related];
   const room = Math.max(0, budget * PROFILE_SHARE - textTokens(files));
   const instruction = consolidateInstruction(listed, copies.length, Math.floor(room / USUAL_NOTE_TOKENS));
   const deadline = await deadlineOf(caller, "consolidation");
@@ -107,22 +113,27 @@ async function sortBatch(
 
 export async function consolidate(caller: CompactionCaller, signal: AbortSignal): Promise<void> {
   const { services, job, profile } = caller;
-  const { home, compactions, log } = services;
+  const { home, store, compactions, log } = services;
   const workspace = home.workspace(job.chat);
   const batchTokens = Math.min(BATCH_TOKENS, profile.limits.summaryBudget);
-  const { current, hidden } = await readStartupNotes(workspace, notesBudget(profile.limits));
-  const waiting = await compactions.unreviewed(
-    workspace,
-    current.filter((note) => isSortable(note, batchTokens / 4)),
-  );
+  // Read again for each batch, since a note may have been forgotten, corrected or merged meanwhile.
+  async function readBacklog() {
+    const { current, hidden } = await readStartupNotes(workspace, notesBudget(profile.limits));
+    const sortable = current.filter((note) => isSortable(note, batchTokens / 4));
+    return { sortable, hidden: new Set(hidden), waiting: await compactions.unreviewed(workspace, sortable) };
+  }
   // It is due when a note has left the prompt unreviewed. The newer ones go along, so the next is due much later.
-  const isHidden = new Set(hidden);
-  if (!waiting.some((note) => isHidden.has(note)) || !(await compactions.claimConsolidation(workspace, BACKOFF_MS)))
-    return;
+  const first = await readBacklog();
+  const isDue = first.waiting.some((note) => first.hidden.has(note));
+  if (!isDue || !(await compactions.claimConsolidation(workspace, BACKOFF_MS))) return;
   try {
-    // Newest first, so that the profile holds a fact's present form before an older one comes up.
-    for (let count = 0; count < BATCHES_IN_JOB && waiting.length; count++) {
-      await sortBatch(caller, workspace, waiting.splice(0, countWithin(waiting, batchTokens)), signal);
+    for (let count = 0; count < BATCHES_IN_JOB; count++) {
+      const { sortable, waiting } = await readBacklog();
+      if (!waiting.length || (await store.state(job.chat.id))?.stamp !== job.stamp) break;
+      // Newest first, so that the profile holds a fact's present form before an older one comes up.
+      const batch = firstWithin(waiting, batchTokens);
+      const related = firstWithin(await newerRelated(batch, sortable), batchTokens * RELATED_SHARE);
+      await sortBatch(caller, workspace, batch, related, signal);
     }
   } catch (err) {
     if (!signal.aborted) return log.warn({ err }, "notes not consolidated, and tried again tomorrow");

@@ -58,16 +58,18 @@ export function consolidateInstruction(notes: readonly Note[], inProfile: number
   );
   return lines(
     '<housekeeping kind="consolidate">',
-    "Your notes have outgrown your context. The profile is always shown to you, but older notes only when a search finds " +
+    "Your notes have outgrown your context. The profile, MEMORY.md, is always shown to you, but older notes only when a search finds " +
       `them. Sort the numbered notes. The user does not see this step. Call no tool. The profile has room for about ${room} more.`,
     inProfile > 0 && frame("data", numbered.slice(0, inProfile).join("\n"), { source: "the profile" }),
     frame("data", numbered.slice(inProfile).join("\n"), { source: "notes" }),
     "Answer with one operation a line, and nothing else. Most notes need none, and stay as they are.",
-    "PROMOTE n: into the profile. Only what is still true and should shape answers without being asked for: health and " +
+    "PROMOTE n (copies it into the profile). Only what is still true, makes sense on its own, and should shape answers without being asked for: health and " +
       "allergies first, then standing rules, family, home, work and strong preferences. No events, plans or codes.",
-    inProfile > 0 && "DEMOTE n: out of the profile, to make room for something that matters more. It stays a note.",
-    "RETIRE n BY m: note m is as new or newer, and makes all of note n untrue.",
-    "MERGE n m: text. For notes on one fact. The text is shorter than both, and keeps their words, names and numbers.",
+    inProfile > 0 &&
+      "DEMOTE n (takes it out of the profile, and it stays a note). To make room for something that matters more.",
+    "RETIRE n BY m (hides note n). Only if note m is as new or newer, and makes all of note n untrue.",
+    "MERGE n m: text (one note in their place). For notes on one fact. The text is shorter than the two together, and " +
+      "keeps their words, names and numbers. To promote it too, add PROMOTE n.",
     "If there is nothing to do, reply NO_REPLY.",
     "</housekeeping>",
   );

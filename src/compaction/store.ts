@@ -31,7 +31,7 @@ const flushRecord = z.object({
 });
 export type FlushRecord = z.infer<typeof flushRecord>;
 
-const reviewId = memoized(({ key }: Note): string => shortHash(key, 8));
+const reviewId = memoized(({ heading, key }: Note): string => shortHash(heading + key, 8));
 
 export class CompactionStore {
   constructor(private readonly redis: Redis) {}

@@ -158,3 +158,37 @@ test("a consolidation is offered no line that would say something else as a copy
   );
   expect(offered).toEqual(['(2020-01-02, under \\"Ana\\") Is vegan\\n', '(2020-01-02, under \\"Ben\\") Is vegan\\n']);
 });
+
+test("an old note can be retired by a newer one from an earlier batch", async () => {
+  const world = await withManyNotes(
+    ({ raw }) => {
+      const [old, newer] = ["works at Harbour", "works at Bluefin"].map(
+        (text) => new RegExp(`(\\d+)\\. \\([\\d-]+\\) Mina ${text}`).exec(raw)?.[1],
+      );
+      return old && newer ? `RETIRE ${old} BY ${newer}` : "NO_REPLY";
+    },
+    { "memory/2019-01-01.md": "- Mina works at Harbour.\n", "memory/2022-01-01.md": "- Mina works at Bluefin now.\n" },
+  );
+  await until(() => world.notes().includes("Harbour. [replaced 2022-01-01]"));
+  expect(world.requests("consolidate").length).toBeGreaterThan(1);
+});
+
+test("what is forgotten during a consolidation is not sent in its later batches", async () => {
+  let release;
+  const held = new Promise((resolve) => {
+    release = resolve;
+  });
+  const world = await withManyNotes(() => held, {
+    "memory/2019-01-01.md": "- The safe is behind the clock.\n",
+    "memory/2022-01-01.md": "- The safe is green.\n",
+  });
+  await until(() => world.requests("consolidate").length);
+  const preview = await world.send("/forget safe", { awaits: /Forget "safe"/ });
+  world.telegram.press(OWNER, preview, "Forget");
+  await until(() => !preview.text.startsWith('Forget "safe"?') && !world.notes().includes("safe"));
+  release("NO_REPLY");
+  await world.idle();
+  const [, ...later] = world.requests("consolidate").map(({ raw }) => raw);
+  expect(later.join()).toContain("peanuts");
+  expect(later.join()).not.toContain("The safe");
+});
