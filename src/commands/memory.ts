@@ -6,7 +6,7 @@ import { holdersOf, isAtLeast } from "../../queue/messages.js";
 import { plain } from "../chat/store/batch.js";
 import type { Note } from "../memory/notes/note.js";
 import { isInProfile, noteKey, notesNamed, PROFILE_FILE, withoutBullet } from "../memory/notes/note.js";
-import { readNotes } from "../memory/notes/note-files.js";
+import { isDaily, readNotes } from "../memory/notes/note-files.js";
 import { isUnverified } from "../memory/notes/trust.js";
 import type { CommandContext, CommandReply, ControlCommand, ControlContext } from "./command.js";
 import { CommandError, refused } from "./command.js";
@@ -18,14 +18,35 @@ const PAGE_CHARS = 1600;
 const HOW = "To change one: /memory correct <its words> => <new text>, or /memory retire <its words>.";
 /** The buttons need no stored state. The first group names the message that they are on. */
 const ACTION = /^memory:(\w+):(\d+)$/;
-const CHANGE = /^(retire|remove|delete|correct|fix|change)\b\s*(.*)$/is;
-const ARROW = /\s*(?:[=-]+>|[→⇒➡]\ufe0f?|\n)\s*/;
+const CHANGE = /^(retire|remove|delete|correct|fix|change)\b[:\s]*(.*)$/is;
+/** The first that occurs parts the old words from the new text, which may hold the others. Phones make "—" of "--". */
+const SEPARATORS = [/[=＝]+ ?[>＞]|⇒/, /[-–—]+>|[→➡]\ufe0f?/, /\n/];
+const ENCLOSED = /^["“„«<]([^"“”„«»<>]*)["”“»>]$/;
 
-/** The start-up files, the current notes from the newest on, and last those that no longer hold. */
-function pagesOf(notes: readonly Note[]): string[] {
-  const isPast = ({ status }: Note) => status === "replaced" || status === "retired";
+const unquoted = (text: string): string => text.trim().replace(ENCLOSED, "$1");
+
+function oldAndNew(argument: string): [string, string] {
+  const found = SEPARATORS.map((separator) => separator.exec(argument)).find(Boolean);
+  if (!found) return [argument, ""];
+  return [argument.slice(0, found.index), withoutBullet(unquoted(argument.slice(found.index + found[0].length)))];
+}
+
+/** Each day reads from its top again, so that a heading stands above its lines. */
+function inReadingOrder(notes: readonly Note[]): Note[] {
+  const places = new Map([...new Set(notes.map(({ file }) => file))].map((file, at) => [file, at]));
+  return [...notes.filter(({ file }) => !isDaily(file)), ...notes.filter(({ file }) => isDaily(file)).reverse()].sort(
+    (a, b) => (places.get(a.file) ?? 0) - (places.get(b.file) ?? 0),
+  );
+}
+
+/** The start-up files, the current notes from the newest day on, and last those that no longer hold. */
+function pagesOf(all: readonly Note[]): string[] {
+  const inProfile = new Set(all.filter(isInProfile).map(({ key }) => key));
+  // A promoted note is listed only if its copy has been deleted or edited, since it would otherwise be nowhere.
+  const notes = inReadingOrder(all).filter(({ status, key }) => status !== "promoted" || !inProfile.has(key));
+  const isPast = ({ status }: Note) => status !== "current";
   const headingOf = (note: Note) =>
-    `${isPast(note) ? "No longer true, from " : ""}${note.file.replace(/^memory\/([\d-]{10})\.md$/, "$1")}`;
+    `${note.status === "promoted" ? `No longer in ${PROFILE_FILE}, from ` : isPast(note) ? "No longer true, from " : ""}${note.file.replace(/^memory\/([\d-]{10})\.md$/, "$1")}`;
   const pages: string[] = [];
   let [page, heading] = ["", ""];
   for (const note of [...notes.filter(({ status }) => status === "current"), ...notes.filter(isPast)]) {
@@ -117,10 +138,9 @@ export const memory: ControlCommand = {
     const [, verb, rest = ""] = CHANGE.exec(command.argument) ?? [];
     if (verb) {
       const isRetired = /^(?:re|del)/i.test(verb);
-      const [words = "", ...after] = isRetired ? [rest] : rest.split(ARROW);
-      const text = isRetired ? undefined : withoutBullet(after.join(" "));
-      if (!words || text === "") throw new CommandError(HOW);
-      return change(context, words, text);
+      const [words, text] = isRetired ? [rest, undefined] : oldAndNew(rest);
+      if (!words.trim() || text === "") throw new CommandError(HOW);
+      return change(context, unquoted(words), text);
     }
     const page = numberIn(command.argument.replace(/^page\s*/i, "") || "1");
     if (!page) throw new CommandError(`/memory lists the notes, and /search looks through them. ${HOW}`);

@@ -116,7 +116,7 @@ test("/memory pages through every line, the current ones first", async () => {
     world.telegram.press(OWNER, message, "Next");
     pages.push(await until(() => message.text !== pages.at(-1) && message.text));
   }
-  expect(pages.join("\n").match(/^- .*/gm)).toEqual([...notes.toReversed(), "- Old address [retired 2021-01-01]"]);
+  expect(pages.join("\n").match(/^- .*/gm)).toEqual([...notes, "- Old address [retired 2021-01-01]"]);
   expect(pages[0]).toMatch(/^USER\.md\nAna/);
   expect((await world.send("/memory 2")).text).toBe(pages[1]);
 });
@@ -191,4 +191,24 @@ test("what is forgotten during a consolidation is not sent in its later batches"
   const [, ...later] = world.requests("consolidate").map(({ raw }) => raw);
   expect(later.join()).toContain("peanuts");
   expect(later.join()).not.toContain("The safe");
+});
+
+test("/memory correct takes what a phone types, and keeps the new text as it is", async () => {
+  const world = await startWorld();
+  world.file("memory/2020-01-01.md", "- Commute: Porto -> Braga\n");
+  for (const [typed, text] of [
+    ["correct Porto -> Braga => Commute: Faro -> Lagos", "Commute: Faro -> Lagos"],
+    ["Correct: “commute” —> “Commute by bike”", "Commute by bike"],
+    ["correct <bike> = > <Commute by bus>", "Commute by bus"],
+    ["correct bus\nCommute on foot", "Commute on foot"],
+  ]) {
+    expect((await world.send(`/memory ${typed}`)).text.split("It now reads: ")[1]).toBe(text);
+  }
+});
+
+test("/memory lists a promoted note whose copy is gone", async () => {
+  const world = await startWorld();
+  world.file("MEMORY.md", "- Sings [noted 2020-01-01]\n");
+  world.file("memory/2020-01-01.md", "- Sings [in MEMORY.md]\n- Rows [in MEMORY.md]\n");
+  expect((await world.send("/memory")).text).toMatch(/\]\n\nNo longer in MEMORY\.md, from 2020-01-01\n- Rows/);
 });
