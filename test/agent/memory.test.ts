@@ -42,6 +42,7 @@ test("the model is told its model, platform, chat and commands, within 2,000 tok
   const { body, raw } = await world.ask("@besom_bot hi", { extra: mention });
   expect(raw).toMatch(/The group .{1,40} on Telegram\. You run on anthropic\/claude/);
   expect(raw).toMatch(/\/compact .*\/memory/);
+  expect(raw.match(/between tool calls/g)).toHaveLength(1);
   expect(textTokens(JSON.stringify([body.system, body.tools]))).toBeLessThan(2000);
 });
 

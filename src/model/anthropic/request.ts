@@ -143,7 +143,8 @@ export async function prepare(
   const hasUpdates = claude && writesUpdates(target.id) && tools.length > 0;
   const asksForUpdates = hasUpdates && isAdaptive && official && !refused.has("notes");
   const showsUpdates = asksForUpdates || fields.thinking?.type === "between_tools";
-  const system = hasUpdates && !showsUpdates ? `${request.system}\n\n${UPDATES_WARNING}`.trimStart() : request.system;
+  const needsWarning = hasUpdates && !showsUpdates && !request.system.includes(UPDATES_WARNING);
+  const system = needsWarning ? `${request.system}\n\n${UPDATES_WARNING}`.trimStart() : request.system;
   // Thinking counts against `max_tokens`, so its budget is added to the limit.
   const budget = claude && fields.thinking?.type === "enabled" ? fields.thinking.budget_tokens : 0;
   if (budget && maxTokens === 0) throw new RejectedError("A cache cannot be renewed while thinking has a budget.");
