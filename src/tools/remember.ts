@@ -24,7 +24,7 @@ function describe(outcome: RetirementOutcome): string {
     case "handwritten":
       return `${outcome.note.file} still says ${quote(outcome.note)}, since remember does not change that file. Use edit, or tell the user.`;
     case "saysMore":
-      return `None was replaced, since ${quote(outcome.note)} in ${outcome.note.file} says more than that. Use edit on the part that changed.`;
+      return `None was replaced, since ${quote(outcome.note)} in ${outcome.note.file} holds other facts too, or stands under several headings. Use edit on the part that changed.`;
     case "unrelated":
       return `With outside text in view, a note replaces only one on the same subject, so ${quote(outcome.note)} stays. The user can send /memory retire and its words.`;
   }

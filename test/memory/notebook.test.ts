@@ -106,6 +106,17 @@ describe("consolidation", () => {
     expect(await replace(chat, "walnuts", "No allergies")).toBe("handwritten");
   });
 
+  test("of the same words under two headings, only the one that was meant is marked", async () => {
+    const chat = newChat();
+    const notes = (mark) => `## Ana\n-\u00a0Is vegan${mark}\n## Ben\n-\u00a0Is vegan\n`;
+    chat.write(OLD, notes(""));
+    expect(await replace(chat, "Is vegan", "Ana eats fish")).toBe("saysMore");
+    const [by, ...others] = await readNotes(chat.workspace);
+    const note = others.find(({ heading, standsAlone }) => heading === "Ana" && standsAlone);
+    await chat.memory.notebook.apply(chat.workspace, readOperations("RETIRE 1 BY 2", [note, by], 0));
+    expect(chat.read(OLD)).toBe(notes(" [replaced 2026-03-02]"));
+  });
+
   test("a promotion that a crash cut short can still be replaced", async () => {
     const chat = newChat();
     chat.write(OLD, "- Lives in Porto\n");

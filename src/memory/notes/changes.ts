@@ -10,7 +10,16 @@ import type { History } from "../../workspace/history.js";
 import { NOTES_FOLDER, resolveInside } from "../../workspace/paths.js";
 import { editLines, ended, textOfLine } from "./edit.js";
 import type { Note } from "./note.js";
-import { isInProfile, MARK, mayBeOriginal, noteKey, PROFILE_FILE, PROMOTED_MARK, withoutBullet } from "./note.js";
+import {
+  headingIn,
+  isInProfile,
+  MARK,
+  mayBeOriginal,
+  noteKey,
+  PROFILE_FILE,
+  PROMOTED_MARK,
+  withoutBullet,
+} from "./note.js";
 import { unverified } from "./trust.js";
 
 /** Adds the notes that the day's file lacks, one a line, and returns their number. */
@@ -90,8 +99,17 @@ export class NoteChanges {
 
   async #change(notes: readonly Note[], change: (bytes: string) => string): Promise<void> {
     for (const name of new Set(notes.map(({ file }) => file))) {
-      const texts = new Set(notes.flatMap(({ file, line }) => (file === name ? [line.trim()] : [])));
-      await this.#edit(name, (lines) => lines.map((bytes) => (texts.has(textOfLine(bytes)) ? change(bytes) : bytes)));
+      const wanted = new Set(
+        notes.flatMap(({ file, heading, line }) => (file === name ? `${heading}\n${line.trim()}` : [])),
+      );
+      await this.#edit(name, (lines) => {
+        let heading = "";
+        return lines.map((bytes) => {
+          const text = textOfLine(bytes);
+          heading = headingIn(text) ?? heading;
+          return wanted.has(`${heading}\n${text}`) ? change(bytes) : bytes;
+        });
+      });
     }
   }
 

@@ -43,17 +43,20 @@ export function parseNote(file: string, line: string, heading = "", next = ""): 
   const text = withoutBullet(line.replace(MARK, ""));
   const status = word === "replaced" || word === "retired" ? word : mark && !word ? "promoted" : "current";
   const day = word === "noted" ? markedDay : /^memory\/(\d{4}-\d\d-\d\d)/.exec(file)?.[1];
-  const standsAlone = /^ ?[-*•] /.test(line) && !/^(?: {2}|\t)\s*\S/.test(next);
+  const standsAlone = /^ ?[-*•]\s/.test(line) && !/^(?: {2}|\t)\s*\S/.test(next);
   return { file, line, text, key: noteKey(text), day, status, standsAlone, heading };
 }
+
+/** Undefined for a line that is no heading. A date as a title says no more than the file's name. */
+export const headingIn = (line: string): string | undefined =>
+  /^#+\s+(?:\d{4}-\d\d-\d\d$)?(.*)/s.exec(line.trim().replace(MARK, ""))?.[1];
 
 /** Every line that holds text. */
 export function parseNotes(file: string, content: string): Note[] {
   const lines = content.split("\n").flatMap((line) => line.trimEnd() || []);
   let heading = "";
   return lines.map((line, at) => {
-    // A date as a title says no more than the file's name.
-    if (/^#+ /.test(line)) heading = line.replace(/^#+ +(?:\d{4}-\d\d-\d\d$)?/, "");
+    heading = headingIn(line) ?? heading;
     return parseNote(file, line, heading, lines[at + 1]);
   });
 }

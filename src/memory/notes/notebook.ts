@@ -16,7 +16,7 @@ export type Retirement = {
   at: number;
   /** The text of the note that takes its place, which has been saved already. */
   successor?: string;
-  /** The files in which a line that a person wrote may go too. */
+  /** Given when a person asks: the files in which a line that a person wrote may go too. */
   editable?: readonly string[];
   /** Untrusted text is in view, and might name a note that has nothing to do with its successor. */
   mustBeRelated?: boolean;
@@ -40,14 +40,7 @@ export class Notebook {
   ) {}
 
   /** Retires the one current note that the words name, in every file that holds it. */
-  retire({
-    workspace,
-    words,
-    at,
-    successor: text,
-    editable = [],
-    mustBeRelated,
-  }: Retirement): Promise<RetirementOutcome> {
+  retire({ workspace, words, at, successor: text, editable, mustBeRelated }: Retirement): Promise<RetirementOutcome> {
     return this.withLock(workspace, async () => {
       const all = await readNotes(workspace);
       const current = all.filter(({ status }) => status === "current");
@@ -64,12 +57,17 @@ export class Notebook {
       if (successor && done && note?.key !== done.key) return { kind: "retired", note: done };
       if (!note) return { kind: "none" };
       if (distinct.length > 1) return { kind: "ambiguous", notes: distinct };
-      if (note.text.length > words.length + UNQUOTED_CHARS) return { kind: "saysMore", note };
+      // The same words under two headings of one file may be about two people, which a model must sort out by hand.
+      const isOfSeveral =
+        !editable && found.some(({ file, heading }) => file === note.file && heading !== note.heading);
+      if (isOfSeveral || note.text.length > words.length + UNQUOTED_CHARS) return { kind: "saysMore", note };
       if (mustBeRelated && !isRelated(note, successor, current)) return { kind: "unrelated", note };
 
       const copies = promotedCopies(all);
-      const kept = found.find((each) => isInProfile(each) && !copies.includes(each) && !editable.includes(each.file));
-      const going = found.filter((each) => !isInProfile(each) || copies.includes(each) || editable.includes(each.file));
+      const kept = found.find((each) => isInProfile(each) && !copies.includes(each) && !editable?.includes(each.file));
+      const going = found.filter(
+        (each) => !isInProfile(each) || copies.includes(each) || editable?.includes(each.file),
+      );
       await new NoteChanges(workspace, this.history, all).retire(going, localDay(at, this.timeZone), successor);
       return kept ? { kind: "handwritten", note: kept } : { kind: "retired", note };
     });
@@ -79,8 +77,9 @@ export class Notebook {
   apply(workspace: string, { promote, demote, retire, merge }: Operations): Promise<void> {
     return this.withLock(workspace, async () => {
       const all = await readNotes(workspace);
-      const lines = new Set(all.map(({ file, line }) => `${file} ${line}`));
-      const stands = ({ file, line }: Note): boolean => lines.has(`${file} ${line}`);
+      const placeOf = ({ file, heading, line }: Note): string => [file, heading, line].join("\n");
+      const places = new Set(all.map(placeOf));
+      const stands = (note: Note): boolean => places.has(placeOf(note));
       const changes = new NoteChanges(workspace, this.history, all);
       /** A fact may have been noted on several days, and the model was shown only the newest. */
       const withRepeats = (note: Note): Note[] =>
