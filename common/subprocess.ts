@@ -28,9 +28,10 @@ function takeIdle(file: string): ChildProcess | undefined {
   return waiting?.child;
 }
 
-function start(file: string): ChildProcess {
-  const child = fork(MAIN, [file, String(MEMORY_MB)], {
-    execArgv: [...LOADER, `--max-old-space-size=${MEMORY_MB}`],
+/** Starts a module of besom's own as a process that takes messages. It does not keep besom from ending. */
+export function forkHelper(program: URL, args: string[], nodeOptions: string[]): ChildProcess {
+  const child = fork(program, args, {
+    execArgv: [...LOADER, ...nodeOptions],
     // It parses what strangers wrote, so it gets none of besom's keys.
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH, TMPDIR: process.env.TMPDIR },
     serialization: "advanced",
@@ -38,6 +39,11 @@ function start(file: string): ChildProcess {
   });
   child.unref();
   child.channel?.unref();
+  return child;
+}
+
+function start(file: string): ChildProcess {
+  const child = forkHelper(MAIN, [file, String(MEMORY_MB)], [`--max-old-space-size=${MEMORY_MB}`]);
   const forget = () => idle.get(file)?.child === child && takeIdle(file);
   return child.on("error", forget).on("exit", forget);
 }
@@ -70,12 +76,12 @@ async function ask(child: ChildProcess, input: unknown, what: string, signal: Ab
 export function inSubprocess<Job extends (input: never) => unknown>(
   { href: file }: URL,
   input: Parameters<Job>[0],
-  { what, signal }: { what: string; signal: AbortSignal },
+  { what, signal, ms = TIME_LIMIT_MS }: { what: string; signal: AbortSignal; ms?: number },
 ): Promise<Awaited<ReturnType<Job>>> {
   async function run(): Promise<Awaited<ReturnType<Job>>> {
     signal.throwIfAborted();
     const child = takeIdle(file) ?? start(file);
-    const reply = await withDeadline({ what, ms: TIME_LIMIT_MS, signal }, (limited) =>
+    const reply = await withDeadline({ what, ms, signal }, (limited) =>
       ask(child, input, what, limited),
     ).catch((error: unknown) => {
       child.kill("SIGKILL");

@@ -1,0 +1,90 @@
+// Installs the embedding model from its publisher. The model's folder appears whole, or not at all.
+import { createHash } from "node:crypto";
+import { mkdir, mkdtemp, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import bytes from "bytes";
+import { sum } from "../../../common/compute.js";
+import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
+import { proxyProblem, SetupError } from "../../../common/errors.js";
+import { freeBytes, namesIn } from "../../../common/files.js";
+import { inSubprocess } from "../../../common/subprocess.js";
+import type convert from "./convert.js";
+import { EMBEDDING_MODEL, isInstalled, modelFolder, type PublishedModel } from "./model.js";
+
+const CONVERT = new URL("./convert.js", import.meta.url);
+const DRAFT_PREFIX = ".download-";
+const MAX_DOWNLOAD_MS = 4 * HOUR_MS;
+/** For the download and what is made of it, with room to spare for the chats. */
+const ROOM_FACTOR = 2;
+
+export type ModelSource = {
+  /** The folder for all models. */
+  models: string;
+  /** Hugging Face, or a mirror of it. */
+  endpoint: string;
+  isOffline: boolean;
+};
+
+export const downloadBytes = ({ files } = EMBEDDING_MODEL): number => sum(Object.values(files), (file) => file.bytes);
+
+async function download(url: string, path: string, expected: { bytes: number; sha256: string }): Promise<void> {
+  const { host } = new URL(url);
+  const response = await fetch(url, { signal: AbortSignal.timeout(MAX_DOWNLOAD_MS) }).catch((cause: unknown) => {
+    throw new SetupError(proxyProblem(cause) ?? `${host} cannot be reached.`, { cause });
+  });
+  const { ok, status, body } = response;
+  if (!ok || !body) throw new SetupError(`${host} answered with status ${status}.`);
+  const hash = createHash("sha256");
+  let received = 0;
+  async function* hashed(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+    try {
+      for await (const chunk of chunks) {
+        hash.update(chunk);
+        received += chunk.length;
+        if (received > expected.bytes) return;
+        yield chunk;
+      }
+    } catch (cause) {
+      throw new SetupError(`The download from ${host} broke off.`, { cause });
+    }
+  }
+  await writeFile(path, hashed(body));
+  if (hash.digest("hex") !== expected.sha256) throw new SetupError(`${host} sent a file with the wrong checksum.`);
+}
+
+/** What a process that was killed has left. A younger draft may be another process's. */
+async function removeOldDrafts(models: string): Promise<void> {
+  for (const name of (await namesIn(models)).filter((name) => name.startsWith(DRAFT_PREFIX))) {
+    const found = await stat(join(models, name)).catch(() => undefined);
+    if (found && Date.now() - found.mtimeMs > MAX_DOWNLOAD_MS)
+      await rm(join(models, name), { recursive: true, force: true });
+  }
+}
+
+/** Safe to run in several processes at once. */
+export async function pullModel(source: ModelSource, model: PublishedModel = EMBEDDING_MODEL): Promise<void> {
+  const { models, endpoint, isOffline } = source;
+  const folder = modelFolder(models, model);
+  if (isInstalled(folder)) return;
+  if (isOffline) throw new SetupError("HF_HUB_OFFLINE is set, so nothing is downloaded.");
+  await mkdir(models, { recursive: true, mode: 0o700 });
+  await removeOldDrafts(models);
+  const needed = downloadBytes(model) * ROOM_FACTOR;
+  if ((await freeBytes(models)) < needed) throw new SetupError(`The model needs ${bytes(needed)} free in ${models}.`);
+
+  const draft = await mkdtemp(join(models, DRAFT_PREFIX));
+  try {
+    for (const [name, file] of Object.entries(model.files))
+      await download(`${endpoint}/${model.repository}/resolve/${model.revision}/${name}`, join(draft, name), file);
+    const converted = join(draft, "converted");
+    await mkdir(converted);
+    const options = { what: "Converting the model", signal: new AbortController().signal, ms: 10 * MINUTE_MS };
+    await inSubprocess<typeof convert>(CONVERT, { from: draft, to: converted }, options);
+    if (!isInstalled(folder)) await rm(folder, { recursive: true, force: true });
+    await rename(converted, folder).catch((error: unknown) => {
+      if (!isInstalled(folder)) throw error;
+    });
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
