@@ -55,7 +55,13 @@ async function tryMainJob(besom: string[], home: string): Promise<void> {
   mkdirSync(home);
   const defaults = { economy: { enabled: false }, compaction: { keepRecentTokens: 500 } };
   writeFileSync(join(home, "config.json5"), JSON.stringify({ agents: { defaults } }));
-  const own = { BESOM_HOME: home, REDIS_URL: "", ANTHROPIC_API_KEY: "sk-ant-test", ANTHROPIC_BASE_URL: anthropic.url };
+  const own = {
+    BESOM_HOME: home,
+    HF_HUB_OFFLINE: "1",
+    REDIS_URL: "",
+    ANTHROPIC_API_KEY: "sk-ant-test",
+    ANTHROPIC_BASE_URL: anthropic.url,
+  };
   const lines = [filler(9000, 1), filler(3000, 2), "/compact Focus on the API design", "/status"];
   try {
     const shown = await run([...besom, "chat"], { env: { ...env, ...own } }, lines.join("\n"));

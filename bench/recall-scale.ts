@@ -1,95 +1,158 @@
-// Recall in a chat of 100,000 messages and two years of notes: speed, the longest hold of the event loop, and memory.
-// Usage: node --expose-gc --import tsx bench/recall-scale.ts <data folder>
-import { mkdirSync, writeFileSync } from "node:fs";
+// The built product with very long chats and two years of notes, with meaning on: delays, restarts and memory.
+// Usage, on Linux: BESOM_MODELS=<folder> npx tsx bench/recall-scale.ts <data folder> [messages for the search]
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { FACTS } from "./recall-chats.js";
-import { archive, attached, conversations, finish, korean, memory, recall, workspace } from "./recall-setup.js";
+import { loadEmbedder } from "../src/memory/embedding/embedder.js";
+import { modelFolder } from "../src/memory/embedding/model.js";
+import { IndexFile } from "../src/memory/search/index-file.js";
+import { meanOf, unit } from "../src/memory/search/vectors.js";
+import { use } from "../test/support/script.js";
+import { quantile, startProduct } from "./load/product.js";
+import { seedChat } from "./load/seed.js";
+import { conversations, models } from "./recall-data.js";
 
-const MESSAGES = Number(process.argv[3] ?? 100_000);
-const NOTE_DAYS = 730;
-const facts = [...FACTS.Japanese, ...FACTS.Chinese];
-const corpora = {
-  English: {
-    texts: conversations.flatMap(({ turns }) => turns.map(({ text }) => text)),
-    queries: conversations.flatMap(({ questions }) => questions.map(({ question }) => question)),
-  },
-  Korean: { texts: korean.map(({ q, a }) => `${q} ${a}`), queries: korean.slice(0, 500).map(({ q }) => q) },
-  "Japanese and Chinese": {
-    texts: facts.map(([fact = ""]) => fact),
-    queries: facts.flatMap(([, question = ""]) => Array(10).fill(question)),
-  },
+if (!models) throw new Error("Set BESOM_MODELS.");
+const CHATS = {
+  reply: { user: 1, messages: 100_000 },
+  search: { user: 2, messages: Number(process.argv[3] ?? 1_000_000) },
 };
+const NOTE_DAYS = 730;
+const SAMPLES = 200;
+const OLDEST = "The zeppelin hangar code is 7315.";
 
-async function heapMb(): Promise<number> {
-  // Array buffers are given back some time after the collection that finds them.
-  for (let round = 0; round < 3; round++) await sleep(50, globalThis.gc?.());
-  const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return (heapUsed + arrayBuffers) / 2 ** 20;
+const turns = conversations.flatMap(({ turns }) => turns.map(({ text }) => text));
+const sentences = [...new Set(turns.flatMap((text) => text.split(/(?<=[.!?])\s+/)))].filter((each) => each.length > 30);
+const questions = conversations.flatMap(({ questions }) => questions.map(({ question }) => question));
+
+/** Two sentences, in a pairing that no other message has. Every fifth has a word of its own, as vocabularies grow. */
+function messageAt(index: number): string {
+  if (index === 0) return OLDEST;
+  const second = index * 31 + Math.floor(index / sentences.length) * 97;
+  const lines = [index, second].map((at) => sentences[at % sentences.length]);
+  return [...lines, ...(index % 5 ? [] : [`w${index.toString(36)}x`])].join("\n");
 }
 
-/** Every fifth message gets a word of its own, since a real chat's vocabulary goes on growing. */
-function fill(chatId: string, texts: string[], count: number): void {
-  const log = archive.log(chatId);
-  for (let at = 0; at < count; at++) {
-    const text = `${texts[at % texts.length]}${at % 5 ? "" : ` ${(at * 2654435761).toString(36)}`}`;
-    const time = Date.UTC(2023, 0) + at * 300_000;
-    if (at % 2) log.assistant(text, time);
-    else log.user(text, "Ana", time);
-  }
-}
-
-function writeNotes(texts: string[]): void {
+function writeNotes(workspace: string): void {
   mkdirSync(join(workspace, "memory"), { recursive: true });
   for (let day = 0; day < NOTE_DAYS; day++) {
-    const name = `${new Date(Date.UTC(2023, 0, day + 1)).toISOString().slice(0, 10)}.md`;
-    const lines = [0, 1, 2].map((line) => `- ${texts[(day * 3 + line) % texts.length]}\n`);
+    const name = `${new Date(Date.UTC(2024, 0, day + 1)).toISOString().slice(0, 10)}.md`;
+    const lines = [0, 1, 2].map((line) => `- ${sentences[day * 3 + line]}\n`);
     writeFileSync(join(workspace, "memory", name), lines.join(""));
   }
 }
 
-async function timed(queries: string[], run: (query: string) => Promise<unknown>): Promise<string> {
-  const times: number[] = [];
-  for (const query of queries) {
-    const start = performance.now();
-    await run(query);
-    times.push(performance.now() - start);
+/** Embedding a million messages takes hours, so each gets the mean of its two sentences' real vectors. */
+async function fillVectors(paths: string[], folder: string): Promise<void> {
+  const embed = await loadEmbedder(folder);
+  const known = new Map<string, Float32Array>();
+  for (const sentence of sentences) known.set(sentence, unit(await embed(sentence)));
+  for (const path of paths) {
+    const index = new IndexFile(path);
+    for (let batch = index.unembedded(5000); batch.length > 0; batch = index.unembedded(5000)) {
+      const embedded: { id: number; text: string; vector: Float32Array }[] = [];
+      for (const [id, text] of batch) {
+        const parts = text.split("\n").flatMap((line) => known.get(line) ?? []);
+        embedded.push({ id, text, vector: parts.length > 0 ? meanOf(parts) : await embed(text) });
+      }
+      index.transaction(() => index.setVectors(embedded));
+      await sleep(0);
+    }
+    index.close();
   }
-  times.sort((a, b) => a - b);
-  return [0.5, 0.95].map((share) => times[Math.floor(times.length * share)]?.toFixed(1)).join(" / ");
 }
 
-const rows: Record<string, object> = {};
-for (const [name, { texts, queries }] of Object.entries(corpora)) {
-  fill("large", texts, MESSAGES);
-  fill("small", texts, 100);
-  archive.log("large").user("The zeppelin hangar code is 7315", "Ana", Date.UTC(2024, 0));
-  writeNotes(texts);
-  await recall("small", "notes");
-  const before = await heapMb();
-  const delay = monitorEventLoopDelay({ resolution: 1 });
-  delay.enable();
-  await sleep(5);
-  const start = performance.now();
-  await memory.warm("large");
-  const seconds = (performance.now() - start) / 1000;
-  delay.disable();
-  rows[name] = {
-    "build s": seconds.toFixed(1),
-    "hold ms p99 / max": `${(delay.percentile(99) / 1e6).toFixed(0)} / ${(delay.max / 1e6).toFixed(0)}`,
-    "index MB": ((await heapMb()) - before).toFixed(0),
-    "recall ms p50 / p95": await timed(queries, (query) => recall("large", query)),
-    "attach ms": await timed(queries, (query) => attached("large", query)),
-    "attach ms at 100": await timed(queries, (query) => attached("small", query)),
-    "forget ms": await timed(["zeppelin", "hangar", "hangar code"], (words) =>
-      memory.forgetting.survey({ chatId: "large", workspace, words }),
-    ),
-    "is whole": !(await recall("large", "x")).includes("too large"),
-  };
-  archive.chats.clear();
-  archive.stamp = name;
-  await memory.warm("large");
+// The model is linked into this folder once the words are indexed.
+const linked = mkdtempSync(join(tmpdir(), "besom-bench-"));
+const defaults = { economy: { enabled: false }, compaction: { keepRecentTokens: 2000 } };
+const product = await startProduct(defaults, [], {}, { BESOM_MODELS: linked });
+const { home } = product.base;
+const report = (name: string, value: unknown) => console.log(`${name}: ${value}`);
+const spread = (times: number[]) => [0.5, 0.95].map((share) => quantile(times, share).toFixed(0)).join(" / ");
+
+async function totalMb(): Promise<number> {
+  const { besomMb, searchMb, redisMb } = await product.memory();
+  return besomMb + searchMb + redisMb;
 }
-console.table(rows);
-await finish();
+
+async function withPeak(name: string, work: () => Promise<unknown>): Promise<void> {
+  let peak = 0;
+  const working = work().then(() => true);
+  while (!(await Promise.race([working, sleep(500, false)]))) peak = Math.max(peak, await totalMb());
+  report(`peak MB, ${name}`, Math.max(peak, await totalMb()));
+}
+
+/** From the model's call of `recall` to the request that holds its result. */
+async function recall(user: number, query: string): Promise<{ ms: number; text: string }> {
+  let [calledAt, outcome] = [0, { ms: 0, text: "" }];
+  product.reply = ({ body }) => {
+    if (calledAt) outcome = { ms: performance.now() - calledAt, text: JSON.stringify(body.messages.at(-1)) };
+    const answer = calledAt ? { content: [{ type: "text", text: "Done." }] } : use("recall", { query });
+    calledAt = performance.now();
+    return answer;
+  };
+  await product.ask(user, "ok");
+  return outcome;
+}
+
+/** From the message to the reply, with a model that answers at once. */
+async function reply(user: number, text: string): Promise<{ ms: number; isAttached: boolean }> {
+  let isAttached = false;
+  product.reply = ({ body }) => {
+    isAttached = JSON.stringify(body.messages.at(-1)).includes("<besom-recalled");
+    return { content: [{ type: "text", text: "Done." }] };
+  };
+  return { ms: await product.ask(user, text), isAttached };
+}
+
+try {
+  await product.ask(3, "hello");
+  report("MB, before the model is needed", await totalMb());
+  for (const { user, messages } of Object.values(CHATS)) await seedChat(product, user, messages, messageAt);
+  writeNotes(home.mainWorkspace);
+  await withPeak("indexing the words", async () => {
+    for (const { user, messages } of Object.values(CHATS)) {
+      const began = performance.now();
+      while ((await recall(user, "zeppelin")).text.includes("still being built"));
+      report(`seconds to index the words of ${messages}`, Math.round((performance.now() - began) / 1000));
+    }
+  });
+  const files = readdirSync(home.root, { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".sqlite"))
+    .map((name) => join(home.root, name));
+  await fillVectors(files, modelFolder(models));
+  symlinkSync(modelFolder(models), modelFolder(linked));
+  report(
+    "MB of the largest index on disk",
+    Math.round(Math.max(...files.map((path) => statSync(path).size)) / 2 ** 20),
+  );
+
+  await product.restart();
+  const first = await reply(CHATS.reply.user, questions[0] ?? "");
+  report("ms, first reply after a restart", `${Math.round(first.ms)}, ${first.isAttached ? "with" : "without"} recall`);
+  await product.restart();
+  const oldest = await recall(CHATS.search.user, "zeppelin");
+  report("ms, first search after a restart", Math.round(oldest.ms));
+  report("it was complete", !oldest.text.includes("still being built"));
+  report("it found the oldest message", oldest.text.includes("7315"));
+
+  await withPeak("replying and searching", async () => {
+    const [replies, searches]: [Awaited<ReturnType<typeof reply>>[], number[]] = [[], []];
+    for (let at = 0; at < SAMPLES; at++) {
+      // The pauses let the last exchange be indexed, as a person's would.
+      replies.push(await sleep(100).then(() => reply(CHATS.reply.user, questions[at * 3 + 1] ?? "")));
+      if (at % 20 === 19) for (const { user } of Object.values(CHATS)) await product.ask(user, "/compact", /complete/);
+      searches.push((await sleep(100).then(() => recall(CHATS.search.user, questions[at * 3] ?? ""))).ms);
+    }
+    report(`ms p50 / p95, a reply with ${CHATS.reply.messages}`, spread(replies.map(({ ms }) => ms)));
+    report("replies with something attached", replies.filter(({ isAttached }) => isAttached).length);
+    report(`ms p50 / p95, recall with ${CHATS.search.messages}`, spread(searches));
+  });
+
+  await seedChat(product, 4, 20_000, messageAt);
+  await withPeak("embedding for 30 s", () => recall(4, "zeppelin"));
+} finally {
+  await product.close();
+  rmSync(linked, { recursive: true });
+}

@@ -1,23 +1,24 @@
 // How much evidence recall finds, asked and unasked, and how often small talk attaches something.
-// Usage: npx tsx bench/recall.ts <data folder> [--tuning]
+// Usage: [BESOM_MODELS=<folder>] npx tsx bench/recall.ts <data folder> [--tuning]
 import { OVERHEARD } from "../src/chat/transcripts.js";
 import { FACTS } from "./recall-chats.js";
-import { archive, attached, conversations, finish, korean, mean, memory, percent, recall } from "./recall-setup.js";
+import { conversations, korean } from "./recall-data.js";
+import { archive, attached, finish, mean, memory, percent, recall, workspace } from "./recall-setup.js";
 import { SMALL_TALK } from "./recall-small-talk.js";
 
-/** The weights were set on the first two conversations alone. */
-const TUNED_ON = 2;
+/** The weights were set on the first, second, third and fifth conversation. */
+const HELD_OUT = 3;
 const isTuning = process.argv.includes("--tuning");
 const letters = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, "");
 const holds = (found: string, text: string): number => Number(letters(found).includes(letters(text)));
 
 type Scores = { asked: number[]; unasked: number[]; chars: number[] };
 const all: Scores[] = [];
-for (const { id, turns, questions } of conversations.slice(0, isTuning ? TUNED_ON : undefined)) {
+for (const { id, turns, questions } of conversations) {
   for (const log of [archive.log(`group-${id}`, OVERHEARD), archive.log(id)]) {
     for (const { text, speaker, date } of turns) log.user(text, speaker, Date.parse(date));
   }
-  await memory.warm(id);
+  await memory.warm({ chatId: id, workspace });
   const scores: Scores = { asked: [], unasked: [], chars: [] };
   for (const { question, evidence } of questions) {
     const wanted = turns.filter((turn) => evidence.includes(turn.id));
@@ -35,8 +36,8 @@ const figures = (some: Scores[]) => ({
   "mean characters attached": Math.round(mean(some.flatMap(({ chars }) => chars))),
 });
 console.table({
-  "tuned on": figures(all.slice(0, TUNED_ON)),
-  "held out": figures(all.slice(TUNED_ON)),
+  "tuned on": figures(all.toSpliced(HELD_OUT, 1)),
+  "held out": figures(all.slice(HELD_OUT, HELD_OUT + 1)),
   all: figures(all),
 });
 
@@ -81,7 +82,7 @@ console.log("Small talk that attaches something:");
 const talk: Record<string, Record<string, string>> = {};
 for (const [set, lists] of Object.entries(SMALL_TALK).slice(0, isTuning ? -1 : undefined)) {
   for (const [language, phrases] of Object.entries(lists)) {
-    const chats = language === "English" ? conversations.slice(0, all.length).map(({ id }) => id) : [language];
+    const chats = language === "English" ? conversations.map(({ id }) => id) : [language];
     const attaches: number[] = [];
     for (const chatId of chats) {
       for (const phrase of phrases) {

@@ -81,12 +81,12 @@ export function inSubprocess<Job extends (input: never) => unknown>(
   async function run(): Promise<Awaited<ReturnType<Job>>> {
     signal.throwIfAborted();
     const child = takeIdle(file) ?? start(file);
-    const reply = await withDeadline({ what, ms, signal }, (limited) =>
-      ask(child, input, what, limited),
-    ).catch((error: unknown) => {
-      child.kill("SIGKILL");
-      throw error;
-    });
+    const reply = await withDeadline({ what, ms, signal }, (limited) => ask(child, input, what, limited)).catch(
+      (error: unknown) => {
+        child.kill("SIGKILL");
+        throw error;
+      },
+    );
     if (idle.has(file) || reply.rss > REUSABLE_BYTES) child.kill("SIGKILL");
     else leaveIdle(file, child);
     if (reply.kind === "failed") throw Object.assign(new Error(), reply.error);

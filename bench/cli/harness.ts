@@ -52,7 +52,7 @@ type Run = { env?: object; input?: string; until?: RegExp; visit?(matched: strin
 export async function time(root: string, words: string[], { env, input = "", until, visit }: Run = {}) {
   const began = performance.now();
   const child = spawn(process.execPath, ["--require", probe, program, ...words], {
-    env: { PATH: process.env.PATH, BESOM_HOME: root, ANTHROPIC_BASE_URL: anthropic.url, ...env },
+    env: { PATH: process.env.PATH, BESOM_HOME: root, HF_HUB_OFFLINE: "1", ANTHROPIC_BASE_URL: anthropic.url, ...env },
     cwd: root,
   });
   let ended: number | undefined;

@@ -1,6 +1,5 @@
 // Speed and memory under load. Usage, on Linux: npx tsx bench/load/main.ts <scenario>…
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Patch } from "../../test/support/process.js";
 import { filler } from "../../test/support/script.js";
 import { type Product, quantile, startProduct, USERS } from "./product.js";
 import { seedChat, words } from "./seed.js";
@@ -26,7 +25,7 @@ async function median(count: number, measure: (index: number) => Promise<number>
   return round(quantile(times, 0.5));
 }
 
-type Scenario = { defaults?: object; patches?: Patch[]; run(product: Product): Promise<object> };
+type Scenario = { defaults?: object; run(product: Product): Promise<object> };
 
 /** So many turns in 50 chats, whose small window makes them compact all the time. */
 const soak = (total: number): Scenario => ({
@@ -58,8 +57,8 @@ const scenarios: Record<string, Scenario> = {
       product.reply = () => sleep(1000, answer("Done."));
       let peakMb = 0;
       const watch = async () => {
-        const { besomMb, redisMb } = await product.memory();
-        peakMb = Math.max(peakMb, besomMb + redisMb);
+        const { besomMb, searchMb, redisMb } = await product.memory();
+        peakMb = Math.max(peakMb, besomMb + searchMb + redisMb);
       };
       const watching = setInterval(watch, 250);
       const times = await Promise.all(USERS.map((user) => product.ask(user, words(user))));
@@ -90,18 +89,7 @@ const scenarios: Record<string, Scenario> = {
     },
   },
 
-  /** Goes on past the point where the chats' recall indexes no longer fit in memory together. */
-  soak: soak(200_000),
-
-  /** The same with no recall index, which is the one thing in the process that grows with the archive. */
-  "soak-unindexed": {
-    ...soak(100_000),
-    patches: ["attach(message)", "warm(chatId)"].map((method) => ({
-      file: "src/memory/memory.js",
-      from: `async ${method} {`,
-      to: `async ${method} { return;`,
-    })),
-  },
+  soak: soak(100_000),
 
   /** From the model's first text to the first preview at the platform. */
   streaming: {
@@ -168,8 +156,8 @@ if (!names.length || names.some((name) => !scenarios[name])) {
   throw new Error(`Name one or more of: ${Object.keys(scenarios).join(", ")}`);
 }
 for (const name of names) {
-  const { defaults, patches, run } = scenarios[name] as Scenario;
-  const product = await startProduct(defaults, patches);
+  const { defaults, run } = scenarios[name] as Scenario;
+  const product = await startProduct(defaults);
   try {
     console.log(name, await run(product));
   } finally {

@@ -18,11 +18,16 @@ export const USERS = Array.from({ length: 1000 }, (_, index) => index + 1);
 const pssMb = (pid: number | undefined) =>
   Number(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)?.[1]) / 1024;
 
+function searchProcessOf(parent: number | undefined): number | undefined {
+  const children = readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8").match(/\d+/g) ?? [];
+  return children.map(Number).find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("engine-main"));
+}
+
 export const quantile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))] as number;
 
-/** `sections` are further top-level settings, such as `tools`. */
-export async function startProduct(defaults = {}, patches: Patch[] = [], sections = {}) {
+/** `sections` are further top-level settings, such as `tools`, and `variables` go into the environment. */
+export async function startProduct(defaults = {}, patches: Patch[] = [], sections = {}, variables = {}) {
   const home = mkdtempSync(join(tmpdir(), "besom-bench-"));
   const [telegram, anthropic] = await Promise.all([
     startTelegram(),
@@ -37,10 +42,12 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
   const env = {
     PATH: process.env.PATH,
     BESOM_HOME: home,
+    HF_HUB_OFFLINE: "1",
     BESOM_LOG_LEVEL: "error",
     TELEGRAM_BOT_TOKEN: telegram.token,
     ANTHROPIC_API_KEY: "sk-ant-bench-key",
     ANTHROPIC_BASE_URL: anthropic.url,
+    ...variables,
   };
   mkdirSync(join(home, "build"));
   const main = await buildProduct(join(home, "build"), patches);
@@ -89,8 +96,10 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
     async memory() {
       const info = await redis.info();
       const field = (name: string) => Number(info.match(new RegExp(`^${name}:(\\d+)`, "m"))?.[1]);
+      const search = searchProcessOf(child.pid);
       return {
         besomMb: Math.round(pssMb(child.pid)),
+        searchMb: search ? Math.round(pssMb(search)) : 0,
         redisMb: Math.round(pssMb(field("process_id"))),
         redisDataMb: Number((field("used_memory") / 2 ** 20).toFixed(1)),
         keys: await redis.dbsize(),

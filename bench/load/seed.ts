@@ -12,7 +12,7 @@ const ACTIVE_MESSAGES = 100;
 export const words = (index: number) => `${filler(160, index % 5000)}${index % 5 ? "" : ` w${index.toString(36)}x`}`;
 
 /** Gives a user's chat `archived` compacted messages, in files, and then the same active context as any other. */
-export async function seedChat(product: Product, user: number, archived: number): Promise<string> {
+export async function seedChat(product: Product, user: number, archived: number, textOf = words): Promise<string> {
   const { bus, home } = product.base;
   const store = new ChatStore(bus.redis, home);
   await product.ask(user, "hello");
@@ -27,7 +27,7 @@ export async function seedChat(product: Product, user: number, archived: number)
   const { session, payer: sender } = chat.state;
 
   function say(index: number) {
-    const text = words(index);
+    const text = textOf(index);
     const parts = [{ type: "text", text } as const];
     const at = Date.now() - (archived + ACTIVE_MESSAGES - index) * 300_000;
     chat.append(index % 2 ? { kind: "assistant", content: parts } : { kind: "user", sender, text, parts }, at);

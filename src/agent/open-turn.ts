@@ -1,6 +1,7 @@
 // Takes waiting messages into the transcript, and makes the edits that belong between turns.
 
 import { randomUUID } from "node:crypto";
+import { oneLine } from "../../common/text.js";
 import type { DueTask, InboundMessage } from "../../queue/messages.js";
 import type { AttachmentReader } from "../attachments/reader.js";
 import { sessionTitle } from "../chat/state.js";
@@ -9,12 +10,14 @@ import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { ApplyContext } from "../compaction/apply.js";
 import { applyCandidate } from "../compaction/apply.js";
 import { shouldApply } from "../context/economy/compaction.js";
-import { enclose } from "../context/frames.js";
+import { cutPaths, enclose } from "../context/frames.js";
 import { filesIn, planImageCleanup } from "../context/media.js";
+import { callsOf, textOf } from "../context/messages.js";
 import { planPrune } from "../context/prune.js";
 import { textTokens } from "../context/tokens.js";
-import { projection } from "../context/view.js";
+import { projection, type View } from "../context/view.js";
 import type { Memory } from "../memory/memory.js";
+import { hasHiddenNotes } from "../memory/notes/startup.js";
 import { costInputsOf } from "../requests/cost-inputs.js";
 import { refreshPrefix } from "../requests/prefix.js";
 import { type ModelProfile, profileOf } from "../requests/profile.js";
@@ -25,13 +28,29 @@ import { replaceSuspended } from "./suspend.js";
 export type Ask = InboundMessage | DueTask;
 type OpenContext = ReplyContext & ApplyContext & { attachments: AttachmentReader };
 
+/** The model sees notes in the prefix, in what was attached before, and in its own calls of `remember`. */
+function notesIn({ prefix, items }: View): string {
+  const texts = items.flatMap((item) => {
+    if (item.kind !== "assistant") return item.kind === "aside" ? [textOf(item.parts)] : [];
+    const calls = callsOf(item.content).filter(({ name }) => name === "remember");
+    return calls.map(({ input }) => oneLine(String(input.note)));
+  });
+  return [prefix.notes, ...texts].join("\n");
+}
+
 async function attachRecalled(chat: ChatTransaction, memory: Memory, text: string): Promise<void> {
   const { workspace } = chat;
   const { number: session, activeFrom: before } = chat.state.session;
+  const { notes } = chat.view.prefix;
+  // While the model sees everything, a chat needs neither an index nor the embedding model.
+  if (before <= 1 && !hasHiddenNotes(notes) && cutPaths(notes).length === 0) return;
   const skip = new Set(chat.entries.flatMap((entry) => (entry.kind === "aside" && entry.quotes) || []));
-  const found = await memory.attach({ chatId: chat.id, workspace, session, before, text, skip });
+  const notesInView = notesIn(chat.view);
+  const found = await memory.attach({ chatId: chat.id, workspace, session, before, text, skip, notesInView });
   if (!found) return;
-  const shown = enclose("recalled", found.text, { note: "From earlier in this chat. Use it only if it helps." });
+  const shown = enclose("recalled", found.text, {
+    note: "From your notes and this chat's past. Use it only if it helps.",
+  });
   chat.append({ kind: "aside", topic: "recall", text: shown, quotes: found.quotes, untrusted: found.untrusted });
 }
 

@@ -57,6 +57,10 @@ verb("doctor", "check the set-up, and name the fix for each fault")
   .option("--live", "also spend a few cents on a real turn, memory flush and compaction")
   .action(async (options) => (await import("./verbs/doctor/doctor.js")).doctor(await environment(), options));
 
+verb("pull", "download the embedding model now, which lets search go by meaning").action(async () =>
+  (await import("./verbs/pull.js")).pull(await config()),
+);
+
 const importVerb = verb("import", "move in from another agent");
 
 verb("openclaw", "bring over OpenClaw's settings, tokens, workspace and conversations", importVerb)

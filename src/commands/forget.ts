@@ -107,6 +107,7 @@ async function carryOut(context: CommandContext, pending: PendingForget, sender:
   const files = filesChanged(survey);
   if (!mayChange(context, sender, files)) throw new CommandError(OWNERS_ONLY);
   await forgetting.forget(request, survey, pending.id, { id: pending.askerId, name: pending.askerName ?? sender.name });
+  await context.memory.eraseForgotten({ chatId: chat.id, workspace: chat.workspace });
   await renewContext(context);
   const { hides } = await memory.forgotten(chat.workspace, chat.id);
   return [

@@ -49,12 +49,13 @@ export const status: ControlCommand = {
   async run(context) {
     const { command, state, entries, ledger, compactions } = context;
     const { chat, session, fallback, compactionFailures: failed } = state;
-    const [profile, spent, today, overall, flush] = await Promise.all([
+    const [profile, spent, today, overall, flush, whyWordsOnly] = await Promise.all([
       profileOf(context, state),
       ledger.session(chat.id, session.number),
       ledger.today(chat.id),
       seesEverything(command) ? ledger.today() : undefined,
       compactions.lastFlush(chat.id),
+      context.memory.whyWordsOnly(),
     ]);
     const view = await viewOrBlank(context, profile, state, entries);
     const tokens = contextTokens(view);
@@ -70,6 +71,7 @@ export const status: ControlCommand = {
       cacheLine(state, profile, spent),
       `💰 Cost: ${formatCost(spent)} this session, ${formatCost(today)} today${elsewhere}`,
       activityLine(state),
+      whyWordsOnly && `🔎 Search: by words only. ${whyWordsOnly}`,
       cutWarning(view),
       fallback && `⚠️ Degraded: the last answer came from the fallback, ${fallback}`,
       flush?.failure && `⚠️ Degraded: the last memory flush failed. ${flush.failure}`,

@@ -101,7 +101,7 @@ export async function replaceHistory(
   const message = isAsked ? "compaction complete" : "embedded run auto-compaction complete";
   log.info({ reason, tokensBefore, tokensAfter, compactions: session.compactions }, message);
   meter({ kind: "compaction", reason });
-  void memory.warm(chat.id);
+  void memory.warm({ chatId: chat.id, workspace: chat.workspace });
   return `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`;
 }
 

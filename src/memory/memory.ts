@@ -2,11 +2,12 @@
 
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { sum } from "../../common/compute.js";
 import { localDay } from "../../common/dates.js";
+import { within } from "../../common/wait.js";
 import type { Transcripts } from "../chat/transcripts.js";
 import { History } from "../workspace/history.js";
 import { withWorkspaceLock } from "../workspace/store.js";
+import type { ModelSource } from "./embedding/model.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";
 import { appendToDay } from "./notes/changes.js";
@@ -14,8 +15,10 @@ import { asPlainNote } from "./notes/note.js";
 import { Notebook } from "./notes/notebook.js";
 import { removeMark } from "./notes/vouch.js";
 import { around, type RefRequest } from "./search/around.js";
-import { INDEX_IDLE_MS, LARGE_BUILD_ENTRIES } from "./search/index-limits.js";
-import type { Attachment, NewMessage, Query, Recall } from "./search/recall.js";
+import type { Scope } from "./search/indexer.js";
+import type { Attachment, NewMessage, Recall, Search } from "./search/recall.js";
+
+const ERASE_PATIENCE_MS = 5000;
 
 export type MemoryOptions = {
   transcripts: Transcripts;
@@ -24,8 +27,8 @@ export type MemoryOptions = {
   log: Logger;
   /** Bounds the earlier versions that are kept of the notes. */
   maxWorkspaceBytes?: number;
-  /** The limit for all search indexes together. One chat may take two thirds of it. */
-  maxIndexBytes?: number;
+  /** Where the embedding model comes from. Without it, search goes by words. */
+  embedding?: ModelSource;
 };
 
 export type NewNotes = {
@@ -62,7 +65,7 @@ export class Memory {
   }
 
   /** Dated excerpts from all that the chat ever held and from its notes, or a sentence that says there are none. */
-  async search(query: Query): Promise<string> {
+  async search(query: Search): Promise<string> {
     const [recall, forgotten] = await Promise.all([this.#recall(), this.forgotten(query.workspace, query.chatId)]);
     return recall.search(query, forgotten);
   }
@@ -72,36 +75,25 @@ export class Memory {
     return around(request, await this.forgotten(request.workspace, request.chatId), this.#options);
   }
 
-  /** Strong matches for a new message in the session's compacted part. It never fails, and never waits long. */
-  async attach(message: NewMessage): Promise<Attachment | undefined> {
-    if (message.before <= 1) return undefined;
-    try {
-      return await (await this.#recall()).attach(message, () => this.forgetting.tombstones.stored(message.workspace));
-    } catch (err) {
-      this.#options.log.warn({ err, chat: message.chatId }, "unasked recall failed");
-      return undefined;
-    }
+  /** What a new message brings up from the notes and the session's compacted part. It never fails, or waits long. */
+  attach(message: NewMessage): Promise<Attachment | undefined> {
+    return this.#orWarn(message, "unasked recall failed", (recall) => recall.attach(message));
   }
 
-  /** Builds the chat's index in the background. There is no need to wait for it, and it never fails. */
-  async warm(chatId: string): Promise<void> {
-    try {
-      await (await this.#recall()).indexes.withChat(chatId, () => {});
-    } catch (err) {
-      const { redis, log } = this.#options;
-      if (redis.status !== "end") log.warn({ err, chat: chatId }, "the recall index could not be built");
-    }
+  /** Builds the chat's index. There is no need to wait for it, and it never fails. */
+  warm(scope: Scope): Promise<void> {
+    return this.#orWarn(scope, "the search index could not be built", (recall) => recall.build(scope));
   }
 
-  /** At start-up, builds the indexes that are too large to build during a reply. Pass the most recent chat first. */
-  async warmLarge(chats: readonly { chatId: string; activeAt: number }[], signal: AbortSignal): Promise<void> {
-    for (const { chatId, activeAt } of chats) {
-      if (signal.aborted || Date.now() - activeAt > INDEX_IDLE_MS) return;
-      const { logs } = await this.#options.transcripts.logs(chatId);
-      if (sum(logs, ({ lastSeq }) => lastSeq) <= LARGE_BUILD_ENTRIES) continue;
-      if (!(await this.#recall()).indexes.hasRoom) return;
-      await this.warm(chatId);
-    }
+  /** Erases from the workspace's indexes what it has forgotten. A large index finishes in the background. */
+  eraseForgotten(scope: Scope): Promise<void> {
+    const erase = (recall: Recall) => recall.eraseForgotten(scope.workspace);
+    return within(ERASE_PATIENCE_MS, this.#orWarn(scope, "the search index could not be erased", erase));
+  }
+
+  /** Unset if search goes by meaning too. */
+  async whyWordsOnly(): Promise<string | undefined> {
+    return (await this.#recall()).whyWordsOnly;
   }
 
   /** What the workspace has forgotten. Pass `chatId` so that anything its users have restated since is allowed. */
@@ -119,7 +111,20 @@ export class Memory {
   }
 
   #recall(): Promise<Recall> {
-    this.#loaded ??= import("./search/recall.js").then(({ Recall }) => new Recall(this.#options));
+    this.#loaded ??= import("./search/recall.js").then(({ Recall }) => {
+      const forgotten = (workspace: string) => this.forgetting.tombstones.stored(workspace);
+      return new Recall({ ...this.#options, forgotten });
+    });
     return this.#loaded;
+  }
+
+  async #orWarn<Result>({ chatId }: Scope, warning: string, work: (recall: Recall) => Promise<Result>) {
+    try {
+      return await work(await this.#recall());
+    } catch (err) {
+      const { redis, log } = this.#options;
+      if (redis.status !== "end") log.warn({ err, chat: chatId }, warning);
+      return undefined;
+    }
   }
 }

@@ -16,11 +16,6 @@ const STORAGE_ALERT =
 
 export type RunningWorker = { close(graceMs: number): Promise<void> };
 
-async function warmIndexes({ store, memory }: WorkerServices, signal: AbortSignal): Promise<void> {
-  const chats = (await store.survey()).states.map(({ chat, activeAt }) => ({ chatId: chat.id, activeAt }));
-  await memory.warmLarge(chats, signal);
-}
-
 export async function startWorker(
   services: WorkerServices,
   { lockMs }: { lockMs?: number } = {},
@@ -57,12 +52,9 @@ export async function startWorker(
     schedules.serve(lockMs),
   ];
   const stopRecovery = services.recovery.watch();
-  const closing = new AbortController();
-  warmIndexes(services, closing.signal).catch((err) => services.log.debug({ err }, "recall indexes not warmed"));
 
   return {
     async close(graceMs) {
-      closing.abort();
       await Promise.all(drainers.map((drainer) => drainer.close(graceMs)));
       await stopRecovery();
       stopListening();

@@ -56,6 +56,7 @@ export async function startCluster({ program, folder, access, settings, env, mod
     const environment = {
       PATH: process.env.PATH,
       BESOM_HOME: home.root,
+      HF_HUB_OFFLINE: "1",
       REDIS_URL: cable.url,
       TELEGRAM_BOT_TOKEN: telegram.token,
       DISCORD_BOT_TOKEN: access.discord && discord.token,

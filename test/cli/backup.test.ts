@@ -17,7 +17,7 @@ import { never, use } from "../support/script.js";
 import { chatOf, seedChat } from "../support/seed.js";
 import { until } from "../support/until.js";
 import { openHome, useCommandLine } from "../support/verbs.js";
-import { OWNER, smallTail, startWorld } from "../support/world.js";
+import { GUEST, OWNER, smallTail, startWorld } from "../support/world.js";
 
 const besom = useCommandLine();
 const modeOf = (...path: string[]) => statSync(join(...path)).mode & 0o777;
@@ -123,4 +123,20 @@ test("a backup never overwrites a file, or lands where the agent could read its 
   expect([existing.code, existing.err]).toEqual([1, expect.stringContaining("already exists")]);
   expect([inside.code, inside.err]).toEqual([1, expect.stringContaining("cannot lie in a workspace")]);
   expect(readdirSync(home.home.backups)).toEqual([expect.stringMatching(/^besom-.*Z\.tar\.gz$/)]);
+});
+
+test("a backup holds no search index, and a restore leaves none from before it", async () => {
+  const world = await startWorld();
+  for (const user of [OWNER, GUEST]) {
+    await world.ask("my locker is 88", { user });
+    await world.send("/search locker", { user, awaits: /88/ });
+  }
+  const indexes = () => readdirSync(world.root, { recursive: true }).filter((name) => name.endsWith(".sqlite"));
+  expect(indexes()).toHaveLength(4);
+  const file = join(tempFolder(), "all.tar.gz");
+  await besom(world.root, ["backup", file]);
+  await world.restart(async () => {
+    expect(await besom(world.root, ["restore", file, "--yes"])).toMatchObject({ code: 0 });
+    expect(indexes()).toEqual([]);
+  });
 });

@@ -38,7 +38,13 @@ export async function startKit(program: string) {
     const [file, ...args] = onTerminal
       ? ["script", "-qec", `exec ${command.map((word) => `'${word}'`).join(" ")}`, "/dev/null"]
       : command;
-    const environment = { PATH: process.env.PATH, BESOM_HOME: root, ANTHROPIC_BASE_URL: anthropic.url, ...env };
+    const environment = {
+      PATH: process.env.PATH,
+      BESOM_HOME: root,
+      HF_HUB_OFFLINE: "1",
+      ANTHROPIC_BASE_URL: anthropic.url,
+      ...env,
+    };
     const child = spawn(file, args, { env: environment });
     const printed = { out: "", err: "" };
     child.stdout.setEncoding("utf8").on("data", (text) => (printed.out += text));

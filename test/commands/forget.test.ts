@@ -81,6 +81,8 @@ test("a strong match from the compacted part is attached once, and small talk at
   await world.ask("tell me about the boiler", { reply: "The boiler was last serviced by Wren and Sons." });
   await world.fill(4);
   await world.compact();
+  // A reply does not wait long for an index, and a search does.
+  await world.send("/search boiler");
   const copies = async (text) => (await world.ask(text)).raw.split("Wren and Sons").length - 1;
   expect(await copies("hello there")).toBe(0);
   expect(await copies("who serviced the boiler?")).toBe(1);

@@ -16,7 +16,13 @@ const STEP_LIMIT_MS = IS_SHORT ? 120_000 : 3_600_000;
 export async function startProduct(serverUrl, { provider, id, api, maxTokens }) {
   const [{ url, calls }, telegram] = await Promise.all([startRecorder(serverUrl), startTelegram()]);
   const home = tempFolder();
-  const env = { PATH: process.env.PATH, HOME: process.env.HOME, BESOM_HOME: home, TELEGRAM_BOT_TOKEN: telegram.token };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: process.env.HOME,
+    BESOM_HOME: home,
+    HF_HUB_OFFLINE: "1",
+    TELEGRAM_BOT_TOKEN: telegram.token,
+  };
 
   function start(defaults = {}) {
     const models = maxTokens && [{ id, maxTokens }];

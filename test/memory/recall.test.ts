@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
@@ -80,7 +80,15 @@ describe("searching", () => {
     chat.user("ran nine miles", "Ana", START + 40 * DAY);
     chat.user("ran two miles", "Cy", START + 80 * DAY);
     expect(await chat.search("miles Ben ran", 45)).toContain("five");
-    for (const date of ["11 April 2026", "April 11th", "in April", "2026-04-11", "4월 11일", "2026年4月"]) {
+    for (const date of [
+      "11 April 2026",
+      "April 11th",
+      "in April",
+      "2026-04-11",
+      "11.04.2026",
+      "4월 11일",
+      "2026年4月",
+    ]) {
       expect(await chat.search(`miles ${date}`, 45)).toContain("nine");
     }
     expect(await chat.search("2026-04-11")).toBe("2026-04-11\n#1.2 Ana: ran nine miles");
@@ -103,75 +111,11 @@ describe("searching", () => {
   });
 });
 
-describe("the index", () => {
-  test("it reads only what is new, follows the notes, and starts over when the stamp changes", async () => {
-    const chat = newChat();
-    fill(chat, 5);
-    await chat.search("plum");
-    chat.user("plum", "Ana", START + DAY);
-    const read = vi.spyOn(chat.archive, "read");
-    await Promise.all([chat.memory.warm(chat.chatId), chat.memory.warm(chat.chatId)]);
-    expect(read.mock.calls).toEqual([[chat.chatId, 1, 11, 11]]);
-    await chat.note("plum jam");
-    expect(await chat.search("plum")).toContain("jam");
-
-    chat.archive.chats.clear();
-    chat.archive.stamp = "2";
-    chat.archive.log(chat.chatId).user("quince");
-    expect(await chat.search("quince")).toContain("Ana: quince");
-  });
-
-  test("a failed read is made good by the next search", async () => {
-    const chat = newChat();
-    chat.user("plum");
-    vi.spyOn(chat.archive, "read").mockRejectedValueOnce(new Error("gone"));
-    await expect(chat.search("plum")).rejects.toThrow("gone");
-    expect(await chat.search("plum")).toBe("2026-03-02\n#1.1 Ana: plum");
-  });
-
-  test("past its size it drops results first, then the oldest messages, and says so", async () => {
-    const chat = newChat({ maxIndexBytes: 60_000 });
-    chat.user("quince");
-    for (let at = 0; at < 300; at++) chat.result("read", routine(at), { at: START + DAY });
-    expect(await chat.search("quince")).toMatch(/Ana: quince\n.*too large.*2026-03-03/);
-    for (let at = 0; at < 600; at++) chat.user(routine(at), "Ana", START + at * DAY);
-    chat.user("plum?", "Ana", START + 600 * DAY);
-    chat.assistant("ripe", START + 600 * DAY);
-    expect(await chat.search("quince")).toContain("Nothing found");
-    expect(await chat.search("plum")).toContain("Ana: plum?\nassistant: ripe");
-  });
-
-  test("an index that others have crowded out is built again", async () => {
-    const chat = newChat({ maxIndexBytes: 60_000 });
-    const ids = ["a", "b", "c"];
-    for (const id of ids) fill(chat.archive.log(id), 60);
-    for (const id of ids) await chat.memory.warm(id);
-    const read = vi.spyOn(chat.archive, "read");
-    await chat.memory.warm("c");
-    expect(read).not.toHaveBeenCalled();
-    await chat.memory.warm("a");
-    expect(read).toHaveBeenCalledWith("a", 1, 1, 120);
-  });
-
-  test("a start builds the large indexes of recent chats, until half the room is taken", async () => {
-    async function built(options, ages) {
-      const { archive, memory } = newChat(options);
-      for (const id of Object.keys(ages)) fill(archive.log(id), id === "small" ? 50 : 1100);
-      const read = vi.spyOn(archive, "read");
-      const chats = Object.entries(ages).map(([chatId, days]) => ({ chatId, activeAt: Date.now() - days * DAY }));
-      await memory.warmLarge(chats, new AbortController().signal);
-      return [...new Set(read.mock.calls.map(([chatId]) => chatId))];
-    }
-    expect(await built({}, { small: 0, large: 1, other: 3, idle: 5 })).toEqual(["large", "other"]);
-    expect(await built({ maxIndexBytes: 800_000 }, { large: 1, other: 3 })).toEqual(["large"]);
-  });
-});
-
 describe("reading by ref", () => {
   test("a message comes with its neighbours, in order", async () => {
     const chat = newChat();
     for (const text of ["before", "hit", "after"]) chat.user(text);
-    expect(await chat.around(" #1.2")).toBe("2026-03-02\n#1.1 Ana: before\nAna: hit\nAna: after");
+    expect(await chat.around(" #1.2")).toBe("2026-03-02\n#1.1 Ana: before / hit / after");
     for (const ref of ["1.0", "1.4", "7.1", "plum"]) await expect(chat.around(ref)).rejects.toThrow("holds nothing");
   });
 
@@ -252,7 +196,14 @@ describe("unasked recall", () => {
 
   test("the reply goes on without it while the index is not ready, or cannot be built", async () => {
     const { chat } = boilerChat();
-    const message = { ...chat.scope, session: 1, before: 100, text: "who serviced the boiler?", skip: new Set() };
+    const message = {
+      ...chat.scope,
+      session: 1,
+      before: 100,
+      text: "who serviced the boiler?",
+      skip: new Set(),
+      notesInView: "",
+    };
     vi.spyOn(chat.archive, "read")
       .mockRejectedValueOnce(new Error("gone"))
       .mockReturnValue(new Promise(() => {}));
@@ -301,18 +252,4 @@ describe("the tools", () => {
     await expect(call(rememberTool, chat, { note: " " })).rejects.toThrow("empty");
     await expect(call(rememberTool, chat, { note: "x".repeat(10_001) })).rejects.toThrow("at most");
   });
-});
-
-test("the notes' index follows lines that are added, changed and removed", async () => {
-  const chat = newChat();
-  const found = async () => (await chat.search("walrus")).match(/walrus \w+/g)?.sort() ?? [];
-  chat.write("memory/2026-01-01.md", "- walrus one");
-  expect(await found()).toEqual(["walrus one"]);
-  chat.write("memory/2026-01-01.md", "- walrus one\n- walrus two\n");
-  chat.write("memory/2026-01-02.md", "- walrus three");
-  expect(await Promise.all([found(), found()])).toEqual(Array(2).fill(["walrus one", "walrus three", "walrus two"]));
-  chat.write("memory/2026-01-02.md", "- walrus threefold");
-  expect(await found()).toEqual(["walrus one", "walrus threefold", "walrus two"]);
-  rmSync(join(chat.workspace, "memory/2026-01-01.md"));
-  expect(await found()).toEqual(["walrus threefold"]);
 });

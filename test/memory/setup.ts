@@ -49,11 +49,20 @@ export function newChat(options = {}) {
       const [request, id] = [{ ...scope, words, ...more }, randomUUID()];
       const survey = await memory.forgetting.survey(request);
       await memory.forgetting.forget(request, survey, id);
+      await memory.eraseForgotten(scope);
       return { ...survey, id };
     },
     async attach(text, more = {}) {
-      await memory.warm(chatId);
-      return memory.attach({ ...scope, session: 1, before: 1_000_000, text, skip: new Set(), ...more });
+      await memory.warm(scope);
+      return memory.attach({
+        ...scope,
+        session: 1,
+        before: 1_000_000,
+        text,
+        skip: new Set(),
+        notesInView: "",
+        ...more,
+      });
     },
     read: (name) => readFileSync(join(workspace, name), "utf8"),
     write(name, content) {

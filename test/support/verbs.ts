@@ -18,7 +18,10 @@ export function useCommandLine() {
   });
   const besom = (root: string, words: string[], env = {}) =>
     new Promise<{ code: number; out: string; err: string }>((resolve) => {
-      const options = { env: { PATH: process.env.PATH, BESOM_HOME: root, ...env }, maxBuffer: 2 ** 26 };
+      const options = {
+        env: { PATH: process.env.PATH, BESOM_HOME: root, HF_HUB_OFFLINE: "1", ...env },
+        maxBuffer: 2 ** 26,
+      };
       execFile(process.execPath, [program, ...words], options, (error, out, err) =>
         resolve({ code: Number(error?.code ?? 0), out, err }),
       );

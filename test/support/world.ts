@@ -52,6 +52,7 @@ export async function startWorld({ defaults, settings, env, window = 200_000, th
   const environment = {
     PATH: process.env.PATH,
     BESOM_HOME: root,
+    HF_HUB_OFFLINE: "1",
     TELEGRAM_BOT_TOKEN: telegram.token,
     ANTHROPIC_API_KEY: "sk-ant-test-key",
     ANTHROPIC_BASE_URL: direct ? undefined : anthropic.url,

@@ -11,6 +11,7 @@ import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import { Home } from "../../config/home.js";
 import { createLog } from "../../log/logger.js";
 import { secretsOf } from "../../log/secrets.js";
+import { modelSource } from "../../memory/embedding/model.js";
 import { unfinishedFile } from "../../ops/backup/restore-guard.js";
 import type { Config } from "../../ops/settings/load.js";
 import { Ledger } from "../../usage/ledger-store.js";
@@ -25,7 +26,9 @@ export const logFor = ({ env, settings }: Config, level: string): Logger =>
 /** A config for a separate home. It drops `REDIS_URL`, so that the home gets a private Redis. */
 export function isolatedConfig(config: Config, root: string, settings = config.settings): Config {
   const { REDIS_URL: _shared, ...env } = config.env;
-  return { home: new Home(root), env, settings, warnings: [] };
+  // A trial uses the embedding model if it is there, but does not download it.
+  const embedding = { BESOM_MODELS: modelSource(config).models, HF_HUB_OFFLINE: "1" };
+  return { home: new Home(root), env: { ...env, ...embedding }, settings, warnings: [] };
 }
 
 export async function openBase(config: Config, log = logFor(config, "error")): Promise<Base> {

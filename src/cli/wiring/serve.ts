@@ -11,6 +11,7 @@ import { Interrupts } from "../../chat/interrupts.js";
 import { ChatStore } from "../../chat/store/store.js";
 import type { Command } from "../../commands/command.js";
 import { CompactionStore } from "../../compaction/store.js";
+import { modelSource } from "../../memory/embedding/model.js";
 import { Memory } from "../../memory/memory.js";
 import type { Models } from "../../model/port.js";
 import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
@@ -70,6 +71,7 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
     timeZone,
     log,
     maxWorkspaceBytes: settings.tools.files.maxWorkspaceBytes,
+    embedding: modelSource(base),
   });
   const schedules = new Schedules({ bus, timeZone, log });
   const admissions = new AdmissionStore(bus.redis);

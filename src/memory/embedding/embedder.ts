@@ -1,10 +1,13 @@
 // Runs the installed model. A call keeps its thread busy for milliseconds, so only the search process loads this.
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import onnx from "onnxruntime-node";
+import type * as Onnx from "onnxruntime-common";
 import { ENCODER_FILE, VOCABULARY_FILE } from "./model.js";
 import { INPUT, OUTPUT } from "./onnx.js";
 import { Vocabulary } from "./vocabulary.js";
 
+// Held at 1.17.0, which lacks its own types: every later version downloads GPU libraries when it is installed.
+const onnx: typeof Onnx = createRequire(import.meta.url)("onnxruntime-node");
 const MAX_TOKENS = 256;
 
 /** Texts that mean alike get vectors that point alike. A vector's length says nothing. */

@@ -1,6 +1,8 @@
 // Which embedding model besom uses, and where it lies once it is installed.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import type { Home } from "../../config/home.js";
+import type { Environment } from "../../config/schema.js";
 
 /** A BERT sentence encoder with mean pooling and a Unigram tokenizer, as published on Hugging Face. */
 export type PublishedModel = {
@@ -30,3 +32,17 @@ export const modelFolder = (models: string, { repository, revision } = EMBEDDING
 
 export const isInstalled = (folder: string): boolean =>
   [ENCODER_FILE, VOCABULARY_FILE].every((name) => existsSync(join(folder, name)));
+
+export type ModelSource = {
+  /** The folder for all models. */
+  models: string;
+  /** Hugging Face, or a mirror of it. */
+  endpoint: string;
+  isOffline: boolean;
+};
+
+export const modelSource = ({ env, home }: { env: Environment; home: Home }): ModelSource => ({
+  models: resolve(env.BESOM_MODELS ?? join(home.root, "models")),
+  endpoint: (env.HF_ENDPOINT ?? "https://huggingface.co").replace(/\/+$/, ""),
+  isOffline: /^(?:1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? ""),
+});

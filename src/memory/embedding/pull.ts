@@ -1,5 +1,6 @@
 // Installs the embedding model from its publisher. The model's folder appears whole, or not at all.
 import { createHash } from "node:crypto";
+import { rmSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import bytes from "bytes";
@@ -9,21 +10,13 @@ import { proxyProblem, SetupError } from "../../../common/errors.js";
 import { freeBytes, namesIn } from "../../../common/files.js";
 import { inSubprocess } from "../../../common/subprocess.js";
 import type convert from "./convert.js";
-import { EMBEDDING_MODEL, isInstalled, modelFolder, type PublishedModel } from "./model.js";
+import { EMBEDDING_MODEL, isInstalled, type ModelSource, modelFolder, type PublishedModel } from "./model.js";
 
 const CONVERT = new URL("./convert.js", import.meta.url);
 const DRAFT_PREFIX = ".download-";
 const MAX_DOWNLOAD_MS = 4 * HOUR_MS;
 /** For the download and what is made of it, with room to spare for the chats. */
 const ROOM_FACTOR = 2;
-
-export type ModelSource = {
-  /** The folder for all models. */
-  models: string;
-  /** Hugging Face, or a mirror of it. */
-  endpoint: string;
-  isOffline: boolean;
-};
 
 export const downloadBytes = ({ files } = EMBEDDING_MODEL): number => sum(Object.values(files), (file) => file.bytes);
 
@@ -73,6 +66,8 @@ export async function pullModel(source: ModelSource, model: PublishedModel = EMB
   if ((await freeBytes(models)) < needed) throw new SetupError(`The model needs ${bytes(needed)} free in ${models}.`);
 
   const draft = await mkdtemp(join(models, DRAFT_PREFIX));
+  const removeDraft = () => rmSync(draft, { recursive: true, force: true });
+  process.once("exit", removeDraft);
   try {
     for (const [name, file] of Object.entries(model.files))
       await download(`${endpoint}/${model.repository}/resolve/${model.revision}/${name}`, join(draft, name), file);
@@ -85,6 +80,7 @@ export async function pullModel(source: ModelSource, model: PublishedModel = EMB
       if (!isInstalled(folder)) throw error;
     });
   } finally {
-    await rm(draft, { recursive: true, force: true });
+    process.off("exit", removeDraft);
+    removeDraft();
   }
 }

@@ -49,6 +49,8 @@ function likeliestPieces(word: string, scoresOf: (pieces: string[]) => Map<strin
 }
 
 export class Vocabulary {
+  /** Held on to, since it is closed when it is collected. */
+  readonly #database;
   readonly #scores;
   readonly #embedding;
   readonly #words = new LRUCache<string, string[]>({
@@ -58,9 +60,11 @@ export class Vocabulary {
   });
 
   constructor(path: string) {
-    const database = new DatabaseSync(path, { readOnly: true });
-    this.#scores = database.prepare("SELECT piece, score FROM tokens WHERE piece IN (SELECT value FROM json_each(?))");
-    this.#embedding = database.prepare("SELECT scale, levels FROM tokens WHERE piece = ?");
+    this.#database = new DatabaseSync(path, { readOnly: true });
+    this.#scores = this.#database.prepare(
+      "SELECT piece, score FROM tokens WHERE piece IN (SELECT value FROM json_each(?))",
+    );
+    this.#embedding = this.#database.prepare("SELECT scale, levels FROM tokens WHERE piece = ?");
   }
 
   /** With the marks for the start and the end, and no more than `limit` in all. */

@@ -1,5 +1,6 @@
 // A tombstone records one /forget. This file decides which texts a workspace's tombstones hide.
 
+import { createHash } from "node:crypto";
 import { z } from "zod";
 import { head } from "../../../common/text.js";
 import type { Entry } from "../../context/entries.js";
@@ -37,9 +38,11 @@ export const tombstoneSchema = termsSchema.extend({
 export type Tombstone = z.output<typeof tombstoneSchema>;
 
 export type StoredEntry = { chatId: string; stamp: string; session: number; entry: Entry };
+/** As much of one as the search index knows. */
+type EntryPlace = Omit<StoredEntry, "entry"> & { entry: Pick<Entry, "kind" | "seq" | "at"> };
 
 /** Compares log positions where possible, since the platform's clock and this machine's may differ. */
-function isOlder({ chatId, stamp, session, entry }: StoredEntry, tombstone: Tombstone): boolean {
+function isOlder({ chatId, stamp, session, entry }: EntryPlace, tombstone: Tombstone): boolean {
   if (chatId !== tombstone.chatId || stamp !== tombstone.stamp) return entry.at <= tombstone.at;
   return entry.seq <= (tombstone.logs.find((log) => log.session === session)?.lastSeq ?? 0);
 }
@@ -71,9 +74,15 @@ function matchersOf(tombstone: Tombstone) {
 }
 
 export class Forgotten {
+  /** Differs whenever other entries may be hidden. */
+  readonly version: string;
   readonly #matchers: ReturnType<typeof matchersOf>[];
 
   constructor(tombstones: Tombstone[]) {
+    const states = tombstones.map(({ at, words, values, isRenewed, restated }) =>
+      JSON.stringify([at, words, values, isRenewed, restated]),
+    );
+    this.version = createHash("sha256").update(states.sort().join()).digest("hex");
     this.#matchers = tombstones.map(matchersOf);
   }
 
@@ -109,7 +118,7 @@ export class Forgotten {
   }
 
   /** Like `hides`, for text from a transcript entry. What a user says after the /forget is never hidden. */
-  hidesStored(stored: StoredEntry, text: string): boolean {
+  hidesStored(stored: EntryPlace, text: string): boolean {
     const ref = refOf({ session: stored.session, seq: stored.entry.seq });
     return this.#matchers.some(({ tombstone, old, later, allowsWords }) => {
       if (!isOlder(stored, tombstone)) return stored.entry.kind !== "user" && later.covers(text, { allowsWords });

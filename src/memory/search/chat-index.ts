@@ -1,114 +1,70 @@
-// One chat's index. It holds no text: hits are read from the transcript.
-
-import { sum } from "../../../common/compute.js";
-import { DAY_MS, HOUR_MS, localDay } from "../../../common/dates.js";
-import { yieldPeriodically } from "../../../common/wait.js";
-import type { SessionLog, Transcripts } from "../../chat/transcripts.js";
-import { entriesOf } from "../../chat/transcripts.js";
-import type { Entry } from "../../context/entries.js";
-import { isLost } from "../../context/lost.js";
-import { type EntryPosition as Place, passagesOf, type Said, type Span, saidIn } from "../text/passages.js";
-import { words } from "../text/words.js";
-import { TermIndex } from "./term-index.js";
+// Puts a chat's messages into its index, and keeps track of how far each log has come.
+import { HOUR_MS } from "../../../common/dates.js";
+import type { EntryPosition } from "../text/passages.js";
+import type { IdRange, IndexFile, Passage } from "./index-file.js";
 
 /** After a longer pause, the next message is taken to be about something else. */
 const PAUSE_MS = 3 * HOUR_MS;
-/** Every time zone's days begin on a quarter of an hour. */
-const QUARTER_MS = 900_000;
+/** A session's ids count its messages, and from the middle on its tools' results: an answer stays beside its question. */
+const IDS_PER_SESSION = 2 ** 32;
+const RESULTS_FROM = IDS_PER_SESSION / 2;
+const PROGRESS = "progress";
 
-export type Speaker = { by: Said["by"]; name: string; stems: string[] };
-export type Passage = Place & Span & { day: number; speaker: Speaker };
-type Progress = { seq: number; lastId?: number; lastAt: number; lastUserSeq?: number };
+/** `text` is unset if it is forgotten. It keeps its id, so that the others keep theirs. */
+export type NewPassage = Omit<Passage, "id" | "thread" | "text"> & { text?: string };
 
-export class ChatIndex {
-  readonly terms = new TermIndex<Passage>();
-  readonly speakers = new Map<string, Speaker>();
-  lastDay = 0;
-  /** The newest day of which something was dropped to stay within the size limit. */
-  droppedUntil: number | undefined;
-  /** How many entries could not be read. */
-  lost = 0;
-  readonly #progress = new Map<number, Progress>();
-  #messageBudget = { number: Number.NaN, day: 0 };
+/** What a log's entries after `after` up to `last` hold. `lost` counts those that could not be read. */
+export type Batch = {
+  forgotten: string;
+  session: number;
+  after: number;
+  last: number;
+  lost: number;
+  passages: NewPassage[];
+};
 
-  constructor(
-    readonly chatId: string,
-    readonly stamp: string,
-    readonly options: { transcripts: Transcripts; timeZone: string; maxBytes: number },
-  ) {}
+type Cursor = { seq: number; lost: number; messages: number; results: number; thread: number; at: number };
+/** `forgotten` is the version of the tombstones under which the logs were read. */
+type Progress = { forgotten: string; cursors: Record<number, Cursor> };
 
-  /** The newest message from a user in the newest session. */
-  get newestAsk(): Place | undefined {
-    const session = Math.max(...this.#progress.keys());
-    const seq = this.#progress.get(session)?.lastUserSeq;
-    return session > 0 && seq ? { session, seq } : undefined;
-  }
+const UNREAD: Cursor = { seq: 0, lost: 0, messages: 0, results: 0, thread: 0, at: 0 };
 
-  backlog(logs: SessionLog[]): number {
-    return sum(logs, ({ session, lastSeq }) => lastSeq - (this.#progress.get(session)?.seq ?? 0));
-  }
+export const sessionOf = (id: number): number => Math.floor(id / IDS_PER_SESSION);
 
-  /** Calls must not overlap. One that fails can be repeated. */
-  async catchUp(logs: SessionLog[]): Promise<void> {
-    const { transcripts, maxBytes } = this.options;
-    const yieldIfDue = yieldPeriodically();
-    for (const { session, lastSeq } of logs) {
-      const progress = this.#progress.get(session) ?? { seq: 0, lastAt: 0 };
-      this.#progress.set(session, progress);
-      for await (const entry of entriesOf(transcripts, this.chatId, { session, from: progress.seq + 1, to: lastSeq })) {
-        await this.#add(session, entry, progress, yieldIfDue);
-        progress.seq = entry.seq;
-        if (this.terms.bytes > maxBytes) await this.#shrink();
-      }
+/** A session's messages before an entry, without tools' results. */
+export function messagesBefore(index: IndexFile, { session, seq }: EntryPosition): IdRange {
+  const from = session * IDS_PER_SESSION;
+  return { from, to: index.lastId({ from, to: from + RESULTS_FROM - 1 }, seq) ?? from - 1 };
+}
+
+/** The last entry that is indexed, by session. After a forgetting or a restore, every log is to be read again. */
+export function indexedUpTo(index: IndexFile, forgotten: string): Map<number, number> {
+  const progress = index.state<Progress>(PROGRESS);
+  if (progress?.forgotten === forgotten)
+    return new Map(Object.entries(progress.cursors).map(([session, { seq }]) => [Number(session), seq]));
+  index.transaction(() => index.setState(PROGRESS, { forgotten, cursors: {} }));
+  return new Map();
+}
+
+export const lostEntries = (index: IndexFile): number =>
+  Object.values(index.state<Progress>(PROGRESS)?.cursors ?? {}).reduce((total, { lost }) => total + lost, 0);
+
+/** False if the batch is not the next one, because another process got there first. */
+export function addBatch(index: IndexFile, { forgotten, session, after, last, lost, passages }: Batch): boolean {
+  return index.transaction(() => {
+    const progress = index.state<Progress>(PROGRESS);
+    const cursor = { ...(progress?.cursors[session] ?? UNREAD) };
+    if (progress?.forgotten !== forgotten || cursor.seq !== after) return false;
+    for (const { text, ...passage } of passages) {
+      const isResult = passage.kind === "tool";
+      const id = session * IDS_PER_SESSION + (isResult ? RESULTS_FROM + cursor.results++ : cursor.messages++);
+      if (!isResult && Math.abs(passage.at - cursor.at) >= PAUSE_MS) cursor.thread++;
+      if (!isResult) cursor.at = passage.at;
+      if (text === undefined) index.remove(id);
+      else index.add({ ...passage, id, text, thread: isResult ? passage.seq : cursor.thread });
     }
-  }
-
-  async #add(session: number, entry: Entry, progress: Progress, yieldIfDue: () => unknown): Promise<void> {
-    if (entry.kind === "user") progress.lastUserSeq = entry.seq;
-    if (isLost(entry)) this.lost++;
-    const said = saidIn(entry);
-    if (!said) return;
-    const speaker = this.#speaker(said);
-    const day = this.#dayOf(entry.at);
-    // A tool's result stands aside, so that a question and its answer stay neighbours.
-    const goesOn = said.by !== "tool" && Math.abs(entry.at - progress.lastAt) < PAUSE_MS;
-    let id = goesOn ? progress.lastId : undefined;
-    for (const { start, end } of passagesOf(said)) {
-      const passage = { session, seq: entry.seq, start, end, day, speaker };
-      id = this.terms.add(passage, words(said.text.slice(start, end)), id);
-      await yieldIfDue();
-    }
-    this.lastDay = Math.max(this.lastDay, day);
-    if (said.by !== "tool") Object.assign(progress, { lastId: id, lastAt: entry.at });
-  }
-
-  #speaker({ by, speaker: name }: Said): Speaker {
-    const stems = (): string[] => (by === "user" ? words(name).map(({ stem }) => stem) : []);
-    const speaker = this.speakers.get(`${by} ${name}`) ?? { by, name, stems: stems() };
-    this.speakers.set(`${by} ${name}`, speaker);
-    return speaker;
-  }
-
-  #dayOf(at: number): number {
-    const number = Math.floor(at / QUARTER_MS);
-    if (number !== this.#messageBudget.number) {
-      this.#messageBudget = { number, day: (Date.parse(localDay(at, this.options.timeZone)) / DAY_MS) | 0 };
-    }
-    return this.#messageBudget.day;
-  }
-
-  /** Drops a quarter of the passages: tools' results before messages, and the oldest first. */
-  async #shrink(): Promise<void> {
-    const worth = ({ speaker, day }: Passage): number => day - (speaker.by === "tool" ? 1_000_000 : 0);
-    const sorted = Int32Array.from(this.terms.passages.map(worth)).sort();
-    const messageBudget = Math.floor(sorted.length / 4);
-    const border = sorted[messageBudget] ?? 0;
-    let onBorder = messageBudget + 1 - sorted.indexOf(border);
-    const ids = await this.terms.retain((passage) => {
-      if (worth(passage) > border || (worth(passage) === border && onBorder-- <= 0)) return true;
-      this.droppedUntil = Math.max(this.droppedUntil ?? 0, passage.day);
-      return false;
-    });
-    for (const progress of this.#progress.values()) progress.lastId = ids[progress.lastId ?? -1];
-  }
+    progress.cursors[session] = { ...cursor, seq: last, lost: cursor.lost + lost };
+    index.setState(PROGRESS, progress);
+    return true;
+  });
 }

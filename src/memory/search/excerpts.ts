@@ -27,15 +27,16 @@ export function windowOf(text: string, { start, end }: Span): string {
 const inOrder = ({ message: a }: Excerpt, { message: b }: Excerpt): number =>
   a && b ? a.session - b.session || a.seq - b.seq || a.start - b.start : 0;
 
-/** A message that directly follows the one above it needs no ref of its own. */
+/** A message that directly follows the one above it needs no ref of its own, and no name if it is by the same speaker. */
 function section(heading: string, excerpts: Excerpt[]): string {
-  const lines = excerpts.toSorted(inOrder).map(({ text, message }, at, sorted) => {
-    if (!message) return `- ${text}`;
+  const parts = excerpts.toSorted(inOrder).map(({ text, message }, at, sorted) => {
+    if (!message) return `\n- ${text}`;
     const above = sorted[at - 1]?.message;
     const follows = above?.session === message.session && above.seq === message.seq - 1 && !message.isResult;
-    return `${follows ? "" : `#${refOf(message)} `}${message.speaker}: ${text}`;
+    if (follows && above.speaker === message.speaker) return ` / ${text}`;
+    return `\n${follows ? "" : `#${refOf(message)} `}${message.speaker}: ${text}`;
   });
-  return [heading, ...lines].join("\n");
+  return heading + parts.join("");
 }
 
 /** Takes excerpts, best first, while they fit. The text is safe to frame, and framing adds nothing to it. */

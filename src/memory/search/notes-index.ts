@@ -1,47 +1,79 @@
-// A workspace's notes as an index. Notes mostly grow at the end, and then only the new lines are added.
+// Keeps a workspace's index of notes in step with their files.
 
-import { yieldPeriodically } from "../../../common/wait.js";
-import { noteFiles, readNoteFile } from "../notes/note-files.js";
+import { sum } from "../../../common/compute.js";
+import { DAY_MS } from "../../../common/dates.js";
+import { ifMissing } from "../../../common/files.js";
+import { MARK, parseNotes } from "../notes/note.js";
+import { type NoteFile, noteFiles, readNoteFile } from "../notes/note-files.js";
+import { isUnverified, unverified } from "../notes/trust.js";
 import { split } from "../text/passages.js";
-import { words } from "../text/words.js";
-import { TermIndex } from "./term-index.js";
+import { ALL_IDS, type IndexFile } from "./index-file.js";
 
-export type NoteLine = { file: string; text: string };
-export type NotesIndex = { terms: TermIndex<NoteLine>; files: Map<string, { version: string; text: string }> };
+const VERSIONS = "versions";
+/** Many files are indexed in several transactions, since other processes wait for each. */
+const NOTES_AT_ONCE = 500;
 
-/** Brings `known` up to date, or builds anew if a line has changed or gone. Calls must not overlap. */
-export async function indexNotes(
-  workspace: string,
-  known: NotesIndex | undefined,
-  maxBytes: number,
-): Promise<NotesIndex> {
-  const index: NotesIndex = known ?? { terms: new TermIndex(), files: new Map() };
-  const { terms, files } = index;
-  const present = await noteFiles(workspace);
-  const names = new Set(present.map(({ name }) => name));
-  const anew = () => indexNotes(workspace, undefined, maxBytes);
-  if ([...files.keys()].some((name) => !names.has(name))) return anew();
+/** Each file's version when it was indexed, by its name. */
+type Versions = Record<string, string>;
 
-  const yieldIfDue = yieldPeriodically();
-  const isFull = (): boolean => terms.bytes >= maxBytes;
-  for (const file of present) {
-    const { name, version } = file;
-    const old = files.get(name);
-    if (old?.version === version) continue;
-    // A full index is built again, so that the oldest notes give way.
-    if (known && isFull()) return anew();
-    const text = isFull() ? "" : await readNoteFile(file);
-    if (old?.text && !`${text}\n`.startsWith(`${old.text}\n`)) return anew();
-    files.set(name, { version, text });
-    for (const [line] of text.slice(old?.text.length).matchAll(/.+/g)) {
-      for (const { start, end } of split(line)) {
-        if (isFull()) break;
-        const passage = line.slice(start, end).replace(/^\s*[-*] /, "");
-        terms.add({ file: name, text: passage }, words(passage));
-        terms.bytes += passage.length * 2;
-        await yieldIfDue();
-      }
-    }
+const dayNumber = (date = ""): number => Date.parse(date) / DAY_MS || 0;
+
+/** When a note stopped being true, and whether another took its place. Unset for a current one. */
+export function retirementOf(note: string): { day: number; isReplaced: boolean } | undefined {
+  const [, how, date] = MARK.exec(note) ?? [];
+  return how === "replaced" || how === "retired" ? { day: dayNumber(date), isReplaced: how === "replaced" } : undefined;
+}
+
+/** Each note's day, by its text. A long one comes in parts, which all carry its marks. */
+async function readPassages(file: NoteFile): Promise<Map<string, number>> {
+  const notes = parseNotes(file.name, await readNoteFile(file).catch(ifMissing("")));
+  const passages = notes.flatMap(({ line, text, day, status }) => {
+    if (status === "promoted" || !text) return [];
+    const mark = status === "current" ? "" : (MARK.exec(line)?.[0] ?? "");
+    const parts = split(text).map(({ start, end }) => text.slice(start, end));
+    return parts.map((part): [string, number] => [
+      (isUnverified(text) ? unverified(part) : part) + mark,
+      dayNumber(day),
+    ]);
+  });
+  return new Map(passages);
+}
+
+function setNotes(index: IndexFile, file: string, wanted: Map<string, number>): void {
+  const place = { kind: "note", source: file, seq: 0, start: 0, at: 0 } as const;
+  const held = index.notesIn(file);
+  let id = index.lastId(ALL_IDS) ?? 0;
+  for (const [text, id] of held) if (!wanted.has(text)) index.remove(id);
+  for (const [text, day] of wanted)
+    if (!held.has(text)) index.add({ ...place, id: ++id, thread: id, day, text, isUntrusted: isUnverified(text) });
+}
+
+/** A line that has left the files leaves no trace in the index. */
+export async function indexNotes(index: IndexFile, workspace: string): Promise<void> {
+  const listed = await noteFiles(workspace);
+  const known = index.state<Versions>(VERSIONS) ?? {};
+  const names = new Set(listed.map(({ name }) => name));
+  const gone = Object.keys(known).filter((name) => !names.has(name));
+  const changed = listed.filter(({ name, version }) => known[name] !== version);
+  if (gone.length + changed.length === 0) return index.erase();
+
+  let read: { name: string; version?: string; notes: Map<string, number> }[] = gone.map((name) => ({
+    name,
+    notes: new Map(),
+  }));
+  function store(): void {
+    index.transaction(() => {
+      for (const { name, notes } of read) setNotes(index, name, notes);
+      const versions = Object.fromEntries(read.map(({ name, version }) => [name, version]));
+      index.setState(VERSIONS, { ...index.state<Versions>(VERSIONS), ...versions });
+    });
+    read = [];
   }
-  return index;
+  for (const file of changed) {
+    read.push({ ...file, notes: await readPassages(file) });
+    if (sum(read, ({ notes }) => notes.size) >= NOTES_AT_ONCE) store();
+  }
+  store();
+  // A line may have been forgotten since its file was read.
+  return indexNotes(index, workspace);
 }

@@ -1,8 +1,9 @@
 // The day or month that a query names. Days are counted from 1970-01-01 in the user's time zone.
 import { DAY_MS } from "../../../common/dates.js";
-import { fold } from "../text/words.js";
+import { unaccented } from "../text/words.js";
 
-export type Period = { year?: number; month: number; day?: number };
+/** `phrase` is how the query put it. */
+export type Period = { phrase: string; year?: number; month: number; day?: number };
 
 const MONTHS = [
   "january|januari|jan",
@@ -23,21 +24,24 @@ const DAY = "(?<day>\\d{1,2})(?:st|nd|rd|th)?\\b";
 const YEAR = "(?:,? *(?<year>\\d{4})\\b)";
 const FORMS = [
   "\\b(?<year>\\d{4})[-/](?<month>\\d{1,2})(?:[-/](?<day>\\d{1,2}))?\\b",
+  "\\b(?<day>\\d{1,2})\\.(?<month>\\d{1,2})\\.(?<year>\\d{4})\\b",
   "(?:(?<year>\\d{4}) ?[年년] ?)?(?<month>\\d{1,2}) ?[月월](?: ?(?<day>\\d{1,2}) ?[日일号])?",
   `\\b${DAY} (?:of )?${NAME}${YEAR}?`,
   `\\b${NAME} ${DAY}${YEAR}?`,
   `\\b${NAME}${YEAR}`,
   `\\b(?:in|of|during|last|bulan) ${NAME}`,
-].map((form) => new RegExp(form));
+].map((form) => new RegExp(form, "i"));
 
 export function periodIn(query: string): Period | undefined {
-  const text = fold(query);
+  const text = unaccented(query);
   for (const form of FORMS) {
-    const found = form.exec(text)?.groups;
+    const { 0: phrase = "", groups: found } = form.exec(text) ?? {};
     if (!found) continue;
-    const month = Number(found.month ?? MONTHS.findIndex((names) => names.includes(found.name ?? "")) + 1);
+    const month = Number(
+      found.month ?? MONTHS.findIndex((names) => names.includes(found.name?.toLowerCase() ?? "")) + 1,
+    );
     if (month < 1 || month > 12) continue;
-    return { year: Number(found.year) || undefined, month, day: Number(found.day) || undefined };
+    return { phrase, year: Number(found.year) || undefined, month, day: Number(found.day) || undefined };
   }
   return undefined;
 }

@@ -1,122 +1,151 @@
-// BM25 for conversations: an answer seldom repeats the words of its question, so neighbours share their words.
+// The second stage of a search: how well each candidate answers the query, by its words and by its meaning.
 import { sum } from "../../../common/compute.js";
-import type { Word } from "../text/words.js";
-import type { TermIndex } from "./term-index.js";
+import type { Background } from "./background.js";
+import type { Indexed, Totals } from "./index-file.js";
+import { retirementOf } from "./notes-index.js";
+import { ABOUT_ONESELF, ABOUT_TIME, ASKING_WHEN, ENDS_AS_QUESTION } from "./phrases.js";
+import type { Query } from "./query.js";
+import { meanOf, unit } from "./vectors.js";
 
-const SATURATION = 0.6;
-const LENGTH_BIAS = 0.4;
-/** What a word counts for in the passages after and before its own, nearest first. */
-const FORWARD = [0.5, 0.25];
-const BACKWARD = [0.3, 0.25];
-const ROOT_WEIGHT = 0.7;
-const RELATED_WEIGHT = 0.25;
+/** How many passages on either side count as a passage's neighbours. */
+export const REACH = 2;
+export const BM25 = { saturation: 0.6, lengthBias: 0.4 };
+/** What a word counts for in the passages around its own, by their distance. */
+export const SHARES: [distance: number, share: number][] = [
+  [-2, 0.25],
+  [-1, 0.3],
+  [0, 1],
+  [1, 0.5],
+  [2, 0.25],
+];
 
-/** One thing to look for, under any of several terms. */
-export type Clause = { weight: number; terms: [term: string, weight: number][] };
-/** A passage that is full of every word of the query scores 1, before any boost. */
-export type Hit = { id: number; score: number };
+/**
+ * What each sign adds to the log-odds that a passage is wanted, for each character that it takes to show it. They were
+ * fitted by logistic regression on some of the benchmark's chats, but for the last three.
+ */
+export const WEIGHT = {
+  words: 5.2,
+  wordsAgainstBest: 2,
+  meaning: 0.47,
+  meaningAround: 0.55,
+  likeTheBest: 0.17,
+  byNamed: 2.35,
+  within: 4.9,
+  after: 4.2,
+  aboutOneself: 0.8,
+  aboutTime: 0.35,
+  answersWhen: 1.3,
+  question: -0.6,
+  length: -0.8,
+  tool: -1,
+  note: 2,
+  retired: -1,
+};
+/** The distances at which passages say what the talk around one is about. */
+const AROUND = [-5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5];
+/** The best hits often have the words that the query lacks: "sports" finds "tennis", and that finds "football". */
+const FEEDBACK_HITS = 5;
+/** A passage is a hit at all if its words score this share of the best, or if its meaning is this near. */
+export const FLOOR = { words: 0.1, cosine: 0.1 };
 
-export function clausesOf(index: TermIndex<unknown>, { stem, roots, pieces }: Word, weight = 1): Clause[] {
-  const terms: Clause["terms"] = [[stem, 1]];
-  for (const root of roots) terms.push([root, ROOT_WEIGHT]);
-  for (const other of index.related(stem)) if (!roots.includes(other)) terms.push([other, RELATED_WEIGHT]);
-  if (pieces.length === 0) return [{ weight, terms }];
-  const shared = pieces.map((piece): Clause => ({ weight: weight / Math.max(2, pieces.length), terms: [[piece, 1]] }));
-  return [{ weight: weight / 2, terms }, ...shared];
+export type Candidate = {
+  passage: Indexed;
+  /** 1 if it is full of every word of the query. */
+  words: number;
+  /** In standard deviations above the background. 0 without a vector. */
+  meaning: number;
+  cosine: number;
+  isByNamed: boolean;
+  when: "within" | "after" | undefined;
+};
+
+/** The position of the passage that is `distance` from the one at `at` in its conversation, if it is in the list. */
+export function neighbour(passages: Indexed[], at: number, distance: number): number | undefined {
+  const [from, to] = [passages[at], passages[at + distance]];
+  return from && to?.id === from.id + distance && to.thread === from.thread ? at + distance : undefined;
 }
 
-/** The rarest clauses within so many postings: they are the ones that decide. */
-export function affordable(index: TermIndex<unknown>, postings: number, clauses: Clause[]): Clause[] {
-  const cost = (clause: Clause): number => sum(clause.terms, ([term]) => index.postings(term).length);
-  let left = postings;
-  return clauses
-    .toSorted((a, b) => cost(a) - cost(b))
-    .filter((clause) => {
-      left -= cost(clause);
-      return left >= 0;
-    });
-}
-
-/** Sums by passage id. It is reused, so that a query costs by its matches and not by the size of the chat. */
-class Tally {
-  #sums = new Float32Array(0);
-  #ids = new Int32Array(0);
-  #count = 0;
-
-  reserve(size: number): void {
-    if (size > this.#sums.length) [this.#sums, this.#ids] = [new Float32Array(size * 2), new Int32Array(size * 2)];
-  }
-
-  add(id: number, amount: number): void {
-    const sum = this.#sums[id] as number;
-    if (sum === 0) this.#ids[this.#count++] = id;
-    this.#sums[id] = sum + amount;
-  }
-
-  drain(visit: (id: number, sum: number) => void): void {
-    while (this.#count > 0) {
-      const id = this.#ids[--this.#count] as number;
-      const sum = this.#sums[id] as number;
-      this.#sums[id] = 0;
-      visit(id, sum);
+/** BM25 for conversations: an answer seldom repeats the words of its question, so neighbours share their words. */
+export function wordScores(passages: Indexed[], { clauses, frequency }: Query, totals: Totals): Float32Array {
+  const holders = new Map(clauses.flatMap(({ terms }) => terms.map(([term]): [string, number[]] => [term, []])));
+  for (const [at, { terms }] of passages.entries()) for (const term of terms) holders.get(term)?.push(at);
+  const averageLength = totals.words / totals.passages || 1;
+  const scores = new Float32Array(passages.length);
+  let ideal = 0;
+  for (const { weight, terms } of clauses) {
+    const counts = new Map<number, number>();
+    for (const [term, share] of terms) {
+      for (const at of holders.get(term) ?? []) {
+        const count = share / (1 - BM25.lengthBias + (BM25.lengthBias * (passages[at]?.length ?? 0)) / averageLength);
+        for (const [distance, part] of SHARES) {
+          const near = neighbour(passages, at, distance);
+          if (near !== undefined) counts.set(near, (counts.get(near) ?? 0) + count * part);
+        }
+      }
     }
+    const holding = Math.min(
+      totals.passages,
+      Math.max(
+        1,
+        sum(terms, ([term, share]) => share * frequency(term)),
+      ),
+    );
+    const worth = weight * Math.log((totals.passages + 1) / (holding + 0.5));
+    ideal += worth;
+    for (const [at, count] of counts) scores[at] = (scores[at] as number) + (worth * count) / (count + BM25.saturation);
   }
-}
-
-const counts = new Tally();
-const scores = new Tally();
-
-function spread(from: number, count: number, links: number[], shares: number[]): void {
-  let id = from;
-  for (const share of shares) {
-    id = links[id] as number;
-    if (id < 0) return;
-    counts.add(id, count * share);
-  }
+  return scores.map((score) => score / (ideal || 1));
 }
 
 /** Among equals, the newer comes first. */
-const byScore = (a: Hit, b: Hit): number => b.score - a.score || b.id - a.id;
+export const bestFirst = <Each extends { passage: Indexed }>(
+  all: Each[],
+  score: (each: Each, at: number) => number,
+): Each[] =>
+  all
+    .map((each, at) => ({ each, score: score(each, at) }))
+    .sort(
+      (a, b) => b.score - a.score || b.each.passage.day - a.each.passage.day || b.each.passage.id - a.each.passage.id,
+    )
+    .map(({ each }) => each);
 
-export type Ranking<Passage> = {
-  limit: number;
-  /** Multiplies a passage's score. 0 leaves it out. */
-  boost?: (passage: Passage) => number;
-  /** Passages that match even without any of the words. */
-  also?: number[];
-};
+/** What it takes to show a passage beyond its text: its ref, its speaker or its date. */
+const LINE_CHARS = 15;
+export const charsToShow = ({ text }: Indexed): number => text.length + LINE_CHARS;
 
-export function rank<Passage>(index: TermIndex<Passage>, clauses: Clause[], ranking: Ranking<Passage>): Hit[] {
-  const { size, averageLength, lengths, passages } = index;
-  counts.reserve(size);
-  scores.reserve(size);
-  let ideal = 0;
-  for (const { weight, terms } of clauses) {
-    let frequency = 0;
-    for (const [term, share] of terms) {
-      frequency += share * index.frequency(term);
-      for (const id of index.postings(term)) {
-        const count = share / (1 - LENGTH_BIAS + (LENGTH_BIAS * (lengths[id] as number)) / averageLength);
-        counts.add(id, count);
-        spread(id, count, index.next, FORWARD);
-        spread(id, count, index.previous, BACKWARD);
-      }
-    }
-    const worth = weight * Math.log((size + 1) / (Math.min(size, Math.max(1, frequency)) + 0.5));
-    ideal += worth;
-    counts.drain((id, count) => scores.add(id, (worth * count) / (count + SATURATION)));
+/** The hits for a search that was asked for, best first. */
+export function rankAsked(candidates: Candidate[], query: string, background: Background): Candidate[] {
+  const passages = candidates.map(({ passage }) => passage);
+  const bestWords = Math.max(Number.EPSILON, ...candidates.map(({ words }) => words));
+  const time = WEIGHT.aboutTime + (ASKING_WHEN.test(query) ? WEIGHT.answersWhen : 0);
+
+  const matches = candidates.map(
+    ({ passage: { kind, text }, words, meaning, isByNamed, when }) =>
+      (WEIGHT.words + WEIGHT.wordsAgainstBest / bestWords) * words +
+      WEIGHT.meaning * meaning +
+      (when ? WEIGHT[when] : 0) +
+      (isByNamed ? WEIGHT.byNamed : 0) +
+      (kind === "tool" || kind === "note" ? WEIGHT[kind] : 0) +
+      (kind === "note" && retirementOf(text) ? WEIGHT.retired : 0),
+  );
+  const best = bestFirst(candidates, (_, at) => matches[at] ?? 0).slice(0, FEEDBACK_HITS);
+  const vectors = best.flatMap(({ passage }) => (passage.vector ? [unit(passage.vector)] : []));
+  const likeTheBest = vectors.length > 0 ? background.likenessTo(meanOf(vectors), "angle") : undefined;
+
+  function score({ passage }: Candidate, at: number): number {
+    const { kind, text, vector } = passage;
+    const around = sum(AROUND, (distance) => candidates[neighbour(passages, at, distance) ?? -1]?.meaning ?? 0);
+    return (
+      (matches[at] ?? 0) +
+      (WEIGHT.meaningAround * around) / AROUND.length +
+      WEIGHT.likeTheBest * ((vector && likeTheBest?.of(vector)) ?? 0) +
+      WEIGHT.length * Math.log(charsToShow(passage)) +
+      (kind === "user" && ABOUT_ONESELF.test(text) ? WEIGHT.aboutOneself : 0) +
+      (kind === "user" && ABOUT_TIME.test(text) ? time : 0) +
+      (ENDS_AS_QUESTION.test(text) ? WEIGHT.question : 0)
+    );
   }
-  ideal ||= 1;
-  for (const id of ranking.also ?? []) scores.add(id, ideal / 20);
-
-  const { limit, boost } = ranking;
-  let hits: Hit[] = [];
-  let floor = Number.MIN_VALUE;
-  scores.drain((id, sum) => {
-    const score = (sum / ideal) * (boost?.(passages[id] as Passage) ?? 1);
-    if (score < floor || hits.push({ id, score }) < limit * 4) return;
-    hits = hits.sort(byScore).slice(0, limit);
-    floor = hits.at(-1)?.score ?? floor;
-  });
-  return hits.sort(byScore).slice(0, limit);
+  return bestFirst(candidates, score).filter(
+    ({ words, cosine, when }) => words / bestWords >= FLOOR.words || cosine >= FLOOR.cosine || when === "within",
+  );
 }

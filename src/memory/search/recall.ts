@@ -1,32 +1,43 @@
-// Searching a chat's archive and notes. Loaded on first use.
-
+// Searching a chat's archive and notes, when asked and unasked. Loaded on first use.
+import type { Logger } from "pino";
 import { counted } from "../../../common/format.js";
 import { clip } from "../../../common/text.js";
 import { within } from "../../../common/wait.js";
 import type { UntrustedLevel } from "../../../queue/messages.js";
-import type { Entry } from "../../context/entries.js";
+import { escapeTags } from "../../context/frames.js";
+import { ModelInstaller } from "../embedding/installer.js";
+import type { ModelSource } from "../embedding/model.js";
 import type { Forgotten } from "../forget/forgotten.js";
-import { isUnverified } from "../notes/trust.js";
-import { isUntrustedEntry as isFromOutside, refOf, saidIn } from "../text/passages.js";
-import type { Passage } from "./chat-index.js";
-import { dayName, type Excerpt, layOut, windowOf } from "./excerpts.js";
-import { Indexes, type IndexOptions } from "./indexes.js";
-import { type Match, matches, queryWords } from "./match.js";
-import type { NoteLine } from "./notes-index.js";
-import { clausesOf, rank } from "./rank.js";
-import { strongMatches } from "./unasked.js";
+import type { EntryPosition } from "../text/passages.js";
+import type { Found, Hit, Paths } from "./engine.js";
+import { EngineProcess } from "./engine-process.js";
+import { dayName, type Excerpt, layOut } from "./excerpts.js";
+import { Indexer, type IndexerDeps, type Scope } from "./indexer.js";
+import { chatIndexPath, DamagedIndexError, indexedChats, notesIndexPath } from "./location.js";
 
-const ATTACHED_CHARS = 2000;
-/** Leaves room for the frame and its lead-in. */
-const ATTACHED_FRAME_CHARS = 150;
-/** For an index that is being built: enough for some thousands of messages, even in a process that has just started. */
-const PATIENCE_MS = 250;
-const NOTES = { limit: 15, boost: 1.5, floor: 0.2 };
+const SEARCH_PATIENCE_MS = 30_000;
+/** A reply waits this long for an index that is catching up, and then takes what is there. */
+const INDEX_PATIENCE_MS = 250;
+/** And this long for the answer, which is enough to start the search process and load the model. */
+const REPLY_PATIENCE_MS = 1500;
+/** The search process serves one at a time. Beyond this many waiting replies, the next goes without. */
+const MAX_ATTACHING = 16;
+const MAX_NOTES_CHARS = 4000;
 const NOTHING = "Nothing found. Try other words.";
+const UNFINISHED = {
+  words: "\n(The index is still being built, so not everything was searched.)",
+  meaning: "\n(The index is still being built, so some of the past was searched by words only.)",
+};
+/** The entries that a turn can have between its message and a search. */
+const LOOK_BACK = 200;
 
-export type Query = {
-  chatId: string;
-  workspace: string;
+export type RecallOptions = Omit<IndexerDeps, "engine"> & {
+  log: Logger;
+  /** Without it, search goes by words. */
+  embedding?: ModelSource;
+};
+
+export type Search = Scope & {
   query: string;
   maxChars: number;
   /** The newest message is the one being answered, and so is left out. */
@@ -35,105 +46,183 @@ export type Query = {
   onOutside?: () => void;
 };
 
-export type NewMessage = {
-  chatId: string;
-  workspace: string;
+export type NewMessage = Scope & {
   session: number;
   /** The first entry that the model still sees. */
   before: number;
   text: string;
   /** Entries that were attached already. */
   skip: Set<number>;
+  /** All text in the model's view that may hold notes. */
+  notesInView: string;
 };
 export type Attachment = { text: string; quotes: number[]; untrusted?: UntrustedLevel };
 
-type Scored = Excerpt & { score: number };
+/** One search process serves all of a worker's chats. */
+const engines = new Map<string | undefined, EngineProcess>();
+
+function excerptOf({ kind, source, session, seq, start, day, text, isUntrusted }: Found): Excerpt {
+  if (kind === "note") return { heading: source, text, isOutside: isUntrusted };
+  const message = { session, seq, start, speaker: source, isResult: kind === "tool" };
+  return { heading: dayName(day), text, message, isOutside: isUntrusted };
+}
+
+/** Each statement follows what changed it, so that it is never the one that is left when the room runs out. */
+function inOrderOfNeed(hits: Hit[], isHidden: (found: Found) => boolean): Found[] {
+  const all = hits.flatMap(({ found, updates }) =>
+    isHidden(found) ? [] : [...updates.filter((each) => !isHidden(each)), found],
+  );
+  const nameOf = ({ kind, session, seq, start, text }: Found) =>
+    kind === "note" ? text : [session, seq, start].join();
+  return [...new Map(all.map((found) => [nameOf(found), found])).values()];
+}
+
+/** The index may not have caught up with a forgetting yet. */
+const hiddenBy =
+  (forgotten: Forgotten, chat: { chatId: string; stamp: string }) =>
+  ({ kind, session, seq, at, text }: Found): boolean =>
+    kind === "note"
+      ? forgotten.hides(text)
+      : forgotten.hidesStored({ ...chat, session, entry: { kind: kind === "tool" ? "result" : kind, seq, at } }, text);
+
+const isInView = (note: string, view: string): boolean => view.includes(note) || view.includes(escapeTags(note));
 
 export class Recall {
-  readonly indexes: Indexes;
+  readonly #engine: EngineProcess;
+  readonly #indexer: Indexer;
+  #attaching = 0;
+  readonly #installer: ModelInstaller | undefined;
 
-  constructor(readonly options: IndexOptions) {
-    this.indexes = new Indexes(options);
+  constructor(private readonly options: RecallOptions) {
+    this.#installer = options.embedding && new ModelInstaller(options.embedding, options.log);
+    const folder = this.#installer?.folder;
+    this.#engine = engines.get(folder) ?? new EngineProcess(folder);
+    engines.set(folder, this.#engine);
+    this.#indexer = new Indexer({ ...options, engine: this.#engine });
   }
 
-  async search(
-    { chatId, workspace, query, maxChars, inTurn, onOutside }: Query,
-    forgotten: Forgotten,
-  ): Promise<string> {
-    const [notes, { found, stamp, droppedUntil, lost }] = await Promise.all([
-      this.#notes(workspace, query, forgotten),
-      this.indexes.withChat(chatId, (index) => {
-        const ask = inTurn ? index.newestAsk : undefined;
-        const found = matches(index, query, ({ session, seq }) => seq !== ask?.seq || session !== ask.session);
-        return { found, stamp: index.stamp, droppedUntil: index.droppedUntil, lost: index.lost };
-      }),
+  /** Unset if search goes by meaning too. */
+  get whyWordsOnly(): string | undefined {
+    const { modelFailure } = this.#engine;
+    return modelFailure
+      ? `The embedding model does not run here. ${clip(modelFailure, 200)}`
+      : this.#installer?.whyMissing;
+  }
+
+  search(search: Search, forgotten: Forgotten, patienceMs = SEARCH_PATIENCE_MS): Promise<string> {
+    const attempt = () => this.#search(search, forgotten, patienceMs);
+    return attempt().catch((error: Error) =>
+      error.name === DamagedIndexError.name ? attempt() : Promise.reject(error),
+    );
+  }
+
+  async #search(search: Search, forgotten: Forgotten, patienceMs: number): Promise<string> {
+    const { chatId, query, maxChars, inTurn, onOutside } = search;
+    let unfinished = UNFINISHED.words;
+    const building = this.build(search, () => {
+      unfinished = UNFINISHED.meaning;
+    });
+    if (
+      await within(
+        patienceMs,
+        building.then(() => true),
+      )
+    )
+      unfinished = "";
+    const [{ paths, stamp }, ask] = await Promise.all([
+      this.#locate(search),
+      inTurn ? this.#newestAsk(chatId) : undefined,
     ]);
-    const messages = await this.#read({ chatId, stamp }, found, maxChars, forgotten);
-    const floor = (messages[0]?.score ?? 0) * NOTES.floor;
-    const excerpts = [...notes.filter(({ score }) => score >= floor), ...messages].sort((a, b) => b.score - a.score);
-    const caveat =
-      (droppedUntil ? `\n(The archive is too large to search in full up to ${dayName(droppedUntil)}.)` : "") +
-      (lost ? `\n(Not searched: ${counted(lost, "damaged line")} of the archive. \`besom doctor\` says where.)` : "");
+    const { hits, lost } = await this.#engine.call("search", paths, query, ask);
+    const damaged = `\n(Not searched: ${counted(lost, "damaged line")} of the archive. \`besom doctor\` says where.)`;
+    const caveat = unfinished + (lost ? damaged : "");
+    const excerpts = inOrderOfNeed(hits, hiddenBy(forgotten, { chatId, stamp })).map(excerptOf);
     const { text, shown } = layOut(excerpts, maxChars - caveat.length);
     if (shown.some(({ isOutside }) => isOutside)) onOutside?.();
     return clip((text || NOTHING) + caveat, maxChars);
   }
 
-  async attach(message: NewMessage, forgotten: () => Promise<Forgotten>): Promise<Attachment | undefined> {
-    const { chatId, session, before, text, skip } = message;
-    const patience = PATIENCE_MS - this.indexes.busyMs(chatId);
-    if (patience <= 0) return undefined;
-    // No tool's result: a web page must not come back into a turn that is trusted not to have read it.
-    const allows = (passage: Passage): boolean =>
-      passage.session === session && passage.seq < before && passage.speaker.by !== "tool";
-    const matching = this.indexes.withChat(chatId, (index) => ({
-      stamp: index.stamp,
-      found: strongMatches(index, text, allows, skip),
-    }));
-    const outcome = await within(patience, matching);
-    if (!outcome?.found.length) return undefined;
-    const excerpts = await this.#read(
-      { chatId, stamp: outcome.stamp },
-      outcome.found,
-      ATTACHED_CHARS,
-      await forgotten(),
+  /** Resolves once all words and meanings are indexed. */
+  async build(scope: Scope, onWordsIndexed?: () => void): Promise<void> {
+    this.#installer?.ensure();
+    await Promise.all([this.#indexer.chat(scope), this.#indexer.notes(scope.workspace)]);
+    onWordsIndexed?.();
+    await this.#engine.call("embedAll", (await this.#locate(scope)).paths);
+  }
+
+  /** Resolves once the indexes beside the workspace hold all that is not forgotten, and no trace of what is. */
+  async eraseForgotten(workspace: string): Promise<void> {
+    const chats = await indexedChats(workspace);
+    if (!chats) return;
+    await Promise.all([
+      this.#indexer.notes(workspace),
+      ...chats.map((chatId) => this.#indexer.chat({ chatId, workspace })),
+    ]);
+  }
+
+  async attach(message: NewMessage): Promise<Attachment | undefined> {
+    this.#installer?.ensure();
+    if (this.#attaching >= MAX_ATTACHING) return undefined;
+    this.#attaching++;
+    const attached = this.#attach(message).finally(() => this.#attaching--);
+    return within(REPLY_PATIENCE_MS, attached);
+  }
+
+  async #attach(message: NewMessage): Promise<Attachment | undefined> {
+    const { chatId, workspace, session, before, text, skip, notesInView } = message;
+    const isCompacted = before > 1;
+    const patience = INDEX_PATIENCE_MS - this.#indexer.busyMs(chatId);
+    const indexing = Promise.all([this.#indexer.notes(workspace), isCompacted && this.#indexer.chat(message)]).catch(
+      this.#warn,
     );
-    const { text: laidOut, shown } = layOut(excerpts, ATTACHED_CHARS - ATTACHED_FRAME_CHARS);
-    const quotes = new Set(shown.flatMap((excerpt) => excerpt.message?.seq ?? []));
-    const untrusted = shown.some(({ isOutside }) => isOutside) || undefined;
-    return laidOut ? { text: laidOut, quotes: [...quotes].sort((a, b) => a - b), untrusted } : undefined;
+    const [located, forgotten] = await Promise.all([
+      this.#locate(message),
+      this.options.forgotten(workspace),
+      patience > 0 && within(patience, indexing),
+    ]);
+    const paths = isCompacted ? located.paths : { notes: located.paths.notes };
+    const { notes, messages, room } = await this.#engine.call("bringUp", paths, text, { session, seq: before });
+    indexing.then(() => this.#engine.call("embedAll", paths)).catch(this.#warn);
+
+    // What is in view was ranked with the rest, or each return to a topic would bring in weaker matches.
+    const isSeen = ({ kind, seq, text }: Found): boolean =>
+      kind === "note" ? isInView(text, notesInView) : skip.has(seq);
+    const isForgotten = hiddenBy(forgotten, { chatId, stamp: located.stamp });
+    const isHidden = (found: Found): boolean => isForgotten(found) || (found.kind === "note" && found.isUntrusted);
+    const laidOut = (hits: Hit[], maxChars: number) => {
+      const wanted = inOrderOfNeed(
+        hits.filter(({ found }) => !isSeen(found)),
+        isHidden,
+      );
+      return layOut(
+        wanted.map((found) => ({ ...excerptOf(found), ...(found.day > 0 && { heading: dayName(found.day) }) })),
+        maxChars,
+      );
+    };
+    const parts = [laidOut(notes, MAX_NOTES_CHARS), laidOut(messages, room)];
+    const shown = parts.flatMap((part) => part.shown);
+    if (shown.length === 0) return undefined;
+    return {
+      text: parts.flatMap((part) => part.text || []).join("\n"),
+      quotes: [...new Set(shown.flatMap(({ message }) => message?.seq ?? []))].sort((a, b) => a - b),
+      untrusted: shown.some(({ isOutside }) => isOutside) || undefined,
+    };
   }
 
-  async #notes(workspace: string, query: string, forgotten: Forgotten): Promise<Scored[]> {
-    const index = await this.indexes.notes(workspace);
-    if (index.size === 0) return [];
-    const clauses = queryWords(query).flatMap((word) => clausesOf(index, word));
-    return rank(index, clauses, { limit: NOTES.limit, boost: () => NOTES.boost }).flatMap(({ id, score }) => {
-      const { file, text } = index.passages[id] as NoteLine;
-      return forgotten.hides(text) ? [] : [{ heading: file, text, score, isOutside: isUnverified(text) }];
-    });
+  readonly #warn = (err: unknown): void => this.options.log.warn({ err }, "the search index could not be built");
+
+  async #locate({ chatId, workspace }: Scope): Promise<{ paths: Paths; stamp: string }> {
+    const { stamp, logs } = await this.options.transcripts.logs(chatId);
+    const chat = logs.length > 0 ? chatIndexPath(workspace, chatId, stamp) : undefined;
+    return { stamp, paths: { notes: notesIndexPath(workspace), chat } };
   }
 
-  /** Reads the best matches, and half as many again as can fit. */
-  async #read(chat: { chatId: string; stamp: string }, found: Match[], maxChars: number, forgotten: Forgotten) {
-    let left = maxChars * 1.5;
-    const wanted = found.filter(({ passage }) => {
-      left -= passage.end - passage.start;
-      return left + passage.end - passage.start > 0 || !forgotten.isEmpty;
-    });
-    const reads = new Map<string, Promise<Entry[]>>();
-    const excerpts = wanted.map(async ({ passage, score }): Promise<Scored[]> => {
-      const { session, seq, start, day } = passage;
-      const read = reads.get(refOf(passage)) ?? this.options.transcripts.read(chat.chatId, session, seq, seq);
-      reads.set(refOf(passage), read);
-      const [entry] = await read;
-      const said = entry && saidIn(entry);
-      if (!said) return [];
-      const text = windowOf(said.text, passage);
-      if (forgotten.hidesStored({ ...chat, session, entry }, text)) return [];
-      const message = { session, seq, start, speaker: said.speaker, isResult: said.by === "tool" };
-      return [{ heading: dayName(day), text, message, score, isOutside: isFromOutside(entry) }];
-    });
-    return (await Promise.all(excerpts)).flat();
+  async #newestAsk(chatId: string): Promise<EntryPosition | undefined> {
+    const { transcripts } = this.options;
+    const [log] = (await transcripts.logs(chatId)).logs.toSorted((a, b) => b.session - a.session);
+    if (!log?.session) return undefined;
+    const entries = await transcripts.read(chatId, log.session, Math.max(1, log.lastSeq - LOOK_BACK), log.lastSeq);
+    const ask = entries.findLast(({ kind }) => kind === "user");
+    return ask && { session: log.session, seq: ask.seq };
   }
 }

@@ -1,70 +1,107 @@
 // Which passages are worth bringing up unasked. What is attached is paid for on every later request, so in doubt, none.
-import { head, tail } from "../../../common/text.js";
-import { ASKING } from "../text/lexicon.js";
+import { sum } from "../../../common/compute.js";
 import { isChatter, openingOf, type Word } from "../text/words.js";
-import type { ChatIndex } from "./chat-index.js";
-import { type Allows, best, type Match, namedIn, occurrences, queryWords, rarestFirst } from "./match.js";
-import { affordable, clausesOf } from "./rank.js";
-import type { TermIndex } from "./term-index.js";
+import type { Indexed } from "./index-file.js";
+import type { Query } from "./query.js";
+import { bestFirst, type Candidate, charsToShow, neighbour } from "./rank.js";
 
-const RANKING = { limit: 20, floor: 0.4 };
+/** A question about something that the chat has named gets more room than a mere association. */
+export const ROOM = { answer: 1850, association: 1000, notes: 3600 };
 const JUDGED = 5;
 const SHORT_CHARS = 300;
-/** Bounds the work, whatever the size of the chat. */
-const MAX_POSTINGS = 3000;
 /** A word is common in a chat if more than this share of the passages hold it. */
 const COMMON_SHARE = 0.15;
+/** A match by words comes along if it scores this share of the best. */
+const WORDS_FLOOR = 0.4;
+/** Against a standard deviation of meaning, and the logarithm of the characters that a passage takes. */
+export const WEIGHT = { words: 2, answerWords: 8, crowding: 5, length: 1 };
+/** How far below the best that chance gives a passage's meaning may stay, in standard deviations. */
+export const SLACK = { messages: 1.6, notes: 3 };
+
+/** One index's candidates for a new message. `size` is how many passages they were picked from. */
+export type Pool = { query: Query; candidates: Candidate[]; size: number };
 
 const formsOf = ({ stem, roots }: Word): string[] => [stem, ...roots, openingOf(stem)];
+const topicalWords = ({ words }: Query): Word[] => words.filter((word) => !isChatter(word));
 
-/** How unlikely it is, in nats, that one of the passages holds the word by chance. 0 if none does. */
-function surprise(terms: TermIndex<unknown>, ids: number[], word: Word): number {
-  const held = formsOf(word).find((form) => ids.some((id) => terms.holds(id, form)));
-  return held ? Math.log((terms.size + 1) / terms.frequency(held)) : 0;
-}
-
-/** Nothing, unless one of the best passages shares more with the text than chance would give. */
-export function strongMatches(index: ChatIndex, text: string, allows: Allows, skip: Set<number>): Match[] {
-  const { terms } = index;
-  const all = queryWords(text);
-  const { speakers, isName } = namedIn(index, all);
-  const unnamed = all.filter((word) => !isName(word));
-  const topical = unnamed.filter((word) => !isChatter(word));
-  const common = Math.max(4, terms.size * COMMON_SHARE);
-  const telling = topical.filter(
-    (word) => occurrences(terms, word) <= MAX_POSTINGS && terms.frequency(word.stem) <= common,
-  );
-  if (telling.length === 0) return [];
+/** Nothing, unless one of the best passages shares more words with the message than chance would give. */
+function byWords({ query, candidates, size }: Pool): Set<Candidate> {
+  const topical = topicalWords(query);
+  const telling = topical.filter(({ stem }) => query.frequency(stem) <= Math.max(4, size * COMMON_SHARE));
+  const passages = candidates.map(({ passage }) => passage);
+  const beside = (candidate: Candidate, distance: number): Indexed | undefined =>
+    passages[neighbour(passages, candidates.indexOf(candidate), distance) ?? -1];
 
   // One word is enough only for a short question, or if it is a code. Otherwise, the more words a message has, the
   // more of them meet in some passage by accident.
-  const asks = ASKING.test(`${head(text, 300)} ${tail(text, 300)}`);
-  const isCode = ({ stem }: Word): boolean => /\d{3}/.test(stem) && terms.postings(stem).length > 0;
+  const asks = query.asks;
+  const isCode = ({ stem }: Word): boolean => /\d{3}/.test(stem) && query.frequency(stem) > 0;
   const isPointed = topical.length <= 2 && (asks || telling.some(isCode));
   const needed = isPointed ? 1 : Math.min(4, Math.max(2, Math.ceil(topical.length / 6)));
-  const chance = Math.log(Math.min(terms.size, 2000) / 30);
-  const isOnTopic = (id: number): boolean => telling.flatMap(formsOf).some((form) => terms.holds(id, form));
-  const isStrong = ({ id, passage }: Match): boolean => {
-    const near = [id, terms.previous[id] ?? -1, terms.next[id] ?? -1];
-    const shared = telling.map((word) => surprise(terms, near, word)).filter((nats) => nats > 0);
-    if (shared.length === 0 || shared.reduce((sum, nats) => sum + nats) < chance) return false;
-    if (shared.length + Number(speakers.has(passage.speaker)) < needed) return false;
-    // An echo of the message tells nothing, unless it is the same question, with its answer beside it.
-    const addsWords = (terms.lengths[id] ?? 0) >= shared.length + 2 && isOnTopic(id);
-    return addsWords || (asks && shared.length > 1);
-  };
+  const chance = Math.log(Math.min(size, 2000) / 30);
+  const forms = new Set(telling.flatMap(formsOf));
+  const isOnTopic = (passage?: Indexed): boolean => passage?.terms.some((term) => forms.has(term)) ?? false;
 
-  const clauses = affordable(
-    terms,
-    MAX_POSTINGS,
-    rarestFirst(terms, unnamed).flatMap((word) => clausesOf(terms, word)),
-  );
-  // What was attached before still sets the bar, or each return to a topic would bring in weaker matches.
-  const ranked = best(index, text, clauses, speakers, { ...RANKING, allows });
-  const isNew = ({ passage }: Match): boolean => !skip.has(passage.seq);
-  if (!ranked.slice(0, JUDGED).filter(isNew).some(isStrong)) return [];
+  function isStrong(candidate: Candidate): boolean {
+    const near = new Set([-1, 0, 1].flatMap((distance) => beside(candidate, distance)?.terms ?? []));
+    // How unlikely it is, in nats, that these passages hold each word by chance.
+    const shared = telling
+      .flatMap((word) => formsOf(word).find((form) => near.has(form)) ?? [])
+      .map((form) => Math.log((size + 1) / (query.frequency(form) || 1)));
+    if (shared.length === 0 || sum(shared, (nats) => nats) < chance) return false;
+    if (shared.length + Number(candidate.isByNamed) < needed) return false;
+    // An echo of the message tells nothing, unless it is the same question, with its answer beside it.
+    const addsWords = candidate.passage.length >= shared.length + 2 && isOnTopic(candidate.passage);
+    return addsWords || (asks && shared.length > 1);
+  }
+
+  const ranked = bestFirst(candidates, ({ words }) => words);
+  if (!ranked.slice(0, JUDGED).some(isStrong)) return new Set();
   // A mere neighbour comes along if it is short, or the assistant's answer to a match.
-  const isWorthIt = ({ id, passage: { start, end, speaker } }: Match): boolean =>
-    end - start <= SHORT_CHARS || isOnTopic(id) || (speaker.by === "assistant" && isOnTopic(terms.previous[id] ?? -1));
-  return ranked.filter(isNew).filter(isWorthIt);
+  const isWorthIt = (candidate: Candidate): boolean =>
+    candidate.passage.text.length <= SHORT_CHARS ||
+    isOnTopic(candidate.passage) ||
+    (candidate.passage.kind === "assistant" && isOnTopic(beside(candidate, -1)));
+  return new Set(ranked.filter(({ words }) => words >= (ranked[0]?.words ?? 0) * WORDS_FLOOR).filter(isWorthIt));
+}
+
+/** The more passages there are, the nearer the nearest is by chance. */
+function standsOut({ passage, meaning, cosine }: Candidate, size: number, slack: number): boolean {
+  return passage.length >= 2 && cosine > 0 && meaning >= Math.max(1, Math.sqrt(2 * Math.log(size)) - slack);
+}
+
+function within(room: number, ranked: Candidate[]): Indexed[] {
+  let left = room;
+  return ranked.flatMap(({ passage }) => {
+    if (charsToShow(passage) > left) return [];
+    left -= charsToShow(passage);
+    return [passage];
+  });
+}
+
+const worth = ({ passage, words, meaning }: Candidate, wordsWeight: number): number =>
+  meaning + wordsWeight * words - WEIGHT.length * Math.log(charsToShow(passage));
+
+/** Best first, with the characters that they may take. By meaning alone, only what a user said comes up. */
+export function messagesToBringUp(pool: Pool): { passages: Indexed[]; room: number } {
+  const strong = byWords(pool);
+  const isAnswer = strong.size > 0 && pool.query.asks;
+  const chosen = pool.candidates.filter(
+    (each) => strong.has(each) || (each.passage.kind === "user" && standsOut(each, pool.size, SLACK.messages)),
+  );
+  const room = isAnswer ? ROOM.answer : ROOM.association;
+  const score = (each: Candidate): number =>
+    worth(each, isAnswer ? WEIGHT.answerWords : WEIGHT.words) +
+    (isAnswer ? 2 * Number(each.isByNamed) + (each.when ? 3 : 0) : 0);
+  return { passages: within(room, bestFirst(chosen, score)), room };
+}
+
+/** Best first. Of notes that are equally near, one that is alone of its kind says more than one of many. */
+export function notesToBringUp(pool: Pool, crowding: (note: Indexed) => number): Indexed[] {
+  const strong = byWords(pool);
+  const chosen = pool.candidates.filter(
+    (each) => !each.passage.text.startsWith("#") && (strong.has(each) || standsOut(each, pool.size, SLACK.notes)),
+  );
+  const score = (each: Candidate): number => worth(each, WEIGHT.words) - WEIGHT.crowding * crowding(each.passage);
+  return within(ROOM.notes, bestFirst(chosen, score));
 }

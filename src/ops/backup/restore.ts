@@ -12,6 +12,7 @@ import type { Bus } from "../../../queue/bus.js";
 import { markFormat } from "../../chat/store/format.js";
 import type { ChatStore } from "../../chat/store/store.js";
 import { Home } from "../../config/home.js";
+import { indexFolder } from "../../memory/search/location.js";
 import type { Schedules } from "../../schedule/schedules.js";
 import { BackupStore, parseWrites } from "../store/backup.js";
 import { MaintenanceStore } from "../store/maintenance.js";
@@ -125,6 +126,7 @@ export function restoreBackup(parts: RestoreParts, file: string, { unpackedBytes
     }
     try {
       await rm(home.checkpoint, { force: true });
+      await rm(indexFolder(home.mainWorkspace), { recursive: true, force: true });
       await syncPath(home.root);
       await replaceRedis(parts, join(staging, REDIS_FOLDER));
       await rm(marker);

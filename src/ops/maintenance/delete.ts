@@ -15,9 +15,11 @@ import type { ChatStore } from "../../chat/store/store.js";
 import { ChatTransaction } from "../../chat/store/transaction.js";
 import { OVERHEARD, pagesOf } from "../../chat/transcripts.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
+import type { Home } from "../../config/home.js";
 import type { Entry } from "../../context/entries.js";
 import { filesIn } from "../../context/media.js";
 import { Tombstones } from "../../memory/forget/store.js";
+import { removeChatIndexes } from "../../memory/search/location.js";
 import type { Schedules } from "../../schedule/schedules.js";
 import { abortTurn, removeSession } from "../../worker/recovery/remove-session.js";
 import { chatRemoval, MaintenanceStore, saveLeftovers } from "../store/maintenance.js";
@@ -135,6 +137,7 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
   async function removeFiles(): Promise<boolean> {
     const { sessions, media: files } = await maintenance.leftovers(chatId);
     await recordInHome(sessions);
+    if (sessions.length) await removeIndexes(home, chatId);
     // A tool output's file name holds its session, so it is deleted even if the entry that named it is lost.
     const isOutput = (file: string) => sessions.some((session) => file.startsWith(`output-${session}.`));
     files.push(...(await namesIn(home.media(chatId))).filter(isOutput));
@@ -168,6 +171,10 @@ export function deleteSession(parts: DeletionParts, chatId: string, number: numb
 
 const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 
+async function removeIndexes(home: Home, id: string): Promise<void> {
+  for (const isHome of [true, false]) await removeChatIndexes(home.workspace({ id, home: isHome }), id);
+}
+
 /** A later message starts a new chat. The main workspace is outside the chat's folder, and stays. */
 export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts, chatId: string): Promise<void> {
   const { redis, home } = store;
@@ -198,6 +205,7 @@ export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts,
     await drainEnded();
     // Remove what that job may have written, unless a new message has already started the chat again.
     if (!(await store.newestOrder(chatId))) await remove(home.chat(chatId));
+    await removeIndexes(home, chatId);
     await finishChatDeletion(home, chatId);
   });
 }

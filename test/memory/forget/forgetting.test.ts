@@ -128,13 +128,21 @@ describe("forgetting", () => {
     const chat = await gateChat();
     chat.result("read", "door log: 7315 entered");
     const everything = async (memory) => {
-      await memory.warm(chat.chatId);
+      await memory.warm(chat.scope);
       const scope = { ...chat.scope, mediaFolder: chat.mediaFolder, maxChars: 6000 };
       return [
         ...(await Promise.all(["gate code", "keypad", "got"].map((query) => memory.search({ ...scope, query })))),
         ...(await Promise.all(["1.20", "1.45"].map((ref) => memory.around({ ...scope, ref })))),
-        (await memory.attach({ ...scope, session: 1, before: 99, text: "what is the gate code?", skip: new Set() }))
-          ?.text ?? "",
+        (
+          await memory.attach({
+            ...scope,
+            session: 1,
+            before: 99,
+            text: "what is the gate code?",
+            skip: new Set(),
+            notesInView: "",
+          })
+        )?.text ?? "",
       ];
     };
     for (const text of await everything(chat.memory)) expect(text).toMatch(/7315|7 3 1 5/);

@@ -2,8 +2,10 @@
 
 import { stat } from "node:fs/promises";
 import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../../bots/platforms.js";
+import { MINUTE_MS } from "../../../../common/dates.js";
 import { SetupError } from "../../../../common/errors.js";
 import { counted, formatCount } from "../../../../common/format.js";
+import { within } from "../../../../common/wait.js";
 import { findServerProgram } from "../../../../queue/local/program.js";
 import { deniedCommands } from "../../../../queue/requirements.js";
 import { archiveDamage, DAMAGE_ADVICE } from "../../../chat/archive.js";
@@ -11,6 +13,8 @@ import { logsOf } from "../../../chat/state.js";
 import { ChatStore } from "../../../chat/store/store.js";
 import { windowOf } from "../../../context/limits.js";
 import { secretsOf } from "../../../log/secrets.js";
+import { isInstalled, modelFolder, modelSource } from "../../../memory/embedding/model.js";
+import { EngineProcess } from "../../../memory/search/engine-process.js";
 import type { Model } from "../../../model/port.js";
 import { assumedPriceNotice } from "../../../model/prices.js";
 import type { Config } from "../../../ops/settings/load.js";
@@ -165,11 +169,27 @@ async function* checkModels(config: Config): Check {
   yield* (await Promise.all(distinct.map(examine))).flat();
 }
 
+async function* checkSearch(config: Config): Check {
+  const folder = modelFolder(modelSource(config).models);
+  if (!isInstalled(folder))
+    return yield note(`By words only, until the embedding model is downloaded. To do it now: ${commandLine("pull")}`);
+  const engine = new EngineProcess(folder);
+  const runs = await within(
+    MINUTE_MS,
+    engine.call("hasModel").catch(() => false),
+  );
+  const failure = `The embedding model does not run here. ${engine.modelFailure ?? "It did not answer."}`;
+  yield runs
+    ? ok("By words and by meaning.")
+    : warning(`By words only. ${failure}\nIf its files are damaged, delete ${folder} and run: ${commandLine("pull")}`);
+}
+
 /** The checks that send no token or key to a platform or a model, by topic. */
 export const machineChecks = (config: Config): Record<string, Check> => ({
   Redis: checkRedis(config),
   Archives: checkArchives(config),
   Bubblewrap: checkBubblewrap(config),
+  Search: checkSearch(config),
 });
 
 export const allChecks = (config: Config): Record<string, Check> => ({

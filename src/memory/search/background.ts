@@ -1,0 +1,63 @@
+// What a chat or its notes are usually about. A match by meaning counts by how far it stands out from that.
+import { sum } from "../../../common/compute.js";
+import { along, dot, meanOf, minus, unit, type Vector } from "./vectors.js";
+
+/** A small sample is filled up with this many imagined passages, which are unrelated to everything. */
+const IMAGINED = { passages: 10, deviation: 0.1 };
+const NEAREST = 3;
+/** The sample may hold the passage itself. */
+const ITSELF = 0.999;
+
+/**
+ * "angle" asks only whether a passage departs from the usual in the query's direction. "distance" also counts how
+ * far, and so prefers what is unusual for the chat.
+ */
+export type Measure = "angle" | "distance";
+
+export type Likeness = {
+  /** The query, less what every passage has in common. */
+  direction: Float32Array;
+  /** By how many standard deviations a passage is nearer to the query than the average one. */
+  of(vector: Vector): number;
+};
+
+export class Background {
+  readonly #mean: Float32Array;
+  readonly #centred: Float32Array[];
+  readonly #directions: Float32Array[];
+
+  constructor(sample: Vector[]) {
+    const units = sample.map(unit);
+    this.#mean = meanOf(units, units.length + IMAGINED.passages);
+    this.#centred = units.map((vector) => minus(vector, this.#mean));
+    this.#directions = this.#centred.map(unit);
+  }
+
+  likenessTo(query: Float32Array, measure: Measure): Likeness {
+    const mean = this.#mean;
+    const direction = minus(query, mean);
+    const sample = measure === "angle" ? this.#directions : this.#centred;
+    const squares = sum(sample, (vector) => dot(direction, vector) ** 2);
+    const spread = Math.sqrt(
+      (squares + IMAGINED.passages * IMAGINED.deviation ** 2) / (sample.length + IMAGINED.passages),
+    );
+    const [average, meanSquared] = [dot(mean, direction), dot(mean, mean)];
+    const fromMean = (vector: Vector): number => Math.sqrt(1 - 2 * along(mean, vector) + meanSquared);
+    const of = (vector: Vector): number =>
+      (along(direction, vector) - average) / spread / (measure === "angle" ? fromMean(vector) : 1);
+    return { direction, of };
+  }
+
+  /** From 0 to 1: how near a passage is to its nearest others. One with many like it is near to many queries by chance. */
+  crowding(vector: Vector): number {
+    const direction = unit(minus(unit(vector), this.#mean));
+    const nearest = Array<number>(NEAREST).fill(0);
+    for (const other of this.#directions) {
+      const cosine = dot(direction, other);
+      if (cosine <= (nearest[0] as number) || cosine > ITSELF) continue;
+      nearest[0] = cosine;
+      nearest.sort((a, b) => a - b);
+    }
+    return sum(nearest, (cosine) => cosine) / NEAREST;
+  }
+}

@@ -1,0 +1,62 @@
+// Calls the search process. There the model and SQLite hold up no chat, and a crash of theirs takes none down.
+import type { ChildProcess } from "node:child_process";
+import { forkHelper } from "../../../common/subprocess.js";
+import type { Engine } from "./engine.js";
+import type { EngineCall, EngineMessage } from "./engine-main.js";
+
+const MAIN = new URL("./engine-main.js", import.meta.url);
+/** A search leaves many short-lived buffers, which only a collection gives back. */
+const SMALL_HEAP = ["--max-semi-space-size=4", "--heap-growing-percent=40"];
+const NATIVE_CRASHES: (string | null)[] = ["SIGILL", "SIGSEGV", "SIGBUS", "SIGABRT"];
+
+type Pending = { resolve(result: never): void; reject(error: Error): void };
+
+/** The process is started by the first call, and by the first after it has ended. */
+export class EngineProcess {
+  /** Why the installed model does not run here. Search then goes by words until besom is restarted. */
+  modelFailure: string | undefined;
+  #child: ChildProcess | undefined;
+  #calls = 0;
+  readonly #pending = new Map<number, Pending>();
+
+  constructor(private readonly modelFolder: string | undefined) {}
+
+  call<Method extends keyof Engine>(
+    method: Method,
+    ...args: Parameters<Engine[Method]>
+  ): Promise<Awaited<ReturnType<Engine[Method]>>> {
+    return new Promise((resolve, reject) => {
+      const call: EngineCall = { id: ++this.#calls, method, args };
+      this.#child ??= this.#start();
+      this.#pending.set(call.id, { resolve, reject });
+      // A process that dies while it is being sent a call is reported by its exit.
+      if (this.#child.connected) this.#child.send(call, () => {});
+    });
+  }
+
+  #start(): ChildProcess {
+    const child = forkHelper(MAIN, this.modelFolder && !this.modelFailure ? [this.modelFolder] : [], SMALL_HEAP);
+    const ended = (cause: string) => {
+      if (this.#child !== child) return;
+      this.#child = undefined;
+      if (NATIVE_CRASHES.includes(cause)) this.modelFailure = `It crashed with ${cause}.`;
+      for (const { reject } of this.#pending.values()) reject(new Error(`The search process ended (${cause}).`));
+      this.#pending.clear();
+    };
+    return child
+      .on("message", (message: EngineMessage) => this.#receive(message))
+      .on("error", ({ message }) => ended(message))
+      .on("exit", (code, signal) => ended(signal ?? `exit code ${code}`));
+  }
+
+  #receive(message: EngineMessage): void {
+    if (message.kind === "model-failed") {
+      this.modelFailure = message.reason;
+      return;
+    }
+    const pending = this.#pending.get(message.id);
+    this.#pending.delete(message.id);
+    if (message.kind === "done") pending?.resolve(message.result as never);
+    else pending?.reject(Object.assign(new Error(), message.error));
+  }
+}

@@ -1,0 +1,45 @@
+// Where the indexes lie. They are a cache: any of these files may be deleted at any time.
+import { rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { namesIn } from "../../../common/files.js";
+
+/** Raise it with any change to the tables, the terms or the embedding model. Older files are then deleted. */
+const FORMAT = 1;
+
+/** The file is gone now, so the same call can be made again. */
+export class DamagedIndexError extends Error {
+  override readonly name = "DamagedIndexError";
+}
+
+export const INDEX_FOLDER_SUFFIX = ".index";
+/** Beside the workspace, where no file tool reaches. */
+export const indexFolder = (workspace: string): string => resolve(workspace) + INDEX_FOLDER_SUFFIX;
+
+export const notesIndexPath = (workspace: string): string => join(indexFolder(workspace), `notes.${FORMAT}.sqlite`);
+
+/** A new stamp gives a new file, so that nothing deleted can be found in it. */
+export const chatIndexPath = (workspace: string, chatId: string, stamp: string): string =>
+  join(indexFolder(workspace), `${chatId}.${stamp}.${FORMAT}.sqlite`);
+
+export const withJournals = (path: string): string[] => [path, `${path}-wal`, `${path}-shm`];
+
+const NAME = /^(?:notes|(?<chatId>.+)\.[^.]+)\.(?<format>\d+)\.sqlite/;
+
+async function filesIn(workspace: string): Promise<{ path: string; chatId?: string; format?: string }[]> {
+  const folder = indexFolder(workspace);
+  return (await namesIn(folder)).map((name) => ({ path: join(folder, name), ...NAME.exec(name)?.groups }));
+}
+
+/** The chats that have an index beside this workspace. Unset if nothing at all is indexed there. */
+export async function indexedChats(workspace: string): Promise<string[] | undefined> {
+  const files = await filesIn(workspace);
+  return files.length > 0 ? [...new Set(files.flatMap(({ chatId }) => chatId ?? []))] : undefined;
+}
+
+/** Deletes a chat's indexes but for `kept`, and all of another format. */
+export async function removeChatIndexes(workspace: string, chatId: string, kept?: string): Promise<void> {
+  for (const file of await filesIn(workspace)) {
+    const isVoid = file.chatId === chatId || (file.format !== undefined && Number(file.format) !== FORMAT);
+    if (isVoid && !(kept && withJournals(kept).includes(file.path))) await rm(file.path, { force: true });
+  }
+}

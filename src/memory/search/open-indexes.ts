@@ -1,0 +1,79 @@
+// The index files that the search process has open, and what it remembers about each.
+import { rmSync } from "node:fs";
+import { LRUCache } from "lru-cache";
+import { MINUTE_MS } from "../../../common/dates.js";
+import { Background } from "./background.js";
+import { type Indexed, IndexFile } from "./index-file.js";
+import { DamagedIndexError, withJournals } from "./location.js";
+
+/** Each takes up to 3 MB. */
+const MAX_OPEN = 8;
+const SAMPLE_SIZE = 512;
+/** The sample is drawn again once the index has grown by this factor. */
+const RESAMPLE_GROWTH = 1.1;
+const MAX_REMEMBERED_NOTES = 10_000;
+/** SQLite's codes for a damaged file, and for one that is no database. */
+const DAMAGED = [11, 26];
+
+export class OpenIndex {
+  users = 0;
+  #sampled: { background: Background; vectors: number; removed: number } | undefined;
+  readonly #crowding = new Map<number, number>();
+
+  constructor(readonly file: IndexFile) {}
+
+  background(): Background {
+    const { vectors, removed } = this.file.totals();
+    if (this.#sampled?.removed !== removed || vectors > this.#sampled.vectors * RESAMPLE_GROWTH) {
+      this.#sampled = { background: new Background(this.file.sampleOfVectors(SAMPLE_SIZE)), vectors, removed };
+      this.#crowding.clear();
+    }
+    return this.#sampled.background;
+  }
+
+  readonly crowding = ({ id, vector }: Indexed): number => {
+    if (!vector || !this.#sampled) return 0;
+    if (this.#crowding.size > MAX_REMEMBERED_NOTES) this.#crowding.clear();
+    const crowding = this.#crowding.get(id) ?? this.#sampled.background.crowding(vector);
+    this.#crowding.set(id, crowding);
+    return crowding;
+  };
+}
+
+export class OpenIndexes {
+  /** An idle one is closed soon, since an open file keeps its room on disk even after it is deleted. */
+  readonly #open = new LRUCache<string, OpenIndex>({
+    max: MAX_OPEN,
+    ttl: MINUTE_MS,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    dispose: (index) => this.#release(index),
+  });
+
+  /** Makes the file if there is none. A damaged one is deleted, so that the next call starts afresh. */
+  async use<Result>(path: string, work: (index: OpenIndex) => Result | Promise<Result>): Promise<Result> {
+    let index = this.#open.get(path);
+    try {
+      if (!index?.file.exists) {
+        this.#open.delete(path);
+        index = undefined;
+        index = new OpenIndex(new IndexFile(path));
+        index.users++;
+        this.#open.set(path, index);
+      }
+      index.users++;
+      return await work(index);
+    } catch (error) {
+      if (!DAMAGED.includes(((error as { errcode?: number }).errcode ?? 0) & 0xff)) throw error;
+      this.#open.delete(path);
+      for (const each of withJournals(path)) rmSync(each, { force: true });
+      throw new DamagedIndexError("The search index was damaged, and is being built again.", { cause: error });
+    } finally {
+      if (index) this.#release(index);
+    }
+  }
+
+  #release(index: OpenIndex): void {
+    if (--index.users === 0) index.file.close();
+  }
+}

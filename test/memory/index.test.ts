@@ -1,0 +1,193 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test, vi } from "vitest";
+import { Forgotten } from "../../src/memory/forget/forgotten.js";
+import { EngineProcess } from "../../src/memory/search/engine-process.js";
+import { ALL_IDS, IndexFile } from "../../src/memory/search/index-file.js";
+import { Indexer } from "../../src/memory/search/indexer.js";
+import { chatIndexPath, indexFolder } from "../../src/memory/search/location.js";
+import { Recall } from "../../src/memory/search/recall.js";
+import { differingBits } from "../../src/memory/search/vectors.js";
+import { tempFolder } from "../support/folder.js";
+import { silentLog } from "../support/log.js";
+import { gate } from "../support/script.js";
+import { START } from "./archive.js";
+import { fill, newChat } from "./setup.js";
+import { installTinyModel } from "./tiny-model.js";
+
+const DAY = 86_400_000;
+const embedding = installTinyModel();
+const nothing = new Forgotten([]);
+const depsOf = (chat) => ({
+  transcripts: chat.archive,
+  timeZone: "UTC",
+  log: silentLog,
+  forgotten: async () => nothing,
+});
+const bytesOnDisk = ({ workspace }): string =>
+  readdirSync(indexFolder(workspace))
+    .map((name) => readFileSync(join(indexFolder(workspace), name), "latin1"))
+    .join("");
+
+function inspect(chat, look) {
+  const index = new IndexFile(chatIndexPath(chat.workspace, chat.chatId, chat.archive.stamp));
+  try {
+    return look(index);
+  } finally {
+    index.close();
+  }
+}
+
+describe("keeping up", () => {
+  test("another process reads only what is new", async () => {
+    const chat = newChat();
+    fill(chat, 5);
+    await chat.search("plum");
+    chat.user("plum", "Ana", START + DAY);
+    const read = vi.spyOn(chat.archive, "read");
+    await new Indexer({ ...depsOf(chat), engine: new EngineProcess(undefined) }).chat(chat.scope);
+    expect(await chat.search("plum")).toContain("Ana: plum");
+    expect(read.mock.calls).toEqual([[chat.chatId, 1, 11, 11]]);
+  });
+
+  test("three processes that build one index at once store each message once", async () => {
+    const chat = newChat();
+    fill(chat, 1000);
+    const indexers = [1, 2, 3].map(() => new Indexer({ ...depsOf(chat), engine: new EngineProcess(undefined) }));
+    await Promise.all(indexers.map((indexer) => indexer.chat(chat.scope)));
+    const seqs = inspect(chat, (index) =>
+      index.passages(index.unembedded(9999).map(([id]) => id)).map(({ seq }) => seq),
+    );
+    expect(seqs).toEqual(Array.from({ length: 2000 }, (_, at) => at + 1));
+  });
+
+  test("a failed read is made good by the next search", async () => {
+    const chat = newChat();
+    chat.user("plum");
+    vi.spyOn(chat.archive, "read").mockRejectedValueOnce(new Error("gone"));
+    await expect(chat.search("plum")).rejects.toThrow("gone");
+    expect(await chat.search("plum")).toBe("2026-03-02\n#1.1 Ana: plum");
+  });
+
+  test("an index that was deleted or damaged is built again", async () => {
+    const chat = newChat();
+    chat.user("plum");
+    await chat.search("plum");
+    rmSync(indexFolder(chat.workspace), { recursive: true });
+    expect(await chat.search("plum")).toContain("Ana: plum");
+    chat.archive.stamp = "2";
+    writeFileSync(chatIndexPath(chat.workspace, chat.chatId, "2"), "no database ".repeat(999));
+    expect(await chat.search("plum")).toContain("Ana: plum");
+  });
+
+  test("a search that cannot wait for the index answers from what is there, and says so", async () => {
+    const chat = newChat();
+    chat.user("plum one");
+    await chat.search("plum");
+    chat.user("plum two");
+    const [held, read] = [gate(), chat.archive.read.bind(chat.archive)];
+    vi.spyOn(chat.archive, "read").mockImplementation((...range) => held.opened.then(() => read(...range)));
+    const search = (patienceMs?) =>
+      new Recall(depsOf(chat)).search({ ...chat.scope, query: "plum", maxChars: 500 }, nothing, patienceMs);
+    expect(await search(1)).toMatch(/plum one\n\(The index is still being built/);
+    held.open();
+    expect(await search()).toMatch(/plum two$/);
+  });
+
+  test("it follows notes that are added, changed and removed", async () => {
+    const chat = newChat();
+    const found = async () => (await chat.search("walrus")).match(/walrus \w+/g)?.sort() ?? [];
+    chat.write("memory/2026-01-01.md", "- walrus one");
+    expect(await found()).toEqual(["walrus one"]);
+    chat.write("memory/2026-01-01.md", "- walrus one\n- walrus two\n");
+    chat.write("memory/2026-01-02.md", "- walrus three");
+    expect(await Promise.all([found(), found()])).toEqual(Array(2).fill(["walrus one", "walrus three", "walrus two"]));
+    chat.write("memory/2026-01-02.md", "- walrus threefold");
+    expect(await found()).toEqual(["walrus one", "walrus threefold", "walrus two"]);
+    rmSync(join(chat.workspace, "memory/2026-01-01.md"));
+    expect(await found()).toEqual(["walrus threefold"]);
+  });
+});
+
+describe("what must not stay", () => {
+  test("a forgetting leaves no text, term or vector in any index of the workspace, and a restore brings them back", async () => {
+    const chat = newChat({ embedding });
+    const other = { chatId: "terminal", workspace: chat.workspace };
+    chat.user("The zeppelin is parked by my Kia", "Ana", START - DAY);
+    fill(chat, 300);
+    chat.archive.log(other.chatId).user("Mind the zeppelin");
+    await chat.note("Ana has a zeppelin");
+    await Promise.all([chat.scope, other].map((scope) => chat.memory.warm(scope)));
+    const [{ vector }] = inspect(chat, (index) => index.passages([2 ** 32]));
+    const traces = () =>
+      ["zeppelin", "parked", Buffer.from(vector).toString("latin1")].map((each) => bytesOnDisk(chat).includes(each));
+    expect(traces()).toEqual([true, true, true]);
+
+    const { id } = await chat.forget("zeppelin");
+    await vi.waitFor(() => expect(traces()).toEqual([false, false, false]), 20_000);
+    expect(inspect(chat, (index) => index.totals())).toMatchObject({ passages: 600, vectors: 600 });
+    expect(await chat.search("car")).toContain("Nothing found");
+    await chat.memory.forgetting.restore(chat.workspace, id);
+    expect(await chat.search("car")).toContain("parked by my Kia");
+  });
+
+  test("a deletion while the index is being built leaves no file with what was deleted", async () => {
+    const chat = newChat();
+    chat.user("zeppelin");
+    const read = chat.archive.read.bind(chat.archive);
+    vi.spyOn(chat.archive, "read").mockImplementationOnce(async (...range) => {
+      const entries = await read(...range);
+      chat.archive.chats.clear();
+      chat.archive.stamp = "2";
+      chat.archive.log(chat.chatId).user("quince");
+      return entries;
+    });
+    expect(await chat.search("quince zeppelin")).toBe("2026-03-02\n#1.1 Ana: quince");
+    expect(bytesOnDisk(chat)).not.toContain("zeppelin");
+  });
+
+  test("a forgetting makes no index where there was none", async () => {
+    const chat = newChat();
+    chat.user("zeppelin");
+    await chat.forget("zeppelin");
+    expect(existsSync(indexFolder(chat.workspace))).toBe(false);
+  });
+});
+
+describe("the scan of signs", () => {
+  test("it counts the bits that differ", () => {
+    const signs = fc.int32Array({ minLength: 12, maxLength: 12 });
+    const counted = (a, b) => [...a].flatMap((word, at) => ((word ^ b[at]) >>> 0).toString(2).match(/1/g) ?? []).length;
+    fc.assert(
+      fc.property(signs, signs, (a, b) => differingBits(a, b, 0, 384) === counted(a, b)),
+      { seed: 1 },
+    );
+    expect(differingBits(new Int32Array(12).fill(-1), new Int32Array(24), 12, 384)).toBe(384);
+  });
+
+  test("it gives the nearest within a range, across blocks", () => {
+    const index = new IndexFile(join(tempFolder(), "index.sqlite"));
+    const flipped = (count: number) => Float32Array.from({ length: 96 }, (_, at) => (at < count ? -1 : 1));
+    const near = { 3: 2, 511: 0, 512: 1, 1400: 3 };
+    const ids = Array.from({ length: 1500 }, (_, id) => id);
+    const place = {
+      thread: 0,
+      kind: "user",
+      source: "",
+      seq: 0,
+      start: 0,
+      at: 0,
+      day: 0,
+      isUntrusted: false,
+      text: "x",
+    };
+    index.transaction(() => {
+      for (const id of ids) index.add({ ...place, id });
+      index.setVectors(ids.map((id) => ({ id, text: "x", vector: flipped(near[id] ?? 20 + (id % 50)) })));
+    });
+    expect(index.nearest(flipped(0), ALL_IDS, 4)).toEqual([511, 512, 3, 1400]);
+    expect(index.nearest(flipped(0), { from: 512, to: 1400 }, 2)).toEqual([512, 1400]);
+    index.close();
+  });
+});
