@@ -4,6 +4,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { InvalidArgumentError, program } from "commander";
 import { DAY_MS, MINUTE_MS } from "../common/dates.js";
+import { counted } from "../common/format.js";
 import { describeCost } from "./answers/cost.js";
 import { type Product, startProduct } from "./answers/product.js";
 import { type Result, resultLine, totals } from "./answers/report.js";
@@ -18,7 +19,13 @@ const START = Date.UTC(new Date().getUTCFullYear() + 1, 0, 1, 9);
 
 async function say(besom: Product, text: string) {
   besom.setClock(besom.now() + MINUTE_MS);
-  const turn = await besom.say(text);
+  let turn = await besom.say(text);
+  // A full chat that can be neither summarised nor shortened leaves a user only this way on.
+  if (!turn.answer && turn.notices.some((notice) => /^⚠️.*\/new/.test(notice))) {
+    besom.forcedSessions++;
+    await besom.command("/new");
+    turn = await besom.say(text);
+  }
   // A spent budget or a refused key would otherwise be scored as a bad memory.
   const failure =
     !turn.answer && turn.notices.find((notice) => /^(?!The model gave no answer).*message is kept/.test(notice));
@@ -64,6 +71,7 @@ async function run(options: Options): Promise<void> {
     const [done, failed] = [besom.logged(/compaction complete$/), besom.logged(/^compaction failed$/)];
     console.log(`\n${totals(results)}\n`);
     console.log(`Compactions: ${done}, of which ${besom.digests} went on without a summary. Failed: ${failed}.`);
+    console.log(`A full chat forced a /new ${counted(besom.forcedSessions, "time")}.`);
     console.log((await besom.command("/usage 400")).split("\n\n")[0]);
     console.log(`It took ${((performance.now() - began) / MINUTE_MS).toFixed(1)} minutes.`);
   } finally {

@@ -70,6 +70,7 @@ export async function startProduct({ settings, env }: Setup, startAt: number, pr
     setClock,
     command,
     digests: 0,
+    forcedSessions: 0,
     logged: (pattern: RegExp) => besom.lines.filter(({ msg }) => pattern.test(msg)).length,
 
     /** `request` is the text of the turn's last request, and so includes what tools have found. */

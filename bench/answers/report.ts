@@ -13,7 +13,7 @@ const GROUPS: Record<string, (result: Result) => boolean> = {
   "Said once": ({ kind }) => kind === "once",
   Changed: ({ kind }) => kind === "changed",
   "Never said": ({ kind }) => kind === "never",
-  "Said before the last /new": ({ kind, isInLastSession }) => kind !== "never" && !isInLastSession,
+  "Said before the last planned /new": ({ kind, isInLastSession }) => kind !== "never" && !isInLastSession,
   "Said since": ({ isInLastSession }) => isInLastSession,
   "With Korean in the question": ({ text }) => /\p{Script=Hangul}/u.test(text),
   "Fact in the request": wasShown,
