@@ -64,6 +64,8 @@ async function run(options: Options): Promise<void> {
 
   const began = performance.now();
   const besom = await startProduct(setup, START, options.program && resolve(options.program));
+  // The run then fails at its next wait, and removes its home and its Redis.
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, besom.stop);
   try {
     await live(besom, year.messages);
     const results = await ask(besom, year.questions);
@@ -90,6 +92,7 @@ await program
   .option("--url <address>", "the address of the model's provider")
   .option("--window <tokens>", "small, so that the year outgrows it", wholeNumber, 8192)
   .option("--max-tokens <tokens>", "the longest reply, flush or summary", wholeNumber)
+  .option("--no-early-compaction", "compact only a full chat, for a slow model whose summaries keep failing")
   .option("--program <path>", "the main.js of another build of besom")
   .option("--seed <number>", "chooses the values, the dates and the order", wholeNumber, 1)
   .option("--json <path>", "also write each question and its whole answer there")

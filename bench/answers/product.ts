@@ -69,6 +69,7 @@ export async function startProduct({ settings, env }: Setup, startAt: number, pr
     now,
     setClock,
     command,
+    stop: () => void besom.stop(),
     digests: 0,
     forcedSessions: 0,
     logged: (pattern: RegExp) => besom.lines.filter(({ msg }) => pattern.test(msg)).length,

@@ -6,12 +6,18 @@ import { parseJson5 } from "../../src/ops/settings/json5.js";
 import { loadConfig, readText } from "../../src/ops/settings/load.js";
 import { silentLog } from "../../test/support/log.js";
 
-export type ModelOptions = { model?: string; url?: string; window: number; maxTokens?: number };
+export type ModelOptions = {
+  model?: string;
+  url?: string;
+  window: number;
+  maxTokens?: number;
+  earlyCompaction: boolean;
+};
 
 /** As written and without defaults, which another build might not know. */
 type Written = { models?: { providers?: Record<string, { baseUrl?: string; models?: { id: string }[] }> } };
 
-export async function setUp({ model: name, url, window, maxTokens }: ModelOptions) {
+export async function setUp({ model: name, url, window, maxTokens, earlyCompaction }: ModelOptions) {
   const config = loadConfig(process.env);
   const { DISCORD_BOT_TOKEN, BESOM_METRICS_PORT, ...env } = config.env;
   const { model: usual, models: aliases, thinkingDefault } = config.settings.agents.defaults;
@@ -29,7 +35,14 @@ export async function setUp({ model: name, url, window, maxTokens }: ModelOption
 
   const settings = {
     agents: {
-      defaults: { model: ref, thinkingDefault, contextTokens: window, userTimezone: "UTC", heartbeat: { every: "0m" } },
+      defaults: {
+        model: ref,
+        thinkingDefault,
+        contextTokens: window,
+        compaction: { enabled: earlyCompaction },
+        userTimezone: "UTC",
+        heartbeat: { every: "0m" },
+      },
     },
     models,
     // The answers must come from memory, and nobody is there to approve a command.
