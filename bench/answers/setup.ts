@@ -1,4 +1,5 @@
 // The settings and environment of a run: the user's own way to reach a model, and nothing else of their home.
+import { join } from "node:path";
 import { SetupError } from "../../common/errors.js";
 import { createModels } from "../../src/model/registry/models.js";
 import { checkSettings } from "../../src/ops/settings/check.js";
@@ -20,6 +21,8 @@ type Written = { models?: { providers?: Record<string, { baseUrl?: string; model
 export async function setUp({ model: name, url, window, maxTokens, earlyCompaction }: ModelOptions) {
   const config = loadConfig(process.env);
   const { DISCORD_BOT_TOKEN, BESOM_METRICS_PORT, ...env } = config.env;
+  // The run's own home is empty, and would download the embedding model again.
+  env.BESOM_MODELS ??= join(config.home.root, "models");
   const { model: usual, models: aliases, thinkingDefault } = config.settings.agents.defaults;
   const wanted = name ?? usual.primary;
   const ref = Object.keys(aliases).find((each) => aliases[each].alias === wanted) ?? wanted;
