@@ -5,7 +5,7 @@ import type { Indexed, Totals } from "./index-file.js";
 import { retirementOf } from "./notes-index.js";
 import { ABOUT_ONESELF, ABOUT_TIME, ASKING_WHEN, ENDS_AS_QUESTION } from "./phrases.js";
 import type { Query } from "./query.js";
-import { meanOf, unit } from "./vectors.js";
+import { along, meanOf, unit } from "./vectors.js";
 
 /** How many passages on either side count as a passage's neighbours. */
 export const REACH = 2;
@@ -29,6 +29,7 @@ export const WEIGHT = {
   meaning: 0.47,
   meaningAround: 0.55,
   likeTheBest: 0.17,
+  echo: -1.6,
   byNamed: 2.35,
   within: 4.9,
   after: 4.2,
@@ -135,8 +136,13 @@ export function rankAsked(candidates: Candidate[], query: string, background: Ba
   function score({ passage }: Candidate, at: number): number {
     const { kind, text, vector } = passage;
     const around = sum(AROUND, (distance) => candidates[neighbour(passages, at, distance) ?? -1]?.meaning ?? 0);
+    // A message that only goes on with what was just said tells less than the one that brought it up.
+    const direction = vector && unit(vector);
+    const before = [-1, -2].flatMap((distance) => passages[neighbour(passages, at, distance) ?? -1]?.vector ?? []);
+    const echo = direction ? Math.max(0, ...before.map((other) => along(direction, other))) : 0;
     return (
       (matches[at] ?? 0) +
+      WEIGHT.echo * echo +
       (WEIGHT.meaningAround * around) / AROUND.length +
       WEIGHT.likeTheBest * ((vector && likeTheBest?.of(vector)) ?? 0) +
       WEIGHT.length * Math.log(charsToShow(passage)) +
