@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
@@ -15,6 +15,11 @@ import { gate } from "../support/script.js";
 import { START } from "./archive.js";
 import { fill, newChat } from "./setup.js";
 import { installTinyModel } from "./tiny-model.js";
+
+vi.mock("node:fs", async (original) => {
+  const fs = await original();
+  return { ...fs, statfsSync: vi.fn(fs.statfsSync) };
+});
 
 const DAY = 86_400_000;
 const embedding = installTinyModel();
@@ -60,6 +65,20 @@ describe("keeping up", () => {
       index.passages(index.unembedded(9999).map(([id]) => id)).map(({ seq }) => seq),
     );
     expect(seqs).toEqual(Array.from({ length: 2000 }, (_, at) => at + 1));
+  });
+
+  test("once an index was opened over a network, no machine gives it a write-ahead log", () => {
+    const path = join(tempFolder(), "index.sqlite");
+    const [EXT4, NFS] = [0xef53, 0x6969];
+    const hasLog = (type) => {
+      vi.mocked(statfsSync).mockReturnValueOnce({ type });
+      const index = new IndexFile(path);
+      index.transaction(() => index.setState("type", type));
+      const found = existsSync(`${path}-wal`);
+      index.close();
+      return found;
+    };
+    expect([EXT4, EXT4, NFS, EXT4].map(hasLog)).toEqual([true, true, false, false]);
   });
 
   test("a failed read is made good by the next search", async () => {
@@ -145,6 +164,17 @@ describe("what must not stay", () => {
     });
     expect(await chat.search("quince zeppelin")).toBe("2026-03-02\n#1.1 Ana: quince");
     expect(bytesOnDisk(chat)).not.toContain("zeppelin");
+  });
+
+  test("an index that a forgetting cannot bring up to date is deleted", async () => {
+    const chat = newChat();
+    chat.user("zeppelin");
+    await chat.search("zeppelin");
+    const request = { ...chat.scope, words: "zeppelin" };
+    await chat.memory.forgetting.forget(request, await chat.survey("zeppelin"), "id");
+    vi.spyOn(chat.archive, "read").mockRejectedValue(new Error("gone"));
+    await chat.memory.eraseForgotten(chat.scope);
+    await vi.waitFor(() => expect(bytesOnDisk(chat)).not.toContain("zeppelin"), 20_000);
   });
 
   test("a forgetting makes no index where there was none", async () => {

@@ -1,9 +1,10 @@
 // One index on disk, in SQLite: passages, their words in FTS5, and their vectors. Several processes may share it.
-import { mkdirSync, statSync } from "node:fs";
+import { mkdirSync, statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { quantized } from "../embedding/weights.js";
 import { words } from "../text/words.js";
+import { DamagedIndexError } from "./location.js";
 import { differingBits, signsOf, type Vector } from "./vectors.js";
 
 /** Long enough for another process to finish erasing a large index. */
@@ -13,6 +14,18 @@ const BLOCK = 512;
 const MAX_REMEMBERED_NOTES = 4000;
 /** Scatters the ids, so that the first rows in this order are a fair sample. */
 const SCATTERED = "((id & 0xfffff) * 648055) & 0xfffff";
+
+/** Linux's numbers for the file systems that only one machine can have mounted. */
+const LOCAL = {
+  ext: 0xef53,
+  xfs: 0x58465342,
+  btrfs: 0x9123683e,
+  zfs: 0x2fc12fc1,
+  f2fs: 0xf2f52010,
+  tmpfs: 0x01021994,
+  overlay: 0x794c7630,
+};
+const isLocal = (path: string): boolean => Object.values(LOCAL).includes(statfsSync(path).type);
 
 const SCHEMA = `
   CREATE TABLE state (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
@@ -73,9 +86,14 @@ export class IndexFile {
     this.#database = new DatabaseSync(path, { timeout: BUSY_MS });
     try {
       this.#inode = statSync(path).ino;
-      this.#database.exec("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-      this.#database.exec(`PRAGMA journal_size_limit = ${8 * 2 ** 20}`);
+      this.#database.exec(
+        `PRAGMA page_size = 8192; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = ${8 * 2 ** 20}`,
+      );
       const isNew = () => !this.#values<number>("PRAGMA user_version")[0];
+      // A write-ahead log is quicker, but rests on shared memory, so two machines would corrupt the file. The machine
+      // that serves the volume sees it as local, and must not turn the log on again.
+      if (!isLocal(path)) this.#database.exec("PRAGMA journal_mode = DELETE");
+      else if (isNew()) this.#database.exec("PRAGMA journal_mode = WAL");
       if (isNew()) this.transaction(() => isNew() && this.#database.exec(SCHEMA));
     } catch (error) {
       this.close();
@@ -150,7 +168,12 @@ export class IndexFile {
   erase(): void {
     const { removed } = this.totals();
     if (removed === (this.state("erased") ?? 0)) return;
-    this.#database.exec("INSERT INTO postings (postings) VALUES ('optimize'); VACUUM");
+    try {
+      this.#database.exec("INSERT INTO postings (postings) VALUES ('optimize'); VACUUM");
+    } catch (cause) {
+      // Rewriting takes room, which a full disk lacks. Deleting the file takes none.
+      throw new DamagedIndexError("The search index could not be rewritten.", { cause });
+    }
     const [isBlocked] = this.#values<number>("PRAGMA wal_checkpoint(TRUNCATE)");
     if (!isBlocked) this.setState("erased", removed);
   }

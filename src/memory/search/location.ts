@@ -6,7 +6,7 @@ import { namesIn } from "../../../common/files.js";
 /** Raise it with any change to the tables, the terms or the embedding model. Older files are then deleted. */
 const FORMAT = 1;
 
-/** The file is gone now, so the same call can be made again. */
+/** The search process deletes such a file, so the same call can be made again. */
 export class DamagedIndexError extends Error {
   override readonly name = "DamagedIndexError";
 }
@@ -21,7 +21,7 @@ export const notesIndexPath = (workspace: string): string => join(indexFolder(wo
 export const chatIndexPath = (workspace: string, chatId: string, stamp: string): string =>
   join(indexFolder(workspace), `${chatId}.${stamp}.${FORMAT}.sqlite`);
 
-export const withJournals = (path: string): string[] => [path, `${path}-wal`, `${path}-shm`];
+export const withJournals = (path: string): string[] => ["", "-wal", "-shm", "-journal"].map((end) => path + end);
 
 const NAME = /^(?:notes|(?<chatId>.+)\.[^.]+)\.(?<format>\d+)\.sqlite/;
 
@@ -34,6 +34,10 @@ async function filesIn(workspace: string): Promise<{ path: string; chatId?: stri
 export async function indexedChats(workspace: string): Promise<string[] | undefined> {
   const files = await filesIn(workspace);
   return files.length > 0 ? [...new Set(files.flatMap(({ chatId }) => chatId ?? []))] : undefined;
+}
+
+export async function removeNotesIndex(workspace: string): Promise<void> {
+  for (const path of withJournals(notesIndexPath(workspace))) await rm(path, { force: true });
 }
 
 /** Deletes a chat's indexes but for `kept`, and all of another format. */

@@ -64,7 +64,8 @@ export class OpenIndexes {
       index.users++;
       return await work(index);
     } catch (error) {
-      if (!DAMAGED.includes(((error as { errcode?: number }).errcode ?? 0) & 0xff)) throw error;
+      const code = ((error as { errcode?: number }).errcode ?? 0) & 0xff;
+      if (!(error instanceof DamagedIndexError || DAMAGED.includes(code))) throw error;
       this.#open.delete(path);
       for (const each of withJournals(path)) rmSync(each, { force: true });
       throw new DamagedIndexError("The search index was damaged, and is being built again.", { cause: error });

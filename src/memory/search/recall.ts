@@ -13,7 +13,14 @@ import type { Found, Hit, Paths } from "./engine.js";
 import { EngineProcess } from "./engine-process.js";
 import { dayName, type Excerpt, layOut } from "./excerpts.js";
 import { Indexer, type IndexerDeps, type Scope } from "./indexer.js";
-import { chatIndexPath, DamagedIndexError, indexedChats, notesIndexPath } from "./location.js";
+import {
+  chatIndexPath,
+  DamagedIndexError,
+  indexedChats,
+  notesIndexPath,
+  removeChatIndexes,
+  removeNotesIndex,
+} from "./location.js";
 
 const SEARCH_PATIENCE_MS = 30_000;
 /** A reply waits this long for an index that is catching up, and then takes what is there. */
@@ -154,9 +161,16 @@ export class Recall {
   async eraseForgotten(workspace: string): Promise<void> {
     const chats = await indexedChats(workspace);
     if (!chats) return;
+    const orRemove = (update: Promise<void>, remove: () => Promise<void>) =>
+      update.catch((error: unknown) => {
+        this.#warn(error);
+        return remove();
+      });
     await Promise.all([
-      this.#indexer.notes(workspace),
-      ...chats.map((chatId) => this.#indexer.chat({ chatId, workspace })),
+      orRemove(this.#indexer.notes(workspace), () => removeNotesIndex(workspace)),
+      ...chats.map((chatId) =>
+        orRemove(this.#indexer.chat({ chatId, workspace }), () => removeChatIndexes(workspace, chatId)),
+      ),
     ]);
   }
 
