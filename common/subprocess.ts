@@ -33,7 +33,7 @@ export function forkHelper(program: URL, args: string[], nodeOptions: string[]):
   const child = fork(program, args, {
     execArgv: [...LOADER, ...nodeOptions],
     // It parses what strangers wrote, so it gets none of besom's keys.
-    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH, TMPDIR: process.env.TMPDIR },
+    env: Object.fromEntries(["LD_LIBRARY_PATH", "TMPDIR", "MALLOC_ARENA_MAX"].map((name) => [name, process.env[name]])),
     serialization: "advanced",
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });

@@ -1,7 +1,8 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Forgotten } from "../../src/memory/forget/forgotten.js";
 import { EngineProcess } from "../../src/memory/search/engine-process.js";
 import { ALL_IDS, IndexFile } from "../../src/memory/search/index-file.js";
@@ -127,6 +128,30 @@ describe("keeping up", () => {
     rmSync(join(chat.workspace, "memory/2026-01-01.md"));
     expect(await found()).toEqual(["walrus threefold"]);
   });
+});
+
+test("a search process that hangs is not waited for, and then replaced", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  const started = [];
+  const onStart = ({ process }) => started.push(process);
+  subscribe("child_process", onStart);
+  onTestFinished(() => {
+    vi.useRealTimers();
+    unsubscribe("child_process", onStart);
+    for (const child of started) child.kill("SIGKILL");
+  });
+  const engine = new EngineProcess(undefined);
+  await engine.call("ping");
+  vi.advanceTimersByTime(DAY);
+  expect(engine.isStalled).toBe(false);
+
+  started[0].kill("SIGSTOP");
+  const unanswered = engine.call("hasModel");
+  vi.advanceTimersByTime(10_000);
+  expect(engine.isStalled).toBe(true);
+  vi.advanceTimersByTime(300_000);
+  await expect(unanswered).rejects.toThrow("stopped answering");
+  expect([engine.isStalled, await engine.call("hasModel")]).toEqual([false, false]);
 });
 
 describe("what must not stay", () => {

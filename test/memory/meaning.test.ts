@@ -1,7 +1,9 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { modelFolder, VOCABULARY_FILE } from "../../src/memory/embedding/model.js";
 import { indexFolder } from "../../src/memory/search/location.js";
+import { tempFolder } from "../support/folder.js";
 import { use } from "../support/script.js";
 import { startWorld } from "../support/world.js";
 import { START } from "./archive.js";
@@ -31,6 +33,16 @@ describe("a search", () => {
     expect(await chat.memory.search({ ...chat.scope, chatId: "terminal", query: "car", maxChars: 500 })).toContain(
       "Nothing",
     );
+  });
+
+  test("it goes by words if the model loads, but is damaged further in", async () => {
+    const damaged = installTinyModel(tempFolder());
+    const path = join(modelFolder(damaged.models), VOCABULARY_FILE);
+    writeFileSync(path, readFileSync(path).fill(255, 4096));
+    const chat = newChat({ embedding: damaged });
+    chat.user("I finally bought a Kia");
+    expect(await chat.search("Kia")).toBe("2026-03-02\n#1.1 Ana: I finally bought a Kia");
+    expect(await chat.memory.whyWordsOnly()).toContain("malformed");
   });
 
   test("a replaced note comes after the one that replaced it, though only it has the words", async () => {

@@ -1,5 +1,6 @@
 // Calls the search process. There the model and SQLite hold up no chat, and a crash of theirs takes none down.
 import type { ChildProcess } from "node:child_process";
+import { MINUTE_MS } from "../../../common/dates.js";
 import { forkHelper } from "../../../common/subprocess.js";
 import type { Engine } from "./engine.js";
 import type { EngineCall, EngineMessage } from "./engine-main.js";
@@ -8,6 +9,11 @@ const MAIN = new URL("./engine-main.js", import.meta.url);
 /** A search leaves many short-lived buffers, which only a collection gives back. */
 const SMALL_HEAP = ["--max-semi-space-size=4", "--heap-growing-percent=40"];
 const NATIVE_CRASHES: (string | null)[] = ["SIGILL", "SIGSEGV", "SIGBUS", "SIGABRT"];
+/** Longer than it takes to rewrite a very large index. */
+const MAX_SILENCE_MS = 5 * MINUTE_MS;
+const CHECK_MS = 5000;
+/** By then it is busy with something long, or hangs. */
+const STALLED_CHECKS = 2;
 
 type Pending = { resolve(result: never): void; reject(error: Error): void };
 
@@ -17,9 +23,16 @@ export class EngineProcess {
   modelFailure: string | undefined;
   #child: ChildProcess | undefined;
   #calls = 0;
+  /** Counted, not timed, so that a machine that has slept does not take it for silence. */
+  #silentChecks = 0;
   readonly #pending = new Map<number, Pending>();
 
   constructor(private readonly modelFolder: string | undefined) {}
+
+  /** True while it leaves calls unanswered, so that there is no point in waiting for another. */
+  get isStalled(): boolean {
+    return this.#silentChecks >= STALLED_CHECKS;
+  }
 
   call<Method extends keyof Engine>(
     method: Method,
@@ -36,9 +49,19 @@ export class EngineProcess {
 
   #start(): ChildProcess {
     const child = forkHelper(MAIN, this.modelFolder && !this.modelFailure ? [this.modelFolder] : [], SMALL_HEAP);
+    const watch = setInterval(() => {
+      if (this.#pending.size === 0) return;
+      // A call may rightly take hours, and the process answers others meanwhile.
+      if (this.#silentChecks++ === 0) this.call("ping").catch(() => {});
+      if (this.#silentChecks * CHECK_MS < MAX_SILENCE_MS) return;
+      child.kill("SIGKILL");
+      ended("it stopped answering");
+    }, CHECK_MS).unref();
     const ended = (cause: string) => {
       if (this.#child !== child) return;
+      clearInterval(watch);
       this.#child = undefined;
+      this.#silentChecks = 0;
       if (NATIVE_CRASHES.includes(cause)) this.modelFailure = `It crashed with ${cause}.`;
       for (const { reject } of this.#pending.values()) reject(new Error(`The search process ended (${cause}).`));
       this.#pending.clear();
@@ -50,6 +73,7 @@ export class EngineProcess {
   }
 
   #receive(message: EngineMessage): void {
+    this.#silentChecks = 0;
     if (message.kind === "model-failed") {
       this.modelFailure = message.reason;
       return;

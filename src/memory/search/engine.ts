@@ -69,6 +69,8 @@ export type Hit = { found: Found; updates: Found[] };
 type BroughtUp = { notes: Hit[]; messages: Hit[]; room: number };
 type Model = { embed: Embed; backfill: Backfill; pleasantries?: Float32Array[] };
 
+class ModelError extends Error {}
+
 const foundOf = ({ id, kind, source, seq, start, at, day, isUntrusted, text }: Indexed): Found => {
   return { session: sessionOf(id), kind, source, seq, start, at, day, isUntrusted, text };
 };
@@ -93,25 +95,34 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
   const indexes = new OpenIndexes();
   let loading: Promise<Model | undefined> | undefined;
 
-  function model(): Promise<Model | undefined> | undefined {
-    if (!loading && modelFolder && isInstalled(modelFolder)) {
-      loading = import("../embedding/embedder.js")
-        .then(({ loadEmbedder }) => loadEmbedder(modelFolder))
-        .then((embed) => ({ embed, backfill: new Backfill(indexes, embed) }))
-        .catch((error: Error) => void onModelFailure(error.message));
-    }
-    return loading;
+  async function load(folder: string): Promise<Model> {
+    // The model's vocabulary is in SQLite too, and its errors must not pass for those of an index.
+    const failed = ({ message }: Error) => Promise.reject(new ModelError(message));
+    const run = await import("../embedding/embedder.js").then(({ loadEmbedder }) => loadEmbedder(folder)).catch(failed);
+    const embed: Embed = (text) => run(text).catch(failed);
+    return { embed, backfill: new Backfill(indexes, embed) };
   }
 
-  async function vectorOf(text: string): Promise<Float32Array | undefined> {
-    const embedded = await (await model())?.embed(text);
-    return embedded && unit(embedded);
+  /** Unset without a model. One that fails is not used again. */
+  async function withModel<Result>(work: (model: Model) => Promise<Result>): Promise<Result | undefined> {
+    if (!loading && modelFolder && isInstalled(modelFolder)) loading = load(modelFolder);
+    try {
+      const model = await loading;
+      return model && (await work(model));
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      loading = Promise.resolve(undefined);
+      onModelFailure(error.message);
+      return undefined;
+    }
   }
+
+  const vectorOf = (text: string) => withModel(async ({ embed }) => unit(await embed(text)));
 
   /** Unset for small talk, which is near to all other small talk. */
-  async function topicOf(text: string): Promise<Float32Array | undefined> {
-    const [loaded, chance] = [await model(), mayBeSmallTalk(text)];
-    if (!loaded || chance === "surely") return undefined;
+  async function topicOf(loaded: Model, text: string): Promise<Float32Array | undefined> {
+    const chance = mayBeSmallTalk(text);
+    if (chance === "surely") return undefined;
     const vector = unit(await loaded.embed(text));
     if (chance === "no") return vector;
     loaded.pleasantries ??= (await Promise.all(PLEASANTRIES.map(loaded.embed))).map(unit);
@@ -124,6 +135,7 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
   ) => indexes.use(notes, (first) => (chat ? indexes.use(chat, (second) => work(first, second)) : work(first)));
 
   return {
+    ping: () => {},
     indexedUpTo: (path: string, forgotten: string) => indexes.use(path, ({ file }) => indexedUpTo(file, forgotten)),
     addBatch: (path: string, batch: Batch) => indexes.use(path, ({ file }) => addBatch(file, batch)),
     erase: (path: string) => indexes.use(path, ({ file }) => file.erase()),
@@ -134,8 +146,7 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
 
     /** Resolves once all passages have their vectors, or at once if there is no model. */
     async embedAll({ notes, chat }: Paths): Promise<void> {
-      const backfill = (await model())?.backfill;
-      await Promise.all([notes, chat].map((path) => path && backfill?.complete(path)));
+      await withModel(({ backfill }) => Promise.all([notes, chat].map((path) => path && backfill.complete(path))));
     },
 
     /** Best first. `lost` counts the entries that could not be read. */
@@ -164,7 +175,7 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
 
     /** What a new message brings up from the notes, and from its session's entries before `before`. */
     async bringUp(paths: Paths, message: string, before: EntryPosition): Promise<BroughtUp> {
-      const vector = await topicOf(gist(message));
+      const vector = await withModel((model) => topicOf(model, gist(message)));
       return withBoth(paths, (notes, chat) => {
         const pool = (index: OpenIndex, plan: Plan) =>
           poolOf(index, queryOf(index.file, message, { typos: false }), vector, plan);

@@ -140,7 +140,9 @@ export class Recall {
       this.#locate(search),
       inTurn ? this.#newestAsk(chatId) : undefined,
     ]);
-    const { hits, lost } = await this.#engine.call("search", paths, query, ask);
+    const answer = await within(SEARCH_PATIENCE_MS, this.#engine.call("search", paths, query, ask));
+    if (!answer) throw new Error("The search did not answer in time. Try again in a few minutes.");
+    const { hits, lost } = answer;
     const damaged = `\n(Not searched: ${counted(lost, "damaged line")} of the archive. \`besom doctor\` says where.)`;
     const caveat = unfinished + (lost ? damaged : "");
     const excerpts = inOrderOfNeed(hits, hiddenBy(forgotten, { chatId, stamp })).map(excerptOf);
@@ -176,7 +178,7 @@ export class Recall {
 
   async attach(message: NewMessage): Promise<Attachment | undefined> {
     this.#installer?.ensure();
-    if (this.#attaching >= MAX_ATTACHING) return undefined;
+    if (this.#attaching >= MAX_ATTACHING || this.#engine.isStalled) return undefined;
     this.#attaching++;
     const attached = this.#attach(message).finally(() => this.#attaching--);
     return within(REPLY_PATIENCE_MS, attached);
