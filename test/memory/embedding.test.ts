@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -36,11 +36,13 @@ test("a word is cut into its likeliest pieces, and a long text is cut short", ()
 });
 
 describe("pulling the model", () => {
-  test("two pulls at once leave one model that runs, and a third downloads nothing", async () => {
+  test("two pulls at once leave one model that runs and no draft, and a third downloads nothing", async () => {
     const hub = await startHub();
+    mkdirSync(join(hub.models, ".download-killed"));
     await Promise.all([pullModel(hub, MODEL), pullModel(hub, MODEL)]);
+    hub.asked.length = 0;
     await pullModel(hub, MODEL);
-    expect([hub.asked.length, readdirSync(hub.models)]).toEqual([6, ["tiny-0123456"]]);
+    expect([hub.asked, readdirSync(hub.models)]).toEqual([[], ["tiny-0123456"]]);
     const embed = await loadEmbedder(modelFolder(hub.models, MODEL));
     const [car, kia, dog] = (await Promise.all(["my car", "a Kia", "the dog"].map(embed))).map(unit);
     expect(dot(car, kia)).toBeCloseTo(1);

@@ -10,6 +10,8 @@ export async function pull(config: Config): Promise<void> {
   const folder = modelFolder(source.models);
   if (!isInstalled(folder) && !source.isOffline)
     console.log(`Downloading ${EMBEDDING_MODEL.repository} (${bytes(downloadBytes(), { decimalPlaces: 0 })})…`);
+  // Left to itself, a signal would end the process without removing the half-done download.
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
   await pullModel(source);
   console.log(`The embedding model is in ${folder}`);
 }

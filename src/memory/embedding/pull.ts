@@ -14,7 +14,7 @@ import { EMBEDDING_MODEL, isInstalled, type ModelSource, modelFolder, type Publi
 
 const CONVERT = new URL("./convert.js", import.meta.url);
 const DRAFT_PREFIX = ".download-";
-const MAX_DOWNLOAD_MS = 4 * HOUR_MS;
+const MAX_DRAFT_AGE_MS = 4 * HOUR_MS;
 /** For the download and what is made of it, with room to spare for the chats. */
 const ROOM_FACTOR = 2;
 
@@ -22,7 +22,8 @@ export const downloadBytes = ({ files } = EMBEDDING_MODEL): number => sum(Object
 
 async function download(url: string, path: string, expected: { bytes: number; sha256: string }): Promise<void> {
   const { host } = new URL(url);
-  const response = await fetch(url, { signal: AbortSignal.timeout(MAX_DOWNLOAD_MS) }).catch((cause: unknown) => {
+  // Without a signal, `fetch` gives up on a connection that has gone silent, and never on one that is only slow.
+  const response = await fetch(url).catch((cause: unknown) => {
     throw new SetupError(proxyProblem(cause) ?? `${host} cannot be reached.`, { cause });
   });
   const { ok, status, body } = response;
@@ -45,12 +46,12 @@ async function download(url: string, path: string, expected: { bytes: number; sh
   if (hash.digest("hex") !== expected.sha256) throw new SetupError(`${host} sent a file with the wrong checksum.`);
 }
 
-/** What a process that was killed has left. A younger draft may be another process's. */
-async function removeOldDrafts(models: string): Promise<void> {
+/** What a process that was killed has left. */
+async function removeDrafts(models: string, olderThanMs: number): Promise<void> {
   for (const name of (await namesIn(models)).filter((name) => name.startsWith(DRAFT_PREFIX))) {
     const found = await stat(join(models, name)).catch(() => undefined);
-    if (found && Date.now() - found.mtimeMs > MAX_DOWNLOAD_MS)
-      await rm(join(models, name), { recursive: true, force: true });
+    if (found && Date.now() - found.mtimeMs >= olderThanMs)
+      await rm(join(models, name), { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
@@ -61,7 +62,8 @@ export async function pullModel(source: ModelSource, model: PublishedModel = EMB
   if (isInstalled(folder)) return;
   if (isOffline) throw new SetupError("HF_HUB_OFFLINE is set, so nothing is downloaded.");
   await mkdir(models, { recursive: true, mode: 0o700 });
-  await removeOldDrafts(models);
+  // A younger draft may be another process's.
+  await removeDrafts(models, MAX_DRAFT_AGE_MS);
   const needed = downloadBytes(model) * ROOM_FACTOR;
   if ((await freeBytes(models)) < needed) throw new SetupError(`The model needs ${bytes(needed)} free in ${models}.`);
 
@@ -76,9 +78,11 @@ export async function pullModel(source: ModelSource, model: PublishedModel = EMB
     const options = { what: "Converting the model", signal: new AbortController().signal, ms: 10 * MINUTE_MS };
     await inSubprocess<typeof convert>(CONVERT, { from: draft, to: converted }, options);
     if (!isInstalled(folder)) await rm(folder, { recursive: true, force: true });
-    await rename(converted, folder).catch((error: unknown) => {
-      if (!isInstalled(folder)) throw error;
-    });
+    await rename(converted, folder);
+    // No later pull will come to remove them, and no other process needs its own any more.
+    await removeDrafts(models, Number.NEGATIVE_INFINITY);
+  } catch (error) {
+    if (!isInstalled(folder)) throw error;
   } finally {
     process.off("exit", removeDraft);
     removeDraft();
