@@ -45,6 +45,23 @@ describe("a search", () => {
     expect(await chat.memory.whyWordsOnly()).toContain("malformed");
   });
 
+  test("a note says whom it is about and when it was noted, and a promoted or repeated one comes once", async () => {
+    const chat = longChat({});
+    chat.write("memory/people.md", "## Ana\n- Keeps a walrus.\n## Ben\n- Keeps a walrus.");
+    chat.write("memory/2026-01-01.md", "- Cy feeds the walrus. [in MEMORY.md]\n- di fears the walrus");
+    chat.write("memory/2026-01-05.md", "- Di fears the walrus.");
+    chat.write("MEMORY.md", "## Eve\n- Cy feeds the walrus. [noted 2026-01-01]");
+    const sections = async () => (await chat.search("walrus")).match(/.*\n.*/g)?.sort();
+    expect(await sections()).toEqual([
+      "MEMORY.md, noted 2026-01-01\n- Cy feeds the walrus.",
+      "memory/2026-01-05.md\n- Di fears the walrus.",
+      'memory/people.md, under "Ana"\n- Keeps a walrus.',
+      'memory/people.md, under "Ben"\n- Keeps a walrus.',
+    ]);
+    chat.write("memory/people.md", "## Ben\n- Keeps a walrus.");
+    expect(await sections()).toHaveLength(3);
+  });
+
   test("a replaced note comes after the one that replaced it, though only it has the words", async () => {
     const chat = longChat({});
     chat.write("memory/2026-01-01.md", "- Ana is employed at Initech. [replaced 2026-02-01]");

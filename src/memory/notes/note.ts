@@ -38,11 +38,17 @@ export const noteKey = (text: string): string =>
     .toLowerCase()
     .replace(/[.。]$/, "");
 
-export function parseNote(file: string, line: string, heading = "", next = ""): Note {
-  const [mark, word, markedDay] = MARK.exec(line) ?? [];
-  const text = withoutBullet(line.replace(MARK, ""));
+/** A line's mark, what that says, and the line without it. */
+export function splitMark(line: string): { bare: string; mark: string; status: Note["status"]; markedDay?: string } {
+  const [mark = "", word, markedDay] = MARK.exec(line) ?? [];
   const status = word === "replaced" || word === "retired" ? word : mark && !word ? "promoted" : "current";
-  const day = word === "noted" ? markedDay : /^memory\/(\d{4}-\d\d-\d\d)/.exec(file)?.[1];
+  return { bare: line.slice(0, line.length - mark.length), mark, status, markedDay };
+}
+
+export function parseNote(file: string, line: string, heading = "", next = ""): Note {
+  const { bare, status, markedDay } = splitMark(line);
+  const text = withoutBullet(bare);
+  const day = status === "current" && markedDay ? markedDay : /^memory\/(\d{4}-\d\d-\d\d)/.exec(file)?.[1];
   const standsAlone = /^ ?[-*•]\s/.test(line) && !/^(?: {2}|\t)\s*\S/.test(next);
   return { file, line, text, key: noteKey(text), day, status, standsAlone, heading };
 }

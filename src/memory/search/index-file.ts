@@ -49,7 +49,7 @@ export type Passage = {
   /** Passages of one thread whose ids are next to each other are neighbours in a conversation. */
   thread: number;
   kind: "user" | "assistant" | "tool" | "note";
-  /** The speaker, or a note's file. */
+  /** The speaker. Or a note's file, and on a second line the heading above the note. */
   source: string;
   /** A message's entry, where in its text the passage starts, and its time. 0 for a note. */
   seq: number;
@@ -178,11 +178,10 @@ export class IndexFile {
     if (!isBlocked) this.setState("erased", removed);
   }
 
-  /** The ids of a file's notes, by their text. */
-  notesIn(file: string): Map<string, number> {
-    return new Map(
-      this.#rows<[string, number]>("SELECT text, id FROM passages WHERE kind = 'note' AND source = ?", file),
-    );
+  notesIn(file: string): Indexed[] {
+    const sql = "SELECT id FROM passages WHERE kind = 'note' AND source BETWEEN ? AND ?";
+    // The vertical tab follows the line feed, so this is the file's name with any heading or none.
+    return this.#read(this.#values(sql, file, `${file}\v`));
   }
 
   /** The highest id in the range of a passage whose entry lies before `seq`. */

@@ -3,11 +3,12 @@
 import { sum } from "../../../common/compute.js";
 import { DAY_MS } from "../../../common/dates.js";
 import { ifMissing } from "../../../common/files.js";
-import { MARK, parseNotes } from "../notes/note.js";
+import { oneLine } from "../../../common/text.js";
+import { headingIn, isInProfile, parseNotes, splitMark } from "../notes/note.js";
 import { type NoteFile, noteFiles, readNoteFile } from "../notes/note-files.js";
 import { isUnverified, unverified } from "../notes/trust.js";
 import { split } from "../text/passages.js";
-import { ALL_IDS, type IndexFile } from "./index-file.js";
+import { ALL_IDS, type IndexFile, type Passage } from "./index-file.js";
 
 const VERSIONS = "versions";
 /** Many files are indexed in several transactions, since other processes wait for each. */
@@ -15,37 +16,44 @@ const NOTES_AT_ONCE = 500;
 
 /** Each file's version when it was indexed, by its name. */
 type Versions = Record<string, string>;
+type IndexedNote = Pick<Passage, "source" | "text" | "day">;
 
 const dayNumber = (date = ""): number => Date.parse(date) / DAY_MS || 0;
 
 /** When a note stopped being true, and whether another took its place. Unset for a current one. */
 export function retirementOf(note: string): { day: number; isReplaced: boolean } | undefined {
-  const [, how, date] = MARK.exec(note) ?? [];
-  return how === "replaced" || how === "retired" ? { day: dayNumber(date), isReplaced: how === "replaced" } : undefined;
+  const { status, markedDay } = splitMark(note);
+  const isReplaced = status === "replaced";
+  return isReplaced || status === "retired" ? { day: dayNumber(markedDay), isReplaced } : undefined;
 }
 
-/** Each note's day, by its text. A long one comes in parts, which all carry its marks. */
-async function readPassages(file: NoteFile): Promise<Map<string, number>> {
+/** A long one comes in parts, which all carry its marks. */
+async function readPassages(file: NoteFile): Promise<IndexedNote[]> {
   const notes = parseNotes(file.name, await readNoteFile(file).catch(ifMissing("")));
-  const passages = notes.flatMap(({ line, text, day, status }) => {
+  return notes.flatMap((note) => {
+    const { line, text, day, status } = note;
     if (status === "promoted" || !text) return [];
-    const mark = status === "current" ? "" : (MARK.exec(line)?.[0] ?? "");
+    const mark = status === "current" ? "" : splitMark(line).mark;
     const parts = split(text).map(({ start, end }) => text.slice(start, end));
-    return parts.map((part): [string, number] => [
-      (isUnverified(text) ? unverified(part) : part) + mark,
-      dayNumber(day),
-    ]);
+    // A copy in the profile stands under whichever heading came last there.
+    const hasHeading = note.heading && headingIn(line) === undefined && !(isInProfile(note) && day);
+    return parts.map((part) => ({
+      source: hasHeading ? `${file.name}\n${oneLine(note.heading.toWellFormed())}` : file.name,
+      text: (isUnverified(text) ? unverified(part) : part) + mark,
+      day: dayNumber(day),
+    }));
   });
-  return new Map(passages);
 }
 
-function setNotes(index: IndexFile, file: string, wanted: Map<string, number>): void {
-  const place = { kind: "note", source: file, seq: 0, start: 0, at: 0 } as const;
-  const held = index.notesIn(file);
+function setNotes(index: IndexFile, file: string, notes: IndexedNote[]): void {
+  const place = { kind: "note", seq: 0, start: 0, at: 0 } as const;
+  const nameOf = ({ source, day, text }: IndexedNote): string => [source, day, text].join("\n");
+  const wanted = new Map(notes.map((note) => [nameOf(note), note]));
+  const held = new Map(index.notesIn(file).map((note) => [nameOf(note), note.id]));
   let id = index.lastId(ALL_IDS) ?? 0;
-  for (const [text, id] of held) if (!wanted.has(text)) index.remove(id);
-  for (const [text, day] of wanted)
-    if (!held.has(text)) index.add({ ...place, id: ++id, thread: id, day, text, isUntrusted: isUnverified(text) });
+  for (const [name, id] of held) if (!wanted.has(name)) index.remove(id);
+  for (const [name, note] of wanted)
+    if (!held.has(name)) index.add({ ...place, ...note, id: ++id, thread: id, isUntrusted: isUnverified(note.text) });
 }
 
 /** A line that has left the files leaves no trace in the index. */
@@ -57,9 +65,9 @@ export async function indexNotes(index: IndexFile, workspace: string): Promise<v
   const changed = listed.filter(({ name, version }) => known[name] !== version);
   if (gone.length + changed.length === 0) return index.erase();
 
-  let read: { name: string; version?: string; notes: Map<string, number> }[] = gone.map((name) => ({
+  let read: { name: string; version?: string; notes: IndexedNote[] }[] = gone.map((name) => ({
     name,
-    notes: new Map(),
+    notes: [],
   }));
   function store(): void {
     index.transaction(() => {
@@ -71,7 +79,7 @@ export async function indexNotes(index: IndexFile, workspace: string): Promise<v
   }
   for (const file of changed) {
     read.push({ ...file, notes: await readPassages(file) });
-    if (sum(read, ({ notes }) => notes.size) >= NOTES_AT_ONCE) store();
+    if (sum(read, ({ notes }) => notes.length) >= NOTES_AT_ONCE) store();
   }
   store();
   // A line may have been forgotten since its file was read.

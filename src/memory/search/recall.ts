@@ -8,6 +8,7 @@ import { escapeTags } from "../../context/frames.js";
 import { ModelInstaller } from "../embedding/installer.js";
 import type { ModelSource } from "../embedding/model.js";
 import type { Forgotten } from "../forget/forgotten.js";
+import { noteKey } from "../notes/note.js";
 import type { EntryPosition } from "../text/passages.js";
 import type { Found, Hit, Paths } from "./engine.js";
 import { EngineProcess } from "./engine-process.js";
@@ -68,8 +69,22 @@ export type Attachment = { text: string; quotes: number[]; untrusted?: Untrusted
 /** One search process serves all of a worker's chats. */
 const engines = new Map<string | undefined, EngineProcess>();
 
-function excerptOf({ kind, source, session, seq, start, day, text, isUntrusted }: Found): Excerpt {
-  if (kind === "note") return { heading: source, text, isOutside: isUntrusted };
+const MAX_HEADING_CHARS = 60;
+
+/** The heading above a note, which may say whom it is about. */
+const headingOf = ({ source }: Found): string => source.split("\n")[1] ?? "";
+
+/** The model needs a note's day to tell old from new, and its file only to open it. */
+function placeOf(note: Found, withFile: boolean): string {
+  const [file = ""] = note.source.split("\n");
+  const day = note.day > 0 && dayName(note.day);
+  const place = !day ? file : !withFile ? day : file.includes(day) ? file : `${file}, noted ${day}`;
+  return headingOf(note) ? `${place}, under "${clip(headingOf(note), MAX_HEADING_CHARS)}"` : place;
+}
+
+function excerptOf(found: Found, { withFile }: { withFile: boolean }): Excerpt {
+  const { kind, source, session, seq, start, day, text, isUntrusted } = found;
+  if (kind === "note") return { heading: placeOf(found, withFile), text, isOutside: isUntrusted };
   const message = { session, seq, start, speaker: source, isResult: kind === "tool" };
   return { heading: dayName(day), text, message, isOutside: isUntrusted };
 }
@@ -79,17 +94,23 @@ function inOrderOfNeed(hits: Hit[], isHidden: (found: Found) => boolean): Found[
   const all = hits.flatMap(({ found, updates }) =>
     isHidden(found) ? [] : [...updates.filter((each) => !isHidden(each)), found],
   );
-  const nameOf = ({ kind, session, seq, start, text }: Found) =>
-    kind === "note" ? text : [session, seq, start].join();
-  return [...new Map(all.map((found) => [nameOf(found), found])).values()];
+  const nameOf = (found: Found) =>
+    (found.kind === "note" ? [headingOf(found), noteKey(found.text)] : [found.session, found.seq, found.start]).join(
+      "\n",
+    );
+  const named = new Map<string, Found>();
+  // Of a fact that was noted several times, the newest day tells how long it has held.
+  for (const found of all)
+    if (found.day >= (named.get(nameOf(found))?.day ?? found.day)) named.set(nameOf(found), found);
+  return [...named.values()];
 }
 
 /** The index may not have caught up with a forgetting yet. */
 const hiddenBy =
   (forgotten: Forgotten, chat: { chatId: string; stamp: string }) =>
-  ({ kind, session, seq, at, text }: Found): boolean =>
+  ({ kind, source, session, seq, at, text }: Found): boolean =>
     kind === "note"
-      ? forgotten.hides(text)
+      ? [text, ...source.split("\n").slice(1)].some((each) => forgotten.hides(each))
       : forgotten.hidesStored({ ...chat, session, entry: { kind: kind === "tool" ? "result" : kind, seq, at } }, text);
 
 const isInView = (note: string, view: string): boolean => view.includes(note) || view.includes(escapeTags(note));
@@ -145,7 +166,9 @@ export class Recall {
     const { hits, lost } = answer;
     const damaged = `\n(Not searched: ${counted(lost, "damaged line")} of the archive. \`besom doctor\` says where.)`;
     const caveat = unfinished + (lost ? damaged : "");
-    const excerpts = inOrderOfNeed(hits, hiddenBy(forgotten, { chatId, stamp })).map(excerptOf);
+    const excerpts = inOrderOfNeed(hits, hiddenBy(forgotten, { chatId, stamp })).map((found) =>
+      excerptOf(found, { withFile: true }),
+    );
     const { text, shown } = layOut(excerpts, maxChars - caveat.length);
     if (shown.some(({ isOutside }) => isOutside)) onOutside?.();
     return clip((text || NOTHING) + caveat, maxChars);
@@ -211,7 +234,7 @@ export class Recall {
         isHidden,
       );
       return layOut(
-        wanted.map((found) => ({ ...excerptOf(found), ...(found.day > 0 && { heading: dayName(found.day) }) })),
+        wanted.map((found) => excerptOf(found, { withFile: false })),
         maxChars,
       );
     };

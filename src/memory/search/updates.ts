@@ -1,6 +1,6 @@
 // With an old statement comes what later changed it. Shown alone, last year's door code would be taken for today's.
 import { memoized } from "../../../common/compute.js";
-import { MARK, stemsOf } from "../notes/note.js";
+import { splitMark, stemsOf } from "../notes/note.js";
 import type { Indexed } from "./index-file.js";
 import { retirementOf } from "./notes-index.js";
 import { ENDS_AS_QUESTION } from "./phrases.js";
@@ -18,7 +18,7 @@ export type Known = {
   notesOf(day: number): Indexed[];
 };
 
-const topicOf = memoized(({ text }: Indexed) => new Set(stemsOf(text.replace(MARK, ""))));
+const topicOf = memoized(({ text }: Indexed) => new Set(stemsOf(splitMark(text).bare)));
 /** Numbers are what changes, so they say nothing about whether the subject is the same. */
 const subjectOf = memoized((passage: Indexed) => new Set([...topicOf(passage)].filter((stem) => !/\d/.test(stem))));
 const directionOf = memoized(unit);
