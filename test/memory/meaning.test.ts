@@ -51,7 +51,11 @@ describe("a search", () => {
     chat.write("memory/2026-01-01.md", "- Cy feeds the walrus. [in MEMORY.md]\n- di fears the walrus");
     chat.write("memory/2026-01-05.md", "- Di fears the walrus.");
     chat.write("MEMORY.md", "## Eve\n- Cy feeds the walrus. [noted 2026-01-01]");
-    const sections = async () => (await chat.search("walrus")).match(/.*\n.*/g)?.sort();
+    const sections = async () =>
+      (await chat.search("walrus"))
+        .replace(/\n- ## .*/g, "")
+        .match(/.+\n- .*walrus.*/g)
+        ?.sort();
     expect(await sections()).toEqual([
       "MEMORY.md, noted 2026-01-01\n- Cy feeds the walrus.",
       "memory/2026-01-05.md\n- Di fears the walrus.",

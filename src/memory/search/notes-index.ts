@@ -4,7 +4,7 @@ import { sum } from "../../../common/compute.js";
 import { DAY_MS } from "../../../common/dates.js";
 import { ifMissing } from "../../../common/files.js";
 import { oneLine } from "../../../common/text.js";
-import { headingIn, isInProfile, parseNotes, splitMark } from "../notes/note.js";
+import { isInProfile, parseNotes, splitMark } from "../notes/note.js";
 import { type NoteFile, noteFiles, readNoteFile } from "../notes/note-files.js";
 import { isUnverified, unverified } from "../notes/trust.js";
 import { split } from "../text/passages.js";
@@ -36,7 +36,7 @@ async function readPassages(file: NoteFile): Promise<IndexedNote[]> {
     const mark = status === "current" ? "" : splitMark(line).mark;
     const parts = split(text).map(({ start, end }) => text.slice(start, end));
     // A copy in the profile stands under whichever heading came last there.
-    const hasHeading = note.heading && headingIn(line) === undefined && !(isInProfile(note) && day);
+    const hasHeading = note.heading && !(isInProfile(note) && day);
     return parts.map((part) => ({
       source: hasHeading ? `${file.name}\n${oneLine(note.heading.toWellFormed())}` : file.name,
       text: (isUnverified(text) ? unverified(part) : part) + mark,
