@@ -68,10 +68,9 @@ describe("keeping up", () => {
     expect(seqs).toEqual(Array.from({ length: 2000 }, (_, at) => at + 1));
   });
 
-  test("once an index was opened over a network, no machine gives it a write-ahead log", () => {
-    const path = join(tempFolder(), "index.sqlite");
+  test("once an index was made over a network, no machine gives it a write-ahead log", () => {
     const [EXT4, NFS] = [0xef53, 0x6969];
-    const hasLog = (type) => {
+    const hasLog = (path) => (type) => {
       vi.mocked(statfsSync).mockReturnValueOnce({ type });
       const index = new IndexFile(path);
       index.transaction(() => index.setState("type", type));
@@ -79,7 +78,8 @@ describe("keeping up", () => {
       index.close();
       return found;
     };
-    expect([EXT4, EXT4, NFS, EXT4].map(hasLog)).toEqual([true, true, false, false]);
+    expect([EXT4, EXT4].map(hasLog(join(tempFolder(), "local")))).toEqual([true, true]);
+    expect([NFS, EXT4].map(hasLog(join(tempFolder(), "shared")))).toEqual([false, false]);
   });
 
   test("a failed read is made good by the next search", async () => {
@@ -200,6 +200,12 @@ describe("what must not stay", () => {
     vi.spyOn(chat.archive, "read").mockRejectedValue(new Error("gone"));
     await chat.memory.eraseForgotten(chat.scope);
     await vi.waitFor(() => expect(bytesOnDisk(chat)).not.toContain("zeppelin"), 20_000);
+  });
+
+  test("an index that is no longer in use is really closed, which ends its log", async () => {
+    const [engine, folder] = [new EngineProcess(undefined), tempFolder()];
+    for (let chat = 0; chat < 9; chat++) await engine.call("indexedUpTo", join(folder, `${chat}`), "");
+    await vi.waitFor(() => expect(readdirSync(folder).filter((name) => name.startsWith("0"))).toEqual(["0"]), 10_000);
   });
 
   test("a forgetting makes no index where there was none", async () => {

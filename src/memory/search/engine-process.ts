@@ -48,7 +48,10 @@ export class EngineProcess {
   }
 
   #start(): ChildProcess {
-    const child = forkHelper(MAIN, this.modelFolder && !this.modelFailure ? [this.modelFolder] : [], SMALL_HEAP);
+    const child = forkHelper(MAIN, this.modelFolder && !this.modelFailure ? [this.modelFolder] : [], [
+      ...SMALL_HEAP,
+      "--expose-gc",
+    ]);
     const watch = setInterval(() => {
       if (this.#pending.size === 0) return;
       // A call may rightly take hours, and the process answers others meanwhile.

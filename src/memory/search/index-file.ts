@@ -106,7 +106,9 @@ export class IndexFile {
     return statSync(this.path, { throwIfNoEntry: false })?.ino === this.#inode;
   }
 
+  /** The file stays open until its statements are collected: the library has no other way to end them. */
   close(): void {
+    this.#statements.clear();
     this.#database.close();
   }
 

@@ -12,6 +12,8 @@ const SAMPLE_SIZE = 512;
 /** The sample is drawn again once the index has grown by this factor. */
 const RESAMPLE_GROWTH = 1.1;
 const MAX_REMEMBERED_NOTES = 10_000;
+/** Only a collection lets go of a closed file, and an idle process would make none. */
+const COLLECT_AFTER_MS = 2000;
 /** SQLite's codes for a damaged file, and for one that is no database. */
 const DAMAGED = [11, 26];
 
@@ -41,6 +43,7 @@ export class OpenIndex {
 }
 
 export class OpenIndexes {
+  #collection: NodeJS.Timeout | undefined;
   /** An idle one is closed soon, since an open file keeps its room on disk even after it is deleted. */
   readonly #open = new LRUCache<string, OpenIndex>({
     max: MAX_OPEN,
@@ -75,6 +78,11 @@ export class OpenIndexes {
   }
 
   #release(index: OpenIndex): void {
-    if (--index.users === 0) index.file.close();
+    if (--index.users > 0) return;
+    index.file.close();
+    this.#collection ??= setTimeout(() => {
+      this.#collection = undefined;
+      globalThis.gc?.();
+    }, COLLECT_AFTER_MS).unref();
   }
 }
