@@ -118,11 +118,13 @@ export async function readStartupNotes(workspace: string, tokens: number): Promi
   const hidden = current.filter((note) => !shown.has(note));
   const write = (isData: boolean) =>
     byFile(current.filter((note) => shown.has(note) && isUnverified(note.line) === isData));
-  const more = enclose("more-notes", `Not shown: ${counted(hidden.length, "more note")}. recall searches them.`);
+  const kind = hidden.every(({ line }) => isUnverified(line)) ? "unverified note" : "more note";
+  const more = enclose("more-notes", `Not shown: ${counted(hidden.length, kind)}. recall searches them.`);
   const notes = [...paragraphsOf(SOURCE, write).map(framed), ...(hidden.length ? [more] : [])].join("\n");
   return { files, notes, current, hidden };
 }
 
 /** For a prompt prefix's text, which ends with the notes. */
 export const withoutNotes = (text: string): string => text.split(NOTES_START, 1)[0] ?? "";
-export const hasHiddenNotes = (text: string): boolean => text.endsWith("</besom-more-notes>");
+/** Unverified ones do not count. They are neither attached nor promoted, so there is nothing to do about them. */
+export const hasHiddenNotes = (text: string): boolean => / more notes?\. [^<]*<\/besom-more-notes>$/.test(text);
