@@ -8,6 +8,7 @@ import { EngineProcess } from "../../src/memory/search/engine-process.js";
 import { ALL_IDS, IndexFile } from "../../src/memory/search/index-file.js";
 import { Indexer } from "../../src/memory/search/indexer.js";
 import { chatIndexPath, indexFolder } from "../../src/memory/search/location.js";
+import { OpenIndexes } from "../../src/memory/search/open-indexes.js";
 import { Recall } from "../../src/memory/search/recall.js";
 import { differingBits } from "../../src/memory/search/vectors.js";
 import { tempFolder } from "../support/folder.js";
@@ -206,6 +207,17 @@ describe("what must not stay", () => {
     const [engine, folder] = [new EngineProcess(undefined), tempFolder()];
     for (let chat = 0; chat < 9; chat++) await engine.call("indexedUpTo", join(folder, `${chat}`), "");
     await vi.waitFor(() => expect(readdirSync(folder).filter((name) => name.startsWith("0"))).toEqual(["0"]), 10_000);
+  });
+
+  test("an index that cannot be rewritten is deleted", async () => {
+    const folder = tempFolder();
+    const erased = new OpenIndexes().use(join(folder, "index"), ({ file }) => {
+      vi.spyOn(file, "totals").mockReturnValue({ removed: 1 });
+      // SQLite refuses that within a transaction, as it does on a full disk.
+      file.transaction(() => file.erase());
+    });
+    await expect(erased).rejects.toThrow("being built again");
+    expect(readdirSync(folder)).toEqual([]);
   });
 
   test("a forgetting makes no index where there was none", async () => {
