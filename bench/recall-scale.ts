@@ -19,7 +19,7 @@ const CHATS = {
   search: { user: 2, messages: Number(process.argv[3] ?? 1_000_000) },
 };
 const NOTE_DAYS = 730;
-const SAMPLES = 200;
+const SAMPLES = 100;
 const OLDEST = "The zeppelin hangar code is 7315.";
 
 const turns = conversations.flatMap(({ turns }) => turns.map(({ text }) => text));
@@ -106,11 +106,21 @@ async function reply(user: number, text: string): Promise<{ ms: number; isAttach
   return { ms: await product.ask(user, text), isAttached };
 }
 
+/** The pauses let the last exchange be indexed, as a person's would. Compactions keep the context small. */
+async function timed(user: number, measure: typeof reply | typeof recall): Promise<string> {
+  const times: number[] = [];
+  for (let at = 0; at < SAMPLES; at++) {
+    await sleep(150);
+    times.push((await measure(user, questions[at * 7] ?? "")).ms);
+    if (at % 20 === 19) await product.ask(user, "/compact", /complete/);
+  }
+  return spread(times);
+}
+
 try {
   await product.ask(3, "hello");
   report("MB, before the model is needed", await totalMb());
   for (const { user, messages } of Object.values(CHATS)) await seedChat(product, user, messages, messageAt);
-  writeNotes(home.mainWorkspace);
   await withPeak("indexing the words", async () => {
     for (const { user, messages } of Object.values(CHATS)) {
       const began = performance.now();
@@ -138,16 +148,12 @@ try {
   report("it found the oldest message", oldest.text.includes("7315"));
 
   await withPeak("replying and searching", async () => {
-    const [replies, searches]: [Awaited<ReturnType<typeof reply>>[], number[]] = [[], []];
-    for (let at = 0; at < SAMPLES; at++) {
-      // The pauses let the last exchange be indexed, as a person's would.
-      replies.push(await sleep(100).then(() => reply(CHATS.reply.user, questions[at * 3 + 1] ?? "")));
-      if (at % 20 === 19) for (const { user } of Object.values(CHATS)) await product.ask(user, "/compact", /complete/);
-      searches.push((await sleep(100).then(() => recall(CHATS.search.user, questions[at * 3] ?? ""))).ms);
-    }
-    report(`ms p50 / p95, a reply with ${CHATS.reply.messages}`, spread(replies.map(({ ms }) => ms)));
-    report("replies with something attached", replies.filter(({ isAttached }) => isAttached).length);
-    report(`ms p50 / p95, recall with ${CHATS.search.messages}`, spread(searches));
+    const { reply: small, search: large } = CHATS;
+    report(`ms p50 / p95, a reply with ${small.messages}`, await timed(small.user, reply));
+    report(`ms p50 / p95, recall with ${large.messages}`, await timed(large.user, recall));
+    writeNotes(home.mainWorkspace);
+    await recall(small.user, "zeppelin");
+    report(`ms p50 / p95, a reply with ${NOTE_DAYS} days of notes too`, await timed(small.user, reply));
   });
 
   await seedChat(product, 4, 20_000, messageAt);

@@ -20,9 +20,9 @@ export const PLANS = {
   asked: {
     byWords: 150,
     byMeaning: 200,
-    postings: 10_000,
+    postings: 6000,
     reach: REACH,
-    passages: 900,
+    passages: 800,
     range: ALL_IDS,
     measure: "angle",
   },

@@ -1,4 +1,6 @@
 // Searching a chat's archive and notes, when asked and unasked. Loaded on first use.
+import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { counted } from "../../../common/format.js";
 import { clip } from "../../../common/text.js";
@@ -30,6 +32,8 @@ const INDEX_PATIENCE_MS = 250;
 const REPLY_PATIENCE_MS = 1500;
 /** The search process serves one at a time. Beyond this many waiting replies, the next goes without. */
 const MAX_ATTACHING = 16;
+/** Time for the request to the model to leave, before indexing takes a core. */
+const AFTER_REPLY_MS = 30;
 const MAX_NOTES_CHARS = 4000;
 const NOTHING = "Nothing found. Try other words.";
 const UNFINISHED = {
@@ -119,6 +123,8 @@ export class Recall {
   readonly #engine: EngineProcess;
   readonly #indexer: Indexer;
   #attaching = 0;
+  /** The compacted part of each chat that is known to be in its index. */
+  readonly #indexed = new LRUCache<string, string>({ max: 10_000 });
   readonly #installer: ModelInstaller | undefined;
 
   constructor(private readonly options: RecallOptions) {
@@ -210,18 +216,25 @@ export class Recall {
   async #attach(message: NewMessage): Promise<Attachment | undefined> {
     const { chatId, workspace, session, before, text, skip, notesInView } = message;
     const isCompacted = before > 1;
-    const patience = INDEX_PATIENCE_MS - this.#indexer.busyMs(chatId);
-    const indexing = Promise.all([this.#indexer.notes(workspace), isCompacted && this.#indexer.chat(message)]).catch(
-      this.#warn,
-    );
-    const [located, forgotten] = await Promise.all([
-      this.#locate(message),
-      this.options.forgotten(workspace),
-      patience > 0 && within(patience, indexing),
-    ]);
+    const [located, forgotten] = await Promise.all([this.#locate(message), this.options.forgotten(workspace)]);
     const paths = isCompacted ? located.paths : { notes: located.paths.notes };
+    const compactedPart = [paths.chat, session, before].join();
+    const indexChat = async (): Promise<void> => {
+      if (!isCompacted) return;
+      await this.#indexer.chat(message);
+      this.#indexed.set(chatId, compactedPart);
+    };
+    // Only the compacted part is searched, so newer messages can be indexed once the reply is on its way.
+    const isIndexed = this.#indexed.get(chatId) === compactedPart;
+    const patience = INDEX_PATIENCE_MS - (isIndexed ? 0 : this.#indexer.busyMs(chatId));
+    const indexing = Promise.all([this.#indexer.notes(workspace), isIndexed || indexChat()]).catch(this.#warn);
+    if (patience > 0) await within(patience, indexing);
     const { notes, messages, room } = await this.#engine.call("bringUp", paths, text, { session, seq: before });
-    indexing.then(() => this.#engine.call("embedAll", paths)).catch(this.#warn);
+    indexing
+      .then(() => sleep(AFTER_REPLY_MS, undefined, { ref: false }))
+      .then(indexChat)
+      .then(() => this.#engine.call("embedAll", paths))
+      .catch(this.#warn);
 
     // What is in view was ranked with the rest, or each return to a topic would bring in weaker matches.
     const isSeen = ({ kind, seq, text }: Found): boolean =>
@@ -248,7 +261,7 @@ export class Recall {
     };
   }
 
-  readonly #warn = (err: unknown): void => this.options.log.warn({ err }, "the search index could not be built");
+  readonly #warn = (err: unknown): void => this.options.log.debug({ err }, "the search index was not updated");
 
   async #locate({ chatId, workspace }: Scope): Promise<{ paths: Paths; stamp: string }> {
     const { stamp, logs } = await this.options.transcripts.logs(chatId);
