@@ -2,6 +2,7 @@
 // no harm, and all its memory is freed. A worker thread's limits would not cover buffers or native code.
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import pLimit from "p-limit";
 import type { JobReply } from "./subprocess-main.js";
 import { unlessAborted, withDeadline } from "./wait.js";
@@ -15,8 +16,8 @@ const REUSABLE_BYTES = 160 * 2 ** 20;
 const limitConcurrency = pLimit(3);
 
 const MAIN = new URL("./subprocess-main.js", import.meta.url);
-// A run from the TypeScript sources needs their loader.
-const LOADER = import.meta.url.endsWith(".ts") ? ["--import", import.meta.resolve("tsx/esm")] : [];
+/** In a run from the sources, a program exists only as TypeScript, and needs a loader. */
+const loaderFor = (program: URL): string[] => (existsSync(program) ? [] : ["--import", import.meta.resolve("tsx/esm")]);
 
 /** At most one waiting process for each module. */
 const idle = new Map<string, { child: ChildProcess; timer: NodeJS.Timeout }>();
@@ -31,7 +32,7 @@ function takeIdle(file: string): ChildProcess | undefined {
 /** Starts a module of besom's own as a process that takes messages. It does not keep besom from ending. */
 export function forkHelper(program: URL, args: string[], nodeOptions: string[]): ChildProcess {
   const child = fork(program, args, {
-    execArgv: [...LOADER, ...nodeOptions],
+    execArgv: [...loaderFor(program), ...nodeOptions],
     // It parses what strangers wrote, so it gets none of besom's keys.
     env: Object.fromEntries(["LD_LIBRARY_PATH", "TMPDIR", "MALLOC_ARENA_MAX"].map((name) => [name, process.env[name]])),
     serialization: "advanced",

@@ -74,7 +74,7 @@ async function talkDuringCompact(besom, figures) {
     ({ kind, firstTokenAt }) => kind !== "read" && firstTokenAt,
     ({ kind, firstTokenAt }) => kind === "summary" && firstTokenAt,
   ];
-  for (const isMoment of moments.slice(0, IS_SHORT ? 1 : undefined)) {
+  for (const isMoment of moments) {
     const hasCome = () => besom.calls.some((call) => !call.isOver && isMoment(call));
     await besom.wait(() => !besom.isCompacting() || hasCome(), "a background call");
     if (besom.isCompacting()) busy.push((await besom.say(QUESTION)).firstTokenMs);
@@ -110,8 +110,10 @@ test.for(IS_SHORT ? SETUPS.slice(0, 1) : SETUPS)("$name: a chat outgrows the win
   await talk(besom);
   await compactAtTheLimit(besom, server, figures);
   await outgrowTheWindow(besom, figures);
-  await talkDuringCompact(besom, figures);
-  if (!IS_SHORT) await compactWithoutAudit(besom, server, figures);
+  if (!IS_SHORT) {
+    await talkDuringCompact(besom, figures);
+    await compactWithoutAudit(besom, server, figures);
+  }
   console.log(setup.name, figures);
 
   expect((await besom.say(QUESTION)).call.body).toContain(LOCKER);
