@@ -109,8 +109,8 @@ test.for(IS_SHORT ? SETUPS.slice(0, 1) : SETUPS)("$name: a chat outgrows the win
 
   await talk(besom);
   await compactAtTheLimit(besom, server, figures);
-  await outgrowTheWindow(besom, figures);
   if (!IS_SHORT) {
+    await outgrowTheWindow(besom, figures);
     await talkDuringCompact(besom, figures);
     await compactWithoutAudit(besom, server, figures);
   }
