@@ -28,6 +28,14 @@ export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim(
 /** For comparing a name with what someone has typed. */
 export const folded = (text: string): string => oneLine(text).normalize("NFKC").toLowerCase();
 
+/** In a pattern, `*` matches anything. Case does not count. */
+export function matchesAny(patterns: readonly string[], name: string): boolean {
+  return patterns.some((pattern) => {
+    const pieces = pattern.split("*").map((piece) => piece.replace(/\W/g, "\\$&"));
+    return new RegExp(`^${pieces.join(".*")}$`, "i").test(name);
+  });
+}
+
 export const escapeXml = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;");
 

@@ -5,6 +5,7 @@ import { holdersOf, isAtLeast } from "../../queue/messages.js";
 import type { ToolCall } from "../context/messages.js";
 import { coerceInput } from "../tools/coerce.js";
 import { type PreparedCall, says, type Tool, type ToolContext, type ToolOutcome } from "../tools/core/port.js";
+import { intendedCall } from "../tools/mcp/lookup.js";
 import type { Toolbox } from "../tools/toolbox.js";
 
 export type ReadyCall = PreparedCall & Pick<Tool, "needs" | "repeatable"> & { call: ToolCall };
@@ -26,13 +27,14 @@ export async function prepareCall(
   try {
     if (call.inputError)
       throw new Error(`Not run. ${call.inputError}\nMake the call again, with one valid JSON object.`);
-    const tool = await toolbox.find(call.name);
-    if (!tool) throw new Error(`There is no tool named ${call.name} at present.`);
+    const { name, input } = intendedCall(call);
+    const tool = await toolbox.find(name);
+    if (!tool) throw new Error(`There is no tool named ${name} at present.`);
     const { needs, repeatable } = tool;
     if (!isAtLeast(context.asker.role, needs)) {
-      throw new Error(`Not run: ${call.name} is only for ${holdersOf(needs)}.`);
+      throw new Error(`Not run: ${name} is only for ${holdersOf(needs)}.`);
     }
-    const prepared = await tool.prepare(coerceInput(call.input, tool.definition.inputSchema), context);
+    const prepared = await tool.prepare(coerceInput(input, tool.definition.inputSchema), context);
     return { ...prepared, call, needs, repeatable, run: async () => prepared.run().catch(failed) };
   } catch (error) {
     const outcome = failed(error);

@@ -8,6 +8,7 @@ import { tuneHeapForLoading } from "./wiring/process.js";
 const CHAT = "a chat's id, a unique start of it, or its title";
 const sessions = () => import("./verbs/sessions.js");
 const backup = () => import("./verbs/backup.js");
+const mcp = () => import("./verbs/mcp.js");
 const loader = () => import("../ops/settings/load.js");
 
 let network: Promise<void> | undefined;
@@ -60,6 +61,16 @@ verb("doctor", "check the set-up, and name the fix for each fault")
 verb("pull", "download the embedding model now, which lets search go by meaning").action(async () =>
   (await import("./verbs/pull.js")).pull(await config()),
 );
+
+const mcpVerb = verb("mcp", "sign in to a hosted MCP server, or out");
+
+verb("login", "sign in with OAuth; the browser may be on another machine", mcpVerb)
+  .argument("[server]", "its name in the settings")
+  .action(async (server) => (await mcp()).login(await config(), server));
+
+verb("logout", "delete a server's tokens", mcpVerb)
+  .argument("<server>")
+  .action(async (server) => (await mcp()).logout(await config(), server));
 
 const importVerb = verb("import", "move in from another agent");
 

@@ -49,13 +49,14 @@ export const status: ControlCommand = {
   async run(context) {
     const { command, state, entries, ledger, compactions } = context;
     const { chat, session, fallback, compactionFailures: failed } = state;
-    const [profile, spent, today, overall, flush, whyWordsOnly] = await Promise.all([
+    const [profile, spent, today, overall, flush, whyWordsOnly, serversDown] = await Promise.all([
       profileOf(context, state),
       ledger.session(chat.id, session.number),
       ledger.today(chat.id),
       seesEverything(command) ? ledger.today() : undefined,
       compactions.lastFlush(chat.id),
       context.memory.whyWordsOnly(),
+      context.toolbox.mcp.problems(),
     ]);
     const view = await viewOrBlank(context, profile, state, entries);
     const tokens = contextTokens(view);
@@ -72,6 +73,9 @@ export const status: ControlCommand = {
       `💰 Cost: ${formatCost(spent)} this session, ${formatCost(today)} today${elsewhere}`,
       activityLine(state),
       whyWordsOnly && `🔎 Search: by words only. ${whyWordsOnly}`,
+      ...serversDown.map(
+        ({ server, reason }) => `🔌 MCP: ${server} is down.${seesEverything(command) ? ` ${reason}` : ""}`,
+      ),
       cutWarning(view),
       fallback && `⚠️ Degraded: the last answer came from the fallback, ${fallback}`,
       flush?.failure && `⚠️ Degraded: the last memory flush failed. ${flush.failure}`,

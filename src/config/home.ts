@@ -4,6 +4,9 @@ import type { Chat } from "../../queue/messages.js";
 export class Home {
   readonly settingsFile: string;
   readonly envFile: string;
+  /** The OAuth tokens of MCP servers, and the folder that is locked while they change. */
+  readonly mcpSignIns: string;
+  readonly mcpLock: string;
   readonly redis: string;
   /** A home of its own for the offline chat. */
   readonly offline: string;
@@ -16,6 +19,8 @@ export class Home {
   constructor(readonly root: string) {
     this.settingsFile = join(root, "config.json5");
     this.envFile = join(root, ".env");
+    this.mcpSignIns = join(root, "mcp-sign-ins.json");
+    this.mcpLock = join(root, "mcp-lock");
     this.redis = join(root, "redis");
     this.offline = join(root, "offline");
     this.mainWorkspace = join(root, "workspace");

@@ -40,6 +40,8 @@ export const settingsSchemaFor = (apis: string[]) =>
     agents: section({ defaults: agentDefaults }),
     models: modelsSection(apis),
     tools,
+    // For editors. Its servers are moved to `tools.mcp.servers` before the settings are parsed.
+    mcpServers: z.looseObject({}).optional().describe("MCP servers, as their READMEs give them."),
     media,
     channels,
     backup,

@@ -1,29 +1,6 @@
 import { z } from "zod";
-import { DAY_MS } from "../../common/dates.js";
-import { byteSize, duration, section, toggle } from "./values.js";
-
-const httpUrl = z.url({ protocol: /^https?$/ });
-const timeLimit = duration.refine((ms) => ms > 0 && ms <= DAY_MS, "must be more than 0 and at most a day");
-
-const mcpServer = z
-  .strictObject({
-    command: z.string().min(1).optional().describe("The program of a stdio server."),
-    args: z.array(z.string()).default([]).describe("Its arguments."),
-    cwd: z.string().optional().describe("The folder that it runs in."),
-    env: z.record(z.string(), z.string()).default({}).describe("Its environment. A value may name a variable."),
-    url: httpUrl.optional().describe("The address of a Streamable HTTP server."),
-    headers: z.record(z.string(), z.string()).default({}).describe("Its headers. A value may name a variable."),
-    role: z.enum(["owner", "guest", "member"]).default("owner").describe("The least role that may call its tools."),
-    tools: z.array(z.string()).optional().describe("Offer only these of its tools."),
-    timeout: timeLimit.prefault("60s").describe("How long one call may take."),
-  })
-  .refine(({ command, url }) => !command !== !url, "needs either `command` or `url`");
-
-// A server's name may hold no double underscore, since that separates it from the tool's name.
-const serverName = z
-  .string()
-  .max(24)
-  .regex(/^[a-z][a-z\d]*([-_][a-z\d]+)*$/i, "must be letters and digits, joined by single - or _");
+import { mcpServer } from "./mcp.js";
+import { byteSize, httpUrl, nonBlank, section, timeLimit, toggle } from "./values.js";
 
 export const tools = section({
   files: section({
@@ -44,6 +21,7 @@ export const tools = section({
         "Let a confined command use the host's network. By default it may, unless `REDIS_URL` has no password.",
       ),
     timeout: timeLimit.prefault("2m").describe("How long a command may run."),
+    env: z.array(nonBlank).default([]).describe("Variables that commands get too, such as a skill's API key."),
   }),
   web: section({
     fetch: section({
@@ -66,9 +44,11 @@ export const tools = section({
     }),
   }),
   mcp: section({
-    servers: z.record(serverName, mcpServer).default({}).describe("MCP servers, by name."),
+    servers: z
+      .record(nonBlank, mcpServer)
+      .default({})
+      .describe("MCP servers, by name. A README's `mcpServers` block works too."),
   }),
 });
 
 export type ToolSettings = z.output<typeof tools>;
-export type McpServerSettings = z.output<typeof mcpServer>;

@@ -4,6 +4,7 @@ import bytes from "bytes";
 import ms from "ms";
 import { z } from "zod";
 import { sum } from "../../common/compute.js";
+import { DAY_MS } from "../../common/dates.js";
 
 /** "1.000" is one to some people and a thousand to others. */
 export const hasUnclearPoint = (text: string): boolean => /^-?[1-9]\d{0,2}\.\d{3}(?!\d)/.test(text);
@@ -30,6 +31,8 @@ function readDuration(text: string): number | undefined {
 /** `"30m"`, `"1H"` or `"90 seconds"`, in milliseconds. A bare number other than 0 has no clear unit, and is refused. */
 export const duration = quantity(readDuration, NOT_A_DURATION);
 
+export const timeLimit = duration.refine((ms) => ms > 0 && ms <= DAY_MS, "must be more than 0 and at most a day");
+
 /** For the one setting in which OpenClaw's users know a bare number as minutes. */
 export const durationOrMinutes = quantity(
   (text) => readDuration(/^[\d.]+$/.test(text) ? `${text}m` : text),
@@ -45,6 +48,7 @@ export const byteSize = quantity((text) => {
 export const count = z.number().int().nonnegative();
 export const usd = z.number().nonnegative();
 export const nonBlank = z.string().trim().min(1);
+export const httpUrl = z.url({ protocol: /^https?$/ });
 export const toggle = (byDefault: boolean, meaning: string) => z.boolean().default(byDefault).describe(meaning);
 
 /** A group of settings that may be left out. */

@@ -3,7 +3,7 @@
 import { sum } from "../../common/compute.js";
 import { MINUTE_MS } from "../../common/dates.js";
 import { isRecord } from "../../common/json.js";
-import { head, tail } from "../../common/text.js";
+import { head, matchesAny, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { Replacement } from "./entries.js";
 import { type Part, textOf, textPart } from "./messages.js";
@@ -29,15 +29,8 @@ export function pruningRoute({ mode, ttl }: PruningSettings, traits: ModelTraits
   return { side: "client", ttlMs: ttl ?? (mode ? 5 : 60) * MINUTE_MS };
 }
 
-function matches(patterns: readonly string[], tool: string): boolean {
-  return patterns.some((pattern) => {
-    const pieces = pattern.split("*").map((piece) => piece.replace(/\W/g, "\\$&"));
-    return new RegExp(`^${pieces.join(".*")}$`, "i").test(tool);
-  });
-}
-
 const isPrunable = ({ tools: { allow, deny } }: PruningSettings, tool: string): boolean =>
-  !matches(deny, tool) && (!allow.length || matches(allow, tool));
+  !matchesAny(deny, tool) && (!allow.length || matchesAny(allow, tool));
 
 export function serverClearing(view: View, window: number, settings: PruningSettings): ModelRequest["clearing"] {
   const { prefix, items } = view;

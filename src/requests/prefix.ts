@@ -15,7 +15,7 @@ import type { Limits } from "../context/limits.js";
 import { buildView, EMPTY_PREFIX, type View, viewWith } from "../context/view.js";
 import { readStartupNotes, withoutNotes } from "../memory/notes/startup.js";
 import type { Model } from "../model/port.js";
-import { listSkills } from "../tools/skills.js";
+import { isFromMcp } from "../tools/mcp/lookup.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { ModelServices } from "./profile.js";
 import { type ModelProfile, profileOf } from "./profile.js";
@@ -61,7 +61,7 @@ export const pinsText = (pins: readonly string[]): string =>
 export type PrefixServices = ModelServices & {
   home: Home;
   commands: readonly { name: string }[];
-  toolbox: Pick<Toolbox, "list">;
+  toolbox: Pick<Toolbox, "list" | "listSkills" | "revision" | "mcp">;
 };
 export type PrefixContext = PrefixServices & { chat: ChatTransaction };
 
@@ -90,7 +90,7 @@ async function makePrefix(services: PrefixServices, profile: ModelProfile, state
   const [fixed, startup, skills] = await Promise.all([
     fixedPart(services, profile),
     readStartupNotes(workspace, notesBudget(profile.limits)),
-    profile.model.traits.tools && listSkills(workspace),
+    profile.model.traits.tools && services.toolbox.listSkills(workspace),
   ]);
   const notes = [describeChat(state.chat, profile.model), startup.files, skills, startup.notes];
   const midTurn = Boolean(state.turn?.steps);
@@ -106,18 +106,23 @@ export async function renewPrefix(context: PrefixContext): Promise<void> {
   context.chat.appendEdit(await nextPrefix(context));
 }
 
-/** The chats whose prefix was compared since besom started, by the toolbox that was made then. */
-const comparedSinceStart = memoized((_toolbox: object) => new Set<string>());
+/** The chats whose prefix has been compared, for each revision of the toolbox. */
+const comparedWith = memoized((_revision: object) => new Set<string>());
 
 /**
  * Renews the prefix if a setting, a tool, a skill, a start-up file or a note has changed. That would spoil a warm cache,
- * so it is done only when the cache is cold, and once after a restart.
+ * so it is done only when the cache is cold, and once after a restart, a change of the settings or the arrival of
+ * an MCP server.
  */
 export async function refreshPrefix(context: PrefixContext, profile: ModelProfile): Promise<void> {
-  const { chat } = context;
+  const { chat, toolbox } = context;
+  void toolbox.mcp.retry();
+  const isStarting = await toolbox.mcp.isStarting();
   const isCold = Date.now() >= cacheExpiresAt(chat.state.cacheStats);
-  const compared = comparedSinceStart(context.toolbox);
+  const compared = comparedWith(toolbox.revision);
   if (!isCold && compared.has(chat.id)) return;
+  // A server that is slow to start would cost two edits: one that takes its tools out, and one that puts them back.
+  if (!isCold && isStarting && chat.view.prefix.tools.some(isFromMcp)) return;
   compared.add(chat.id);
   const next = await makePrefix(context, profile, chat.state);
   // New notes are mostly in view already, and a local server's cache never lapses, so they alone are not worth an edit.

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
-import { type Environment, type Settings, withVariables } from "../config/schema.js";
+import type { Home } from "../config/home.js";
+import type { Environment, Settings } from "../config/schema.js";
 import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
@@ -15,18 +16,28 @@ import { readTool } from "./files/read.js";
 import { searchTool } from "./files/search.js";
 import { sendFileTool } from "./files/send-file.js";
 import { writeTool } from "./files/write.js";
+import { McpServers } from "./mcp/servers.js";
+import { enabledServers } from "./mcp/settings.js";
 import { recallTool } from "./recall.js";
 import { rememberTool } from "./remember.js";
 import { scheduleTool } from "./schedule.js";
+import { listSkills } from "./skills/list.js";
 import { webFetchTool } from "./web/fetch.js";
 import { webSearchTool } from "./web/search.js";
 
 export type Toolbox = ReturnType<typeof createToolbox>;
-type ToolboxOptions = { settings: Settings; env: Environment; log: Logger; memory: Memory; schedules: Schedules };
+type ToolboxOptions = {
+  settings: Settings;
+  env: Environment;
+  home: Home;
+  log: Logger;
+  memory: Memory;
+  schedules: Schedules;
+};
 
 /** Throws a `SetupError` for settings that cannot work. MCP servers start in the background. */
-export function createToolbox({ settings, env, log, memory, schedules }: ToolboxOptions) {
-  const { files, exec, web, mcp } = settings.tools;
+export function createToolbox({ settings, env, home, log, memory, schedules }: ToolboxOptions) {
+  const { files, exec, web } = settings.tools;
   const closing = new AbortController();
   const storage = { quota: new Quota(files.maxWorkspaceBytes), history: new History(files.maxWorkspaceBytes) };
   const proxies = readProxies(env);
@@ -47,33 +58,33 @@ export function createToolbox({ settings, env, log, memory, schedules }: Toolbox
     scheduleTool(schedules),
   ].filter((tool) => tool !== undefined);
 
-  const servers = Object.entries(mcp.servers)
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, written]) => {
-      const fill = (values: Record<string, string>) => withVariables(values, env, `tools.mcp.servers.${name}`);
-      return { name, server: { ...written, env: fill(written.env), headers: fill(written.headers) } };
-    })
-    .map(({ name, server }) => ({
-      prefix: `${name}__`,
-      loaded: import("./mcp/server.js").then(({ startMcpServer }) => startMcpServer(name, server, childProxy, log)),
-    }));
+  let revision = {};
+  const onFirstTools = () => {
+    revision = {};
+  };
+  const mcp = new McpServers({ home, proxy: childProxy, log, onFirstTools });
+  mcp.configure(enabledServers({ settings, env, home }));
 
   return {
+    /** A new object whenever running chats should have their prompt brought up to date. */
+    get revision(): object {
+      return revision;
+    },
+    mcp: mcp as Pick<McpServers, "isStarting" | "retry" | "problems">,
+    listSkills: (workspace: string) => listSkills(workspace, { exec, env }),
     /** Pass it in each call's `ToolContext`. */
     mediaQuota: toolMediaQuota(settings.media.maxChatBytes),
     /** In a stable order. */
     async list(): Promise<Tool[]> {
-      const offered = await Promise.all(servers.map(async ({ loaded }) => (await loaded).tools()));
-      return [...builtIn, ...offered.flat()];
+      return [...builtIn, ...(await mcp.list())];
     },
     /** Undefined if there is no such tool, as when an MCP server has withdrawn it. */
     async find(name: string): Promise<Tool | undefined> {
-      const server = await servers.find(({ prefix }) => name.startsWith(prefix))?.loaded;
-      return (server ? await server.tools() : builtIn).find((tool) => tool.definition.name === name);
+      return builtIn.find((tool) => tool.definition.name === name) ?? mcp.find(name);
     },
     async close() {
       closing.abort(new Error("besom is shutting down."));
-      await Promise.all(servers.map(async ({ loaded }) => (await loaded).close()));
+      await mcp.close();
       await childProxy.close();
     },
   };

@@ -1,36 +1,18 @@
-import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { createServer } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 import { describe, expect, test } from "vitest";
 import { tools } from "../../src/config/tools.js";
-import { toDefinition } from "../../src/tools/mcp/definition.js";
+import { prefixFor, toDefinition } from "../../src/tools/mcp/definition.js";
 import { toOutcome } from "../../src/tools/mcp/result.js";
 import { tempFolder } from "../support/folder.js";
 import { until } from "../support/until.js";
 import { openToolbox, textOf } from "./open-toolbox.js";
 import { serve } from "./serve.js";
+import { serveEverything } from "./serve-everything.js";
 
 const program = (name: string) => resolve(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
-
-/** The reference server behind HTTP. Its own entry point would listen on every interface. */
-async function serveEverything(port?: number) {
-  const sessions = new Map<string, StreamableHTTPServerTransport>();
-  const servers = [];
-  const http = await serve(async (request, response) => {
-    const id = request.headers["mcp-session-id"] as string | undefined;
-    if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
-    const session = randomUUID();
-    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => session });
-    sessions.set(session, transport);
-    const { server } = createServer();
-    servers.push(server);
-    await server.connect(transport);
-    return transport.handleRequest(request, response);
-  }, port);
-  return { ...http, sessions, servers };
-}
 
 async function connect(servers: object, awaited: string, env = {}) {
   const opened = openToolbox({ mcp: { servers } }, env);
@@ -104,6 +86,18 @@ describe("an HTTP server", () => {
     await until(async () => !(await toolbox.find("web__late")));
   });
 
+  test("that speaks only the older SSE transport is reached without being told so", async () => {
+    let transport: SSEServerTransport;
+    const { url } = await serve((request, response) => {
+      if (request.url.startsWith("/messages")) return transport.handlePostMessage(request, response);
+      if (request.method !== "GET") return response.writeHead(405).end();
+      transport = new SSEServerTransport("/messages", response);
+      return createServer().server.connect(transport);
+    });
+    const { text } = await connect({ old: { url, tools: ["e*"], excludeTools: ["get-*"] } }, "old__echo");
+    expect(await text("old__echo", { message: "hi" })).toBe("Echo: hi");
+  });
+
   test("that has forgotten the session runs the call in a new one", async () => {
     const { url, sessions } = await serveEverything();
     const { text } = await connect({ web: { url } }, "web__echo");
@@ -159,7 +153,7 @@ test("dead, silent and refusing servers cost only their own tools, and no key is
   const { names, log } = await connect(servers, "good__echo");
   expect((await names()).slice(-2)).toEqual(["schedule", "good__echo"]);
   await until(() => ["dead", "refusing"].every((name) => log.lines.some(({ server }) => server === name)));
-  expect(JSON.stringify(log.lines)).toContain("ENOENT");
+  expect(JSON.stringify(log.lines)).toContain("missing was not found");
   expect(JSON.stringify(log.lines)).not.toContain("hush");
 });
 
@@ -173,6 +167,15 @@ describe("definitions", () => {
     expect(names[0]).toBe("s__a_b");
     expect(new Set(names).size).toBe(7);
     for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
+  });
+
+  test("get a valid prefix from any server's name", () => {
+    const prefixes = ["my_db-2", "a__b", "a b", "github.com/o/git", "@21st-dev/magic", "地図", "x".repeat(90)].map(
+      prefixFor,
+    );
+    expect(prefixes.slice(0, 4).map((each) => each.replace(/-\w{4}$/, ""))).toEqual(["my_db-2", "a-b", "a-b", "git"]);
+    expect(new Set(prefixes).size).toBe(7);
+    for (const prefix of prefixes) expect(prefix).toMatch(/^(?!.*__)[a-z][\w-]{0,23}$/);
   });
 
   test("keep the parameters of a choice of shapes, without the choice", () => {
@@ -212,7 +215,6 @@ test("structured data is given unless the text holds it already", async () => {
 
 test("faulty server settings are refused with the reason", () => {
   expect(() => tools.parse({ mcp: { servers: { a: {} } } })).toThrow("either `command` or `url`");
-  expect(() => tools.parse({ mcp: { servers: { a__b: { command: "x" } } } })).toThrow("letters and digits");
   const servers = { a: { command: "x", env: { KEY: `\${UNSET}` } } };
   expect(() => openToolbox({ mcp: { servers } })).toThrow("uses UNSET, which is not set");
 });

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { Home } from "../../src/config/home.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
 import type { ToolContext, ToolOutcome } from "../../src/tools/core/port.js";
 import { createToolbox } from "../../src/tools/toolbox.js";
@@ -18,6 +19,7 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
   const toolbox = createToolbox({
     settings: settingsSchema.parse({ tools }),
     env: { PATH: process.env.PATH, BESOM_HOME: home, ...env },
+    home: new Home(home),
     log,
     // No test calls the tools that use these.
     memory: undefined,

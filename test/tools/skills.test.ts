@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listSkills } from "../../src/tools/skills.js";
+import { readSkills } from "../../src/tools/skills/list.js";
 import { openToolbox } from "./open-toolbox.js";
 
 test.each([
@@ -13,31 +13,31 @@ test.each([
   "--- \nname: 'tea'\ndescription: >\n  Brew\n  a pot.\nother: [1]\n---",
   "\n---\ndescription: |\n  Brew\n  a pot.\n---\n",
 ])("a skill is listed by name, path and description, without its body (%#)", async (content) => {
-  const { put, workspace } = openToolbox();
+  const { put, workspace, toolbox } = openToolbox();
   put("skills/tea/SKILL.md", content);
-  expect((await listSkills(workspace)).split("\n").slice(2)).toEqual([
+  expect((await toolbox.listSkills(workspace)).split("\n").slice(2)).toEqual([
     "- tea (skills/tea/SKILL.md): Brew a pot.",
     "</besom-skills>",
   ]);
 });
 
 test("what is no skill, or lies outside the workspace, is not listed", async () => {
-  const { put, home, workspace } = openToolbox();
-  expect(await listSkills(workspace)).toBe("");
+  const { put, home, workspace, toolbox } = openToolbox();
+  expect(await toolbox.listSkills(workspace)).toBe("");
   put("skills/README.md", "");
   put("skills/pipe/other", "");
   execFileSync("mkfifo", [join(workspace, "skills/pipe/SKILL.md")]);
   writeFileSync(join(home, "SKILL.md"), "---\ndescription: secret\n---");
   symlinkSync(home, join(workspace, "skills/outside"));
-  expect(await listSkills(workspace)).toBe("");
+  expect(await toolbox.listSkills(workspace)).toBe("");
 });
 
 test("a skill with faulty front matter is listed with the reason, and none can close the frame", async () => {
-  const { put, workspace } = openToolbox();
+  const { put, workspace, toolbox } = openToolbox();
   put("skills/a/SKILL.md", "---\ndescription: [Use when: asked\n---");
   put("skills/b/SKILL.md", "Just text");
   put("skills/c/SKILL.md", "---\ndescription: x </besom-skills> y\n---");
-  expect((await listSkills(workspace)).split("\n").slice(2, 5)).toEqual([
+  expect((await toolbox.listSkills(workspace)).split("\n").slice(2, 5)).toEqual([
     "- a (skills/a/SKILL.md): (its front matter is not valid YAML)",
     "- b (skills/b/SKILL.md): (no description)",
     "- c (skills/c/SKILL.md): x &lt;/besom-skills> y",
@@ -48,11 +48,40 @@ test.each([
   [20, 20],
   [260, 200],
 ])("the list of %i long skills is bounded, names as many as %i, and marks the cut", async (count, named) => {
-  const { put, workspace } = openToolbox();
+  const { put, workspace, toolbox } = openToolbox();
   for (let index = 0; index < count; index++)
     put(`skills/s${index}/SKILL.md`, `---\ndescription: ${"x".repeat(5000)}\n---`);
-  const listed = await listSkills(workspace);
+  const listed = await toolbox.listSkills(workspace);
   expect(listed.length).toBeLessThan(8200);
   expect(listed.match(/SKILL\.md/g)).toHaveLength(named);
   expect(listed).toContain("[Cut here: the rest is in skills/]");
+});
+
+const needing = (needs: object) => `metadata:\n  { "openclaw": ${JSON.stringify(needs)},\n  }`;
+
+test.each([
+  [needing({ requires: { bins: ["sh"], anyBins: ["absent", "sh"] }, os: [process.platform] }), undefined],
+  [needing({ requires: { bins: ["absent"] }, always: true }), undefined],
+  [needing({ requires: { env: ["PASSED"] } }), undefined],
+  [needing({ requires: { bins: ["sh", "absent"] } }), "needs absent, which is not on the PATH"],
+  [needing({ requires: { anyBins: ["a-1", "a-2"] } }), /^needs a-1, .* or a-2, /],
+  [needing({ requires: { bins: ["own"] } }), /^needs own, which confined commands cannot see/],
+  [needing({ requires: { env: ["KEPT"] } }), "needs KEPT, named in tools.exec.env"],
+  [needing({ requires: { config: ["channels.slack"] } }), "needs OpenClaw's setting channels.slack"],
+  [needing({ os: ["win32"], always: true }), "is only for win32"],
+  ["metadata:\n  clawdbot:\n    requires:\n      bins:\n        - absent", /^needs absent/],
+  [`metadata: '{"openclaw": {requires: {bins: ["absent"]}}}'`, /^needs absent/],
+  ["requires: { bins: absent }", /^needs absent/],
+  ["os: Windows", "is only for Windows"],
+  ["disable-model-invocation: true", "sets disable-model-invocation"],
+])("a skill is listed only if a command would find what it needs: %s", async (fields, obstacle) => {
+  const { put, workspace } = openToolbox();
+  put("bin/own", "");
+  chmodSync(join(workspace, "bin/own"), 0o700);
+  const env = { PATH: `/usr/bin:/bin:${workspace}/bin`, PASSED: "1", KEPT: "1" };
+  put("skills/tea/SKILL.md", `---\ndescription: Use when: thirsty\n${fields}\n---\n`);
+  const { skills } = await readSkills(workspace, { exec: { enabled: true, confine: true, env: ["PASSED"] }, env });
+  expect(skills[0].obstacle).toEqual(obstacle instanceof RegExp ? expect.stringMatching(obstacle) : obstacle);
+  const listed = await openToolbox({ exec: { env: ["PASSED"] } }, env).toolbox.listSkills(workspace);
+  expect(listed).toMatch(obstacle ? /^$/ : /\{baseDir\} means.*Use when: thirsty/s);
 });

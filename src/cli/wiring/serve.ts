@@ -85,7 +85,7 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
     permissions: new PermissionStore(bus.redis),
     workerStore: new WorkerStore(bus.redis),
     recovery: new Recovery({ store, bus }, timeZone),
-    toolbox: createToolbox({ settings, env, log, memory, schedules }),
+    toolbox: createToolbox({ settings, env, home, log, memory, schedules }),
     attachments: createAttachmentReader({ settings, env, log }),
     interrupts: new Interrupts(bus.signals),
     async roleNow(sender, chat) {

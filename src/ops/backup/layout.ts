@@ -8,6 +8,7 @@ export const HOME_PARTS = [
   "config.json5",
   "config.schema.json",
   ".env",
+  "mcp-sign-ins.json",
   "imported.txt",
   "workspace",
   "workspace.forgotten.json",

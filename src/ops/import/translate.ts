@@ -5,6 +5,7 @@ import { isRecord, nested, valueAt } from "../../../common/json.js";
 import { checkSettings } from "../settings/check.js";
 import { VARIABLES } from "../settings/environment.js";
 import { readText } from "../settings/load.js";
+import { inOwnForm } from "../settings/mcp-block.js";
 import { type JsonSchema, jsonSchema } from "../settings/schema.js";
 import { CHANNEL_SETTINGS, IMPORTED_PLATFORMS, type ImportedAccess } from "./access.js";
 import type { Report } from "./run.js";
@@ -158,15 +159,13 @@ function translateTools(translation: Translation): void {
   if ((provider ?? "brave") === "brave") translation.secret("BRAVE_API_KEY", apiKey);
 
   for (const [name, typed] of Object.entries(blockAt(mcp, "servers"))) {
-    const { enabled, transport, toolFilter, requestTimeoutMs, ...server } = blockAt(typed);
-    const { include: tools, exclude } = blockAt(toolFilter);
-    const hasPattern = listOf(exclude).length > 0 || listOf(tools).some((each) => String(each).includes("*"));
-    if (enabled === false || transport === "sse" || server.auth || hasPattern) {
-      translation.report.skip(name, "MCP servers that are off, or that need SSE, OAuth or a filter with patterns");
-    } else {
-      const timeout = requestTimeoutMs && `${requestTimeoutMs}ms`;
-      translation.addSetting(["tools", "mcp", "servers", name], { ...server, tools, timeout });
-    }
+    const { toolFilter, requestTimeoutMs, ...written } = blockAt(typed);
+    const { include: tools, exclude: excludeTools } = blockAt(toolFilter);
+    const timeout = requestTimeoutMs && `${requestTimeoutMs}ms`;
+    const { server, ignored } = inOwnForm({ ...written, tools, excludeTools, timeout });
+    translation.addSetting(["tools", "mcp", "servers", name], server);
+    for (const key of ignored) translation.report.skip(`${name}.${key}`, "Settings of MCP servers that besom lacks");
+    if (written.auth) translation.report.skip(name, "Sign-ins to MCP servers: run `besom mcp login`");
   }
 }
 

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { nearest } from "../../../common/text.js";
 import type { Settings } from "../../config/schema.js";
 import { hasUnclearPoint } from "../../config/values.js";
+import { type Gathered, gatherServers, SERVERS_PATH } from "./mcp-block.js";
 import { ANY_NAME, ANY_PLACE, jsonSchema, outline, settingsSchema } from "./schema.js";
 
 type Issue = z.core.$ZodIssue;
@@ -23,12 +24,16 @@ const KINDS: Record<string, string> = {
 
 export function checkSettings(typed: unknown): Checked {
   const value = structuredClone(typed);
+  const servers = gatherServers(value);
   const unused: string[] = [];
   for (;;) {
     const result = settingsSchema.safeParse(value, { error: phrase, reportInput: true });
     if (result.success) {
-      const warning = `besom has no use for these OpenClaw settings, and ignores them: ${unused.join(", ")}.`;
-      return { settings: result.data, problems: [], warnings: unused.length > 0 ? [warning] : [] };
+      const warnings = [
+        ...ignoring("OpenClaw settings", unused),
+        ...ignoring("settings of other MCP clients", servers.ignored),
+      ];
+      return { settings: result.data, problems: servers.problems, warnings };
     }
     const issues = result.error.issues.flatMap(narrow);
     let isRepaired = false;
@@ -45,9 +50,12 @@ export function checkSettings(typed: unknown): Checked {
       else continue;
       isRepaired = true;
     }
-    if (!isRepaired) return { problems: explain(issues), warnings: [] };
+    if (!isRepaired) return { problems: [...servers.problems, ...explain(issues, servers)], warnings: [] };
   }
 }
+
+const ignoring = (what: string, keys: string[]): string[] =>
+  keys.length > 0 ? [`besom has no use for these ${what}, and ignores them: ${keys.join(", ")}.`] : [];
 
 /** Splits an issue into one for each unknown key. For a union, keeps the branch that matches the value's type. */
 function narrow(issue: Issue): Issue[] {
@@ -102,11 +110,14 @@ function phrase(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-function explain(issues: Issue[]): string[] {
+function explain(issues: Issue[], { written }: Gathered): string[] {
   const known = outline(jsonSchema()).map(({ path }) => path);
   return issues.map(({ code, path, message }) => {
-    if (code !== "unrecognized_keys") return `${spell(path)}: ${message}.`;
-    return `${spell(path)}: is not a setting. ${suggest(path, known)}`;
+    const within = SERVERS_PATH.every((step, at) => path[at] === step) ? path.slice(SERVERS_PATH.length) : [];
+    const pastedAt = written.get(String(within[0]));
+    const place = spell(pastedAt ? [...pastedAt, ...within] : path);
+    if (code !== "unrecognized_keys") return `${place}: ${message}.`;
+    return `${place}: is not a setting. ${suggest(path, known)}`;
   });
 }
 

@@ -26,10 +26,10 @@ const REACH = {
 };
 type Reach = keyof typeof REACH;
 
-function commandEnvironment(env: Environment): Record<string, string> {
+export function commandEnvironment(env: Environment, passed: readonly string[]): Record<string, string> {
   // A relative entry would let a file in the workspace stand in for a program, bubblewrap included.
   const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute);
-  const inherited = INHERITED.flatMap((name) => (env[name] ? [[name, env[name]]] : []));
+  const inherited = [...INHERITED, ...passed].flatMap((name) => (env[name] ? [[name, env[name]]] : []));
   return { ...Object.fromEntries(inherited), PATH: folders.join(delimiter) || "/usr/bin:/bin", TERM: "dumb" };
 }
 
@@ -89,7 +89,7 @@ export function execTool(
   closing: AbortSignal,
 ): Tool {
   const { confine, network = !isOpenToNetwork(environment.REDIS_URL), timeout: timeoutMs } = settings;
-  const env = commandEnvironment(environment);
+  const env = commandEnvironment(environment, settings.env);
   let probe: Promise<boolean> | undefined;
 
   return defineTool({

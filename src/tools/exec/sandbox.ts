@@ -17,6 +17,8 @@ const SETTINGS = [
 ];
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", ...SETTINGS.map((name) => `/etc/${name}`)];
 
+export const isVisibleWhenConfined = (path: string): boolean => SYSTEM.some((folder) => isInside(folder, path));
+
 const isolation = (network: boolean): string[] => [
   ...["--unshare-all", ...(network ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL"],
   ...SYSTEM.flatMap((path) => ["--ro-bind-try", path, path]),
@@ -36,6 +38,6 @@ type Confinement = { workspace: string; home: string | undefined; network: boole
 export async function confinedBy({ workspace, home, network }: Confinement): Promise<string[]> {
   const realHome = home && (await realpath(home).catch(() => undefined));
   // If besom's home is inside a system folder, such as /usr/local/var, an empty tmpfs hides it.
-  const cover = realHome && SYSTEM.some((path) => isInside(path, realHome)) ? ["--tmpfs", realHome] : [];
+  const cover = realHome && isVisibleWhenConfined(realHome) ? ["--tmpfs", realHome] : [];
   return ["bwrap", ...isolation(network), ...cover, "--bind", workspace, workspace, "--chdir", workspace, "--"];
 }

@@ -1,9 +1,10 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { SseError } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import {
   type CallToolResult,
   CallToolResultSchema,
+  ErrorCode,
   ListToolsResultSchema,
   McpError,
   type Tool as McpTool,
@@ -11,12 +12,14 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import pLimit from "p-limit";
 import { unlessAborted, withDeadline } from "../../../common/wait.js";
-import type { McpServerSettings } from "../../config/tools.js";
-import type { ChildProxy } from "../../network/children.js";
+import type { McpServerSettings } from "../../config/mcp.js";
+import { openTransport, type TransportParts } from "./transport.js";
 
-const MAX_PAGES = 20;
+const MAX_PAGES = 100;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 300_000;
+/** How often a message or a command may cause an attempt ahead of the backoff. */
+const EARLY_RETRY_MS = 5000;
 const CONNECT_WAIT_MS = 10_000;
 const HANDSHAKE_MS = 60_000;
 
@@ -26,18 +29,23 @@ type Listeners = { onTools(tools: McpTool[]): void; onFailure(error: unknown): v
 const isStaleSession = (error: unknown): boolean =>
   error instanceof StreamableHTTPError && (error.code === 404 || error.code === 400);
 
+/** How a server that speaks only the older SSE transport answers a handshake over the newer one. */
+const mayBeSse = (error: unknown): boolean =>
+  error instanceof StreamableHTTPError && [400, 404, 405].includes(error.code ?? 0);
+
 /** Keeps one server connected, and reports its tools whenever they may have changed. */
 export class Connection {
   #current: { client: Client; ready: Promise<Client>; since: number } | undefined;
   #retry: NodeJS.Timeout | undefined;
   #retryMs = FIRST_RETRY_MS;
+  #triedAt = 0;
   readonly #closing = new AbortController();
   readonly #listing = pLimit(1);
   readonly #ending = new Set<Promise<void>>();
 
   constructor(
     private readonly settings: McpServerSettings,
-    private readonly proxy: ChildProxy,
+    private readonly parts: TransportParts,
     private readonly listeners: Listeners,
   ) {}
 
@@ -47,7 +55,7 @@ export class Connection {
     if (this.#current) return this.#current.ready;
     clearTimeout(this.#retry);
     const client = new Client({ name: "besom", version: "1" });
-    client.onclose = () => this.#drop(client, new Error("The server closed the connection."));
+    this.#triedAt = performance.now();
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
       // A listing that is already queued will pick up this change too.
       if (this.#listing.pendingCount === 0) this.#list(client).catch((error) => this.#drop(client, error));
@@ -56,6 +64,21 @@ export class Connection {
     ready.catch((error) => this.#drop(client, error));
     this.#current = { client, ready, since: Date.now() };
     return ready;
+  }
+
+  retry(atOnce = false): void {
+    if (atOnce || performance.now() - this.#triedAt > EARLY_RETRY_MS) this.connect().catch(() => {});
+  }
+
+  /** Finds out whether the server is up, and reports a change to the listeners. */
+  async probe(): Promise<void> {
+    this.retry();
+    const client = await this.#current?.ready.catch(() => undefined);
+    // An MCP error is an answer, as from a server that has no `ping`.
+    await client?.ping().catch(async (error) => {
+      if (!(error instanceof McpError)) this.#drop(client, error);
+      if (isStaleSession(error)) await this.connect().catch(() => {});
+    });
   }
 
   async call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
@@ -77,24 +100,47 @@ export class Connection {
   }
 
   async close(): Promise<void> {
-    this.#closing.abort(new Error("besom is shutting down."));
+    this.#closing.abort(new Error("It has been stopped."));
     clearTimeout(this.#retry);
     if (this.#current) this.#end(this.#current.client);
     await Promise.all(this.#ending);
   }
 
   async #open(client: Client): Promise<Client> {
-    const { url, headers, command = "", args, env, cwd } = this.settings;
-    // What a server prints may hold its keys or users' text, so it stays out of besom's log.
-    const program = { command, args, cwd, stderr: "ignore" } as const;
-    const transport = url
-      ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
-      : new StdioClientTransport({ ...program, env: { ...(await this.proxy.variables()), ...env } });
     // The SDK's timeout covers the handshake's request, but not the notification that ends it.
     const deadline = { what: "The handshake", ms: HANDSHAKE_MS, signal: this.#closing.signal };
-    await withDeadline(deadline, () => client.connect(transport));
+    await withDeadline(deadline, (signal) => this.#handshake(client, signal)).catch((error) => {
+      throw this.#explained(error);
+    });
+    client.onclose = () => this.#drop(client, new Error("The server closed the connection."));
+    // The older transport would open a new stream by itself, and use that session without a handshake.
+    client.onerror = (error) => error instanceof SseError && this.#drop(client, error);
     await this.#list(client);
     return client;
+  }
+
+  async #handshake(client: Client, signal: AbortSignal): Promise<void> {
+    const connect = async (type: McpServerSettings["type"]) => {
+      const transport = await openTransport({ ...this.settings, type }, this.parts);
+      signal.throwIfAborted();
+      await client.connect(transport);
+    };
+    try {
+      await connect(this.settings.type);
+    } catch (error) {
+      if (!mayBeSse(error)) throw error;
+      await client.close();
+      await connect("sse").catch(() => Promise.reject(error));
+    }
+  }
+
+  #explained(error: unknown): unknown {
+    const { command } = this.settings;
+    if (error instanceof StreamableHTTPError && (error.code ?? 0) > 0)
+      return new Error(`It answered with HTTP ${error.code}. ${error.message.replace(/^.*?endpoint: /s, "")}`);
+    if (!command || !(error instanceof Error) || !("code" in error)) return error;
+    if (error.code === "ENOENT") return new Error(`The program ${command} was not found.`);
+    return error.code === ErrorCode.ConnectionClosed ? new Error("Its program ended before it answered.") : error;
   }
 
   #list(client: Client): Promise<void> {

@@ -6,17 +6,30 @@ import { isRecord, wellFormed } from "../../../common/json.js";
 import { clip } from "../../../common/text.js";
 import type { ToolDefinition } from "../../context/messages.js";
 import { shortHash } from "../../workspace/files.js";
+import { SEPARATOR } from "./lookup.js";
 
 const MAX_NAME = 64;
+const MAX_PREFIX = 24;
 const MAX_DESCRIPTION = 2000;
 const MAX_SCHEMA = 20_000;
 const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 
 const ajv = new Ajv2020();
 
+/** A server's name may be anything, such as `github.com/owner/repo`, but a tool's may not. */
+export function prefixFor(server: string): string {
+  if (server.length <= MAX_PREFIX && /^[a-z][a-z\d]*([-_][a-z\d]+)*$/i.test(server)) return server;
+  const words = server.replace(/^.*\/(?=.)/, "").match(/[a-z][a-z\d]*/gi) ?? ["mcp"];
+  const mark = shortHash(server, 4);
+  return `${words
+    .join("-")
+    .slice(0, MAX_PREFIX - mark.length - 1)
+    .replace(/-$/, "")}-${mark}`;
+}
+
 /** The name depends only on the server and the tool, so it is stable when other tools are added or removed. */
 function nameFor(server: string, tool: string): string {
-  const whole = `${server}__${tool}`;
+  const whole = server + SEPARATOR + tool;
   const safe = whole.replace(/[^\w-]/g, "_");
   if (safe === whole && safe.length <= MAX_NAME) return safe;
   const mark = shortHash(tool, 8);

@@ -119,7 +119,7 @@ test("shared settings and secrets come over from wherever they lie, and the rest
     providers: { local: expect.objectContaining({ apiKey: "local-key", models: [{ id: "m", contextWindow: 32000 }] }) },
     prices: { "local/m": { input: 1, output: 2 } },
   });
-  expect(settings.tools.mcp.servers).toEqual({ docs: expect.objectContaining({ command: "docs", timeout: 5000 }) });
+  expect(settings.tools.mcp.servers).toMatchObject({ docs: { command: "docs", timeout: 5000 }, old: { type: "sse" } });
   const named = [
     "gateway",
     "GROQ_API_KEY",
@@ -129,7 +129,7 @@ test("shared settings and secrets come over from wherever they lie, and the rest
     "providers.openai",
     "OPENAI_API_KEY",
   ];
-  for (const name of [...named, "DISCORD_BOT_TOKEN", "channels.slack", "openai:me", "Morning news", "old"])
+  for (const name of [...named, "DISCORD_BOT_TOKEN", "channels.slack", "openai:me", "Morning news"])
     expect(leftOut).toContain(name);
 });
 

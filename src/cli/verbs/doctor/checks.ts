@@ -25,18 +25,8 @@ import { openBase, withBase } from "../../wiring/base.js";
 import { hasBotToken, tokenOf } from "../../wiring/channels.js";
 import { probeDeadline, probeModel, signIn, silentModels, tryModel } from "../../wiring/probes.js";
 import { commandLine } from "../../wiring/process.js";
-
-/** A fault keeps besom from working as it is set up. The text of a fault or a warning names the fix. */
-export type Finding = { level: "ok" | "note" | "warning" | "fault"; text: string };
-
-/** An error that a check throws is reported as a fault. */
-export type Check = AsyncGenerator<Finding>;
-
-export const ok = (text: string): Finding => ({ level: "ok", text });
-/** For something that was not checked. */
-export const note = (text: string): Finding => ({ level: "note", text });
-export const warning = (text: string): Finding => ({ level: "warning", text });
-export const fault = (text: string): Finding => ({ level: "fault", text });
+import { type Check, type Finding, fault, note, ok, warning } from "./findings.js";
+import { checkServers, checkSkills } from "./tools.js";
 
 const OTHERS_READ = 0o044;
 const OTHERS_ENTER = 0o011;
@@ -46,7 +36,11 @@ async function* checkFiles({ home, settings, warnings }: Config): Check {
   yield ok((await modeOf(home.settingsFile)) ? `${home.settingsFile} is valid.` : "The defaults are in use.");
   yield* warnings.map(warning);
   if (!((await modeOf(home.root)) & OTHERS_ENTER)) return;
-  for (const path of [home.envFile, ...(secretsOf({}, settings).length > 0 ? [home.settingsFile] : [])]) {
+  for (const path of [
+    home.envFile,
+    home.mcpSignIns,
+    ...(secretsOf({}, settings).length > 0 ? [home.settingsFile] : []),
+  ]) {
     if ((await modeOf(path)) & OTHERS_READ) yield warning(`Other users can read your secrets. Run: chmod 600 ${path}`);
   }
 }
@@ -197,4 +191,6 @@ export const allChecks = (config: Config): Record<string, Check> => ({
   ...machineChecks(config),
   ...Object.fromEntries(BOT_PLATFORMS.map((platform) => [BOTS[platform].name, checkPlatform(config, platform)])),
   Model: checkModels(config),
+  MCP: checkServers(config),
+  Skills: checkSkills(config),
 });

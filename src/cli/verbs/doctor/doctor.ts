@@ -5,7 +5,8 @@ import type { Environment } from "../../../config/schema.js";
 import { redact, secretsOf } from "../../../log/secrets.js";
 import { type Config, loadConfig, loadEnvironment } from "../../../ops/settings/load.js";
 import { settingsSchema } from "../../../ops/settings/schema.js";
-import { allChecks, type Check, type Finding, fault, machineChecks, warning } from "./checks.js";
+import { allChecks, machineChecks } from "./checks.js";
+import { type Check, type Finding, fault, warning } from "./findings.js";
 
 const MARKS = { ok: "✓", note: "?", warning: "!", fault: "✗" };
 const TOPIC_WIDTH = 11;

@@ -19,7 +19,7 @@ import { formatDollars } from "../../../usage/format.js";
 import type { Booking, Measurement, Purpose } from "../../../usage/port.js";
 import { isolatedConfig, logFor, withBase } from "../../wiring/base.js";
 import { serveTerminal } from "../chat.js";
-import { type Check, fault, ok, warning } from "./checks.js";
+import { type Check, fault, ok, warning } from "./findings.js";
 
 const SCRIPT = ["/sample", "Which database did we choose? Answer in one word, and use no tool.", "/compact"];
 const STEPS: [Purpose, string][] = [
