@@ -2,13 +2,23 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { Lane } from "./lane.js";
-import type { DueTask, Inbound, InboundCommand, Live, NoticeForModel, Outbound, Platform } from "./messages.js";
-import { type Channel, Signals } from "./signals.js";
+import type {
+  DelegationItem,
+  DueTask,
+  Inbound,
+  InboundCommand,
+  JobEnded,
+  Live,
+  NoticeForModel,
+  Outbound,
+  Platform,
+} from "./messages.js";
+import { arrivalChannel, type Channel, Signals } from "./signals.js";
 
 /** What each lane holds. The upkeep jobs and their reports are the worker's own types, which the bots never see. */
 export type LaneItems<Job = never, Report = never> = {
-  /** Messages, button presses, due tasks, and the commands that wait their turn. */
-  inbox: Inbound | DueTask | NoticeForModel | Report;
+  /** Messages, button presses, due tasks, ended jobs, and the commands that wait their turn. */
+  inbox: Inbound | DueTask | JobEnded | NoticeForModel | Report;
   /** Commands that are answered while a turn runs. */
   control: InboundCommand;
   /** Control commands that can take seconds, and so must not hold up a `/stop`. */
@@ -18,6 +28,8 @@ export type LaneItems<Job = never, Report = never> = {
   /** Consolidations of the notes, which take long, and so must not hold up a summary. */
   consolidate: Job;
   heartbeat: never;
+  /** Each delegated task is drained by itself, under `delegationId` in place of a chat's id. */
+  delegate: DelegationItem;
   /** An item only wakes the drain, which reads the chat's tasks anew. */
   schedule: "changed";
 };
@@ -31,6 +43,7 @@ const HOLDS_WORK: Record<LaneName, boolean> = {
   lookup: true,
   upkeep: true,
   consolidate: true,
+  delegate: true,
   heartbeat: false,
   schedule: false,
 };
@@ -58,7 +71,9 @@ export class Bus<Job = never, Report = never> {
 
   lane<Name extends LaneName>(name: Name): Lane<LaneItems<Job, Report>[Name]> {
     const lanes: { [Each in Name]?: Lane<LaneItems<Job, Report>[Each]> } = this.#lanes;
-    const lane = lanes[name] ?? new Lane(this.redis, name, this.log);
+    const lane =
+      lanes[name] ??
+      new Lane(this.redis, name, this.log, name === "inbox" ? arrivalChannel(this.signals).send : undefined);
     lanes[name] = lane;
     return lane;
   }

@@ -32,6 +32,8 @@ export class Lane<Item> {
     readonly redis: Redis,
     readonly name: string,
     readonly log: Logger,
+    /** Tells a drain that is already running, which no job reaches. */
+    private readonly onWake?: (chatId: string) => void,
   ) {
     defineLaneScripts(redis);
     this.dueKey = dueKey(name);
@@ -81,6 +83,7 @@ export class Lane<Item> {
 
   /** Asks for a drain. If the job is lost, the sweep makes up for it. */
   wake(chatId: string): void {
+    this.onWake?.(chatId);
     this.queue
       .add("drain", { chatId }, { deduplication: { id: chatId, keepLastIfActive: true } })
       .catch((error: unknown) => this.log.debug({ err: error, lane: this.name, chat: chatId }, "drain job not added"));

@@ -18,6 +18,10 @@ export type Queued<Item> = {
   value: Item;
 };
 
+function parseRow<Item>([id, [, item = "", , order]]: StreamRow): Queued<Item> {
+  return { id, order: Number(order), value: upgradeRecord(JSON.parse(item)) };
+}
+
 /** The right to be one chat's only writer on a lane, until a later drain takes it. */
 export class ChatLease<Item> {
   /** The items read so far that no commit has acknowledged, oldest first. */
@@ -56,9 +60,14 @@ export class ChatLease<Item> {
 
   /** Adds the next page to `items`, and tells whether there was anything. */
   async readMore(): Promise<boolean> {
-    const rows = await this.lane.redis.xrange(this.#stream, `(${this.#newestId}`, "+", "COUNT", PAGE);
+    const rows = await this.#nextPage();
     this.#note(rows);
     return rows.length > 0;
+  }
+
+  /** What `items` would be after `readMore`. It changes nothing, so it may run beside a step. */
+  async peek(): Promise<Queued<Item>[]> {
+    return [...this.items, ...(await this.#nextPage()).map(parseRow<Item>)];
   }
 
   /**
@@ -89,10 +98,12 @@ export class ChatLease<Item> {
     return (await this.lane.redis.laneRelease(words)) !== "more";
   }
 
+  #nextPage(): Promise<StreamRow[]> {
+    return this.lane.redis.xrange(this.#stream, `(${this.#newestId}`, "+", "COUNT", PAGE);
+  }
+
   #note(rows: StreamRow[]): void {
-    for (const [id, [, item = "", , order]] of rows) {
-      this.items.push({ id, order: Number(order), value: upgradeRecord(JSON.parse(item)) });
-      this.#newestId = id;
-    }
+    this.items.push(...rows.map(parseRow<Item>));
+    this.#newestId = rows.at(-1)?.[0] ?? this.#newestId;
   }
 }

@@ -25,6 +25,8 @@ export type Role = "owner" | "guest" | "member";
 const TRUST: Record<Role, number> = { member: 0, guest: 1, owner: 2 };
 export const isAtLeast = (role: Role, needed: Role): boolean => TRUST[role] >= TRUST[needed];
 
+export const lesserRole = (one: Role, other: Role): Role => (isAtLeast(one, other) ? other : one);
+
 /** Completes "… is only for". */
 export const holdersOf = (role: Role): string => (role === "owner" ? "owners" : "users on the allow list");
 
@@ -90,6 +92,27 @@ export type DueTask = Received & {
   /** The id of the recurring task that this is one run of. */
   runOf?: string;
 };
+
+/** A command or a delegated task that went on beside the chat has ended. `sender` is who started it. */
+export type JobEnded = Received & {
+  kind: "ended";
+  /** One line that says which job it was and how it ended. The user is shown it if the model cannot be asked. */
+  text: string;
+  /** The command's output or the task's answer. If it is too long to show, it is kept where `recall` finds it. */
+  output: string;
+  untrusted?: UntrustedLevel;
+};
+
+/** What a delegated task is told: to start, or the answer to its question. */
+export type DelegationItem =
+  | {
+      kind: "start";
+      /** The chat's model had untrusted text in view when it wrote the task. */
+      untrusted?: UntrustedLevel;
+      /** The keys of the task's addresses that may be fetched without approval. */
+      addresses: string[];
+    }
+  | { kind: "verdict"; id: string; isApproved: boolean };
 
 /** Marks text from outside the chat. "indirect" means that it came through local work, such as a command's output. */
 export type UntrustedLevel = true | "indirect";

@@ -57,6 +57,9 @@ export class Signals {
   }
 }
 
+/** Carries the id of a chat whose inbox may have a new item. */
+export const arrivalChannel = (signals: Signals): Channel<string> => signals.channel("arrival");
+
 /** Every worker, and the process that leads each platform, listens for signals, on whatever machine it runs. */
 export const isServed = async (redis: Redis): Promise<boolean> =>
   (await redis.pubsub("CHANNELS", channelName(redis, "*"))).length > 0;

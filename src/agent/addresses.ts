@@ -49,7 +49,7 @@ export async function followedFiles(workspace: string): Promise<string[]> {
 }
 
 /** A long page's entry holds only its head and tail. */
-function longPages(entries: readonly Entry[], mediaFolder: string): Promise<string[]> {
+export function longPages(entries: readonly Entry[], mediaFolder: string): Promise<string[]> {
   const files = entries.flatMap((entry) => (entry.kind === "result" && isWebTool(entry.tool) && entry.wholeFile) || []);
   const read = (file: string) => readFile(join(mediaFolder, basename(file)), "utf8").catch(() => "");
   return Promise.all(files.slice(-MAX_LONG_PAGES).map(read));

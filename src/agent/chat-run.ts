@@ -1,26 +1,17 @@
 // A chat's turn as a run of the loop: its request, fallbacks and failures, and what the chat is shown.
 
-import { SetupError } from "../../common/errors.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { considerCompaction } from "../compaction/start.js";
 import { observe } from "../context/economy/cache-stats.js";
 import { chooseTtl } from "../context/economy/lifetime.js";
 import type { CallRecord } from "../context/entries.js";
-import type { AssistantBlock } from "../context/messages.js";
 import { toPrompt } from "../context/prompt.js";
-import { type CacheTtl, type ModelRequest, promptSize } from "../context/request.js";
+import type { CacheTtl, ModelRequest } from "../context/request.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { viewWith } from "../context/view.js";
-import {
-  AccountError,
-  BadMediaError,
-  ModelError,
-  OverflowError,
-  RetryLaterError,
-  StaleThinkingError,
-} from "../model/errors.js";
+import { OverflowError, RetryLaterError } from "../model/errors.js";
 import { type Model, type ModelReply, promptUsage } from "../model/port.js";
 import type { ModelAnswer, ModelCall } from "../requests/caller.js";
 import { costInputsOf } from "../requests/cost-inputs.js";
@@ -31,6 +22,7 @@ import { noteCacheMiss } from "./cache-miss.js";
 import { chatToolHost } from "./chat-tools.js";
 import { postReply, type ReplyContext, type TurnContext } from "./context.js";
 import { closeDigestOffer, endTurn, failTurn, KEPT } from "./end-turn.js";
+import { callRecord, callToTheEnd, fallbackAfter, isCallFailure, isDown } from "./model-call.js";
 import { makeRoom, needsRoom, repair } from "./overflow.js";
 import type { AgentRun } from "./run.js";
 import { delayNotice, waitOutOutage } from "./suspend.js";
@@ -40,17 +32,13 @@ const ATTEMPTS = 6;
 const BEFORE_FALLBACK = { attempts: 3, patienceMs: 10_000 };
 /** Any longer wait is spent as a suspended turn, which holds no worker. */
 const PATIENCE_MS = 15_000;
-const MAX_PAUSES = 10;
 
 const STEP_LIMIT = `I stopped after ${MAX_STEPS} steps, the most that one turn may take. Tell me if I should go on.`;
 const REFUSED = "The model declined to answer that. If it keeps declining, /new starts a fresh session.";
 const NO_ANSWER = "The model gave no answer.";
 const CUT_SHORT = "The answer was cut short at the model's output limit. Ask me to go on.";
 
-function nextFallback({ settings, chat: { turn } }: TurnContext): string | undefined {
-  const fallbacks = [...new Set(settings.agents.defaults.model.fallbacks)];
-  return fallbacks[turn.model === undefined ? 0 : fallbacks.indexOf(turn.model) + 1];
-}
+const nextFallback = ({ settings, chat }: TurnContext): string | undefined => fallbackAfter(settings, chat.turn.model);
 
 /** A model that is known to be down gets one attempt to show that it is back. */
 function retryPolicy(context: TurnContext): Pick<ModelCall, "attempts" | "patienceMs"> {
@@ -60,47 +48,32 @@ function retryPolicy(context: TurnContext): Pick<ModelCall, "attempts" | "patien
   return state.fallback && !turn.model ? { attempts: 1 } : BEFORE_FALLBACK;
 }
 
-/** A provider's own web search may pause a reply. The pieces are joined here, so no half of a message is stored. */
-async function send(
-  context: TurnContext,
-  model: Model,
-  request: ModelRequest,
-  signal: AbortSignal,
-): Promise<ModelAnswer> {
+function send(context: TurnContext, model: Model, request: ModelRequest, signal: AbortSignal): Promise<ModelAnswer> {
   const { chat, preview, callModel } = context;
   const { turn, state } = chat;
-  const content: AssistantBlock[] = [];
-  for (let pauses = 0; ; pauses++) {
-    const messages = pauses ? [...request.messages, { role: "assistant", content } as const] : request.messages;
-    const answer = await callModel({
-      model,
-      request: { ...request, messages },
-      account: { chatId: chat.id, session: state.session.number, purpose: turn.purpose, payer: turn.asker },
-      signal,
-      ...retryPolicy(context),
-      ownerWatches: state.chat.kind === "private" && turn.asker.role === "owner" && !nextFallback(context),
-      onText: (delta) => preview.addText(delta),
-      onRetry: () => preview.restart(),
-      onBroken() {
-        turn.brokenAnswers = (turn.brokenAnswers ?? 0) + 1;
-      },
-    });
-    const { reply } = answer;
-    content.push(...reply.content);
-    if (reply.stop !== "pause") return { ...answer, reply: { ...reply, content, measured: reply.measured && !pauses } };
-    if (pauses === MAX_PAUSES) throw new ModelError("The provider's web search did not come to an end.");
-  }
+  return callToTheEnd(callModel, {
+    model,
+    request,
+    account: { chatId: chat.id, session: state.session.number, purpose: turn.purpose, payer: turn.asker },
+    signal,
+    ...retryPolicy(context),
+    ownerWatches: state.chat.kind === "private" && turn.asker.role === "owner" && !nextFallback(context),
+    onText: (delta) => preview.addText(delta),
+    onRetry: () => preview.restart(),
+    onBroken() {
+      turn.brokenAnswers = (turn.brokenAnswers ?? 0) + 1;
+    },
+  });
 }
 
 function handleFailure(context: TurnContext, error: unknown): void {
   const { chat, preview } = context;
   const { turn } = chat;
   preview.restart();
-  if (!(error instanceof ModelError || error instanceof SetupError || error instanceof BudgetError)) throw error;
-  if ((error instanceof BadMediaError || error instanceof StaleThinkingError) && repair(chat, error)) return;
+  if (!isCallFailure(error)) throw error;
+  if (repair(chat, error)) return;
 
-  const isDown = error instanceof RetryLaterError || error instanceof AccountError || error instanceof SetupError;
-  const fallback = isDown ? nextFallback(context) : undefined;
+  const fallback = isDown(error) ? nextFallback(context) : undefined;
   if (error instanceof RetryLaterError) {
     // The turn goes on as soon as any of its models is back, so the shortest wait counts.
     const waitMs = Math.min(error.waitMs ?? 0, turn.outage?.waitMs ?? Number.POSITIVE_INFINITY);
@@ -109,7 +82,7 @@ function handleFailure(context: TurnContext, error: unknown): void {
   if (error instanceof BudgetError) failTurn(context, error.message, KEPT);
   else if (error instanceof OverflowError) turn.phase = { kind: "model", overflowed: true };
   else if (fallback) turn.model = fallback;
-  else if (isDown && turn.outage) waitOutOutage(context, turn.outage);
+  else if (isDown(error) && turn.outage) waitOutOutage(context, turn.outage);
   else failTurn(context, `⚠️ ${error.message}`, KEPT);
 }
 
@@ -127,8 +100,7 @@ function noteFallback(chat: ChatTransaction, { model, settings }: ModelProfile):
 
 function recordSuccess(chat: ChatTransaction, profile: ModelProfile, answer: ModelAnswer, ttl: CacheTtl): CallRecord {
   const { state, turn, view } = chat;
-  const { reply, startedAt: at, dollars } = answer;
-  const { usage, cleared } = reply;
+  const { reply, startedAt: at } = answer;
   noteFallback(chat, profile);
   const sent = promptUsage(reply, contextTokens(view));
   state.cacheStats = observe(state.cacheStats, { kind: "request", at, opensTurn: !turn.steps, usage: sent, ttl });
@@ -136,8 +108,7 @@ function recordSuccess(chat: ChatTransaction, profile: ModelProfile, answer: Mod
   closeDigestOffer(chat);
   turn.recoveries = 0;
   turn.outage = turn.brokenAnswers = turn.resumedFrom = undefined;
-  const promptTokens = reply.measured ? promptSize(usage) : undefined;
-  return { model: profile.model.ref, usage, dollars, promptTokens, estimate: view.estimate, cleared };
+  return callRecord(profile.model, view, answer);
 }
 
 function finish(context: ReplyContext, { stop }: ModelReply, text: string): void {

@@ -9,22 +9,18 @@ import { answerCommands, dropCompaction } from "../compaction/start.js";
 import { enclose } from "../context/frames.js";
 import { newestStep } from "../context/view.js";
 import { postReply, type ReplyContext } from "./context.js";
+import { buryQuestions, verdictPost } from "./question.js";
 import { OUTCOME_UNKNOWN, refuseCall } from "./tool-step.js";
 
-const ONE_MESSAGE_CHARS = 1900;
 /** Long enough that a frequent task does not flood the chat, and short enough for each reminder to take a medicine. */
 const QUIET_HOURS = 3;
 
 export const KEPT = "Your message is kept: write again to retry.";
 
-/** Replaces an approval's buttons with the verdict. */
 export function closeApproval(chat: ChatTransaction, verdict: string): void {
   const { turn } = chat;
   if (turn.phase.kind !== "approval") return;
-  const { id, question } = turn.phase;
-  // A longer question came in several messages, of which only the last is replaced.
-  const kept = question.length > ONE_MESSAGE_CHARS ? question.split("\n", 1)[0] : question;
-  chat.say(turn.address, { kind: "edit", key: `approval-${id}`, text: `${kept}\n\n${verdict}` });
+  chat.say(turn.address, verdictPost(turn.phase, verdict));
   turn.phase = { kind: "tools" };
 }
 
@@ -47,6 +43,7 @@ export function endTurn(context: ReplyContext, last: Post, unrunResult = "Not ru
   closeApproval(chat, "Withdrawn.");
   closeDigestOffer(chat);
   postReply(context, { ...last, settles });
+  if (last.kind === "text" && /[?？؟]/.test(last.text)) buryQuestions(chat.state);
   chat.state.turn = undefined;
   meter({ kind: "turn", ms: Date.now() - startedAt });
 }
@@ -56,9 +53,11 @@ export function abandonRequest(chat: ChatTransaction, why: string): void {
   chat.append({ kind: "aside", topic: "stopped", text: enclose("notice", why) });
 }
 
+export const dueNow = (text: string): string => `⏰ Due now: ${text}`;
+
 /** The notice for a task that could not run. A recurring task gets one only now and then. */
 export function missedRun(state: ChatState, { text, runOf }: NonNullable<Turn["task"]>, sentence: string): Post {
-  const notice = `⏰ Due now: ${text}\n\nI could not work on it. ${sentence}`;
+  const notice = `${dueNow(text)}\n\nI could not work on it. ${sentence}`;
   if (runOf === undefined) return plain(notice);
   const recent = Object.entries(state.missedRuns ?? {}).filter(([, at]) => Date.now() - at < QUIET_HOURS * HOUR_MS);
   if (recent.some(([id]) => id === runOf)) return { kind: "nothing" };
@@ -72,8 +71,11 @@ export function missedRun(state: ChatState, { text, runOf }: NonNullable<Turn["t
  */
 export function failTurn(context: ReplyContext, sentence: string, advice = ""): void {
   const { chat, meter } = context;
-  const { task } = chat.turn;
-  endTurn(context, task ? missedRun(chat.state, task, sentence) : plain(`${sentence} ${advice}`.trim()));
+  const { task, endedJobs } = chat.turn;
+  const notice = endedJobs
+    ? `${endedJobs.join("\n")}\n\n${sentence} The outcome is kept: ask me about it later.`
+    : `${sentence} ${advice}`.trim();
+  endTurn(context, task ? missedRun(chat.state, task, sentence) : plain(notice));
   if (task) abandonRequest(chat, "The schedule above could not be run. The user was shown its text.");
   meter({ kind: "failure", of: "turn" });
 }

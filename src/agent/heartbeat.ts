@@ -3,11 +3,10 @@
 
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { isRecord } from "../../common/json.js";
 import type { Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { ChatState } from "../chat/state.js";
 import type { Home } from "../config/home.js";
-import { type Aside, type Entry, type EntryBody, RECALL_TOOL } from "../context/entries.js";
+import { type Aside, RECALL_TOOL } from "../context/entries.js";
 import type { ToolCall } from "../context/messages.js";
 import { toPrompt } from "../context/prompt.js";
 import { isWebTool, untrustedIn } from "../context/provenance.js";
@@ -15,18 +14,19 @@ import { readOn, shortenRecalled, shortenResult } from "../context/prune.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { abridge } from "../context/tokens.js";
-import { buildView, EMPTY_PREFIX, type View } from "../context/view.js";
+import { EMPTY_PREFIX } from "../context/view.js";
 import type { ModelReply } from "../model/port.js";
 import type { CallModel, ModelAnswer } from "../requests/caller.js";
 import type { ModelProfile } from "../requests/profile.js";
-import { says, type Tool, type ToolOutcome } from "../tools/core/port.js";
+import type { Tool, ToolOutcome } from "../tools/core/port.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { writtenText } from "../workspace/files.js";
 import { resolveInside } from "../workspace/paths.js";
 import { followedFiles, givenBy } from "./addresses.js";
 import { agentStep } from "./loop.js";
+import { OwnTranscript, withOwnResults } from "./own-context.js";
 import type { PermissionStore } from "./permission-store.js";
-import type { AgentRun, FittedResult, Progress, ToolHost, Transcript } from "./run.js";
+import type { AgentRun, FittedResult, Progress, ToolHost } from "./run.js";
 import { refuseCall } from "./tool-step.js";
 
 const MAX_STEPS = 5;
@@ -58,10 +58,9 @@ export async function readChecklist(workspace: string, tokens: number): Promise<
   return /[\p{L}\p{N}]/u.test(shown.replace(/<!--.*?-->/gs, "").replace(/^\s*#.*$/gm, "")) ? shown : "";
 }
 
-class HeartbeatRun implements AgentRun, Transcript {
-  readonly transcript = this;
+class HeartbeatRun implements AgentRun {
+  readonly transcript = new OwnTranscript();
   readonly progress: Progress = { id: randomUUID(), phase: { kind: "model" }, steps: 0 };
-  readonly entries: Entry[] = [];
   /** The model's last words, once it has ended the run. */
   answer: string | undefined;
   /** The whole results by ref, since `recall` cannot find them in a stored transcript. */
@@ -72,16 +71,8 @@ class HeartbeatRun implements AgentRun, Transcript {
     private readonly check: HeartbeatCheck,
   ) {}
 
-  get view(): View {
-    return buildView(this.entries);
-  }
-
-  append(body: EntryBody): void {
-    this.entries.push({ ...body, seq: this.entries.length + 1, at: Date.now() });
-  }
-
   askModel(): Promise<ModelAnswer> {
-    const { view } = this;
+    const { view } = this.transcript;
     const { state, profile, payer, signal } = this.check;
     const { model } = profile;
     const request = {
@@ -111,22 +102,14 @@ class HeartbeatRun implements AgentRun, Transcript {
       toolbox: { mediaQuota: toolbox.mediaQuota, find: (name) => this.#findTool(name) },
       permissions,
       context: { chat, address: chat.address, asker, workspace, mediaFolder: home.media(chat.id), areGiven, signal },
-      onApprovalNeeded: ({ call }) => refuseCall(this, call, NOT_GIVEN),
+      onApprovalNeeded: ({ call }) => refuseCall(this.transcript, call, NOT_GIVEN),
       fit: (call, whole, outcome) => this.#fit(call, whole, outcome),
     };
   }
 
   async #findTool(name: string): Promise<Tool | undefined> {
     if (!TOOLS.includes(name)) throw new Error("Not available here.");
-    const tool = await this.services.toolbox.find(name);
-    if (!tool || name !== RECALL_TOOL) return tool;
-    const prepare: Tool["prepare"] = async (input, context) => {
-      const { ref, offset } = isRecord(input) ? input : {};
-      const held = this.#results.get(String(ref));
-      if (!held) return tool.prepare(input, context);
-      return { progress: "", run: async () => says(held.text.slice(Number(offset) || 0), { source: held.source }) };
-    };
-    return { ...tool, prepare };
+    return withOwnResults(await this.services.toolbox.find(name), (ref) => this.#results.get(ref));
   }
 
   #fit({ name, input }: ToolCall, text: string, { source, isError }: ToolOutcome): FittedResult {
@@ -146,10 +129,11 @@ export async function runHeartbeat(
   brief: Pick<Aside, "text" | "untrusted">,
 ): Promise<Finding> {
   const run = new HeartbeatRun(services, check);
+  const { transcript } = run;
   const tools = (await services.toolbox.list()).map(({ definition }) => definition);
-  run.append({ ...EMPTY_PREFIX, system: SYSTEM, tools: tools.filter(({ name }) => TOOLS.includes(name)) });
-  run.append({ kind: "aside", topic: "notice", ...brief });
+  transcript.append({ ...EMPTY_PREFIX, system: SYSTEM, tools: tools.filter(({ name }) => TOOLS.includes(name)) });
+  transcript.append({ kind: "aside", topic: "notice", ...brief });
   while (run.answer === undefined && run.progress.steps < MAX_STEPS) await (await agentStep(run))?.next?.();
-  const hasRead = run.entries.some((entry) => entry.kind === "result" && entry.untrusted);
-  return { text: run.answer, untrusted: untrustedIn(run.view)?.level, hasRead };
+  const hasRead = transcript.entries.some((entry) => entry.kind === "result" && entry.untrusted);
+  return { text: run.answer, untrusted: untrustedIn(transcript.view)?.level, hasRead };
 }

@@ -1,9 +1,10 @@
-// Takes waiting messages into the transcript, and makes the edits that belong between turns.
+// Takes what waits into the transcript: as a new turn, with the edits that belong between turns, or into the open one.
 
 import { randomUUID } from "node:crypto";
 import { oneLine } from "../../common/text.js";
-import type { DueTask, InboundMessage } from "../../queue/messages.js";
+import type { DueTask, InboundMessage, JobEnded } from "../../queue/messages.js";
 import type { AttachmentReader } from "../attachments/reader.js";
+import type { Turn } from "../chat/state.js";
 import { sessionTitle } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
@@ -22,11 +23,17 @@ import { costInputsOf } from "../requests/cost-inputs.js";
 import { refreshPrefix } from "../requests/prefix.js";
 import { type ModelProfile, profileOf } from "../requests/profile.js";
 import type { ReplyContext } from "./context.js";
+import { appendJobReport } from "./job-report.js";
 import { joinOverheard } from "./overheard.js";
+import { buryQuestions } from "./question.js";
+import type { ToolServices } from "./run.js";
 import { replaceSuspended } from "./suspend.js";
 
-export type Ask = InboundMessage | DueTask;
-type OpenContext = ReplyContext & ApplyContext & { attachments: AttachmentReader };
+export type Ask = InboundMessage | DueTask | JobEnded;
+type OpenContext = ReplyContext & ApplyContext & ToolServices & { attachments: AttachmentReader };
+
+const JOINED =
+  "What follows came while you worked. If it changes the request, follow it. If not, go on, and answer it too.";
 
 /** The model sees notes in the prefix, in what was attached before, and in its own calls of `remember`. */
 function notesIn({ prefix, items }: View): string {
@@ -78,50 +85,84 @@ function prune({ chat, log, meter }: ApplyContext, { pruning, limits, settings }
 }
 
 /** The budget for one message, in characters, at the rate of characters to tokens that its own text has. */
-const maxCharsFor = ({ text }: Ask, { limits }: ModelProfile): number =>
+const maxCharsFor = ({ text }: { text: string }, { limits }: ModelProfile): number =>
   Math.floor(
     limits.messageBudget * Math.min(3, (text.length + 1) / (textTokens(text) || 1) + Number(text.length < 200)),
   );
 
-/** The asks share one turn, and must have the same rights. `order` is that of the newest. */
-export async function openTurn(context: OpenContext, asks: Ask[], order: number): Promise<void> {
-  const { chat, preview, attachments, memory } = context;
-  const { state } = chat;
-  const { workspace, mediaFolder } = chat;
-  const newest = asks.at(-1) as Ask;
-  const { sender: asker } = newest;
-  const startedAt = Date.now();
-  if (newest.kind === "message") state.chat = newest.chat;
-  preview.start(newest.address);
+export const hasMaterial = (ask: Ask): boolean =>
+  ask.kind === "message" && (ask.forwardedFrom !== undefined || ask.attachments.length > 0);
 
-  const profile = await profileOf(context, state);
+/** Reads the asks, lets `edit` change the history, and appends them. */
+async function takeIn(
+  context: OpenContext,
+  asks: Ask[],
+  profile: ModelProfile,
+  { edit, joined }: { edit(): Promise<void> | void; joined?: true },
+): Promise<void> {
+  const { chat, attachments, memory } = context;
+  const { state, workspace, mediaFolder } = chat;
   const { traits } = profile.model;
   const taken = [];
   for (const ask of asks) {
+    if (ask.kind === "ended") continue;
     const options = { mediaFolder, workspace, traits, maxChars: maxCharsFor(ask, profile), signal: chat.lease.signal };
     taken.push({ ask, ...(await attachments.take(ask, options)) });
   }
 
-  await editBetweenTurns(context, profile);
-  await joinOverheard(chat, memory, profile);
-  await attachRecalled(chat, memory, taken.map(({ text }) => text).join("\n"));
+  await edit();
+  if (taken.length) {
+    await joinOverheard(chat, memory, profile);
+    await attachRecalled(chat, memory, taken.map(({ text }) => text).join("\n"));
+    state.jobTurns = undefined;
+    buryQuestions(state);
+  }
+  for (const ask of asks) if (ask.kind === "ended") await appendJobReport(context, ask, profile, joined);
   for (const { ask, text, parts, problems } of taken) {
     const files = filesIn(ask.kind === "message" ? ask.attachments : []);
     const untrusted = (ask.kind === "task" && ask.untrusted) || undefined;
-    chat.append({ kind: "user", sender: ask.sender, text, parts, files, untrusted }, ask.at);
+    chat.append({ kind: "user", sender: ask.sender, text, parts, files, untrusted, joined }, ask.at);
     state.session.title ||= sessionTitle(text);
     if (problems.length) chat.say(ask.address, plain(problems.join("\n")));
+    if (ask.kind === "message") state.activeAt = Date.now();
   }
+}
+
+/** What a turn has to know of its asks. `turn` has the earlier ones, if these join it. */
+function ofAsks(asks: Ask[], turn: Partial<Turn> = {}) {
+  const { askerIds = [], settles = [], endedJobs = [] } = turn;
+  const ended = asks.filter((ask) => ask.kind === "ended");
+  const told = [...endedJobs, ...ended.map(({ text }) => text)];
+  return {
+    askerIds: [...new Set([...askerIds, ...asks.map(({ sender }) => sender.id)])],
+    settles: [...settles, ...asks.map(({ id }) => id)],
+    endedJobs: told.length ? told : undefined,
+    hasMaterial: turn.hasMaterial || asks.some(hasMaterial) || undefined,
+    readUntrusted: turn.readUntrusted || ended.some(({ untrusted }) => untrusted) || undefined,
+  };
+}
+
+/** The asks share one turn, and must have the same rights. `order` is that of the newest. */
+export async function openTurn(context: OpenContext, asks: Ask[], order: number): Promise<void> {
+  const { chat, preview } = context;
+  const { state } = chat;
+  const newest = asks.at(-1) as Ask;
+  const { sender: asker, address } = newest;
+  const startedAt = Date.now();
+  if (newest.kind === "message") state.chat = newest.chat;
+  preview.start(address);
+
+  const profile = await profileOf(context, state);
+  await takeIn(context, asks, profile, { edit: () => editBetweenTurns(context, profile) });
   prune(context, profile);
 
   state.turn = replaceSuspended(chat, {
+    ...ofAsks(asks),
     id: randomUUID(),
     phase: { kind: "model" },
     order,
-    address: newest.address,
+    address,
     asker,
-    askerIds: [...new Set(asks.map(({ sender }) => sender.id))],
-    settles: asks.map(({ id }) => id),
     purpose: newest.kind === "task" ? "schedule" : "reply",
     task: newest.kind === "task" ? { text: newest.text, untrusted: newest.untrusted, runOf: newest.runOf } : undefined,
     startedAt,
@@ -129,8 +170,24 @@ export async function openTurn(context: OpenContext, asks: Ask[], order: number)
     recoveries: 0,
   });
   state.payer = asker;
-  if (newest.kind === "message") {
-    state.activeAt = startedAt;
-    if (profile.heartbeatMs) chat.startHeartbeats(startedAt + profile.heartbeatMs);
+  if (newest.kind === "message" && profile.heartbeatMs) chat.startHeartbeats(startedAt + profile.heartbeatMs);
+}
+
+/** Adds asks with the turn's rights to it, before its next model step. It only appends, so the cache is kept. */
+export async function joinTurn(context: OpenContext, asks: Ask[], order: number): Promise<void> {
+  const { chat } = context;
+  const { turn } = chat;
+  const message = asks.findLast((ask) => ask.kind === "message");
+  const joined = turn.steps > 0 || undefined;
+  function edit(): void {
+    if (joined && message) chat.append({ kind: "aside", topic: "notice", text: enclose("notice", JOINED) });
   }
+  await takeIn(context, asks, await profileOf(context, chat.state), { edit, joined });
+  Object.assign(turn, ofAsks(asks, turn));
+  turn.order = Math.max(turn.order, order);
+  if (!joined) turn.restarts = (turn.restarts ?? 0) + 1;
+  if (!message) return;
+  // Someone now waits for an answer, so the turn may neither end in silence nor be given up as a schedule is.
+  turn.address = message.address;
+  turn.spoke = turn.task = undefined;
 }

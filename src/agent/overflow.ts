@@ -6,14 +6,15 @@ import type { ChatTransaction } from "../chat/store/transaction.js";
 import { type ApplyContext, applyCandidate } from "../compaction/apply.js";
 import { startCompaction } from "../compaction/start.js";
 import { overflowCut } from "../context/cut.js";
-import { planMediaRepair, planMediaShedding } from "../context/media.js";
+import { planMediaShedding } from "../context/media.js";
 import { planSqueeze } from "../context/prune.js";
 import { contextTokens } from "../context/size.js";
 import { projection } from "../context/view.js";
-import { BadMediaError, type StaleThinkingError } from "../model/errors.js";
+import { BadMediaError } from "../model/errors.js";
 import type { ModelProfile } from "../requests/profile.js";
 import type { ReplyContext } from "./context.js";
 import { failTurn } from "./end-turn.js";
+import { planRepair } from "./model-call.js";
 
 const MAX_RECOVERIES = 3;
 const STILL_TOO_LONG =
@@ -61,18 +62,12 @@ export async function makeRoom(context: ReplyContext & ApplyContext, profile: Mo
 }
 
 /** Takes what the provider refused out of the view, or every later turn would fail too. False if there is nothing. */
-export function repair(chat: ChatTransaction, error: BadMediaError | StaleThinkingError): boolean {
+export function repair(chat: ChatTransaction, error: unknown): boolean {
   const { view, turn } = chat;
-  if (error instanceof BadMediaError) {
-    const replacements = planMediaRepair(view, error.files);
-    if (!replacements.length) return false;
-    chat.appendEdit(projection(view, "repair", replacements, turn.steps > 0));
+  const edit = planRepair(view, error, turn.steps > 0);
+  if (!edit) return false;
+  chat.appendEdit(edit);
+  if (error instanceof BadMediaError)
     chat.say(turn.address, plain("The model's provider could not read an attachment, so I have left it out."));
-    return true;
-  }
-  const thinks = view.items.some(
-    (item) => item.kind === "assistant" && item.content.some(({ type }) => type === "thinking"),
-  );
-  if (thinks) chat.appendEdit(projection(view, "repair", [], false));
-  return thinks;
+  return true;
 }

@@ -12,12 +12,14 @@ import { scrubText } from "../memory/forget/scrub.js";
 import type { Memory } from "../memory/memory.js";
 import { refOf } from "../memory/text/passages.js";
 import type { ModelProfile } from "../requests/profile.js";
+import { buryQuestions } from "./question.js";
 
 /** Only this many are read: no more can fit, however short they are. */
 const OVERHEARD_MESSAGES = 100;
 const OVERHEARD_TOKENS = 3000;
 
 export function overhear(chat: ChatTransaction, messages: InboundMessage[]): void {
+  buryQuestions(chat.state);
   for (const message of messages) {
     chat.overhear({ kind: "user", sender: message.sender, text: overheardText(message), parts: [] }, message.at);
     chat.state.chat = message.chat;

@@ -26,6 +26,10 @@ export class PreviewPublisher {
     private readonly chatId: string,
   ) {}
 
+  get hasShownText(): boolean {
+    return this.#sent !== "";
+  }
+
   start(address: Address): void {
     if (this.#address) return;
     this.#address = address;

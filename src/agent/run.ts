@@ -1,4 +1,4 @@
-// What the agent's loop needs from whoever runs it: a chat's turn, or a heartbeat.
+// What the agent's loop needs from whoever runs it: a chat's turn, a heartbeat, or a delegated task.
 
 import type { Write } from "../../queue/keys.js";
 import type { OutboundContent } from "../../queue/messages.js";

@@ -38,7 +38,8 @@ function waitOf({ resumedFrom }: Turn, cause: Suspension["cause"], now: number):
   return { since: resumedFrom.since, retries: resumedFrom.retries + 1 };
 }
 
-const mayRetry = ({ brokenAnswers = 0 }: Turn): boolean => brokenAnswers < MAX_BROKEN_ANSWERS;
+export const mayRetry = ({ brokenAnswers = 0 }: Pick<Turn, "brokenAnswers">): boolean =>
+  brokenAnswers < MAX_BROKEN_ANSWERS;
 
 function suspend(turn: Turn, wait: Omit<Suspension, "at" | "triedFor">): void {
   const suspension = { ...wait, at: Date.now(), triedFor: turn.resumedFrom?.triedFor };
@@ -128,7 +129,7 @@ export function replaceSuspended(chat: ChatTransaction, turn: Turn): Turn {
   return {
     ...turn,
     steps,
-    readUntrusted,
+    readUntrusted: readUntrusted || turn.readUntrusted,
     askerIds: [...new Set([...askerIds, ...turn.askerIds])],
     resumedFrom: suspension?.cause === "outage" ? { ...suspension, since: turn.startedAt } : undefined,
   };

@@ -12,6 +12,7 @@ export function followClockBack(state: ChatState, now: number): void {
 
   if (turn) turn.startedAt = past(turn.startedAt);
   if (turn?.phase.kind === "approval") turn.phase.asked.at = past(turn.phase.asked.at);
+  for (const { approval } of state.jobQuestions ?? []) approval.asked.at = past(approval.asked.at);
   const suspension = turn && lastSuspension(turn);
   if (suspension) suspension.since -= leadOf(suspension.at);
   for (const wait of [suspension, failures]) {

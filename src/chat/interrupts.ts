@@ -1,22 +1,32 @@
 import { EventEmitter } from "node:events";
-import type { Channel, Signals } from "../../queue/signals.js";
+import { arrivalChannel, type Channel, type Signals } from "../../queue/signals.js";
 
 export type Interrupt = { chatId: string } & (
   | { kind: "stop"; order: number }
   | { kind: "cancel"; compactionId: string }
+  | { kind: "arrival" }
 );
 
 /** Aborts the model call of whichever worker has a chat. If one is lost, the stored state has the same effect later. */
 export class Interrupts {
   readonly #channel: Channel<Interrupt>;
+  readonly #arrivals: Channel<string>;
   readonly #watchers = new EventEmitter();
 
   constructor(signals: Signals) {
     this.#channel = signals.channel("interrupt");
+    this.#arrivals = arrivalChannel(signals);
   }
 
-  listen(): Promise<() => void> {
-    return this.#channel.listen((interrupt) => this.#watchers.emit(`chat:${interrupt.chatId}`, interrupt));
+  async listen(): Promise<() => void> {
+    const emit = (interrupt: Interrupt) => this.#watchers.emit(`chat:${interrupt.chatId}`, interrupt);
+    const stops = await Promise.all([
+      this.#channel.listen(emit),
+      this.#arrivals.listen((chatId) => emit({ chatId, kind: "arrival" })),
+    ]);
+    return () => {
+      for (const stop of stops) stop();
+    };
   }
 
   send(interrupt: Interrupt): void {
@@ -38,7 +48,7 @@ export class Interrupts {
   }
 }
 
-/** The user has stopped the turn. Nothing that was not yet committed may be sent. */
+/** The user has stopped the step, by `/stop` or by adding to the request. What was not yet committed is dropped. */
 export class StoppedError extends Error {
   override readonly name = "StoppedError";
 }

@@ -17,14 +17,14 @@ const TITLE_LENGTH = 60;
 const [number, text, flag] = [z.number(), z.string(), z.boolean()];
 const role = z.enum(["owner", "guest", "member"]);
 export const senderSchema: z.ZodType<Sender> = z.object({ id: text, name: text, role });
-const address: z.ZodType<Address> = z.record(text, z.union([text, number, flag]).optional());
+export const addressSchema: z.ZodType<Address> = z.record(text, z.union([text, number, flag]).optional());
 export const chatSchema: z.ZodType<Chat> = z.object({
   id: text,
   platform: text,
   kind: z.enum(["private", "group"]),
   title: text,
   home: flag,
-  address,
+  address: addressSchema,
   groupIds: z.array(text).optional(),
 });
 
@@ -49,13 +49,14 @@ export const sessionSchema = log.extend({
   imported: z.object({ source: text, upTo: number }).optional(),
 });
 
-const approval = z.object({
+export const approvalSchema = z.object({
   kind: z.literal("approval"),
   id: text,
   callId: text,
   question: text,
   /** What "Always allow" would store. */
   standing: text.optional(),
+  askedAgainSince: text.optional(),
   needs: role,
   /** When it was asked, and the order of the newest event that the chat had received by then. */
   asked: z.object({ at: number, order: number }),
@@ -83,12 +84,12 @@ const suspension = z.object({
 const overflowed = flag.optional();
 
 /** What a turn does next, or waits for. */
-const turnPhase = z.discriminatedUnion("kind", [
+export const turnPhaseSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("model"), overflowed }),
   z.object({ kind: z.literal("tools"), approved: z.object({ callId: text, question: text }).optional() }),
   /** A call that is not safe to repeat has started. A worker that finds this phase stored must not run it again. */
   z.object({ kind: z.literal("running"), callId: text }),
-  approval,
+  approvalSchema,
   z.object({ kind: z.literal("awaitingCompaction"), overflowed }),
   /** Commands are run meanwhile, and a new message takes the turn's place. */
   z.object({ kind: z.literal("suspended"), overflowed, suspension }),
@@ -96,10 +97,10 @@ const turnPhase = z.discriminatedUnion("kind", [
 
 const turn = z.object({
   id: text,
-  phase: turnPhase,
+  phase: turnPhaseSchema,
   /** The order of its newest message among all that the chat received. A `/stop` after that ends the turn. */
   order: number,
-  address,
+  address: addressSchema,
   /** One of those who asked, who all have the same rights, and all their ids. */
   asker: senderSchema,
   askerIds: z.array(text),
@@ -108,6 +109,12 @@ const turn = z.object({
   purpose: z.enum(["reply", "schedule"]),
   /** The reminder or schedule that it runs. */
   task: z.object({ text, untrusted: flag.optional(), runOf: text.optional() }).optional(),
+  /** How the jobs ended whose reports it is to pass on. The user is shown this if the turn fails. */
+  endedJobs: z.array(text).optional(),
+  /** Its messages hold a forward or an attachment, which people often comment on in a message of its own. */
+  hasMaterial: flag.optional(),
+  /** How often its first call was started again, for a message that belongs with those before. */
+  restarts: number.optional(),
   startedAt: number,
   steps: number,
   /** It has shown the user some text, or a file. */
@@ -138,9 +145,19 @@ const pendingCompaction = z.object({
   /** The turn that cannot go on without it. */
   forTurn: text.optional(),
   /** The commands whose "Compacting…" notices its outcome replaces. */
-  commands: z.array(z.object({ id: text, address })),
+  commands: z.array(z.object({ id: text, address: addressSchema })),
   /** The model to switch to once it is applied. */
   switchTo: text.optional(),
+});
+
+/** An approval that a delegated task waits for. */
+const jobQuestion = z.object({
+  job: number,
+  approval: approvalSchema,
+  asker: senderSchema,
+  address: addressSchema,
+  /** The chat has gone on since, so a plain "yes" may mean something else. */
+  isBuried: flag.optional(),
 });
 
 /** A `/forget` that waits for its button. */
@@ -199,14 +216,20 @@ export const stateSchema = z.object({
   /** By recurring task: when the chat was last told that it could not run. A turn that succeeds clears it. */
   missedRuns: z.record(text, number).optional(),
   forgetting: pendingForget.optional(),
+  jobQuestions: z.array(jobQuestion).optional(),
+  /** The due tasks in the inbox whose text was sent because the chat was busy: by `runOf`, or else by id. */
+  shownTasks: z.array(text).optional(),
+  /** The turns in a row that a job's end has opened, with no message or reminder between them. */
+  jobTurns: number.optional(),
 });
 
 export type ChatState = z.infer<typeof stateSchema>;
 export type Log = z.infer<typeof log>;
 export type Session = z.infer<typeof sessionSchema>;
 export type Turn = z.infer<typeof turn>;
-export type TurnPhase = z.infer<typeof turnPhase>;
-export type PendingApproval = z.infer<typeof approval>;
+export type TurnPhase = z.infer<typeof turnPhaseSchema>;
+export type PendingApproval = z.infer<typeof approvalSchema>;
+export type JobQuestion = z.infer<typeof jobQuestion>;
 export type Suspension = z.infer<typeof suspension>;
 export type PendingCompaction = z.infer<typeof pendingCompaction>;
 export type PendingForget = z.infer<typeof pendingForget>;

@@ -1,4 +1,4 @@
-// The jobs that a chat's writer puts on the upkeep lane, and the reports that come back to its inbox.
+// The jobs that a chat's writer puts on the upkeep lane, and what comes back to its inbox from there and from tasks.
 
 import type { Bus, LaneItems } from "../../queue/bus.js";
 import type { Queued } from "../../queue/lease.js";
@@ -7,7 +7,7 @@ import type { Effort } from "../config/agent.js";
 import type { CacheEvent } from "../context/economy/cache-stats.js";
 import type { Compaction, CompactionReason } from "../context/entries.js";
 import type { CacheTtl } from "../context/request.js";
-import type { Session } from "./state.js";
+import type { JobQuestion, Session } from "./state.js";
 
 /** The chat as it was when the job was made. No tool call is open at that moment. */
 export type JobSnapshot = {
@@ -57,8 +57,12 @@ export type UpkeepReport = {
   outcome?: Outcome;
 };
 
-export type WorkerBus = Bus<UpkeepJob, UpkeepReport>;
-export type InboxItem = LaneItems<UpkeepJob, UpkeepReport>["inbox"];
+/** A delegated task needs an approval, or no longer waits for one. */
+export type QuestionReport =
+  { kind: "question"; question: JobQuestion } | { kind: "questionClosed"; id: string; verdict: string };
+
+export type WorkerBus = Bus<UpkeepJob, UpkeepReport | QuestionReport>;
+export type InboxItem = LaneItems<UpkeepJob, UpkeepReport | QuestionReport>["inbox"];
 
 export const isOfKind = <Kind extends InboxItem["kind"]>(
   item: Queued<InboxItem>,

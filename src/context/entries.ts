@@ -26,16 +26,21 @@ export type UserMessage = {
   files?: string[];
   /** Set for a scheduled task whose text may have come from untrusted text. */
   untrusted?: UntrustedLevel;
+  /** It joined a turn that was under way, after a step's results. */
+  joined?: true;
 };
 
 /** What besom itself adds beside a user's message. */
 export type Aside = {
   kind: "aside";
-  /** "lost" is never stored: it stands in for an entry that cannot be read. */
-  topic: "recall" | "overheard" | "pin" | "notice" | "stopped" | "lost";
+  /** "job" reports a job's end, and opens or joins a turn. "lost" is never stored: it stands in for an unreadable entry. */
+  topic: "recall" | "overheard" | "pin" | "notice" | "stopped" | "job" | "lost";
   text: string;
   /** For a recall: the entries that it quotes. */
   quotes?: number[];
+  /** For a job: as for a message, and as for a tool's output. */
+  joined?: true;
+  wholeFile?: string;
   untrusted?: UntrustedLevel;
 };
 

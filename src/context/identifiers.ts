@@ -111,7 +111,7 @@ export function* identifiersOf(entry: Entry): Generator<Identifier[]> {
       if (entry.tool !== RECALL_TOOL) yield* search(textOf(entry.parts), "tool");
       return;
     case "aside":
-      if (entry.topic === "overheard") yield* search(withoutTags(entry.text), "tool");
+      if (entry.topic === "overheard" || entry.topic === "job") yield* search(withoutTags(entry.text), "tool");
       return;
     case "prefix":
     case "compaction":

@@ -7,7 +7,7 @@ import type { Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { Entry, UserMessage } from "./entries.js";
 import { framesIn, withoutTags } from "./frames.js";
 import { type AssistantBlock, textOf } from "./messages.js";
-import { startsTurn, type View } from "./view.js";
+import { isRequest, startsTurn, type View } from "./view.js";
 
 type UntrustedText = {
   text: string;
@@ -123,7 +123,7 @@ const ofPrefix = memoized(({ notes, pins }: View["prefix"]) =>
 /** Leaves out asides such as overheard group messages, since nobody asked the model to act on them. */
 export function newestTurn({ items }: View): Provenance {
   const start = items.findLastIndex((_, index) => startsTurn(items, index));
-  const asked = items.slice(Math.max(0, start)).filter(({ kind }) => kind !== "aside");
+  const asked = items.slice(Math.max(0, start)).filter(({ kind, entry }) => kind !== "aside" || isRequest(entry));
   return joined(asked.map(({ entry }) => provenanceOf(entry)));
 }
 

@@ -172,9 +172,20 @@ export const partItems = ({ summary, items }: View): (SummaryItem | Exclude<Item
 const FROM_USER: Record<Item["kind"], boolean> = { user: true, aside: true, assistant: false, result: false };
 const isFromUser = (item: Item | undefined): boolean => item !== undefined && FROM_USER[item.kind];
 
-/** A turn starts with the first of the messages that it answers. */
-export const startsTurn = (items: readonly Item[], index: number): boolean =>
-  isFromUser(items[index]) && !isFromUser(items[index - 1]);
+/** A message, or the report of a job's end: what a turn answers. */
+export const isRequest = (entry: Entry | undefined): entry is EntryOf<"user" | "aside"> =>
+  entry?.kind === "user" || (entry?.kind === "aside" && entry.topic === "job");
+const hasJoined = (entry: Entry | undefined): boolean => isRequest(entry) && entry.joined === true;
+
+/** A turn starts with the first of the messages that it answers, or with the asides before that. */
+export function startsTurn(items: readonly Item[], index: number): boolean {
+  const before = items[index - 1];
+  if (!isFromUser(items[index]) || (isFromUser(before) && !hasJoined(before?.entry))) return false;
+  let next = index;
+  while (isFromUser(items[next]) && !isRequest(items[next]?.entry)) next++;
+  const entry = items[next]?.entry;
+  return isRequest(entry) ? !entry.joined : !hasJoined(before?.entry);
+}
 
 /** The newest step: its calls that still lack a result, and the results so far. */
 export function newestStep(items: readonly Item[]): { open: ToolCall[]; results: ResultItem[] } {

@@ -67,7 +67,10 @@ export type PrefixContext = PrefixServices & { chat: ChatTransaction };
 
 type FixedPart = Pick<PromptPrefix, "system" | "tools" | "webSearch">;
 
-async function fixedPart({ settings, toolbox, commands }: PrefixServices, { model }: ModelProfile): Promise<FixedPart> {
+export async function fixedPart(
+  { settings, toolbox, commands }: PrefixServices,
+  { model }: ModelProfile,
+): Promise<FixedPart> {
   const webSearch = settings.tools.web.search.enabled && model.traits.webSearch;
   const definitions = model.traits.tools ? (await toolbox.list()).map(({ definition }) => definition) : [];
   const tools = definitions.filter(({ name }) => !(webSearch && name === "web_search"));

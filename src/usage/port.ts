@@ -2,7 +2,7 @@ import type { Sender } from "../../queue/messages.js";
 import type { CompactionReason } from "../context/entries.js";
 import type { Usage } from "../context/request.js";
 
-export const PURPOSES = ["reply", "flush", "summary", "consolidation", "renewal", "schedule"] as const;
+export const PURPOSES = ["reply", "flush", "summary", "consolidation", "renewal", "schedule", "delegation"] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
 /** Who a model call is charged to. It counts against the budget of `payer` as well as the overall one. */

@@ -2,19 +2,31 @@
 
 import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
+import { pause } from "../../common/wait.js";
 import type { Queued } from "../../queue/lease.js";
-import type { DueTask, InboundCommand, InboundPress } from "../../queue/messages.js";
-import { decideApproval, explainWait, withdrawApproval } from "../agent/approval.js";
+import type { DueTask, InboundCommand, InboundPress, JobEnded } from "../../queue/messages.js";
+import { lesserRole } from "../../queue/messages.js";
+import {
+  askForJob,
+  askWhich,
+  closeJobQuestion,
+  decideApproval,
+  explainWait,
+  withdrawApproval,
+} from "../agent/approval.js";
 import { chatRun } from "../agent/chat-run.js";
 import type { ReplyContext } from "../agent/context.js";
+import { noteShown, showTask, takeShown } from "../agent/due-task.js";
 import { abandonRequest, failTurn, stopTurn } from "../agent/end-turn.js";
+import { appendJobReport } from "../agent/job-report.js";
 import { agentStep } from "../agent/loop.js";
-import { openTurn } from "../agent/open-turn.js";
+import { joinTurn, openTurn } from "../agent/open-turn.js";
 import { overhear } from "../agent/overheard.js";
 import type { Step } from "../agent/run.js";
 import { resumeTurn, sendTaskText, waitForRoom } from "../agent/suspend.js";
 import { followClockBack } from "../chat/clock.js";
 import type { StopSignal } from "../chat/interrupts.js";
+import { StoppedError } from "../chat/interrupts.js";
 import { activeTurn, newSession, suspensionOf } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import { isOfKind } from "../chat/upkeep-jobs.js";
@@ -23,23 +35,81 @@ import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
 import { type CancelContext, raiseEpoch } from "../compaction/start.js";
 import { frame } from "../context/frames.js";
+import { profileOf } from "../requests/profile.js";
 import { queueDelay } from "../usage/port.js";
 import { asPost, failureReply } from "./control.js";
+import type { Inbox, Item } from "./inbox-items.js";
+import { needsChat } from "./inbox-items.js";
+import type { InboxWatch } from "./inbox-watch.js";
 import type { Action } from "./next-action.js";
 import type { WorkerServices } from "./services.js";
+import { joining, mayRestart } from "./steering.js";
 
 const TOLD = "⚠️ I had to set this aside: working on it crashed me several times. Please try it another way.";
 
-export type WriterContext = WorkerServices & ReplyContext & { stop: StopSignal };
+/** A model that starts a new job whenever one ends would go on until the budget is spent. */
+const MAX_JOB_TURNS = 20;
+const TOO_MANY_JOBS = `I have gone on by myself after ${MAX_JOB_TURNS} jobs in a row, so I stop here. Tell me if I should go on.`;
+/** Most commands end by then, and need not become a job. */
+const COMMAND_GRACE_MS = 1000;
+
+export type WriterContext = WorkerServices & ReplyContext & { stop: StopSignal; watch: InboxWatch };
+
+export const inboxOf = ({ chat: { lease }, stop }: WriterContext, items: readonly Item[] = lease.items): Inbox => ({
+  items,
+  stopOrder: stop.order,
+  interrupted: lease.interrupted,
+});
+
+/** Gives up a first call that has shown nothing as soon as a message can join the turn. The next action adds that. */
+async function takeAgentStep(context: WriterContext): Promise<Awaited<ReturnType<Step>>> {
+  const { chat, stop, watch, preview } = context;
+  const { turn } = chat;
+  async function whenChatNeeded(until: AbortSignal): Promise<void> {
+    await pause(COMMAND_GRACE_MS, until);
+    await watch.when((items) => items.some(needsChat), until);
+  }
+  const [restart, done] = [new AbortController(), new AbortController()];
+  if (mayRestart(turn)) {
+    void watch
+      .when((items) => joining(turn, inboxOf(context, items)).length > 0, done.signal)
+      .then(() => preview.hasShownText || restart.abort(new StoppedError()));
+  }
+  const signal = AbortSignal.any([chat.lease.signal, stop.signalFor(turn.order), restart.signal]);
+  try {
+    return await agentStep(chatRun({ ...context, whenChatNeeded }, signal));
+  } finally {
+    done.abort(null);
+  }
+}
+
+/** The jobs' starters have the same rights, or had when the jobs began. */
+async function takeEndedJobs(context: WriterContext, ended: JobEnded[], order: number): Promise<void> {
+  const { chat, roleNow } = context;
+  const { state } = chat;
+  const { sender, address } = ended.at(-1) as JobEnded;
+  const role = await roleNow(sender, state.chat);
+  if (!role) return;
+  state.jobTurns = (state.jobTurns ?? 0) + 1;
+  if (state.jobTurns <= MAX_JOB_TURNS) {
+    const asks = ended.map((each) => ({ ...each, sender: { ...each.sender, role: lesserRole(role, sender.role) } }));
+    return openTurn(context, asks, order);
+  }
+  const profile = await profileOf(context, state);
+  for (const each of ended) await appendJobReport(context, each, profile);
+  chat.say(address, plain([...ended.map(({ text }) => text), TOO_MANY_JOBS].join("\n")));
+}
 
 async function takeTask(context: WriterContext, { id, value: task }: Queued<DueTask>, order: number): Promise<void> {
   const { chat, settings, roleNow } = context;
+  const isShown = takeShown(chat, task);
   const role = await roleNow(task.sender, task.chat);
   if (!role) return;
   const suspension = suspensionOf(chat.state);
   if (suspension) return sendTaskText(chat, task, suspension, settings.agents.defaults.userTimezone);
   context.meter(queueDelay("inbox", id));
-  return openTurn(context, [{ ...task, sender: { ...task.sender, role } }], order);
+  await openTurn(context, [{ ...task, sender: { ...task.sender, role } }], order);
+  if (isShown) noteShown(chat);
 }
 
 /** Answers a command or a press. If it fails, what it has changed is dropped. */
@@ -59,7 +129,7 @@ export async function perform(context: WriterContext, action: Action): Promise<A
   const { chat, stop } = context;
   switch (action.kind) {
     case "agentStep":
-      return agentStep(chatRun(context, AbortSignal.any([chat.lease.signal, stop.signalFor(chat.turn.order)])));
+      return takeAgentStep(context);
     case "stopTurn":
       return stopTurn(context);
     case "applyCompaction":
@@ -71,7 +141,13 @@ export async function perform(context: WriterContext, action: Action): Promise<A
       }
       return;
     case "decideApproval":
-      return decideApproval(chat, action.approval, action.press);
+      return decideApproval(chat, action.question, action.answer, action.choice);
+    case "askWhich":
+      return askWhich(chat, action.answer);
+    case "question":
+      return askForJob(chat, action.question);
+    case "questionClosed":
+      return closeJobQuestion(chat, action.id, action.verdict);
     case "withdrawApproval":
       return withdrawApproval(context, action.why);
     case "explainWait":
@@ -84,6 +160,12 @@ export async function perform(context: WriterContext, action: Action): Promise<A
       if (action.kind === "overhear") return overhear(chat, action.messages);
       for (const { id } of action.items ?? []) context.meter(queueDelay("inbox", id));
       return openTurn(context, action.messages, action.order);
+    case "joinTurn":
+      return joinTurn(context, action.asks, action.order);
+    case "jobsEnded":
+      return takeEndedJobs(context, action.ended, action.order);
+    case "showTask":
+      return showTask(chat, action.task, await context.roleNow(action.task.sender, action.task.chat));
     case "task":
       return takeTask(context, action.task, action.order);
     case "command":

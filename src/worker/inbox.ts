@@ -12,9 +12,10 @@ import type { InboxItem } from "../chat/upkeep-jobs.js";
 import { considerConsolidation, considerRenewal } from "../compaction/start.js";
 import { isLost } from "../context/lost.js";
 import { profileOf } from "../requests/profile.js";
-import { catchUp, deadLetter, leaveSession, perform, type WriterContext } from "./actions.js";
+import { catchUp, deadLetter, inboxOf, leaveSession, perform, type WriterContext } from "./actions.js";
 import { isExternalFailure, keepsFailing, withCrashLoopGuard } from "./crash-loop.js";
-import { type Action, nextAction, type Wait } from "./next-action.js";
+import { InboxWatch } from "./inbox-watch.js";
+import { type Action, nextAction } from "./next-action.js";
 import type { WorkerServices } from "./services.js";
 
 /** The one place where a chat's steps are committed. With `order`, a `/stop` after that refuses the commit. */
@@ -33,8 +34,8 @@ async function act(context: WriterContext, action: Action): Promise<void> {
     chat.done(...(action.items ?? []));
     return result;
   }
-  // Only the agent's steps can send a reply or start a tool, which must not happen after a `/stop`.
-  const order = action.kind === "agentStep" ? chat.turn.order : undefined;
+  // After a `/stop` no reply may be sent and no tool started, and a later message must not revive the turn.
+  const order = action.kind === "agentStep" || action.kind === "joinTurn" ? chat.turn.order : undefined;
   const giveUp = () => commitStep(context, () => deadLetter(context));
   try {
     await withCrashLoopGuard(chat.lease, () => commitStep(context, step, order), giveUp);
@@ -84,16 +85,12 @@ async function whileIdle(context: WriterContext): Promise<number | undefined> {
 /** While a turn waits for a compaction, each short drain renews the typing sign under this same id. */
 const typingId = ({ turn }: ChatTransaction, compactionId: string): string => `${turn.id}-${compactionId}`;
 
-function decide({ chat: { state, lease }, stop }: WriterContext): Action | Wait {
-  return nextAction(state, { items: lease.items, stopOrder: stop.order, interrupted: lease.interrupted }, Date.now());
-}
-
 /** Resolves to when the chat wants its next drain. */
 async function work(context: WriterContext): Promise<number | undefined> {
-  const { chat, preview } = context;
+  const { chat, preview, watch } = context;
   const { lease } = chat;
   for (;;) {
-    const action = decide(context);
+    const action = nextAction(chat.state, inboxOf(context), Date.now());
     if (action.kind === "idle") return whileIdle(context);
     if (action.kind === "wait") return action.until;
     if (action.kind === "waitForCompaction") {
@@ -103,15 +100,16 @@ async function work(context: WriterContext): Promise<number | undefined> {
     lease.signal.throwIfAborted();
     const hadTurn = activeTurn(chat.state) !== undefined;
     await act(context, action);
-    // Everything that came in during the turn shares the next one.
-    if (hadTurn && !activeTurn(chat.state) && lease.items.length) await lease.readMore();
+    const turn = activeTurn(chat.state);
+    // What has come in may join the turn. Everything that is left at its end shares the next one.
+    if (turn ? turn.steps > 0 || watch.hasNews : hadTurn && lease.items.length) await lease.readMore();
   }
 }
 
 async function drain(
   services: WorkerServices,
   lease: ChatLease<InboxItem>,
-  stop: StopSignal,
+  { stop, watch }: Pick<WriterContext, "stop" | "watch">,
 ): Promise<number | undefined> {
   const { store, bus, recovery, alerts } = services;
   const stored = await recovery.loadHeld(lease);
@@ -128,7 +126,8 @@ async function drain(
 
   const chat = new ChatTransaction(store, bus, lease, { state, entries: stored.entries });
   const preview = new PreviewPublisher(bus.live(state.chat.platform), chat.id);
-  const context = { ...services, chat, preview, stop, log: services.log.child({ chat: chat.id, job: lease.jobId }) };
+  const log = services.log.child({ chat: chat.id, job: lease.jobId });
+  const context = { ...services, chat, preview, stop, watch, log };
   if (state.turn?.phase.kind === "awaitingCompaction" && state.compaction?.phase.kind === "preparing")
     preview.takeOver(state.turn.address, typingId(chat, state.compaction.id));
   try {
@@ -159,15 +158,18 @@ async function rescue(
 }
 
 export function drainInbox(services: WorkerServices, lease: ChatLease<InboxItem>): Promise<number | undefined> {
-  const stop = new StopSignal();
-  const onInterrupt = (interrupt: Interrupt) => interrupt.kind === "stop" && stop.hear(interrupt.order);
+  const signals = { stop: new StopSignal(), watch: new InboxWatch(lease) };
+  function onInterrupt(interrupt: Interrupt): void {
+    if (interrupt.kind === "stop") signals.stop.hear(interrupt.order);
+    if (interrupt.kind === "arrival") signals.watch.hear();
+  }
   return services.interrupts.watch(lease.chatId, onInterrupt, async () => {
     try {
-      return await drain(services, lease, stop);
+      return await drain(services, lease, signals);
     } catch (error) {
       if (isExternalFailure(lease, error) || !(await keepsFailing(lease))) throw error;
       await rescue(services, lease);
-      return drain(services, lease, stop);
+      return drain(services, lease, signals);
     }
   });
 }

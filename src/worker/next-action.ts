@@ -1,4 +1,5 @@
 // What a chat's writer does next. It is pure: the worker reads the clock, carries the action out and commits it.
+
 import type { Queued } from "../../queue/lease.js";
 import type {
   Address,
@@ -6,38 +7,38 @@ import type {
   InboundCommand,
   InboundMessage,
   InboundPress,
+  JobEnded,
   NoticeForModel,
 } from "../../queue/messages.js";
-import { isAtLeast, mayShareTurn } from "../../queue/messages.js";
+import { mayShareTurn } from "../../queue/messages.js";
 import type { Withdrawal } from "../agent/approval.js";
+import { wasShown } from "../agent/due-task.js";
 import type { ChatState, PendingApproval, Suspension, Turn } from "../chat/state.js";
 import { activeTurn, expiryOf } from "../chat/state.js";
-import { type InboxItem, isOfKind, type UpkeepReport } from "../chat/upkeep-jobs.js";
+import type { QuestionReport } from "../chat/upkeep-jobs.js";
+import { isOfKind, type UpkeepReport } from "../chat/upkeep-jobs.js";
+import type { Answer } from "./answers.js";
+import { findAnswer } from "./answers.js";
+import type { Inbox, Item } from "./inbox-items.js";
+import { isAddressed, MAX_ASKS_AT_ONCE } from "./inbox-items.js";
+import { joining } from "./steering.js";
 
-const MAX_MESSAGES_IN_TURN = 50;
-/** A message's way here takes up to this long, so a smaller lag says nothing about the clock. */
-const USUAL_LAG_MS = 3000;
-
-type Item = Queued<InboxItem>;
-
-export type Inbox = {
-  /** Oldest first. */
-  items: readonly Item[];
-  /** The order of the newest `/stop`. */
-  stopOrder: number;
-  /** The last drain did not end well. */
-  interrupted: boolean;
-};
+/** A turn that is working usually ends by then, and the model can give the reminder in its own words. */
+const TASK_PATIENCE_MS = 15_000;
 
 /** `items` leave the inbox when the action is committed. */
 export type Action = { items?: Item[] } & (
   | { kind: "agentStep" | "stopTurn" | "applyCompaction" }
   | { kind: "reports"; reports: UpkeepReport[] }
-  | { kind: "decideApproval"; approval: PendingApproval; press: InboundPress }
+  | QuestionReport
+  | Answer
   | { kind: "withdrawApproval"; why: Withdrawal }
   | { kind: "explainWait"; approval: PendingApproval; address: Address }
   | { kind: "resumeTurn"; triedFor: string | undefined }
   | { kind: "openTurn" | "overhear"; messages: InboundMessage[]; order: number; newestAt: number }
+  | { kind: "joinTurn"; asks: (InboundMessage | JobEnded)[]; order: number }
+  | { kind: "jobsEnded"; ended: JobEnded[]; order: number }
+  | { kind: "showTask"; task: DueTask }
   | { kind: "task"; task: Queued<DueTask>; order: number }
   | { kind: "command"; command: InboundCommand }
   | { kind: "press"; press: InboundPress }
@@ -47,53 +48,54 @@ export type Action = { items?: Item[] } & (
 /** Nothing can be done until something comes in, or until `until`. */
 export type Wait = { kind: "wait"; until?: number } | { kind: "waitForCompaction"; id: string } | { kind: "idle" };
 
-const isAddressed = ({ value }: Item): boolean => value.kind === "message" && value.addressed;
-
-/**
- * Only what was written after a question can withdraw it, however late it arrives. A message's time is the platform's,
- * in whole seconds on Telegram, and besom's clock can be up to `lagMs` ahead of that.
- */
-function isWrittenAfter({ asked }: PendingApproval, { order, value }: Item, lagMs = 0): boolean {
-  const leadMs = lagMs > USUAL_LAG_MS ? lagMs : 0;
-  return order > asked.order && "at" in value && value.at > asked.at - leadMs - 1000;
-}
-
-function duringApproval(
-  state: ChatState,
-  turn: Turn,
-  approval: PendingApproval,
-  { items }: Inbox,
-  now: number,
-): Action | Wait {
+function duringApproval(approval: PendingApproval, { items }: Inbox, now: number): Action | Wait {
   if (now >= expiryOf(approval)) return { kind: "withdrawApproval", why: "expired" };
-  for (const item of items) {
-    const { value } = item;
-    if (value.kind === "press" && value.action.endsWith(`:${approval.id}`))
-      return { kind: "decideApproval", approval, press: value, items: [item] };
-    const movesOn =
-      (value.kind === "message" && value.addressed && turn.askerIds.includes(value.sender.id)) ||
-      (value.kind === "command" && ["new", "resume"].includes(value.name) && isAtLeast(value.sender.role, "guest"));
-    if (movesOn && isWrittenAfter(approval, item, state.lagMs)) return { kind: "withdrawApproval", why: "movedOn" };
-  }
   const waiting = items.find((item) => item.value.kind === "command" || isAddressed(item))?.value;
   if (waiting && "address" in waiting && !approval.explained)
     return { kind: "explainWait", approval, address: waiting.address };
   return { kind: "wait", until: expiryOf(approval) };
 }
 
+/** A due task that has waited behind the turn for too long. Behind an approval, any wait is too long. */
+function lateTask(state: ChatState, { phase, startedAt }: Turn, { items }: Inbox, now: number): DueTask | undefined {
+  const isLate = ({ at }: DueTask) => phase.kind === "approval" || now - Math.max(at, startedAt) >= TASK_PATIENCE_MS;
+  const tasks = items.filter((item) => isOfKind(item, "task")).map(({ value }) => value);
+  return tasks.find((task) => isLate(task) && !wasShown(state, task));
+}
+
+function beforeModelStep(turn: Turn, inbox: Inbox): Action {
+  const asks = joining(turn, inbox);
+  if (!asks.length) return { kind: "agentStep" };
+  const order = Math.max(...asks.map((item) => item.order));
+  const overheard = inbox.items.filter((item) => isOfKind(item, "message")).filter((item) => !isAddressed(item));
+  const earlier = overheard.filter((item) => item.order < order);
+  if (earlier.length) return takeMessages("overhear", earlier, earlier);
+  return { kind: "joinTurn", items: asks, asks: asks.map(({ value }) => value), order };
+}
+
 function whileSuspended(turn: Turn, suspension: Suspension, inbox: Inbox, now: number): Action | Wait {
   const { items } = inbox;
   const [first] = items;
-  // Other people's messages wait out an outage behind the turn. Commands, tasks and group talk pass them.
-  const othersWait =
-    suspension.cause === "outage" && first?.value.kind === "message" && !mayShareTurn(turn.asker, first.value.sender);
-  const next = othersWait ? items.find((item) => !isAddressed(item)) : first;
+  // Other people's messages and jobs wait out an outage behind the turn. Commands, tasks and group talk pass them.
+  const isOthers = ({ value }: Item) =>
+    (value.kind === "message" || value.kind === "ended") && !mayShareTurn(turn.asker, value.sender);
+  const othersWait = suspension.cause === "outage" && first && isOthers(first);
+  const next = othersWait ? items.find((item) => !isAddressed(item) && !isOfKind(item, "ended")) : first;
   // A task needs the model too, so it prompts an attempt. Anything else goes first: `/new` may make one needless.
   const mayResume = next
     ? next.value.kind === "task" && next.id !== suspension.triedFor
     : now >= (suspension.retryAt ?? Number.POSITIVE_INFINITY);
   if (mayResume || inbox.stopOrder > turn.order) return { kind: "resumeTurn", triedFor: next?.id };
   return next ? actionFor(next, inbox) : { kind: "wait", until: suspension.retryAt };
+}
+
+function takeMessages(
+  kind: "openTurn" | "overhear",
+  items: Queued<InboundMessage>[],
+  seen: Queued<InboundMessage>[],
+): Action {
+  const messages = items.map(({ value }) => value);
+  return { kind, items, messages, order: items.at(-1)?.order ?? 0, newestAt: seen.at(-1)?.value.at ?? 0 };
 }
 
 /** Takes the messages from `first` on, up to a command or a `/stop`: the overheard ones, or else one turn's worth. */
@@ -109,14 +111,8 @@ function actionForMessages(first: Item, { sender }: InboundMessage, { items, sto
   const others = run.findIndex(({ value }) => !mayShareTurn(sender, value.sender));
   const taken = overheard.length
     ? overheard
-    : run.slice(0, Math.min(MAX_MESSAGES_IN_TURN, others < 0 ? run.length : others));
-  return {
-    kind: overheard.length ? "overhear" : "openTurn",
-    items: taken,
-    messages: taken.map(({ value }) => value),
-    order: taken.at(-1)?.order ?? 0,
-    newestAt: run.at(-1)?.value.at ?? 0,
-  };
+    : run.slice(0, Math.min(MAX_ASKS_AT_ONCE, others < 0 ? run.length : others));
+  return takeMessages(overheard.length ? "overhear" : "openTurn", taken, run);
 }
 
 function actionFor(item: Item, inbox: Inbox): Action {
@@ -128,6 +124,15 @@ function actionFor(item: Item, inbox: Inbox): Action {
     case "task":
       // A `/stop` is meant for what the user has asked, not for a reminder that happened to wait behind it.
       return { kind: "task", task: { ...item, value }, order: Math.max(item.order, inbox.stopOrder), items };
+    case "ended": {
+      const ended = inbox.items
+        .filter((each) => isOfKind(each, "ended"))
+        .filter((each) => mayShareTurn(value.sender, each.value.sender));
+      return { kind: "jobsEnded", ended: ended.map((each) => each.value), order: inbox.stopOrder, items: ended };
+    }
+    case "question":
+    case "questionClosed":
+      return { ...value, items };
     case "command":
       return { kind: "command", command: value, items };
     case "press":
@@ -144,15 +149,23 @@ export function nextAction(state: ChatState, inbox: Inbox, now: number): Action 
   const reports = inbox.items.filter((item) => isOfKind(item, "report"));
   if (reports.length) return { kind: "reports", reports: reports.map(({ value }) => value), items: reports };
 
+  const question = inbox.items.find((item) => isOfKind(item, "question") || isOfKind(item, "questionClosed"));
+  if (question) return actionFor(question, inbox);
+  if (activeTurn(state) && turn && inbox.stopOrder > turn.order) return { kind: "stopTurn" };
+  const answer = findAnswer(state, inbox.items, now);
+  if (answer) return answer;
+
   // A summary that was made only to save money waits for `openTurn`, which weighs it against the cache.
   const mustApply = compaction?.phase.kind === "ready" && compaction.reason !== "economy";
   if (mustApply && !activeTurn(state)) return { kind: "applyCompaction" };
   if (!turn) return inbox.items[0] ? actionFor(inbox.items[0], inbox) : { kind: "idle" };
 
   const { phase } = turn;
-  if (phase.kind !== "suspended" && inbox.stopOrder > turn.order) return { kind: "stopTurn" };
+  const late = phase.kind !== "suspended" && lateTask(state, turn, inbox, now);
+  if (late) return { kind: "showTask", task: late };
   switch (phase.kind) {
     case "model":
+      return beforeModelStep(turn, inbox);
     case "tools":
     case "running":
       return { kind: "agentStep" };
@@ -161,7 +174,7 @@ export function nextAction(state: ChatState, inbox: Inbox, now: number): Action 
         ? { kind: "waitForCompaction", id: compaction.id }
         : { kind: "agentStep" };
     case "approval":
-      return duringApproval(state, turn, phase, inbox, now);
+      return duringApproval(phase, inbox, now);
     case "suspended":
       return whileSuspended(turn, phase.suspension, inbox, now);
   }

@@ -9,7 +9,7 @@ import { markStuck } from "./store.js";
 import { drainUpkeep } from "./upkeep.js";
 
 /** A drain mostly waits for a model, so many run at once. Each lane has its own slots, and none can starve another. */
-const CONCURRENCY = { inbox: 500, control: 50, lookup: 10, upkeep: 100, consolidate: 5, heartbeat: 10 };
+const CONCURRENCY = { inbox: 500, control: 50, lookup: 10, upkeep: 100, consolidate: 5, heartbeat: 10, delegate: 100 };
 const STORAGE_TOPIC = "storage";
 const STORAGE_ALERT =
   "besom's disk or its Redis is full. Messages that it has accepted are kept, and wait until you make room.";

@@ -10,7 +10,7 @@ const UPKEEP_NOTICE = /Compaction failed|Memory is degraded/;
 const TURN_NOTICE = /Your message is kept|I will answer when it is back|too long to answer/;
 const COMPACT_ANSWER =
   /^🧹 (Compacting|Compaction complete|Nothing to compact|The compaction was)|^⚠️ Compaction failed/;
-const ABOUT_A_QUESTION = /echo run \d+|is waiting for its button|no longer open|Going on without a summary/;
+const ABOUT_A_QUESTION = /echo run \d+|is waiting for a yes or no|no longer open|Going on without a summary/;
 
 const ANSWERS = {
   "/status": /Compactions:/,

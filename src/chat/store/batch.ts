@@ -18,7 +18,8 @@ export const plain = (text: string): Extract<OutboundContent, { kind: "text" }> 
 export class Batch<Item> {
   #writes: Write[] = [];
   #done: Queued<Item>[] = [];
-  #lanes = new Set<Pick<Lane<unknown>, "wake">>();
+  /** The drains to ask for with the commit, by stream. */
+  #wakes = new Map<string, () => void>();
   #callbacks: (() => void)[] = [];
 
   constructor(
@@ -38,13 +39,13 @@ export class Batch<Item> {
     this.#done.push(...items);
   }
 
-  stage<Other>(lane: Lane<Other>, item: Other): void {
-    this.write(...lane.stage(this.lease.chatId, item));
-    this.#lanes.add(lane);
+  stage<Other>(lane: Lane<Other>, item: Other, chatId = this.lease.chatId): void {
+    this.write(...lane.stage(chatId, item));
+    this.#wake(lane, chatId);
   }
 
-  post(platform: Platform, address: Address, post: Post): void {
-    this.stage(this.bus.outbox(platform), { ...post, id: randomUUID(), address });
+  post(platform: Platform, address: Address, post: Post, chatId?: string): void {
+    this.stage(this.bus.outbox(platform), { ...post, id: randomUUID(), address }, chatId);
   }
 
   /** Stops every turn and message before `order`, and wakes the chat's writer. */
@@ -52,7 +53,7 @@ export class Batch<Item> {
     const { chatId } = this.lease;
     const inbox = this.bus.lane("inbox");
     this.write(["SET", stopKey(chatId), order], ["ZADD", inbox.dueKey, "LT", Date.now(), chatId]);
-    this.#lanes.add(inbox);
+    this.#wake(inbox, chatId);
   }
 
   /** `callback` runs only if the next commit succeeds. */
@@ -72,17 +73,21 @@ export class Batch<Item> {
     const committed = this.lease.commit(this.#writes, this.#done, guard);
     const callbacks = this.#callbacks;
     // The jobs follow on the same connection, so they share the commit's sync to disk.
-    for (const lane of this.#lanes) lane.wake(chatId);
+    for (const wake of this.#wakes.values()) wake();
     this.#clear();
     if (!(await committed)) return false;
     for (const callback of callbacks) callback();
     return true;
   }
 
+  #wake<Other>(lane: Lane<Other>, chatId: string): void {
+    this.#wakes.set(lane.streamKey(chatId), () => lane.wake(chatId));
+  }
+
   #clear(): void {
     this.#callbacks = [];
     this.#writes = [];
     this.#done = [];
-    this.#lanes = new Set();
+    this.#wakes = new Map();
   }
 }

@@ -63,7 +63,7 @@ async function page(
 ): Promise<string> {
   const { mediaFolder, offset = 0, ref } = request;
   const size = PAGE_CHARS - PAGE_FRAME_CHARS;
-  const file = entry.kind === "result" ? entry.wholeFile : undefined;
+  const file = "wholeFile" in entry ? entry.wholeFile : undefined;
   const whole = file ? await readFrom(mediaFolder, file, offset, size + 1).catch(() => undefined) : undefined;
   const rest = whole ?? stored.slice(offset);
   if (!rest) throw new Error(`The text ends before offset ${offset}.`);

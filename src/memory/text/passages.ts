@@ -2,6 +2,7 @@
 
 import { head } from "../../../common/text.js";
 import { type Entry, RECALL_TOOL } from "../../context/entries.js";
+import { withoutTags } from "../../context/frames.js";
 import { textOf } from "../../context/messages.js";
 import { provenanceOf } from "../../context/provenance.js";
 import { isSilent } from "../../context/silence.js";
@@ -33,6 +34,8 @@ export function saidIn(entry: Entry): Said | undefined {
   if (entry.kind === "assistant") said = { by: "assistant", speaker: "assistant", text: textOf(entry.content) };
   if (entry.kind === "result" && entry.tool !== RECALL_TOOL)
     said = { by: "tool", speaker: `${entry.tool} result`, text: textOf(entry.parts) };
+  if (entry.kind === "aside" && entry.topic === "job")
+    said = { by: "tool", speaker: "job result", text: withoutTags(entry.text) };
   return said?.text.trim() && !isSilent(said.text) ? said : undefined;
 }
 

@@ -40,8 +40,10 @@ function mediaOf(entry: Entry): string[] {
       const whole = entry.kind === "result" && entry.wholeFile ? [entry.wholeFile] : [];
       return [...(filesIn(entry.parts) ?? []), ...(entry.files ?? []), ...whole];
     }
+    case "aside":
+      return entry.wholeFile ? [entry.wholeFile] : [];
     default:
-      entry.kind satisfies "assistant" | "aside" | "prefix" | "projection" | "undo";
+      entry.kind satisfies "assistant" | "prefix" | "projection" | "undo";
       return [];
   }
 }

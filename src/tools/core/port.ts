@@ -23,6 +23,11 @@ export type ToolContext = {
   untrustedInView?: UntrustedInView;
   /** Whether every address (as `addressesIn` returns them) appears verbatim in a source that may supply addresses. */
   areGiven(addresses: string[][]): Promise<boolean>;
+  /**
+   * Resolves when a message or a reminder waits for this call, but not in the call's first second, and never after
+   * `until` is aborted. Unset in a delegated task, where a call may take as long as it needs and starts no job.
+   */
+  whenChatNeeded?(until: AbortSignal): Promise<void>;
   signal: AbortSignal;
 };
 

@@ -21,6 +21,11 @@ const ITEM_LABELS = {
   renew: "A renewal of the cache",
   warm: "Warming the local server's cache",
   report: "The outcome of upkeep",
+  ended: "The end of a job",
+  question: "A delegated task's question",
+  questionClosed: "The end of a delegated task's question",
+  start: "A delegated task",
+  verdict: "The answer to a delegated task's question",
 };
 
 function describeItem(item: LaneItem): string {

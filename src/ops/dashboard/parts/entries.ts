@@ -20,6 +20,7 @@ const ASIDES: Record<Aside["topic"], string> = {
   pin: "Pinned",
   notice: "Notice",
   stopped: "Stopped",
+  job: "The end of a job",
   lost: "Lost",
 };
 
