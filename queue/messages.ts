@@ -18,6 +18,8 @@ export type Chat = {
   address: Address;
   /** For a group, the ids under which it may be listed. */
   groupIds?: string[];
+  /** The group lets its members set reminders and keep lists. */
+  memberTools?: boolean;
 };
 
 /** A guest is on the allow list. A member is not, but is in a listed group. */
@@ -30,12 +32,13 @@ export const lesserRole = (one: Role, other: Role): Role => (isAtLeast(one, othe
 /** Completes "… is only for". */
 export const holdersOf = (role: Role): string => (role === "owner" ? "owners" : "users on the allow list");
 
-export type Sender = {
+export type Person = {
   /** `<platform>:<the platform's user id>`. */
   id: string;
   name: string;
-  role: Role;
 };
+
+export type Sender = Person & { role: Role };
 
 /** Owners all have the same rights and budget, so they may share a turn. Everyone else has their own budget. */
 export const mayShareTurn = (one: Sender, other: Sender): boolean =>
@@ -136,6 +139,8 @@ export type OutboundContent =
       format: "markdown" | "plain";
       /** Sent without a sound. */
       silent?: boolean;
+      /** People to notify, who are named before the text. Nothing in `text` notifies anyone. */
+      mentions?: Person[];
       buttons?: Button[];
       /** A name by which a later edit finds this message. */
       key?: string;

@@ -122,10 +122,10 @@ export class DiscordAdapter implements Adapter {
     return isPublic && channel.parent_id ? { channel: channel.parent_id } : undefined;
   }
 
-  async send(address: Address, { formatted }: Piece, options: SendOptions): Promise<MessageRef> {
+  async send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef> {
     const to = readAddress(address);
-    const replaced = await this.#replaceNotice(to, formatted, options);
-    return replaced ? `${replaced.id}:${to.interaction}` : this.#post(to, formatted, options);
+    const replaced = piece.notifies ? undefined : await this.#replaceNotice(to, piece.formatted, options);
+    return replaced ? `${replaced.id}:${to.interaction}` : this.#post(to, piece, options);
   }
 
   edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void> {
@@ -140,8 +140,8 @@ export class DiscordAdapter implements Adapter {
     const data = await readFile(file.path).catch((error) => {
       throw new UndeliverableError(`The file could not be read (${causeOf(error)})`);
     });
-    const [caption] = renderDiscord(file.caption ?? "", "plain");
-    await this.#post(readAddress(address), caption?.formatted ?? "", options, [{ name: file.name, data }]);
+    const [caption = { formatted: "", plain: "" }] = renderDiscord(file.caption ?? "", "plain");
+    await this.#post(readAddress(address), caption, options, [{ name: file.name, data }]);
     await this.dismiss(address);
   }
 
@@ -181,14 +181,16 @@ export class DiscordAdapter implements Adapter {
     return this.#api.call<APIMessage>(method, route, { ...request, auth: false }).catch(ifRefused(undefined));
   }
 
-  async #post(address: DiscordAddress, content: string, options: SendOptions, files?: RawFile[]): Promise<MessageRef> {
+  async #post(address: DiscordAddress, piece: Piece, options: SendOptions, files?: RawFile[]): Promise<MessageRef> {
     const { channel, replyTo } = address;
+    const { formatted: content, notifies } = piece;
     const arrived = await this.#findEarlierAttempt(channel, content, options.nonce, files?.length ?? 0);
     if (arrived) return arrived.id;
 
     const quotes = replyTo !== undefined && !options.follows;
     const body = {
       ...bodyOf(content, options.buttons),
+      ...(notifies && { allowed_mentions: { parse: [], users: [...new Set(notifies)] } }),
       flags: MessageFlags.SuppressEmbeds | (options.silent ? MessageFlags.SuppressNotifications : 0),
       nonce: createHash("sha256").update(options.nonce).digest("base64url").slice(0, 25),
       enforce_nonce: true,
@@ -205,7 +207,7 @@ export class DiscordAdapter implements Adapter {
       // The reply waits in the outbox until the token is replaced.
       if (error.status === 401) throw new SendLaterError("Discord refused the bot's token", { waitMs: 60_000 });
       if (!quotes || error.code !== RESTJSONErrorCodes.CannotReplyWithoutPermissionToReadMessageHistory) throw error;
-      return this.#post({ channel }, content, options, files);
+      return this.#post({ channel }, piece, options, files);
     }
   }
 

@@ -21,7 +21,11 @@ type Content = Partial<Pick<APIMessage, "poll">> & APIMessageSnapshotFields;
 
 const PICTURE = /^image\/(png|jpeg|gif|webp|avif)\b/;
 
-export const authorOf = (user: APIUser): Author => ({ id: user.id, name: user.global_name ?? user.username });
+export const authorOf = ({ id, global_name, username }: APIUser): Author => ({
+  id,
+  name: global_name ?? username,
+  username,
+});
 
 /** Bots, besom included, are never answered; nor are notices of pins, joins and new threads. */
 export const isFromPerson = (message: APIMessage): boolean =>
@@ -46,6 +50,7 @@ export function messageEvent(message: APIMessage, chat: PlatformChat, self: Self
     text: forwarded ? withEmbeds(forwarded, self) : textOf(message, self),
     files: edited ? [] : [...filesOf(content), ...askedAbout],
     addressed: chat.kind === "private" || mentioned || quoted?.author.id === self.id,
+    mentioned: message.mentions.filter((user) => !user.bot).map(authorOf),
     ...(quoted && {
       quote: { author: authorOf(quoted.author).name, text: quoteOf(quoted, self), by: whose(quoted, message, self) },
     }),

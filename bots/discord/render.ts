@@ -54,6 +54,8 @@ const markdown: Markup = {
         return inner.includes("`") ? `\`\`${inner.replace(/^`/, " `").replace(/`$/, "` ")}\`\`` : `\`${inner}\``;
       case "link":
         return link(textOf(runs), inner, mark.href);
+      case "mention":
+        return `<@${mark.userId}>`;
       case "bold":
       case "italic":
       case "strike":
@@ -75,7 +77,8 @@ const sameAddress = (label: string, href: string): boolean =>
 export const renderDiscord = renderer({
   limit: MAX_CONTENT,
   write(runs) {
-    const piece = { formatted: writeRuns(runs, markdown), plain: textOf(runs) };
+    const notifies = runs.flatMap(({ marks: [mark] }) => (mark?.kind === "mention" ? mark.userId : []));
+    const piece = { formatted: writeRuns(runs, markdown), plain: textOf(runs), ...(notifies.length && { notifies }) };
     return { piece, load: piece.formatted.length / MAX_CONTENT };
   },
 });

@@ -6,6 +6,8 @@ export type Mark =
   | { kind: "marker" }
   | { kind: "heading"; level: number }
   | { kind: "link"; href: string }
+  /** No Markdown is parsed to this, so a reply's text cannot notify anyone. */
+  | { kind: "mention"; userId: string }
   | { kind: "block"; language: string };
 
 export const BOLD: Mark = { kind: "bold" };

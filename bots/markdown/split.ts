@@ -1,5 +1,6 @@
 // Splits a reply into messages. It splits the visible text and then renders each part, so markup is never cut.
-import type { Adapter, Piece } from "../port/adapter.js";
+import { oneLine } from "../../common/text.js";
+import type { Adapter, Mention, Piece } from "../port/adapter.js";
 import { parseReply } from "./blocks.js";
 import { hasMark, isBlank, type Run, textOf } from "./document.js";
 
@@ -18,7 +19,14 @@ let graphemes: Intl.Segmenter | undefined;
 
 /** Makes an adapter's `render`. A blank text gives no piece. */
 export function renderer(dialect: Dialect): Adapter["render"] {
-  return (text, format) => split(parseReply(text, format), dialect);
+  return (text, format, mentions = []) => split([...mentionLine(mentions), ...parseReply(text, format)], dialect);
+}
+
+function mentionLine(mentions: readonly Mention[]): Run[] {
+  return mentions.flatMap(({ userId, name }, index): Run[] => [
+    { text: isBlank(name) ? userId : oneLine(name).toWellFormed(), marks: [{ kind: "mention", userId }] },
+    { text: index < mentions.length - 1 ? ", " : "\n", marks: [] },
+  ]);
 }
 
 function split(runs: readonly Run[], dialect: Dialect): Piece[] {

@@ -3,8 +3,11 @@ import { proxyProblem } from "../../common/errors.js";
 import type { Address, Button, Platform } from "../../queue/messages.js";
 import type { Access, AdapterHost, FileBody } from "./host.js";
 
-/** One message in the platform's own format, within its size limit. */
-export type Piece = { formatted: string; plain: string };
+/** One message in the platform's own format, within its size limit. `notifies` has the ids of the users it mentions. */
+export type Piece = { formatted: string; plain: string; notifies?: string[] };
+
+/** A user to notify, by the platform's own id. */
+export type Mention = { userId: string; name: string };
 
 /** A caption has at most 1,000 characters, and so fits one message even if each is escaped. */
 export type OutgoingFile = { path: string; name: string; caption?: string };
@@ -18,15 +21,22 @@ export type SendOptions = {
   follows?: boolean;
 };
 
-/** Chats with the same `sharedBy`, such as a forum's topics, share one chat's limit on previews. */
-type RateLimits = { typingMs: number; previewEveryMs: number; callsPerSecond: number; sharedBy?: string };
+type RateLimits = {
+  typingMs: number;
+  previewEveryMs: number;
+  /** How long a preview has had something to show before it gets a message. A quicker reply is sent whole. */
+  previewAfterMs?: number;
+  callsPerSecond: number;
+  /** Chats with the same value, such as a forum's topics, share one chat's limit on previews. */
+  sharedBy?: string;
+};
 
 /** The platform's id for a sent message. Only the adapter interprets it. */
 export type MessageRef = string;
 
 /**
- * Each sending method makes one attempt, never notifies anyone by a mention, and throws `SendLaterError` or
- * `UndeliverableError`. Sending must work without `listen`.
+ * Each sending method makes one attempt, and throws `SendLaterError` or `UndeliverableError`. A mention notifies nobody
+ * unless it was given to `render`. Sending must work without `listen`.
  */
 export interface Adapter {
   readonly platform: Platform;
@@ -45,7 +55,7 @@ export interface Adapter {
   describe(address: Address): string;
   /** The chat that contains a topic or thread, unless it has readers whom the topic or thread does not have. */
   parentOf?(address: Address): Promise<Address | undefined>;
-  render(text: string, format: "markdown" | "plain"): Piece[];
+  render(text: string, format: "markdown" | "plain", mentions?: readonly Mention[]): Piece[];
   send(address: Address, piece: Piece, options: SendOptions): Promise<MessageRef>;
   /** Afterwards the message has these buttons and no others. */
   edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void>;
@@ -59,8 +69,8 @@ export interface Adapter {
    * up, and for an event that the host itself refuses or answers.
    */
   settled?(eventIds: readonly string[]): void;
-  /** Shows a preview without creating a message. Returns false if that is not possible at this address. */
-  draft?(address: Address, previewId: string, piece: Piece): Promise<boolean>;
+  /** For a screen of besom's own: shows a preview without a message, until the next one is sent. "" clears it. */
+  draw?(preview: string): void;
   limits(address: Address): RateLimits;
   /** The platform's own checks for `besom doctor`. They only read. `deadline` gives a fresh time limit for one request. */
   diagnose?(access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis>;

@@ -1,9 +1,10 @@
 // What the platform-neutral host offers to an adapter, and the events that it takes from one.
 import type { Logger } from "pino";
 import type { Address, Attachment, CommandSpec, Quote } from "../../queue/messages.js";
+import type { GroupSettings } from "./groups.js";
 
 /** Who may use the bot on one platform, by that platform's own ids. */
-export type Access = { owners: readonly string[]; allowFrom: readonly string[]; groups: readonly string[] };
+export type Access = { owners: readonly string[]; allowFrom: readonly string[]; groups: readonly GroupSettings[] };
 
 /** Tells the owners of problems that only they can fix. A topic is sent once, until it is cleared. It never throws. */
 export interface Alerts {
@@ -24,7 +25,9 @@ export type PlatformChat = {
 };
 
 /** `id` is unset where the platform hides the person, as for an anonymous admin. */
-export type Author = { id: string | undefined; name: string };
+export type Author = { id: string | undefined; name: string; username?: string };
+/** Stands for the id of a hidden author in a `Sender`. */
+export const ANONYMOUS = "anonymous";
 
 export type FileBody = AsyncIterable<Uint8Array>;
 
@@ -57,6 +60,8 @@ export type PlatformEvent = {
       files: Files;
       /** It mentions the bot, or replies to it. */
       addressed: boolean;
+      /** The people whom it mentions, where the platform says who they are. */
+      mentioned?: Author[];
       quote?: Quote;
       forwardedFrom?: string;
       edited?: boolean;

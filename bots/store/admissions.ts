@@ -88,16 +88,21 @@ export class AdmissionStore {
     chat: Pick<Chat, "platform" | "kind" | "groupIds">,
     access: Access,
   ): Promise<Role | undefined> {
-    const { platform, kind, groupIds = [] } = chat;
-    if (kind === "group" && !(await this.admitsAny(platform, groupIds, access.groups))) return undefined;
+    const { platform, kind } = chat;
+    if (kind === "group" && !(await this.admitsGroup(chat, access))) return undefined;
     const userId = sender.id.slice(platform.length + 1);
     if (access.owners.includes(userId)) return "owner";
-    if (await this.admitsAny(platform, [userId], access.allowFrom)) return "guest";
+    if (await this.#admitsAny(platform, [userId], access.allowFrom)) return "guest";
     return kind === "group" ? "member" : undefined;
   }
 
+  admitsGroup({ platform, groupIds = [] }: Pick<Chat, "platform" | "groupIds">, { groups }: Access): Promise<boolean> {
+    const listed = groups.map(({ id }) => id);
+    return this.#admitsAny(platform, groupIds, listed);
+  }
+
   /** Whether any of these ids is listed in the settings or was paired. Redis is read only if none is listed. */
-  async admitsAny(platform: Platform, ids: readonly string[], listed: readonly string[]): Promise<boolean> {
+  async #admitsAny(platform: Platform, ids: readonly string[], listed: readonly string[]): Promise<boolean> {
     if (ids.some((id) => listed.includes(id))) return true;
     return ids.length > 0 && (await this.redis.hmget(ADMITTED, ...ids.map((id) => `${platform}:${id}`))).some(Boolean);
   }

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { InputFile } from "grammy";
 import type { MessageEntity, UserFromGetMe } from "grammy/types";
@@ -48,7 +47,6 @@ export class TelegramAdapter implements Adapter {
   readonly #tokenLooksRight: boolean;
   /** The new ids of groups that have become supergroups. */
   readonly #movedTo = new LRUCache<number, number>({ max: 1000 });
-  readonly #withoutDrafts = new LRUCache<number, true>({ max: 1000, ttl: 3_600_000 });
   #me: UserFromGetMe | undefined;
 
   constructor({ token, apiRoot, log }: BotOptions) {
@@ -74,7 +72,7 @@ export class TelegramAdapter implements Adapter {
         yield { level: "warning", text };
       }
     }
-    for (const id of groups) {
+    for (const { id } of groups) {
       if (!id.startsWith("-")) {
         const text = `Group ${id} is a user's id: a group's starts with a minus. Mend channels.telegram.groups.`;
         yield { level: "fault", text };
@@ -173,26 +171,12 @@ export class TelegramAdapter implements Adapter {
     await this.#to(address, (target) => this.#client.quick.sendChatAction({ ...target, ...general, action: "typing" }));
   }
 
-  async draft(address: Address, previewId: string, piece: Piece): Promise<boolean> {
-    const { chat } = readAddress(address);
-    if (!isPrivate(address) || this.#withoutDrafts.has(chat)) return false;
-    const draft_id = createHash("sha256").update(previewId).digest().readUIntBE(0, 3) + 1;
-    try {
-      return await this.#to(address, (target) =>
-        this.#withText(piece, (text) => this.#client.quick.sendMessageDraft({ ...target, ...text, draft_id })),
-      );
-    } catch (error) {
-      // An older Bot API server answers an unknown method with 404, which is also what a malformed token gets.
-      if (!(error instanceof RefusedError || error instanceof TokenRefusedError)) throw error;
-      this.#withoutDrafts.set(chat, true);
-      return false;
-    }
-  }
-
   limits(address: Address) {
-    // Telegram allows about one message a second in a chat, 20 a minute in a group, and 30 a second in all.
-    const previewEveryMs = isPrivate(address) ? 1000 : 4500;
-    return { typingMs: 5000, previewEveryMs, callsPerSecond: 30, sharedBy: String(readAddress(address).chat) };
+    // Telegram allows about one message or edit a second in a chat, 20 a minute in a group, and 30 a second in all.
+    // Previews stay under that, so that the reply is not made to wait. A draft would lock the composer on Android.
+    const previewEveryMs = isPrivate(address) ? 1200 : 4500;
+    const sharedBy = String(readAddress(address).chat);
+    return { typingMs: 5000, previewEveryMs, previewAfterMs: 400, callsPerSecond: 30, sharedBy };
   }
 
   async #signIn(signal: AbortSignal): Promise<UserFromGetMe> {

@@ -1,5 +1,5 @@
 // Turns Telegram's updates into neutral events.
-import type { Message, MessageOrigin, Update, UserFromGetMe } from "grammy/types";
+import type { Message, MessageOrigin, Update, User, UserFromGetMe } from "grammy/types";
 import type { Quote } from "../../queue/messages.js";
 import type { Author, PlatformEvent } from "../port/host.js";
 import { nameOf, platformChatOf } from "./address.js";
@@ -12,7 +12,7 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
   const press = update.callback_query;
   if (press?.message && press.data !== undefined) {
     const platformChat = platformChatOf(press.message);
-    const author = { id: String(press.from.id), name: nameOf(press.from) };
+    const author = personOf(press.from);
     const { address } = platformChat;
     return { kind: "press", id, platformChat, author, address, at: Date.now(), action: press.data };
   }
@@ -44,6 +44,9 @@ export function eventOf(update: Update, me: UserFromGetMe, openFile: OpenFile): 
     text,
     files,
     addressed: !fromBot && (mentioned || repliesToBot),
+    mentioned: usersMentioned(message)
+      .filter((user) => !user.is_bot)
+      .map(personOf),
     quote: quoteOf(message, repliedTo, me),
     forwardedFrom: message.forward_origin && originName(message.forward_origin),
     edited: edited || undefined,
@@ -69,15 +72,21 @@ export function joined(parts: readonly [MessageEvent, ...MessageEvent[]]): Messa
   return { ...whole, text: "", files };
 }
 
+const personOf = (user: User): Author => ({ id: String(user.id), name: nameOf(user), username: user.username });
+
 /** For an anonymous admin or a channel, `from` is a placeholder that all of them share, so its id is not used. */
 function authorOf({ sender_chat, from, author_signature, chat }: Message): Author {
-  if (from && !sender_chat) return { id: String(from.id), name: nameOf(from) };
+  if (from && !sender_chat) return personOf(from);
   const name = !sender_chat || sender_chat.id === chat.id ? "Anonymous admin" : nameOf(sender_chat);
   return { id: undefined, name: author_signature ? `${name} (${author_signature})` : name };
 }
 
-function mentions({ entities, caption_entities }: Message, text: string, me: UserFromGetMe): boolean {
-  const byId = (entities ?? caption_entities)?.some((each) => each.type === "text_mention" && each.user.id === me.id);
+/** Telegram says who is meant only by a mention that is not a username. */
+const usersMentioned = ({ entities, caption_entities }: Message): User[] =>
+  (entities ?? caption_entities ?? []).flatMap((entity) => (entity.type === "text_mention" ? entity.user : []));
+
+function mentions(message: Message, text: string, me: UserFromGetMe): boolean {
+  const byId = usersMentioned(message).some((user) => user.id === me.id);
   return byId || new RegExp(`(?<![\\w/])@${me.username}(?!\\w)`, "i").test(text);
 }
 

@@ -18,7 +18,7 @@ const withoutPings = (text: string) => text.replace(/(?<![\p{L}\p{N}_])@(?=\w)/g
 
 function pingsAsCode(run: Run): Run[] {
   if (!/[@/]/.test(run.text) || hasMark(run.marks, "code", "block")) return [run];
-  if (hasMark(run.marks, "link")) return [{ ...run, text: withoutPings(run.text) }];
+  if (hasMark(run.marks, "link", "mention")) return [{ ...run, text: withoutPings(run.text) }];
   const code = [...run.marks.filter((mark) => mark.kind === "quote"), CODE];
   const parts = run.text.split(PING).map((text, index) => ({ text, marks: index % 2 ? code : run.marks }));
   return parts.filter((part) => part.text);
@@ -26,6 +26,7 @@ function pingsAsCode(run: Run): Run[] {
 
 function tagged(mark: Exclude<Mark, { kind: "marker" }>, inner: string): string {
   if (mark.kind === "link") return `<a href="${escapeHtml(mark.href)}">${inner}</a>`;
+  if (mark.kind === "mention") return `<a href="tg://user?id=${escapeHtml(mark.userId)}">${inner}</a>`;
   if (mark.kind !== "block") return `<${TAGS[mark.kind]}>${inner}</${TAGS[mark.kind]}>`;
   return mark.language ? `<pre><code class="language-${mark.language}">${inner}</code></pre>` : `<pre>${inner}</pre>`;
 }

@@ -93,10 +93,8 @@ export class TerminalAdapter implements Adapter {
     if (!this.#screen?.previewing) this.#preview("…");
   }
 
-  /** Always true, or the host would fall back on printing each preview as a message. */
-  async draft(_address: Address, _previewId: string, piece: Piece): Promise<boolean> {
-    this.#preview(piece.formatted);
-    return true;
+  draw(preview: string): void {
+    this.#preview(preview);
   }
 
   async dismiss(): Promise<void> {

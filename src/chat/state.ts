@@ -26,6 +26,7 @@ export const chatSchema: z.ZodType<Chat> = z.object({
   home: flag,
   address: addressSchema,
   groupIds: z.array(text).optional(),
+  memberTools: flag.optional(),
 });
 
 const log = z.object({

@@ -46,5 +46,5 @@ export const stored = (world) => until(() => !world.telegram.unconfirmed.length,
 
 export const turnRequests = (world, count) => until(() => world.requests("turn")[count - 1], `request ${count}`);
 
-/** All that was ever sent or drafted, including what has been taken back since. */
+/** All that was ever sent, including what has been taken back since. */
 export const everShown = ({ telegram }) => telegram.calls.flatMap(({ params }) => params.text ?? []).join("\n");

@@ -63,7 +63,7 @@ function useDriver(open) {
   return async (token?: string) => {
     const driver = await open();
     host.afterTest(() => driver.close());
-    const access = driver.access ?? { owners: [OWNER], allowFrom: [GUEST], groups: [driver.groupId] };
+    const access = driver.access ?? { owners: [OWNER], allowFrom: [GUEST], groups: [{ id: driver.groupId }] };
     const running = await host.start({ adapter: driver.adapter(token), access });
     if (!token) await until(() => driver.isListening());
     const texts = (where: Where) => driver.shown(where).map(({ text }) => text);

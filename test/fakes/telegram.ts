@@ -110,8 +110,6 @@ export async function startTelegram({ token = TELEGRAM_TOKEN } = {}) {
     me: { ...BOT, can_read_all_group_messages: true },
     /** What users see now, oldest first: edits replace, and removals take away. */
     messages: [] as Shown[],
-    /** The draft that each private chat shows now. */
-    drafts: new Map<number, string>(),
     /** Every call but `getUpdates`. */
     calls: [] as Call[],
     /** The updates that no poll has confirmed yet. */
@@ -193,7 +191,6 @@ export async function startTelegram({ token = TELEGRAM_TOKEN } = {}) {
     if (threadId === 1) throw bad("message thread not found");
     const id = nextMessage++;
     telegram.messages.push({ id, chatId, threadId, edits: 0, ...content });
-    telegram.drafts.delete(chatId);
     return { message_id: id, date: 1, from: BOT, chat: chatOf(chatId), text: content.text };
   }
 
@@ -230,11 +227,6 @@ export async function startTelegram({ token = TELEGRAM_TOKEN } = {}) {
       if (!file) throw bad("invalid file_id");
       if (file.bytes.length > 20 * 2 ** 20) throw bad("file is too big");
       return { file_id, file_path: `files/${file_id}` };
-    },
-    sendMessageDraft(params) {
-      if (params.chat_id < 0 || !params.draft_id) throw bad("TEXTDRAFT_PEER_INVALID");
-      telegram.drafts.set(params.chat_id, shownText(params.text, params, 4096));
-      return true;
     },
     editMessageText(params) {
       const message = telegram.messages[indexOf(params)];

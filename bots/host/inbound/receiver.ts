@@ -4,9 +4,18 @@ import { isStorageFull } from "../../../common/errors.js";
 import type { Lane } from "../../../queue/lane.js";
 import type { Guard } from "../../../queue/lease.js";
 import type { Attachment, Chat, CommandSpec, Inbound, Sender } from "../../../queue/messages.js";
-import type { AdapterHost, AdapterStorage, Alerts, Author, PlatformChat, PlatformEvent } from "../../port/host.js";
+import {
+  type AdapterHost,
+  type AdapterStorage,
+  type Alerts,
+  ANONYMOUS,
+  type Author,
+  type PlatformChat,
+  type PlatformEvent,
+} from "../../port/host.js";
 import { LIMITS, type Refusal } from "../../port/limits.js";
 import { AdmissionStore } from "../../store/admissions.js";
+import { PeopleStore } from "../../store/people.js";
 import type { PlatformDeps } from "../deps.js";
 import { download, unreadable } from "./downloads.js";
 import { RejectionNotifier } from "./rejections.js";
@@ -31,6 +40,7 @@ export class Receiver implements AdapterHost {
   readonly alerts: Alerts;
   readonly storage: AdapterStorage;
   readonly #admissions: AdmissionStore;
+  readonly #people: PeopleStore;
   readonly #rejections: RejectionNotifier;
   readonly #pending = new Map<string, PendingEvents>();
   /** True at first, since an earlier process may have raised the alert. */
@@ -50,6 +60,7 @@ export class Receiver implements AdapterHost {
     this.alerts = deps.alerts;
     this.storage = store.adapterStorage((error) => this.#failed(error));
     this.#admissions = new AdmissionStore(deps.bus.redis);
+    this.#people = new PeopleStore(deps.bus.redis);
     this.#rejections = new RejectionNotifier(deps, this.#admissions, signal);
   }
 
@@ -101,15 +112,14 @@ export class Receiver implements AdapterHost {
   }
 
   async moved(from: PlatformChat, to: PlatformChat): Promise<void> {
-    const { adapter, access } = this.deps;
     const chat = this.store.chatOf(from);
-    if (!(await this.#admissions.admitsAny(adapter.platform, chat.groupIds ?? [], access.groups))) return;
+    if (!(await this.#admissions.admitsGroup(chat, this.deps.access))) return;
     await this.store.move(from, to);
     this.log.info({ chat: chat.id, from: from.key, to: to.key }, "a group has moved");
   }
 
   async #senderOf(author: Author, chat: Chat): Promise<Sender | undefined> {
-    const id = `${chat.platform}:${author.id ?? "anonymous"}`;
+    const id = `${chat.platform}:${author.id ?? ANONYMOUS}`;
     const role = await this.#admissions.roleOf({ id }, chat, this.deps.access);
     return role && { id, name: author.name, role };
   }
@@ -169,8 +179,9 @@ export class Receiver implements AdapterHost {
     const pushes = await Promise.all(admitted.map(pushOf));
     const lane: Lane<Inbound> = this.deps.bus.lane(laneOf(first.route));
     const events = admitted.map(({ event }) => event);
-    // Sent together, so that they share one sync to disk.
-    const [outcomes] = await Promise.all([
+    // Sent together, so that they share one sync to disk. People go first, since the turn may look for them.
+    const [, outcomes] = await Promise.all([
+      this.#people.add(first.chat, events.flatMap(peopleIn)),
       lane.pushAll(first.chat.id, pushes, this.guard),
       this.store.addVersions(first.chat.id, events),
     ]);
@@ -210,5 +221,10 @@ export class Receiver implements AdapterHost {
 
 const isTooLong = ({ event }: RoutedEvent): boolean =>
   event.kind === "message" && event.text.length > LIMITS.messageCharacters;
+
+const peopleIn = (event: PlatformEvent): Author[] => [
+  ...((event.kind === "message" && event.mentioned) || []),
+  event.author,
+];
 
 const laneOf = (route: Route): CommandSpec["lane"] => (route.kind === "command" ? route.lane : "inbox");

@@ -2,6 +2,7 @@
 import type { Redis } from "ioredis";
 import { chatKey, key } from "../../../queue/keys.js";
 import type { Chat, Platform } from "../../../queue/messages.js";
+import { settingsOfGroup } from "../../port/groups.js";
 import type { AdapterStorage, Author, PlatformChat, PlatformEvent } from "../../port/host.js";
 import { digest, type PlatformDeps } from "../deps.js";
 
@@ -47,8 +48,9 @@ export class InboundStore {
       const isFirstOwner = author?.id !== undefined && author.id === this.deps.access.owners[0];
       return { id, platform, kind, title, home: this.deps.descriptor.isLocal || isFirstOwner, address };
     }
-    const allIds = new Set([...groupIds, ...groupIds.map((each) => this.#original("id", each))]);
-    return { id, platform, kind, title, home: false, address, groupIds: [...allIds] };
+    const allIds = [...new Set([...groupIds, ...groupIds.map((each) => this.#original("id", each))])];
+    const { memberTools } = settingsOfGroup(this.deps.access.groups, allIds);
+    return { id, platform, kind, title, home: false, address, groupIds: allIds, ...(memberTools && { memberTools }) };
   }
 
   async move(from: PlatformChat, to: PlatformChat): Promise<void> {

@@ -10,12 +10,14 @@ import type { Lane } from "../../../queue/lane.js";
 import { type ChatLease, FenceLostError, type Queued } from "../../../queue/lease.js";
 import type { Address, Outbound } from "../../../queue/messages.js";
 import {
+  type Mention,
   type MessageRef,
   type Piece,
   SendLaterError,
   type SendOptions,
   UndeliverableError,
 } from "../../port/adapter.js";
+import { ANONYMOUS } from "../../port/host.js";
 import { deliveryWrites } from "../../store/delivery.js";
 import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
@@ -125,7 +127,9 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
       const options: SendOptions = { nonce: digest(outbound.id, index), silent, follows: index > 0 };
       if (isLast && buttons) options.buttons = buttons;
       const preview = replacesPreview ? previews.replace(chatId, replacesPreview, silent === true) : undefined;
-      const reused = preview?.reusable && !named && !options.buttons ? preview.message : undefined;
+      // A mention that is edited into a message notifies nobody.
+      const mustBeNew = options.buttons || mentionsOf(outbound).length > 0;
+      const reused = preview?.reusable && !named && !mustBeNew ? preview.message : undefined;
       rateLimiter.count({ chatId, address });
 
       const copies: Copies = {
@@ -169,7 +173,7 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
 
   function stepsOf(outbound: Outbound): Step[] {
     const pieces = (text: string, format: "markdown" | "plain") =>
-      adapter.render(text, format).map((piece): Step => ({ kind: "piece", piece }));
+      adapter.render(text, format, mentionsOf(outbound)).map((piece): Step => ({ kind: "piece", piece }));
     switch (outbound.kind) {
       case "nothing":
         return [];
@@ -210,4 +214,10 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
     }
     return sendCounted(adapter, address, copies, () => adapter.send(address, piece, options));
   }
+}
+
+function mentionsOf(outbound: Outbound): Mention[] {
+  const people = (outbound.kind === "text" && outbound.mentions) || [];
+  const mentions = people.map(({ id, name }) => ({ userId: id.slice(id.indexOf(":") + 1), name }));
+  return mentions.filter(({ userId }) => userId !== ANONYMOUS);
 }

@@ -1,4 +1,4 @@
-// Shows a reply while it is written: a typing indicator, then a draft or a message that is edited as the text grows.
+// Shows a reply while it is written: a typing indicator, then a message that is edited as the text grows.
 import { LRUCache } from "lru-cache";
 import { oneLine } from "../../../common/text.js";
 import { backOffMs, pause } from "../../../common/wait.js";
@@ -12,17 +12,13 @@ import { countUncertainSend } from "../send.js";
 
 /** A live worker signals more often than this, so a preview that is silent for this long is removed. */
 export const ABANDONED_MS = 15_000;
-/** Platforms drop a draft that is not renewed: Telegram after 30 seconds. */
-const RENEW_DRAFT_MS = 20_000;
-/** A draft cannot be deleted, so it is overwritten with a blank one after this delay. */
-const BLANK_AFTER_MS = 300;
 
 type PreviewState = Target & {
   id: string;
   text: string;
   tool: string;
-  /** `none` once the platform has refused it for good. */
-  mode: "untried" | "draft" | "message" | "none";
+  /** The platform has refused it for good, so only the typing indicator is shown. */
+  refused?: boolean;
   /** The Markdown that the platform is showing. */
   shown: string;
   /** What is shown includes some of the reply, and not only a tool's progress line. */
@@ -30,12 +26,13 @@ type PreviewState = Target & {
   message?: PreviewMessage;
   /** Its message was sent without a sound, because at first it held only a tool's progress line. */
   silent?: boolean;
-  /** Another message has been sent to the chat since this preview's message or latest draft. */
+  /** Another message has been sent to the chat since this preview's message. */
   hasMessageBelow: boolean;
   /** A call that changes what is shown is under way. */
   busy: boolean;
   signalledAt: number;
-  shownAt: number;
+  /** When it first had something to show. */
+  filledAt?: number;
   typedAt: number;
   timer?: NodeJS.Timeout;
 };
@@ -43,7 +40,6 @@ type PreviewState = Target & {
 export class Previews {
   /** A chat has one turn at a time, and so one preview. */
   readonly #byChat = new Map<string, PreviewState>();
-  readonly #blankTimers = new Map<string, NodeJS.Timeout>();
   readonly #ended = new LRUCache<string, true>({ max: 10_000 });
   readonly #orphaned = new LRUCache<string, true>({ max: 10_000 });
 
@@ -62,7 +58,7 @@ export class Previews {
       if (preview) void this.discard(chatId, preview.id);
       const never = Number.NEGATIVE_INFINITY;
       const blank = { text: "", tool: "", shown: "", hasMessageBelow: false, busy: false };
-      preview = { id, chatId, address, mode: "untried", ...blank, signalledAt: never, shownAt: never, typedAt: never };
+      preview = { id, chatId, address, ...blank, signalledAt: never, typedAt: never };
       this.#byChat.set(chatId, preview);
     }
     preview.signalledAt = performance.now();
@@ -92,14 +88,14 @@ export class Previews {
   async discard(chatId: string, id: string): Promise<void> {
     const preview = this.#end(chatId, id);
     if (preview?.message) await this.cleanup.remove(preview.message);
-    else if (preview?.mode === "draft" && !preview.busy && !preview.hasMessageBelow) this.#blankDraft(preview);
+    else if (preview?.shown) this.deps.adapter.draw?.("");
   }
 
-  /** Call it after a message is sent to the chat. That ends a draft, and pushes a preview message up. */
+  /** Call it after a message is sent to the chat. That pushes a preview message up, and erases a drawn one. */
   noteMessage(chatId: string): void {
-    this.#cancelBlanking(chatId);
     const preview = this.#byChat.get(chatId);
-    if (preview && (preview.mode !== "untried" || preview.busy)) preview.hasMessageBelow = true;
+    if (preview?.message || preview?.busy) preview.hasMessageBelow = true;
+    else if (preview) preview.shown = "";
   }
 
   async close(): Promise<void> {
@@ -124,15 +120,16 @@ export class Previews {
     if (abandonedInMs <= 0) return void this.discard(preview.chatId, preview.id);
 
     const { adapter, rateLimiter } = this.deps;
-    const wanted = preview.mode === "none" ? "" : markdownOf(preview);
-    const draftGone = preview.mode === "draft" && (preview.hasMessageBelow || now - preview.shownAt > RENEW_DRAFT_MS);
+    const { typingMs, previewAfterMs = 0 } = adapter.limits(preview.address);
+    const wanted = preview.refused ? "" : markdownOf(preview);
     let waitMs = abandonedInMs;
-    if (wanted && (wanted !== preview.shown || draftGone)) {
-      const isFirstText = preview.mode === "untried" || !preview.showsText;
-      waitMs = rateLimiter.preview(preview, isFirstText ? "first" : "update", this.#byChat.size);
+    if (wanted && wanted !== preview.shown) {
+      preview.filledAt ??= now;
+      waitMs = preview.filledAt + previewAfterMs - now;
+      if (waitMs <= 0) waitMs = rateLimiter.preview(preview, preview.showsText ? "update" : "first", this.#byChat.size);
       if (waitMs === 0) return void this.#show(preview, wanted);
     } else if (!wanted || preview.tool) {
-      const renewMs = adapter.limits(preview.address).typingMs * 0.9;
+      const renewMs = typingMs * 0.9;
       waitMs = preview.typedAt + renewMs - now;
       if (waitMs <= 0) waitMs = rateLimiter.preview(preview, "typing", this.#byChat.size);
       if (waitMs === 0) {
@@ -148,26 +145,20 @@ export class Previews {
     const { adapter } = this.deps;
     const { id, chatId, address } = preview;
     const unnamed = { preview: id, chatId, address };
-    this.#cancelBlanking(preview.chatId);
     preview.busy = true;
     const hasText = preview.text.trim() !== "";
     let creating = false;
-    let drafted = false;
     try {
       // A long reply shows its newest part.
       const piece = adapter.render(markdown, "markdown").at(-1);
-      if (piece && preview.message) await adapter.edit(address, preview.message.ref, piece);
+      if (piece && adapter.draw) adapter.draw(piece.formatted);
+      else if (piece && preview.message) await adapter.edit(address, preview.message.ref, piece);
       else if (piece) {
         preview.hasMessageBelow = false;
-        // If the call throws, the draft may be showing all the same.
-        drafted = true;
-        drafted = (await adapter.draft?.(address, id, piece)) ?? false;
-        if (drafted) preview.mode = "draft";
-        else if (await this.#record(unnamed)) {
+        if (await this.#record(unnamed)) {
           creating = true;
           preview.silent = !hasText;
           const ref = await adapter.send(address, piece, { nonce: previewNonce(id), silent: preview.silent });
-          preview.mode = "message";
           preview.message = { ...unnamed, ref };
           void this.cleanup.note(preview.message);
           if (this.#ended.has(id)) void this.cleanup.remove(preview.message);
@@ -175,18 +166,15 @@ export class Previews {
       }
       preview.shown = markdown;
       preview.showsText = hasText;
-      preview.shownAt = performance.now();
     } catch (error) {
       this.#failed(preview, error);
       // The message may exist, but its id is unknown. Do not risk a second one.
       const orphaned = creating && error instanceof SendLaterError && error.maybeSent;
       if (orphaned) this.#orphaned.set(id, true);
       if (creating) void (orphaned ? this.cleanup.remove(unnamed) : this.cleanup.forget(id));
-      if (orphaned || !(error instanceof SendLaterError)) preview.mode = "none";
+      if (orphaned || !(error instanceof SendLaterError)) preview.refused = true;
     }
     preview.busy = false;
-    // The draft may have arrived after the reply that should have ended it.
-    if (drafted && this.#ended.has(id)) this.#blankDraft(preview);
     this.#advance(preview);
   }
 
@@ -197,33 +185,6 @@ export class Previews {
     if (isWanted()) return true;
     await this.cleanup.forget(message.preview);
     return false;
-  }
-
-  /** It waits first: a message often follows and ends the draft, and blanking it then would bring it back. */
-  #blankDraft(preview: PreviewState, afterMs = BLANK_AFTER_MS): void {
-    const { adapter, rateLimiter } = this.deps;
-    const { id, chatId, address } = preview;
-    this.#cancelBlanking(chatId);
-    const timer = setTimeout(async () => {
-      await rateLimiter.message(address);
-      const isWanted = () => this.#blankTimers.get(chatId) === timer && this.term.isHeld();
-      const next = this.#byChat.get(chatId);
-      try {
-        // Do not overwrite the draft of a newer preview.
-        if (isWanted() && next?.mode !== "draft" && !next?.busy) await adapter.draft?.(address, id, BLANK);
-      } catch (error) {
-        this.#failed(preview, error);
-        const waitMs = error instanceof SendLaterError && error.waitMs;
-        if (waitMs && waitMs < RENEW_DRAFT_MS && isWanted()) return this.#blankDraft(preview, waitMs);
-      }
-      if (this.#blankTimers.get(chatId) === timer) this.#blankTimers.delete(chatId);
-    }, afterMs);
-    this.#blankTimers.set(chatId, timer.unref());
-  }
-
-  #cancelBlanking(chatId: string): void {
-    clearTimeout(this.#blankTimers.get(chatId));
-    this.#blankTimers.delete(chatId);
   }
 
   #failed(preview: PreviewState, err: unknown): void {

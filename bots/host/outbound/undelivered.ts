@@ -90,8 +90,8 @@ function rerouted(item: Outbound, address: Address): OutboxItem {
     case "edit":
     case "text": {
       const text = `${intro}${item.buttons ? " Its buttons work only there." : ""}\n\n${item.text}`;
-      const { format = "plain", silent } = item.kind === "text" ? item : {};
-      return { ...where, kind: "text", format, silent, text };
+      const { format = "plain", silent, mentions } = item.kind === "text" ? item : {};
+      return { ...where, kind: "text", format, silent, mentions, text };
     }
   }
 }

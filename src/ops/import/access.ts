@@ -120,7 +120,7 @@ export function readAccess(source: Source, report: Report): ImportedAccess {
     const groups = groupsOf(platform, settings).flatMap(([id, isOpen]) => {
       const isId = /^-?\d+$/.test(id);
       if (!isId || !isOpen) report.skip(`${platform} ${id}`, isId ? NARROW_GROUP : NO_ID);
-      return isId && isOpen ? id : [];
+      return isId && isOpen ? { id } : [];
     });
     const everyone = new Set([...listed, ...approved, ...owners].map((entry) => userIdIn(entry, platform) ?? "*"));
     isSingleUser &&= everyone.size <= 1 && !everyone.has("*");

@@ -56,12 +56,12 @@ export function planChanges(config: Config, translated: TranslatedConfig, run: I
     const name = path.join(".");
     const present = valueAt(typed, path);
     if (path[0] === "channels" && Array.isArray(value)) {
-      const listed = valueAt(config.settings, path) as string[];
-      const fresh = value.filter((id) => !listed.includes(id) && !history.has(name, id));
-      for (const id of value) history.add(name, id);
+      const listed = (valueAt(config.settings, path) as ListEntry[]).map(idOf);
+      const fresh = value.filter((entry) => !listed.includes(idOf(entry)) && !history.has(name, idOf(entry)));
+      for (const entry of value) history.add(name, idOf(entry));
       if (fresh.length === 0) continue;
       changes.additions.push({ path, value: fresh });
-      summary.push(`${name} (${fresh.length > 5 ? counted(fresh.length, "id") : fresh.join(", ")})`);
+      summary.push(`${name} (${fresh.length > 5 ? counted(fresh.length, "value") : fresh.map(idOf).join(", ")})`);
     } else if (history.has(name, value) || isDeepStrictEqual(present, value)) history.add(name, value);
     else if (present !== undefined || (secretVariable && hasOwn(secretVariable))) report.skip(name, KEPT);
     else {
@@ -76,3 +76,7 @@ export function planChanges(config: Config, translated: TranslatedConfig, run: I
   if (names.length > 0) report.imported.push(`Tokens, keys and variables: ${names.join(", ")}`);
   return changes;
 }
+
+/** An id or a name, or a group with its settings. */
+type ListEntry = string | { id: string };
+const idOf = (entry: ListEntry): string => (typeof entry === "string" ? entry : entry.id);

@@ -185,7 +185,10 @@ function translateChannels(translation: Translation, { channels }: ImportedAcces
     const file = textAt(settings, "tokenFile");
     translation.secret(variable, (file && readText(source.locate(file))) || (settings.botToken ?? settings.token));
     translation.addSetting([...path, "apiRoot"], settings.apiRoot, variable);
-    for (const [list, ids] of Object.entries(access)) if (ids.length > 0) translation.addSetting([...path, list], ids);
+    const groups = access.groups.map((group) => (group.requireMention === undefined ? group.id : group));
+    for (const [name, list] of Object.entries({ ...access, groups })) {
+      if (list.length > 0) translation.addSetting([...path, name], list);
+    }
   }
 }
 

@@ -142,3 +142,14 @@ test("an argument of any wording becomes an option that Discord takes", () => {
   expect(command.description).toHaveLength(100);
   expect(command.options).toMatchObject([{ name: "on-off", description: "[on|Off]" }]);
 });
+
+test("only the people given as mentions are notified, whoever the text names", async () => {
+  const { discord, received, post, drained } = await start();
+  discord.say(OWNER, "hello", { channel: GENERAL });
+  const [{ chat }] = await received();
+  await post(chat, { text: "Bins, <@8> and @everyone", mentions: [{ id: "discord:7", name: "Ann" }] });
+  await drained(chat);
+  expect(discord.shown(GENERAL)).toMatchObject([
+    { content: "<@7>\nBins, \\<@8> and @everyone", allowed_mentions: { parse: [], users: ["7"] } },
+  ]);
+});

@@ -16,7 +16,8 @@ export function useDiscord() {
     host.afterTest(() => given || discord.close());
     const adapterLog = recordingLog();
     const adapter = new DiscordAdapter({ token: discord.token, apiRoot: discord.url, log: adapterLog });
-    const running = await host.start({ adapter, access: { owners: [OWNER], allowFrom: [], groups } });
+    const access = { owners: [OWNER], allowFrom: [], groups: groups.map((id) => ({ id })) };
+    const running = await host.start({ adapter, access });
     if (wait) await until(() => discord.isListening());
     return {
       ...running,

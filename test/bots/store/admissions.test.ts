@@ -15,7 +15,7 @@ afterEach(() => {
 });
 afterAll(() => server.close());
 
-const access = { owners: ["1"], allowFrom: ["2"], groups: ["-1"] };
+const access = { owners: ["1"], allowFrom: ["2"], groups: [{ id: "-1" }] };
 const user = (id) => ({ id: `telegram:${id}`, kind: "user", name: "Anna" });
 const roleOf = (id, groupIds?) =>
   admissions.roleOf(user(id), { platform: "telegram", kind: groupIds ? "group" : "private", groupIds }, access);

@@ -25,7 +25,7 @@ export function useTelegram() {
 
   const channel = (telegram: FakeTelegram, token = telegram.token) => ({
     adapter: new TelegramAdapter({ token, apiRoot: telegram.url, log: silentLog }),
-    access: { owners: [`${OWNER}`, `${SECOND_OWNER}`], allowFrom: [`${GUEST}`], groups: [`${GROUP}`] },
+    access: { owners: [`${OWNER}`, `${SECOND_OWNER}`], allowFrom: [`${GUEST}`], groups: [{ id: `${GROUP}` }] },
   });
 
   /** Given a fake, it starts one more process on it. */

@@ -160,8 +160,8 @@ test("the allow lists let in nobody who was shut out", async () => {
   const root = tempFolder();
   const report = await moveIn(from, root);
   expect(configOf(root).settings.channels).toMatchObject({
-    telegram: { owners: ["100"], allowFrom: ["101", "102", "103"], groups: ["-1"] },
-    discord: { owners: ["900000000000000077"], allowFrom: ["900000000000000078"], groups: ["1", "31"] },
+    telegram: { owners: ["100"], allowFrom: ["101", "102", "103"], groups: [{ id: "-1" }] },
+    discord: { owners: ["900000000000000077"], allowFrom: ["900000000000000078"], groups: [{ id: "1" }, { id: "31" }] },
   });
   expect(report).toMatch(/telegram @ann, telegram \*.*telegram -2, discord 2, discord 33/s);
 });

@@ -25,55 +25,49 @@ async function startQuick(extra = {}) {
 const listsPreview = async (redis) =>
   (await redis.hvals(key("previews", "telegram"))).some((json) => JSON.parse(json).ref);
 
-test("in private a typing sign is followed by a growing draft, a tool's line, and the reply", async () => {
+test("in private a typing sign is followed by a growing message, a tool's line, and the reply", async () => {
   const { telegram, chat, live, post, calls, drained, chatWith } = await startQuick();
-  const drafted = (wanted) => until(() => telegram.drafts.get(OWNER) === wanted, wanted);
+  const shown = (wanted) => until(() => telegram.textsIn(OWNER).join("|") === wanted, wanted);
   await live(chat, "p", { kind: "typing" });
   await until(() => calls("sendChatAction").length);
   await live(chat, "p", text("Let me \ud83d"));
-  await drafted("Let me");
+  await shown("Let me");
   await live(chat, "p", text("lost the start", 50));
   await live(chat, "p", text("\udd0d **look**", 8));
   await live(chat, "p", { kind: "tool", line: "read <a>.txt" });
-  await drafted("Let me 🔍 look\n\nread <a>.txt");
+  await shown("Let me 🔍 look\n\nread <a>.txt");
   await post(chat, { text: "Found it", replacesPreview: "p" });
   await drained(chat);
 
   await live(chat, "p", text("late"));
   await live(await chatWith(OWNER, inGroup), "other", { kind: "typing" });
   await until(() => calls("sendChatAction").some(({ params }) => params.chat_id === GROUP));
-  expect(telegram.textsIn(OWNER)).toEqual(["Found it"]);
-  expect(telegram.drafts.size).toBe(0);
+  await shown("Found it");
+  expect(calls("sendMessage").map(({ params }) => params.disable_notification)).not.toContain(true);
 });
 
-test("a failed attempt's draft is written over", async () => {
-  const { telegram, chat, live } = await startQuick();
+test("a failed attempt's preview is removed, after a rate limit too", async () => {
+  const { telegram, chat, live, shows } = await startQuick(inGroup);
   await live(chat, "p", text("Wrong"));
-  await until(() => telegram.drafts.get(OWNER) === "Wrong");
-  await live(chat, "p", { kind: "discard" });
-  await until(() => telegram.drafts.get(OWNER) === "…");
-});
-
-test("a draft is written over after a rate limit too", async () => {
-  const { telegram, chat, live } = await startQuick();
-  await live(chat, "p", text("Wrong"));
-  await until(() => telegram.drafts.get(OWNER) === "Wrong");
+  await shows("Wrong");
   const faults = [{ error_code: 429, description: "Too Many Requests", parameters: { retry_after: 0.05 } }];
-  telegram.fault = (method) => method === "sendMessageDraft" && faults.shift();
+  telegram.fault = (method) => method === "deleteMessage" && faults.shift();
   await live(chat, "p", { kind: "discard" });
-  await until(() => telegram.drafts.get(OWNER) === "…");
+  await shows();
 });
 
-test.each([{ text: "Whole" }, { kind: "nothing" }])("a draft that lands after %j is written over", async (last) => {
-  const { telegram, chat, live, post, drained, calls } = await startQuick();
-  const slow = gate();
-  telegram.fault = (_method, params) => params.text === "Part" && slow.opened;
-  await live(chat, "p", text("Part"));
-  await until(() => calls("sendMessageDraft").length);
-  await post(chat, { ...last, replacesPreview: "p" });
-  await drained(chat);
-  slow.open();
-  await until(() => telegram.drafts.get(OWNER) === "…");
+test("a reply that mentions someone is a new message, since an edit would not notify them", async () => {
+  const { telegram, chat, live, post, redis } = await startQuick(inGroup);
+  await live(chat, "p", text("Bins"));
+  await until(() => listsPreview(redis));
+  const mentions = [
+    { id: "telegram:7", name: "<Ann>" },
+    { id: "telegram:anonymous", name: "Anonymous admin" },
+  ];
+  await post(chat, { text: "Bins, [@bob](tg://user?id=8)", mentions, replacesPreview: "p" });
+  await until(() => telegram.messages.length === 1 && telegram.messages[0].text.startsWith("<Ann>\nBins"));
+  expect(telegram.messages[0].edits).toBe(0);
+  expect(telegram.messages[0].params.text.match(/<a [^>]*>/g)).toEqual(['<a href="tg://user?id=7">']);
 });
 
 test("a tool's line makes no sound, and the reply does", async () => {
@@ -89,9 +83,8 @@ test("a tool's line makes no sound, and the reply does", async () => {
   expect(telegram.messages[0].params.disable_notification).toBeUndefined();
 });
 
-test("where drafts are refused, a message is edited and becomes the reply's first piece", async () => {
+test("a preview becomes the reply's first piece", async () => {
   const { telegram, chat, live, post, drained, redis } = await startQuick();
-  telegram.fault = (method) => method === "sendMessageDraft" && { error_code: 404, description: "Not Found" };
   await live(chat, "p", text("aa"));
   await until(() => listsPreview(redis));
   const [{ id }] = telegram.messages;
@@ -157,19 +150,29 @@ test("a preview whose send was never answered is counted by the next leader", as
   expect(await redis.get(key("uncertain-sends", "telegram"))).toBe("1");
 });
 
-test("a preview whose worker has fallen silent is removed", async () => {
+function withFakeTimers(limits = {}) {
   vi.useFakeTimers();
   const adapter = {
     render: (plain) => [{ plain, formatted: plain }],
-    send: async () => "ref",
-    limits: () => ({ typingMs: 5000 }),
+    send: vi.fn(async () => "ref"),
+    limits: () => ({ typingMs: 5000, ...limits }),
   };
   const cleanup = { note: async () => true, remove: vi.fn() };
-  const previews = new Previews(
-    { adapter, rateLimiter: { preview: () => 0 }, log: silentLog },
-    { isHeld: () => true },
-    cleanup,
-  );
+  const deps = { adapter, rateLimiter: { preview: () => 0 }, log: silentLog };
+  return { adapter, cleanup, previews: new Previews(deps, { isHeld: () => true }, cleanup) };
+}
+
+test("a quick reply gets no preview message, and a slower one does", async () => {
+  const { adapter, previews } = withFakeTimers({ previewAfterMs: 400 });
+  for (const id of ["quick", "slow"]) previews.handle({ chatId: id, address: {}, preview: id, ...text(id) });
+  await vi.advanceTimersByTimeAsync(399);
+  expect(previews.replace("quick", "quick", false)).toBeUndefined();
+  await vi.advanceTimersByTimeAsync(2);
+  expect(adapter.send.mock.calls.map(([, piece]) => piece.plain)).toEqual(["slow"]);
+});
+
+test("a preview whose worker has fallen silent is removed", async () => {
+  const { cleanup, previews } = withFakeTimers();
   const signal = { chatId: "c", address: {}, preview: "p" };
   previews.handle({ ...signal, ...text("Half") });
   await vi.advanceTimersByTimeAsync(ABANDONED_MS - 1);
