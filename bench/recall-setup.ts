@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Memory } from "../src/memory/memory.js";
 import { recallTool } from "../src/tools/recall.js";
+import { History } from "../src/workspace/history.js";
 import { Archive } from "../test/memory/archive.js";
 import { silentLog } from "../test/support/log.js";
 import { startRedis } from "../test/support/redis.js";
@@ -19,6 +20,7 @@ export const memory = new Memory({
   redis: server.redis,
   timeZone: "UTC",
   log: silentLog,
+  history: new History(Number.POSITIVE_INFINITY),
   embedding,
 });
 const tool = recallTool(memory);
@@ -38,6 +40,7 @@ export const mean = (values: number[]): number => values.reduce((sum, value) => 
 export const percent = (values: number[]): string => `${(100 * mean(values)).toFixed(1)}% of ${values.length}`;
 
 export async function finish(): Promise<void> {
+  await memory.close();
   await server.close();
   rmSync(home, { recursive: true });
 }

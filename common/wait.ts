@@ -42,6 +42,23 @@ export async function withDeadline<Result>(
   }
 }
 
+/** Keeps track of work that its caller may not wait for, so that a shutdown can. */
+export class PendingWork {
+  readonly #running = new Set<Promise<unknown>>();
+
+  add<Result>(work: Promise<Result>): Promise<Result> {
+    const end = () => this.#running.delete(ended);
+    const ended: Promise<unknown> = work.then(end, end);
+    this.#running.add(ended);
+    return work;
+  }
+
+  /** Resolves once all has ended, what is added meanwhile included. */
+  async ended(): Promise<void> {
+    while (this.#running.size > 0) await Promise.all(this.#running);
+  }
+}
+
 const SLICE_MS = 3;
 
 /** For long loops: await the result in each iteration, and the event loop gets a turn every few milliseconds. */

@@ -49,15 +49,15 @@ export const status: ControlCommand = {
   async run(context) {
     const { command, state, entries, ledger, compactions } = context;
     const { chat, session, fallback, compactionFailures: failed } = state;
-    const [profile, spent, today, overall, flush, whyWordsOnly, serversDown] = await Promise.all([
+    const [profile, spent, today, overall, flush, serversDown] = await Promise.all([
       profileOf(context, state),
       ledger.session(chat.id, session.number),
       ledger.today(chat.id),
       seesEverything(command) ? ledger.today() : undefined,
       compactions.lastFlush(chat.id),
-      context.memory.whyWordsOnly(),
       context.toolbox.mcp.problems(),
     ]);
+    const whyWordsOnly = context.memory.whyWordsOnly();
     const view = await viewOrBlank(context, profile, state, entries);
     const tokens = contextTokens(view);
     const { window } = profile.limits;

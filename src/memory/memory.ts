@@ -3,10 +3,12 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { localDay } from "../../common/dates.js";
-import { within } from "../../common/wait.js";
+import { clip } from "../../common/text.js";
+import { PendingWork, within } from "../../common/wait.js";
 import type { Transcripts } from "../chat/transcripts.js";
-import { History } from "../workspace/history.js";
+import type { History } from "../workspace/history.js";
 import { withWorkspaceLock } from "../workspace/store.js";
+import { ModelInstaller } from "./embedding/installer.js";
 import type { ModelSource } from "./embedding/model.js";
 import { Forgetting } from "./forget/forgetting.js";
 import type { Forgotten } from "./forget/forgotten.js";
@@ -15,20 +17,25 @@ import { asPlainNote } from "./notes/note.js";
 import { Notebook } from "./notes/notebook.js";
 import { removeMark } from "./notes/vouch.js";
 import { around, type RefRequest } from "./search/around.js";
+import { EngineProcess } from "./search/engine-process.js";
 import type { Scope } from "./search/indexer.js";
 import type { Attachment, NewMessage, Recall, Search } from "./search/recall.js";
 
 const ERASE_PATIENCE_MS = 5000;
+/** What is left by then waits for a Redis that is down. */
+const CLOSE_PATIENCE_MS = 1000;
 
 export type MemoryOptions = {
   transcripts: Transcripts;
   redis: Redis;
   timeZone: string;
   log: Logger;
-  /** Bounds the earlier versions that are kept of the notes. */
-  maxWorkspaceBytes?: number;
+  /** Keeps the earlier versions of the notes. */
+  history: History;
   /** Where the embedding model comes from. Without it, search goes by words. */
   embedding?: ModelSource;
+  /** By default, a search process of its own. */
+  engine?: EngineProcess;
 };
 
 export type NewNotes = {
@@ -43,13 +50,19 @@ export class Memory {
   readonly forgetting: Forgetting;
   readonly notebook: Notebook;
   readonly #options: MemoryOptions;
+  readonly #installer: ModelInstaller | undefined;
+  readonly #engine: EngineProcess;
+  readonly #pending = new PendingWork();
   #loaded: Promise<Recall> | undefined;
+  #isClosed = false;
 
   constructor(options: MemoryOptions) {
+    const { redis, transcripts, history, timeZone, embedding, log } = options;
     this.#options = options;
-    this.forgetting = new Forgetting(options.redis, options.transcripts);
-    const history = new History(options.maxWorkspaceBytes ?? Number.POSITIVE_INFINITY);
-    this.notebook = new Notebook((workspace, work) => this.#withNotesLock(workspace, work), history, options.timeZone);
+    this.#installer = embedding && new ModelInstaller(embedding, log);
+    this.#engine = options.engine ?? new EngineProcess(this.#installer?.folder);
+    this.forgetting = new Forgetting(redis, transcripts);
+    this.notebook = new Notebook((workspace, work) => this.#withNotesLock(workspace, work), history, timeZone);
   }
 
   /** Returns how many were added. Duplicates within the day and notes about something forgotten are skipped. */
@@ -67,7 +80,7 @@ export class Memory {
   /** Dated excerpts from all that the chat ever held and from its notes, or a sentence that says there are none. */
   async search(query: Search): Promise<string> {
     const [recall, forgotten] = await Promise.all([this.#recall(), this.forgotten(query.workspace, query.chatId)]);
-    return recall.search(query, forgotten);
+    return this.#pending.add(recall.search(query, forgotten));
   }
 
   /** A message among its neighbours, or a page of a tool's result or of a long message. */
@@ -92,8 +105,11 @@ export class Memory {
   }
 
   /** Unset if search goes by meaning too. */
-  async whyWordsOnly(): Promise<string | undefined> {
-    return (await this.#recall()).whyWordsOnly;
+  whyWordsOnly(): string | undefined {
+    const { modelFailure } = this.#engine;
+    return modelFailure
+      ? `The embedding model does not run here. ${clip(modelFailure, 200)}`
+      : this.#installer?.whyMissing;
   }
 
   /** What the workspace has forgotten. Pass `chatId` so that anything its users have restated since is allowed. */
@@ -106,6 +122,13 @@ export class Memory {
     return this.#withNotesLock(workspace, () => removeMark(workspace, id));
   }
 
+  /** Stops the indexing and the model's download. Once it resolves, neither writes to the home. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([this.#engine.close(), this.#installer?.close()]);
+    await within(CLOSE_PATIENCE_MS, this.#pending.ended());
+  }
+
   #withNotesLock<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
     return withWorkspaceLock(this.#options.redis, workspace, "notes", work);
   }
@@ -113,17 +136,16 @@ export class Memory {
   #recall(): Promise<Recall> {
     this.#loaded ??= import("./search/recall.js").then(({ Recall }) => {
       const forgotten = (workspace: string) => this.forgetting.tombstones.stored(workspace);
-      return new Recall({ ...this.#options, forgotten });
+      return new Recall({ ...this.#options, engine: this.#engine, installer: this.#installer, forgotten });
     });
     return this.#loaded;
   }
 
   async #orWarn<Result>({ chatId }: Scope, warning: string, work: (recall: Recall) => Promise<Result>) {
     try {
-      return await work(await this.#recall());
+      return await this.#pending.add(this.#recall().then(work));
     } catch (err) {
-      const { redis, log } = this.#options;
-      if (redis.status !== "end") log.warn({ err, chat: chatId }, warning);
+      if (!this.#isClosed) this.#options.log.warn({ err, chat: chatId }, warning);
       return undefined;
     }
   }

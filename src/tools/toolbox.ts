@@ -5,7 +5,7 @@ import type { Memory } from "../memory/memory.js";
 import { createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
 import type { Schedules } from "../schedule/schedules.js";
-import { History } from "../workspace/history.js";
+import type { History } from "../workspace/history.js";
 import { Quota } from "../workspace/quota.js";
 import { toolMediaQuota } from "./core/media.js";
 import type { Tool } from "./core/port.js";
@@ -33,13 +33,14 @@ type ToolboxOptions = {
   log: Logger;
   memory: Memory;
   schedules: Schedules;
+  history: History;
 };
 
 /** Throws a `SetupError` for settings that cannot work. MCP servers start in the background. */
-export function createToolbox({ settings, env, home, log, memory, schedules }: ToolboxOptions) {
+export function createToolbox({ settings, env, home, log, memory, schedules, history }: ToolboxOptions) {
   const { files, exec, web } = settings.tools;
   const closing = new AbortController();
-  const storage = { quota: new Quota(files.maxWorkspaceBytes), history: new History(files.maxWorkspaceBytes) };
+  const storage = { quota: new Quota(files.maxWorkspaceBytes), history };
   const proxies = readProxies(env);
   const childProxy = createChildProxy(proxies);
   // The model sees the tools in this order. A new tool is a file of its own and one line here.

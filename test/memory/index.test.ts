@@ -28,6 +28,7 @@ const embedding = installTinyModel();
 const nothing = new Forgotten([]);
 const depsOf = (chat) => ({
   transcripts: chat.archive,
+  engine: chat.engine,
   timeZone: "UTC",
   log: silentLog,
   forgotten: async () => nothing,
@@ -36,6 +37,12 @@ const bytesOnDisk = ({ workspace }): string =>
   readdirSync(indexFolder(workspace))
     .map((name) => readFileSync(join(indexFolder(workspace), name), "latin1"))
     .join("");
+
+function newEngine() {
+  const engine = new EngineProcess(undefined);
+  onTestFinished(() => engine.close());
+  return engine;
+}
 
 function inspect(chat, look) {
   const index = new IndexFile(chatIndexPath(chat.workspace, chat.chatId, chat.archive.stamp));
@@ -53,7 +60,7 @@ describe("keeping up", () => {
     await chat.search("plum");
     chat.user("plum", "Ana", START + DAY);
     const read = vi.spyOn(chat.archive, "read");
-    await new Indexer({ ...depsOf(chat), engine: new EngineProcess(undefined) }).chat(chat.scope);
+    await new Indexer({ ...depsOf(chat), engine: newEngine() }).chat(chat.scope);
     expect(await chat.search("plum")).toContain("Ana: plum");
     expect(read.mock.calls).toEqual([[chat.chatId, 1, 11, 11]]);
   });
@@ -61,7 +68,7 @@ describe("keeping up", () => {
   test("three processes that build one index at once store each message once", async () => {
     const chat = newChat();
     fill(chat, 1000);
-    const indexers = [1, 2, 3].map(() => new Indexer({ ...depsOf(chat), engine: new EngineProcess(undefined) }));
+    const indexers = [1, 2, 3].map(() => new Indexer({ ...depsOf(chat), engine: newEngine() }));
     await Promise.all(indexers.map((indexer) => indexer.chat(chat.scope)));
     const seqs = inspect(chat, (index) =>
       index.passages(index.unembedded(9999).map(([id]) => id)).map(({ seq }) => seq),
@@ -139,9 +146,8 @@ test("a search process that hangs is not waited for, and then replaced", async (
   onTestFinished(() => {
     vi.useRealTimers();
     unsubscribe("child_process", onStart);
-    for (const child of started) child.kill("SIGKILL");
   });
-  const engine = new EngineProcess(undefined);
+  const engine = newEngine();
   await engine.call("ping");
   vi.advanceTimersByTime(DAY);
   expect(engine.isStalled).toBe(false);
@@ -204,7 +210,7 @@ describe("what must not stay", () => {
   });
 
   test("an index that is no longer in use is really closed, which ends its log", async () => {
-    const [engine, folder] = [new EngineProcess(undefined), tempFolder()];
+    const [engine, folder] = [newEngine(), tempFolder()];
     for (let chat = 0; chat < 9; chat++) await engine.call("indexedUpTo", join(folder, `${chat}`), "");
     await vi.waitFor(() => expect(readdirSync(folder).filter((name) => name.startsWith("0"))).toEqual(["0"]), 10_000);
   });

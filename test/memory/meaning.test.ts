@@ -42,7 +42,7 @@ describe("a search", () => {
     const chat = newChat({ embedding: damaged });
     chat.user("I finally bought a Kia");
     expect(await chat.search("Kia")).toBe("2026-03-02\n#1.1 Ana: I finally bought a Kia");
-    expect(await chat.memory.whyWordsOnly()).toContain("malformed");
+    expect(chat.memory.whyWordsOnly()).toContain("malformed");
   });
 
   test("a note says whom it is about and when it was noted, and a promoted or repeated one comes once", async () => {

@@ -3,7 +3,10 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
 import { Home } from "../../src/config/home.js";
+import { modelFolder } from "../../src/memory/embedding/model.js";
 import { Memory } from "../../src/memory/memory.js";
+import { EngineProcess } from "../../src/memory/search/engine-process.js";
+import { History } from "../../src/workspace/history.js";
 import { tempFolder } from "../support/folder.js";
 import { silentLog } from "../support/log.js";
 import { startRedis } from "../support/redis.js";
@@ -16,7 +19,12 @@ let chats = 0;
 beforeAll(async () => {
   server = await startRedis();
 });
-afterAll(() => server.close());
+/** Starting a search process takes longer than most tests, so the chats share one for each model. */
+const engines = new Map<string | undefined, EngineProcess>();
+afterAll(async () => {
+  await Promise.all([...engines.values()].map((engine) => engine.close()));
+  await server.close();
+});
 
 /** A new chat with a workspace of its own. */
 export function newChat(options = {}) {
@@ -25,7 +33,12 @@ export function newChat(options = {}) {
   const workspace = home.workspace({ id: chatId, home: false });
   const archive = new Archive();
   const { redis, url } = server;
-  const open = () => new Memory({ transcripts: archive, redis, timeZone: "UTC", log: silentLog, ...options });
+  const folder = options.embedding && modelFolder(options.embedding.models);
+  const engine = engines.get(folder) ?? new EngineProcess(folder);
+  engines.set(folder, engine);
+  const history = new History(Number.POSITIVE_INFINITY);
+  const open = () =>
+    new Memory({ transcripts: archive, redis, timeZone: "UTC", log: silentLog, history, engine, ...options });
   const memory = open();
   const scope = { chatId, workspace };
   const mediaFolder = home.media(chatId);
@@ -37,6 +50,7 @@ export function newChat(options = {}) {
     mediaFolder,
     archive,
     memory,
+    engine,
     redis,
     url,
     open,

@@ -5,6 +5,7 @@ import { Home } from "../../src/config/home.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
 import type { ToolContext, ToolOutcome } from "../../src/tools/core/port.js";
 import { createToolbox } from "../../src/tools/toolbox.js";
+import { History } from "../../src/workspace/history.js";
 import { tempFolder } from "../support/folder.js";
 import { recordingLog } from "../support/log.js";
 
@@ -16,8 +17,10 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
   const workspace = join(home, "workspace");
   mkdirSync(workspace);
   const log = recordingLog();
+  const settings = settingsSchema.parse({ tools });
   const toolbox = createToolbox({
-    settings: settingsSchema.parse({ tools }),
+    settings,
+    history: new History(settings.tools.files.maxWorkspaceBytes),
     env: { PATH: process.env.PATH, BESOM_HOME: home, ...env },
     home: new Home(home),
     log,

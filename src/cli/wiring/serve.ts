@@ -25,6 +25,7 @@ import { Recovery } from "../../worker/recovery/recovery.js";
 import type { WorkerServices } from "../../worker/services.js";
 import { WorkerStore } from "../../worker/store.js";
 import { startWorker } from "../../worker/worker.js";
+import { History } from "../../workspace/history.js";
 import { Quota } from "../../workspace/quota.js";
 import { type Base, createLedger } from "./base.js";
 
@@ -39,7 +40,11 @@ export type WorkerParts = { models: Models; commands: readonly Command[]; meter?
 /** `models` is unset for a process that only runs the bots. */
 type Service = Omit<WorkerParts, "models"> & { models: Models | undefined; channels: BotChannel[] };
 
-type Serving = { bots: Bots | undefined; close(turnGraceMs?: number): Promise<void> };
+type Serving = {
+  bots: Bots | undefined;
+  /** Waits for all that writes to the home, which may then be removed or restored. */
+  close(turnGraceMs?: number): Promise<void>;
+};
 
 export async function serve(base: Base, { commands, channels, models, meter }: Service): Promise<Serving> {
   const { bus, home, log } = base;
@@ -55,7 +60,7 @@ export async function serve(base: Base, { commands, channels, models, meter }: S
     // The bots go last, so that they deliver the replies of the turns that finish. What they take in meanwhile is
     // stored, for another worker or the next start.
     await worker?.close(turnGraceMs);
-    if (worker) await bots?.flush(FLUSH_MS);
+    await Promise.all([services?.memory.close(), worker && bots?.flush(FLUSH_MS)]);
     await bots?.close(SEND_GRACE_MS);
   }
   return { bots, close: (turnGraceMs = TURN_GRACE_MS) => within(CLOSE_LIMIT_MS, close(turnGraceMs)) };
@@ -65,12 +70,13 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
   const { settings, env, home, log, bus } = base;
   const timeZone = settings.agents.defaults.userTimezone;
   const store = new ChatStore(bus.redis, home);
+  const history = new History(settings.tools.files.maxWorkspaceBytes);
   const memory = new Memory({
     transcripts: store,
     redis: bus.redis,
     timeZone,
     log,
-    maxWorkspaceBytes: settings.tools.files.maxWorkspaceBytes,
+    history,
     embedding: modelSource(base),
   });
   const schedules = new Schedules({ bus, timeZone, log });
@@ -85,7 +91,7 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
     permissions: new PermissionStore(bus.redis),
     workerStore: new WorkerStore(bus.redis),
     recovery: new Recovery({ store, bus }, timeZone),
-    toolbox: createToolbox({ settings, env, home, log, memory, schedules }),
+    toolbox: createToolbox({ settings, env, home, log, memory, schedules, history }),
     attachments: createAttachmentReader({ settings, env, log }),
     interrupts: new Interrupts(bus.signals),
     async roleNow(sender, chat) {

@@ -6,6 +6,8 @@ import { isInstalled, type ModelSource, modelFolder } from "./model.js";
 export class ModelInstaller {
   readonly folder: string;
   #attempt: { kind: "running" } | { kind: "failed"; reason: string; at: number } | undefined;
+  #downloaded: Promise<void> | undefined;
+  readonly #closing = new AbortController();
 
   constructor(
     private readonly source: ModelSource,
@@ -27,17 +29,26 @@ export class ModelInstaller {
   ensure(): void {
     const attempt = this.#attempt;
     const isDue = !attempt || (attempt.kind === "failed" && Date.now() - attempt.at > HOUR_MS);
-    if (isDue && !this.source.isOffline && !isInstalled(this.folder)) void this.#download();
+    const mayDownload = !this.source.isOffline && !this.#closing.signal.aborted;
+    if (isDue && mayDownload && !isInstalled(this.folder)) this.#downloaded = this.#download();
+  }
+
+  /** Resolves once a download that is under way has stopped, and left nothing behind. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#downloaded;
   }
 
   async #download(): Promise<void> {
+    const { signal } = this.#closing;
     this.#attempt = { kind: "running" };
     this.log.info({ folder: this.folder }, "downloading the embedding model");
     try {
-      await (await import("./pull.js")).pullModel(this.source);
+      await (await import("./pull.js")).pullModel({ ...this.source, signal });
       this.#attempt = undefined;
       this.log.info("the embedding model is installed");
     } catch (err) {
+      if (signal.aborted) return;
       this.#attempt = { kind: "failed", reason: (err as Error).message, at: Date.now() };
       this.log.warn({ err }, "the embedding model could not be downloaded, so search goes by words");
     }

@@ -20,10 +20,15 @@ const ROOM_FACTOR = 2;
 
 export const downloadBytes = ({ files } = EMBEDDING_MODEL): number => sum(Object.values(files), (file) => file.bytes);
 
-async function download(url: string, path: string, expected: { bytes: number; sha256: string }): Promise<void> {
+async function download(
+  url: string,
+  path: string,
+  expected: { bytes: number; sha256: string },
+  signal: AbortSignal,
+): Promise<void> {
   const { host } = new URL(url);
-  // Without a signal, `fetch` gives up on a connection that has gone silent, and never on one that is only slow.
-  const response = await fetch(url).catch((cause: unknown) => {
+  // Without a time limit, `fetch` gives up on a connection that has gone silent, and never on one that is only slow.
+  const response = await fetch(url, { signal }).catch((cause: unknown) => {
     throw new SetupError(proxyProblem(cause) ?? `${host} cannot be reached.`, { cause });
   });
   const { ok, status, body } = response;
@@ -56,8 +61,11 @@ async function removeDrafts(models: string, olderThanMs: number): Promise<void> 
 }
 
 /** Safe to run in several processes at once. */
-export async function pullModel(source: ModelSource, model: PublishedModel = EMBEDDING_MODEL): Promise<void> {
-  const { models, endpoint, isOffline } = source;
+export async function pullModel(
+  source: ModelSource & { signal?: AbortSignal },
+  model: PublishedModel = EMBEDDING_MODEL,
+): Promise<void> {
+  const { models, endpoint, isOffline, signal = new AbortController().signal } = source;
   const folder = modelFolder(models, model);
   if (isInstalled(folder)) return;
   if (isOffline) throw new SetupError("HF_HUB_OFFLINE is set, so nothing is downloaded.");
@@ -72,10 +80,15 @@ export async function pullModel(source: ModelSource, model: PublishedModel = EMB
   process.once("exit", removeDraft);
   try {
     for (const [name, file] of Object.entries(model.files))
-      await download(`${endpoint}/${model.repository}/resolve/${model.revision}/${name}`, join(draft, name), file);
+      await download(
+        `${endpoint}/${model.repository}/resolve/${model.revision}/${name}`,
+        join(draft, name),
+        file,
+        signal,
+      );
     const converted = join(draft, "converted");
     await mkdir(converted);
-    const options = { what: "Converting the model", signal: new AbortController().signal, ms: 10 * MINUTE_MS };
+    const options = { what: "Converting the model", signal, ms: 10 * MINUTE_MS };
     await inSubprocess<typeof convert>(CONVERT, { from: draft, to: converted }, options);
     if (!isInstalled(folder)) await rm(folder, { recursive: true, force: true });
     await rename(converted, folder);

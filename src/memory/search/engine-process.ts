@@ -1,5 +1,6 @@
 // Calls the search process. There the model and SQLite hold up no chat, and a crash of theirs takes none down.
 import type { ChildProcess } from "node:child_process";
+import { once } from "node:events";
 import { MINUTE_MS } from "../../../common/dates.js";
 import { forkHelper } from "../../../common/subprocess.js";
 import type { Engine } from "./engine.js";
@@ -22,6 +23,7 @@ export class EngineProcess {
   /** Why the installed model does not run here. Search then goes by words until besom is restarted. */
   modelFailure: string | undefined;
   #child: ChildProcess | undefined;
+  #isClosed = false;
   #calls = 0;
   /** Counted, not timed, so that a machine that has slept does not take it for silence. */
   #silentChecks = 0;
@@ -39,12 +41,22 @@ export class EngineProcess {
     ...args: Parameters<Engine[Method]>
   ): Promise<Awaited<ReturnType<Engine[Method]>>> {
     return new Promise((resolve, reject) => {
+      if (this.#isClosed) throw new Error("besom is shutting down.");
       const call: EngineCall = { id: ++this.#calls, method, args };
       this.#child ??= this.#start();
       this.#pending.set(call.id, { resolve, reject });
       // A process that dies while it is being sent a call is reported by its exit.
       if (this.#child.connected) this.#child.send(call, () => {});
     });
+  }
+
+  /** Resolves once the process has ended, and refuses later calls. SQLite rolls back what it was writing. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    const child = this.#child;
+    if (!child) return;
+    child.ref();
+    if (child.kill("SIGKILL")) await once(child, "exit");
   }
 
   #start(): ChildProcess {

@@ -7,13 +7,12 @@ import { clip } from "../../../common/text.js";
 import { within } from "../../../common/wait.js";
 import type { UntrustedLevel } from "../../../queue/messages.js";
 import { escapeTags } from "../../context/frames.js";
-import { ModelInstaller } from "../embedding/installer.js";
-import type { ModelSource } from "../embedding/model.js";
+import type { ModelInstaller } from "../embedding/installer.js";
 import type { Forgotten } from "../forget/forgotten.js";
 import { noteKey } from "../notes/note.js";
 import type { EntryPosition } from "../text/passages.js";
 import type { Found, Hit, Paths } from "./engine.js";
-import { EngineProcess } from "./engine-process.js";
+import type { EngineProcess } from "./engine-process.js";
 import { dayName, type Excerpt, layOut } from "./excerpts.js";
 import { Indexer, type IndexerDeps, type Scope } from "./indexer.js";
 import {
@@ -43,10 +42,10 @@ const UNFINISHED = {
 /** The entries that a turn can have between its message and a search. */
 const LOOK_BACK = 200;
 
-export type RecallOptions = Omit<IndexerDeps, "engine"> & {
+export type RecallOptions = IndexerDeps & {
   log: Logger;
   /** Without it, search goes by words. */
-  embedding?: ModelSource;
+  installer?: ModelInstaller;
 };
 
 export type Search = Scope & {
@@ -69,9 +68,6 @@ export type NewMessage = Scope & {
   notesInView: string;
 };
 export type Attachment = { text: string; quotes: number[]; untrusted?: UntrustedLevel };
-
-/** One search process serves all of a worker's chats. */
-const engines = new Map<string | undefined, EngineProcess>();
 
 const MAX_HEADING_CHARS = 60;
 
@@ -125,22 +121,10 @@ export class Recall {
   #attaching = 0;
   /** The compacted part of each chat that is known to be in its index. */
   readonly #indexed = new LRUCache<string, string>({ max: 10_000 });
-  readonly #installer: ModelInstaller | undefined;
 
   constructor(private readonly options: RecallOptions) {
-    this.#installer = options.embedding && new ModelInstaller(options.embedding, options.log);
-    const folder = this.#installer?.folder;
-    this.#engine = engines.get(folder) ?? new EngineProcess(folder);
-    engines.set(folder, this.#engine);
-    this.#indexer = new Indexer({ ...options, engine: this.#engine });
-  }
-
-  /** Unset if search goes by meaning too. */
-  get whyWordsOnly(): string | undefined {
-    const { modelFailure } = this.#engine;
-    return modelFailure
-      ? `The embedding model does not run here. ${clip(modelFailure, 200)}`
-      : this.#installer?.whyMissing;
+    this.#engine = options.engine;
+    this.#indexer = new Indexer(options);
   }
 
   search(search: Search, forgotten: Forgotten, patienceMs = SEARCH_PATIENCE_MS): Promise<string> {
@@ -182,7 +166,7 @@ export class Recall {
 
   /** Resolves once all words and meanings are indexed. */
   async build(scope: Scope, onWordsIndexed?: () => void): Promise<void> {
-    this.#installer?.ensure();
+    this.options.installer?.ensure();
     await Promise.all([this.#indexer.chat(scope), this.#indexer.notes(scope.workspace)]);
     onWordsIndexed?.();
     await this.#engine.call("embedAll", (await this.#locate(scope)).paths);
@@ -206,7 +190,7 @@ export class Recall {
   }
 
   async attach(message: NewMessage): Promise<Attachment | undefined> {
-    this.#installer?.ensure();
+    this.options.installer?.ensure();
     if (this.#attaching >= MAX_ATTACHING || this.#engine.isStalled) return undefined;
     this.#attaching++;
     const attached = this.#attach(message).finally(() => this.#attaching--);

@@ -1,7 +1,7 @@
 // Redis can be lost, or go back in time, while the home does not. So no chat is used before the two have been compared.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { within } from "../../../common/wait.js";
+import { PendingWork, within } from "../../../common/wait.js";
 import { ChatLease, FenceLostError } from "../../../queue/lease.js";
 import { Interrupts } from "../../chat/interrupts.js";
 import type { ChatSnapshot } from "../../chat/store/store.js";
@@ -15,12 +15,13 @@ import { RecoveryStore } from "./store.js";
 const DRAIN_PATIENCE_MS = 10_000;
 const LOOK_EVERY_MS = 50;
 const CHECKPOINT_AFTER_MS = 1000;
-const STOP_LIMIT_MS = 500;
+const STOP_LIMIT_MS = 1000;
 
 export class Recovery {
   readonly #services: RecoveryServices;
   /** The chats that were compared. Redis's data can only be replaced between two connections, so this is kept for each. */
   readonly #compared = new WeakMap<object, Set<string>>();
+  readonly #pending = new PendingWork();
   #timer: NodeJS.Timeout | undefined;
   #isWatching = false;
   #isStopped = false;
@@ -68,7 +69,9 @@ export class Recovery {
       this.#isStopped = true;
       stopListening();
       clearTimeout(this.#timer);
-      if (this.#timer && recoveryStore.isConnected) await within(STOP_LIMIT_MS, this.#inBackground(this.#advance()));
+      if (!recoveryStore.isConnected) return;
+      if (this.#timer) void this.#inBackground(this.#advance());
+      await within(STOP_LIMIT_MS, this.#pending.ended());
     };
   }
 
@@ -91,7 +94,9 @@ export class Recovery {
   }
 
   #inBackground(work: Promise<void>): Promise<void> {
-    return work.catch((err) => this.#services.bus.log.debug({ err }, "Redis was not compared with the home"));
+    return this.#pending
+      .add(work)
+      .catch((err) => this.#services.bus.log.debug({ err }, "Redis was not compared with the home"));
   }
 
   #comparedNow(): Set<string> {

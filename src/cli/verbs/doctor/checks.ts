@@ -172,6 +172,7 @@ async function* checkSearch(config: Config): Check {
     MINUTE_MS,
     engine.call("hasModel").catch(() => false),
   );
+  await engine.close();
   const failure = `The embedding model does not run here. ${engine.modelFailure ?? "It did not answer."}`;
   yield runs
     ? ok("By words and by meaning.")
