@@ -4,8 +4,8 @@ import { clip } from "../../common/text.js";
 import type { Button, InboundPress } from "../../queue/messages.js";
 import { holdersOf, isAtLeast } from "../../queue/messages.js";
 import { plain } from "../chat/store/batch.js";
-import type { Note } from "../memory/notes/note.js";
-import { isInProfile, noteKey, notesNamed, PROFILE_FILE, withoutBullet } from "../memory/notes/note.js";
+import type { Naming, Note } from "../memory/notes/note.js";
+import { currentNoteNamed, isInProfile, noteKey, PROFILE_FILE, withoutBullet } from "../memory/notes/note.js";
 import { isDaily, readNotes } from "../memory/notes/note-files.js";
 import { isUnverified } from "../memory/notes/trust.js";
 import type { CommandContext, CommandReply, ControlCommand, ControlContext } from "./command.js";
@@ -87,6 +87,12 @@ async function turnPage({ chat }: CommandContext, { action }: InboundPress): Pro
   return { kind: "edit", key: `memory-${message}`, ...(await showPage(chat.workspace, message, Number(page))) };
 }
 
+function whyNotOne(named: Exclude<Naming, { kind: "one" }>): string {
+  if (named.kind === "none") return "No current note holds those words. /memory lists them.";
+  const some = named.notes.slice(0, 8).map((each) => `- ${clip(each.text, 150)}`);
+  return `${counted(named.notes.length, "note")} hold those words, so nothing was changed. Give more of the one you mean:\n${some.join("\n")}`;
+}
+
 async function change(
   { memory, home, bus, batch, state, command }: ControlContext,
   words: string,
@@ -96,31 +102,33 @@ async function change(
   if (!isAtLeast(sender.role, "guest")) throw new CommandError(`Changing a note is only for ${holdersOf("guest")}.`);
   const workspace = home.workspace(state.chat);
   const editable = chat.kind === "private" || sender.role === "owner" ? ["USER.md", PROFILE_FILE] : [];
-  const current = (await readNotes(workspace)).filter(({ status }) => status === "current");
-  const found = [...new Map(notesNamed(current, words).map((note) => [note.key, note])).values()];
-  const [note] = found;
-  if (!note) throw new CommandError("No current note holds those words. /memory lists them.");
-  if (found.length > 1) {
-    const some = found.slice(0, 8).map((each) => `- ${clip(each.text, 150)}`);
-    throw new CommandError(
-      `${counted(found.length, "note")} hold those words, so nothing was changed. Give more of the one you mean:\n${some.join("\n")}`,
-    );
-  }
-  if (isInProfile(note) && !editable.includes(note.file))
-    throw new CommandError(
-      `That line is in ${note.file}, which ${editable.length ? "holds instructions: edit the file, or ask me to" : "in a group only an owner can change"}.`,
-    );
+  const whyKept = ({ file }: Note) =>
+    `${file}, which ${editable.length ? "holds instructions: edit the file, or ask me to" : "in a group only an owner can change"}.`;
+  const named = currentNoteNamed(await readNotes(workspace), words);
+  if (named.kind !== "one") throw new CommandError(whyNotOne(named));
+  const { note } = named;
+  if (isInProfile(note) && !editable.includes(note.file)) throw new CommandError(`That line is in ${whyKept(note)}`);
   if (text !== undefined && noteKey(text) === note.key) return "The note says that already.";
   if (text !== undefined && (await memory.forgotten(workspace, chat.id)).hides(text))
     throw new CommandError("The new text holds something that was forgotten. /forget alone can take that back.");
 
   const at = Date.now();
   if (text !== undefined) await memory.appendNotes({ workspace, chatId: chat.id, notes: [text], at });
-  await memory.notebook.retire({ workspace, words: note.text, successor: text, at, editable }).catch(refused);
+  const outcome = await memory.notebook
+    .retire({ workspace, words: note.text, successor: text, at, editable })
+    .catch(refused);
   const old = clip(note.text, 700);
+  if (outcome.kind !== "retired" && outcome.kind !== "handwritten") {
+    const saved = text === undefined ? "" : " The new text was saved.";
+    throw new CommandError(`The note was not retired, since the notes changed meanwhile.${saved} /memory lists them.`);
+  }
   // The prompt prefix shows the old note until it is next renewed.
   const told = `${sender.name} says that this note no longer holds: ${old}${text === undefined ? "" : `\nIt now reads: ${text}`}`;
   if (state.session.lastSeq && !isUnverified(note.line)) batch.stage(bus.lane("inbox"), { kind: "note", text: told });
+  if (outcome.kind === "handwritten") {
+    const done = text === undefined ? "retired" : "corrected";
+    return `Only partly ${done}: ${old}\nThe same line is still in ${whyKept(outcome.note)}`;
+  }
   return text === undefined
     ? `Retired: ${old}\nI no longer take it as true. /search still finds it, and /forget removes it.`
     : `Corrected: ${old}\nIt now reads: ${clip(text, 700)}`;

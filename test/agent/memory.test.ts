@@ -135,6 +135,10 @@ test("/memory corrects or retires the one note that the words name, and tells th
   expect((await world.ask("hello")).raw).not.toContain("Porto");
   expect((await world.send("/memory retire x", { user: MEMBER, extra: inGroup })).text).toContain("only for");
   expect((await world.send("/memory retire Braga", { user: GUEST })).text).toContain("No current note");
+
+  world.file("AGENTS.md", "- Ana lives in Braga.\n");
+  expect((await world.send("/memory retire Braga")).text).toMatch(/^Only partly retired.*\n.*still in AGENTS\.md/);
+  expect((await world.send("/memory retire Braga")).text).toContain("That line is in AGENTS.md");
 });
 
 const BY_HAND =

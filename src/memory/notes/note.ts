@@ -82,7 +82,7 @@ export function promotedCopies(notes: readonly Note[]): Note[] {
 export const stemsOf = (text: string): string[] => words(text).flatMap((word) => (isChatter(word) ? [] : [word.stem]));
 
 /** The notes that `given` names: by their whole text, else by a phrase in them, else by all of its words. */
-export function notesNamed(notes: readonly Note[], given: string): Note[] {
+function notesNamed(notes: readonly Note[], given: string): Note[] {
   const bare = given
     .trim()
     .replace(/^["“'](.*)["”']$/s, "$1")
@@ -103,4 +103,19 @@ export function notesNamed(notes: readonly Note[], given: string): Note[] {
     if (found.length) return found;
   }
   return [];
+}
+
+export type Naming =
+  | { kind: "none" }
+  | { kind: "ambiguous"; notes: Note[] }
+  /** `lines` has every line that holds the note. */
+  | { kind: "one"; note: Note; lines: Note[] };
+
+/** The current note that the words name. Lines that say the same count as one note. */
+export function currentNoteNamed(notes: readonly Note[], words: string): Naming {
+  const current = notes.filter(({ status }) => status === "current");
+  const lines = notesNamed(current, words);
+  const [note, ...others] = new Map(lines.map((line) => [line.key, line])).values();
+  if (!note) return { kind: "none" };
+  return others.length > 0 ? { kind: "ambiguous", notes: [note, ...others] } : { kind: "one", note, lines };
 }

@@ -4,8 +4,8 @@ import { localDay } from "../../../common/dates.js";
 import type { History } from "../../workspace/history.js";
 import { NOTES_FOLDER } from "../../workspace/paths.js";
 import { appendToDay, NoteChanges } from "./changes.js";
-import type { Note } from "./note.js";
-import { asPlainNote, isInProfile, noteKey, notesNamed, parseNote, promotedCopies, stemsOf } from "./note.js";
+import type { Naming, Note } from "./note.js";
+import { asPlainNote, currentNoteNamed, isInProfile, noteKey, parseNote, promotedCopies, stemsOf } from "./note.js";
 import { readNotes } from "./note-files.js";
 import type { Operations } from "./operations.js";
 
@@ -23,9 +23,7 @@ export type Retirement = {
 };
 
 export type RetirementOutcome =
-  | { kind: "retired" | "handwritten" | "unrelated" | "saysMore"; note: Note }
-  | { kind: "ambiguous"; notes: Note[] }
-  | { kind: "none" };
+  { kind: "retired" | "handwritten" | "unrelated" | "saysMore"; note: Note } | Exclude<Naming, { kind: "one" }>;
 
 /** A note that is this much longer than the words that name it probably holds other facts too. */
 const UNQUOTED_CHARS = 160;
@@ -46,17 +44,16 @@ export class Notebook {
       const current = all.filter(({ status }) => status === "current");
       const successor = text === undefined ? undefined : current.find(({ key }) => key === noteKey(asPlainNote(text)));
       if (text !== undefined && !successor) return { kind: "none" };
-      const found = notesNamed(
+      const named = currentNoteNamed(
         current.filter(({ key }) => key !== successor?.key),
         words,
       );
-      const distinct = [...new Map(found.map((note) => [note.key, note])).values()];
-      const [note] = distinct;
       // After a crash the same call comes again, and finds its work done.
       const done = all.find(({ status, key }) => status === "replaced" && key === noteKey(words));
-      if (successor && done && note?.key !== done.key) return { kind: "retired", note: done };
-      if (!note) return { kind: "none" };
-      if (distinct.length > 1) return { kind: "ambiguous", notes: distinct };
+      if (successor && done && !(named.kind === "one" && named.note.key === done.key))
+        return { kind: "retired", note: done };
+      if (named.kind !== "one") return named;
+      const { note, lines: found } = named;
       // The same words under two headings of one file may be about two people, which a model must sort out by hand.
       const isOfSeveral =
         !editable && found.some(({ file, heading }) => file === note.file && heading !== note.heading);
