@@ -13,7 +13,7 @@ const ADVICE = "The user has not seen this. Tell them the outcome, and go on wit
 
 export async function appendJobReport(
   { chat, toolbox }: { chat: ChatTransaction } & ToolServices,
-  { text, output, untrusted }: JobEnded,
+  { text, output, untrusted, sender }: JobEnded,
   { limits }: ModelProfile,
   joined?: true,
 ): Promise<void> {
@@ -21,5 +21,5 @@ export async function appendJobReport(
   const { text: shown, wholeFile } = await fitText(nextPlace(chat, toolbox), output.toWellFormed(), room);
   const lines = [escapeTags(text), shown.trim() && frame("data", shown), ADVICE];
   const report = enclose("job", lines.filter(Boolean).join("\n"));
-  chat.append({ kind: "aside", topic: "job", text: report, untrusted, wholeFile, joined });
+  chat.append({ kind: "aside", topic: "job", text: report, sender, untrusted, wholeFile, joined });
 }

@@ -51,7 +51,7 @@ async function attachRecalled(chat: ChatTransaction, memory: Memory, text: strin
   const { notes } = chat.view.prefix;
   // While the model sees everything, a chat needs neither an index nor the embedding model.
   if (before <= 1 && !hasHiddenNotes(notes) && cutPaths(notes).length === 0) return;
-  const skip = new Set(chat.entries.flatMap((entry) => (entry.kind === "aside" && entry.quotes) || []));
+  const skip = new Set(chat.view.items.flatMap(({ entry }) => (entry.kind === "aside" && entry.quotes) || []));
   const notesInView = notesIn(chat.view);
   const found = await memory.attach({ chatId: chat.id, workspace, session, before, text, skip, notesInView });
   if (!found) return;
@@ -180,7 +180,7 @@ export async function joinTurn(context: OpenContext, asks: Ask[], order: number)
   const message = asks.findLast((ask) => ask.kind === "message");
   const joined = turn.steps > 0 || undefined;
   function edit(): void {
-    if (joined && message) chat.append({ kind: "aside", topic: "notice", text: enclose("notice", JOINED) });
+    if (joined && message) chat.append({ kind: "aside", topic: "timing", text: enclose("notice", JOINED) });
   }
   await takeIn(context, asks, await profileOf(context, chat.state), { edit, joined });
   Object.assign(turn, ofAsks(asks, turn));

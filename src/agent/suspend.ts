@@ -107,7 +107,7 @@ export function delayNotice({ resumedFrom }: Turn, timeZone: string): Aside | un
   const now = Date.now();
   if (now - (resumedFrom?.since ?? now) < NOTABLE_DELAY_MS) return undefined;
   const text = `It is now ${localTime(now, timeZone)}. You could not answer until now, and the user was told so. What they asked may be out of date.`;
-  return { kind: "aside", topic: "notice", text: enclose("notice", text) };
+  return { kind: "aside", topic: "timing", text: enclose("notice", text) };
 }
 
 /** A task that falls due behind a suspended turn does not wait for the model. */

@@ -20,6 +20,7 @@ const FIELDS: Record<Entry["kind"], Record<string, (value: unknown) => boolean>>
   result: { callId: isText, tool: isText, parts: Array.isArray },
   compaction: { summary: isText, text: isText, media: Array.isArray, identifiers: Array.isArray },
   undo: { compaction: Number.isInteger },
+  retraction: { reason: isText, from: Number.isInteger },
   projection: { replacements: Array.isArray },
 };
 

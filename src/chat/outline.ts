@@ -1,4 +1,5 @@
 import type { Entry } from "../context/entries.js";
+import { withRetraction } from "../context/retracted.js";
 import { newSession, type Session, sessionTitle } from "./state.js";
 
 /** Of an imported conversation, `/resume` shows the model about this much. The rest is there for `recall`. */
@@ -13,6 +14,7 @@ export class Outline {
   #activeFrom: number | undefined;
   /** Where the active part began before each compaction that was not undone. */
   readonly #compactions: number[] = [];
+  #retracted: Session["retracted"];
   #first: Entry | undefined;
   #title: string | undefined;
   #last: Entry | undefined;
@@ -23,6 +25,7 @@ export class Outline {
     if (entry.kind === "user") this.#title ??= entry.text;
     if (entry.kind === "prefix") this.#activeFrom ??= this.#asks[0]?.seq ?? entry.seq;
     if (entry.kind === "undo") this.#activeFrom = this.#compactions.pop() ?? this.#activeFrom;
+    if (entry.kind === "retraction") this.#retracted = withRetraction(this.#retracted, entry);
     if (entry.kind === "compaction") {
       this.#compactions.push(entry.previousFrom);
       this.#activeFrom = entry.keepFrom;
@@ -44,6 +47,7 @@ export class Outline {
       archivedSeq: seq,
       activeFrom: this.#activeFrom ?? this.#asks[0]?.seq ?? seq + 1,
       compactions: this.#compactions.length,
+      retracted: this.#retracted,
     };
   }
 }

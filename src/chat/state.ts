@@ -46,6 +46,8 @@ export const sessionSchema = log.extend({
   compactions: number,
   /** The last compaction was taken back, so nothing compacts before the limit. */
   uncompacted: flag.optional(),
+  /** What its retraction entries say, so that a reader of any entry need not look ahead for one. */
+  retracted: z.array(z.tuple([number, number, z.enum(["undo", "retry"])])).optional(),
   /** The other program's conversation that it was copied from, and the time of the last event that was copied. */
   imported: z.object({ source: text, upTo: number }).optional(),
 });
@@ -264,7 +266,7 @@ export function newSession(number: number, at: number): Session {
 }
 
 /** How far each of a chat's logs reaches, by session, the overheard one first. */
-export const logsOf = ({ overheard }: ChatState, sessions: readonly Session[]): Map<number, Log> =>
+export const logsOf = ({ overheard }: ChatState, sessions: readonly Session[]): Map<number, Log & Partial<Session>> =>
   new Map<number, Log>([[OVERHEARD, overheard], ...sessions.map((each) => [each.number, each] as const)]);
 
 /** A chat that was rebuilt from its files has no address, and a guessed title and kind, until its next message. */

@@ -1,15 +1,19 @@
 import type { Entry } from "../context/entries.js";
+import type { RetractedRange } from "../context/retracted.js";
 
 /** Sessions count from 1. Group talk that did not address besom has a log of its own, under this number. */
 export const OVERHEARD = 0;
 
-export type SessionLog = { session: number; lastSeq: number };
+export type SessionLog = { session: number; lastSeq: number; retracted?: RetractedRange[] };
 
 export type ChatLogs = {
   /** Changes when stored entries are deleted or restored. Whatever was derived from them must then be made anew. */
   stamp: string;
   logs: SessionLog[];
 };
+
+export const retractedIn = (logs: readonly SessionLog[], session: number): RetractedRange[] | undefined =>
+  logs.find((log) => log.session === session)?.retracted;
 
 /** Reads a chat's entries from Redis and from its files. While the stamp stays, no entry changes and logs only grow. */
 export interface Transcripts {

@@ -1,4 +1,5 @@
 import type { Chat, CommandSpec, InboundCommand, InboundPress, Role } from "../../queue/messages.js";
+import type { RoleLookup } from "../agent/context.js";
 import type { PermissionStore } from "../agent/permission-store.js";
 import type { ChatState } from "../chat/state.js";
 import type { Batch, Post } from "../chat/store/batch.js";
@@ -8,6 +9,7 @@ import type { WorkerBus } from "../chat/upkeep-jobs.js";
 import type { ApplyContext } from "../compaction/apply.js";
 import type { Entry } from "../context/entries.js";
 import type { Schedules } from "../schedule/schedules.js";
+import type { Toolbox } from "../tools/toolbox.js";
 import type { Ledger } from "../usage/ledger-store.js";
 
 /** A string is sent as plain text. */
@@ -29,6 +31,8 @@ export type CommandServices = Omit<ApplyContext, "chat" | "commands"> & {
   permissions: PermissionStore;
   schedules: Schedules;
   ledger: Ledger;
+  roleNow: RoleLookup;
+  toolbox: Pick<Toolbox, "find">;
   commands: readonly Command[];
 };
 

@@ -14,6 +14,7 @@ import { pair } from "./pair.js";
 import { pin } from "./pin.js";
 import { pins } from "./pins.js";
 import { resume } from "./resume.js";
+import { retry } from "./retry.js";
 import { search } from "./search.js";
 import { sessions } from "./sessions.js";
 import { status } from "./status.js";
@@ -22,12 +23,13 @@ import { summary } from "./summary.js";
 import { tasks } from "./tasks.js";
 import { think } from "./think.js";
 import { uncompact } from "./uncompact.js";
+import { undo } from "./undo.js";
 import { unpin } from "./unpin.js";
 import { usage } from "./usage.js";
 import { verbose } from "./verbose.js";
 
 export const COMMANDS: readonly Command[] = [
-  ...[status, stop, newCommand, compact, uncompact, summary, contextCommand],
+  ...[status, stop, retry, undo, newCommand, compact, uncompact, summary, contextCommand],
   ...[pin, pins, unpin, search, memory, forget, sessions, resume],
   ...[tasks, usage, verbose, model, think, budget, allowed, pair, help],
 ];

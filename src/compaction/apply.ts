@@ -36,7 +36,7 @@ export function takeReport(context: ReportContext, { epoch, touches, outcome }: 
   const { state } = chat;
   for (const touch of epoch === state.epoch ? touches : []) {
     state.cacheStats = observe(state.cacheStats, touch);
-    if (touch.kind !== "edit") state.pruneClock = Math.max(state.pruneClock, touch.at);
+    if ("at" in touch) state.pruneClock = Math.max(state.pruneClock, touch.at);
   }
   const { compaction } = state;
   if (!outcome || compaction?.id !== outcome.id) return undefined;

@@ -33,12 +33,16 @@ export type UserMessage = {
 /** What besom itself adds beside a user's message. */
 export type Aside = {
   kind: "aside";
-  /** "job" reports a job's end, and opens or joins a turn. "lost" is never stored: it stands in for an unreadable entry. */
-  topic: "recall" | "overheard" | "pin" | "notice" | "stopped" | "job" | "lost";
+  /**
+   * "timing" says when a turn's messages came, and is taken back with its answer. "job" reports a job's end, and opens
+   * or joins a turn. "lost" is never stored: it stands in for an unreadable entry.
+   */
+  topic: "recall" | "overheard" | "pin" | "notice" | "timing" | "stopped" | "job" | "lost";
   text: string;
   /** For a recall: the entries that it quotes. */
   quotes?: number[];
-  /** For a job: as for a message, and as for a tool's output. */
+  /** For a job: who started it; then as for a message, and as for a tool's output. */
+  sender?: Sender;
   joined?: true;
   wholeFile?: string;
   untrusted?: UntrustedLevel;
@@ -115,6 +119,9 @@ export type Compaction = {
 
 export type Undo = { kind: "undo"; compaction: number };
 
+/** `/undo` or `/retry` took back the exchange that runs from entry `from` up to here. `retractedBy` says which parts. */
+export type Retraction = { kind: "retraction"; reason: "undo" | "retry"; from: number };
+
 /** The model is shown `parts` in place of those of entry `seq`. */
 export type Replacement = {
   seq: number;
@@ -138,7 +145,7 @@ export type Projection = {
 };
 
 export type EntryBody =
-  PromptPrefix | UserMessage | Aside | AssistantMessage | ToolOutput | Compaction | Undo | Projection;
+  PromptPrefix | UserMessage | Aside | AssistantMessage | ToolOutput | Compaction | Undo | Retraction | Projection;
 
 /** `seq` counts from 1 within a session. `at` is in epoch milliseconds; for a user's message, the platform's time. */
 export type Stamped<Body> = Body & { seq: number; at: number };

@@ -116,6 +116,7 @@ export function* identifiersOf(entry: Entry): Generator<Identifier[]> {
     case "prefix":
     case "compaction":
     case "undo":
+    case "retraction":
     case "projection":
       return;
     default:

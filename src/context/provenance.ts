@@ -106,6 +106,7 @@ export const provenanceOf = memoized((entry: Entry): Provenance => {
     }
     case "prefix":
     case "undo":
+    case "retraction":
     case "projection":
       return NONE;
   }
@@ -159,6 +160,7 @@ export function addressSources(entry: Entry, isAsker: (sender: Sender) => boolea
     case "prefix":
     case "compaction":
     case "undo":
+    case "retraction":
     case "projection":
       return [];
   }

@@ -4,6 +4,7 @@ import { memoized, sum } from "../../common/compute.js";
 import type { CallRecord, Entry, EntryBody, Projection, PromptPrefix, Replacement } from "./entries.js";
 import { withCallsPaired } from "./lost.js";
 import { type AssistantBlock, callsOf, type Part, type ToolCall } from "./messages.js";
+import { type RetractedRange, retractedBy } from "./retracted.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
 const RESULT_OVERHEAD = 20;
@@ -59,6 +60,8 @@ export function buildView(stored: readonly Entry[]): View {
   const hiddenSources = new Set<number>();
   const undone = new Set<number>();
   const items: Item[] = [];
+  /** The retractions that reach back as far as the entry at hand. */
+  let retracted: RetractedRange[] = [];
   let prefix: PromptPrefix | undefined;
   let summary: SummaryItem | undefined;
   let measured: View["measured"];
@@ -93,7 +96,17 @@ export function buildView(stored: readonly Entry[]): View {
   }
 
   for (const entry of entries.toReversed()) {
+    if (retracted.length) retracted = retracted.filter(([from]) => from <= entry.seq);
+    if (retractedBy(retracted, entry)) {
+      // It uses up the exception for a tool loop's newest message.
+      if (entry.kind === "assistant") droppedFrom = Math.min(droppedFrom, staleFrom);
+      continue;
+    }
     switch (entry.kind) {
+      case "retraction":
+        retracted.push([entry.from, entry.seq, entry.reason]);
+        edit(entry.from, false);
+        break;
       case "prefix":
         prefix ??= entry;
         edit(0, entry.midTurn);
@@ -111,6 +124,8 @@ export function buildView(stored: readonly Entry[]): View {
       case "projection":
         if (entry.reason !== "forget" || !isForgettingSuperseded)
           for (const each of entry.replacements) {
+            // A retry shows its attachments again, even those that were taken out or that the provider refused.
+            if (each.how === "media" && retracted.some(([from]) => from <= each.seq)) continue;
             if (!replacements.has(each.seq)) replacements.set(each.seq, each);
             if (each.hidesSource) hiddenSources.add(each.seq);
           }

@@ -45,6 +45,7 @@ const typedChoice = ({ text, attachments, forwardedFrom, edited }: InboundMessag
 
 const movesOn = ({ value }: Item, { askerIds }: Question): boolean =>
   (value.kind === "message" && value.addressed && askerIds.includes(value.sender.id)) ||
+  (value.kind === "command" && ["retry", "undo"].includes(value.name) && askerIds.includes(value.sender.id)) ||
   (value.kind === "command" && ["new", "resume"].includes(value.name) && isAtLeast(value.sender.role, "guest"));
 
 export function findAnswer(state: ChatState, items: readonly Item[], now: number): Answer | undefined {

@@ -165,7 +165,11 @@ export class ChatStore implements Transcripts {
   async logs(chatId: string): Promise<ChatLogs> {
     const found = await this.sessions(chatId);
     if (!found) return { stamp: "", logs: [] };
-    const logs = [...logsOf(found.state, found.sessions)].map(([session, { lastSeq }]) => ({ session, lastSeq }));
+    const logs = [...logsOf(found.state, found.sessions)].map(([session, { lastSeq, retracted }]) => ({
+      session,
+      lastSeq,
+      retracted,
+    }));
     return { stamp: found.state.stamp, logs };
   }
 }

@@ -6,10 +6,10 @@ import { SetupError } from "../../../common/errors.js";
 import { counted, table } from "../../../common/format.js";
 import { oneLine } from "../../../common/text.js";
 import type { ChatStore } from "../../chat/store/store.js";
-import { OVERHEARD, type Stretch } from "../../chat/transcripts.js";
+import { OVERHEARD } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
-import { escapedJson, exportChat } from "../../ops/maintenance/export.js";
+import { type ExportedStretch, escapedJson, exportChat } from "../../ops/maintenance/export.js";
 import type { Config } from "../../ops/settings/load.js";
 import { withStore } from "../wiring/base.js";
 import { findChat, noSuchSession, print, printStream, sessionNumber, wholeNumber } from "./terminal.js";
@@ -62,12 +62,12 @@ export const list = (config: Config, chat: string | undefined, { json }: { json?
   });
 
 /** The entry range of the wanted session, or of every session that has entries. */
-async function rangesOf(store: ChatStore, chatId: string, wanted: number | undefined): Promise<Stretch[]> {
+async function rangesOf(store: ChatStore, chatId: string, wanted: number | undefined): Promise<ExportedStretch[]> {
   const logs = (await store.logs(chatId)).logs.filter(
     ({ session, lastSeq }) => lastSeq && session === (wanted ?? session),
   );
   if (wanted !== undefined && !logs.length) throw noSuchSession(chatId, wanted);
-  return logs.map(({ session, lastSeq }) => ({ session, from: 1, to: lastSeq }));
+  return logs.map(({ session, lastSeq, retracted }) => ({ session, from: 1, to: lastSeq, retracted }));
 }
 
 export function show(config: Config, typed: string, session: string | undefined, options: { last: string }) {

@@ -45,7 +45,9 @@ export type CacheEvent =
   | { kind: "renewal"; at: number; usage: Usage }
   | { kind: "upkeep"; at: number; usage: Usage; purpose: "flush" | "summary" }
   /** The prefix changed: a compaction, a pruning round, `/new`, another model. */
-  | { kind: "edit" };
+  | { kind: "edit" }
+  /** The end of the history was taken back. What stays, of about `tokens`, is unchanged. */
+  | { kind: "shortened"; tokens: number };
 
 export const NEW_CACHE_STATS: CacheStats = {
   pauses: USUAL_PAUSES,
@@ -79,6 +81,14 @@ export function observe(stats: CacheStats, event: CacheEvent): CacheStats {
     case "upkeep": {
       const tokens = Math.round((stats.output[event.purpose] + event.usage.output) / 2);
       return { ...touchedInBackground(stats, event), output: { ...stats.output, [event.purpose]: tokens } };
+    }
+    case "shortened": {
+      const { entry, last } = stats;
+      return {
+        ...stats,
+        entry: entry && { ...entry, tokens: Math.min(entry.tokens, event.tokens) },
+        last: last && { ...last, tokens: 0 },
+      };
     }
     case "edit": {
       const { entry: _invalid, last, ...rest } = stats;

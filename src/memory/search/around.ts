@@ -8,6 +8,7 @@ import type { Entry, UserMessage } from "../../context/entries.js";
 import { framesIn } from "../../context/frames.js";
 import { isLost, LOST_TEXT } from "../../context/lost.js";
 import { textOf } from "../../context/messages.js";
+import { retractedBy } from "../../context/retracted.js";
 import { resolveInside } from "../../workspace/paths.js";
 import type { Forgotten } from "../forget/forgotten.js";
 import {
@@ -90,7 +91,7 @@ export async function around(
   );
   const place = placeOf(ref);
   const { stamp, logs } = await transcripts.logs(chatId);
-  const lastSeq = logs.find(({ session }) => session === place?.session)?.lastSeq ?? 0;
+  const { lastSeq = 0, retracted } = logs.find(({ session }) => session === place?.session) ?? {};
   if (!place || place.seq > lastSeq) throw missing;
   const { session, seq } = place;
   const reach = session === OVERHEARD ? REACH.overheard : REACH.session;
@@ -98,6 +99,7 @@ export async function around(
   const target = entries.find((entry) => entry.seq === seq);
   const wanted = target && saidIn(target);
   if (!wanted) throw isLost(target) ? new Error(LOST_TEXT) : missing;
+  if (retractedBy(retracted, target)) throw new Error("The user took that back.");
   const hides = (entry: Entry, text: string) => forgotten.hidesStored({ chatId, stamp, session, entry }, text);
   const attached = target.kind === "user" ? attachedTo(target) : [];
   if (wanted.by === "tool" || attached.length || offset || wanted.text.length > maxChars / 2) {
@@ -107,7 +109,7 @@ export async function around(
   const nearestFirst = entries.toSorted((a, b) => Math.abs(a.seq - seq) - Math.abs(b.seq - seq));
   const excerpts = nearestFirst.flatMap((entry): Excerpt[] => {
     const said = isLost(entry) ? { by: "system", speaker: "besom", text: LOST_TEXT } : saidIn(entry);
-    if (!said) return [];
+    if (!said || retractedBy(retracted, entry)) return [];
     const isCut = entry !== target && said.text.length > NEIGHBOUR_CHARS;
     const text = isCut
       ? `${clip(said.text, NEIGHBOUR_CHARS)} (whole: #${refOf({ session, seq: entry.seq })})`

@@ -6,7 +6,9 @@ import { counted } from "../../../common/format.js";
 import { clip } from "../../../common/text.js";
 import { within } from "../../../common/wait.js";
 import type { UntrustedLevel } from "../../../queue/messages.js";
+import { retractedIn, type SessionLog } from "../../chat/transcripts.js";
 import { escapeTags } from "../../context/frames.js";
+import { retractedBy } from "../../context/retracted.js";
 import type { ModelInstaller } from "../embedding/installer.js";
 import type { Forgotten } from "../forget/forgotten.js";
 import { noteKey } from "../notes/note.js";
@@ -105,13 +107,17 @@ function inOrderOfNeed(hits: Hit[], isHidden: (found: Found) => boolean): Found[
   return [...named.values()];
 }
 
-/** The index may not have caught up with a forgetting yet. */
+type Located = { paths: Paths; stamp: string; logs: SessionLog[] };
+
+/** The index may not have caught up with a forgetting yet, and it keeps what was taken back. */
 const hiddenBy =
-  (forgotten: Forgotten, chat: { chatId: string; stamp: string }) =>
-  ({ kind, source, session, seq, at, text }: Found): boolean =>
-    kind === "note"
-      ? [text, ...source.split("\n").slice(1)].some((each) => forgotten.hides(each))
-      : forgotten.hidesStored({ ...chat, session, entry: { kind: kind === "tool" ? "result" : kind, seq, at } }, text);
+  (forgotten: Forgotten, chatId: string, { stamp, logs }: Located) =>
+  ({ kind, source, session, seq, at, text }: Found): boolean => {
+    if (kind === "note") return [text, ...source.split("\n").slice(1)].some((each) => forgotten.hides(each));
+    const entry = { kind: kind === "tool" ? "result" : kind, seq, at } as const;
+    const isRetracted = retractedBy(retractedIn(logs, session), entry) !== undefined;
+    return isRetracted || forgotten.hidesStored({ chatId, stamp, session, entry }, text);
+  };
 
 const isInView = (note: string, view: string): boolean => view.includes(note) || view.includes(escapeTags(note));
 
@@ -147,16 +153,13 @@ export class Recall {
       )
     )
       unfinished = "";
-    const [{ paths, stamp }, ask] = await Promise.all([
-      this.#locate(search),
-      inTurn ? this.#newestAsk(chatId) : undefined,
-    ]);
-    const answer = await within(SEARCH_PATIENCE_MS, this.#engine.call("search", paths, query, ask));
+    const [located, ask] = await Promise.all([this.#locate(search), inTurn ? this.#newestAsk(chatId) : undefined]);
+    const answer = await within(SEARCH_PATIENCE_MS, this.#engine.call("search", located.paths, query, ask));
     if (!answer) throw new Error("The search did not answer in time. Try again in a few minutes.");
     const { hits, lost } = answer;
     const damaged = `\n(Not searched: ${counted(lost, "damaged line")} of the archive. \`besom doctor\` says where.)`;
     const caveat = unfinished + (lost ? damaged : "");
-    const excerpts = inOrderOfNeed(hits, hiddenBy(forgotten, { chatId, stamp })).map((found) =>
+    const excerpts = inOrderOfNeed(hits, hiddenBy(forgotten, chatId, located)).map((found) =>
       excerptOf(found, { withFile: true }),
     );
     const { text, shown } = layOut(excerpts, maxChars - caveat.length);
@@ -223,7 +226,7 @@ export class Recall {
     // What is in view was ranked with the rest, or each return to a topic would bring in weaker matches.
     const isSeen = ({ kind, seq, text }: Found): boolean =>
       kind === "note" ? isInView(text, notesInView) : skip.has(seq);
-    const isForgotten = hiddenBy(forgotten, { chatId, stamp: located.stamp });
+    const isForgotten = hiddenBy(forgotten, chatId, located);
     const isHidden = (found: Found): boolean => isForgotten(found) || (found.kind === "note" && found.isUntrusted);
     const laidOut = (hits: Hit[], maxChars: number) => {
       const wanted = inOrderOfNeed(
@@ -247,10 +250,10 @@ export class Recall {
 
   readonly #warn = (err: unknown): void => this.options.log.debug({ err }, "the search index was not updated");
 
-  async #locate({ chatId, workspace }: Scope): Promise<{ paths: Paths; stamp: string }> {
+  async #locate({ chatId, workspace }: Scope): Promise<Located> {
     const { stamp, logs } = await this.options.transcripts.logs(chatId);
     const chat = logs.length > 0 ? chatIndexPath(workspace, chatId, stamp) : undefined;
-    return { stamp, paths: { notes: notesIndexPath(workspace), chat } };
+    return { stamp, logs, paths: { notes: notesIndexPath(workspace), chat } };
   }
 
   async #newestAsk(chatId: string): Promise<EntryPosition | undefined> {
@@ -258,7 +261,7 @@ export class Recall {
     const [log] = (await transcripts.logs(chatId)).logs.toSorted((a, b) => b.session - a.session);
     if (!log?.session) return undefined;
     const entries = await transcripts.read(chatId, log.session, Math.max(1, log.lastSeq - LOOK_BACK), log.lastSeq);
-    const ask = entries.findLast(({ kind }) => kind === "user");
+    const ask = entries.findLast((entry) => entry.kind === "user" && !retractedBy(log.retracted, entry));
     return ask && { session: log.session, seq: ask.seq };
   }
 }

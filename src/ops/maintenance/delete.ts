@@ -43,7 +43,7 @@ function mediaOf(entry: Entry): string[] {
     case "aside":
       return entry.wholeFile ? [entry.wholeFile] : [];
     default:
-      entry.kind satisfies "assistant" | "prefix" | "projection" | "undo";
+      entry.kind satisfies "assistant" | "prefix" | "projection" | "undo" | "retraction";
       return [];
   }
 }

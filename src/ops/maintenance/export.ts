@@ -4,11 +4,13 @@ import { escapeControls } from "../../../bots/terminal/text.js";
 import { localTime } from "../../../common/dates.js";
 import { oneLine } from "../../../common/text.js";
 import type { Chat } from "../../../queue/messages.js";
-import { OVERHEARD, pagesOf, type Stretch, type Transcripts } from "../../chat/transcripts.js";
+import { OVERHEARD, pagesOf, type SessionLog, type Stretch, type Transcripts } from "../../chat/transcripts.js";
 import type { Entry } from "../../context/entries.js";
 import { withoutTags } from "../../context/frames.js";
 import type { AssistantBlock, Part } from "../../context/messages.js";
+import { retractedBy } from "../../context/retracted.js";
 
+export type ExportedStretch = Stretch & Pick<SessionLog, "retracted">;
 export type ExportFormat = "jsonl" | "markdown" | "text";
 
 /** JSON that is safe to print: it also escapes the control and text-direction characters that JSON allows raw. */
@@ -41,6 +43,8 @@ function readable(entry: Entry): { by: string; lines: string[] } | undefined {
       return { by: `Compaction (${entry.reason})`, lines: [entry.summary] };
     case "undo":
       return { by: "Compaction undone", lines: [] };
+    case "retraction":
+      return { by: `/${entry.reason}, back to entry ${entry.from}`, lines: [] };
     default:
       entry.kind satisfies "prefix" | "projection";
       return undefined;
@@ -59,11 +63,13 @@ function quoted(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
-function render(entry: Entry, session: number, format: ExportFormat, timeZone: string): string {
-  if (format === "jsonl") return `${escapedJson({ session, ...entry })}\n`;
+function render(entry: Entry, { session, retracted }: ExportedStretch, format: ExportFormat, timeZone: string): string {
+  const takenBackBy = retractedBy(retracted, entry);
+  if (format === "jsonl") return `${escapedJson({ session, ...entry, takenBackBy })}\n`;
   const shown = readable(entry);
   if (!shown) return "";
-  const heading = `${oneLine(shown.by)} · ${localTime(entry.at, timeZone)} · ${session}.${entry.seq}`;
+  const label = takenBackBy ? ` · taken back by /${takenBackBy}` : "";
+  const heading = `${oneLine(shown.by)} · ${localTime(entry.at, timeZone)} · ${session}.${entry.seq}${label}`;
   const body = shown.lines.join("\n").replaceAll("\r\n", "\n");
   const [top, indented] =
     format === "markdown" ? [`### ${inline(heading)}\n`, quoted(body)] : [heading, prefixed("  ", body)];
@@ -73,7 +79,7 @@ function render(entry: Entry, session: number, format: ExportFormat, timeZone: s
 export async function* exportChat(
   transcripts: Pick<Transcripts, "read">,
   chat: Chat,
-  stretches: readonly Stretch[],
+  stretches: readonly ExportedStretch[],
   { format, timeZone }: { format: ExportFormat; timeZone: string },
 ): AsyncGenerator<string> {
   if (format === "markdown")
@@ -82,7 +88,7 @@ export async function* exportChat(
     const { session } = stretch;
     if (format === "markdown") yield `## ${session === OVERHEARD ? "Overheard" : `Session ${session}`}\n\n`;
     for await (const page of pagesOf(transcripts, chat.id, stretch)) {
-      yield page.map((entry) => render(entry, session, format, timeZone)).join("");
+      yield page.map((entry) => render(entry, stretch, format, timeZone)).join("");
     }
   }
 }

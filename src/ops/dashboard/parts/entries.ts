@@ -6,6 +6,7 @@ import type { Aside, CallRecord, CompactionReason, Entry, PromptPrefix } from ".
 import { withoutTags } from "../../../context/frames.js";
 import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../../context/messages.js";
 import { promptSize } from "../../../context/request.js";
+import { retractedBy } from "../../../context/retracted.js";
 import { formatDollars } from "../../../usage/format.js";
 import { badge, type Content, code, foldedCode, type Html, name, type Tone, text, timestamp } from "./elements.js";
 import { isPicture } from "./media.js";
@@ -19,6 +20,7 @@ const ASIDES: Record<Aside["topic"], string> = {
   overheard: "Overheard",
   pin: "Pinned",
   notice: "Notice",
+  timing: "Notice",
   stopped: "Stopped",
   job: "The end of a job",
   lost: "Lost",
@@ -106,9 +108,10 @@ function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Cont
       return [badge("Compaction", "compaction"), html`<p>${describeCompaction(entry)}. ${link}</p>`];
     }
     case "projection":
+    case "retraction":
     case "undo": {
       const { label, tone, detail } = describeEdit(
-        entry.kind === "undo" ? entry : { ...entry, count: entry.replacements.length },
+        entry.kind === "projection" ? { ...entry, count: entry.replacements.length } : entry,
       );
       return [badge(label, tone), html`<p>${detail}</p>`];
     }
@@ -120,7 +123,9 @@ export const message = (style: string, heading: Content, body: Content, aside?: 
 
 /** An entry as it was stored. */
 export function original(page: SessionPage, entry: Entry): Html {
-  const [heading, body] = partsOf(page, entry);
+  const [title, body] = partsOf(page, entry);
+  const takenBackBy = retractedBy(page.session.retracted, entry);
+  const heading = [title, takenBackBy && badge(`taken back by /${takenBackBy}`, "prune")];
   const position = html`${timestamp(page, entry.at)} · #${entry.seq}`;
   return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, position)}</div>`;
 }
@@ -155,6 +160,10 @@ export function describeEdit(edit: EditEvent): { label: string; tone: Tone; deta
   if (edit.kind === "compaction") return { label: "Compaction", tone: "compaction", detail: describeCompaction(edit) };
   if (edit.kind === "undo") {
     return { label: "Undo", tone: "plain", detail: `compaction #${edit.compaction} taken back` };
+  }
+  if (edit.kind === "retraction") {
+    const what = edit.reason === "undo" ? "the exchange" : "the answer to the messages";
+    return { label: `/${edit.reason}`, tone: "plain", detail: `${what} from #${edit.from} on taken back` };
   }
   const [label, what] = PROJECTIONS[edit.reason];
   return { label, tone: label === "Prune" ? "prune" : "plain", detail: what(edit.count) };

@@ -6,7 +6,7 @@ import { archiveFiles, readLines } from "../../../chat/archive.js";
 import { parseEntry } from "../../../chat/lines.js";
 import type { ChatState, Session } from "../../../chat/state.js";
 import type { ChatStore } from "../../../chat/store/store.js";
-import type { Compaction, Entry, Projection, Stamped, Undo } from "../../../context/entries.js";
+import type { Compaction, Entry, Projection, Retraction, Stamped, Undo } from "../../../context/entries.js";
 import { promptSize } from "../../../context/request.js";
 import { sectionsOf } from "../../../context/summary.js";
 
@@ -38,7 +38,7 @@ export type CompactionEvent = Stamped<
   }
 >;
 export type ProjectionEvent = Stamped<{ kind: "projection"; reason: Projection["reason"] | "provider"; count: number }>;
-export type EditEvent = CompactionEvent | ProjectionEvent | Stamped<Undo>;
+export type EditEvent = CompactionEvent | ProjectionEvent | Stamped<Undo | Retraction>;
 export type TimelineEvent = CallEvent | EditEvent;
 
 type SessionRef = { state: ChatState; session: Session };
@@ -62,6 +62,7 @@ function eventOf(entry: Entry): TimelineEvent | undefined {
     case "projection":
       return { kind: entry.kind, seq, at, reason: entry.reason, count: entry.replacements.length };
     case "undo":
+    case "retraction":
       return entry;
     default:
       entry.kind satisfies "user" | "result" | "aside" | "prefix";
