@@ -18,6 +18,8 @@ export type Bots = {
   stopped: Promise<SetupError>;
   /** True if at least one platform is signed in and has no lasting outage. */
   healthy(): boolean;
+  /** A sentence for each thing that is wrong with a platform now. */
+  problems(): string[];
 };
 
 /** Resolves at once: the platforms sign in and connect in the background. */
@@ -37,6 +39,7 @@ export async function startBots({ channels, ...deps }: HostDeps & { channels: Bo
   return {
     stopped,
     healthy: () => runners.some((runner) => runner.healthy),
+    problems: () => runners.flatMap((runner) => runner.problems),
     async flush(limitMs) {
       const timeout = AbortSignal.timeout(limitMs);
       const outboxes = channels.map(({ adapter }) => deps.bus.outbox(adapter.platform));

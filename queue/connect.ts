@@ -1,10 +1,13 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import { SetupError } from "../common/errors.js";
 import { within } from "../common/wait.js";
+import { addressOf, ping } from "./local/address.js";
 import { guardDisk } from "./local/disk.js";
-import { LocalServer } from "./local/server.js";
+import { isHeld } from "./local/pipes.js";
+import { LocalServer, USERS_PIPE } from "./local/server.js";
 import { checkPermissions, checkServer, permissionError } from "./requirements.js";
 import { channelName } from "./signals.js";
 import { parseRedisUrl } from "./url.js";
@@ -32,6 +35,15 @@ const RECONNECT_OPTIONS: RedisOptions = {
 /** Connects to `url` or, without one, to besom's own server in `folder`. Once connected, it rides out any outage. */
 export async function connectRedis({ url, folder, log }: ConnectOptions): Promise<RedisConnection> {
   return url ? connectTo(parseRedisUrl(url), log) : connectLocally(folder, log);
+}
+
+/** Like `connectRedis`, but it never starts besom's own server. Undefined if that does not run. */
+export async function connectIfRunning({ url, folder, log }: ConnectOptions): Promise<RedisConnection | undefined> {
+  if (url) return connectTo(parseRedisUrl(url), log);
+  const address = addressOf(folder);
+  if (address && (await ping(address)) === "ready") return connectTo(address, log);
+  if (!isHeld(join(folder, USERS_PIPE))) return undefined;
+  throw new SetupError(`The Redis in ${folder} does not answer, though a besom process uses it. It may be starting.`);
 }
 
 async function connectLocally(folder: string, log: Logger): Promise<RedisConnection> {

@@ -5,6 +5,8 @@ import { key } from "./keys.js";
 /** A lossy broadcast between processes. Nothing may depend on a signal's arrival. */
 export type Channel<Message> = {
   send(message: Message): void;
+  /** Like `send`, but waits for Redis, and resolves to the number of processes that listen. */
+  publish(message: Message): Promise<number>;
   /** Resolves, once signals are coming in, to a function that stops them. */
   listen(listener: (message: Message) => void): Promise<() => void>;
 };
@@ -27,10 +29,12 @@ export class Signals {
 
   channel<Message>(name: string): Channel<Message> {
     const channel = channelName(this.redis, name);
+    const publish = (message: Message) => this.redis.publish(channel, JSON.stringify(message));
     return {
+      publish,
       send: (message) => {
         if (this.redis.status !== "ready") return;
-        this.redis.publish(channel, JSON.stringify(message)).catch((err) => this.log.debug({ err }, "signal lost"));
+        publish(message).catch((err) => this.log.debug({ err }, "signal lost"));
       },
       listen: async (listener) => {
         const hear = (text: string) => listener(JSON.parse(text));

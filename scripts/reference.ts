@@ -5,8 +5,8 @@ const INTRODUCTION = `# Settings
 
 <!-- Made by \`npm run docs\` from src/config. -->
 
-Settings lie in \`$BESOM_HOME/config.json5\`, and secrets in \`$BESOM_HOME/.env\`. Both may be missing, and both are read at
-start-up. For completion in an editor, point \`$schema\` at [config.schema.json](../config.schema.json).
+Settings lie in \`$BESOM_HOME/config.json5\`, and secrets in \`$BESOM_HOME/.env\`. Both may be missing, and a change to
+either [applies when you save it](operations.md#changing-settings). For completion in an editor, point \`$schema\` at [config.schema.json](../config.schema.json).
 
 \`\`\`json5
 {

@@ -7,6 +7,8 @@ const LASTING_MS = 5 * 60_000;
 export class Outage {
   #since: number | undefined;
   lasting = false;
+  /** A sentence about the trouble, while there is any. */
+  problem: string | undefined;
   /** True at first, since an earlier process may have raised the alert. */
   #maybeRaised = true;
 
@@ -21,6 +23,7 @@ export class Outage {
   failed(problem: string): void {
     if (this.#since === undefined) this.log.warn({ problem }, `${this.trouble}; trying again`);
     this.#since ??= Date.now();
+    this.problem = `${this.trouble} (${problem}).`;
     if (this.lasting || Date.now() - this.#since < LASTING_MS) return;
     this.lasting = this.#maybeRaised = true;
     const text = `${this.trouble}, and that has lasted ${LASTING_MS / 60_000} minutes (${problem}). besom keeps trying.`;
@@ -31,7 +34,7 @@ export class Outage {
   worked(): void {
     if (this.#since !== undefined) this.log.info({ topic: this.topic }, "the outage is over");
     if (this.#maybeRaised) void this.alerts.clear(this.topic);
-    this.#since = undefined;
+    this.#since = this.problem = undefined;
     this.lasting = this.#maybeRaised = false;
   }
 }

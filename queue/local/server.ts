@@ -11,6 +11,7 @@ import { isDiskFull, manifestOf, trimDamagedTail } from "./disk.js";
 import { claim, countClaims, holdPipe, isHeld, systemEnv } from "./pipes.js";
 import { provideServerProgram } from "./program.js";
 
+export const USERS_PIPE = "users";
 const SILENCE_LIMIT_MS = 20_000;
 const STOP_LIMIT_MS = 2000;
 
@@ -47,7 +48,7 @@ export class LocalServer {
 
   constructor(folder: string) {
     this.#folder = resolve(folder);
-    this.#users = join(this.#folder, "users");
+    this.#users = join(this.#folder, USERS_PIPE);
     this.#logFile = join(this.#folder, "redis.log");
   }
 

@@ -46,6 +46,10 @@ verb("start", "run the bots and a worker")
     await (await import("./verbs/start.js")).start(await config(), role);
   });
 
+verb("status", "say whether besom runs, and what is wrong; exits with 0 only if all is well")
+  .option("--json", "print JSON")
+  .action(async (options) => (await import("./verbs/status.js")).status(process.env, options));
+
 verb("chat", "talk to the agent in this terminal, or through a pipe")
   .option("--offline", "use the built-in stand-in, which is no language model")
   .action(async (options) => (await import("./verbs/chat.js")).chat(await config(), options));

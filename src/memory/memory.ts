@@ -73,7 +73,7 @@ export class Memory {
       const { hides } = await this.forgetting.tombstones.stored(workspace);
       const allowedLines = notes.map((note) => note.split("\n").filter((line) => !hides(line)));
       const allowed = allowedLines.map((lines) => lines.join("\n")).filter((note) => !hides(note));
-      return appendToDay(workspace, localDay(at, this.#options.timeZone), allowed.map(asPlainNote));
+      return appendToDay(workspace, localDay(at, this.notebook.timeZone), allowed.map(asPlainNote));
     });
   }
 

@@ -61,7 +61,7 @@ export const pinsText = (pins: readonly string[]): string =>
 export type PrefixServices = ModelServices & {
   home: Home;
   commands: readonly { name: string }[];
-  toolbox: Pick<Toolbox, "list" | "listSkills" | "revision" | "mcp">;
+  toolbox: Pick<Toolbox, "list" | "listSkills" | "mcp">;
 };
 export type PrefixContext = PrefixServices & { chat: ChatTransaction };
 
@@ -109,8 +109,8 @@ export async function renewPrefix(context: PrefixContext): Promise<void> {
   context.chat.appendEdit(await nextPrefix(context));
 }
 
-/** The chats whose prefix has been compared, for each revision of the toolbox. */
-const comparedWith = memoized((_revision: object) => new Set<string>());
+/** The chats whose prefix has been compared, by the toolbox and the revision of its MCP tools. */
+const comparedWith = memoized((_toolbox: object) => memoized((_revision: object) => new Set<string>()));
 
 /**
  * Renews the prefix if a setting, a tool, a skill, a start-up file or a note has changed. That would spoil a warm cache,
@@ -122,7 +122,7 @@ export async function refreshPrefix(context: PrefixContext, profile: ModelProfil
   void toolbox.mcp.retry();
   const isStarting = await toolbox.mcp.isStarting();
   const isCold = Date.now() >= cacheExpiresAt(chat.state.cacheStats);
-  const compared = comparedWith(toolbox.revision);
+  const compared = comparedWith(toolbox)(toolbox.mcp.revision);
   if (!isCold && compared.has(chat.id)) return;
   // A server that is slow to start would cost two edits: one that takes its tools out, and one that puts them back.
   if (!isCold && isStarting && chat.view.prefix.tools.some(isFromMcp)) return;

@@ -25,7 +25,7 @@ const taskId = (callId: string): string =>
 
 /** Reminders and recurring tasks, with one timer for each chat. Its errors can be shown to the user. */
 export class Schedules {
-  readonly timeZone: string;
+  timeZone: string;
   readonly #store: TaskStore;
 
   constructor(private readonly options: { bus: Bus; timeZone: string; log: Logger }) {
@@ -92,14 +92,24 @@ export class Schedules {
     await this.#lane.push(chatId, randomUUID(), "changed");
   }
 
+  setTimeZone(timeZone: string): void {
+    if (timeZone === this.timeZone) return;
+    this.timeZone = timeZone;
+    this.#wakeAll();
+  }
+
   /** Puts tasks in their chats' inboxes as they fall due. */
   serve(lockMs?: number): Drainer {
     // The time zone may have changed since the last start.
+    this.#wakeAll();
+    return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs });
+  }
+
+  #wakeAll(): void {
     this.#store
       .wakeAll(this.#lane.dueKey)
       .then(() => this.#store.removeOldQueue())
       .catch((err) => this.options.log.warn({ err }, "the tasks' timers were not set anew"));
-    return serveLane(this.#lane, (lease) => this.#drain(lease), { concurrency: CONCURRENCY, lockMs });
   }
 
   /** An item only says that the tasks have changed, so that a drain which is just ending looks again. */

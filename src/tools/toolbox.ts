@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Home } from "../config/home.js";
 import type { Environment, Settings } from "../config/schema.js";
 import type { Memory } from "../memory/memory.js";
-import { createChildProxy } from "../network/children.js";
+import { type ChildProxy, createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
 import type { Schedules } from "../schedule/schedules.js";
 import type { History } from "../workspace/history.js";
@@ -36,13 +36,21 @@ type ToolboxOptions = {
   history: History;
 };
 
-/** Throws a `SetupError` for settings that cannot work. MCP servers start in the background. */
-export function createToolbox({ settings, env, home, log, memory, schedules, history }: ToolboxOptions) {
+/** What a toolbox passes on to the next when the settings change, so that no command or server is cut off. */
+type Shared = { closing: AbortController; childProxy: ChildProxy; mcp: McpServers };
+
+function createShared({ env, home, log }: ToolboxOptions): Shared {
+  const childProxy = createChildProxy(readProxies(env));
+  return { closing: new AbortController(), childProxy, mcp: new McpServers({ home, proxy: childProxy, log }) };
+}
+
+/** Throws a `SetupError` for settings that cannot work, and then changes nothing. MCP servers start in the background. */
+export function createToolbox(options: ToolboxOptions, shared = createShared(options)) {
+  const { settings, env, home, memory, schedules, history } = options;
+  const { closing, childProxy, mcp } = shared;
   const { files, exec, web } = settings.tools;
-  const closing = new AbortController();
   const storage = { quota: new Quota(files.maxWorkspaceBytes), history };
   const proxies = readProxies(env);
-  const childProxy = createChildProxy(proxies);
   // The model sees the tools in this order. A new tool is a file of its own and one line here.
   const builtIn = [
     readTool,
@@ -59,19 +67,11 @@ export function createToolbox({ settings, env, home, log, memory, schedules, his
     scheduleTool(schedules),
   ].filter((tool) => tool !== undefined);
 
-  let revision = {};
-  const onFirstTools = () => {
-    revision = {};
-  };
-  const mcp = new McpServers({ home, proxy: childProxy, log, onFirstTools });
   mcp.configure(enabledServers({ settings, env, home }));
 
   return {
-    /** A new object whenever running chats should have their prompt brought up to date. */
-    get revision(): object {
-      return revision;
-    },
-    mcp: mcp as Pick<McpServers, "isStarting" | "retry" | "problems">,
+    shared,
+    mcp,
     listSkills: (workspace: string) => listSkills(workspace, { exec, env }),
     /** Pass it in each call's `ToolContext`. */
     mediaQuota: toolMediaQuota(settings.media.maxChatBytes),

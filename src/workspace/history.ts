@@ -49,6 +49,10 @@ export class History {
     });
   }
 
+  resize(maxWorkspaceBytes: number): void {
+    this.#quota.maxBytes = maxWorkspaceBytes * SHARE_OF_WORKSPACE;
+  }
+
   /** Resolves to the version's number, or to undefined if it is larger than all the room for versions. */
   async keep(root: string, name: string, content: Buffer): Promise<number | undefined> {
     const [newest = 0] = await versionsOf(root, name);

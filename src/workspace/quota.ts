@@ -16,7 +16,7 @@ const SIZES_AT_ONCE = 64;
 export class Quota {
   readonly #known = new LRUCache<string, { used: number; measuredAt: number }>({ max: 1000 });
 
-  constructor(readonly maxBytes: number) {}
+  constructor(public maxBytes: number) {}
 
   /** Reserves `growth` more bytes in the folder. False if they do not fit. */
   async claim(folder: string, growth: number): Promise<boolean> {

@@ -87,6 +87,9 @@ export async function startWorld({ defaults, settings, env, window = 200_000, th
     get redis() {
       return running.base.bus.redis;
     },
+    get running() {
+      return { ...running, shell: environment };
+    },
     get store() {
       return running.store;
     },

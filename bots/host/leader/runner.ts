@@ -32,6 +32,7 @@ export class PlatformRunner {
   #graceMs = 0;
   #signedIn = false;
   #hasLed = false;
+  #refusal: string | undefined;
 
   constructor(channel: BotChannel, descriptor: PlatformDescriptor, host: HostDeps) {
     const { platform } = channel.adapter;
@@ -52,6 +53,12 @@ export class PlatformRunner {
     return this.#signedIn && !this.#listenOutage.lasting;
   }
 
+  get problems(): string[] {
+    const { descriptor, sendOutage } = this.#deps;
+    const signingIn = this.#signedIn ? undefined : `${descriptor.name} has not let besom in yet.`;
+    return [this.#refusal ?? this.#listenOutage.problem ?? signingIn, sendOutage.problem].flatMap((each) => each ?? []);
+  }
+
   async close(graceMs: number): Promise<void> {
     this.#graceMs = graceMs;
     this.#closing.abort();
@@ -62,6 +69,7 @@ export class PlatformRunner {
   report(failure: SetupError): void {
     const { adapter, descriptor, alerts, log } = this.#deps;
     log.error(failure.message);
+    this.#refusal = failure.message;
     const text = `besom has stopped serving ${descriptor.name}, which does not let it in. The log says why and how to mend it.`;
     void alerts.raise(`${adapter.platform}-refused`, text);
   }

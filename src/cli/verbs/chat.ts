@@ -4,6 +4,7 @@ import { aborted } from "../../../common/wait.js";
 import { sample } from "../../commands/sample.js";
 import { COMMANDS } from "../../commands/table.js";
 import type { Settings } from "../../config/schema.js";
+import { secretsOf } from "../../log/secrets.js";
 import { OFFLINE_GREETING, offlineModels } from "../../model/offline/index.js";
 import { createModels } from "../../model/registry/models.js";
 import { hasProviderVariable } from "../../model/registry/providers.js";
@@ -13,6 +14,7 @@ import { type Base, isolatedConfig, logFor, withBase } from "../wiring/base.js";
 import { hasBotToken } from "../wiring/channels.js";
 import { checkAccount, openModels } from "../wiring/probes.js";
 import { commandLine, stopRequested } from "../wiring/process.js";
+import { type ReloadOptions, reloadOnChange } from "../wiring/reload.js";
 import { serve, type WorkerParts } from "../wiring/serve.js";
 
 const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leaves.";
@@ -32,12 +34,21 @@ function isUnconfigured(config: Config): boolean {
 const offlineSettings = (): Settings =>
   settingsSchema.parse({ agents: { defaults: { compaction: { keepRecentTokens: 1000 } } } });
 
+type TerminalOptions = { limitMs?: number; reload?: ReloadOptions };
+
 /** Runs a worker for one terminal, until all its input is answered or the user leaves. */
-export async function serveTerminal(base: Base, adapter: TerminalAdapter, service: WorkerParts, limitMs?: number) {
+export async function serveTerminal(
+  base: Base,
+  adapter: TerminalAdapter,
+  service: WorkerParts,
+  { limitMs, reload }: TerminalOptions,
+) {
   for (const warning of base.warnings) console.error(`Warning: ${warning}`);
   const serving = await serve(base, { ...service, channels: [{ adapter, access: TERMINAL_ACCESS }] });
+  const reloader = reload && reloadOnChange(base, serving, reload);
   const timeUp = limitMs ? [aborted(AbortSignal.timeout(limitMs))] : [];
   const failure = await Promise.race([serving.bots?.stopped, adapter.finished, stopRequested(), ...timeUp]);
+  reloader?.stop();
   await serving.close(EXIT_GRACE_MS);
   if (failure) throw failure;
 }
@@ -46,7 +57,8 @@ export async function chat(given: Config, options: { offline?: boolean }): Promi
   const isOffline = options.offline || isUnconfigured(given);
   const config = isOffline ? isolatedConfig(given, given.home.offline, offlineSettings()) : given;
   const { settings, env } = config;
-  const log = logFor(config, "error");
+  const secrets = secretsOf(env, settings);
+  const log = logFor(config, "error", secrets);
   const models = isOffline ? offlineModels() : createModels({ settings, env, log });
   await openModels(settings, models);
   await checkAccount(settings, models);
@@ -58,5 +70,6 @@ export async function chat(given: Config, options: { offline?: boolean }): Promi
   if (isOffline && !interactive) console.error(`${greeting}\n`);
   const adapter = new TerminalAdapter({ input: process.stdin, output: process.stdout, interactive, greeting });
   const commands = isOffline ? [sample, ...COMMANDS] : COMMANDS;
-  await withBase(config, (base) => serveTerminal(base, adapter, { commands, models }), log);
+  const reload = isOffline ? undefined : { shell: process.env, secrets };
+  await withBase(config, (base) => serveTerminal(base, adapter, { commands, models }, { reload }), log);
 }

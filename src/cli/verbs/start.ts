@@ -10,10 +10,13 @@ import { scheduleDailyBackups } from "../../ops/backup/daily.js";
 import { pauseChannel, restoreEnded } from "../../ops/backup/restore-guard.js";
 import type { Metrics } from "../../ops/metrics/server.js";
 import { type Config, loadConfig } from "../../ops/settings/load.js";
+import { answerStatus } from "../../ops/status.js";
 import { openBase } from "../wiring/base.js";
 import { hasBotToken, openChannels } from "../wiring/channels.js";
+import { healthOf } from "../wiring/health.js";
 import { checkAccount, openModels } from "../wiring/probes.js";
 import { commandLine, stopRequested, tuneHeapForServing } from "../wiring/process.js";
+import { reloadOnChange } from "../wiring/reload.js";
 import { serve } from "../wiring/serve.js";
 
 type ProcessRole = "bots" | "worker";
@@ -32,7 +35,8 @@ export async function start(config: Config, role: ProcessRole | undefined): Prom
 async function run(config: Config, role: ProcessRole | undefined, stopping: Promise<End>): Promise<End> {
   const { settings, env } = config;
   if (role !== "worker" && !hasBotToken(config)) throw new SetupError(NO_TOKEN);
-  const { log, confirm } = startupCheck(config);
+  const secrets = secretsOf(env, settings);
+  const { log, confirm } = startupCheck(config, secrets);
   const models = role === "bots" ? undefined : createModels({ settings, env, log });
   const [channels] = await Promise.all([
     role === "worker" ? [] : openChannels(config, log),
@@ -46,16 +50,18 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
     const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
     tuneHeapForServing();
     metrics?.started(serving.bots);
-    const stopBackups = models && scheduleDailyBackups(base);
+    const stopBackups = models && scheduleDailyBackups(() => ({ ...base, ...serving.config }));
+    const reloader = reloadOnChange(base, serving, { shell: process.env, secrets });
     log.info({ role: role ?? "bots and worker", home: config.home.root }, "besom is running");
     const end = await new Promise<End>((resolve, reject) => {
       stopping.then(resolve);
       pauseChannel(base.bus)
         .listen(() => resolve("restored"))
         .catch(reject);
+      answerStatus(base.bus, secrets, () => healthOf(serving, reloader)).catch(reject);
       serving.bots?.stopped.then(reject);
       confirm(channels, models).catch(reject);
-    }).finally(() => Promise.all([serving.close(), stopBackups?.()]));
+    }).finally(() => Promise.all([reloader.stop(), serving.close(), stopBackups?.()]));
     if (end === "stopped") return end;
     log.info("paused for a restore");
     base.bus.signals.close();
@@ -72,12 +78,12 @@ const STARTUP_CHECK_MS = 5000;
  * Checks the tokens and the model's key while the bots are already listening. Log lines are buffered until the checks
  * pass, so that a failed start prints only its reason.
  */
-function startupCheck({ env, settings, home }: Config) {
+function startupCheck({ env, settings, home }: Config, secrets: string[]) {
   const destination = standardError();
   const deadline = AbortSignal.timeout(STARTUP_CHECK_MS);
   let buffered: string[] | undefined = [];
   const write = (line: string) => (buffered ? buffered.push(line) : destination.write(line));
-  const log = createLog({ env, secrets: secretsOf(env, settings), destination: { write } });
+  const log = createLog({ env, secrets, destination: { write } });
 
   function flush(): void {
     for (const line of buffered ?? []) destination.write(line);
@@ -93,7 +99,7 @@ function startupCheck({ env, settings, home }: Config) {
       const bot = `@${await adapter.identify(deadline)}`;
       const unowned =
         `${bot} has no owner yet. Stop besom and run \`${commandLine("init")}\`; or write to the bot, which tells you ` +
-        `your id, add that to channels.${platform}.owners in ${home.settingsFile}, and restart.`;
+        `your id, and add that to channels.${platform}.owners in ${home.settingsFile}.`;
       if (access.owners.length > 0) log.info({ platform }, `write to ${bot} to talk to the agent`);
       else log.warn({ platform }, unowned);
       return true;

@@ -20,8 +20,8 @@ import { Recovery } from "../../worker/recovery/recovery.js";
 export type Base = Config & { log: Logger; bus: WorkerBus; close(): Promise<void> };
 
 /** `BESOM_LOG_LEVEL` overrides `level`. */
-export const logFor = ({ env, settings }: Config, level: string): Logger =>
-  createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets: secretsOf(env, settings) });
+export const logFor = ({ env, settings }: Config, level: string, secrets = secretsOf(env, settings)): Logger =>
+  createLog({ env: { BESOM_LOG_LEVEL: level, ...env }, secrets });
 
 /** A config for a separate home. It drops `REDIS_URL`, so that the home gets a private Redis. */
 export function isolatedConfig(config: Config, root: string, settings = config.settings): Config {

@@ -15,11 +15,13 @@ import { modelSource } from "../../memory/embedding/model.js";
 import { Memory } from "../../memory/memory.js";
 import type { Models } from "../../model/port.js";
 import { refuseUnfinishedRestore } from "../../ops/backup/restore-guard.js";
+import type { Config } from "../../ops/settings/load.js";
 import { callModel } from "../../requests/caller.js";
 import { ServerQueue } from "../../requests/server-queue.js";
 import { TicketStore } from "../../requests/ticket-store.js";
 import { Schedules } from "../../schedule/schedules.js";
-import { createToolbox } from "../../tools/toolbox.js";
+import type { McpServers } from "../../tools/mcp/servers.js";
+import { createToolbox, type Toolbox } from "../../tools/toolbox.js";
 import type { Meter } from "../../usage/port.js";
 import { Recovery } from "../../worker/recovery/recovery.js";
 import type { WorkerServices } from "../../worker/services.js";
@@ -28,6 +30,7 @@ import { startWorker } from "../../worker/worker.js";
 import { History } from "../../workspace/history.js";
 import { Quota } from "../../workspace/quota.js";
 import { type Base, createLedger } from "./base.js";
+import { accessOf } from "./channels.js";
 
 /** With the hand-over and the last sends, a stop takes under ten seconds. */
 const TURN_GRACE_MS = 4500;
@@ -40,8 +43,14 @@ export type WorkerParts = { models: Models; commands: readonly Command[]; meter?
 /** `models` is unset for a process that only runs the bots. */
 type Service = Omit<WorkerParts, "models"> & { models: Models | undefined; channels: BotChannel[] };
 
-type Serving = {
+export type Serving = {
   bots: Bots | undefined;
+  /** What is in use now. */
+  readonly config: Config;
+  readonly models: Models | undefined;
+  mcp: McpServers | undefined;
+  /** Applies changed settings without stopping anything. After a `SetupError`, nothing has changed. */
+  reconfigure(config: Config, models: Models | undefined): void;
   /** Waits for all that writes to the home, which may then be removed or restored. */
   close(turnGraceMs?: number): Promise<void>;
 };
@@ -49,7 +58,8 @@ type Serving = {
 export async function serve(base: Base, { commands, channels, models, meter }: Service): Promise<Serving> {
   const { bus, home, log } = base;
   refuseUnfinishedRestore(home);
-  const services = models && createServices(base, { models, commands, meter });
+  let config: Config = base;
+  const { services, reconfigure } = (models && createServices(base, { models, commands, meter })) ?? {};
   const mediaFolder = (chatId: string) => home.media(chatId);
   const media = new Quota(base.settings.media.maxChatBytes);
   const hasRoomFor = (chatId: string, bytes: number) => media.claim(mediaFolder(chatId), bytes);
@@ -63,11 +73,28 @@ export async function serve(base: Base, { commands, channels, models, meter }: S
     await Promise.all([services?.memory.close(), worker && bots?.flush(FLUSH_MS)]);
     await bots?.close(SEND_GRACE_MS);
   }
-  return { bots, close: (turnGraceMs = TURN_GRACE_MS) => within(CLOSE_LIMIT_MS, close(turnGraceMs)) };
+  return {
+    bots,
+    get config() {
+      return config;
+    },
+    get models() {
+      return services?.models;
+    },
+    mcp: services?.toolbox.mcp,
+    reconfigure(changed, changedModels) {
+      if (changedModels) reconfigure?.(changed, changedModels);
+      config = changed;
+      media.maxBytes = changed.settings.media.maxChatBytes;
+      for (const { adapter, access } of channels)
+        if (isBotPlatform(adapter.platform)) Object.assign(access, accessOf(changed, adapter.platform));
+    },
+    close: (turnGraceMs = TURN_GRACE_MS) => within(CLOSE_LIMIT_MS, close(turnGraceMs)),
+  };
 }
 
-function createServices(base: Base, { models, commands, meter = () => {} }: WorkerParts): WorkerServices {
-  const { settings, env, home, log, bus } = base;
+function createServices(base: Base, { models, commands, meter = () => {} }: WorkerParts) {
+  const { settings, home, log, bus } = base;
   const timeZone = settings.agents.defaults.userTimezone;
   const store = new ChatStore(bus.redis, home);
   const history = new History(settings.tools.files.maxWorkspaceBytes);
@@ -81,22 +108,40 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
   });
   const schedules = new Schedules({ bus, timeZone, log });
   const admissions = new AdmissionStore(bus.redis);
-  const ledger = createLedger(base);
   const alerts = createAlerts(bus, log);
   const servers = new ServerQueue(new TicketStore(bus.redis), bus.signals, log);
-  return {
-    ...{ settings, home, log, bus, store, models, memory, schedules, meter, commands, ledger, alerts },
-    callModel: (call) => callModel({ ledger, servers, alerts, meter, log }, call),
+
+  /** The services that are made anew when the settings change. The toolbox comes last, since it starts MCP servers. */
+  const configured = ({ settings, env }: Config, shared?: Toolbox["shared"]) => ({
+    settings,
+    ledger: createLedger({ ...base, settings }),
+    attachments: createAttachmentReader({ settings, env, log }),
+    toolbox: createToolbox({ settings, env, home, log, memory, schedules, history }, shared),
+  });
+
+  const services: WorkerServices = {
+    ...configured(base),
+    ...{ home, log, bus, store, models, memory, schedules, meter, commands, alerts },
+    callModel: (call) => callModel({ ledger: services.ledger, servers, alerts, meter, log }, call),
     compactions: new CompactionStore(bus.redis),
     permissions: new PermissionStore(bus.redis),
     workerStore: new WorkerStore(bus.redis),
     recovery: new Recovery({ store, bus }, timeZone),
-    toolbox: createToolbox({ settings, env, home, log, memory, schedules, history }),
-    attachments: createAttachmentReader({ settings, env, log }),
     interrupts: new Interrupts(bus.signals),
     async roleNow(sender, chat) {
-      if (isBotPlatform(chat.platform)) return admissions.roleOf(sender, chat, settings.channels[chat.platform]);
+      if (isBotPlatform(chat.platform))
+        return admissions.roleOf(sender, chat, services.settings.channels[chat.platform]);
       return descriptorOf(chat.platform).isLocal ? "owner" : undefined;
     },
   };
+
+  /** A drain that is under way keeps the services that it began with, but for people's rights and the budget. */
+  function reconfigure(config: Config, models: Models): void {
+    Object.assign(services, configured(config, services.toolbox.shared), { models });
+    const { agents, tools } = config.settings;
+    schedules.setTimeZone(agents.defaults.userTimezone);
+    memory.notebook.timeZone = agents.defaults.userTimezone;
+    history.resize(tools.files.maxWorkspaceBytes);
+  }
+  return { services, reconfigure };
 }

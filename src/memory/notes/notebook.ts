@@ -34,7 +34,7 @@ export class Notebook {
   constructor(
     private readonly withLock: Locker,
     private readonly history: History,
-    private readonly timeZone: string,
+    public timeZone: string,
   ) {}
 
   /** Retires the one current note that the words name, in every file that holds it. */

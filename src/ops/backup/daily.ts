@@ -39,6 +39,7 @@ async function prune(folder: string, today: string, count: number): Promise<void
 
 /** Makes today's backup, unless some process already has. A failure is logged and raised as an alert. */
 export async function backUpIfDue({ home, settings, bus }: DailyParts, signal: AbortSignal): Promise<void> {
+  if (!settings.backup.enabled) return;
   const { redis, log } = bus;
   const alerts = createAlerts(bus, log);
   const today = localDay(Date.now(), settings.agents.defaults.userTimezone);
@@ -76,12 +77,13 @@ const CHECK_EVERY_MS = HOUR_MS;
 const STOP_TIMEOUT_MS = 500;
 
 /** Returns a function that stops the schedule and aborts a running backup. */
-export function scheduleDailyBackups(parts: DailyParts): () => Promise<void> {
+export function scheduleDailyBackups(partsNow: () => DailyParts): () => Promise<void> {
   const stopping = new AbortController();
   let running: Promise<void> | undefined;
-  let timer = parts.settings.backup.enabled ? setTimeout(check, FIRST_CHECK_MS) : undefined;
+  let timer = setTimeout(check, FIRST_CHECK_MS);
 
   async function check(): Promise<void> {
+    const parts = partsNow();
     running = backUpIfDue(parts, stopping.signal).catch((err) => parts.bus.log.error({ err }, "daily backup failed"));
     await running;
     if (!stopping.signal.aborted) timer = setTimeout(check, CHECK_EVERY_MS);

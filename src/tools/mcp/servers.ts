@@ -12,11 +12,13 @@ import type { McpServer } from "./server.js";
 export type ServerProblem = { server: string; reason: string };
 
 type Running = { settings: McpServerSettings; loaded: Promise<McpServer> };
-type Options = { home: Home; proxy: ChildProxy; log: Logger; onFirstTools(): void };
+type Options = { home: Home; proxy: ChildProxy; log: Logger };
 
 const definitionsOf = (tools: readonly Tool[]) => tools.map(({ definition }) => definition);
 
 export class McpServers {
+  /** A new object whenever a server has first given its tools, which running chats should then get. */
+  revision: object = {};
   #running = new Map<string, Running>();
   readonly #retiring = new Set<Running>();
 
@@ -25,11 +27,15 @@ export class McpServers {
   /** Starts the servers that are new or changed. One that is no longer wanted first finishes its calls. */
   configure(wanted: ReadonlyMap<string, McpServerSettings>): void {
     const before = this.#running;
+    const onFirstTools = () => {
+      this.revision = {};
+    };
+    const options = { ...this.options, onFirstTools };
     this.#running = new Map(
       [...wanted].map(([name, settings]) => {
         const old = before.get(name);
         if (old && isDeepStrictEqual(old.settings, settings)) return [name, old];
-        const loaded = import("./server.js").then(({ McpServer }) => new McpServer(name, settings, this.options));
+        const loaded = import("./server.js").then(({ McpServer }) => new McpServer(name, settings, options));
         return [name, { settings, loaded }];
       }),
     );

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { AlertStore } from "../../../bots/store/alerts.js";
@@ -73,11 +73,12 @@ test("a clock that is far ahead, and then behind the home's age, costs no backup
 
 test("the first check comes ten minutes after the start, and never if backups are off", async () => {
   const home = await oldHome();
+  const off = { ...home.settings, backup: { enabled: false, keepDays: 7 } };
+  await backUpIfDue({ ...home, settings: off }, new AbortController().signal);
+  expect(existsSync(home.home.backups)).toBe(false);
   vi.useRealTimers();
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
-  scheduleDailyBackups({ ...home, settings: { ...home.settings, backup: { enabled: false, keepDays: 7 } } });
-  expect(vi.getTimerCount()).toBe(0);
-  const stop = scheduleDailyBackups(home);
+  const stop = scheduleDailyBackups(() => home);
   vi.advanceTimersByTime(9 * 60_000);
   expect(vi.getTimerCount()).toBe(1);
   vi.advanceTimersByTime(60_000);

@@ -18,6 +18,7 @@ test("a server that is down shows in /status, and once it is up it reaches a cha
   expect(await world.status(GUEST)).toMatch(/MCP: web is down.$/m);
 
   const second = await serveEverything(first.port);
+  await world.running.serving.mcp.retry({ atOnce: true });
   await until(() => world.logged("MCP server available").length);
   expect(namesIn(await world.ask("and now?"))).toEqual(["web__echo"]);
   expect(await world.status()).not.toContain("MCP");

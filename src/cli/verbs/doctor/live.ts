@@ -68,7 +68,7 @@ export async function* checkLive(given: Config): Check {
     const adapter = new TerminalAdapter({ input, output, interactive: false });
     const meter = (measurement: Measurement) => void measured.push(measurement);
     const parts = { commands: [sample, ...COMMANDS], models, meter };
-    await withBase(config, (base) => serveTerminal(base, adapter, parts, LIMIT_MS), log);
+    await withBase(config, (base) => serveTerminal(base, adapter, parts, { limitMs: LIMIT_MS }), log);
   } finally {
     await rm(root, { recursive: true, force: true });
   }

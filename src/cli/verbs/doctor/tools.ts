@@ -1,5 +1,6 @@
 // The checks of MCP servers and skills.
 
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn } from "../../../../common/files.js";
 import { counted } from "../../../../common/format.js";
@@ -61,10 +62,12 @@ export async function* checkSkills({ home, settings, env }: Config): Check {
   const others = (await namesIn(home.chats)).map((id) => ({ id, home: false }));
   for (const chat of [{ id: "", home: true }, ...others]) {
     const workspace = home.workspace(chat);
+    const folder = join(workspace, "skills");
+    if (!existsSync(folder)) continue;
     const { skills } = await readSkills(workspace, { exec: settings.tools.exec, env });
     if (skills.length === 0) continue;
-    const unlisted = skills.flatMap(({ folder, obstacle }) => (obstacle ? `${folder} ${obstacle}.` : []));
-    yield ok(`${skills.length - unlisted.length} of ${skills.length} in ${join(workspace, "skills")} can run here.`);
+    const unlisted = skills.flatMap(({ folder: name, obstacle }) => (obstacle ? `${name} ${obstacle}.` : []));
+    yield ok(`${skills.length - unlisted.length} of ${skills.length} in ${folder} can run here.`);
     if (unlisted.length > 0) yield warning(visible(["Not shown to the model:", ...unlisted].join("\n")));
   }
 }

@@ -103,7 +103,7 @@ export async function setUpOwner(prompter: Prompter, config: Config, bot: Signed
   try {
     const canListen = await mayListen(config, bot);
     const howToLearnId = `While besom runs (${commandLine("start")}), @${bot.botName} tells anyone new their id.`;
-    if (!canListen) console.log(`${howToLearnId} Restart it after this.`);
+    if (!canListen) console.log(howToLearnId);
     const id = await (canListen ? ownerByCode(prompter, config, bot) : typedId(prompter, bot));
     if (!id) return;
     await addSettings(config.home, [{ path: ["channels", platform, "owners"], value: [id] }]);

@@ -1,0 +1,63 @@
+// How `besom status` hears from the processes on a Redis. They are asked by a signal, so it costs them nothing until then.
+
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { AlertStore } from "../../bots/store/alerts.js";
+import { counted } from "../../common/format.js";
+import { pause } from "../../common/wait.js";
+import type { Bus } from "../../queue/bus.js";
+import type { ChatState } from "../chat/state.js";
+import { redact } from "../log/secrets.js";
+
+const ANSWER_MS = 3000;
+const POLL_MS = 10;
+
+/** `models` are those that its settings name. */
+export type Health = { roles: ("bots" | "worker")[]; models: string[]; problems: string[] };
+export type ProcessReport = Health & { pid: number; host: string; upMs: number };
+
+const questions = (bus: Bus) => bus.signals.channel<{ id: string }>("status");
+const answers = (bus: Bus) => bus.signals.channel<{ id: string; report: ProcessReport }>("status-answers");
+
+export async function answerStatus(bus: Bus, secrets: string[], health: () => Promise<Health>): Promise<void> {
+  async function answer(id: string): Promise<void> {
+    const found = await health();
+    const problems = found.problems.map((problem) => redact(problem, secrets));
+    const report = { ...found, problems, pid: process.pid, host: hostname(), upMs: process.uptime() * 1000 };
+    answers(bus).send({ id, report });
+  }
+  await questions(bus).listen(({ id }) => answer(id).catch((err) => bus.log.warn({ err }, "no status was given")));
+}
+
+/** `silent` counts the processes that are connected and do not answer, such as a frozen one. */
+export async function askProcesses(bus: Bus): Promise<{ reports: ProcessReport[]; silent: number }> {
+  const id = randomUUID();
+  const reports: ProcessReport[] = [];
+  await answers(bus).listen((answer) => answer.id === id && reports.push(answer.report));
+  const expected = await questions(bus).publish({ id });
+  const deadline = AbortSignal.timeout(ANSWER_MS);
+  while (reports.length < expected && !deadline.aborted) await pause(POLL_MS, deadline);
+  return { reports, silent: Math.max(0, expected - reports.length) };
+}
+
+/** Alerts that stay raised after the event that they tell of. */
+const EVENT = /^(budget:|lost-entries:|unreadable:|undelivered-|redis-behind)/;
+/** Alerts on which the processes themselves report, sooner and never out of date. */
+const REPORTED = /^settings-|-(down|sending|refused)$/;
+
+/** What is wrong with the installation as a whole, beside what each process says of itself. */
+export async function sharedProblems(bus: Bus, reports: ProcessReport[], chats: ChatState[]): Promise<string[]> {
+  const roles = reports.flatMap((report) => report.roles);
+  const inUse = reports.flatMap(({ models }) => models.map((ref) => `model:${ref}`));
+  const alerts = (await new AlertStore(bus).raised()).filter(({ topic }) =>
+    topic.startsWith("model:") ? inUse.includes(topic) : !EVENT.test(topic) && !REPORTED.test(topic),
+  );
+  const waits = chats.flatMap(({ turn }) => (turn?.phase.kind === "suspended" ? turn.phase.suspension.reason : []));
+  const waiting = (reason: string) => counted(waits.filter((each) => each === reason).length, "chat");
+  return [
+    ...(roles.includes("worker") ? [] : ["No worker runs, so messages wait."]),
+    ...(roles.includes("bots") ? [] : ["No process runs the bots, so no message comes in or goes out."]),
+    ...[...new Set(waits)].map((reason) => `A message is waiting in ${waiting(reason)}. ${reason}`),
+    ...alerts.map(({ text }) => text),
+  ];
+}
