@@ -218,10 +218,13 @@ export class TelegramAdapter implements Adapter {
 
 /** Telegram shows at most eight buttons in a row, and a phone cuts the labels of more than four. */
 const BUTTONS_PER_ROW = 4;
+/** A longer label needs half of a row. */
+const SHORT_LABEL_LENGTH = 14;
 
 function keyboardOf(buttons: Button[] = []) {
   const keys = buttons.map(({ label, action }) => ({ text: label, callback_data: action }));
-  return keys.length ? { reply_markup: { inline_keyboard: inRows(keys, BUTTONS_PER_ROW) } } : {};
+  const perRow = buttons.some(({ label }) => label.length > SHORT_LABEL_LENGTH) ? 2 : BUTTONS_PER_ROW;
+  return keys.length ? { reply_markup: { inline_keyboard: inRows(keys, perRow) } } : {};
 }
 
 function extrasOf(address: Address, { silent, buttons, follows }: SendOptions) {

@@ -26,12 +26,13 @@ export const WITHDRAWALS = {
 export type Withdrawal = keyof typeof WITHDRAWALS;
 
 function questionPost(chat: ChatTransaction, asker: Sender, approval: PendingApproval, lead?: string): Post {
-  const { id, question, standing, askedAgainSince } = approval;
+  const { id, question, standing, wider, askedAgainSince } = approval;
   const ownerIsThere = asker.role === "owner" || chat.state.chat.kind === "group";
   const mayAllow = standing !== undefined && ownerIsThere && !askedAgainSince;
   const buttons = [
     { label: "Approve", action: `approve:${id}` },
     ...(mayAllow ? [{ label: "Always allow", action: `always:${id}` }] : []),
+    ...(mayAllow && wider ? [{ label: `Always allow ${wider.label}`, action: `wider:${id}` }] : []),
     { label: "Deny", action: `deny:${id}` },
   ];
   const lines = [lead, askedAgainSince && `Asking again: ${askedAgainSince}.`, question];
@@ -82,9 +83,12 @@ export function decideApproval(chat: ChatTransaction, question: Question, answer
     return;
   }
   const isApproved = choice !== "deny";
-  const standing = choice === "always" && sender.role === "owner" ? approval.standing : undefined;
+  const wider = choice === "wider" ? approval.wider : undefined;
+  const chosen = choice === "always" ? approval.standing : wider?.standing;
+  const standing = sender.role === "owner" ? chosen : undefined;
   if (standing) chat.write(allow(chat.id, standing));
-  const verdict = `${standing ? "Allowed for good" : isApproved ? "Approved" : "Denied"} by ${sender.name}.`;
+  const allowed = wider ? `Allowed for good, with any arguments (${wider.label}),` : "Allowed for good";
+  const verdict = `${standing ? allowed : isApproved ? "Approved" : "Denied"} by ${sender.name}.`;
   if (job === undefined) {
     chat.turn.settles.push(id);
     closeApproval(chat, verdict);

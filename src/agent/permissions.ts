@@ -34,25 +34,45 @@ export class Permissions {
     this.#marks = new FileMarks(caller.workspace);
   }
 
-  /** An allowed command is asked about again if untrusted text may have changed a file that it could run. */
+  /**
+   * An allowed command is asked about again if untrusted text may have changed a file that it could run, or may have
+   * chosen arguments that lead out of the workspace.
+   */
   async stillToAsk(approval: Approval | undefined): Promise<Approval | undefined> {
-    const { chat, workspace } = this.caller;
-    if (!approval?.standing || !(await this.store.isAllowed(chat.id, approval.standing))) return approval;
-    const { standing, command } = approval;
+    if (!approval) return undefined;
+    let askedAgainSince: string | undefined;
+    for (const standing of await this.#allowancesFor(approval)) {
+      askedAgainSince = await this.#doubtAbout(approval, standing);
+      if (!askedAgainSince) return undefined;
+    }
+    return askedAgainSince ? { ...approval, askedAgainSince } : approval;
+  }
+
+  async #allowancesFor({ standing, wider = [] }: Approval): Promise<string[]> {
+    const all = standing ? [standing, ...wider.map((each) => each.standing)] : [];
+    const areAllowed = await Promise.all(all.map((each) => this.store.isAllowed(this.caller.chat.id, each)));
+    return all.filter((_, at) => areAllowed[at]);
+  }
+
+  async #doubtAbout(approval: Approval, standing: string): Promise<string | undefined> {
+    const { chat, workspace, untrustedInView } = this.caller;
+    const { command, reachesOut } = approval;
     if (command === undefined) return undefined;
+    if (standing !== approval.standing && reachesOut && untrustedInView?.level === true)
+      return "outside text may be behind these arguments";
     // A command's words do not tell what it runs, so only documents that it does not name are ruled out.
     const changed = (await this.store.changedSinceApproval(chat.id, workspace, standing)).filter(
       (name) => !DOCUMENT.test(name) || command.includes(name.split("/").at(-1) ?? name),
     );
     if (!changed.length) return undefined;
     const names = clip(visible(changed.toReversed().join(", ")), 60);
-    return { ...approval, askedAgainSince: `a guest or outside text may be behind a change to ${names}` };
+    return `a guest or outside text may be behind a change to ${names}`;
   }
 
-  async onApproved({ standing, command }: Approval): Promise<Write[]> {
+  async onApproved(approval: Approval): Promise<Write[]> {
     const { chat, workspace } = this.caller;
-    if (!standing || command === undefined || !(await this.store.isAllowed(chat.id, standing))) return [];
-    return [await this.store.recordApproval(chat.id, workspace, standing)];
+    const allowances = approval.command === undefined ? [] : await this.#allowancesFor(approval);
+    return Promise.all(allowances.map((standing) => this.store.recordApproval(chat.id, workspace, standing)));
   }
 
   /** The writes must be committed before the file is changed. */

@@ -18,14 +18,15 @@ export type Question = {
   isBuried?: boolean;
 };
 
-export const CHOICES = ["approve", "always", "deny"] as const;
+export const CHOICES = ["approve", "always", "wider", "deny"] as const;
 export type Choice = (typeof CHOICES)[number];
 
 /** `order` is that of the newest event that the chat has received. */
 export function newApproval({ call, needs }: ReadyCall, approval: Approval, order: number): PendingApproval {
-  const { question, standing, askedAgainSince } = approval;
+  const { question, standing, askedAgainSince, wider: [wider] = [] } = approval;
   const asked = { at: Date.now(), order };
-  return { kind: "approval", id: randomUUID(), callId: call.id, question, standing, askedAgainSince, needs, asked };
+  const id = randomUUID();
+  return { kind: "approval", id, callId: call.id, question, standing, wider, askedAgainSince, needs, asked };
 }
 
 export function openQuestions({ turn, jobQuestions = [] }: ChatState): Question[] {

@@ -59,6 +59,8 @@ export const approvalSchema = z.object({
   question: text,
   /** What "Always allow" would store. */
   standing: text.optional(),
+  /** A second button, for an allowance that covers other calls too. */
+  wider: z.object({ label: text, standing: text }).optional(),
   askedAgainSince: text.optional(),
   needs: role,
   /** When it was asked, and the order of the newest event that the chat had received by then. */

@@ -8,6 +8,7 @@ import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { WorkerBus } from "../chat/upkeep-jobs.js";
 import type { ApplyContext } from "../compaction/apply.js";
 import type { Entry } from "../context/entries.js";
+import type { Jobs } from "../jobs/jobs.js";
 import type { Schedules } from "../schedule/schedules.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { Ledger } from "../usage/ledger-store.js";
@@ -30,6 +31,7 @@ export type CommandServices = Omit<ApplyContext, "chat" | "commands"> & {
   store: ChatStore;
   permissions: PermissionStore;
   schedules: Schedules;
+  jobs: Jobs;
   ledger: Ledger;
   roleNow: RoleLookup;
   toolbox: Pick<Toolbox, "find">;

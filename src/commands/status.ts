@@ -49,13 +49,14 @@ export const status: ControlCommand = {
   async run(context) {
     const { command, state, entries, ledger, compactions } = context;
     const { chat, session, fallback, compactionFailures: failed } = state;
-    const [profile, spent, today, overall, flush, serversDown] = await Promise.all([
+    const [profile, spent, today, overall, flush, serversDown, jobs] = await Promise.all([
       profileOf(context, state),
       ledger.session(chat.id, session.number),
       ledger.today(chat.id),
       seesEverything(command) ? ledger.today() : undefined,
       compactions.lastFlush(chat.id),
       context.toolbox.mcp.problems(),
+      context.jobs.list(chat.id),
     ]);
     const whyWordsOnly = context.memory.whyWordsOnly();
     const view = await viewOrBlank(context, profile, state, entries);
@@ -72,6 +73,7 @@ export const status: ControlCommand = {
       cacheLine(state, profile, spent),
       `💰 Cost: ${formatCost(spent)} this session, ${formatCost(today)} today${elsewhere}`,
       activityLine(state),
+      jobs.length > 0 && `⚙️ Jobs: ${jobs.length} running. /jobs shows them`,
       whyWordsOnly && `🔎 Search: by words only. ${whyWordsOnly}`,
       ...serversDown.map(
         ({ server, reason }) => `🔌 MCP: ${server} is down.${seesEverything(command) ? ` ${reason}` : ""}`,

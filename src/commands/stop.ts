@@ -1,3 +1,4 @@
+import { counted } from "../../common/format.js";
 import { CommandError, type ControlCommand } from "./command.js";
 
 export const stop: ControlCommand = {
@@ -5,12 +6,15 @@ export const stop: ControlCommand = {
   description: "Stop the running turn",
   lane: "control",
   needs: "member",
-  async run({ bus, store, interrupts, command: { sender, chat }, order: ownOrder, batch }) {
+  async run({ bus, store, interrupts, jobs, command: { sender, chat }, order: ownOrder, batch }) {
     const inbox = bus.lane("inbox");
     // In this order, since a message leaves the inbox at the moment when its turn opens.
     const [waiting, { state, stopOrder }] = await Promise.all([inbox.backlog(chat.id), store.load(chat.id)]);
     const { turn, compaction } = state ?? {};
-    const nothing = compaction?.commands.length ? "No turn is running. The compaction goes on." : "Nothing is running.";
+    const jobCount = (await jobs.list(chat.id)).length;
+    const ofJobs = jobCount ? ` Still running: ${counted(jobCount, "job")}. /jobs shows and cancels jobs.` : "";
+    const goesOn = (compaction?.commands.length ? " The compaction goes on." : "") + ofJobs;
+    const nothing = goesOn ? `No turn is running.${goesOn}` : "Nothing is running.";
     let order = ownOrder;
     if (sender.role === "member") {
       if (!turn) return nothing;
@@ -20,6 +24,6 @@ export const stop: ControlCommand = {
     }
     batch.stopBefore(order);
     batch.afterCommit(() => interrupts.send({ chatId: chat.id, kind: "stop", order }));
-    return turn || waiting ? "⏹ Stopped." : nothing;
+    return turn || waiting ? `⏹ Stopped.${ofJobs}` : nothing;
   },
 };

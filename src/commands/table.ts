@@ -7,6 +7,7 @@ import { compact } from "./compact.js";
 import { contextCommand } from "./context.js";
 import { forget } from "./forget.js";
 import { help } from "./help.js";
+import { jobsCommand } from "./jobs.js";
 import { memory } from "./memory.js";
 import { model } from "./model.js";
 import { newCommand } from "./new.js";
@@ -31,5 +32,5 @@ import { verbose } from "./verbose.js";
 export const COMMANDS: readonly Command[] = [
   ...[status, stop, retry, undo, newCommand, compact, uncompact, summary, contextCommand],
   ...[pin, pins, unpin, search, memory, forget, sessions, resume],
-  ...[tasks, usage, verbose, model, think, budget, allowed, pair, help],
+  ...[tasks, jobsCommand, usage, verbose, model, think, budget, allowed, pair, help],
 ];

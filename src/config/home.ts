@@ -1,5 +1,10 @@
+import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Chat } from "../../queue/messages.js";
+import type { Environment } from "./schema.js";
+
+export const expandHome = (path: string, env: Environment): string =>
+  path.replace(/^~(?=$|[/\\])/, () => env.HOME ?? homedir());
 
 export class Home {
   readonly settingsFile: string;

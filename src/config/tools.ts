@@ -2,6 +2,10 @@ import { z } from "zod";
 import { mcpServer } from "./mcp.js";
 import { byteSize, httpUrl, nonBlank, section, timeLimit, toggle } from "./values.js";
 
+const folders = z
+  .array(nonBlank.regex(/^(\/|~\/|~$)/, 'must be a full path, such as "/srv/docs" or "~/projects"'))
+  .default([]);
+
 export const tools = section({
   files: section({
     maxWorkspaceBytes: byteSize
@@ -20,8 +24,19 @@ export const tools = section({
       .describe(
         "Let a confined command use the host's network. By default it may, unless `REDIS_URL` has no password.",
       ),
-    timeout: timeLimit.prefault("2m").describe("How long a command may run."),
-    env: z.array(nonBlank).default([]).describe("Variables that commands get too, such as a skill's API key."),
+    timeout: timeLimit.prefault("12h").describe("How long a command may run, its time as a job included."),
+    mounts: section({
+      readOnly: folders.describe("Folders that a confined command may read."),
+      writable: folders.describe("Folders that it may also change."),
+    }),
+    env: z
+      .array(nonBlank.regex(/^[a-z_]\w*$/i, 'must be the name of a variable, such as "GH_TOKEN"'))
+      .default([])
+      .describe("Variables that commands get too, such as a skill's API key. Results and the log hide their values."),
+    sharedWith: z
+      .array(nonBlank)
+      .default([])
+      .describe("The ids of the chats that get `mounts` and `env`, besides those of the main workspace."),
   }),
   web: section({
     fetch: section({

@@ -70,9 +70,12 @@ type FixedPart = Pick<PromptPrefix, "system" | "tools" | "webSearch">;
 export async function fixedPart(
   { settings, toolbox, commands }: PrefixServices,
   { model }: ModelProfile,
+  chat?: Chat,
 ): Promise<FixedPart> {
   const webSearch = settings.tools.web.search.enabled && model.traits.webSearch;
-  const definitions = model.traits.tools ? (await toolbox.list()).map(({ definition }) => definition) : [];
+  const definitions = model.traits.tools
+    ? (await toolbox.list()).map((tool) => (chat && tool.definitionIn?.(chat)) ?? tool.definition)
+    : [];
   const tools = definitions.filter(({ name }) => !(webSearch && name === "web_search"));
   const system = systemPrompt(
     settings.agents.defaults.userTimezone,
@@ -91,7 +94,7 @@ const describeChat = ({ platform, kind, title }: Chat, model: Model): string =>
 async function makePrefix(services: PrefixServices, profile: ModelProfile, state: ChatState): Promise<PromptPrefix> {
   const workspace = services.home.workspace(state.chat);
   const [fixed, startup, skills] = await Promise.all([
-    fixedPart(services, profile),
+    fixedPart(services, profile, state.chat),
     readStartupNotes(workspace, notesBudget(profile.limits)),
     profile.model.traits.tools && services.toolbox.listSkills(workspace),
   ]);

@@ -1,6 +1,8 @@
 import type { Logger } from "pino";
 import type { Home } from "../config/home.js";
 import type { Environment, Settings } from "../config/schema.js";
+import type { JobHolder } from "../jobs/holder.js";
+import type { Jobs } from "../jobs/jobs.js";
 import type { Memory } from "../memory/memory.js";
 import { type ChildProxy, createChildProxy } from "../network/children.js";
 import { readProxies } from "../network/proxies.js";
@@ -10,12 +12,14 @@ import { Quota } from "../workspace/quota.js";
 import { toolMediaQuota } from "./core/media.js";
 import type { Tool } from "./core/port.js";
 import { execTool } from "./exec/exec.js";
+import { hidingSecrets, secretsIn } from "./exec/secrets.js";
 import { editTool } from "./files/edit.js";
 import { listTool } from "./files/list.js";
 import { readTool } from "./files/read.js";
 import { searchTool } from "./files/search.js";
 import { sendFileTool } from "./files/send-file.js";
 import { writeTool } from "./files/write.js";
+import { jobTool } from "./job.js";
 import { McpServers } from "./mcp/servers.js";
 import { enabledServers } from "./mcp/settings.js";
 import { recallTool } from "./recall.js";
@@ -34,6 +38,8 @@ type ToolboxOptions = {
   memory: Memory;
   schedules: Schedules;
   history: History;
+  jobs: Jobs;
+  jobHolder: JobHolder;
 };
 
 /** What a toolbox passes on to the next when the settings change, so that no command or server is cut off. */
@@ -46,25 +52,37 @@ function createShared({ env, home, log }: ToolboxOptions): Shared {
 
 /** Throws a `SetupError` for settings that cannot work, and then changes nothing. MCP servers start in the background. */
 export function createToolbox(options: ToolboxOptions, shared = createShared(options)) {
-  const { settings, env, home, memory, schedules, history } = options;
+  const { settings, env, home, memory, schedules, history, jobs, jobHolder } = options;
   const { closing, childProxy, mcp } = shared;
   const { files, exec, web } = settings.tools;
   const storage = { quota: new Quota(files.maxWorkspaceBytes), history };
   const proxies = readProxies(env);
+  const secrets = secretsIn(exec.env, env);
   // The model sees the tools in this order. A new tool is a file of its own and one line here.
   const builtIn = [
-    readTool,
+    hidingSecrets(readTool, secrets),
     writeTool(storage),
     editTool(storage),
     listTool,
-    searchTool,
+    hidingSecrets(searchTool, secrets),
     sendFileTool,
-    exec.enabled ? execTool(exec, env, childProxy, closing.signal) : undefined,
+    exec.enabled
+      ? execTool({
+          settings: exec,
+          environment: env,
+          secrets,
+          proxy: childProxy,
+          jobs,
+          jobHolder,
+          closing: closing.signal,
+        })
+      : undefined,
     web.fetch.enabled ? webFetchTool(web.fetch, proxies) : undefined,
     webSearchTool(web.search, env),
     rememberTool(memory),
     recallTool(memory),
     scheduleTool(schedules),
+    jobTool(jobs),
   ].filter((tool) => tool !== undefined);
 
   mcp.configure(enabledServers({ settings, env, home }));

@@ -4,6 +4,7 @@ import type { HeartbeatServices } from "../agent/heartbeat.js";
 import type { AttachmentReader } from "../attachments/reader.js";
 import type { CommandServices } from "../commands/command.js";
 import type { UpkeepServices } from "../compaction/caller.js";
+import type { JobHolder } from "../jobs/holder.js";
 import type { Recovery } from "./recovery/recovery.js";
 import type { WorkerStore } from "./store.js";
 
@@ -12,6 +13,7 @@ export type WorkerServices = CommandServices &
   UpkeepServices &
   HeartbeatServices & {
     attachments: AttachmentReader;
+    jobHolder: JobHolder;
     recovery: Recovery;
     workerStore: WorkerStore;
     alerts: Alerts;

@@ -20,7 +20,7 @@ export async function startWorker(
   services: WorkerServices,
   { lockMs }: { lockMs?: number } = {},
 ): Promise<RunningWorker> {
-  const { bus, alerts, interrupts, schedules, toolbox, workerStore } = services;
+  const { bus, alerts, interrupts, jobHolder, schedules, toolbox, workerStore } = services;
 
   function serve<Item>(lane: Lane<Item>, drain: Drain<Item>, concurrency: number): Drainer {
     const watched: Drain<Item> = async (lease) => {
@@ -52,10 +52,12 @@ export async function startWorker(
     schedules.serve(lockMs),
   ];
   const stopRecovery = services.recovery.watch();
+  void jobHolder.sweep(lockMs && lockMs / 4);
 
   return {
     async close(graceMs) {
       await Promise.all(drainers.map((drainer) => drainer.close(graceMs)));
+      await jobHolder.close();
       await stopRecovery();
       stopListening();
       await toolbox.close();

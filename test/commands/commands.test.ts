@@ -5,7 +5,7 @@ import { inGroup } from "../agent/helpers.js";
 import { gate } from "../support/script.js";
 import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js";
 
-const FOR_MEMBERS = "status stop retry undo summary context pins search memory sessions tasks help".split(" ");
+const FOR_MEMBERS = "status stop retry undo summary context pins search memory sessions tasks jobs help".split(" ");
 const FOR_GUESTS = [...FOR_MEMBERS, ..."new compact uncompact forget resume usage verbose think".split(" ")];
 const FOR_OWNERS = [...FOR_GUESTS, "pin", "unpin", "model", "budget", "allowed", "pair"];
 

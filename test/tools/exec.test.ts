@@ -1,6 +1,5 @@
-import { execFileSync, spawn } from "node:child_process";
-import { randomInt } from "node:crypto";
-import { chmodSync, existsSync, writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { bubblewrapWorks, confinedBy } from "../../src/tools/exec/sandbox.js";
@@ -8,19 +7,10 @@ import { tempFolder } from "../support/folder.js";
 import { until } from "../support/until.js";
 import { openToolbox, textOf } from "./open-toolbox.js";
 import { serve } from "./serve.js";
+import { sleepers } from "./sleepers.js";
 
 const PATH = process.env.PATH ?? "";
 const canConfine = await bubblewrapWorks(true, { PATH });
-
-/** A command that ignores SIGTERM and has two children, which are told from all others by their argument. */
-function sleepers() {
-  const sleep = `sleep 60.${randomInt(1e9)}`;
-  const lines = () => execFileSync("ps", ["-A", "-o", "args="], { encoding: "utf8" }).split("\n");
-  return {
-    start: `trap '' TERM; ${sleep} & ${sleep} &`,
-    count: () => lines().filter((line) => line.trim() === sleep).length,
-  };
-}
 
 describe.each(canConfine ? [false, true] : [false])("with confine: %s, a command", (confine) => {
   const open = (more = {}, env = {}) => openToolbox({ exec: { confine, ...more } }, env);
@@ -41,24 +31,43 @@ describe.each(canConfine ? [false, true] : [false])("with confine: %s, a command
     expect(listed).not.toMatch(/hush|BESOM_HOME|VITEST/);
   });
 
-  test("is stopped at the output limit", async () => {
-    const output = await open().text("exec", { command: "yes" });
-    expect(output).toBe(
-      `${"y\n".repeat(2 ** 19)}[Stopped at the output limit of 1MB. For more, redirect it to a file and read that]`,
+  test("may print any amount, of which the start and the end are kept", async () => {
+    const output = await open().text("exec", { command: "echo first; yes | head -c 1600000; echo last" });
+    expect(output.replace(/(y?\n)+/g, " ")).toBe(
+      "first [… 600,011 characters of output are left out. To keep all, redirect it to a file …] last [Exit code 0]",
     );
+  });
+
+  test("can commit", async () => {
+    const command = "git init -q . 2>/dev/null && git commit -q --allow-empty -m first && git log --format=%an";
+    expect(await open({}, { HOME: tempFolder() }).text("exec", { command })).toMatch(/^.+\n\[Exit code 0\]$/);
+  });
+
+  test("gets the owner's variables only in the chats that they are for, and no result shows a secret", async () => {
+    const env = ["GH", "MODE"];
+    const { text, get, context } = open({ env, sharedWith: ["telegram-3"] }, { GH: "ghp_hush", MODE: "dev" });
+    const call = { command: 'echo "$GH $MODE" | tee seen.txt' };
+    expect(await text("exec", call)).toBe("[redacted] dev\n[Exit code 0]");
+    expect(get("seen.txt")).toBe("ghp_hush dev\n");
+    expect(await text("read", { path: "seen.txt" })).toContain("[redacted] dev");
+    const inGroup = (id) => text("exec", call, { chat: { ...context.chat, id, kind: "group", home: false } });
+    expect(await inGroup("telegram-2")).toBe(" \n[Exit code 0]");
+    expect(await inGroup("telegram-3")).toContain("dev");
   });
 
   test("is stopped at the time limit, with all its children", async () => {
     const { start, count } = sleepers();
     expect(await open({ timeout: "300ms" }).text("exec", { command: `${start} wait` })).toContain(
-      "time limit of 0.3 s",
+      "time limit of 300 ms",
     );
     await until(() => count() === 0);
   });
 
-  test("leaves no background job behind", async () => {
+  test("in a delegated task leaves no background process behind, and says so", async () => {
     const { start, count } = sleepers();
-    expect(await open().text("exec", { command: `${start} echo done` })).toBe("done\n[Exit code 0]");
+    expect(await open().text("exec", { command: `${start} echo done` })).toMatch(
+      /^done\n\[Its background processes were ended.*\n\[Exit code 0\]$/,
+    );
     await until(() => count() === 0);
   });
 
@@ -76,11 +85,11 @@ describe.each(canConfine ? [false, true] : [false])("with confine: %s, a command
   test("ends with all its children when besom is killed", async () => {
     const { start, count } = sleepers();
     const cwd = tempFolder();
-    const sandbox = confine ? await confinedBy({ workspace: cwd, home: undefined, network: true }) : [];
-    const call = JSON.stringify([[...sandbox, "sh", "-c", `${start} wait`], { cwd, env: { PATH }, timeoutMs: 60_000 }]);
-    const script = `const { runProcess } = await import("./src/tools/exec/process.ts");
+    const sandbox = confine ? await confinedBy({ workspace: cwd, home: cwd, mounts: [], network: true }) : [];
+    const call = JSON.stringify([[...sandbox, "sh", "-c", `${start} wait`], { cwd, env: { PATH } }]);
+    const script = `const { startProcess } = await import("./src/tools/exec/process.ts");
       const [argv, options] = ${call};
-      await runProcess(argv, { ...options, signal: new AbortController().signal });`;
+      await startProcess(argv, { ...options, onOutput() {} });`;
     const besom = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script]);
     onTestFinished(() => void besom.kill("SIGKILL"));
     await until(() => count() === 2);
@@ -98,6 +107,8 @@ describe("the approval", () => {
         /of 2 lines\? It is NOT confined.*\n\ntouch 'a'\n# ⟦U\+202E⟧b⟦U\+000D⟧⟦U\+001B⟧\[2K⟦U\+00A0⟧日本$/,
       ),
       standing: `unconfined: ${command}`,
+      wider: [],
+      reachesOut: false,
       command,
     });
     expect(existsSync(join(workspace, "a"))).toBe(false);
@@ -124,9 +135,12 @@ describe("the approval", () => {
 describe.runIf(canConfine)("a confined command", () => {
   test("says so, and its standing allowance covers no wider run", async () => {
     const ask = async (exec: object) => (await openToolbox({ exec }).prepare("exec", { command: "ls" })).approval;
-    const approvals = await Promise.all([{}, { network: false }, { confine: false }].map(ask));
+    const approvals = await Promise.all(
+      [{}, { network: false }, { confine: false }, { mounts: { readOnly: ["/srv"] } }, { env: ["PATH"] }].map(ask),
+    );
     expect(approvals[0]?.question).toContain("It is confined to the workspace");
-    expect(new Set(approvals.map((approval) => approval?.standing)).size).toBe(3);
+    expect(new Set(approvals.map((approval) => approval?.standing)).size).toBe(5);
+    expect(approvals[0]?.standing).toBe("confined: ls");
   });
 
   test("sees neither besom's other files nor its process, and changes nothing outside", async () => {
@@ -134,8 +148,40 @@ describe.runIf(canConfine)("a confined command", () => {
     writeFileSync(join(home, ".env"), "KEY=hush");
     const command =
       'ls -A ..; grep -qs "nod[e]" /proc/[0-9]*/comm || echo hidden; test -w /usr || echo fixed; touch ../out';
-    expect(await text("exec", { command })).toBe("workspace\nhidden\nfixed\n[Exit code 0]");
+    expect(await text("exec", { command })).toBe("workspace\nworkspace.home\nhidden\nfixed\n[Exit code 0]");
     expect(existsSync(join(home, "out"))).toBe(false);
+  });
+
+  test("has a HOME that lasts, and that file tools cannot reach", async () => {
+    const { text, run } = openToolbox();
+    await text("exec", { command: "git config --global user.name Owner; echo 'echo sourced' > ~/.bashrc" });
+    expect(await text("exec", { command: "git config user.name" })).toBe("Owner\n[Exit code 0]");
+    await expect(run("write", { path: "../workspace.home/.gitconfig", content: "" })).rejects.toThrow("outside");
+  });
+
+  test("reaches the owner's folders as they are listed, never besom's home, and none from another chat", async () => {
+    const HOME = tempFolder();
+    const BESOM_HOME = join(HOME, ".besom");
+    for (const folder of [".besom", "projects"]) mkdirSync(join(HOME, folder));
+    writeFileSync(join(BESOM_HOME, ".env"), "KEY=hush");
+    symlinkSync(tempFolder(), join(HOME, "projects/link"));
+    const mounts = { writable: ["~/projects/"], readOnly: ["~", "~/gone", "~/.besom", "~/projects/link"] };
+    const { text, context, toolbox } = openToolbox({ exec: { mounts } }, { HOME, BESOM_HOME });
+    const command = `cd ${HOME} && { echo a > projects/a; test -w . || echo fixed; ls -A .besom; }`;
+    expect((await text("exec", { command })).split("\n")).toEqual([
+      "fixed",
+      expect.stringContaining(".besom is not mounted: it is part of besom's own home"),
+      expect.stringContaining("gone is not mounted: it does not exist"),
+      expect.stringContaining("link is not mounted: it leads through a link"),
+      "[Exit code 0]",
+    ]);
+    expect(readFileSync(join(HOME, "projects/a"), "utf8")).toBe("a\n");
+
+    const group = { ...context.chat, id: "telegram-2", kind: "group", home: false };
+    expect(await text("exec", { command }, { chat: group })).toContain("No such file");
+    const exec = await toolbox.find("exec");
+    expect(exec.definitionIn(context.chat).description).toContain(`${HOME}/projects (writable)`);
+    expect(exec.definitionIn(group).description).not.toContain(HOME);
   });
 
   test("does not see a home that lies among the system's files", async () => {

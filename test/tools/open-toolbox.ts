@@ -12,7 +12,7 @@ import { recordingLog } from "../support/log.js";
 export const textOf = ({ parts }: ToolOutcome) => parts.map((part) => (part.type === "text" ? part.text : "")).join("");
 
 /** A toolbox and one chat in a new home, for the running test. */
-export function openToolbox(tools: object = {}, env: Record<string, string> = {}) {
+export function openToolbox(tools: object = {}, env: Record<string, string> = {}, services: object = {}) {
   const home = tempFolder();
   const workspace = join(home, "workspace");
   mkdirSync(workspace);
@@ -24,9 +24,10 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
     env: { PATH: process.env.PATH, BESOM_HOME: home, ...env },
     home: new Home(home),
     log,
-    // No test calls the tools that use these.
+    // Only the tests that pass `services` call the tools that use them.
     memory: undefined,
     schedules: undefined,
+    ...services,
   });
   onTestFinished(() => toolbox.close());
   const context: ToolContext = {

@@ -80,7 +80,8 @@ test.each([
   chmodSync(join(workspace, "bin/own"), 0o700);
   const env = { PATH: `/usr/bin:/bin:${workspace}/bin`, PASSED: "1", KEPT: "1" };
   put("skills/tea/SKILL.md", `---\ndescription: Use when: thirsty\n${fields}\n---\n`);
-  const { skills } = await readSkills(workspace, { exec: { enabled: true, confine: true, env: ["PASSED"] }, env });
+  const exec = { enabled: true, confine: true, env: ["PASSED"], mounts: { readOnly: [], writable: [] } };
+  const { skills } = await readSkills(workspace, { exec, env });
   expect(skills[0].obstacle).toEqual(obstacle instanceof RegExp ? expect.stringMatching(obstacle) : obstacle);
   const listed = await openToolbox({ exec: { env: ["PASSED"] } }, env).toolbox.listSkills(workspace);
   expect(listed).toMatch(obstacle ? /^$/ : /\{baseDir\} means.*Use when: thirsty/s);

@@ -20,6 +20,7 @@ test("each built-in tool has its place, its least role, and says whether it may 
     ["remember", "member", true],
     ["recall", "member", true],
     ["schedule", "guest", true],
+    ["job", "member", true],
   ]);
   expect(await toolbox.find("gone__tool")).toBeUndefined();
 });
@@ -27,7 +28,7 @@ test("each built-in tool has its place, its least role, and says whether it may 
 test("the definitions of the file, command and web tools together stay under 750 tokens", async () => {
   const tools = await openToolbox({ web: { search } }).toolbox.list();
   const definitions = tools.map((tool) => tool.definition);
-  const counted = definitions.filter(({ name }) => !["remember", "recall", "schedule"].includes(name));
+  const counted = definitions.filter(({ name }) => !["remember", "recall", "schedule", "job"].includes(name));
   expect(JSON.stringify(counted).length / 4).toBeLessThan(750);
 });
 
@@ -45,5 +46,6 @@ test("what is switched off or not configured is not listed", async () => {
     "remember",
     "recall",
     "schedule",
+    "job",
   ]);
 });

@@ -194,11 +194,12 @@ export class Receiver implements AdapterHost {
 
   async #inbound({ event, route, chat, sender, addressed }: AdmittedEvent): Promise<Inbound> {
     const received = { id: event.id, chat, sender, address: event.address, at: event.at };
-    if (event.kind === "press") return { ...received, kind: "press", action: event.action };
-    const { text, quote, forwardedFrom, edited } = event;
     if (route.kind === "command") {
+      const quote = event.kind === "message" ? event.quote : undefined;
       return { ...received, kind: "command", name: route.name, argument: route.argument, quote };
     }
+    if (event.kind === "press") return { ...received, kind: "press", action: event.action };
+    const { text, quote, forwardedFrom, edited } = event;
     const attachments = await Promise.all(
       event.files.map((remote, index): Attachment | Promise<Attachment> => {
         if (remote.kind === "unreadable") return remote;

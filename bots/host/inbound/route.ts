@@ -10,8 +10,16 @@ export type Route =
 
 const COMMAND = /^(?:@(\S+)\s+)?\/(\w{1,32})(?:@(\S+))?(?:\s|$)/;
 
+/** A button whose action is a command acts as if that was typed, and so need not wait for a turn. */
+function routeOfPress(action: string, commands: readonly CommandSpec[]): Route {
+  const [whole = "", , name] = COMMAND.exec(action) ?? [];
+  const command = commands.find((each) => each.name === name);
+  if (!command) return { kind: "press", action };
+  return { kind: "command", name: command.name, argument: action.slice(whole.length), lane: command.lane };
+}
+
 export function routeOf(event: PlatformEvent, botName: string, commands: readonly CommandSpec[]): Route {
-  if (event.kind === "press") return { kind: "press", action: event.action };
+  if (event.kind === "press") return routeOfPress(event.action, commands);
   const inPrivate = event.platformChat.kind === "private";
   const message: Route = { kind: "message", addressed: inPrivate || event.addressed };
   if (event.edited || event.forwardedFrom !== undefined) return message;

@@ -1,3 +1,4 @@
+import { JobStore } from "../../jobs/store.js";
 import { type Dashboard, startDashboard } from "../../ops/dashboard/server.js";
 import type { Config } from "../../ops/settings/load.js";
 import { MonitorStore } from "../../ops/store/monitor.js";
@@ -10,8 +11,9 @@ export async function openDashboard(base: Base, port = 0): Promise<Dashboard> {
   const store = await openStore(base);
   const monitor = new MonitorStore(bus.redis);
   const tasks = new TaskStore(bus.redis);
+  const jobs = new JobStore(bus.redis);
   const timeZone = settings.agents.defaults.userTimezone;
-  return startDashboard({ store, monitor, tasks, ledger: createLedger(base), timeZone, log }, port);
+  return startDashboard({ store, monitor, tasks, jobs, ledger: createLedger(base), timeZone, log }, port);
 }
 
 export async function dashboard(given: Config, { port, offline }: { port?: number; offline?: boolean }): Promise<void> {

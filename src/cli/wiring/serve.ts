@@ -11,6 +11,8 @@ import { Interrupts } from "../../chat/interrupts.js";
 import { ChatStore } from "../../chat/store/store.js";
 import type { Command } from "../../commands/command.js";
 import { CompactionStore } from "../../compaction/store.js";
+import { JobHolder } from "../../jobs/holder.js";
+import { Jobs } from "../../jobs/jobs.js";
 import { modelSource } from "../../memory/embedding/model.js";
 import { Memory } from "../../memory/memory.js";
 import type { Models } from "../../model/port.js";
@@ -107,6 +109,8 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
     embedding: modelSource(base),
   });
   const schedules = new Schedules({ bus, timeZone, log });
+  const jobs = new Jobs({ bus, log });
+  const jobHolder = new JobHolder({ jobs, signals: bus.signals, log });
   const admissions = new AdmissionStore(bus.redis);
   const alerts = createAlerts(bus, log);
   const servers = new ServerQueue(new TicketStore(bus.redis), bus.signals, log);
@@ -116,12 +120,12 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
     settings,
     ledger: createLedger({ ...base, settings }),
     attachments: createAttachmentReader({ settings, env, log }),
-    toolbox: createToolbox({ settings, env, home, log, memory, schedules, history }, shared),
+    toolbox: createToolbox({ settings, env, home, log, memory, schedules, history, jobs, jobHolder }, shared),
   });
 
   const services: WorkerServices = {
     ...configured(base),
-    ...{ home, log, bus, store, models, memory, schedules, meter, commands, alerts },
+    ...{ home, log, bus, store, models, memory, schedules, jobs, jobHolder, meter, commands, alerts },
     callModel: (call) => callModel({ ledger: services.ledger, servers, alerts, meter, log }, call),
     compactions: new CompactionStore(bus.redis),
     permissions: new PermissionStore(bus.redis),

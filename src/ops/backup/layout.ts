@@ -12,6 +12,7 @@ export const HOME_PARTS = [
   "imported.txt",
   "workspace",
   "workspace.forgotten.json",
+  "workspace.home",
   "workspace.outside",
   "chats",
   "deleted",

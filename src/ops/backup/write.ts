@@ -12,6 +12,7 @@ import { archiveDamage } from "../../chat/archive.js";
 import { FORMAT, type Log } from "../../chat/state.js";
 import type { ChatStore } from "../../chat/store/store.js";
 import { INDEX_FOLDER_SUFFIX } from "../../memory/search/location.js";
+import { HOME_CACHES, HOME_SUFFIX } from "../../tools/exec/home.js";
 import { BackupStore } from "../store/backup.js";
 import { HOME_PARTS, MANIFEST, type Manifest, RESERVE_BYTES, ZLIB_BYTES } from "./layout.js";
 import { Packer } from "./packer.js";
@@ -29,6 +30,10 @@ type Written = Contents & { bytes: number; problems: string[] };
 
 /** Search indexes are made again from what is saved. */
 const isIndex = (name: string): boolean => name.split("/")[2] === `workspace${INDEX_FOLDER_SUFFIX}`;
+
+/** The caches in a workspace's `HOME`. */
+const isCache = (name: string): boolean =>
+  HOME_CACHES.some((cache) => name.replace(/^chats\/[^/]+\//, "") === `workspace${HOME_SUFFIX}/${cache}`);
 
 /** False for an archive file written after the snapshot. After a restore, new entries would reuse its numbers. */
 function belongsTo(logs: Map<number, Log>, name: string): boolean {
@@ -63,10 +68,13 @@ async function packAll(packer: Packer, store: ChatStore): Promise<Contents> {
       if (missing) packer.problems.push(`Redis lacks ${missing} of the entries of session ${session} in ${chatId}.`);
     }
     for await (const each of archiveDamage(home.archive(chatId), logs ?? new Map())) damage.push(each);
-    await packer.addTree(`chats/${chatId}`, (name) => !isIndex(name) && (!logs || belongsTo(logs, name)));
+    await packer.addTree(
+      `chats/${chatId}`,
+      (name) => !isIndex(name) && !isCache(name) && (!logs || belongsTo(logs, name)),
+    );
     if (logs || isDamaged) chats++;
   }
-  for (const part of HOME_PARTS) if (part !== "chats") await packer.addTree(part);
+  for (const part of HOME_PARTS) if (part !== "chats") await packer.addTree(part, (name) => !isCache(name));
   await packer.finish();
   return { chats, damage };
 }

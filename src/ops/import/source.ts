@@ -7,10 +7,11 @@ import { dirname, join, resolve } from "node:path";
 import { parse } from "dotenv";
 import { SetupError } from "../../../common/errors.js";
 import { isRecord, valueAt } from "../../../common/json.js";
+import { expandHome } from "../../config/home.js";
 import type { Environment } from "../../config/schema.js";
 import { tidy } from "../settings/environment.js";
 import { parseJson5 } from "../settings/json5.js";
-import { expandHome, readText } from "../settings/load.js";
+import { readText } from "../settings/load.js";
 import { openDiskSet, openTables, type Tables } from "./database.js";
 import type { Report } from "./run.js";
 

@@ -18,6 +18,7 @@ import type { WorkerBus } from "../../chat/upkeep-jobs.js";
 import type { Home } from "../../config/home.js";
 import type { Entry } from "../../context/entries.js";
 import { filesIn } from "../../context/media.js";
+import { Jobs } from "../../jobs/jobs.js";
 import { Tombstones } from "../../memory/forget/store.js";
 import { removeChatIndexes } from "../../memory/search/location.js";
 import type { Schedules } from "../../schedule/schedules.js";
@@ -199,6 +200,7 @@ export function deleteChat({ bus, store, interrupts, schedules }: DeletionParts,
     const at = Math.max(Date.now(), state?.activeAt ?? 0);
     await writeDeletions(home, chatId, { count, chat: { ordinal: count, at, isUnfinished: true }, sessions: {} });
     await schedules.cancelAll(chatId);
+    await new Jobs({ bus, log: bus.log }).cancelAll(chatId);
     await new Tombstones(redis, store).removeOf(home.mainWorkspace, chatId);
     const scanned = await maintenance.chatKeys(chatId);
     const drainEnded = await watchDrain(inbox, chatId);

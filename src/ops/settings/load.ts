@@ -1,19 +1,15 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { SetupError } from "../../../common/errors.js";
 import { DEFAULT_KEEP_RECENT_TOKENS } from "../../config/agent.js";
-import { Home } from "../../config/home.js";
+import { expandHome, Home } from "../../config/home.js";
 import type { Environment, Settings } from "../../config/schema.js";
 import { type Checked, checkSettings } from "./check.js";
 import { parseEnvFile, tidy } from "./environment.js";
 import { parseJson5 } from "./json5.js";
 
 export type Config = { home: Home; env: Environment; settings: Settings; warnings: string[] };
-
-export const expandHome = (path: string, env: Environment): string =>
-  path.replace(/^~(?=$|[/\\])/, () => env.HOME ?? homedir());
 
 export function loadEnvironment(processEnv: Environment): Omit<Config, "settings"> {
   const outer = tidy(processEnv);

@@ -10,6 +10,7 @@ import { CHATS_KEY, keysUnder, logKey, sessionsKey, stateKey } from "../../chat/
 import type { ChatStore } from "../../chat/store/store.js";
 import { pagesOf } from "../../chat/transcripts.js";
 import { isLost } from "../../context/lost.js";
+import { jobsKey, listChat } from "../../jobs/store.js";
 import { MAINTENANCE_LOCK, volatileKeys } from "./maintenance.js";
 
 /** KEYS: any. Returns the name, type, expiry and value of each that exists, all as of one instant. */
@@ -124,6 +125,7 @@ export class BackupStore {
     const markDue = (lane: string): Write => ["ZADD", dueKey(lane), 0, chatId];
     const hasItems = (lane: string) => values.get(chatKey(chatId, lane))?.length;
     const writes = [...stored.flatMap(rebuild), ...WORK_LANES.filter(hasItems).map(markDue)];
+    if (values.has(jobsKey(chatId))) writes.push(listChat(chatId));
     if (!json) return { writes };
     writes.push(["SADD", CHATS_KEY, chatId]);
     try {

@@ -23,6 +23,7 @@ import {
   stopKey,
 } from "../../chat/store/keys.js";
 import { CompactionStore } from "../../compaction/store.js";
+import { jobCountKey, jobProgressKey, jobsKey } from "../../jobs/store.js";
 import { lateKey, tasksKey } from "../../schedule/store.js";
 
 export const MAINTENANCE_LOCK = key("maintenance-lock");
@@ -37,6 +38,7 @@ export const volatileKeys = (chatId: string): string[] => [
   ...[stateKey, sessionsKey, orderKey, stopKey, candidateKey, flushKey, tasksKey, lateKey, progressKey].map((keyOf) =>
     keyOf(chatId),
   ),
+  ...[jobsKey, jobProgressKey, jobCountKey].map((keyOf) => keyOf(chatId)),
   ...LANES.flatMap((lane) => [chatKey(chatId, lane), chatKey(chatId, lane, "seen")]),
 ];
 

@@ -51,6 +51,10 @@ export type Approval = {
   question: string;
   /** If set, an owner may allow it permanently: later calls in this chat with the same value need no approval. */
   standing?: string;
+  /** Allowances that would cover other calls too, such as `npm test …`. Any of them counts, and the first is offered. */
+  wider?: { label: string; standing: string }[];
+  /** Its arguments lead out of the workspace, so a wider allowance does not count while untrusted text is in view. */
+  reachesOut?: boolean;
   /** The command that would run. A permanent allowance does not cover files that untrusted text may have changed. */
   command?: string;
   /** Why approval is needed despite a permanent allowance. */
@@ -71,6 +75,8 @@ export type PreparedCall = {
 
 export interface Tool {
   readonly definition: ToolDefinition;
+  /** Set if a chat may be told more than `definition` says. */
+  definitionIn?(chat: Chat): ToolDefinition;
   /** The lowest role that may call it. The model is offered the tool whoever is asking. */
   readonly needs: Role;
   /** Whether to run it again when a crash left its outcome unknown. */

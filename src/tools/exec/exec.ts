@@ -1,61 +1,28 @@
-import { existsSync } from "node:fs";
-import { delimiter, isAbsolute } from "node:path";
-import bytes from "bytes";
 import { z } from "zod";
 import { clip, oneLine, visible } from "../../../common/text.js";
+import { pause, unlessAborted } from "../../../common/wait.js";
 import type { UntrustedLevel } from "../../../queue/messages.js";
-import { parseRedisUrl } from "../../../queue/url.js";
 import { plain } from "../../chat/store/batch.js";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
+import type { JobHolder } from "../../jobs/holder.js";
+import type { Jobs } from "../../jobs/jobs.js";
 import type { ChildProxy } from "../../network/children.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { watchFiles } from "../../workspace/walk.js";
-import { type Approval, defineTool, says, type Tool, type ToolOutcome } from "../core/port.js";
-import { type Ending, MAX_OUTPUT_BYTES, runProcess } from "./process.js";
-import { bubblewrapWorks, confinedBy, HOW_TO_CONFINE } from "./sandbox.js";
+import { defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../core/port.js";
+import { type Access, accessPolicy, baseEnvironment, describeAccess } from "./access.js";
+import { askAbout } from "./approval.js";
+import { type RunningCommand, startCommand } from "./command.js";
+import { gitConfigIn, hasGitIdentity, homeOf } from "./home.js";
+import { bubblewrapWorks, confinedBy, HOW_TO_CONFINE, resolveMounts } from "./sandbox.js";
 
-/** With the rest of the question, it fits in one message on every platform. */
-const MAX_SHOWN_CHARACTERS = 1700;
-const INHERITED = ["HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"];
+const JOB_AFTER_MS = 30_000;
+/** How long the processes that a command leaves behind may take to end, before they count as background work. */
+const LINGER_MS = 1000;
+const SOURCE = "command output";
 
-const REACH = {
-  confined: "It is confined to the workspace, but can use the network, this machine's own services included.",
-  offline: "It is confined to the workspace, with no network.",
-  unconfined: "It is NOT confined: it can reach all that besom can, its keys and other chats' files included.",
-};
-type Reach = keyof typeof REACH;
-
-export function commandEnvironment(env: Environment, passed: readonly string[]): Record<string, string> {
-  // A relative entry would let a file in the workspace stand in for a program, bubblewrap included.
-  const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute);
-  const inherited = [...INHERITED, ...passed].flatMap((name) => (env[name] ? [[name, env[name]]] : []));
-  return { ...Object.fromEntries(inherited), PATH: folders.join(delimiter) || "/usr/bin:/bin", TERM: "dumb" };
-}
-
-/**
- * A command with network access could read every chat from a Redis that listens on TCP without a password. A Unix
- * socket is not visible inside the sandbox.
- */
-function isOpenToNetwork(redisUrl: string | undefined): boolean {
-  if (!redisUrl) return false;
-  const { path, password } = parseRedisUrl(redisUrl);
-  return !path && !password;
-}
-
-function askAbout(command: string, reach: Reach): Approval {
-  const shown = visible(command);
-  if (shown.length > MAX_SHOWN_CHARACTERS) {
-    throw new Error(`The command is too long to show for approval: the limit is ${MAX_SHOWN_CHARACTERS} characters.`);
-  }
-  const lines = command.split("\n").length;
-  // The command comes last, so that none of it can pass for besom's own words.
-  return {
-    question: `Run this command${lines > 1 ? ` of ${lines} lines` : ""}? ${REACH[reach]}\n\n${shown}`,
-    standing: `${reach}: ${command}`,
-    command,
-  };
-}
+const describe = (access: Access): string =>
+  `Run a shell command in the workspace, once an owner approves. No input. A long or background one goes on as a job. ${describeAccess(access, "model")}`;
 
 function unavailable(): ToolOutcome {
   const told =
@@ -72,57 +39,114 @@ function untrustedLevelOf(command: string, isOnline: boolean): UntrustedLevel | 
   return isOnline ? "indirect" : undefined;
 }
 
-function describeEnding(ending: Ending, timeoutMs: number): string {
-  if (ending.kind === "exit") return `Exit code ${ending.code}`;
-  return {
-    killed: "Killed by a signal",
-    timeout: `Stopped at the time limit of ${timeoutMs / 1000} s`,
-    overflow: `Stopped at the output limit of ${bytes(MAX_OUTPUT_BYTES)}. For more, redirect it to a file and read that`,
-  }[ending.kind];
+const withNotes = (output: string, notes: string[]): string =>
+  output + (output === "" || output.endsWith("\n") ? "" : "\n") + notes.map((note) => `[${note}]`).join("\n");
+
+/** "left" means that the command has exited, and processes that it started have not. */
+type Wait = { kind: "ended" | "running" } | { kind: "left"; code: number | undefined };
+
+async function waitInCall(
+  running: RunningCommand,
+  { whenChatNeeded }: ToolContext,
+  signal: AbortSignal,
+): Promise<Wait> {
+  const over = new AbortController();
+  const ended = running.gone.then((): Wait => ({ kind: "ended" }));
+  const left = running.exited.then((code) => pause(LINGER_MS, over.signal).then((): Wait => ({ kind: "left", code })));
+  const needed = whenChatNeeded ? [whenChatNeeded(over.signal), pause(JOB_AFTER_MS, over.signal)] : [];
+  const stillRunning = Promise.race(needed).then((): Wait => ({ kind: "running" }));
+  return unlessAborted(Promise.race([ended, left, stillRunning]), signal).finally(() => over.abort());
 }
 
-/** `closing` ends every command that is still running. */
-export function execTool(
-  settings: ToolSettings["exec"],
-  environment: Environment,
-  proxy: ChildProxy,
-  closing: AbortSignal,
-): Tool {
-  const { confine, network = !isOpenToNetwork(environment.REDIS_URL), timeout: timeoutMs } = settings;
-  const env = commandEnvironment(environment, settings.env);
-  let probe: Promise<boolean> | undefined;
+type ExecOptions = {
+  settings: ToolSettings["exec"];
+  environment: Environment;
+  secrets: readonly string[];
+  proxy: ChildProxy;
+  jobs: Jobs;
+  jobHolder: JobHolder;
+  /** Ends every command that is still in its call. */
+  closing: AbortSignal;
+};
 
-  return defineTool({
+export function execTool({ settings, environment, secrets, proxy, jobs, jobHolder, closing }: ExecOptions): Tool {
+  const accessOf = accessPolicy(settings, environment);
+  const base = baseEnvironment(environment);
+  const { reach } = accessOf();
+  const isOnline = reach !== "offline";
+  let probe: Promise<boolean> | undefined;
+  let gitProbe: Promise<boolean> | undefined;
+
+  /** An unconfined command keeps the user's own `HOME`, and gets besom's identity only if git has none there. */
+  async function homeVariables(home: string): Promise<Record<string, string>> {
+    if (reach !== "unconfined") return { HOME: home };
+    gitProbe ??= hasGitIdentity(base);
+    return (await gitProbe) ? {} : { GIT_CONFIG_SYSTEM: gitConfigIn(home) };
+  }
+
+  async function start(command: string, { chat, workspace, untrustedInView }: ToolContext) {
+    const { mounts, variables } = accessOf(chat);
+    const cwd = await resolveInside(workspace, ".");
+    const home = await homeOf(workspace);
+    const besomHome = environment.BESOM_HOME;
+    const { usable, problems } = await resolveMounts(mounts, besomHome);
+    const confinement = { workspace: cwd, home, besomHome, mounts: usable, network: isOnline };
+    const running = await startCommand({
+      ...{ command, workspace, cwd, secrets, timeoutMs: settings.timeout },
+      sandbox: reach === "unconfined" ? [] : await confinedBy(confinement),
+      env: { ...variables, ...base, ...(isOnline && (await proxy.variables())), ...(await homeVariables(home)) },
+      untrusted: untrustedLevelOf(command, isOnline),
+      marksFiles: isOnline || untrustedInView !== undefined,
+    });
+    return { running, problems };
+  }
+
+  async function run(command: string, context: ToolContext): Promise<ToolOutcome> {
+    const { chat, asker: sender, address, untrustedInView, whenChatNeeded } = context;
+    const signal = AbortSignal.any([context.signal, closing]);
+    signal.throwIfAborted();
+    const startedAt = Date.now();
+    const { running, problems } = await start(command, context);
+    try {
+      const wait = await waitInCall(running, context, signal);
+      if (wait.kind === "ended" || !whenChatNeeded) {
+        const { output, status, isError, untrusted } = await running.result();
+        const killed = wait.kind === "left" ? ["Its background processes were ended: a task cannot keep any"] : [];
+        return says(withNotes(output, [...problems, ...killed, status]), { source: SOURCE, isError, untrusted });
+      }
+      const started = { title: command, untrusted: untrustedInView?.level === true, chat, sender, address, startedAt };
+      const job = await jobHolder.adopt(started, running);
+      // A `/stop` or the chat's deletion may have come meanwhile.
+      if (signal.aborted) await jobs.cancel(job);
+      signal.throwIfAborted();
+      const { text, untrusted } = running.progress();
+      const what = wait.kind === "left" ? `Exit code ${wait.code}. What it left running` : "Not finished. It";
+      const status = `${what} goes on as job ${job.number}. You will be told when that ends, so do not wait or poll`;
+      return says(withNotes(text, [...problems, status]), { source: SOURCE, untrusted });
+    } catch (error) {
+      await running.kill();
+      throw error;
+    }
+  }
+
+  const tool = defineTool({
     name: "exec",
-    description: `Run a shell command in the workspace, once an owner approves. No input; ${timeoutMs / 1000} s at most; background jobs end with it.`,
+    description: describe(accessOf()),
     input: z.object({ command: z.string() }),
     needs: "owner",
     repeatable: false,
     async prepare({ command }, context) {
       if (!command.trim() || command.includes("\0")) throw new Error("The command is empty, or holds a NUL character.");
-      if (confine) probe ??= bubblewrapWorks(network, env);
-      const confined = await probe;
-      if (confine && !confined) return { progress: "", run: async () => unavailable() };
+      if (reach !== "unconfined") probe ??= bubblewrapWorks(isOnline, base);
+      if ((await probe) === false) return { progress: "", run: async () => unavailable() };
+      // Any command may have to become a job, and it is better not started than ended half way.
+      if (context.whenChatNeeded) await jobs.requireRoom(context.chat.id);
       return {
         progress: `Running ${clip(visible(oneLine(command)), 60)}`,
-        approval: askAbout(command, confined ? (network ? "confined" : "offline") : "unconfined"),
-        async run() {
-          const workspace = await resolveInside(context.workspace, ".");
-          const sandbox = confined ? await confinedBy({ workspace, home: environment.BESOM_HOME, network }) : [];
-          const shell = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
-          const signal = AbortSignal.any([context.signal, closing]);
-          const argv = [...sandbox, shell, "-c", "--", command];
-          const isOnline = network || !confined;
-          const variables = { ...env, ...(isOnline && (await proxy.variables())) };
-          const changedFiles = isOnline || context.untrustedInView ? await watchFiles(workspace) : undefined;
-          const { output, ending } = await runProcess(argv, { cwd: workspace, env: variables, timeoutMs, signal });
-          const gap = output === "" || output.endsWith("\n") ? "" : "\n";
-          const isError = ending.kind !== "exit" || ending.code !== 0;
-          const untrusted = output === "" ? undefined : untrustedLevelOf(command, isOnline);
-          const text = `${output}${gap}[${describeEnding(ending, timeoutMs)}]`;
-          return says(text, { source: "command output", isError, untrusted, untrustedFiles: await changedFiles?.() });
-        },
+        approval: askAbout(command, accessOf(context.chat)),
+        run: () => run(command, context),
       };
     },
   });
+  return { ...tool, definitionIn: (chat) => ({ ...tool.definition, description: describe(accessOf(chat)) }) };
 }

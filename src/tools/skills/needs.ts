@@ -4,7 +4,7 @@ import { access, constants, realpath, stat } from "node:fs/promises";
 import { delimiter, resolve } from "node:path";
 import type { Environment } from "../../config/schema.js";
 import type { ToolSettings } from "../../config/tools.js";
-import { commandEnvironment } from "../exec/exec.js";
+import { baseEnvironment, mountsOf, valuesOf } from "../exec/access.js";
 import { isVisibleWhenConfined } from "../exec/sandbox.js";
 import type { FrontMatter } from "./front-matter.js";
 
@@ -20,14 +20,15 @@ async function realProgram(path: string): Promise<string | undefined> {
 /** Undefined if a command can run the program. */
 async function whyNot(program: string, { exec, env }: SkillHost): Promise<string | undefined> {
   if (!exec.enabled) return `${program}, but tools.exec is off`;
+  const isVisible = (path: string) => isVisibleWhenConfined(path, mountsOf(exec, env));
   let isInstalled = false;
-  for (const folder of commandEnvironment(env, []).PATH?.split(delimiter) ?? []) {
+  for (const folder of baseEnvironment(env).PATH?.split(delimiter) ?? []) {
     const path = resolve(folder, program);
     const real = await realProgram(path).catch(() => undefined);
-    if (real && (!exec.confine || [path, real].every(isVisibleWhenConfined))) return undefined;
+    if (real && (!exec.confine || [path, real].every(isVisible))) return undefined;
     isInstalled ||= real !== undefined;
   }
-  return `${program}, which ${isInstalled ? "confined commands cannot see: install it under /usr" : "is not on the PATH"}`;
+  return `${program}, which ${isInstalled ? "confined commands cannot see: install it under /usr, or mount its folder" : "is not on the PATH"}`;
 }
 
 /** Why the skill is not listed, such as "needs gh, which is not on the PATH". Undefined if it is. */
@@ -39,7 +40,7 @@ export async function obstacleTo({ needs, isManual }: FrontMatter, host: SkillHo
   if (always) return undefined;
   const check = (programs: string[]) => Promise.all(programs.map((program) => whyNot(program, host)));
   const [ofAll, ofAny] = await Promise.all([check(requires.bins), check(requires.anyBins)]);
-  const given = commandEnvironment(host.env, host.exec.env);
+  const given = { ...valuesOf(host.exec.env, host.env), ...baseEnvironment(host.env) };
   const missing = [
     ...ofAll,
     ofAny.every(Boolean) && ofAny.join(", or "),

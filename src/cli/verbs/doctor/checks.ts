@@ -19,7 +19,8 @@ import type { Model } from "../../../model/port.js";
 import { assumedPriceNotice } from "../../../model/prices.js";
 import type { Config } from "../../../ops/settings/load.js";
 import { MonitorStore } from "../../../ops/store/monitor.js";
-import { bubblewrapWorks, HOW_TO_CONFINE } from "../../../tools/exec/sandbox.js";
+import { mountsOf } from "../../../tools/exec/access.js";
+import { bubblewrapWorks, HOW_TO_CONFINE, resolveMounts } from "../../../tools/exec/sandbox.js";
 import { allChatIds, compareChat, isBehind } from "../../../worker/recovery/compare.js";
 import { openBase, withBase } from "../../wiring/base.js";
 import { hasBotToken, tokenOf } from "../../wiring/channels.js";
@@ -71,6 +72,10 @@ async function* checkBubblewrap({ env, settings }: Config): Check {
   else if (!confine) yield warning("Approved commands can reach all of this user's files: tools.exec.confine is off.");
   else if (await bubblewrapWorks(network, { PATH: env.PATH ?? "" })) yield ok("It confines commands to the workspace.");
   else yield warning(`It is missing or does not work here, so exec is off. ${HOW_TO_CONFINE}`);
+  const mounts = enabled && confine ? mountsOf(settings.tools.exec, env) : [];
+  for (const problem of (await resolveMounts(mounts, env.BESOM_HOME)).problems) yield warning(`${problem}.`);
+  for (const name of settings.tools.exec.env)
+    if (!env[name]) yield warning(`tools.exec.env names ${name}, which is not set. Set it in besom's .env.`);
 }
 
 async function* checkArchives(config: Config): Check {

@@ -32,7 +32,7 @@ function describeItem(item: LaneItem): string {
   if (item.kind === "message") return overheardText(item);
   if (item.kind === "command") return `/${item.name} ${item.argument}`;
   if (item.kind === "file") return `The file ${item.name}`;
-  if (item.kind === "task" || item.kind === "note" || item.kind === "text" || item.kind === "edit") return item.text;
+  if ("text" in item) return item.text;
   return ITEM_LABELS[item.kind];
 }
 
@@ -49,9 +49,10 @@ export async function waitingPage(page: Page): Promise<Html> {
   const only = page.query.get("chat") || undefined;
   const { states, damaged } = await page.store.survey(only ? [only] : undefined);
   states.sort((a, b) => a.chat.id.localeCompare(b.chat.id));
-  const [queued, tasks, deadLetters] = await Promise.all([
+  const [queued, tasks, jobs, deadLetters] = await Promise.all([
     page.monitor.backlogs(only),
     Promise.all(states.map(({ chat }) => page.tasks.all(chat.id))),
+    Promise.all(states.map(({ chat }) => page.jobs.all(chat.id))),
     Promise.all(states.map(({ chat }) => page.monitor.deadLetters(chat.id))),
   ]);
   const all = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
@@ -117,6 +118,12 @@ export async function waitingPage(page: Page): Promise<Html> {
         turn.phase.kind === "approval" && ", awaits an approval",
         turn.phase.kind === "awaitingCompaction" && ", awaits a compaction",
       ],
+    ]),
+    section("Jobs", ["Started by", "Since", "Job"], jobs.flat(), (job) => [
+      chatCell(job.chat.id),
+      name(job.sender.name),
+      timestamp(page, job.startedAt),
+      [badge(`${job.kind} ${job.number}`), text(clip(job.title, ITEM_CHARS))],
     ]),
     section("Queues", ["Lane", "Items", "Oldest first"], queued, backlogCells),
     section("Compactions", ["State"], compacting, (state) => [chatCell(state.chat.id), compactionOf(page, state)]),

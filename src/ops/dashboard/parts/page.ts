@@ -7,6 +7,7 @@ import { type ChatState, newSession, type Session } from "../../../chat/state.js
 import type { ChatStore } from "../../../chat/store/store.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
 import { buildView, type View } from "../../../context/view.js";
+import type { JobStore } from "../../../jobs/store.js";
 import type { TaskStore } from "../../../schedule/store.js";
 import type { Ledger } from "../../../usage/ledger-store.js";
 import type { MonitorStore } from "../../store/monitor.js";
@@ -16,6 +17,7 @@ export type DashboardDeps = {
   store: ChatStore;
   monitor: MonitorStore;
   tasks: TaskStore;
+  jobs: JobStore;
   ledger: Ledger;
   timeZone: string;
   log: Logger;

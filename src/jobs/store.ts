@@ -1,0 +1,98 @@
+// Each chat's running jobs, in a hash of its own. A job that has ended leaves nothing here.
+
+import type { Redis } from "ioredis";
+import { parseStored } from "../../common/json.js";
+import { chatKey, key, type Write } from "../../queue/keys.js";
+import { channelName } from "../../queue/signals.js";
+import { type Job, jobSchema, type Progress, progressSchema } from "./job.js";
+
+/** A set of the chats that have jobs, and of some whose last job has just ended. */
+export const CHATS_WITH_JOBS_KEY = key("chats-with-jobs");
+export const jobsKey = (chatId: string): string => chatKey(chatId, "jobs");
+export const jobProgressKey = (chatId: string): string => chatKey(chatId, "job-progress");
+export const jobCountKey = (chatId: string): string => chatKey(chatId, "job-count");
+
+/**
+ * KEYS: jobs. ARGV: id, 1 if the job must exist or 0 if it must not, then each write as its length and its words.
+ * Returns whether it wrote. A full Redis still lets accepted work be recorded.
+ */
+const WRITE_IF = `#!lua flags=allow-oom
+if redis.call('HEXISTS', KEYS[1], ARGV[1]) ~= tonumber(ARGV[2]) then return 0 end
+local at = 3
+while at <= #ARGV do
+  local last = at + tonumber(ARGV[at])
+  redis.call(unpack(ARGV, at + 1, last))
+  at = last + 1
+end
+return 1`;
+
+/** KEYS: jobs, the chats with jobs. ARGV: chat. */
+const UNLIST_IF_EMPTY = `#!lua flags=allow-oom
+if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('SREM', KEYS[2], ARGV[1]) end`;
+
+export const listChat = (chatId: string): Write => ["SADD", CHATS_WITH_JOBS_KEY, chatId];
+
+export const addJob = (job: Job): Write[] => [
+  ["HSET", jobsKey(job.chat.id), job.id, JSON.stringify(job)],
+  listChat(job.chat.id),
+];
+
+export const removeJob = ({ chat, id }: Job): Write[] => [
+  ["HDEL", jobsKey(chat.id), id],
+  ["HDEL", jobProgressKey(chat.id), id],
+];
+
+export class JobStore {
+  constructor(private readonly redis: Redis) {}
+
+  nextNumber(chatId: string): Promise<number> {
+    return this.redis.incr(jobCountKey(chatId));
+  }
+
+  /** Stores the job together with `more`. Does nothing if it is there already. */
+  async add(job: Job, more: Write[]): Promise<void> {
+    await this.#writeIf(job, false, [...addJob(job), ...more]);
+  }
+
+  /** Removes the job together with `more`. Of several callers only one gets true, and the others write nothing. */
+  remove(job: Job, more: Write[]): Promise<boolean> {
+    return this.#writeIf(job, true, [...removeJob(job), ...more]);
+  }
+
+  async has({ chat, id }: Job): Promise<boolean> {
+    return (await this.redis.hexists(jobsKey(chat.id), id)) === 1;
+  }
+
+  /** Oldest first. */
+  async all(chatId: string): Promise<Job[]> {
+    const stored = await this.redis.hvals(jobsKey(chatId));
+    return stored.map((json) => parseStored(jobSchema, json, jobsKey(chatId))).sort((a, b) => a.number - b.number);
+  }
+
+  async setProgress(job: Job, progress: Progress): Promise<void> {
+    await this.#writeIf(job, true, [["HSET", jobProgressKey(job.chat.id), job.id, JSON.stringify(progress)]]);
+  }
+
+  async progress({ chat, id }: Job): Promise<Progress> {
+    const json = await this.redis.hget(jobProgressKey(chat.id), id);
+    return json === null ? { text: "" } : parseStored(progressSchema, json, jobProgressKey(chat.id));
+  }
+
+  chatIds(): Promise<string[]> {
+    return this.redis.smembers(CHATS_WITH_JOBS_KEY);
+  }
+
+  async unlistIfEmpty(chatId: string): Promise<void> {
+    await this.redis.eval(UNLIST_IF_EMPTY, 2, jobsKey(chatId), CHATS_WITH_JOBS_KEY, chatId);
+  }
+
+  async hasListener(channel: string): Promise<boolean> {
+    const [, count] = await this.redis.pubsub("NUMSUB", channelName(this.redis, channel));
+    return Number(count) > 0;
+  }
+
+  async #writeIf({ chat, id }: Job, exists: boolean, writes: Write[]): Promise<boolean> {
+    const words = writes.flatMap((write) => [write.length, ...write]);
+    return (await this.redis.eval(WRITE_IF, 1, jobsKey(chat.id), id, Number(exists), ...words)) === 1;
+  }
+}

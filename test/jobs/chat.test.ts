@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import { answer, askUntilQuestion, fetchOf, inGroup, lastResult, loopbackWeb, mention } from "../agent/helpers.js";
+import { use } from "../support/script.js";
+import { until } from "../support/until.js";
+import { GUEST, OWNER, startWorld } from "../support/world.js";
+import { sleepers } from "../tools/sleepers.js";
+
+const exec = (command) => use("exec", { command });
+const settings = { tools: { ...loopbackWeb.tools, exec: { confine: false } } };
+
+test("a job outlasts /stop, and its button cancels it at once, for those who may", async () => {
+  const world = await startWorld({ settings });
+  const { sleep, count } = sleepers();
+  const question = await askUntilQuestion(world, [exec(`${sleep} & echo serving`)], { extra: mention });
+  expect(lastResult(await answer(world, question, "Approve"))).toContain("goes on as job 1");
+  await world.send("/stop", { extra: inGroup, awaits: /Still running: 1 job/ });
+
+  const list = await world.send("/jobs", { user: GUEST, extra: inGroup, awaits: /^Job 1 .*\n +serving/ });
+  world.telegram.press(GUEST, list, "Cancel 1");
+  await world.sees(/Job 1 goes on: ask User100/);
+  expect(count()).toBe(1);
+
+  world.script.push(exec("true"));
+  const open = await world.send("@besom_bot more", { extra: mention, awaits: /Run this command/ });
+  world.telegram.press(OWNER, list, "Cancel 1");
+  await world.sees(/Cancelled: Job 1/);
+  await until(() => count() === 0);
+  await answer(world, open, "Deny");
+  const { body } = await world.ask("@besom_bot and now?", { extra: mention });
+  expect(JSON.stringify(body.messages)).toContain("The user cancelled job 1");
+});
+
+test("an allowance for any arguments covers no chain, and no path outside that a page may have chosen", async () => {
+  const world = await startWorld({ settings });
+  await answer(world, await askUntilQuestion(world, [exec("echo one")]), "Always allow echo …");
+  await world.send("/allowed", { awaits: /any arguments, unconfined: echo …/ });
+  expect(lastResult(await world.ask("again", { steps: [exec("echo ../two")] }))).toContain("../two");
+
+  const chained = await askUntilQuestion(world, [exec("echo one; id")]);
+  expect(chained.buttons.map(({ text }) => text)).toEqual(["Approve", "Always allow", "Deny"]);
+  await answer(world, chained, "Deny");
+
+  await answer(world, await askUntilQuestion(world, [await fetchOf("a page")]), "Approve");
+  const again = await askUntilQuestion(world, [exec("echo three"), exec("echo ../two")]);
+  expect(again.text).toMatch(/^Asking again: outside text may be behind these arguments.*\.\.\/two$/s);
+});
