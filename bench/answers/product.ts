@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HOUR_MS } from "../../common/dates.js";
 import { startTelegram } from "../../test/fakes/telegram.js";
-import { buildProduct, startProcess } from "../../test/support/process.js";
+import { copyProduct, startProcess } from "../../test/support/process.js";
 import { startRedis } from "../../test/support/redis.js";
 import { until } from "../../test/support/until.js";
 import type { Setup } from "./setup.js";
@@ -29,7 +29,7 @@ function isForReply({ messages, input, max_tokens, options }): boolean {
 
 export async function startProduct({ settings, env }: Setup, startAt: number, program?: string) {
   const home = mkdtempSync(join(tmpdir(), "besom-answers-"));
-  const main = program ?? (await buildProduct(mkdtempSync(join(home, "build-"))));
+  const main = program ?? copyProduct(mkdtempSync(join(home, "build-")));
   const [telegram, server] = await Promise.all([startTelegram(), startRedis()]);
   const channels = { telegram: { apiRoot: telegram.url, owners: [USER], sendsPerSecond: 0 } };
   writeFileSync(join(home, "config.json5"), JSON.stringify({ ...settings, channels }));

@@ -10,7 +10,7 @@ import { loadConfig } from "../../src/ops/settings/load.js";
 import { startAnthropic } from "../../test/fakes/anthropic.js";
 import { startDiscord } from "../../test/fakes/discord.js";
 import { startTelegram } from "../../test/fakes/telegram.js";
-import { buildProduct } from "../../test/support/process.js";
+import { copyProduct } from "../../test/support/process.js";
 import { FLUSHED_NOTE, kindOf, summaryFor, use } from "../../test/support/script.js";
 
 export const KEY = "sk-ant-bench-key";
@@ -20,7 +20,7 @@ const folder = mkdtempSync(join(tmpdir(), "besom-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
 export const newFolder = () => mkdtempSync(join(folder, "part-"));
 
-const program = process.env.BENCH_PROGRAM ?? (await buildProduct(newFolder()));
+const program = process.env.BENCH_PROGRAM ?? copyProduct(newFolder());
 const [probe, usageFile] = [join(folder, "probe.cjs"), join(folder, "usage.json")];
 writeFileSync(
   probe,

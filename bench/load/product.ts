@@ -9,7 +9,7 @@ import { loadConfig } from "../../src/ops/settings/load.js";
 import { type FakeAnswer, type FakeRequest, startAnthropic } from "../../test/fakes/anthropic.js";
 import { startTelegram } from "../../test/fakes/telegram.js";
 import { silentLog } from "../../test/support/log.js";
-import { buildProduct, type Patch } from "../../test/support/process.js";
+import { copyProduct, type Patch } from "../../test/support/process.js";
 import { FLUSHED_NOTE, kindOf, summaryFor, use } from "../../test/support/script.js";
 import { until } from "../../test/support/until.js";
 
@@ -50,7 +50,7 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
     ...variables,
   };
   mkdirSync(join(home, "build"));
-  const main = await buildProduct(join(home, "build"), patches);
+  const main = copyProduct(join(home, "build"), patches);
   async function launch() {
     const polls = telegram.polls;
     const started = spawn(process.execPath, [main, "start"], { env, stdio: "inherit" });

@@ -3,7 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { buildProduct } from "../support/process.js";
+import { copyProduct } from "../support/process.js";
 import { kindOf } from "../support/script.js";
 import { until } from "../support/until.js";
 import { type Cluster, type Role, startCluster } from "./cluster.js";
@@ -114,7 +114,7 @@ async function settle(cluster: Cluster): Promise<void> {
 export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
   const places = placesFor(plan.chats);
   mkdirSync(join(folder, "build"));
-  const program = await buildProduct(join(folder, "build"), plan.without ? [SAFEGUARDS[plan.without]] : []);
+  const program = copyProduct(join(folder, "build"), plan.without ? [SAFEGUARDS[plan.without]] : []);
   const cluster = await startCluster({ program, folder, access: accessFor(places), settings: SETTINGS });
   const presses = diceFor(plan.seed, "presses");
   const pressing = setInterval(() => pressButtons(cluster, places, presses), PRESS_EVERY_MS);

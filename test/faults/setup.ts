@@ -1,7 +1,6 @@
-import { beforeAll } from "vitest";
-import { START_LIMIT_MS, startCluster } from "../chaos/cluster.js";
+import { program } from "../../scripts/setup.mjs";
+import { startCluster } from "../chaos/cluster.js";
 import { tempFolder } from "../support/folder.js";
-import { buildProduct } from "../support/process.js";
 import { wordsOf } from "../support/script.js";
 import { until } from "../support/until.js";
 
@@ -9,13 +8,8 @@ export const [OWNER, ANN, BOB] = [100, 201, 202];
 
 export const lastWords = ({ body }) => wordsOf(body.messages.at(-1));
 
-/** Call it once in a file. It gives what starts real processes in the given roles, for the length of a test. */
+/** Gives what starts real processes in the given roles, for the length of a test. */
 export function useProcesses() {
-  let program;
-  beforeAll(async () => {
-    program = await buildProduct(tempFolder());
-  }, START_LIMIT_MS);
-
   return async ({ onTestFinished }, roles, options = {}) => {
     const folder = tempFolder();
     const access = { telegram: { owners: [OWNER], allowFrom: [ANN, BOB] } };

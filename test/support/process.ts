@@ -1,21 +1,21 @@
-// The product as real child processes, run from a build of the caller's own.
-import { execFile, spawn } from "node:child_process";
+// The product as real child processes.
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import { buildIfStale } from "../../scripts/setup.mjs";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 export type Patch = { file: string; from: string; to: string };
 export type LogLine = { level: number; msg: string; time: number; [field: string]: unknown };
 
-/** Compiles the product into `folder`, and resolves to its program. Each patch changes that copy alone. */
-export async function buildProduct(folder: string, patches: Patch[] = []): Promise<string> {
-  const compiler = join(ROOT, "node_modules", ".bin", "tsc");
-  await promisify(execFile)(compiler, ["-p", ROOT, "--noCheck", "--outDir", join(folder, "dist")]);
+/** Copies the built product into `folder`, and returns its program. Each patch changes that copy alone. */
+export function copyProduct(folder: string, patches: Patch[] = []): string {
+  buildIfStale();
+  cpSync(join(ROOT, "dist"), join(folder, "dist"), { recursive: true });
   copyFileSync(join(ROOT, "package.json"), join(folder, "package.json"));
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   for (const { file, from, to } of patches) {

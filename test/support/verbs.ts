@@ -2,20 +2,16 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, onTestFinished } from "vitest";
+import { onTestFinished } from "vitest";
+import { program } from "../../scripts/setup.mjs";
 import { ChatStore } from "../../src/chat/store/store.js";
 import { openBase } from "../../src/cli/wiring/base.js";
 import { loadConfig } from "../../src/ops/settings/load.js";
 import { tempFolder } from "./folder.js";
 import { recordingLog } from "./log.js";
-import { buildProduct } from "./process.js";
 
-/** Call at the top of a test file. Gives a function that runs one command on a home. */
+/** Gives a function that runs one command on a home. */
 export function useCommandLine() {
-  let program: string;
-  beforeAll(async () => {
-    program = await buildProduct(tempFolder());
-  });
   const besom = (root: string, words: string[], env = {}) =>
     new Promise<{ code: number; out: string; err: string }>((resolve) => {
       const options = {
