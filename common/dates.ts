@@ -26,3 +26,10 @@ export function localTime(at: number, timeZone: string): string {
 
 /** `2027-01-02`. */
 export const localDay = (at: number, timeZone: string): string => localTime(at, timeZone).slice(4, 14);
+
+/** A zone as people name it. IANA's `Etc/GMT-9` is nine hours ahead. */
+export const zoneName = (timeZone: string): string =>
+  timeZone.replace(/^Etc\/GMT([+-])/, (_, sign) => (sign === "-" ? "UTC+" : "UTC-"));
+
+/** `Sat 2027-01-02 09:30 (Asia/Seoul)`. */
+export const zonedTime = (at: number, timeZone: string): string => `${localTime(at, timeZone)} (${zoneName(timeZone)})`;

@@ -94,6 +94,8 @@ export type DueTask = Received & {
   untrusted?: boolean;
   /** The id of the recurring task that this is one run of. */
   runOf?: string;
+  /** In a group, those whom it is for. */
+  mentions?: Person[];
 };
 
 /** A command or a delegated task that went on beside the chat has ended. `sender` is who started it. */

@@ -1,5 +1,6 @@
 // A chat's turn as a run of the loop: its request, fallbacks and failures, and what the chat is shown.
 
+import { timeZoneOf } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { considerCompaction } from "../compaction/start.js";
@@ -138,7 +139,7 @@ async function request(
   if (!turn.steps && !turn.model && offersTools !== profile.model.traits.tools) await renewPrefix(context);
   if (needsRoom(chat, profile)) return void (await makeRoom(context, profile));
 
-  const delay = delayNotice(turn, settings.agents.defaults.userTimezone);
+  const delay = delayNotice(turn, timeZoneOf(state, settings));
   const view = delay ? viewWith(chat.entries, delay) : chat.view;
   const inputs = costInputsOf(profile, state, view);
   const ttl = inputs ? chooseTtl(state.cacheStats, inputs) : "5m";

@@ -30,6 +30,7 @@ export async function chatToolHost(context: TurnContext, signal: AbortSignal): P
       address,
       asker: await askerNow(context),
       areGiven: givenInChat(chat),
+      ownZone: chat.state.timeZone,
       workspace: chat.workspace,
       mediaFolder: chat.mediaFolder,
       maxPdfPages: maxPdfPages(profile),

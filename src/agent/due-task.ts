@@ -18,7 +18,7 @@ export const wasShown = ({ shownTasks = [] }: ChatState, task: DueTask): boolean
 /** `role` is unset if whoever set the task has been shut out since. */
 export function showTask(chat: ChatTransaction, task: DueTask, role: Role | undefined): void {
   chat.state.shownTasks = [...(chat.state.shownTasks ?? []), keyOf(task)];
-  if (role) chat.say(task.address, plain(dueNow(task.text)));
+  if (role) chat.say(task.address, { ...plain(dueNow(task.text)), mentions: task.mentions });
 }
 
 /** Call when the task leaves the inbox. True if its text was shown. */

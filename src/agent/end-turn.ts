@@ -34,15 +34,18 @@ export function closeDigestOffer(chat: ChatTransaction): void {
   suspension.offer = undefined;
 }
 
+export const mentioning = (post: Post, mentions: Turn["mentions"]): Post =>
+  post.kind === "text" ? { ...post, mentions } : post;
+
 /** `unrunResult` is the result of each call that has not started. */
 export function endTurn(context: ReplyContext, last: Post, unrunResult = "Not run: the turn ended first."): void {
   const { chat, meter } = context;
-  const { phase, settles, startedAt } = chat.turn;
+  const { phase, settles, startedAt, mentions } = chat.turn;
   for (const call of newestStep(chat.view.items).open)
     refuseCall(chat, call, phase.kind === "running" && phase.callId === call.id ? OUTCOME_UNKNOWN : unrunResult);
   closeApproval(chat, "Withdrawn.");
   closeDigestOffer(chat);
-  postReply(context, { ...last, settles });
+  postReply(context, { ...mentioning(last, mentions), settles });
   if (last.kind === "text" && /[?？؟]/.test(last.text)) buryQuestions(chat.state);
   chat.state.turn = undefined;
   meter({ kind: "turn", ms: Date.now() - startedAt });

@@ -107,7 +107,7 @@ async function takeIn(
   for (const ask of asks) {
     if (ask.kind === "ended") continue;
     const options = { mediaFolder, workspace, traits, maxChars: maxCharsFor(ask, profile), signal: chat.lease.signal };
-    taken.push({ ask, ...(await attachments.take(ask, options)) });
+    taken.push({ ask, ...(await attachments.take(ask, { ...options, ownZone: state.timeZone })) });
   }
 
   await edit();
@@ -165,6 +165,7 @@ export async function openTurn(context: OpenContext, asks: Ask[], order: number)
     asker,
     purpose: newest.kind === "task" ? "schedule" : "reply",
     task: newest.kind === "task" ? { text: newest.text, untrusted: newest.untrusted, runOf: newest.runOf } : undefined,
+    mentions: newest.kind === "task" ? newest.mentions : undefined,
     startedAt,
     steps: 0,
     recoveries: 0,

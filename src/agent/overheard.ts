@@ -52,7 +52,7 @@ export async function joinOverheard(
     const stored = { chatId: chat.id, stamp, session: OVERHEARD, entry };
     const words = scrubText(entry.text, (part) => forgotten.hidesStored(stored, part));
     const said = { ...entry, text: abridge(words, budget / 3, gap) };
-    const text = frameMessage(said, { timeZone: settings.userTimezone, group: true });
+    const text = frameMessage(said, { timeZone: settings.userTimezone, ownZone: chat.state.timeZone, group: true });
     room -= textTokens(text);
     if (room < 0) break;
     texts.unshift(text);

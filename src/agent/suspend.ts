@@ -2,7 +2,7 @@
 // back, or for room in a chat that no summary could shorten.
 
 import { randomUUID } from "node:crypto";
-import { HOUR_MS, localTime, MINUTE_MS } from "../../common/dates.js";
+import { HOUR_MS, MINUTE_MS, zonedTime } from "../../common/dates.js";
 import { type DueTask, mayShareTurn } from "../../queue/messages.js";
 import { hasOverflowed, type Suspension, suspensionOf, type Turn } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
@@ -11,7 +11,7 @@ import type { Failed } from "../chat/upkeep-jobs.js";
 import type { Aside } from "../context/entries.js";
 import { enclose, frame } from "../context/frames.js";
 import { postReply, type ReplyContext } from "./context.js";
-import { closeDigestOffer, failTurn, KEPT, missedRun } from "./end-turn.js";
+import { closeDigestOffer, failTurn, KEPT, mentioning, missedRun } from "./end-turn.js";
 
 const LONGEST_WAIT_HOURS = 6;
 /** An answer that breaks off is billed, so an outage of that kind is not waited out in full. */
@@ -106,16 +106,16 @@ export function waitForRoom(context: ReplyContext, { failure, outage, brokenAnsw
 export function delayNotice({ resumedFrom }: Turn, timeZone: string): Aside | undefined {
   const now = Date.now();
   if (now - (resumedFrom?.since ?? now) < NOTABLE_DELAY_MS) return undefined;
-  const text = `It is now ${localTime(now, timeZone)}. You could not answer until now, and the user was told so. What they asked may be out of date.`;
+  const text = `It is now ${zonedTime(now, timeZone)}. You could not answer until now, and the user was told so. What they asked may be out of date.`;
   return { kind: "aside", topic: "timing", text: enclose("notice", text) };
 }
 
 /** A task that falls due behind a suspended turn does not wait for the model. */
 export function sendTaskText(chat: ChatTransaction, task: DueTask, { reason }: Suspension, timeZone: string): void {
   const post = missedRun(chat.state, task, `⚠️ ${reason}`);
-  chat.say(task.address, post);
+  chat.say(task.address, mentioning(post, task.mentions));
   if (post.kind === "nothing") return;
-  const told = `At ${localTime(task.at, timeZone)} this earlier schedule fell due. The user was shown its text, so it needs nothing more.\n${frame("data", task.text)}`;
+  const told = `At ${zonedTime(task.at, timeZone)} this earlier schedule fell due. The user was shown its text, so it needs nothing more.\n${frame("data", task.text)}`;
   chat.append({ kind: "aside", topic: "notice", text: enclose("notice", told) });
 }
 

@@ -30,7 +30,8 @@ export async function prepareCall(
     const { name, input } = intendedCall(call);
     const tool = await toolbox.find(name);
     if (!tool) throw new Error(`There is no tool named ${name} at present.`);
-    const { needs, repeatable } = tool;
+    const { repeatable } = tool;
+    const needs = tool.isMemberTool && context.chat.memberTools ? "member" : tool.needs;
     if (!isAtLeast(context.asker.role, needs)) {
       throw new Error(`Not run: ${name} is only for ${holdersOf(needs)}.`);
     }

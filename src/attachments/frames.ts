@@ -1,6 +1,6 @@
 // Wraps messages and due tasks in the tags that tell the model who said what. Tags in users' text are escaped.
 
-import { localTime } from "../../common/dates.js";
+import { localTime, zonedTime } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
 import type { Attachment, DueTask, InboundMessage, Sender } from "../../queue/messages.js";
 import { enclose, escapeTags, frame } from "../context/frames.js";
@@ -9,7 +9,12 @@ import { FORWARD_MARK } from "../context/provenance.js";
 const MAX_NAME_LENGTH = 80;
 
 type Message = Pick<InboundMessage, "sender" | "text" | "at" | "quote" | "forwardedFrom" | "edited">;
-export type FrameOptions = { timeZone: string; group: boolean };
+/** `timeZone` is the one that the system prompt names, and `ownZone` the chat's own. */
+export type FrameOptions = { timeZone: string; ownZone?: string; group: boolean };
+
+/** Each stamp names a chat's own zone, so that changing it leaves the prompt and all earlier stamps true. */
+const stamp = (at: number, { timeZone, ownZone = timeZone }: FrameOptions): string =>
+  ownZone === timeZone ? localTime(at, timeZone) : zonedTime(at, ownZone);
 
 /** Removes control and direction characters, which can make one name look like another. */
 export const plainName = (name: string): string =>
@@ -18,24 +23,25 @@ export const plainName = (name: string): string =>
 /** Anyone can take any display name, so in a group the id and role say who it really is. */
 const who = ({ name, id, role }: Sender, group: boolean) => ({ from: plainName(name), ...(group && { id, role }) });
 
-export function frameMessage(message: Message, { timeZone, group }: FrameOptions): string {
+export function frameMessage(message: Message, options: FrameOptions): string {
   const { sender, text, at, quote, forwardedFrom, edited } = message;
   const by = quote?.by === "bot" ? "you" : quote?.by;
   const quoted = quote && frame("quote", quote.text, { of: plainName(quote.author), by });
   return enclose("message", [quoted, escapeTags(text)].filter(Boolean).join("\n"), {
-    ...who(sender, group),
-    at: localTime(at, timeZone),
+    ...who(sender, options.group),
+    at: stamp(at, options),
     "forwarded-from": forwardedFrom === undefined ? undefined : plainName(forwardedFrom),
     edited: edited ? "true" : undefined,
   });
 }
 
-export function frameTask({ sender, text, at }: DueTask, now: number, { timeZone, group }: FrameOptions): string {
+export function frameTask({ sender, text, at, mentions }: DueTask, now: number, options: FrameOptions): string {
   const body = `This was scheduled earlier and is due. Do it now, or give the reminder:\n${text}`;
   return frame("schedule", body, {
-    ...who(sender, group),
-    due: localTime(at, timeZone),
-    now: localTime(now, timeZone),
+    ...who(sender, options.group),
+    for: mentions?.map(({ name }) => plainName(name)).join(", ") || undefined,
+    due: stamp(at, options),
+    now: stamp(now, options),
   });
 }
 

@@ -36,7 +36,7 @@ export function createAttachmentReader({ settings, env, log }: ReaderOptions) {
   return {
     /** Safe to repeat. It throws only on abort or a full disk, and does no I/O for plain text that fits. */
     async take(message: InboundMessage | DueTask, options: TakeOptions): Promise<Taken> {
-      const framing = { timeZone, group: message.chat.kind === "group" };
+      const framing = { timeZone, ownZone: options.ownZone, group: message.chat.kind === "group" };
       if (message.kind === "task") {
         const text = frameTask(message, Date.now(), framing);
         return { text: message.text.toWellFormed(), parts: [{ type: "text", text }], problems: [] };
@@ -71,6 +71,8 @@ type TakeOptions = {
   mediaFolder: string;
   workspace: string;
   traits: ModelTraits;
+  /** Set if the chat has a time zone of its own. */
+  ownZone?: string;
   /** The most that is shown of a message's text, and of all its attachments together. */
   maxChars: number;
   signal: AbortSignal;

@@ -6,6 +6,7 @@ import { MINUTE_MS } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
 import type { Address, Chat, Sender } from "../../queue/messages.js";
 import { EFFORTS } from "../config/agent.js";
+import type { Settings } from "../config/schema.js";
 import { cacheStatsSchema, NEW_CACHE_STATS } from "../context/economy/cache-stats.js";
 import { COMPACTION_REASONS } from "../context/entries.js";
 import { OVERHEARD } from "./transcripts.js";
@@ -16,7 +17,8 @@ const TITLE_LENGTH = 60;
 
 const [number, text, flag] = [z.number(), z.string(), z.boolean()];
 const role = z.enum(["owner", "guest", "member"]);
-export const senderSchema: z.ZodType<Sender> = z.object({ id: text, name: text, role });
+export const personSchema = z.object({ id: text, name: text });
+export const senderSchema: z.ZodType<Sender> = personSchema.extend({ role });
 export const addressSchema: z.ZodType<Address> = z.record(text, z.union([text, number, flag]).optional());
 export const chatSchema: z.ZodType<Chat> = z.object({
   id: text,
@@ -114,6 +116,8 @@ const turn = z.object({
   purpose: z.enum(["reply", "schedule"]),
   /** The reminder or schedule that it runs. */
   task: z.object({ text, untrusted: flag.optional(), runOf: text.optional() }).optional(),
+  /** Those whom that is for. Its last message notifies them. */
+  mentions: z.array(personSchema).optional(),
   /** How the jobs ended whose reports it is to pass on. The user is shown this if the turn fails. */
   endedJobs: z.array(text).optional(),
   /** Its messages hold a forward or an attachment, which people often comment on in a message of its own. */
@@ -199,6 +203,8 @@ export const stateSchema = z.object({
   /** Set by `/model` and `/think`. */
   model: text.optional(),
   effort: z.enum(EFFORTS).optional(),
+  /** Set by `/timezone`. */
+  timeZone: text.optional(),
   /** The fallback that answered last, while the chat's model is down. */
   fallback: text.optional(),
   // Statistics are learnt again, so damage to them need not stop the chat.
@@ -238,6 +244,9 @@ export type JobQuestion = z.infer<typeof jobQuestion>;
 export type Suspension = z.infer<typeof suspension>;
 export type PendingCompaction = z.infer<typeof pendingCompaction>;
 export type PendingForget = z.infer<typeof pendingForget>;
+
+export const timeZoneOf = ({ timeZone }: Pick<ChatState, "timeZone">, { agents }: Settings): string =>
+  timeZone ?? agents.defaults.userTimezone;
 
 /** The turn, unless it is suspended. */
 export const activeTurn = ({ turn }: ChatState): Turn | undefined =>

@@ -10,6 +10,8 @@ export type ChatLogs = {
   /** Changes when stored entries are deleted or restored. Whatever was derived from them must then be made anew. */
   stamp: string;
   logs: SessionLog[];
+  /** Set if the chat has one of its own. */
+  timeZone?: string;
 };
 
 export const retractedIn = (logs: readonly SessionLog[], session: number): RetractedRange[] | undefined =>

@@ -54,7 +54,7 @@ verb("chat", "talk to the agent in this terminal, or through a pipe")
   .option("--offline", "use the built-in stand-in, which is no language model")
   .action(async (options) => (await import("./verbs/chat.js")).chat(await config(), options));
 
-verb("init", "set the tokens, the key and the owner, checking each")
+verb("init", "set the tokens, the key, the owner and the time zone, checking each")
   .option("--model <name>", "make this the default model, such as ollama/qwen3:8b")
   .action(async (options) => (await import("./verbs/init/init.js")).init(await environment(), options));
 

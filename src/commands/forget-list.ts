@@ -5,6 +5,7 @@ import { localTime } from "../../common/dates.js";
 import { counted } from "../../common/format.js";
 import { clip, oneLine } from "../../common/text.js";
 import { type Button, holdersOf, type InboundPress, isAtLeast, type Sender } from "../../queue/messages.js";
+import { timeZoneOf } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import type { ListedTombstone } from "../memory/forget/forgetting.js";
 import { STARTUP_FILES } from "../workspace/paths.js";
@@ -32,7 +33,7 @@ async function listOf(
   const isGroup = chat.state.chat.kind === "group";
   const { rows, footer, buttons } = pageOf(all, page, (to) => `forgotten:${message}:${to}`);
   function describe({ words, at, asker, files }: ListedTombstone): string {
-    const when = localTime(at, settings.agents.defaults.userTimezone);
+    const when = localTime(at, timeZoneOf(chat.state, settings));
     // Everyone in a group reads the answer, and the words may be the secret itself.
     const what = isGroup ? `Asked by ${clip(oneLine(asker?.name ?? "someone"), 30)}` : `"${clip(words, 80)}"`;
     return `${what}, ${when}${files.length ? `, ${counted(files.length, "line")} of the notes` : ""}`;

@@ -115,7 +115,7 @@ async function change(
   const at = Date.now();
   if (text !== undefined) await memory.appendNotes({ workspace, chatId: chat.id, notes: [text], at });
   const outcome = await memory.notebook
-    .retire({ workspace, words: note.text, successor: text, at, editable })
+    .retire({ workspace, chatId: chat.id, words: note.text, successor: text, at, editable })
     .catch(refused);
   const old = clip(note.text, 700);
   if (outcome.kind !== "retired" && outcome.kind !== "handwritten") {

@@ -17,7 +17,7 @@ export const sample: WriterCommand = {
     if (!chat.state.session.lastSeq) await renewPrefix(context);
     const exchanges = sampleConversation();
     for (const { user: text, assistant } of exchanges) {
-      const shown = frameMessage({ sender, text, at }, { timeZone, group: false });
+      const shown = frameMessage({ sender, text, at }, { timeZone, ownZone: chat.state.timeZone, group: false });
       chat.append({ kind: "user", sender, text, parts: [{ type: "text", text: shown }] }, at);
       chat.append({ kind: "assistant", content: [{ type: "text", text: assistant }] }, at);
     }

@@ -1,5 +1,6 @@
 import { localTime } from "../../common/dates.js";
 import { counted } from "../../common/format.js";
+import { timeZoneOf } from "../chat/state.js";
 import { FORGOTTEN } from "../memory/text/passages.js";
 import type { ControlCommand } from "./command.js";
 
@@ -14,7 +15,7 @@ export const sessions: ControlCommand = {
     const all = (await store.sessions(state.chat.id))?.sessions ?? [state.session];
     const forgotten = await memory.forgotten(home.workspace(state.chat), state.chat.id);
     const lines = all.slice(-LISTED).map(({ number, startedAt, title, compactions }) => {
-      const when = localTime(startedAt, settings.agents.defaults.userTimezone);
+      const when = localTime(startedAt, timeZoneOf(state, settings));
       const notes = [
         when,
         compactions && counted(compactions, "compaction"),

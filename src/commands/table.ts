@@ -23,6 +23,7 @@ import { stop } from "./stop.js";
 import { summary } from "./summary.js";
 import { tasks } from "./tasks.js";
 import { think } from "./think.js";
+import { timezone } from "./timezone.js";
 import { uncompact } from "./uncompact.js";
 import { undo } from "./undo.js";
 import { unpin } from "./unpin.js";
@@ -32,5 +33,5 @@ import { verbose } from "./verbose.js";
 export const COMMANDS: readonly Command[] = [
   ...[status, stop, retry, undo, newCommand, compact, uncompact, summary, contextCommand],
   ...[pin, pins, unpin, search, memory, forget, sessions, resume],
-  ...[tasks, jobsCommand, usage, verbose, model, think, budget, allowed, pair, help],
+  ...[tasks, jobsCommand, timezone, usage, verbose, model, think, budget, allowed, pair, help],
 ];

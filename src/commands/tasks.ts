@@ -1,5 +1,5 @@
 import { DeliveryStore } from "../../bots/store/delivery.js";
-import { isAtLeast } from "../../queue/messages.js";
+import { timeZoneOf } from "../chat/state.js";
 import { formatTask, formatTasks } from "../schedule/task.js";
 import { CommandError, type ControlCommand, refused } from "./command.js";
 
@@ -9,8 +9,8 @@ export const tasks: ControlCommand = {
   description: "List or cancel reminders and schedules",
   lane: "control",
   needs: "member",
-  async run({ schedules, settings, store, command: { argument, chat, sender } }) {
-    const timeZone = settings.agents.defaults.userTimezone;
+  async run({ schedules, settings, store, state, command: { argument, chat, sender } }) {
+    const timeZone = timeZoneOf(state, settings);
     // Nobody can write in a deleted topic, so its tasks are managed where they now arrive.
     const chatIds = [chat.id, ...(await new DeliveryStore(store.redis).reroutedTo(chat, await store.chatIds()))];
     if (/^(list)?$/i.test(argument)) {
@@ -21,7 +21,6 @@ export const tasks: ControlCommand = {
     }
     const id = argument.match(/^(?:cancel|delete|remove)\s+(\S+)$/i)?.[1];
     if (!id) throw new CommandError("Send /tasks, or /tasks cancel <id>.");
-    if (!isAtLeast(sender.role, "guest")) throw new CommandError("Only users on the allow list can cancel a task.");
     for (const chatId of chatIds) {
       const task = await schedules.cancel(chatId, id, sender).catch(refused);
       if (task) return `Cancelled ${formatTask(task, timeZone)}`;

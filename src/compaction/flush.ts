@@ -102,7 +102,7 @@ export async function flushMemory(caller: CompactionCaller, save: SaveFlush, sig
       await memory.appendNotes({ workspace, chatId: chat.id, notes: texts, at });
       for (const { note: successor, replaces: words, mustBeRelated } of unwritten)
         if (words?.trim() && !isUnverified(successor))
-          await memory.notebook.retire({ workspace, words, successor, at, mustBeRelated });
+          await memory.notebook.retire({ workspace, chatId: chat.id, words, successor, at, mustBeRelated });
       const { hides } = await memory.forgotten(workspace, chat.id);
       notices.push(...unverifiedNotices(texts.filter((note) => !hides(note))));
     } catch (err) {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isTimeZone } from "../../common/time-zones.js";
 import { byteSize, count, duration, durationOrMinutes, nonBlank, section, toggle, usd } from "./values.js";
 
 export const EFFORTS = ["off", "low", "medium", "high"] as const;
@@ -104,14 +105,6 @@ const clockTime = z
   .trim()
   .regex(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$/, 'must be a time of day, such as "08:00"');
 
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
 export const agentDefaults = section({
   model,
   models: z
@@ -142,7 +135,7 @@ export const agentDefaults = section({
     .refine(isTimeZone, 'must be a time zone, such as "Asia/Seoul"')
     .optional()
     .transform((zone) => zone ?? new Intl.DateTimeFormat().resolvedOptions().timeZone)
-    .describe("Dates notes, messages, reminders and budgets. By default the host's."),
+    .describe("Dates budgets, and all else in a chat that has not used `/timezone`. By default the host's."),
   heartbeat: section({
     every: duration.optional().describe('By default 30m; 1h with an Anthropic token. `"0m"` is off.'),
     activeHours: section({

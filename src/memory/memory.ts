@@ -49,6 +49,8 @@ export type NewNotes = {
 export class Memory {
   readonly forgetting: Forgetting;
   readonly notebook: Notebook;
+  /** For chats without one of their own. */
+  timeZone: string;
   readonly #options: MemoryOptions;
   readonly #installer: ModelInstaller | undefined;
   readonly #engine: EngineProcess;
@@ -57,12 +59,17 @@ export class Memory {
   #isClosed = false;
 
   constructor(options: MemoryOptions) {
-    const { redis, transcripts, history, timeZone, embedding, log } = options;
+    const { redis, transcripts, history, embedding, log } = options;
     this.#options = options;
+    this.timeZone = options.timeZone;
     this.#installer = embedding && new ModelInstaller(embedding, log);
     this.#engine = options.engine ?? new EngineProcess(this.#installer?.folder);
     this.forgetting = new Forgetting(redis, transcripts);
-    this.notebook = new Notebook((workspace, work) => this.#withNotesLock(workspace, work), history, timeZone);
+    this.notebook = new Notebook(
+      (workspace, work) => this.#withNotesLock(workspace, work),
+      history,
+      (at, chatId) => this.#dayOf(at, chatId),
+    );
   }
 
   /** Returns how many were added. Duplicates within the day and notes about something forgotten are skipped. */
@@ -73,7 +80,7 @@ export class Memory {
       const { hides } = await this.forgetting.tombstones.stored(workspace);
       const allowedLines = notes.map((note) => note.split("\n").filter((line) => !hides(line)));
       const allowed = allowedLines.map((lines) => lines.join("\n")).filter((note) => !hides(note));
-      return appendToDay(workspace, localDay(at, this.notebook.timeZone), allowed.map(asPlainNote));
+      return appendToDay(workspace, await this.#dayOf(at, chatId), allowed.map(asPlainNote));
     });
   }
 
@@ -85,7 +92,10 @@ export class Memory {
 
   /** A message among its neighbours, or a page of a tool's result or of a long message. */
   async around(request: RefRequest): Promise<string> {
-    return around(request, await this.forgotten(request.workspace, request.chatId), this.#options);
+    return around(request, await this.forgotten(request.workspace, request.chatId), {
+      ...this.#options,
+      timeZone: this.timeZone,
+    });
   }
 
   /** What a new message brings up from the notes and the session's compacted part. It never fails, or waits long. */
@@ -127,6 +137,11 @@ export class Memory {
     this.#isClosed = true;
     await Promise.all([this.#engine.close(), this.#installer?.close()]);
     await within(CLOSE_PATIENCE_MS, this.#pending.ended());
+  }
+
+  async #dayOf(at: number, chatId: string | undefined): Promise<string> {
+    const own = chatId === undefined ? undefined : (await this.#options.transcripts.logs(chatId)).timeZone;
+    return localDay(at, own ?? this.timeZone);
   }
 
   #withNotesLock<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {

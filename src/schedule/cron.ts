@@ -33,7 +33,10 @@ function shortestGap({ fields }: CronExpression): number {
 
 /** Returns the normalized pattern and its first run. If it is invalid, the error says why. */
 export function firstRun(given: string, now: number, timeZone: string): { cron: string; next: number } {
-  const cron = oneLine(given).toLowerCase();
+  // The parser takes names in any case, but `L` and `H` only as capitals.
+  const cron = oneLine(given)
+    .toLowerCase()
+    .replace(/(?<![a-z])[hl](?![a-z])/g, (letter) => letter.toUpperCase());
   if (!/^(\S+( \S+){4}|@(hourly|daily|weekly|monthly|yearly))$/.test(cron)) {
     throw new Error('A cron pattern has five fields: minute, hour, day, month and weekday, such as "0 9 * * 1-5".');
   }

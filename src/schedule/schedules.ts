@@ -1,23 +1,31 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import { PeopleStore } from "../../bots/store/people.js";
 import { DAY_MS } from "../../common/dates.js";
 import type { Bus } from "../../queue/bus.js";
 import { type Drainer, serveLane } from "../../queue/drain.js";
 import type { Lane } from "../../queue/lane.js";
 import type { ChatLease } from "../../queue/lease.js";
-import { type Chat, type DueTask, isAtLeast, type Sender } from "../../queue/messages.js";
+import { type DueTask, isAtLeast, type Person, type Sender } from "../../queue/messages.js";
 import { nextRun } from "./cron.js";
 import { MAX_TASKS, TaskStore } from "./store.js";
 import type { Task } from "./task.js";
-import { ranLate, retime } from "./timing.js";
-import { resolveWhen, type When } from "./when.js";
+import { hasEnded, ranLate, retime } from "./timing.js";
+import { resolveEnd, resolveWhen, type When } from "./when.js";
 
 const MAX_TEXT_LENGTH = 2000;
+/** So that members leave room for each other, and for owners and guests. */
+const MEMBERS_TASKS = { each: 10, all: 30 };
 const CONCURRENCY = 20;
 /** How long a reminder that ran late is kept, in case the clock was ahead and is then corrected. */
 const LATE_KEPT_MS = DAY_MS;
 
-export type NewTask = { callId: string; chat: Chat; sender: Sender; text: string; when: When; untrusted?: boolean };
+export type NewTask = Pick<Task, "chat" | "sender" | "text" | "untrusted" | "ownZone" | "mentions"> & {
+  callId: string;
+  when: When;
+  /** As the user or the model wrote it. */
+  until?: string;
+};
 
 /** Short enough to type. */
 const taskId = (callId: string): string =>
@@ -25,30 +33,43 @@ const taskId = (callId: string): string =>
 
 /** Reminders and recurring tasks, with one timer for each chat. Its errors can be shown to the user. */
 export class Schedules {
-  timeZone: string;
+  #timeZone: string;
   readonly #store: TaskStore;
 
   constructor(private readonly options: { bus: Bus; timeZone: string; log: Logger }) {
-    this.timeZone = options.timeZone;
+    this.#timeZone = options.timeZone;
     this.#store = new TaskStore(options.bus.redis);
   }
 
+  async zoneOf(chatId: string): Promise<string> {
+    return (await this.#store.zoneOfChat(chatId)) ?? this.#timeZone;
+  }
+
+  /** Those in a group whom a name may mean. */
+  peopleNamed(chatId: string, name: string): Promise<Person[]> {
+    return new PeopleStore(this.options.bus.redis).named(chatId, name);
+  }
+
   /** Safe to repeat for one `callId`, even after the task has run. */
-  async add({ callId, chat, sender, text, when, untrusted }: NewTask): Promise<Pick<Task, "id" | "next">> {
+  async add({ callId, when, until: end, ...given }: NewTask): Promise<Pick<Task, "id" | "next" | "until">> {
+    const { chat, sender, text, ownZone } = given;
     const id = taskId(callId);
     const addedFor = await this.#store.receipt(chat.id, id);
     if (addedFor !== undefined) {
       const earlier = await this.#store.get(chat.id, id);
       if (earlier) await this.arm(chat.id);
-      return { id, next: earlier?.next ?? addedFor };
+      return { id, next: earlier?.next ?? addedFor, until: earlier?.until };
     }
     if (!text.trim()) throw new Error("A task needs a text that says what to do.");
     if (text.length > MAX_TEXT_LENGTH) throw new Error(`A task's text may have at most ${MAX_TEXT_LENGTH} characters.`);
+    if (sender.role === "member") await this.#checkMemberHasRoom(chat.id, sender);
+    const timeZone = ownZone ?? (await this.zoneOf(chat.id));
     const setAt = Date.now();
-    const { next, cron } = resolveWhen(when, setAt, this.timeZone);
+    const { next, cron } = resolveWhen(when, setAt, timeZone);
+    const until = end === undefined ? undefined : resolveEnd(end, next, setAt, timeZone);
     const delayMs = "in" in when ? next - setAt : undefined;
-    const timing = { next, cron, setAt, timeZone: cron && this.timeZone, delayMs };
-    const task: Task = { id, chat, sender, text: text.trim().toWellFormed(), untrusted, ...timing };
+    const timing = { next, cron, setAt, timeZone: cron && timeZone, delayMs, until };
+    const task: Task = { id, ...given, text: text.trim().toWellFormed(), ...timing };
     if (!(await this.#store.add(task)))
       throw new Error(`A chat may have at most ${MAX_TASKS} tasks. Cancel one first.`);
     try {
@@ -57,13 +78,20 @@ export class Schedules {
       await this.#store.undoAdd(task);
       throw new Error("The task could not be stored. Try again.", { cause });
     }
-    return { id, next };
+    return { id, next, until };
+  }
+
+  async #checkMemberHasRoom(chatId: string, { id }: Sender): Promise<void> {
+    const ofMembers = (await this.#store.all(chatId)).filter(({ sender }) => sender.role === "member");
+    const { each, all } = MEMBERS_TASKS;
+    if (ofMembers.length >= all || ofMembers.filter(({ sender }) => sender.id === id).length >= each)
+      throw new Error(`A member may have at most ${each} tasks, and all members together ${all}. Cancel one first.`);
   }
 
   /** Soonest first. */
   async list(chatId: string): Promise<Task[]> {
-    const tasks = await this.#store.all(chatId);
-    return tasks.flatMap((task) => retime(task, Date.now(), this.timeZone) ?? []).sort((a, b) => a.next - b.next);
+    const [tasks, timeZone] = await Promise.all([this.#store.all(chatId), this.zoneOf(chatId)]);
+    return tasks.flatMap((task) => retime(task, Date.now(), timeZone) ?? []).sort((a, b) => a.next - b.next);
   }
 
   /** Takes the id as people type it. */
@@ -71,11 +99,14 @@ export class Schedules {
     return this.#store.get(chatId, id.toLowerCase().replace(/^[\s#]+|[\s:.]+$/g, ""));
   }
 
-  /** Resolves to the task, if there was one. Throws a `RangeError` if `by` has a lower role than the task's creator. */
+  /** Resolves to the task, if there was one. Throws a `RangeError` if it is not for `by` to cancel. */
   async cancel(chatId: string, id: string, by?: Sender): Promise<Task | undefined> {
     const task = await this.find(chatId, id);
     if (!task) return undefined;
-    if (by && !isAtLeast(by.role, task.sender.role)) throw new RangeError("Only an owner can cancel an owner's task.");
+    if (by?.role === "member" && by.id !== task.sender.id)
+      throw new RangeError("A member can cancel only their own tasks.");
+    if (by && by.id !== task.sender.id && !isAtLeast(by.role, task.sender.role))
+      throw new RangeError("Only an owner can cancel an owner's task.");
     await this.#store.remove(task);
     return task;
   }
@@ -93,8 +124,8 @@ export class Schedules {
   }
 
   setTimeZone(timeZone: string): void {
-    if (timeZone === this.timeZone) return;
-    this.timeZone = timeZone;
+    if (timeZone === this.#timeZone) return;
+    this.#timeZone = timeZone;
     this.#wakeAll();
   }
 
@@ -121,6 +152,7 @@ export class Schedules {
     const { chatId, items } = lease;
     if (items.length) await lease.commit([], items);
     const now = Date.now();
+    const timeZone = await this.zoneOf(chatId);
     const wakeTimes: number[] = [];
     for (const task of await this.#store.late(chatId)) {
       const keptUntil = (task.ranAt ?? 0) + LATE_KEPT_MS;
@@ -129,17 +161,17 @@ export class Schedules {
       else wakeTimes.push(keptUntil);
     }
     for (const task of (await this.#store.all(chatId)).sort((a, b) => a.next - b.next)) {
-      const wakeAt = await this.#runIfDue(task, now);
+      const wakeAt = await this.#runIfDue(task, now, timeZone);
       if (wakeAt !== undefined) wakeTimes.push(wakeAt);
     }
     return wakeTimes.length ? Math.min(...wakeTimes) : undefined;
   }
 
   /** Resolves to when the task must be checked again. After several missed runs, it runs only once. */
-  async #runIfDue(stored: Task, now: number): Promise<number | undefined> {
-    const task = retime(stored, now, this.timeZone);
+  async #runIfDue(stored: Task, now: number, chatZone: string): Promise<number | undefined> {
+    const task = retime(stored, now, chatZone);
     if (!task) return void (await this.#store.remove(stored));
-    const { chat, sender, text, next, cron, untrusted, ranAt } = task;
+    const { chat, sender, text, next, cron, untrusted, ranAt, mentions, ownZone: timeZone = chatZone } = task;
     if (next > now) {
       await this.#store.replace(stored, task);
       return next;
@@ -148,9 +180,10 @@ export class Schedules {
     const id = `task-${task.id}-${next}${ranAt === undefined ? "" : `-${ranAt}`}`;
     const runOf = cron === undefined ? undefined : task.id;
     const due: DueTask = { kind: "task", id, chat, sender, address: chat.address, at: next, text, untrusted, runOf };
-    await this.options.bus.lane("inbox").push(chat.id, id, due);
+    await this.options.bus.lane("inbox").push(chat.id, id, { ...due, mentions });
     if (cron !== undefined) {
-      const following = nextRun(cron, now, this.timeZone);
+      const following = nextRun(cron, now, timeZone);
+      if (hasEnded(task, following, timeZone)) return void (await this.#store.remove(task));
       await this.#store.replace(stored, { ...task, next: following, ranAt: now });
       return following;
     }

@@ -3,10 +3,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { parseStored } from "../../common/json.js";
+import { isRecord, parseJson, parseStored } from "../../common/json.js";
 import { upgradeRecord } from "../../queue/format.js";
 import { chatKey, key, PREFIX } from "../../queue/keys.js";
-import { CHATS_KEY } from "../chat/store/keys.js";
+import { CHATS_KEY, stateKey } from "../chat/store/keys.js";
 import { type Task, taskSchema } from "./task.js";
 
 export const MAX_TASKS = 50;
@@ -62,6 +62,12 @@ export class TaskStore {
   async get(chatId: string, id: string): Promise<Task | undefined> {
     const stored = await this.redis.hget(tasksKey(chatId), id);
     return stored === null ? undefined : parseTask(stored, tasksKey(chatId));
+  }
+
+  /** Reads only this field, so that damage to the rest of the chat's state holds up no task. */
+  async zoneOfChat(chatId: string): Promise<string | undefined> {
+    const state = parseJson((await this.redis.get(stateKey(chatId))) ?? "{}");
+    return isRecord(state) && typeof state.timeZone === "string" ? state.timeZone : undefined;
   }
 
   all(chatId: string): Promise<Task[]> {

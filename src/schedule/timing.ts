@@ -43,13 +43,20 @@ function retimeRecurring(task: Task, cron: string, now: number, timeZone: string
   return { ...task, next, timeZone, setAt: task.setAt ?? since };
 }
 
+export const hasEnded = ({ until }: Task, next: number, timeZone: string): boolean =>
+  until !== undefined && wallTimeAt(next, timeZone) > until;
+
 /**
  * The task with its next run corrected. Undefined for a reminder that has run, was restored because the clock went
- * back, and is not needed now that the clock has gone forward again.
+ * back, and is not needed now that the clock has gone forward again; and for a task that is past its end.
  */
 export function retime(task: Task, now: number, timeZone: string): Task | undefined {
   const { cron, setAt = 0, ranAt, delayMs, next } = task;
-  if (cron !== undefined) return retimeRecurring(task, cron, now, timeZone);
+  if (cron !== undefined) {
+    const zone = task.ownZone ?? timeZone;
+    const retimed = retimeRecurring(task, cron, now, zone);
+    return hasEnded(task, retimed.next, zone) ? undefined : retimed;
+  }
   if (ranAt !== undefined) return now < ranAt ? task : undefined;
   if (delayMs === undefined) return task;
   return { ...task, next: now < setAt ? Math.min(next, now + delayMs) : setAt + delayMs };

@@ -1,7 +1,7 @@
-import { DAY_MS, localDay, localTime } from "../../common/dates.js";
+import { DAY_MS, localDay, localTime, zonedTime, zoneName } from "../../common/dates.js";
 import { oneLine } from "../../common/text.js";
 import { duration } from "../config/values.js";
-import { instantsOf } from "./clock.js";
+import { instantsOf, wallTimeAt } from "./clock.js";
 import { firstRun } from "./cron.js";
 
 const MAX_YEARS_AHEAD = 10;
@@ -39,7 +39,15 @@ function parseDelay(text: string): number {
 export function resolveWhen(when: When, now: number, timeZone: string): { next: number; cron?: string } {
   if ("cron" in when) return firstRun(when.cron, now, timeZone);
   const next = "at" in when ? parseTime(when.at, now, timeZone) : now + parseDelay(when.in);
-  if (next <= now) throw new Error(`That time has passed: it is now ${localTime(now, timeZone)} in ${timeZone}.`);
+  if (next <= now)
+    throw new Error(`That time has passed: it is now ${localTime(now, timeZone)} in ${zoneName(timeZone)}.`);
   if (next > now + MAX_YEARS_AHEAD * 366 * DAY_MS) throw new Error(`That is more than ${MAX_YEARS_AHEAD} years ahead.`);
   return { next };
+}
+
+/** The wall time after which a recurring task runs no more. A day alone counts to its end. */
+export function resolveEnd(text: string, firstRun: number, now: number, timeZone: string): number {
+  const end = parseTime(/\d{4}-\d\d-\d\d\s*$/.test(text) ? `${text} 23:59` : text, now, timeZone);
+  if (end < firstRun) throw new Error(`It would end before its first run, on ${zonedTime(firstRun, timeZone)}.`);
+  return wallTimeAt(end, timeZone);
 }

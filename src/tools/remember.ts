@@ -60,6 +60,7 @@ export const rememberTool = (memory: Memory): Tool =>
         if (!replaces?.trim()) return says(saved);
         const outcome = await memory.notebook.retire({
           workspace,
+          chatId: chat.id,
           words: replaces,
           successor: note,
           at: Date.now(),

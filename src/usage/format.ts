@@ -1,5 +1,5 @@
 // What users and owners are told about usage and budgets.
-import { MINUTE_MS } from "../../common/dates.js";
+import { MINUTE_MS, zoneName } from "../../common/dates.js";
 import { counted, formatCount, table } from "../../common/format.js";
 import { clip, oneLine } from "../../common/text.js";
 import type { Sender } from "../../queue/messages.js";
@@ -93,7 +93,7 @@ export function capNotice(scope: Scope, cap: number, liftsInMs: number, timeZone
   if (cap === 0) return `${budget} is $0, so no paid model is called until that changes. ${remedy}`;
   const minutes = Math.ceil(liftsInMs / MINUTE_MS);
   const wait = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-  return `${budget} (${formatDollars(cap)}) is spent. The cap lifts at midnight (${timeZone}), in ${wait}. ${remedy}`;
+  return `${budget} (${formatDollars(cap)}) is spent. The cap lifts at midnight (${zoneName(timeZone)}), in ${wait}. ${remedy}`;
 }
 
 export function ownerWarning(scope: Scope, spent: number, cap: number, payer: Sender): string {

@@ -27,7 +27,7 @@ import { resumeTurn, sendTaskText, waitForRoom } from "../agent/suspend.js";
 import { followClockBack } from "../chat/clock.js";
 import type { StopSignal } from "../chat/interrupts.js";
 import { StoppedError } from "../chat/interrupts.js";
-import { activeTurn, newSession, suspensionOf } from "../chat/state.js";
+import { activeTurn, newSession, suspensionOf, timeZoneOf } from "../chat/state.js";
 import { plain } from "../chat/store/batch.js";
 import { isOfKind } from "../chat/upkeep-jobs.js";
 import type { CommandReply } from "../commands/command.js";
@@ -106,9 +106,10 @@ async function takeTask(context: WriterContext, { id, value: task }: Queued<DueT
   const role = await roleNow(task.sender, task.chat);
   if (!role) return;
   const suspension = suspensionOf(chat.state);
-  if (suspension) return sendTaskText(chat, task, suspension, settings.agents.defaults.userTimezone);
+  if (suspension) return sendTaskText(chat, task, suspension, timeZoneOf(chat.state, settings));
   context.meter(queueDelay("inbox", id));
-  await openTurn(context, [{ ...task, sender: { ...task.sender, role } }], order);
+  const mentions = isShown ? undefined : task.mentions;
+  await openTurn(context, [{ ...task, mentions, sender: { ...task.sender, role } }], order);
   if (isShown) noteShown(chat);
 }
 

@@ -1,11 +1,12 @@
 // The heartbeat lane's drain: decides whether a check is due, runs it, and posts what it found.
 
 import { descriptorOf } from "../../bots/platforms.js";
-import { HOUR_MS, localTime } from "../../common/dates.js";
+import { HOUR_MS, localTime, zonedTime } from "../../common/dates.js";
 import { SetupError } from "../../common/errors.js";
 import { clip } from "../../common/text.js";
 import type { ChatLease } from "../../queue/lease.js";
 import { readChecklist, runHeartbeat } from "../agent/heartbeat.js";
+import { timeZoneOf } from "../chat/state.js";
 import { Batch } from "../chat/store/batch.js";
 import type { AgentSettings } from "../config/agent.js";
 import { enclose, frame } from "../context/frames.js";
@@ -23,9 +24,9 @@ import { claimHeartbeat, saveHeartbeat } from "./store.js";
 const IDLE_AFTER_MS = 36 * HOUR_MS;
 const DEADLINE_MS = 120_000;
 
-function isWithinHours(at: number, { heartbeat, userTimezone }: AgentSettings): boolean {
+function isWithinHours(at: number, { heartbeat }: AgentSettings, timeZone: string): boolean {
   const [start, end] = [heartbeat.activeHours.start.padStart(5, "0"), heartbeat.activeHours.end.padStart(5, "0")];
-  const time = localTime(at, userTimezone).slice(-5);
+  const time = localTime(at, timeZone).slice(-5);
   return start < end ? time >= start && time < end : time >= start || time < end;
 }
 
@@ -48,7 +49,8 @@ export async function drainHeartbeat(services: WorkerServices, lease: ChatLease<
     const { settings, heartbeatMs, limits, model } = profile;
     if (!heartbeatMs) return undefined;
     next = now + heartbeatMs;
-    const checklist = isWithinHours(now, settings) && (await readChecklist(workspace, limits.summaryBudget));
+    const timeZone = timeZoneOf(state, services.settings);
+    const checklist = isWithinHours(now, settings, timeZone) && (await readChecklist(workspace, limits.summaryBudget));
     if (!checklist) return next;
     const last = await workerStore.lastHeartbeat(chat);
     if (Math.abs(now - last.at) < heartbeatMs * 0.9) return next;
@@ -56,12 +58,12 @@ export async function drainHeartbeat(services: WorkerServices, lease: ChatLease<
     await batch.commit();
 
     const { hides } = await memory.forgotten(workspace, chat.id);
-    const time = localTime(now, settings.userTimezone);
+    const time = zonedTime(now, timeZone);
     const brief = [
       await startupFiles(workspace, notesBudget(limits) / 2, ["SOUL.md", "USER.md", PROFILE_FILE]),
       frame("file", checklist, { name: "HEARTBEAT.md" }),
       last.said && frame("already-told", scrubText(last.said, hides)),
-      enclose("notice", `It is ${time}, ${settings.userTimezone} time.`),
+      enclose("notice", `It is ${time}.`),
     ];
     // A local server is given the time that its speed needs.
     const signal = model.traits.localServer ? lease.signal : AbortSignal.any([lease.signal, deadline]);

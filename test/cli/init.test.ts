@@ -82,6 +82,8 @@ test.runIf(hasTerminals)("on a terminal it hides what is pasted, and asks again 
     [/Anthropic API key.*skip this: $/s, KEY],
     [/numeric id/, "@ann"],
     [/not a username.*numeric id/s, "100"],
+    [/city or zone/, "IST"],
+    [/several time zones.*city or zone/s, "mumbai"],
   ]) {
     await running.shows(prompt);
     running.type(`${answer}\r`);
@@ -89,6 +91,7 @@ test.runIf(hasTerminals)("on a terminal it hides what is pasted, and asks again 
   const { code, out } = await running.ended;
   expect(code).toBe(0);
   expect(out).toContain("@ann");
+  expect(kit.read("config.json5")).toContain('"Asia/Kolkata"');
   expect(out).not.toMatch(/sk-ant|token_/);
   expect(channelsOf(kit).telegram.owners).toEqual(["100"]);
 });

@@ -7,7 +7,7 @@ import { GUEST, MEMBER, OWNER, smallTail, startWorld } from "../support/world.js
 
 const FOR_MEMBERS = "status stop retry undo summary context pins search memory sessions tasks jobs help".split(" ");
 const FOR_GUESTS = [...FOR_MEMBERS, ..."new compact uncompact forget resume usage verbose think".split(" ")];
-const FOR_OWNERS = [...FOR_GUESTS, "pin", "unpin", "model", "budget", "allowed", "pair"];
+const FOR_OWNERS = [...FOR_GUESTS, "pin", "unpin", "timezone", "model", "budget", "allowed", "pair"];
 
 test.each([
   ["a member", MEMBER, FOR_MEMBERS],

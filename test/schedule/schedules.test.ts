@@ -1,5 +1,6 @@
 import { Queue } from "bullmq";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { PeopleStore } from "../../bots/store/people.js";
 import { Bus } from "../../queue/bus.js";
 import { dueKey, PREFIX } from "../../queue/keys.js";
 import { Schedules } from "../../src/schedule/schedules.js";
@@ -268,8 +269,49 @@ describe("the tool", () => {
     [{ action: "add", text: "x", in: "1h", at: "09:00" }, "exactly one"],
     [{ action: "add", in: "1h" }, "needs a text"],
     [{ action: "add", in: "1h", text: "x".repeat(2001) }, "at most 2000"],
+    [{ action: "add", text: "x", in: "1h", until: "2027-02-01" }, "goes with `cron`"],
+    [{ action: "add", text: "x", cron: "0 9 * * 1", until: "2027-01-03" }, "end before its first run"],
+    [{ action: "add", text: "x", cron: "0 9 * * 1", until: "March" }, "not a real time"],
+    [{ action: "add", text: "x", at: "09:00", zone: "IST" }, "several time zones"],
     [{ action: "cancel" }, "`id`"],
   ])("bad input gets a reason (%#)", (input, reason) => expect(use(input)).rejects.toThrow(reason));
+
+  test("a task keeps a zone of its own when the chat's changes, and runs for the last time on its last day", async () => {
+    const answer = await use({ action: "add", text: "Call", cron: "0 9 * * *", zone: "paris", until: "2027-01-03" });
+    expect(answer).toMatch(/until Sun 2027-01-03\. Next run: Sat 2027-01-02 09:00 \(Europe\/Paris\)/);
+    schedules = open("America/New_York");
+    for (const time of ["02T17:00", "03T17:00"]) await runAt(time);
+    expect(await runs()).toEqual([seoul("02T17:00"), seoul("03T17:00")]);
+    expect(await server.redis.zcard(DUE)).toBe(0);
+    expect(await schedules.list(chat.id)).toEqual([]);
+  });
+
+  test("in a group it is for those who are named, or else for whoever sets it", async () => {
+    const group = { ...chat, kind: "group" };
+    const people = [
+      { id: "7", name: "Ann Lee", username: "annlee" },
+      { id: "8", name: "Ann Roe" },
+    ];
+    await new PeopleStore(server.redis).add(group, people);
+    const set = (more) =>
+      use({ action: "add", text: "Bins", in: "1h", ...more }, { chat: group, callId: JSON.stringify(more) });
+    expect(await set({})).toContain("set, for Owner.");
+    expect(await set({ text: "Tell @annlee and @everyone, at ann@example.org" })).toContain("set, for Ann Lee.");
+    expect(await set({ for: ["roe", "me", "telegram:8"] })).toContain("set, for Ann Roe and Owner.");
+    expect(await set({ for: [] })).toContain("is set. ");
+    await expect(set({ for: ["Ann"] })).rejects.toThrow(/can mean .*telegram:7/);
+    await expect(set({ for: ["everyone"] })).rejects.toThrow("nobody called");
+  });
+
+  test("a member has ten tasks, and cancels only their own", async () => {
+    const [member, other] = ["3", "4"].map((id) => ({ id, name: "Member", role: "member" }));
+    const set = (callId, sender) => add({ in: "1h" }, { callId, sender });
+    for (let count = 0; count < 10; count++) await set(`call${count}`, member);
+    await expect(set("more", member)).rejects.toThrow("at most 10");
+    const { id } = await set("other", other);
+    await expect(use({ action: "cancel", id }, { asker: member })).rejects.toThrow("only their own");
+    expect(await use({ action: "cancel", id }, { asker: other })).toContain("cancelled");
+  });
 
   test("a guest cannot cancel an owner's task, but an owner can cancel a guest's", async () => {
     const owners = await add({ in: "1h" });

@@ -35,6 +35,8 @@ export type WorldOptions = {
   thinking?: boolean;
   /** Sends what is meant for Anthropic's own endpoint to the fake. */
   direct?: boolean;
+  /** The entry of `GROUP` in the settings. */
+  group?: unknown;
 };
 
 /** Settings under which a few turns are enough to compact, and nothing compacts for the sake of cost. */
@@ -43,10 +45,18 @@ export const smallTail = (compaction = {}, defaults = {}) => ({
 });
 
 /** It is closed when the test ends, which fails if any request broke a rule of the API. */
-export async function startWorld({ defaults, settings, env, window = 200_000, thinking, direct }: WorldOptions = {}) {
+export async function startWorld({
+  defaults,
+  settings,
+  env,
+  window = 200_000,
+  thinking,
+  direct,
+  group = GROUP,
+}: WorldOptions = {}) {
   const root = tempFolder();
   const [telegram, anthropic] = await Promise.all([startTelegram(), startAnthropic({ window, thinking })]);
-  const channel = { apiRoot: telegram.url, owners: [OWNER], allowFrom: [GUEST], groups: [GROUP], sendsPerSecond: 0 };
+  const channel = { apiRoot: telegram.url, owners: [OWNER], allowFrom: [GUEST], groups: [group], sendsPerSecond: 0 };
   const written = { agents: { defaults: { contextTokens: window, ...defaults } }, channels: { telegram: channel } };
   writeFileSync(join(root, "config.json5"), JSON.stringify({ ...written, ...settings }));
   const environment = {

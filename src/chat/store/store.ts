@@ -170,6 +170,6 @@ export class ChatStore implements Transcripts {
       lastSeq,
       retracted,
     }));
-    return { stamp: found.state.stamp, logs };
+    return { stamp: found.state.stamp, logs, timeZone: found.state.timeZone };
   }
 }

@@ -74,11 +74,11 @@ export function show(config: Config, typed: string, session: string | undefined,
   const wanted = sessionNumber(session);
   const last = /^all$/i.test(options.last) ? Number.POSITIVE_INFINITY : wholeNumber(options.last, "--last");
   return withStore(config, async (store) => {
-    const { chat, session: current } = await findChat(store, typed);
+    const { chat, session: current, timeZone = zoneOf(config) } = await findChat(store, typed);
     const whole = await rangesOf(store, chat.id, wanted ?? current.number);
     const ends = whole.map((stretch) => ({ ...stretch, from: Math.max(1, stretch.to - last + 1) }));
     for (const { from } of ends) if (from > 1) print(`… ${from - 1} earlier. Add --last all to see them.\n`);
-    await printStream(exportChat(store, chat, ends, { format: "text", timeZone: zoneOf(config) }));
+    await printStream(exportChat(store, chat, ends, { format: "text", timeZone }));
   });
 }
 
@@ -105,7 +105,7 @@ export function exportSessions(config: Config, typed: string, session: string | 
   const format = named.trim().toLowerCase().replace(/^md$/, "markdown");
   if (format !== "jsonl" && format !== "markdown") throw new SetupError("--format must be jsonl or markdown.");
   return withStore(config, async (store) => {
-    const { chat } = await findChat(store, typed);
+    const { chat, timeZone = zoneOf(config) } = await findChat(store, typed);
     let lost = 0;
     async function read(...stretch: Parameters<ChatStore["read"]>): Promise<Entry[]> {
       const entries = await store.read(...stretch);
@@ -113,7 +113,7 @@ export function exportSessions(config: Config, typed: string, session: string | 
       return entries;
     }
     const ranges = await rangesOf(store, chat.id, wanted);
-    const text = exportChat({ read }, chat, ranges, { format, timeZone: zoneOf(config) });
+    const text = exportChat({ read }, chat, ranges, { format, timeZone });
     await (output && output !== "-" ? saveAs(output, text) : printStream(text));
     if (lost)
       console.error(

@@ -144,7 +144,7 @@ function createServices(base: Base, { models, commands, meter = () => {} }: Work
     Object.assign(services, configured(config, services.toolbox.shared), { models });
     const { agents, tools } = config.settings;
     schedules.setTimeZone(agents.defaults.userTimezone);
-    memory.notebook.timeZone = agents.defaults.userTimezone;
+    memory.timeZone = agents.defaults.userTimezone;
     history.resize(tools.files.maxWorkspaceBytes);
   }
   return { services, reconfigure };

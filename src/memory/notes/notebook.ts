@@ -1,6 +1,5 @@
 // Retires, replaces and consolidates a workspace's notes, one writer at a time.
 
-import { localDay } from "../../../common/dates.js";
 import type { History } from "../../workspace/history.js";
 import { NOTES_FOLDER } from "../../workspace/paths.js";
 import { appendToDay, NoteChanges } from "./changes.js";
@@ -14,6 +13,8 @@ export type Retirement = {
   /** The old note's text, or enough of it. */
   words: string;
   at: number;
+  /** The chat in whose time zone the mark is dated. */
+  chatId?: string;
   /** The text of the note that takes its place, which has been saved already. */
   successor?: string;
   /** Given when a person asks: the files in which a line that a person wrote may go too. */
@@ -34,11 +35,19 @@ export class Notebook {
   constructor(
     private readonly withLock: Locker,
     private readonly history: History,
-    public timeZone: string,
+    private readonly dayOf: (at: number, chatId: string | undefined) => Promise<string>,
   ) {}
 
   /** Retires the one current note that the words name, in every file that holds it. */
-  retire({ workspace, words, at, successor: text, editable, mustBeRelated }: Retirement): Promise<RetirementOutcome> {
+  retire({
+    workspace,
+    words,
+    at,
+    chatId,
+    successor: text,
+    editable,
+    mustBeRelated,
+  }: Retirement): Promise<RetirementOutcome> {
     return this.withLock(workspace, async () => {
       const all = await readNotes(workspace);
       const current = all.filter(({ status }) => status === "current");
@@ -65,7 +74,7 @@ export class Notebook {
       const going = found.filter(
         (each) => !isInProfile(each) || copies.includes(each) || editable?.includes(each.file),
       );
-      await new NoteChanges(workspace, this.history, all).retire(going, localDay(at, this.timeZone), successor);
+      await new NoteChanges(workspace, this.history, all).retire(going, await this.dayOf(at, chatId), successor);
       return kept ? { kind: "handwritten", note: kept } : { kind: "retired", note };
     });
   }

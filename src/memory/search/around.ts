@@ -90,7 +90,7 @@ export async function around(
     `This chat holds nothing at ${clip(ref, 40)}. A ref looks like 2.14: search for one first.`,
   );
   const place = placeOf(ref);
-  const { stamp, logs } = await transcripts.logs(chatId);
+  const { stamp, logs, timeZone: ownZone } = await transcripts.logs(chatId);
   const { lastSeq = 0, retracted } = logs.find(({ session }) => session === place?.session) ?? {};
   if (!place || place.seq > lastSeq) throw missing;
   const { session, seq } = place;
@@ -118,7 +118,7 @@ export async function around(
     const isHidden = hides(entry, head(said.text, text.length + OVERLAP_CHARS));
     return [
       {
-        heading: localDay(entry.at, timeZone),
+        heading: localDay(entry.at, ownZone ?? timeZone),
         text: isHidden ? FORGOTTEN : text,
         message,
         isOutside: isFromOutside(entry),

@@ -21,7 +21,7 @@ export type IndexerDeps = {
   engine: EngineProcess;
   forgotten(workspace: string): Promise<Forgotten>;
 };
-type Source = Scope & { path: string; stamp: string; forgotten: Forgotten };
+type Source = Scope & { path: string; stamp: string; timeZone: string; forgotten: Forgotten };
 type Update = { since: number; done: Promise<unknown>; next?: Promise<void> };
 
 export class Indexer {
@@ -68,7 +68,7 @@ export class Indexer {
     let last: Source | undefined;
     // A deletion or a forgetting may come while the logs are read, so the last round only looks for one.
     for (;;) {
-      const [{ stamp, logs }, forgotten] = await Promise.all([
+      const [{ stamp, logs, timeZone = this.deps.timeZone }, forgotten] = await Promise.all([
         transcripts.logs(chatId),
         this.deps.forgotten(workspace),
       ]);
@@ -77,7 +77,7 @@ export class Indexer {
       if (last?.path === path && last.forgotten.version === forgotten.version) return engine.call("erase", path);
       const indexed = await engine.call("indexedUpTo", path, forgotten.version);
       if (indexed.size === 0 || last) await removeChatIndexes(workspace, chatId, path);
-      const source = { chatId, workspace, path, stamp, forgotten };
+      const source = { chatId, workspace, path, stamp, timeZone, forgotten };
       let isWhole = true;
       for (const log of logs.toReversed()) isWhole &&= await this.#readLog(source, log, indexed.get(log.session) ?? 0);
       last = isWhole ? source : undefined;
@@ -86,11 +86,11 @@ export class Indexer {
 
   /** False if another process has moved the index on meanwhile. */
   async #readLog(
-    { chatId, path, stamp, forgotten }: Source,
+    { chatId, path, stamp, timeZone, forgotten }: Source,
     { session, lastSeq }: SessionLog,
     after: number,
   ): Promise<boolean> {
-    const { transcripts, timeZone, engine } = this.deps;
+    const { transcripts, engine } = this.deps;
     const pace = yieldPeriodically();
     const batchAfter = (after: number): Batch => ({
       forgotten: forgotten.version,

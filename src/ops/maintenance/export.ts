@@ -1,7 +1,7 @@
 // Exports transcripts as JSONL, Markdown or text, a page at a time.
 
 import { escapeControls } from "../../../bots/terminal/text.js";
-import { localTime } from "../../../common/dates.js";
+import { localTime, zoneName } from "../../../common/dates.js";
 import { oneLine } from "../../../common/text.js";
 import type { Chat } from "../../../queue/messages.js";
 import { OVERHEARD, pagesOf, type SessionLog, type Stretch, type Transcripts } from "../../chat/transcripts.js";
@@ -83,7 +83,9 @@ export async function* exportChat(
   { format, timeZone }: { format: ExportFormat; timeZone: string },
 ): AsyncGenerator<string> {
   if (format === "markdown")
-    yield escapeControls(`# ${inline(chat.title || chat.id)}\n\nChat ${chat.id}. Times are in ${timeZone}.\n\n`);
+    yield escapeControls(
+      `# ${inline(chat.title || chat.id)}\n\nChat ${chat.id}. Times are in ${zoneName(timeZone)}.\n\n`,
+    );
   for (const stretch of stretches) {
     const { session } = stretch;
     if (format === "markdown") yield `## ${session === OVERHEARD ? "Overheard" : `Session ${session}`}\n\n`;

@@ -11,6 +11,8 @@ export type ToolContext = {
   address: Address;
   /** Who asked for this turn. */
   asker: Sender;
+  /** Set if the chat has a time zone of its own. */
+  ownZone?: string;
   workspace: string;
   mediaFolder: string;
   /** Limits what tools store in `mediaFolder`. */
@@ -79,6 +81,8 @@ export interface Tool {
   definitionIn?(chat: Chat): ToolDefinition;
   /** The lowest role that may call it. The model is offered the tool whoever is asking. */
   readonly needs: Role;
+  /** Members may call it too in a group that has `memberTools`. The tool itself limits what they can do with it. */
+  readonly isMemberTool?: boolean;
   /** Whether to run it again when a crash left its outcome unknown. */
   readonly repeatable: boolean;
   /** Checks the input and changes nothing. What this or `run` throws reaches the model as a failed result. */
@@ -90,19 +94,18 @@ export const says = (text: string, more: Omit<ToolOutcome, "parts"> = {}): ToolO
   ...more,
 });
 
-type ToolSpec<Input> = Pick<Tool, "needs" | "repeatable"> & {
+type ToolSpec<Input> = Pick<Tool, "needs" | "isMemberTool" | "repeatable"> & {
   name: string;
   description: string;
   input: z.ZodType<Input>;
   prepare(input: Input, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 };
 
-export function defineTool<Input>({ name, description, input, needs, repeatable, prepare }: ToolSpec<Input>): Tool {
+export function defineTool<Input>({ name, description, input, prepare, ...traits }: ToolSpec<Input>): Tool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
   return {
     definition: { name, description, inputSchema },
-    needs,
-    repeatable,
+    ...traits,
     async prepare(given, context) {
       const parsed = input.safeParse(given);
       if (!parsed.success) throw new Error(`Invalid input. ${z.prettifyError(parsed.error)}`);

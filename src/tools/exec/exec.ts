@@ -84,7 +84,7 @@ export function execTool({ settings, environment, secrets, proxy, jobs, jobHolde
     return (await gitProbe) ? {} : { GIT_CONFIG_SYSTEM: gitConfigIn(home) };
   }
 
-  async function start(command: string, { chat, workspace, untrustedInView }: ToolContext) {
+  async function start(command: string, { chat, workspace, untrustedInView, ownZone }: ToolContext) {
     const { mounts, variables } = accessOf(chat);
     const cwd = await resolveInside(workspace, ".");
     const home = await homeOf(workspace);
@@ -94,7 +94,13 @@ export function execTool({ settings, environment, secrets, proxy, jobs, jobHolde
     const running = await startCommand({
       ...{ command, workspace, cwd, secrets, timeoutMs: settings.timeout },
       sandbox: reach === "unconfined" ? [] : await confinedBy(confinement),
-      env: { ...variables, ...base, ...(isOnline && (await proxy.variables())), ...(await homeVariables(home)) },
+      env: {
+        ...variables,
+        ...base,
+        ...(ownZone && { TZ: ownZone }),
+        ...(isOnline && (await proxy.variables())),
+        ...(await homeVariables(home)),
+      },
       untrusted: untrustedLevelOf(command, isOnline),
       marksFiles: isOnline || untrustedInView !== undefined,
     });

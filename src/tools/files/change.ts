@@ -12,6 +12,7 @@ import { resolveInside } from "../../workspace/paths.js";
 import { BLOCK_BYTES, type Quota, workspaceFull } from "../../workspace/quota.js";
 import { type Approval, type PreparedCall, says, type ToolContext } from "../core/port.js";
 import { checkMayChangeGuarded, isGuarded, isHistory } from "./guarded.js";
+import { checkIsList } from "./lists.js";
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
 const MAX_SHOWN_CHARACTERS = 6000;
@@ -94,6 +95,7 @@ async function oneAtATime<Result>(workspace: string, work: () => Promise<Result>
 export async function prepareChange(change: Change, context: ToolContext, storage: FileStorage): Promise<PreparedCall> {
   const { workspace, readUntrusted, untrustedInView, signal } = context;
   const planned = await plan(change, workspace);
+  if (context.asker.role === "member") await checkIsList(planned);
   if (planned.guarded) checkMayChangeGuarded(context, planned.name);
   return {
     progress: `${change.verb} ${change.path}`,

@@ -55,6 +55,7 @@ export const editTool = (storage: FileStorage): Tool =>
     description: "Replace the exact text `old` with `new` in a workspace file. It must occur once, unless `all`.",
     input,
     needs: "guest",
+    isMemberTool: true,
     repeatable: false,
     prepare: (edit, context) =>
       prepareChange({ path: edit.path, verb: "Editing", apply: (before) => applyEdit(before, edit) }, context, storage),

@@ -27,6 +27,7 @@ export const writeTool = (storage: FileStorage): Tool =>
     description: "Create or replace a workspace file with `content`, making its folders. Or restore an old `version`.",
     input,
     needs: "guest",
+    isMemberTool: true,
     repeatable: false,
     async prepare({ path, content = "", version }, context) {
       const after = version ? await readVersion(context.workspace, path, version) : content;

@@ -5,6 +5,7 @@ import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../../bots/platform
 import { MINUTE_MS } from "../../../../common/dates.js";
 import { SetupError } from "../../../../common/errors.js";
 import { counted, formatCount } from "../../../../common/format.js";
+import { describeZone } from "../../../../common/time-zones.js";
 import { within } from "../../../../common/wait.js";
 import { findServerProgram } from "../../../../queue/local/program.js";
 import { deniedCommands } from "../../../../queue/requirements.js";
@@ -44,6 +45,11 @@ async function* checkFiles({ home, settings, warnings }: Config): Check {
   ]) {
     if ((await modeOf(path)) & OTHERS_READ) yield warning(`Other users can read your secrets. Run: chmod 600 ${path}`);
   }
+}
+
+async function* checkTimeZone({ settings }: Config): Check {
+  const zone = describeZone(settings.agents.defaults.userTimezone);
+  yield ok(`${zone}. \`${commandLine("init")}\` changes it, and /timezone sets a chat's own.`);
 }
 
 async function* checkRedis(config: Config): Check {
@@ -194,6 +200,7 @@ export const machineChecks = (config: Config): Record<string, Check> => ({
 
 export const allChecks = (config: Config): Record<string, Check> => ({
   Settings: checkFiles(config),
+  "Time zone": checkTimeZone(config),
   ...machineChecks(config),
   ...Object.fromEntries(BOT_PLATFORMS.map((platform) => [BOTS[platform].name, checkPlatform(config, platform)])),
   Model: checkModels(config),

@@ -11,6 +11,7 @@ import { probeModel, type SignedIn, signIn, silentModels, tryModel } from "../..
 import { commandLine } from "../../wiring/process.js";
 import { setUpOwner } from "./owner.js";
 import { Prompter } from "./prompter.js";
+import { setUpTimeZone } from "./time-zone.js";
 
 type Secret<Result> = {
   name: string;
@@ -134,6 +135,7 @@ export async function init(shell: Environment, { model }: { model?: string } = {
     }
     const hasModel = await setUpModel(prompter, shell);
     for (const bot of bots) await setUpOwner(prompter, loadConfig(shell), bot);
+    await setUpTimeZone(prompter, loadConfig(shell));
     console.log(`\nThe settings are in ${config.home.settingsFile}, and the secrets in .env beside it.`);
     console.log(nextStep(loadConfig(shell), bots, Boolean(hasModel)));
   } finally {

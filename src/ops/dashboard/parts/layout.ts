@@ -3,6 +3,7 @@
 import { STATUS_CODES } from "node:http";
 import { html, raw } from "hono/html";
 import { HTTPException } from "hono/http-exception";
+import { zoneName } from "../../../../common/dates.js";
 import { formatCount } from "../../../../common/format.js";
 import type { Chat } from "../../../../queue/messages.js";
 import { activeTurn, type ChatState } from "../../../chat/state.js";
@@ -31,7 +32,7 @@ const layout = ({ root, timeZone }: Page, part: Part, title: string, body: Conte
     title,
     html`<header class="top"><nav aria-label="Main"><strong>besom</strong>
       ${tab("Chats", root, part === "Chats")}${tab("Waiting", `${root}/waiting`, part === "Waiting")}
-      <span class="note">Times in ${timeZone}</span></nav></header><main>${body}</main>`,
+      <span class="note">Times in ${zoneName(timeZone)}</span></nav></header><main>${body}</main>`,
     `${root}/icon.svg`,
   );
 

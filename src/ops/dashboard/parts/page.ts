@@ -36,7 +36,15 @@ export async function withSession(page: Page, chatId: string, number: number): P
   const { state, sessions } = (await page.store.sessions(chatId)) ?? notFound("There is no such chat.");
   const overheard = { ...newSession(OVERHEARD, state.activeAt), ...state.overheard };
   const session = [overheard, ...sessions].find((each) => each.number === number);
-  return { ...page, chat: state.chat, state, sessions, session: session ?? notFound("The chat has no such session.") };
+  const timeZone = state.timeZone ?? page.timeZone;
+  return {
+    ...page,
+    timeZone,
+    chat: state.chat,
+    state,
+    sessions,
+    session: session ?? notFound("The chat has no such session."),
+  };
 }
 
 export const isCurrent = ({ session, state }: SessionPage): boolean => session.number === state.session.number;
