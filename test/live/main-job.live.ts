@@ -96,7 +96,8 @@ async function compactWithoutAudit(besom, server, figures) {
   const isWarm = ({ kind, body, isOver }) => kind === "read" && isOver && body.includes('"Continue."');
   await besom.wait(() => besom.calls.some(isWarm), "the new prefix to be read");
   const from = server.evaluations().length;
-  const { call } = await besom.say(QUESTION);
+  // Small talk, since a question that was asked before would have its old answers attached.
+  const { call } = await besom.say("Thanks!");
   const [evaluated] = server.evaluations().slice(from);
   figures["first turn after a summary"] = `${evaluated} of ${call.promptTokens} tokens evaluated`;
   expect(evaluated).toBeLessThan(call.promptTokens / 4);

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Speed } from "../../src/model/local/calls.js";
-import { sliceOf } from "../../src/model/local/slices.js";
+import { readInSlices, sliceOf } from "../../src/model/local/slices.js";
 import { sendJson } from "../fakes/http.js";
 import { startLlama } from "../fakes/llama.js";
 import { startOllama } from "../fakes/ollama.js";
@@ -124,4 +124,21 @@ test("the silence that is allowed follows the measured speed, and doubles after 
   speed.noteStream(101, 5000);
   speed.noteStream(2, 1);
   expect(speed.silenceMs(request)).toBe(1_200_000);
+});
+
+test("a slow server is given slices for as long as it says that it uses its cache", async () => {
+  let now = 0;
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now);
+  onTestFinished(() => clock.mockRestore());
+  const messages = [{ role: "user", content: [{ type: "text", text: "word ".repeat(800) }] }];
+  async function slicesWith(cacheRead) {
+    const start = now;
+    await readInSlices(messages, { message: 0, block: 0, tokens: 0 }, async () => {
+      now += 5000;
+      return { usage: { cacheRead } };
+    });
+    return (now - start) / 5000;
+  }
+  expect(await slicesWith(0)).toBe(2);
+  expect(await slicesWith(6000)).toBeGreaterThan(5);
 });

@@ -3,14 +3,14 @@
 // never waits for more than one slice.
 import { sum } from "../../../common/compute.js";
 import type { Message } from "../../context/messages.js";
-import type { BlockPlace, CachedUpTo } from "../../context/request.js";
+import type { BlockPlace, CachedUpTo, Usage } from "../../context/request.js";
 import { blockTokens, headTokens, textTokens } from "../../context/tokens.js";
 
 const SLICE_MS = 800;
 /** On a CPU, llama.cpp can take ten times as long for each token of a batch under 64. This allows for the estimate. */
 const SMALLEST_SLICE_TOKENS = 80;
 const MOST_GROWTH = 4;
-/** Slices that take this long do not help: the server is too slow, or reads the prompt from its start each time. */
+/** If slices take this long, and the server does not report that it used its cache, it may read all of each prefix. */
 const USELESS_MS = 4 * SLICE_MS;
 
 type Slice = { messages: Message[]; tokens: number };
@@ -43,7 +43,7 @@ export function sliceOf(messages: readonly Message[], from: BlockPlace, tokens: 
 export async function readInSlices(
   messages: readonly Message[],
   from: CachedUpTo,
-  read: (start: Message[]) => Promise<unknown>,
+  read: (start: Message[]) => Promise<{ usage: Pick<Usage, "cacheRead"> }>,
 ): Promise<void> {
   let done = from.tokens;
   let size = SMALLEST_SLICE_TOKENS;
@@ -53,10 +53,10 @@ export async function readInSlices(
     // The call itself reads the rest, which must not be too small either.
     if (!slice || !sliceOf(messages, from, slice.tokens + SMALLEST_SLICE_TOKENS)) return;
     const startedAt = performance.now();
-    await read(slice.messages);
+    const { usage } = await read(slice.messages);
     const ms = performance.now() - startedAt;
     const added = Math.max(size, slice.tokens - done);
-    slowSlices = (ms * size) / added > USELESS_MS ? slowSlices + 1 : 0;
+    slowSlices = !usage.cacheRead && (ms * size) / added > USELESS_MS ? slowSlices + 1 : 0;
     size = Math.max(SMALLEST_SLICE_TOKENS, Math.min(size * MOST_GROWTH, (added * SLICE_MS) / ms));
     done += added;
   }
