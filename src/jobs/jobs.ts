@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import type { Bus } from "../../queue/bus.js";
-import type { Write } from "../../queue/keys.js";
-import type { JobEnded, NoticeForModel } from "../../queue/messages.js";
+import { delegationId } from "../../queue/keys.js";
+import type { DelegationItem, JobEnded, NoticeForModel } from "../../queue/messages.js";
 import type { Channel } from "../../queue/signals.js";
 import { type Job, type Progress, shortTitle } from "./job.js";
-import { JobStore, removeJob } from "./store.js";
+import { JobStore } from "./store.js";
 
 export const MAX_JOBS = 10;
 /** How soon a job stops if the signal that it was cancelled is lost. */
@@ -37,9 +37,15 @@ export class Jobs {
     throw new Error(`Not started: this chat has ${MAX_JOBS} jobs running, the most it may. Cancel one, or wait.`);
   }
 
-  /** Numbers a job. It runs once it is stored, by `store.add` or by `addJob` in a lane's commit. */
+  /** Numbers a job. It runs once it is stored. */
   async create(job: NewJob): Promise<Job> {
     return { ...job, id: randomUUID(), number: await this.store.nextNumber(job.chat.id) };
+  }
+
+  /** Stores a task together with its first item, so that some worker starts it whatever happens next. */
+  async delegate(job: Job, start: DelegationItem): Promise<void> {
+    await this.store.add(job, this.options.bus.lane("delegate").stage(delegationId(job.chat.id, job.number), start));
+    this.#wakeTask(job);
   }
 
   /** Oldest first. */
@@ -61,18 +67,11 @@ export class Jobs {
     await this.#remove(job, reportOf(job, ending));
   }
 
-  /**
-   * The same as `end`, for a lane's commit, whose fence makes it happen once. Check `store.has` first, and wake the
-   * inbox with the commit.
-   */
-  endWrites(job: Job, ending: JobEnding): Write[] {
-    return [...removeJob(job), ...this.options.bus.lane("inbox").stage(job.chat.id, reportOf(job, ending))];
-  }
-
   /** False if it had ended already. No turn is opened, but the model reads `note` in its next one. */
   async cancel(job: Job, note?: string): Promise<boolean> {
     const wasRunning = await this.#remove(job, note === undefined ? undefined : { kind: "note", text: note });
     this.#cancelled.send(job.id);
+    if (job.kind === "task") this.#wakeTask(job);
     return wasRunning;
   }
 
@@ -98,6 +97,10 @@ export class Jobs {
       clearInterval(timer);
       stopListening();
     }
+  }
+
+  #wakeTask({ chat, number }: Job): void {
+    this.options.bus.lane("delegate").wake(delegationId(chat.id, number));
   }
 
   async #remove(job: Job, item: JobEnded | NoticeForModel | undefined): Promise<boolean> {

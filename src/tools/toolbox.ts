@@ -11,6 +11,7 @@ import type { History } from "../workspace/history.js";
 import { Quota } from "../workspace/quota.js";
 import { toolMediaQuota } from "./core/media.js";
 import type { Tool } from "./core/port.js";
+import { delegateTool } from "./delegate.js";
 import { execTool } from "./exec/exec.js";
 import { hidingSecrets, secretsIn } from "./exec/secrets.js";
 import { editTool } from "./files/edit.js";
@@ -83,6 +84,7 @@ export function createToolbox(options: ToolboxOptions, shared = createShared(opt
     recallTool(memory),
     scheduleTool(schedules),
     jobTool(jobs),
+    delegateTool(jobs),
   ].filter((tool) => tool !== undefined);
 
   mcp.configure(enabledServers({ settings, env, home }));

@@ -2,6 +2,7 @@ import { isStorageFull } from "../../common/errors.js";
 import { type Drain, type Drainer, serveLane } from "../../queue/drain.js";
 import type { Lane } from "../../queue/lane.js";
 import { drainControl } from "./control.js";
+import { drainDelegation } from "./delegation.js";
 import { drainHeartbeat } from "./heartbeat.js";
 import { drainInbox } from "./inbox.js";
 import type { WorkerServices } from "./services.js";
@@ -49,6 +50,7 @@ export async function startWorker(
     serve(bus.lane("upkeep"), (lease) => drainUpkeep(services, lease), CONCURRENCY.upkeep),
     serve(bus.lane("consolidate"), (lease) => drainUpkeep(services, lease), CONCURRENCY.consolidate),
     serve(bus.lane("heartbeat"), (lease) => drainHeartbeat(services, lease), CONCURRENCY.heartbeat),
+    serve(bus.lane("delegate"), (lease) => drainDelegation(services, lease), CONCURRENCY.delegate),
     schedules.serve(lockMs),
   ];
   const stopRecovery = services.recovery.watch();

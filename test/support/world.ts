@@ -115,7 +115,7 @@ export async function startWorld({
         if (telegram.unconfirmed.length) return false;
         const [fences, ...due] = await Promise.all([
           world.redis.keys("besom:chat:*:fence"),
-          ...["inbox", "control", "lookup", "upkeep", "consolidate", "outbox-telegram"].map((lane) =>
+          ...["inbox", "control", "lookup", "upkeep", "consolidate", "delegate", "outbox-telegram"].map((lane) =>
             world.redis.zcount(`besom:due:${lane}`, "-inf", Date.now() + 11_000),
           ),
         ]);

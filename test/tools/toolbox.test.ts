@@ -21,6 +21,7 @@ test("each built-in tool has its place, its least role, and says whether it may 
     ["recall", "member", true],
     ["schedule", "guest", true],
     ["job", "member", true],
+    ["delegate", "guest", false],
   ]);
   expect(await toolbox.find("gone__tool")).toBeUndefined();
 });
@@ -47,5 +48,6 @@ test("what is switched off or not configured is not listed", async () => {
     "recall",
     "schedule",
     "job",
+    "delegate",
   ]);
 });
