@@ -1,7 +1,12 @@
 import { expect, test } from "vitest";
+import { Interrupts } from "../../src/chat/interrupts.js";
+import { deleteChat } from "../../src/ops/maintenance/delete.js";
+import { Schedules } from "../../src/schedule/schedules.js";
 import { answer, askUntilQuestion, fetchOf, inGroup, lastResult, loopbackWeb, mention } from "../agent/helpers.js";
+import { watch } from "../ops/dashboard/setup.js";
 import { use } from "../support/script.js";
 import { until } from "../support/until.js";
+import { openHome } from "../support/verbs.js";
 import { GUEST, OWNER, startWorld } from "../support/world.js";
 import { sleepers } from "../tools/sleepers.js";
 
@@ -28,6 +33,22 @@ test("a job outlasts /stop, and its button cancels it at once, for those who may
   await answer(world, open, "Deny");
   const { body } = await world.ask("@besom_bot and now?", { extra: mention });
   expect(JSON.stringify(body.messages)).toContain("The user cancelled job 1");
+});
+
+test("a message makes a job of a running command, the dashboard lists it, and deleting the chat ends it", async () => {
+  const world = await startWorld({ settings });
+  const { sleep, count } = sleepers();
+  world.telegram.press(OWNER, await askUntilQuestion(world, [exec(sleep)]), "Approve");
+  await until(() => count() === 1);
+  expect((await world.ask("what is 2+2?")).raw).toContain("goes on as job 1");
+  const { page } = await watch(world);
+  expect((await page("/waiting")).texts(".card").find((text) => text.startsWith("Jobs 1"))).toContain(sleep);
+
+  const { bus, store, log } = await openHome(world.root);
+  const schedules = new Schedules({ bus, log, timeZone: "UTC" });
+  await deleteChat({ bus, store, schedules, interrupts: new Interrupts(bus.signals) }, (await world.state()).chat.id);
+  await until(() => count() === 0);
+  expect(await world.redis.keys("besom:chat:*:job*")).toEqual([]);
 });
 
 test("an allowance for any arguments covers no chain, and no path outside that a page may have chosen", async () => {

@@ -48,7 +48,8 @@ test("none covers a program or an option whose arguments can be any command", ()
   const commands = `bash -c id, /bin/sh, 'sh' -c id, env id, /usr/bin/ENV id, xargs id, sudo ls, time id, . a.sh, npx vitest,
     python3 -c 1, python -m pip, node -e 1, node --eval=a.js, perl5.36 -e 1, git -c a=b status, git config a b, git,
     git rebase -x id, git fetch --upload-p=id, git log '--output=.git/config', npm exec id, npm run, npm install a,
-    npm test --script-shell=id, npm test -node-options=a, go test -exec id, rg --pre id a, make test CC=id, find ., curl a`;
+    npm test --script-shell=id, npm test -node-options=a, go test -exec id, rg --pre id a, make test CC=id, find ., curl a,
+    pdm run id, pdm -v run id, g++-12 a.c, npm ci --git=id`;
   expect(commands.split(/,\s+/).filter((command) => prefixesOf(command).length)).toEqual([]);
 });
 

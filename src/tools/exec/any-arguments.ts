@@ -54,12 +54,14 @@ const SUBCOMMANDS = new Map(
   }).map(([program, list]) => [program, names(list)]),
 );
 const SCRIPT_RUNNERS = names("npm pnpm yarn bun");
+/** In any other program, these are taken to run their arguments. */
+const RUNNING_SUBCOMMANDS = names("run exec eval shell x dlx do with");
 
 /** Options that name a program, code or settings to load. */
 const RUNS_CODE = names(`
   exec execdir exec-path toolexec vettool ldflags gccgoflags eval call command shell script-shell node-options require
   import loader upload-pack receive-pack pre hostname-bin compress-program use-compress-program editor pager
-  config userconfig globalconfig`);
+  config userconfig globalconfig git`);
 
 function runsCode(word: string, program: string): boolean {
   const [, option] = /^--?([a-z][a-z-]+)/i.exec(word) ?? [];
@@ -72,7 +74,7 @@ function runsCode(word: string, program: string): boolean {
 
 /** `/usr/bin/Python3.12` is `python`. */
 const programName = (path: string): string =>
-  (path.split("/").at(-1) ?? "").toLowerCase().replace(/(?<=[a-z]{2})-?(?:x86-64\.so)?[\d.]*(?:\.exe)?$/, "");
+  (path.split("/").at(-1) ?? "").toLowerCase().replace(/(?<=[a-z+]{2})-?(?:x86-64\.so)?[\d.]*(?:\.exe)?$/, "");
 
 /** How many words of the command each allowance names, the narrowest first. */
 function prefixLengths([path = "", ...rest]: string[]): number[] {
@@ -87,7 +89,9 @@ function prefixLengths([path = "", ...rest]: string[]): number[] {
     return first && rest.every((word) => /^(?:\w[\w./-]*|-[jks]\d*)$/.test(word)) ? [2] : [];
   const subcommands = SUBCOMMANDS.get(program);
   if (subcommands) return subcommands.includes(first) ? [2] : [];
-  return SUBCOMMAND.test(first) && !UTILITIES.includes(program) ? [2, 1] : [1];
+  if (UTILITIES.includes(program)) return [1];
+  if (rest.some((word) => RUNNING_SUBCOMMANDS.includes(word))) return [];
+  return SUBCOMMAND.test(first) ? [2, 1] : [1];
 }
 
 /** The words as the program gets them. None if the shell would do more than start one program. */

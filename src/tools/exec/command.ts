@@ -62,7 +62,8 @@ export async function startCommand(options: CommandOptions): Promise<RunningComm
   function stop(): Promise<void> {
     clearTimeout(timer);
     kill();
-    stopped ??= gone.then(markChanges);
+    // If the files cannot be marked, as on a full disk, the period in which they changed still counts.
+    stopped ??= gone.then(markChanges).catch(() => {});
     return stopped;
   }
 

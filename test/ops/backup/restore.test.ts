@@ -10,6 +10,7 @@ import { SetupError } from "../../../common/errors.js";
 import { dueKey } from "../../../queue/keys.js";
 import { stateKey } from "../../../src/chat/store/keys.js";
 import { serve } from "../../../src/cli/wiring/serve.js";
+import { Jobs } from "../../../src/jobs/jobs.js";
 import { inspectBackup } from "../../../src/ops/backup/read.js";
 import { restoreBackup } from "../../../src/ops/backup/restore.js";
 import { writeBackup } from "../../../src/ops/backup/write.js";
@@ -61,6 +62,23 @@ test("a chat that grows and is tidied during the backup is saved as it was at on
   expect(await textsOf(copy)).toEqual(["old", "one", "two"]);
   await seedChat(copy, BEES, ["another", "future"], ["end"]);
   expect(await textsOf(copy)).toEqual(["old", "one", "two", "another", "future", "end"]);
+});
+
+test("a restore brings back the running jobs, and the HOME of commands without its caches", async () => {
+  const [home, copy] = await Promise.all([openHome(), openHome()]);
+  await seedChat(home, BEES, ["one"]);
+  const jobs = new Jobs(home);
+  const sender = { id: "telegram:1", name: "Ann", role: "owner" };
+  const job = await jobs.create({ kind: "command", title: "make", chat: BEES, sender, address: {}, startedAt: 1 });
+  await jobs.store.add(job, []);
+  const homes = ["workspace.home", `chats/${BEES.id}/workspace.home`];
+  for (const folder of homes.flatMap((each) => [`${each}/.npm`, `${each}/.config`]))
+    mkdirSync(join(home.store.home.root, folder), { recursive: true });
+
+  await restore(copy, await backUp(home));
+  const { store } = new Jobs(copy);
+  expect([await store.chatIds(), await store.all(BEES.id)]).toEqual([[BEES.id], [job]]);
+  expect(homes.map((each) => readdirSync(join(copy.store.home.root, each)))).toEqual([[".config"], [".config"]]);
 });
 
 test("a turn that began to wait for the model after the timers were saved is taken up after a restore", async () => {
