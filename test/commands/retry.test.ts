@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { exportChat } from "../../src/ops/maintenance/export.js";
-import { inGroup, lastResult, mention, resultOf } from "../agent/helpers.js";
+import { answer, askUntilQuestion, inGroup, lastResult, mention, resultOf } from "../agent/helpers.js";
+import { sessionPath, watch } from "../ops/dashboard/setup.js";
 import { summaryFor, use } from "../support/script.js";
 import { GUEST, MEMBER, smallTail, startWorld } from "../support/world.js";
 
@@ -68,4 +69,22 @@ test("a compaction is taken back only if its summary repeats the exchange, and a
   const prompt = promptOf(await world.ask("hello"));
   expect(prompt).toContain(oldest);
   expect(prompt).not.toMatch(/ferret|otter|badger/);
+});
+
+test("/undo withdraws a question, /retry passes a job's report on again, and the dashboard labels both", async () => {
+  const world = await startWorld({ settings: { tools: { exec: { confine: false } } } });
+  await askUntilQuestion(world, [use("exec", { command: "echo never" })]);
+  expect((await world.send("/undo", { awaits: /Taken back/ })).text).not.toContain("echo never");
+
+  const command = "until [ -e go ]; do sleep 0.05; done &";
+  await answer(world, await askUntilQuestion(world, [use("exec", { command })]), "Approve");
+  world.script.push("It has ended.");
+  world.file("go", "");
+  await world.sees(/It has ended/);
+  const report = world.requests("turn").at(-1);
+  expect(promptOf(await world.ask("/retry"))).toBe(promptOf(report));
+  await world.sees(/Answering again: the job's report "[^"]*job 1/i);
+
+  const transcript = await (await watch(world)).page(`${await sessionPath(world)}/transcript`);
+  expect(transcript.text.match(/(?<=taken back by \/)(?:undo|retry)/g)).toEqual(["undo", "undo", "undo", "retry"]);
 });

@@ -102,7 +102,7 @@ figcaption { text-align: center; }
 .entry:target .message { outline: 2px solid var(--link); }
 .message { display: grid; grid-template-columns: minmax(0, 1fr); gap: 4px; padding: 10px 14px; font-size: 14px; }
 .of-user { background: color-mix(in srgb, var(--read) 9%, var(--card)); }
-.of-result, .of-aside, .of-prefix, .of-projection, .of-undo, .of-compaction, .same .seen { background: none; }
+.of-result, .of-aside, .of-prefix, .of-projection, .of-undo, .of-retraction, .of-compaction, .same .seen { background: none; }
 .same .seen { border-style: dashed; color: var(--soft); }
 .same .seen h3 { font-weight: 400; }
 .changed .seen { border-color: var(--prune); }
