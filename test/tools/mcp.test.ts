@@ -132,6 +132,20 @@ describe("an HTTP server", () => {
     await until(() => calls[0].aborted);
   });
 
+  test("that is taken out of the settings first finishes its call", async () => {
+    let finish: (result: object) => void;
+    const { url } = await serveEverything(0, (server) =>
+      server.registerTool("slow", {}, () => new Promise((resolve) => (finish = resolve))),
+    );
+    const { text, toolbox } = await connect({ web: { url } }, "web__slow");
+    const called = text("web__slow", {});
+    await until(() => finish);
+    toolbox.mcp.configure(new Map());
+    expect(await toolbox.find("web__slow")).toBeUndefined();
+    finish({ content: [{ type: "text", text: "Done" }] });
+    expect(await called).toBe("Done");
+  });
+
   test("that is slow to answer a call is given up", async () => {
     const { text } = await connect({ web: { url: (await serveEverything()).url, timeout: "50ms" } }, "web__echo");
     expect(await text("web__trigger-long-running-operation", { duration: 600, steps: 1 })).toContain("timed out");

@@ -30,6 +30,13 @@ function repeatedKeys(text: string, tokens: RegExpMatchArray[]): string[] {
   return problems;
 }
 
+function hintFor(what: string, text: string): string {
+  if (/[“”‘’]/.test(what)) return "Use straight quotes.";
+  if (what.includes("'{'") && /\{\s*"mcpServers"/.test(text))
+    return 'Paste "mcpServers": { … } among the other settings, without the braces around it.';
+  return "Look for a missing comma, quote or bracket there or just before.";
+}
+
 /** `value` is missing after a syntax error. No problem quotes a line, since a line may hold a key. */
 export function parseJson5(saved: string): { value?: unknown; problems: string[] } {
   const text = saved.replace(/\r\n?/g, "\n");
@@ -44,9 +51,7 @@ export function parseJson5(saved: string): { value?: unknown; problems: string[]
   } catch (error) {
     const { message, lineNumber, columnNumber } = error as SyntaxError & { lineNumber: number; columnNumber: number };
     const what = message.replace(/^JSON5: | at \d+:\d+$/g, "");
-    const hint = /[“”‘’]/.test(what)
-      ? "Use straight quotes."
-      : "Look for a missing comma, quote or bracket there or just before.";
+    const hint = hintFor(what, text);
     return { problems: [`line ${lineNumber}, column ${columnNumber}: ${what}. ${hint}`] };
   }
 }

@@ -2,7 +2,7 @@
 // definitions, and one calls a tool by name. What is looked up arrives as a result, so the cached prefix stays as it is.
 
 import { z } from "zod";
-import { sum } from "../../../common/compute.js";
+import { memoized, sum } from "../../../common/compute.js";
 import { isRecord, parseJson } from "../../../common/json.js";
 import { clip, nearest, oneLine, shareOut } from "../../../common/text.js";
 import type { ToolCall, ToolDefinition } from "../../context/messages.js";
@@ -48,12 +48,16 @@ function catalogue(definitions: readonly ToolDefinition[]): string {
 const stemsOf = (text: string): Set<string> =>
   new Set(words(text.replace(/(?<=[a-z])(?=[A-Z])|[_-]/g, " ")).map(({ stem }) => stem));
 
+const stemsIn = memoized(({ name, description }: ToolDefinition) => ({
+  name: stemsOf(name),
+  text: stemsOf(description),
+}));
+
 /** Best first. A word counts for more the fewer tools have it, and in a name more than in a description. */
 function ranked(definitions: readonly ToolDefinition[], query: string): ToolDefinition[] {
   const tools = definitions.map((each) => ({
     each,
-    name: stemsOf(each.name),
-    text: stemsOf(each.description),
+    ...stemsIn(each),
     score: 0,
   }));
   for (const stem of stemsOf(query)) {

@@ -74,7 +74,8 @@ export class McpServer {
 
   /** Why it cannot be used now. It is asked, since a hosted server goes down without a word. */
   async problem(): Promise<string | undefined> {
-    await within(PROBE_MS, this.#connection.probe());
+    // A failed probe ends the connection, and would take a running call with it.
+    if (this.#calls.size === 0) await within(PROBE_MS, this.#connection.probe());
     return this.#failure ?? (this.#offered ? undefined : "It has not answered yet.");
   }
 

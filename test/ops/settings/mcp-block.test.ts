@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { Home } from "../../../src/config/home.js";
 import { checkSettings } from "../../../src/ops/settings/check.js";
+import { parseJson5 } from "../../../src/ops/settings/json5.js";
 import { enabledServers } from "../../../src/tools/mcp/settings.js";
 
 const url = "https://tracker.example/mcp";
@@ -70,4 +71,8 @@ test("a typo is refused at the place where it stands, and a key without effect g
     "mcpServers.a: is set twice. Keep one.",
   ]);
   expect(checkSettings({ mcpServers: { a: { url, autoApprove: ["drop"] } } }).warnings[0]).toContain("a.autoApprove");
+});
+
+test("a block that was pasted with its outer braces gets a hint", () => {
+  expect(parseJson5('{ backup: {} }\n{ "mcpServers": {} }').problems[0]).toContain("without the braces around it");
 });
