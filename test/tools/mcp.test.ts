@@ -165,7 +165,7 @@ test("dead, silent and refusing servers cost only their own tools, and no key is
     refusing: { url: `${refusing.url}/?key=hush-in-url`, headers: { authorization: "Bearer hush-in-header" } },
   };
   const { names, log } = await connect(servers, "good__echo");
-  expect((await names()).slice(-2)).toEqual(["schedule", "good__echo"]);
+  expect((await names()).filter((name) => name.includes("__"))).toEqual(["good__echo"]);
   await until(() => ["dead", "refusing"].every((name) => log.lines.some(({ server }) => server === name)));
   expect(JSON.stringify(log.lines)).toContain("missing was not found");
   expect(JSON.stringify(log.lines)).not.toContain("hush");
