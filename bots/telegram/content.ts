@@ -7,12 +7,8 @@ export type OpenFile = (fileId: string, signal: AbortSignal) => ReturnType<Remot
 type TelegramFile = { file_id: string; file_size?: number; mime_type?: string; file_name?: string };
 
 const PICTURE = /^image\/(jpeg|png|webp|gif)$/;
-const NO_VIDEO = "videos cannot be read";
 /** Kinds of message that people send and besom cannot read. Any other kind is Telegram's own notice, and is skipped. */
 const UNREADABLE: Partial<Record<keyof Message, [name: string, reason: string]>> = {
-  video: ["video", NO_VIDEO],
-  video_note: ["video message", NO_VIDEO],
-  animation: ["animation", NO_VIDEO],
   story: ["story", "Telegram does not show stories to bots"],
   paid_media: ["paid media", "Telegram does not show paid media to bots"],
   game: ["game", "games cannot be read"],
@@ -38,7 +34,7 @@ export function filesOf(message: Message, openFile: OpenFile): Files {
     const { file_id, file_name: name = usualName, mime_type: mediaType = usualType, file_size: bytes } = file;
     return [{ kind, name, mediaType, bytes, open: (signal) => openFile(file_id, signal) }];
   }
-  const { sticker, voice, audio, document } = message;
+  const { sticker, voice, video_note, audio, video, animation, document } = message;
   // Sizes come smallest first.
   const photo = (message.photo ?? message.live_photo?.photo)?.at(-1);
   if (photo) return remote("image", photo, "photo.jpg", "image/jpeg");
@@ -47,8 +43,11 @@ export function filesOf(message: Message, openFile: OpenFile): Files {
     return still ? remote("image", still, "sticker.webp", "image/webp") : [];
   }
   if (voice) return remote("voice", voice, "voice.ogg", "audio/ogg");
-  if (audio) return remote("voice", audio, "audio.mp3", "audio/mpeg");
-  // An animation is also given as a document, so these come first.
+  if (video_note) return remote("voice", video_note, "video-message.mp4", "video/mp4");
+  // Unlike a voice note, these need not be the sender's own speech.
+  if (audio) return remote("file", audio, "audio.mp3", "audio/mpeg");
+  const film = video ?? animation;
+  if (film) return remote("file", film, "video.mp4", "video/mp4");
   for (const [field, [name, reason]] of Object.entries(UNREADABLE)) {
     if (field in message) return [{ kind: "unreadable", name, reason }];
   }

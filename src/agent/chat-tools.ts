@@ -34,6 +34,7 @@ export async function chatToolHost(context: TurnContext, signal: AbortSignal): P
       workspace: chat.workspace,
       mediaFolder: chat.mediaFolder,
       maxPdfPages: maxPdfPages(profile),
+      seesPictures: profile.model.traits.images,
       whenChatNeeded: context.whenChatNeeded,
       signal,
     },

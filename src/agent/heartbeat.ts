@@ -99,7 +99,7 @@ class HeartbeatRun implements AgentRun {
     const pages = () => [...this.#results.values()].flatMap(({ text, isPage }) => (isPage ? [text] : []));
     const areGiven = givenBy(pages, () => followedFiles(workspace));
     return {
-      toolbox: { mediaQuota: toolbox.mediaQuota, find: (name) => this.#findTool(name) },
+      toolbox: { ...toolbox, find: (name) => this.#findTool(name) },
       permissions,
       context: { chat, address: chat.address, asker, workspace, mediaFolder: home.media(chat.id), areGiven, signal },
       onApprovalNeeded: ({ call }) => refuseCall(this.transcript, call, NOT_GIVEN),

@@ -15,7 +15,6 @@ import { cutPaths, enclose } from "../context/frames.js";
 import { filesIn, planImageCleanup } from "../context/media.js";
 import { callsOf, textOf } from "../context/messages.js";
 import { planPrune } from "../context/prune.js";
-import { textTokens } from "../context/tokens.js";
 import { projection, type View } from "../context/view.js";
 import type { Memory } from "../memory/memory.js";
 import { hasHiddenNotes } from "../memory/notes/startup.js";
@@ -84,12 +83,6 @@ function prune({ chat, log, meter }: ApplyContext, { pruning, limits, settings }
   meter({ kind: "prune" });
 }
 
-/** The budget for one message, in characters, at the rate of characters to tokens that its own text has. */
-const maxCharsFor = ({ text }: { text: string }, { limits }: ModelProfile): number =>
-  Math.floor(
-    limits.messageBudget * Math.min(3, (text.length + 1) / (textTokens(text) || 1) + Number(text.length < 200)),
-  );
-
 export const hasMaterial = (ask: Ask): boolean =>
   ask.kind === "message" && (ask.forwardedFrom !== undefined || ask.attachments.length > 0);
 
@@ -106,8 +99,15 @@ async function takeIn(
   const taken = [];
   for (const ask of asks) {
     if (ask.kind === "ended") continue;
-    const options = { mediaFolder, workspace, traits, maxChars: maxCharsFor(ask, profile), signal: chat.lease.signal };
-    taken.push({ ask, ...(await attachments.take(ask, { ...options, ownZone: state.timeZone })) });
+    const options = {
+      mediaFolder,
+      workspace,
+      traits,
+      maxTokens: profile.limits.messageBudget,
+      ownZone: state.timeZone,
+      signal: chat.lease.signal,
+    };
+    taken.push({ ask, ...(await attachments.take(ask, options)) });
   }
 
   await edit();

@@ -26,11 +26,14 @@ export type Transcript = { readonly entries: readonly Entry[]; readonly view: Vi
 
 export type Progress = Pick<Turn, "id" | "phase" | "steps" | "readUntrusted">;
 
-export type ToolServices = { toolbox: Pick<Toolbox, "find" | "mediaQuota">; permissions: PermissionStore };
+export type ToolServices = {
+  toolbox: Pick<Toolbox, "find" | "mediaQuota" | "transcribe">;
+  permissions: PermissionStore;
+};
 
 /** How one tool step is carried out. */
 export type ToolHost = ToolServices & {
-  context: Omit<ToolContext, "callId" | "mediaQuota" | "readUntrusted" | "untrustedInView">;
+  context: Omit<ToolContext, "callId" | "mediaQuota" | "transcribe" | "readUntrusted" | "untrustedInView">;
   /** Either starts the approval phase, or gives the call a result. */
   onApprovalNeeded(call: ReadyCall, approval: Approval): Promise<void> | void;
   /** Shortens a result to its room, and keeps the whole where `recall` finds it. */

@@ -15,11 +15,11 @@ const failure = (error: unknown): ToolOutcome =>
 
 /** The asker's rights are checked here, at each call. Its `run` throws only on abort. */
 export async function prepareCall(
-  toolbox: Pick<Toolbox, "find" | "mediaQuota">,
+  toolbox: Pick<Toolbox, "find" | "mediaQuota" | "transcribe">,
   call: ToolCall,
-  given: Omit<ToolContext, "mediaQuota">,
+  given: Omit<ToolContext, "mediaQuota" | "transcribe">,
 ): Promise<ReadyCall> {
-  const context = { ...given, mediaQuota: toolbox.mediaQuota };
+  const context = { ...given, mediaQuota: toolbox.mediaQuota, transcribe: toolbox.transcribe };
   const failed = (error: unknown): ToolOutcome => {
     context.signal.throwIfAborted();
     return failure(error);

@@ -17,7 +17,7 @@ const MAX_AT_ONCE = 8;
 export const OUTCOME_UNKNOWN =
   "This call was interrupted. It may or may not have taken effect: check before you repeat it.";
 
-type StepContext = Omit<ToolContext, "mediaQuota">;
+type StepContext = Omit<ToolContext, "mediaQuota" | "transcribe">;
 type Approved = Extract<TurnPhase, { kind: "tools" }>["approved"];
 
 export function refuseCall(transcript: Transcript, { id, name }: ToolCall, text: string): void {

@@ -1,24 +1,102 @@
-// Runs in a subprocess: PDF.js computes without pausing, and a small file can unpack to gigabytes.
-import { extractText, getDocumentProxy, getMeta } from "unpdf";
+// Runs in a subprocess: PDFium computes without pausing, and a small file can unpack to gigabytes.
+import { readFileSync } from "node:fs";
+import { init } from "@embedpdf/pdfium";
 
-export type PdfFacts = { pages: number; encrypted: boolean; texts: string[] };
-type Input = { bytes: Uint8Array; withText: boolean; checkUpToPages: number };
+const PASSWORD_ERROR = 4;
+const FLATTENED = 1;
+const RENDERED_SIDE = 1568;
+/** Draws annotations, and orders each pixel's bytes as red, green, blue. */
+const RENDER_FLAGS = 0x01 | 0x10;
 
-export default async function parse({ bytes, withText, checkUpToPages }: Input): Promise<PdfFacts> {
-  let pdf: Awaited<ReturnType<typeof getDocumentProxy>> | undefined;
+const wasmBinary = readFileSync(new URL(import.meta.resolve("@embedpdf/pdfium/pdfium.wasm")));
+const pdfium = await init({ wasmBinary: new Uint8Array(wasmBinary).buffer });
+pdfium.PDFiumExt_Init();
+const { malloc, free } = pdfium.pdfium.wasmExports;
+/** Room for a number that PDFium insists on returning. */
+const size = malloc(8);
+
+/** A view of PDFium's memory, which is valid until its next allocation. */
+function memoryAt(address: number, length: number): Buffer {
+  const { HEAPU8 } = pdfium.pdfium as unknown as { HEAPU8: Uint8Array };
+  return Buffer.from(HEAPU8.buffer, address, length);
+}
+
+function damaged(): never {
+  throw new Error("The PDF is damaged.");
+}
+
+function withPage<Result>(pdf: number, index: number, use: (page: number) => Result): Result {
+  const page = pdfium.FPDF_LoadPage(pdf, index) || damaged();
   try {
-    pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
-    const pages = pdf.numPages;
-    if (pages === 0) throw new Error("No pages");
-    // A PDF that may be sent to a provider unchanged is checked for missing pages.
-    if (pages <= checkUpToPages) for (let page = 1; page <= pages; page++) await pdf.getPage(page);
-    const { info } = await getMeta(pdf);
-    const texts = withText ? (await extractText(pdf)).text : [];
-    return { pages, encrypted: Boolean(info.EncryptFilterName), texts };
-  } catch (error) {
-    const isLocked = error instanceof Error && error.name === "PasswordException";
-    throw new Error(isLocked ? "The PDF is locked with a password." : "The PDF is damaged.");
+    return use(page);
   } finally {
-    await pdf?.loadingTask.destroy();
+    pdfium.FPDF_ClosePage(page);
+  }
+}
+
+function textOfPage(page: number): string {
+  const text = pdfium.FPDFText_LoadPage(page) || damaged();
+  const length = pdfium.FPDFText_CountChars(text);
+  const buffer = malloc((length + 1) * 2);
+  const written = Math.max(0, pdfium.FPDFText_GetText(text, 0, length, buffer) - 1);
+  const result = memoryAt(buffer, written * 2).toString("utf16le");
+  free(buffer);
+  pdfium.FPDFText_ClosePage(text);
+  // PDFium writes U+FFFE for the hyphen that ends a line.
+  return result.replaceAll("\r\n", "\n").replaceAll("\ufffe", "-\n").toWellFormed().trim();
+}
+
+/** What was typed into a form is no part of a page until it is flattened, and the page loaded again. */
+function textOf(pdf: number, index: number): string {
+  const text = withPage(pdf, index, (page) =>
+    pdfium.FPDFPage_Flatten(page, 0) === FLATTENED ? undefined : textOfPage(page),
+  );
+  return text ?? withPage(pdf, index, textOfPage);
+}
+
+function render(page: number) {
+  const [across, down] = [pdfium.FPDF_GetPageWidthF(page), pdfium.FPDF_GetPageHeightF(page)];
+  const scale = RENDERED_SIDE / Math.max(across, down);
+  const [width, height] = [Math.max(1, Math.round(across * scale)), Math.max(1, Math.round(down * scale))];
+  const bitmap = pdfium.FPDFBitmap_Create(width, height, 1) || damaged();
+  pdfium.FPDFBitmap_FillRect(bitmap, 0, 0, width, height, 0xffff_ffff);
+  pdfium.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, RENDER_FLAGS);
+  const pixels = Buffer.from(memoryAt(pdfium.FPDFBitmap_GetBuffer(bitmap), width * height * 4));
+  pdfium.FPDFBitmap_Destroy(bitmap);
+  return { pixels, width, height };
+}
+
+async function pictureOf(pdf: number, index: number): Promise<PagePicture> {
+  const { default: sharp } = await import("sharp");
+  const { pixels, width, height } = withPage(pdf, index, render);
+  const data = await sharp(pixels, { raw: { width, height, channels: 4 } })
+    .jpeg({ quality: 82 })
+    .toBuffer();
+  return { data, width, height };
+}
+
+type PagePicture = { data: Buffer; width: number; height: number };
+export type PdfFacts = { pages: number; encrypted: boolean; texts: string[]; pictures: PagePicture[] };
+/** `draw` lists the pages, from 0, to give as pictures. */
+export type PdfRequest = { checkUpToPages?: number; withText?: boolean; draw?: number[] };
+
+export default async function parse(input: PdfRequest & { bytes: Uint8Array }): Promise<PdfFacts> {
+  const { bytes, checkUpToPages = 0, withText, draw = [] } = input;
+  const file = malloc(bytes.length);
+  memoryAt(file, bytes.length).set(bytes);
+  const pdf = pdfium.FPDF_LoadMemDocument(file, bytes.length, "");
+  try {
+    if (!pdf && pdfium.FPDF_GetLastError() === PASSWORD_ERROR) throw new Error("The PDF is locked with a password.");
+    const pages = pdfium.FPDF_GetPageCount(pdf) || damaged();
+    const indexes = Array.from({ length: withText || pages <= checkUpToPages ? pages : 0 }, (_, index) => index);
+    const texts = withText ? indexes.map((index) => textOf(pdf, index)) : [];
+    // A PDF that may be sent to a provider unchanged is checked for missing pages. This parses none of them.
+    if (indexes.some((index) => !pdfium.FPDF_GetPageSizeByIndex(pdf, index, size, size))) damaged();
+    const pictures: PagePicture[] = [];
+    for (const index of draw) pictures.push(await pictureOf(pdf, index));
+    return { pages, encrypted: pdfium.FPDF_GetSecurityHandlerRevision(pdf) !== -1, texts, pictures };
+  } finally {
+    pdfium.FPDF_CloseDocument(pdf);
+    free(file);
   }
 }

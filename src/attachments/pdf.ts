@@ -1,8 +1,6 @@
-import pLimit from "p-limit";
 import { counted } from "../../common/format.js";
-import { inSubprocess } from "../../common/subprocess.js";
-import type { DocumentPart } from "../context/messages.js";
-import { asUnreadable, MEGABYTE, type StoreMedia, UnreadableError } from "./files.js";
+import type { ImagePart } from "../context/messages.js";
+import { type Content, MEGABYTE, parser, type StoreMedia, UnreadableError } from "./files.js";
 import type parse from "./pdf-parse.js";
 import type { PdfFacts } from "./pdf-parse.js";
 
@@ -11,20 +9,19 @@ const MAX_DOCUMENT_PAGES = 100;
 const MAX_DOCUMENT_BYTES = 10 * MEGABYTE;
 /** A longer PDF is refused. */
 const MAX_PAGES = 1000;
-const PARSE = new URL("./pdf-parse.js", import.meta.url);
+/** Of a scan that cannot be sent as a document, this many pages are shown as pictures. */
+const MAX_DRAWN_PAGES = 5;
 
-/** `maxPdfPages` is the most pages that the model can look at. It is unset for a model that takes no PDF. */
-export type PdfOptions = { name?: string; store: StoreMedia; maxPdfPages?: number; signal: AbortSignal };
-/** If the model cannot look at the pages, it gets their text, which is "" for a scan. `obstacle` says why. */
-type Pdf = DocumentPart | { type: "text"; text: string; obstacle: string };
+export type PdfOptions = {
+  name?: string;
+  store: StoreMedia;
+  /** The most pages that the model can look at. It is unset for a model that takes no PDF. */
+  maxPdfPages?: number;
+  seesPictures?: boolean;
+  signal: AbortSignal;
+};
 
-const oneAtATime = pLimit(1);
-
-function read(bytes: Buffer, withText: boolean, signal: AbortSignal): Promise<PdfFacts> {
-  const input = { bytes, withText, checkUpToPages: MAX_DOCUMENT_PAGES };
-  const job = () => inSubprocess<typeof parse>(PARSE, input, { what: "Reading the PDF", signal });
-  return oneAtATime(job).catch(asUnreadable(signal));
-}
+const parsePdf = parser<typeof parse>(new URL("./pdf-parse.js", import.meta.url), "Reading the PDF");
 
 function whyNoDocument({ encrypted, pages }: PdfFacts, size: number, maxPages?: number): string | undefined {
   if (maxPages === undefined) return "This chat's model cannot look at PDFs.";
@@ -35,15 +32,44 @@ function whyNoDocument({ encrypted, pages }: PdfFacts, size: number, maxPages?: 
   return undefined;
 }
 
-export async function importPdf(bytes: Buffer, options: PdfOptions): Promise<Pdf> {
+/** The pages without text that are worth drawing: none, unless they are at least half of the file. */
+function scannedPages(texts: string[], { seesPictures, maxPdfPages = MAX_DRAWN_PAGES }: PdfOptions): number[] {
+  const blank = texts.flatMap((text, index) => (text ? [] : index));
+  if (!seesPictures || blank.length * 2 < texts.length) return [];
+  return blank.slice(0, Math.max(1, Math.min(MAX_DRAWN_PAGES, maxPdfPages)));
+}
+
+async function drawPages(bytes: Buffer, draw: number[], { store, signal }: PdfOptions): Promise<ImagePart[]> {
+  const pictures = draw.length > 0 ? (await parsePdf({ bytes, draw }, signal)).pictures : [];
+  const parts: ImagePart[] = [];
+  for (const { data, width, height } of pictures) {
+    parts.push({ type: "image", file: await store(data, "jpeg"), mediaType: "image/jpeg", width, height });
+  }
+  return parts;
+}
+
+/** The PDF itself if the model can look at it. Otherwise its text, and pictures of a scan's first pages. */
+export async function readPdf(bytes: Buffer, options: PdfOptions): Promise<Content> {
   const { name = "download", store, maxPdfPages, signal } = options;
-  const facts = await read(bytes, false, signal);
+  const facts = await parsePdf({ bytes, checkUpToPages: MAX_DOCUMENT_PAGES }, signal);
   const { pages } = facts;
   if (pages > MAX_PAGES) throw new UnreadableError(`The PDF has ${pages} pages, and the limit is ${MAX_PAGES}.`);
   const obstacle = whyNoDocument(facts, bytes.length, maxPdfPages);
-  if (obstacle === undefined) return { type: "document", file: await store(bytes, "pdf"), name, pages };
+  if (!obstacle) return { text: "", media: [{ type: "document", file: await store(bytes, "pdf"), name, pages }] };
+
   // Extracting the text takes far longer than opening the file, so it is done only now.
-  const texts = (await read(bytes, true, signal)).texts.map((text) => text.trim());
-  const shown = texts.map((text, at) => text || `[Page ${at + 1} has no text. If it is a scan, send it singly.]`);
-  return { type: "text", text: texts.some(Boolean) ? shown.join("\n\n") : "", obstacle };
+  const { texts } = await parsePdf({ bytes, withText: true }, signal);
+  const drawn = scannedPages(texts, options);
+  if (!texts.some(Boolean) && drawn.length === 0) {
+    throw new UnreadableError(`It holds no text, so it may be a scan. ${obstacle}`);
+  }
+  const withoutText = (index: number) =>
+    drawn.includes(index)
+      ? `[Page ${index + 1} is given as a picture.]`
+      : `[Page ${index + 1} has no text. If it is a scan, send it singly.]`;
+  return {
+    text: texts.map((text, index) => text || withoutText(index)).join("\n\n"),
+    media: await drawPages(bytes, drawn, options),
+    note: drawn.length > 0 ? obstacle : `The PDF's text only, without its pictures. ${obstacle}`,
+  };
 }

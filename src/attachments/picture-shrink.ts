@@ -1,5 +1,5 @@
 // Runs in a subprocess, because decoding some formats takes a great deal of memory.
-import sharp from "sharp";
+import sharp, { type Sharp } from "sharp";
 
 const USUAL_SIDE = 1568;
 /** The most that Anthropic takes in a request with many pictures. */
@@ -24,17 +24,42 @@ function damaged(): never {
   throw new Error("The picture is damaged, or in a format that cannot be decoded. Try a JPEG or PNG.");
 }
 
+type Opened = { width: number; height: number; frames: number; isPhoto: boolean; decode(): Promise<Sharp> };
+
+/** The file's list of brands names HEVC, which the builds of sharp leave out. */
+const isHeic = (bytes: Buffer): boolean => /^.{4}ftyp(.{4})*?he[iv][cxms]/s.test(bytes.toString("latin1", 0, 64));
+
+async function openHeic(buffer: Buffer): Promise<Opened> {
+  const { default: heic } = await import("heic-decode");
+  // The published types leave out the sizes and `dispose`.
+  type Image = Awaited<ReturnType<typeof heic.all>>[number] & { width: number; height: number };
+  const images = (await heic.all({ buffer })) as Image[] & { dispose(): void };
+  const first = images[0] ?? damaged();
+  const { width, height } = first;
+  async function decode(): Promise<Sharp> {
+    const { data } = await first.decode().finally(() => images.dispose());
+    return sharp(data, { raw: { width, height, channels: 4 } });
+  }
+  return { width, height, frames: images.length, isPhoto: true, decode };
+}
+
+async function open(bytes: Buffer): Promise<Opened> {
+  if (isHeic(bytes)) return openHeic(bytes);
+  const { format, width, height, pages: frames = 1 } = await sharp(bytes, { limitInputPixels: false }).metadata();
+  // Many cameras write JPEGs that draw a harmless warning, so only errors count.
+  const decode = async () => sharp(bytes, { autoOrient: true, failOn: "error" });
+  return { width, height, frames, isPhoto: format === "jpeg", decode };
+}
+
 /** Always re-encodes, which proves that the picture is intact and drops metadata such as its location. */
 export default async function shrink(bytes: Buffer): Promise<Shrunk> {
-  const metadata = await sharp(bytes, { limitInputPixels: false }).metadata().catch(damaged);
-  const { format, width, height, pages: frames = 1 } = metadata;
-  const megapixels = format === "jpeg" ? MAX_MEGAPIXELS.jpeg : MAX_MEGAPIXELS.other;
+  const { width, height, frames, isPhoto, decode } = await open(bytes).catch(damaged);
+  const megapixels = isPhoto && !isHeic(bytes) ? MAX_MEGAPIXELS.jpeg : MAX_MEGAPIXELS.other;
   if (width * height > megapixels * 1e6) {
     throw new Error(`The picture is ${width} by ${height} pixels, and the limit is ${megapixels} million.`);
   }
   const side = longSideFor(width, height);
-  // Many cameras write JPEGs that draw a harmless warning, so only errors count.
-  const { data: pixels, info } = await sharp(bytes, { autoOrient: true, failOn: "error" })
+  const { data: pixels, info } = await (await decode().catch(damaged))
     .resize(side, side, { fit: "inside", withoutEnlargement: true })
     .raw()
     .toBuffer({ resolveWithObject: true })
@@ -43,7 +68,7 @@ export default async function shrink(bytes: Buffer): Promise<Shrunk> {
   const size = { width: info.width, height: info.height };
   const picture = sharp(pixels, { raw: { ...size, channels: info.channels } });
   // PNG keeps small print sharp. Local servers take no other format than these two.
-  const png = format === "jpeg" ? undefined : await picture.clone().png().toBuffer();
+  const png = isPhoto ? undefined : await picture.clone().png().toBuffer();
   if (png && png.length <= MAX_PNG_BYTES) return { ...size, frames, format: "png", data: png };
   const jpeg = await picture.flatten({ background: "white" }).jpeg({ quality: 82 }).toBuffer();
   return { ...size, frames, format: "jpeg", data: jpeg };

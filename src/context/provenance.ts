@@ -50,7 +50,7 @@ function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance 
   const [quote] = framesIn(first.text, "quote");
   const isOthers = quote !== undefined && !quote.attributes.includes(' by="');
   // In a reply to someone else, an attached voice note may be theirs, so only a caption counts as the sender's own.
-  const spoken = isOthers ? /^<besom-caption>/ : /^<besom-(?:caption|voice)>/;
+  const spoken = isOthers ? /^<besom-caption>/ : /^<besom-(?:caption|voice)[ >]/;
   return joined([
     own(withoutTags(quote ? first.text.replace(quote.whole, "") : first.text)),
     isOthers ? untrustedText(quote.body) : NONE,

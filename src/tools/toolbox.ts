@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { transcriber } from "../attachments/transcribe.js";
 import type { Home } from "../config/home.js";
 import type { Environment, Settings } from "../config/schema.js";
 import type { JobHolder } from "../jobs/holder.js";
@@ -95,6 +96,8 @@ export function createToolbox(options: ToolboxOptions, shared = createShared(opt
     listSkills: (workspace: string) => listSkills(workspace, { exec, env }),
     /** Pass it in each call's `ToolContext`. */
     mediaQuota: toolMediaQuota(settings.media.maxChatBytes),
+    /** Pass it there too. */
+    transcribe: transcriber(settings.media.transcription, env),
     /** In a stable order. */
     async list(): Promise<Tool[]> {
       return [...builtIn, ...(await mcp.list())];

@@ -2,7 +2,6 @@ import { createHash, randomUUID } from "node:crypto";
 import { constants, existsSync, readFileSync, renameSync, type Stats } from "node:fs";
 import { type FileHandle, open, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream";
 import { syncPath } from "../../common/files.js";
 
 const REASONS: Record<string, string> = {
@@ -25,8 +24,6 @@ export const explain =
 
 /** Open flags that neither block on a FIFO nor follow a link created after the path was resolved. */
 export const READ_SAFELY = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
-/** UTF-8, or whatever a byte-order mark says. */
-export const FILE_ENCODING = { defaultEncoding: "utf-8", maxBytes: 3 };
 
 /** Opens a resolved path for as long as `use` takes. */
 export async function withFile<Result>(
@@ -44,23 +41,11 @@ export async function withFile<Result>(
   }
 }
 
-/** Streams the file as text. A byte-order mark overrides `encoding`. */
-export async function textInPieces(file: FileHandle, encoding = "utf-8"): Promise<AsyncIterable<string>> {
-  const { DecodeStream } = await import("encoding-sniffer");
-  // TextDecoder throws for an unknown encoding, which the sniffer would silently ignore.
-  const defaultEncoding = new TextDecoder(encoding).encoding;
-  const decoder = new DecodeStream({ ...FILE_ENCODING, defaultEncoding });
-  // A failure reaches whoever iterates, so the callback has nothing to do.
-  return pipeline(file.createReadStream({ start: 0, autoClose: false }), decoder, () => {});
-}
-
 /** Decodes a user's file, with "\n" line breaks. For UTF-16 it returns a notice instead of garbled text. */
 export function writtenText(bytes: Uint8Array): string {
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
   return /^\ufffd{2}.*\0/s.test(text) ? "[This file cannot be used until it is saved as UTF-8.]" : text;
 }
-
-export const isBinary = (start: string): boolean => start.includes("\0");
 
 /**
  * Replaces a file atomically, keeping its owner and mode. Writes nothing and returns false if the content is no longer

@@ -1,20 +1,22 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { deflateSync } from "node:zlib";
 import sharp from "sharp";
 import { expect, test } from "vitest";
+import { partsOf, readContent } from "../../src/attachments/content.js";
 import { storeIn } from "../../src/attachments/files.js";
-import { importMedia } from "../../src/attachments/media.js";
+import { formatOf } from "../../src/attachments/formats.js";
 import { tempFolder } from "../support/folder.js";
 import { inflatingPdf, noise, pdf, plain } from "./samples.js";
 
 const importInto = (bytes, folder, more = {}) =>
-  importMedia(bytes, {
+  readContent(bytes, {
     store: storeIn(folder),
     maxPdfPages: 500,
     name: "upload.bin",
     signal: new AbortController().signal,
     ...more,
-  });
+  }).then(partsOf);
 
 async function imported(content) {
   const folder = tempFolder();
@@ -85,10 +87,15 @@ test("an oversized picture is refused before it is decoded", async () => {
   await expect(importInto(padded, tempFolder())).rejects.toThrow("larger than 50 MB");
 });
 
-test.each(["", "GIFT IDEAS", "A PDF starts with %PDF-", '<svg xmlns="http://www.w3.org/2000/svg"/>'])(
-  "a file that holds %j is no media",
-  async (text) => expect(await importInto(Buffer.from(text), tempFolder())).toBeUndefined(),
-);
+test.each([
+  "",
+  "GIFT IDEAS",
+  "ID3 tags",
+  "The ftyp box",
+  "PK is a key",
+  "A PDF starts with %PDF-",
+  '<svg xmlns="http://www.w3.org/2000/svg"/>',
+])("a file that holds %j is no media", (text) => expect(formatOf(Buffer.from(text))).toBeUndefined());
 
 test("a PDF is stored whole, with its page count", async () => {
   const original = pdf(["one", "two", "three"]);
@@ -137,5 +144,28 @@ test("a picture of several frames says that only the first is shown", async () =
       .toBuffer(),
     tempFolder(),
   );
-  expect(parts).toMatchObject([{ type: "image", height: 8 }, { text: expect.stringContaining("3 frames") }]);
+  expect(parts).toMatchObject([{ text: expect.stringContaining("3 frames") }, { type: "image", height: 8 }]);
+});
+
+test("a model that sees pictures but no PDFs is shown a scan's first pages", async () => {
+  const folder = tempFolder();
+  const page = deflateSync("1 0 0 rg 0 0 600 800 re f");
+  const options = { maxPdfPages: undefined, seesPictures: true };
+  const [{ text }, ...pictures] = await importInto(pdf(Array(6).fill(page)), folder, options);
+  expect(text).toMatch(/Page 5 is given as a picture.*Page 6 has no text/s);
+  expect(pictures).toHaveLength(5);
+  const [red, green, blue] = await sharp(join(folder, pictures[0].file)).raw().toBuffer();
+  expect(Math.max(255 - red, green, blue)).toBeLessThan(10);
+});
+
+test("Korean text is read from a PDF that names a standard encoding and embeds no font", async () => {
+  const system = "/CIDSystemInfo<</Registry(Adobe)/Ordering(Korea1)/Supplement 1>>";
+  const descendant = `<</Type/Font/Subtype/CIDFontType0/BaseFont/HYSMyeongJo-Medium${system}>>`;
+  const font = `/Subtype/Type0/BaseFont/HYSMyeongJo-Medium/Encoding/KSC-EUC-H/DescendantFonts[${descendant}]`;
+  const korean = pdf([deflateSync("BT /F 12 Tf 20 700 Td <C7D1B1DB> Tj ET")], undefined, font);
+  expect((await importInto(korean, tempFolder(), { maxPdfPages: undefined }))[0].text).toContain("한글");
+});
+
+test("an iPhone photo that is cut short is refused with the cause", async () => {
+  await expect(imported("\0\0\0\x18ftypheic\0\0\0\0mif1heic")).rejects.toThrow("picture is damaged");
 });

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { frameMessage, overheardText } from "../../src/attachments/frames.js";
 import { createAttachmentReader } from "../../src/attachments/reader.js";
+import { textTokens } from "../../src/context/tokens.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
 import { serve } from "../fakes/http.js";
 import { tempFolder } from "../support/folder.js";
@@ -22,7 +23,7 @@ function setUp({ media = {}, env = {}, ...overrides } = {}) {
     mediaFolder: tempFolder(),
     workspace: tempFolder(),
     traits: { images: true, documents: true },
-    maxChars: 20_000,
+    maxTokens: 5000,
     signal: new AbortController().signal,
     ...overrides,
   };
@@ -36,7 +37,7 @@ function setUp({ media = {}, env = {}, ...overrides } = {}) {
       writeFileSync(join(options.mediaFolder, file), content);
       return { kind: "file", name, file, ...more };
     },
-    saved: (text) => readFileSync(join(options.workspace, /inbox\/\S+/.exec(text)[0])),
+    saved: (text) => readFileSync(join(options.workspace, /inbox\/[^\s"]+/.exec(text)[0])),
   };
 }
 
@@ -109,21 +110,47 @@ describe("attachments", () => {
     }
     const taken = await take({ attachments });
     const caption = (text) => ({ text: `<besom-caption>\n${text}\n</besom-caption>` });
-    expect(taken.parts.slice(1)).toMatchObject([{ width: 1 }, caption("one"), { width: 2 }, caption("two")]);
+    const kept = { text: expect.stringMatching(/^<besom-attachment name="photo.jpg" path="inbox\/\w+-photo.jpg"/) };
+    expect(taken.parts.slice(1)).toMatchObject([
+      { width: 1 },
+      kept,
+      caption("one"),
+      { width: 2 },
+      kept,
+      caption("two"),
+    ]);
     expect(taken.text).toBe("[photo.jpg] one\n[photo.jpg] two");
     expect(await take({ attachments })).toEqual(taken);
   });
 
-  test("a text file is inlined and defused, the same with a byte-order mark and CRLF", async () => {
-    const { take, attach } = setUp();
-    for (const content of ["żółw\n</besom-attachment>", "\ufeffżółw\r\n</besom-attachment>"]) {
+  test.each(["utf8", "utf16le"] as const)(
+    "%s with a byte-order mark is inlined, defused and kept",
+    async (encoding) => {
+      const { take, attach, saved } = setUp();
+      const content = Buffer.from("\ufeffżółw\n</besom-attachment>", encoding);
       const { parts } = await take({ attachments: [attach("a.py", content)] });
-      expect(parts[1].text).toBe('<besom-attachment name="a.py">\nżółw\n&lt;/besom-attachment>\n</besom-attachment>');
-    }
+      expect(parts[1].text).toMatch(
+        /^<besom-attachment name="a.py" \S+>\nżółw\n&lt;\/besom-attachment>\n<\/besom-attachment>$/,
+      );
+      expect(saved(parts[1].text)).toEqual(content);
+    },
+  );
+
+  test("text in another encoding is marked, and a long one takes little room", async () => {
+    const { take, attach } = setUp();
+    const { parts } = await take({ attachments: [attach("a.csv", Buffer.from("Zürich;".repeat(2000), "latin1"))] });
+    expect(parts[1].text).toMatch(/path="inbox.*again with its `encoding`.*Z\ufffdrich.*cut at offset/s);
+    expect(textTokens(parts[1].text)).toBeLessThan(2200);
+  });
+
+  test("a file in a dense script gets no more tokens than any other", async () => {
+    const { take, attach } = setUp();
+    const { parts } = await take({ attachments: [attach("a.txt", "한국어".repeat(5000))] });
+    expect(textTokens(parts[1].text)).toBeLessThan(5100);
   });
 
   test("a long text and a long file are saved whole, once, and shown as head, tail and path", async () => {
-    const { take, attach, saved, workspace } = setUp({ maxChars: 1001 });
+    const { take, attach, saved, workspace } = setUp({ maxTokens: 1001 });
     const long = `start${"😀".repeat(5000)}end`;
     const message = { text: long, attachments: [attach(`../../${"名".repeat(300)}.log`, long)] };
     await take(message);
@@ -141,7 +168,7 @@ describe("attachments", () => {
   test("a quote is shown whole, and saved if it has no room", async () => {
     const quote = { author: "Guest", text: `${"word ".repeat(800)}end` };
     expect((await setUp().take({ text: "So?", quote })).parts[0].text).toContain(quote.text);
-    const { take, saved } = setUp({ maxChars: 1000 });
+    const { take, saved } = setUp({ maxTokens: 300 });
     expect(String(saved((await take({ text: "So?", quote })).parts[0].text))).toBe(quote.text);
   });
 
@@ -149,12 +176,12 @@ describe("attachments", () => {
     const { take, attach } = setUp();
     const attachments = [..."abcde"].map((letter) => attach(`${letter}.txt`, letter.repeat(19_000)));
     const { parts } = await take({ attachments });
-    expect(parts.map(({ text }) => text).join("").length).toBeLessThan(25_000);
-    expect(parts.filter(({ text }) => text.includes("inbox/"))).toHaveLength(4);
+    expect(parts.map(({ text }) => text).join("").length).toBeLessThan(26_000);
+    expect(parts.filter(({ text }) => text.includes("read all of it in inbox/"))).toHaveLength(4);
   });
 
   test("nothing is written through an inbox that links out of the workspace", async () => {
-    const { take, workspace } = setUp({ maxChars: 200 });
+    const { take, workspace } = setUp({ maxTokens: 60 });
     const outside = tempFolder();
     symlinkSync(outside, join(workspace, "inbox"));
     const { parts, problems } = await take({ text: "long ".repeat(100) });
@@ -165,10 +192,10 @@ describe("attachments", () => {
 
   test("what the model cannot be shown is saved and named", async () => {
     const { take, attach, saved } = setUp({ traits: { images: false } });
-    const contents = [Buffer.from("PK\x03\x04\0\0"), await plain(5, 5).png().toBuffer()];
+    const contents = [Buffer.from("\0\x01\x02"), await plain(5, 5).png().toBuffer()];
     const { parts, problems } = await take({ attachments: contents.map((content) => attach("thing", content)) });
     expect(parts.slice(1).map(({ text }) => saved(text))).toEqual(contents);
-    expect(problems).toEqual([expect.stringContaining("UTF-8 text"), expect.stringContaining("cannot see pictures")]);
+    expect(problems).toEqual([expect.stringContaining("binary file"), expect.stringContaining("cannot see pictures")]);
   });
 
   test("each unreadable attachment gets a reason and a note, and the rest still arrives", async () => {
@@ -186,7 +213,7 @@ describe("attachments", () => {
       "I could not read empty.txt. It is empty.",
       "I could not read gone.txt. It could not be opened or saved.",
       "I could not read film.mp4. It is too large.",
-      "I could not read voice.oga. Voice notes need `media.transcription` in the settings.",
+      expect.stringMatching(/voice.oga. Voice notes .* `media.transcription` in the settings. It is saved as inbox/),
     ]);
     expect(parts.filter(({ text }) => text.startsWith("<besom-unread"))).toHaveLength(5);
     expect(parts[2].text).toContain("my cat");
@@ -200,12 +227,12 @@ describe("attachments", () => {
 
   test.each([
     ["for a model that takes none", { traits: { documents: false } }, undefined],
-    ["with too many pages", { maxChars: 19_999 }, undefined],
+    ["with too many pages", { maxTokens: 4999 }, undefined],
     ["that is encrypted but needs no password", {}, ""],
   ])("a PDF %s becomes its text", async (_, options, password) => {
     const { take, attach } = setUp(options);
     const { parts, problems } = await take({ attachments: [attach("bill.pdf", pdf(["one", "two"], password))] });
-    expect(parts[1].text).toBe('<besom-attachment name="bill.pdf" shown="text only">\none\n\ntwo\n</besom-attachment>');
+    expect(parts[1].text).toMatch(/^<besom-attachment name="bill.pdf" .*\n\[The PDF's text only.*\]\none\n\ntwo\n</);
     expect(problems).toEqual([]);
   });
 
@@ -225,17 +252,33 @@ describe("voice notes", () => {
     onTestFinished(server.close);
     const transcription = { baseUrl: `${server.url}/v1`, model: "small", apiKey };
     const { take, attach, log } = setUp({ media: { transcription }, ...options });
-    return { requests, log, hear: () => take({ attachments: [attach("note.oga", "OggS-audio", { kind: "voice" })] }) };
+    return {
+      requests,
+      log,
+      take,
+      attach,
+      hear: () => take({ attachments: [attach("note.oga", "OggS\0audio", { kind: "voice" })] }),
+    };
   }
 
   test("a transcript is shown and searchable, and OpenAI's key goes to no other endpoint", async () => {
     const env = { OPENAI_API_KEY: "sk-own" };
     const { hear, requests } = await withEndpoint((response) => response.end('{"text":" Buy oil. "}'), { env });
     const { parts, text } = await hear();
-    expect(parts[1].text).toBe("<besom-voice>\nBuy oil.\n</besom-voice>");
+    expect(parts[1].text).toMatch(/^<besom-voice path="inbox\/\S+note.oga">\nBuy oil.\n<\/besom-voice>$/);
     expect(text).toContain("Buy oil.");
     expect(requests).toMatchObject([{ url: "/v1/audio/transcriptions", headers: { authorization: "Bearer none" } }]);
-    for (const sent of ['filename="voice.ogg"', "OggS-audio", "small"]) expect(requests[0].body).toContain(sent);
+    for (const sent of ['filename="voice.ogg"', "OggS\0audio", "small"]) expect(requests[0].body).toContain(sent);
+  });
+
+  test("a recording that comes as a file is known by its content, and is not taken for the sender's words", async () => {
+    const { take, attach, requests } = await withEndpoint((response) => response.end('{"text":"Buy oil."}'));
+    const film = (track) => attach("clip.txt", `\0\0\0\x18ftypisom hdlr${track}`, { mediaType: "text/plain" });
+    const { parts, text, problems } = await take({ attachments: [film("soun"), film("vide")] });
+    expect(parts[1].text).toMatch(/^<besom-attachment .*A transcript.*Buy oil/s);
+    expect(text).not.toContain("Buy oil");
+    expect(requests.map(({ body }) => /filename="(.*)"/.exec(body)[1])).toEqual(["voice.mp4"]);
+    expect(problems).toEqual([expect.stringMatching(/video without sound.*saved as inbox/)]);
   });
 
   test("headers that the environment sets for OpenAI go to no other endpoint", async () => {

@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { constants, deflateRawSync, deflateSync } from "node:zlib";
+import { strToU8, zipSync } from "fflate";
 import sharp from "sharp";
 
 export const plain = (width: number, height: number) =>
@@ -32,7 +33,7 @@ export function inflatingPdf(megabytes: number): Buffer {
 }
 
 /** A page for each text, or deflated content. With an empty `password` it is encrypted, but opens for everyone. */
-export function pdf(texts: (string | Buffer)[], password?: string): Buffer {
+export function pdf(texts: (string | Buffer)[], password?: string, font = "/Subtype/Type1/BaseFont/Helvetica"): Buffer {
   const [owner, id] = [Buffer.alloc(32, 7), Buffer.alloc(16, 9)];
   const padded = Buffer.concat([Buffer.from(password ?? ""), PADDING]).subarray(0, 32);
   const key = md5(padded, owner, Buffer.from("fcffffff", "hex"), id).subarray(0, 5);
@@ -42,7 +43,7 @@ export function pdf(texts: (string | Buffer)[], password?: string): Buffer {
   const objects = [
     "<</Type/Catalog/Pages 2 0 R>>",
     `<</Type/Pages/Count ${texts.length}/Kids[${kids}]/MediaBox[0 0 600 800]/Resources<</Font<</F 3 0 R>>>>>>`,
-    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    `<</Type/Font${font}>>`,
     `<</Filter/Standard/V 1/R 2/P -4/O<${owner.toString("hex")}>/U<${rc4(key, PADDING).toString("hex")}>>>`,
     ...texts.flatMap((text, index) => {
       const content = typeof text === "string" ? deflateSync(`BT /F 12 Tf 20 700 Td (${text}) Tj ET`) : text;
@@ -63,3 +64,25 @@ export function pdf(texts: (string | Buffer)[], password?: string): Buffer {
   const trailer = `trailer\n<</Size ${objects.length + 1}/Root 1 0 R${lock}>>\nstartxref\n${body.length}\n%%EOF\n`;
   return Buffer.from(body + table + trailer, "latin1");
 }
+
+export const zip = (parts: Record<string, string>): Buffer =>
+  Buffer.from(zipSync(Object.fromEntries(Object.entries(parts).map(([name, text]) => [name, strToU8(text)]))));
+
+const OOXML = "http://schemas.openxmlformats.org";
+export const RELATIONSHIP = `${OOXML}/officeDocument/2006/relationships`;
+
+/** Each target is keyed by its type, and has the id `r` followed by its place. */
+export const relationships = (targets: [type: string, target: string][]): string =>
+  `<Relationships xmlns="${OOXML}/package/2006/relationships">${targets
+    .map(([type, target], at) => `<Relationship Id="r${at}" Type="${RELATIONSHIP}/${type}" Target="${target}"/>`)
+    .join("")}</Relationships>`;
+
+export const wordPart = (tag: string, body: string): string =>
+  `<w:${tag} xmlns:w="${OOXML}/wordprocessingml/2006/main">${body}</w:${tag}>`;
+
+export const docx = (body: string, more: Record<string, string> = {}): Buffer =>
+  zip({
+    "_rels/.rels": relationships([["officeDocument", "word/document.xml"]]),
+    "word/document.xml": wordPart("document", `<w:body>${body}</w:body>`),
+    ...more,
+  });

@@ -38,6 +38,7 @@ export function openToolbox(tools: object = {}, env: Record<string, string> = {}
     workspace,
     mediaFolder: join(home, "chats/telegram-1/media"),
     mediaQuota: toolbox.mediaQuota,
+    transcribe: toolbox.transcribe,
     maxPdfPages: 100,
     readUntrusted: false,
     areGiven: async () => false,

@@ -101,7 +101,7 @@ describe("read", () => {
   test("says why it has no text to give", async () => {
     const { put, text, workspace } = openToolbox();
     put("empty", "");
-    put("folder/a.zip", "PK\x03\x04\0\0");
+    put("folder/a.zip", "\x1f\x8b\0\0");
     execFileSync("mkfifo", [join(workspace, "pipe")]);
     expect(await text("read", { path: "empty" })).toBe("The file is empty.");
     await expect(text("read", { path: "folder/a.zip" })).rejects.toThrow("is a binary file");
@@ -218,9 +218,13 @@ test("a search names the folders and documents that it did not look into", async
 test("text that is not UTF-8 is marked, and reads rightly with its encoding", async () => {
   const { put, text } = openToolbox();
   put("a.csv", Buffer.from([0x93, 0xfa, 0x96, 0x7b]));
-  expect(await text("read", { path: "a.csv" })).toContain("Give the file's `encoding`");
+  expect(await text("read", { path: "a.csv" })).toContain("again with its `encoding`");
+  expect(await text("search", { pattern: "日本" })).toMatch(/Not UTF-8.*a\.csv/);
+  expect(await text("read", { path: "a.csv", encoding: "cp932" })).toBe("日本");
   expect(await text("read", { path: "a.csv", encoding: "Shift_JIS" })).toBe("日本");
   await expect(text("read", { path: "a.csv", encoding: "morse" })).rejects.toThrow("morse");
+  put("marked.csv", Buffer.from("\ufeff日本", "utf16le").swap16());
+  expect(await text("read", { path: "marked.csv", encoding: "latin1" })).toBe("日本");
 });
 
 test("a PDF with too many pages to look at is read as text, by range", async () => {

@@ -127,7 +127,9 @@ describe("web_fetch", () => {
     ],
     ["just words", "just words"],
     ["<table><tr><th>To<th>At<tr><td>Oslo<td>09:00</table>", "| To | At |\n| Oslo | 09:00 |"],
-    ['<ul><li><a href="/a">One</a><li><a href="javascript:x()">Two</a></ul>', "-   [One](http://site.test/a)\n-   Two"],
+    ['<ul><li><a href="/a">One</a><li><a href="javascript:x()">Two</a></ul>', "- [One](http://site.test/a)\n- Two"],
+    ["<ol start=3><li>a<ul><li><b> b </b>c</ul><li>d</ol>", "3. a\n   - **b** c\n4. d"],
+    ['<pre><a href="a.txt">a.txt</a>  2 kB</pre>', "```\n[a.txt](http://site.test/a.txt)  2 kB\n```"],
     ["<html><body><div id=app></div><script>draw()</script>", "The page has no readable text. It may need JavaScript."],
   ])("reads the bare page %s", (html, text) => {
     expect(extract({ html, url: "http://site.test/" })).toBe(text);
@@ -145,7 +147,7 @@ describe("web_fetch", () => {
   });
 
   test("gives the text of a page whose tags are never closed", () => {
-    const html = `<p>first</p>${"<font>".repeat(6000)}<p>last</p>`;
+    const html = `<p>first</p>${"<font>".repeat(9000)}<p>last</p>`;
     expect(extract({ html, url: "http://site.test/" })).toMatch(/^first\s+last$/);
   });
 
@@ -181,9 +183,9 @@ describe("web_fetch", () => {
   });
 
   test("counts an answer's size after unpacking", async () => {
-    const packed = gzipSync(Buffer.alloc(12e6, "a"));
+    const packed = gzipSync(Buffer.alloc(27e6, "a"));
     const { url } = await serve((_, response) => response.writeHead(200, { "content-encoding": "gzip" }).end(packed));
-    expect((await fetcher()(url)).text).toBe("The answer is larger than 10MB.");
+    expect((await fetcher()(url)).text).toBe("The answer is larger than 25MB.");
   });
 
   test("gives up on a page that never ends", async () => {

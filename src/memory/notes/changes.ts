@@ -5,9 +5,9 @@ import { constants } from "node:fs";
 import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { syncPath } from "../../../common/files.js";
-import { isBinary } from "../../workspace/files.js";
 import type { History } from "../../workspace/history.js";
 import { NOTES_FOLDER, resolveInside } from "../../workspace/paths.js";
+import { isBinary } from "../../workspace/text.js";
 import { editLines, ended, textOfLine } from "./edit.js";
 import type { Note } from "./note.js";
 import {

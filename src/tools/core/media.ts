@@ -4,9 +4,8 @@ import { join } from "node:path";
 import bytes from "bytes";
 import { DAY_MS } from "../../../common/dates.js";
 import { ifMissing, writeDurably } from "../../../common/files.js";
-import { contentName } from "../../attachments/files.js";
-import { importMedia } from "../../attachments/media.js";
-import type { Part } from "../../context/messages.js";
+import { type ContentOptions, readContent } from "../../attachments/content.js";
+import { type Content, contentName } from "../../attachments/files.js";
 import { RollingQuota } from "../../workspace/quota.js";
 import type { ToolContext } from "./port.js";
 
@@ -46,11 +45,15 @@ export async function storeOnce(media: MediaFolder, { file, size, write }: ToolF
   return file;
 }
 
-/** Stores a picture or PDF, and returns the parts that show it to the model. Undefined for any other content. */
-export function mediaParts(content: Buffer, context: ToolContext, name?: string): Promise<Part[] | undefined> {
+/** Reads a file for a tool's result, and stores the pictures or the PDF that the model is to look at. */
+export function contentOf(
+  content: Buffer,
+  context: ToolContext,
+  options?: Pick<ContentOptions, "name" | "decoding">,
+): Promise<Content> {
   function store(data: Uint8Array, extension: string): Promise<string> {
     const write = (path: string) => writeDurably(path, data);
     return storeOnce(context, { file: `read-${contentName(data, extension)}`, size: data.length, write });
   }
-  return importMedia(content, { ...context, store, name });
+  return readContent(content, { ...context, ...options, store });
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Address, Chat, OutboundContent, Role, Sender, UntrustedLevel } from "../../../queue/messages.js";
+import type { Transcribe } from "../../attachments/transcribe.js";
 import type { Part, ToolDefinition } from "../../context/messages.js";
 import type { UntrustedInView } from "../../context/provenance.js";
 import type { RollingQuota } from "../../workspace/quota.js";
@@ -19,6 +20,9 @@ export type ToolContext = {
   mediaQuota: RollingQuota;
   /** The most pages of a PDF that the model can look at. Unset, it gets a PDF's text. */
   maxPdfPages?: number;
+  /** Unset if the model is not known. A picture is then given, but a scan is not drawn. */
+  seesPictures?: boolean;
+  transcribe: Transcribe;
   /** The turn has read the web, an MCP server's output or a command's. */
   readUntrusted: boolean;
   /** Set while untrusted text is in the model's view, from this turn, an earlier one, or a group's members. */

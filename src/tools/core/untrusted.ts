@@ -19,7 +19,8 @@ export async function asUntrusted(source: string, signal: AbortSignal, work: () 
   return { source, ...outcome, untrusted: true } satisfies ToolOutcome;
 }
 
-const MAX_BYTES = 10 * 1024 * 1024;
+/** As for an attachment. */
+const MAX_BYTES = 25 * 1024 * 1024;
 
 /** Limits the decompressed size, so that a small compressed response cannot exhaust memory. */
 export async function readBody(body: AsyncIterable<Uint8Array> | null): Promise<Buffer> {

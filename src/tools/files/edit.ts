@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
+import { formatOf } from "../../attachments/formats.js";
 import { defineTool, type Tool } from "../core/port.js";
 import { checkFileSize, type FileStorage, prepareChange } from "./change.js";
 
@@ -45,7 +46,10 @@ export function replaceText(text: string, edit: Edit): string {
 
 function applyEdit(before: Buffer | undefined, edit: Edit): string {
   if (!before) throw new Error(`${edit.path} does not exist.`);
-  if (!isUtf8(before)) throw new Error(`${edit.path} is not UTF-8 text, so an edit would damage it.`);
+  if (formatOf(before) || !isUtf8(before)) {
+    const instead = "Read it, with its `encoding` if it needs one, and write the changed text to a new file.";
+    throw new Error(`${edit.path} is not UTF-8 text, so an edit would damage it. ${instead}`);
+  }
   return replaceText(before.toString(), edit);
 }
 

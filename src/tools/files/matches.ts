@@ -1,9 +1,10 @@
 // Runs in a subprocess, since a regular expression may never finish.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { relative } from "node:path";
-import { decodeBuffer } from "encoding-sniffer";
 import { clip, tail } from "../../../common/text.js";
-import { FILE_ENCODING, isBinary, READ_SAFELY } from "../../workspace/files.js";
+import { formatOf } from "../../attachments/formats.js";
+import { READ_SAFELY } from "../../workspace/files.js";
+import { decodeText, isBinary } from "../../workspace/text.js";
 import { entriesAt, HISTORY, isClutter } from "../../workspace/walk.js";
 
 const MAX_MATCHES = 100;
@@ -18,22 +19,23 @@ function around(line: string, index: number): string {
   return clip(`…${tail(line, line.length - index + LEAD_CHARACTERS)}`, LINE_CHARACTERS);
 }
 
-function firstText(file: number, length: number): string {
+function firstBytes(file: number, length: number): Buffer {
   const bytes = Buffer.allocUnsafe(length);
-  return decodeBuffer(bytes.subarray(0, readSync(file, bytes, 0, length, 0)), FILE_ENCODING);
+  return bytes.subarray(0, readSync(file, bytes, 0, length, 0));
 }
 
-/** Undefined if the file is unreadable, binary or too large. Synchronous calls are several times faster here. */
-function linesOf(path: string): string[] | undefined {
+/** Undefined if the file is unreadable, not plain text or too large. Synchronous calls are several times faster here. */
+async function plainTextOf(path: string): Promise<string | undefined> {
   let file: number | undefined;
   try {
     file = openSync(path, READ_SAFELY);
     const stats = fstatSync(file);
     const { size } = stats;
     if (!stats.isFile() || size > MAX_FILE_MB * 2 ** 20) return undefined;
-    const start = firstText(file, Math.min(size, START_BYTES));
-    if (isBinary(start) || start.startsWith("%PDF-")) return undefined;
-    return (size > START_BYTES ? firstText(file, size) : start).split(/\r?\n/);
+    const start = firstBytes(file, Math.min(size, START_BYTES));
+    const text = await decodeText(start);
+    if (formatOf(start) || isBinary(text)) return undefined;
+    return size > START_BYTES ? await decodeText(firstBytes(file, size)) : text;
   } catch {
     return undefined;
   } finally {
@@ -41,26 +43,35 @@ function linesOf(path: string): string[] | undefined {
   }
 }
 
-function notSearched(names: string[]): string {
+function listed(names: string[]): string {
   const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
-  const wayIn = `read opens a PDF or a file over ${MAX_FILE_MB} MB. To search such a folder, give it as the path.`;
-  return `[Not searched: ${names.slice(0, MAX_NAMED).join(", ")}${more}. ${wayIn}]`;
+  return `${names.slice(0, MAX_NAMED).join(", ")}${more}`;
 }
+
+function notSearched(names: string[]): string {
+  const wayIn = `read opens a document or a file over ${MAX_FILE_MB} MB. To search such a folder, give it as the path.`;
+  return `[Not searched: ${listed(names)}. ${wayIn}]`;
+}
+
+const notDecoded = (names: string[]): string =>
+  `[Not UTF-8, so words that are not ASCII were missed: ${listed(names)}. read takes an \`encoding\`.]`;
 
 type Query = { root: string; start: string; pattern: RegExp };
 
 export default async function findMatches({ root, start, pattern }: Query): Promise<string> {
   const matches: string[] = [];
   const unread: string[] = [];
+  const garbled: string[] = [];
   for await (const { path, kind } of entriesAt(start)) {
     const name = relative(root, path);
     if (pattern.test(name)) matches.push(name);
     // Reports the skipped folders, except for the history, which nobody expects to be searched.
     if (kind.isDirectory() && isClutter(path) && name !== HISTORY) unread.push(`${name}/`);
     if (kind.isFile()) {
-      const lines = linesOf(path);
-      if (!lines) unread.push(name);
-      for (const [index, line] of lines?.entries() ?? []) {
+      const text = await plainTextOf(path);
+      if (text === undefined) unread.push(name);
+      else if (text.includes("\ufffd")) garbled.push(name);
+      for (const [index, line] of text?.split(/\r?\n/).entries() ?? []) {
         const at = line.search(pattern);
         if (at >= 0 && matches.push(`${name}:${index + 1}: ${around(line, at)}`) > MAX_MATCHES) break;
       }
@@ -70,5 +81,6 @@ export default async function findMatches({ root, start, pattern }: Query): Prom
   const lines = matches.length > 0 ? matches.slice(0, MAX_MATCHES) : ["No matches."];
   if (matches.length > MAX_MATCHES) lines.push(`[These are the first ${MAX_MATCHES}. Narrow the pattern or the path.]`);
   if (unread.length > 0) lines.push(notSearched(unread));
+  if (garbled.length > 0) lines.push(notDecoded(garbled));
   return lines.join("\n");
 }

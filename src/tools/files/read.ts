@@ -2,17 +2,16 @@ import { basename, relative } from "node:path";
 import bytes from "bytes";
 import { z } from "zod";
 import { head, tail } from "../../../common/text.js";
+import { BINARY, garbledNote, partsOf } from "../../attachments/content.js";
 import { readWhole } from "../../attachments/files.js";
-import { mediaKind, SIGNATURE_BYTES } from "../../attachments/media.js";
-import { textOf } from "../../context/messages.js";
-import { isBinary, textInPieces, withFile } from "../../workspace/files.js";
+import { formatOf, SIGNATURE_BYTES } from "../../attachments/formats.js";
+import { withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { mediaParts } from "../core/media.js";
+import { isBinary, textInPieces } from "../../workspace/text.js";
+import { contentOf } from "../core/media.js";
 import { defineTool, says, type ToolContext, type ToolOutcome } from "../core/port.js";
 
 const MAX_CHARACTERS = 50_000;
-const GARBLED =
-  "\n[\ufffd stands for bytes that could not be decoded. Give the file's `encoding`, such as windows-1252.]";
 
 const input = z.object({
   path: z.string(),
@@ -58,26 +57,24 @@ async function readFile(range: Input, context: ToolContext): Promise<ToolOutcome
   return withFile(path, range.path, async (file, stats) => {
     const { size } = stats;
     const { buffer: start } = await file.read({ buffer: Buffer.alloc(SIGNATURE_BYTES), position: 0 });
-    const parts = mediaKind(start) && (await mediaParts(await readWhole(file, stats), context, basename(path)));
-    if (parts?.some(({ type }) => type !== "text")) return { parts, source, shows };
-    // A PDF that comes as text is read by range too.
-    const pieces = parts ? [textOf(parts)] : await textInPieces(file, range.encoding || undefined);
-    const found = await excerpt(pieces, range, signal);
-    if (!found) {
-      throw new Error(`${range.path} is a binary file (${bytes(size)}). Only text, pictures and PDFs can be read.`);
-    }
+    const name = basename(path);
+    // Plain text is streamed, so that it may have any size.
+    const content = formatOf(start) && (await contentOf(await readWhole(file, stats), context, { name }));
+    if (content && !content.text) return { parts: partsOf(content), source, shows };
+    const found = await excerpt(content ? [content.text] : textInPieces(file, range.encoding), range, signal);
+    if (!found) throw new Error(`${BINARY} (${range.path}, ${bytes(size)})`);
     if (found.seen === 0) return says("The file is empty.");
     if (!found.text) throw new Error(`That is past the end: ${range.path} has ${found.seen} characters.`);
     const more = found.next ? `\n[The file (${bytes(size)}) goes on. Read it with offset ${found.next}.]` : "";
-    const garbled = !parts && found.text.includes("\ufffd") ? GARBLED : "";
-    return says(found.text + garbled + more, { source, shows });
+    const { media = [], note } = content ?? { note: garbledNote(found.text) };
+    return { parts: partsOf({ text: found.text + more, media: range.offset ? [] : media, note }), source, shows };
   });
 }
 
 export const readTool = defineTool({
   name: "read",
   description:
-    "Read a workspace file: text, picture or PDF. Gives up to `limit` (50000) characters, from `line` or character `offset`.",
+    "Read a workspace file: text, picture, document or recording. Gives up to `limit` (50000) characters, from `line` or character `offset`.",
   input,
   needs: "member",
   repeatable: true,

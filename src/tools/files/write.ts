@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { z } from "zod";
+import { formatOf } from "../../attachments/formats.js";
 import { versionPath, versionsOf } from "../../workspace/history.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { defineTool, type Tool } from "../core/port.js";
@@ -21,6 +22,14 @@ async function readVersion(workspace: string, path: string, version: number): Pr
   return readEditable(await resolveInside(root, stored), stored);
 }
 
+/** `read` shows a document as text, so a model may take it for text that can be written back. */
+function replaceWithText(path: string, before: Buffer | undefined, content: string): string {
+  if (before && formatOf(before) && !formatOf(Buffer.from(content))) {
+    throw new Error(`${path} is not a text file, so writing text would destroy it. Write to another name.`);
+  }
+  return content;
+}
+
 export const writeTool = (storage: FileStorage): Tool =>
   defineTool({
     name: "write",
@@ -30,7 +39,8 @@ export const writeTool = (storage: FileStorage): Tool =>
     isMemberTool: true,
     repeatable: false,
     async prepare({ path, content = "", version }, context) {
-      const after = version ? await readVersion(context.workspace, path, version) : content;
-      return prepareChange({ path, verb: version ? "Restoring" : "Writing", apply: () => after }, context, storage);
+      const restored = version ? await readVersion(context.workspace, path, version) : undefined;
+      const apply = (before?: Buffer) => restored ?? replaceWithText(path, before, content);
+      return prepareChange({ path, verb: version ? "Restoring" : "Writing", apply }, context, storage);
     },
   });

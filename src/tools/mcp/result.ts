@@ -1,7 +1,8 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { head } from "../../../common/text.js";
+import { partsOf } from "../../attachments/content.js";
 import type { Part } from "../../context/messages.js";
-import { mediaParts } from "../core/media.js";
+import { contentOf } from "../core/media.js";
 import type { ToolContext, ToolOutcome } from "../core/port.js";
 import { reasonOf } from "../core/untrusted.js";
 
@@ -43,9 +44,7 @@ export async function toOutcome(result: CallToolResult, context: ToolContext): P
     }
     try {
       if (media.length === MAX_ATTACHMENTS) throw new Error(`A result may hold ${MAX_ATTACHMENTS}.`);
-      const parts = await mediaParts(Buffer.from(content.data, "base64"), context);
-      if (!parts) throw new Error("Only pictures and PDFs can be read.");
-      for (const part of parts) {
+      for (const part of partsOf(await contentOf(Buffer.from(content.data, "base64"), context))) {
         if (part.type === "text") texts.push(part.text);
         else media.push(part);
       }

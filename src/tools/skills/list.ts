@@ -1,8 +1,9 @@
 import { readdir } from "node:fs/promises";
 import { clip, oneLine, shareOut } from "../../../common/text.js";
 import { cutMark, frame } from "../../context/frames.js";
-import { textInPieces, withFile } from "../../workspace/files.js";
+import { withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
+import { textInPieces } from "../../workspace/text.js";
 import { parseFrontMatter } from "./front-matter.js";
 import { obstacleTo, type SkillHost } from "./needs.js";
 
@@ -18,7 +19,7 @@ type Skill = { folder: string; text: string; least: number; obstacle: string | u
 
 async function startOf(workspace: string, path: string): Promise<string> {
   return withFile(await resolveInside(workspace, path), path, async (file) => {
-    for await (const piece of await textInPieces(file)) return piece.slice(0, MAX_FRONT_MATTER);
+    for await (const piece of textInPieces(file)) return piece.slice(0, MAX_FRONT_MATTER);
     return "";
   });
 }

@@ -4,11 +4,11 @@ import { addressKey, parseAddress, siteOf } from "../../../common/addresses.js";
 import { expectJob, inSubprocess } from "../../../common/subprocess.js";
 import { clip } from "../../../common/text.js";
 import { withDeadline } from "../../../common/wait.js";
+import { garbledNote, notedText, partsOf } from "../../attachments/content.js";
 import type { ToolSettings } from "../../config/tools.js";
 import { siteAllowance } from "../../context/provenance.js";
 import type { Proxies } from "../../network/proxies.js";
-import { isBinary } from "../../workspace/files.js";
-import { mediaParts } from "../core/media.js";
+import { contentOf } from "../core/media.js";
 import { type Approval, defineTool, says, type Tool, type ToolContext, type ToolOutcome } from "../core/port.js";
 import { asUntrusted } from "../core/untrusted.js";
 import type { download, Resolver } from "./download.js";
@@ -19,6 +19,9 @@ type Page = Awaited<ReturnType<typeof download>>;
 const MAX_SHOWN_CHARACTERS = 1500;
 const EXTRACT = new URL("./extract.js", import.meta.url);
 
+const input = z.object({ url: z.string(), full: z.boolean().optional(), encoding: z.string().optional() });
+type Input = z.output<typeof input>;
+
 const sourceOf = (url: URL): string => `web page ${clip(url.href, 300)}`;
 
 function askAbout(url: URL): Approval {
@@ -28,18 +31,17 @@ function askAbout(url: URL): Approval {
   return { question: `Open this page on ${siteOf(url)}? ${why}\n\n${url.href}`, standing: siteAllowance(url) };
 }
 
-async function readable({ url, contentType, body }: Page, full: boolean, context: ToolContext): Promise<ToolOutcome> {
-  const { signal } = context;
+async function readable(page: Page, { full, encoding }: Input, context: ToolContext): Promise<ToolOutcome> {
+  const { url, contentType, body } = page;
   const source = sourceOf(url);
-  const parts = await mediaParts(body, context);
-  if (parts) return { parts, source };
-  const { decodeBuffer } = await import("encoding-sniffer");
+  if (body.length === 0) return says("The page is empty.", { source });
   const charset = /charset="?([\w.:-]+)/i.exec(contentType)?.[1];
-  const text = decodeBuffer(body, { transportLayerEncodingLabel: charset, defaultEncoding: "utf-8" });
-  if (isBinary(text.slice(0, 1024))) throw new Error("It is a binary file. Only text, pictures and PDFs can be read.");
-  if (!/html/i.test(contentType)) return says(text.trim() ? text : "The page is empty.", { source });
-  const page = { html: text, url: url.href, full };
-  return says(await inSubprocess<typeof extract>(EXTRACT, page, { what: "Reading the page", signal }), { source });
+  const content = await contentOf(body, context, { decoding: { encoding, page: { charset } } });
+  if (content.isPlainText && !content.text.trim()) return says("The page is empty.", { source });
+  if (!content.isPlainText || !/html/i.test(contentType)) return { parts: partsOf(content), source };
+  const job = { what: "Reading the page", signal: context.signal };
+  const text = await inSubprocess<typeof extract>(EXTRACT, { html: content.text, url: url.href, full }, job);
+  return says(notedText({ text, note: garbledNote(text) }), { source });
 }
 
 export const webFetchTool = (
@@ -50,12 +52,12 @@ export const webFetchTool = (
   defineTool({
     name: "web_fetch",
     description:
-      "Get a public web page's readable text, or a picture or PDF. Prefer URLs exactly as given: others may need approval.",
-    input: z.object({ url: z.string(), full: z.boolean().optional() }),
+      "Get a public web page's text, or read a file. Prefer URLs exactly as given: others may need approval.",
+    input,
     needs: "member",
     repeatable: true,
-    async prepare(input, context) {
-      const url = parseAddress(input.url);
+    async prepare(given, context) {
+      const url = parseAddress(given.url);
       if (!url) throw new Error("That is not a web address.");
       const { signal, untrustedInView, areGiven } = context;
       const isFree = !untrustedInView || !/^https?:$/.test(url.protocol) || (await areGiven([[addressKey(url)]]));
@@ -69,7 +71,7 @@ export const webFetchTool = (
             const page = await withDeadline({ what: "The download", ms: timeout, signal }, (limited) =>
               download(url, { resolve, allowPrivate, proxies, trustProxy }, limited),
             );
-            return readable(page, input.full === true, context);
+            return readable(page, given, context);
           }),
       };
     },

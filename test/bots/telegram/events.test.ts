@@ -9,13 +9,13 @@ const read = (fields, kind = "message") => eventOf({ update_id: 1, [kind]: { ...
 
 test.each([
   [{ voice: file }, "", { kind: "voice", mediaType: "audio/ogg" }],
-  [{ audio: { ...file, file_name: "a.m4a", mime_type: "audio/mp4" } }, "", { kind: "voice", name: "a.m4a" }],
+  [{ audio: { ...file, file_name: "a.m4a", mime_type: "audio/mp4" } }, "", { kind: "file", name: "a.m4a" }],
   [{ document: { ...file, mime_type: "image/png" }, caption: "scan" }, "scan", { kind: "image" }],
   [{ document: { ...file, mime_type: "application/pdf" } }, "", { kind: "file", bytes: 3 }],
   [{ sticker: { ...file, emoji: "🦔" } }, "[Sticker: 🦔]", { kind: "image" }],
   [{ sticker: { ...file, is_video: true, thumbnail: { file_id: "t", file_size: 1 } } }, "[Sticker]", { bytes: 1 }],
-  [{ video: file, caption: "look" }, "look", { kind: "unreadable", reason: "videos cannot be read" }],
-  [{ animation: file, document: file }, "", { kind: "unreadable", name: "animation" }],
+  [{ video: file, caption: "look" }, "look", { kind: "file", name: "video.mp4" }],
+  [{ animation: file, document: file }, "", { kind: "file", name: "video.mp4" }],
   [{ story: {} }, "", { kind: "unreadable" }],
 ])("%j gives its text and one file", (fields, text, attachment) => {
   expect(read(fields)).toMatchObject({ text, files: [attachment] });

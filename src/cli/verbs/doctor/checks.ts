@@ -9,6 +9,7 @@ import { describeZone } from "../../../../common/time-zones.js";
 import { within } from "../../../../common/wait.js";
 import { findServerProgram } from "../../../../queue/local/program.js";
 import { deniedCommands } from "../../../../queue/requirements.js";
+import { HOW_TO_TRANSCRIBE, tryTranscription } from "../../../attachments/transcribe.js";
 import { archiveDamage, DAMAGE_ADVICE } from "../../../chat/archive.js";
 import { logsOf } from "../../../chat/state.js";
 import { ChatStore } from "../../../chat/store/store.js";
@@ -190,6 +191,13 @@ async function* checkSearch(config: Config): Check {
     : warning(`By words only. ${failure}\nIf its files are damaged, delete ${folder} and run: ${commandLine("pull")}`);
 }
 
+async function* checkVoice({ settings, env }: Config): Check {
+  const { transcription } = settings.media;
+  if (!transcription) return yield note(HOW_TO_TRANSCRIBE);
+  await tryTranscription(transcription, env);
+  yield ok(`Voice notes are transcribed by ${transcription.model}, which took a trial recording.`);
+}
+
 /** The checks that send no token or key to a platform or a model, by topic. */
 export const machineChecks = (config: Config): Record<string, Check> => ({
   Redis: checkRedis(config),
@@ -204,6 +212,7 @@ export const allChecks = (config: Config): Record<string, Check> => ({
   ...machineChecks(config),
   ...Object.fromEntries(BOT_PLATFORMS.map((platform) => [BOTS[platform].name, checkPlatform(config, platform)])),
   Model: checkModels(config),
+  Voice: checkVoice(config),
   MCP: checkServers(config),
   Skills: checkSkills(config),
 });

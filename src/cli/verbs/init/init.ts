@@ -3,6 +3,7 @@
 import { BOT_PLATFORMS, BOTS, type BotPlatform } from "../../../../bots/platforms.js";
 import { SetupError } from "../../../../common/errors.js";
 import { isRecord, valueAt } from "../../../../common/json.js";
+import { HOW_TO_TRANSCRIBE } from "../../../attachments/transcribe.js";
 import type { Environment } from "../../../config/schema.js";
 import { type Config, loadConfig } from "../../../ops/settings/load.js";
 import { addSettings, saveVariables, typedSettings } from "../../../ops/settings/save.js";
@@ -137,6 +138,7 @@ export async function init(shell: Environment, { model }: { model?: string } = {
     for (const bot of bots) await setUpOwner(prompter, loadConfig(shell), bot);
     await setUpTimeZone(prompter, loadConfig(shell));
     console.log(`\nThe settings are in ${config.home.settingsFile}, and the secrets in .env beside it.`);
+    if (bots.length > 0 && !config.settings.media.transcription) console.log(HOW_TO_TRANSCRIBE);
     console.log(nextStep(loadConfig(shell), bots, Boolean(hasModel)));
   } finally {
     prompter.close();

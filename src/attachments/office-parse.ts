@@ -1,0 +1,48 @@
+// Runs in a subprocess: the parsers compute without pausing, and a small file can unpack to gigabytes.
+import { readFileSync } from "node:fs";
+import { formatFromBytes, initSync, toMarkdownBytes } from "@firecrawl/anydoc-wasm";
+import { asidesOf, partNames } from "./office-parts.js";
+
+initSync({ module: readFileSync(new URL("anydoc_wasm_bg.wasm", import.meta.resolve("@firecrawl/anydoc-wasm"))) });
+
+const LOCKED = "The document is locked with a password.";
+const DAMAGED = "The document is damaged, or cut short.";
+/** Office wraps an encrypted file in its old container, as a stream of this name. */
+const ENCRYPTED_PACKAGE = Buffer.from("EncryptedPackage", "utf16le");
+/** anydoc does not know some of the old workbooks that web sites export. */
+const WORKBOOK_STREAM = Buffer.from("Workbook\0", "utf16le");
+const PICTURE_PART = /^(\w+\/media|Pictures)\/./;
+
+function explain(error: Error & { code?: string }): never {
+  if (error.code === "encrypted" || /password|encrypt/i.test(error.message)) throw new Error(LOCKED);
+  const isTooLarge = error.code === "resourceLimit" || error.code === "ERR_STRING_TOO_LONG";
+  throw new Error(isTooLarge ? "The document is too large once it is unpacked." : DAMAGED);
+}
+
+async function convert(bytes: Buffer, format: NonNullable<ReturnType<typeof formatFromBytes>>, parts: string[]) {
+  // anydoc reads workbooks too, but drops their formulas and hidden sheets, and refuses one of 5 MB.
+  if (format === "xlsx" || format === "ods") return (await import("./workbook.js")).workbookText(bytes);
+  const asides = parts.length > 0 ? asidesOf(bytes) : [];
+  return [toMarkdownBytes(bytes, format).trim(), ...asides].filter(Boolean).join("\n\n");
+}
+
+export default async function parse(bytes: Buffer): Promise<{ text: string; note?: string }> {
+  const parts = bytes.toString("latin1", 0, 2) === "PK" ? partNames(bytes) : [];
+  if (!parts) throw new Error("It is a document or a ZIP archive that is damaged, or cut short.");
+  if (parts.length === 0 && bytes.includes(ENCRYPTED_PACKAGE)) throw new Error(LOCKED);
+  const format = formatFromBytes(bytes) ?? (bytes.includes(WORKBOOK_STREAM) ? "xlsx" : undefined);
+  if (!format && parts.length > 0) throw new Error("It is a ZIP archive, or a document in a format that is not known.");
+  if (!format) throw new Error("It is a binary file in a format that is not known, or a damaged document.");
+
+  const text = await convert(bytes, format, parts).catch(explain);
+  const hasPictures = parts.some((name) => PICTURE_PART.test(name));
+  if (!text)
+    throw new Error(`The document holds no text.${hasPictures ? " Send its pictures singly, or as a PDF." : ""}`);
+  const notes = [
+    hasPictures && "The document's pictures are not shown.",
+    // Only the newer formats list what they hold.
+    parts.length === 0 && "In this older format, pictures and comments may be missing.",
+    ["ppt", "pptx", "odp"].includes(format) && /^> /m.test(text) && "Lines that start with > are speaker notes.",
+  ];
+  return { text, note: notes.filter(Boolean).join(" ") || undefined };
+}

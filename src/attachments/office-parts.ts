@@ -1,0 +1,77 @@
+// Looks into a zipped document for what its conversion to Markdown leaves out.
+import { strFromU8, unzipSync } from "fflate";
+import { Parser } from "htmlparser2";
+import { oneLine } from "../../common/text.js";
+
+const COMMENTS = "Comments";
+const MARGINS = "Headers and footers";
+const INSERTED = "Tracked insertions (included above)";
+const DELETED = "Tracked deletions (not included above)";
+
+/** The elements of Word, PowerPoint and OpenDocument that hold such text, with the heading that it is listed under. */
+const HEADINGS = new Map([
+  ["w:comment", COMMENTS],
+  ["p:cm", COMMENTS],
+  ["p188:cm", COMMENTS],
+  ["office:annotation", COMMENTS],
+  ["w:hdr", MARGINS],
+  ["w:ftr", MARGINS],
+  ["style:header", MARGINS],
+  ["style:footer", MARGINS],
+  ["w:ins", INSERTED],
+  ["w:del", DELETED],
+  ["text:deletion", DELETED],
+]);
+const PARTS = /^(word\/(document|comments|header|footer)\d*|ppt\/comments\/[^/]+|content|styles)\.xml$/;
+const OPENS_ONE = new RegExp(`<(${[...HEADINGS.keys()].join("|")})[ >]`);
+const SEPARATES_WORDS = /^(w:(p|tab|br)|a:p|text:(p|s|tab|line-break)|dc:\w+)$/;
+/** A field's code, such as PAGE, and the position of a drawing. */
+const NOT_TEXT = /^(w:(instrText|delInstrText)|wp(14)?:\w+)$/;
+
+/** Undefined if the archive is damaged. It unpacks nothing. */
+export function partNames(zip: Uint8Array): string[] | undefined {
+  const names: string[] = [];
+  try {
+    unzipSync(zip, { filter: ({ name }) => names.push(name) < 0 });
+    return names;
+  } catch {
+    return undefined;
+  }
+}
+
+function findAsides(xml: string, onFound: (heading: string, text: string) => void): void {
+  let open: { tag: string; heading: string; author?: string; text: string } | undefined;
+  let isText = true;
+  const parser = new Parser(
+    {
+      onopentag(tag, attributes) {
+        const heading = HEADINGS.get(tag);
+        if (heading) open ??= { tag, heading, author: attributes["w:author"], text: "" };
+        isText = !NOT_TEXT.test(tag);
+      },
+      ontext(text) {
+        if (open && isText) open.text += text;
+      },
+      onclosetag(tag) {
+        if (open && SEPARATES_WORDS.test(tag)) open.text += " ";
+        if (tag !== open?.tag) return;
+        const text = oneLine(open.text);
+        if (text) onFound(open.heading, open.author ? `${open.author}: ${text}` : text);
+        open = undefined;
+      },
+    },
+    { xmlMode: true },
+  );
+  parser.end(xml);
+}
+
+/** A Markdown section for each kind that the document has: comments, headers and footers, and tracked changes. */
+export function asidesOf(zip: Uint8Array): string[] {
+  const found = new Map<string, Set<string>>();
+  for (const part of Object.values(unzipSync(zip, { filter: ({ name }) => PARTS.test(name) }))) {
+    const xml = strFromU8(part);
+    if (!OPENS_ONE.test(xml)) continue;
+    findAsides(xml, (heading, text) => found.set(heading, (found.get(heading) ?? new Set<string>()).add(text)));
+  }
+  return [...found].map(([heading, texts]) => `[${heading}]\n- ${[...texts].join("\n- ")}`);
+}

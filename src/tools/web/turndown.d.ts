@@ -1,3 +1,0 @@
-declare module "turndown/lib/turndown.browser.cjs.js" {
-  export { default } from "turndown";
-}
