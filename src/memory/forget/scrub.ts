@@ -37,7 +37,7 @@ export function scrubText(text: string, hides: Hides): string {
   if (!hides(text)) return text;
   const scrub = (line: string): string =>
     OWN_LINE.test(line)
-      ? line.replace(GIVEN_NAME, (name) => (hides(name) ? FORGOTTEN : name))
+      ? line.replace(GIVEN_NAME, (name) => (hides(name) || hides(name.replaceAll("_", " ")) ? FORGOTTEN : name))
       : split(line)
           .map(({ start, end }) => scrubPassage(line.slice(start, end), hides))
           .join("");
