@@ -143,7 +143,7 @@ async function toolHost({ services, task, state, job, signal, onProgress }: Dele
   const { transcript } = task;
   const { chat, address, sender: asker } = job;
   const [workspace, mediaFolder] = [home.workspace(chat), home.media(chat.id)];
-  const { mediaQuota } = toolbox;
+  const { mediaQuota, transcribe } = toolbox;
   const profile = await profileFor(services, state.fallback ?? state.model);
 
   async function ownResult(ref: string): Promise<OwnResult | undefined> {
@@ -165,9 +165,19 @@ async function toolHost({ services, task, state, job, signal, onProgress }: Dele
     areFound(addresses.filter((keys) => !keys.some((key) => state.addresses.includes(key))));
 
   return {
-    toolbox: { mediaQuota, find },
+    toolbox: { mediaQuota, transcribe, find },
     permissions,
-    context: { chat, address, asker, workspace, mediaFolder, maxPdfPages: maxPdfPages(profile), areGiven, signal },
+    context: {
+      chat,
+      address,
+      asker,
+      workspace,
+      mediaFolder,
+      maxPdfPages: maxPdfPages(profile),
+      seesPictures: profile.model.traits.images,
+      areGiven,
+      signal,
+    },
     onApprovalNeeded(call, needed) {
       if (state.isUnattended) return refuseCall(transcript, call.call, UNATTENDED);
       const approval = newApproval(call, needed, 0);

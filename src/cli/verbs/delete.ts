@@ -15,7 +15,9 @@ async function oneSession(parts: DeletionParts, typed: string, number: number, o
   const what = `session ${number} of ${chatLabel(chat)}`;
   if (entries) await confirm(`This deletes ${what} for good, with its media. Entries: ${entries}.`, options);
   if (!(await deleteSession(parts, chat.id, number))) throw noSuchSession(chat.id, number);
-  print(`Deleted ${what}. The chat's pins and workspace stay: /forget removes something from its notes.`);
+  print(
+    `Deleted ${what}. The chat's pins and workspace stay, with the attachments in inbox/. /forget removes something from its notes.`,
+  );
 }
 
 async function wholeChat(parts: DeletionParts, typed: string, options: Options): Promise<void> {
