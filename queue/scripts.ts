@@ -41,6 +41,14 @@ redis.call('ZADD', KEYS[2], ARGV[2], ARGV[1])
 noteTime()
 return {held, redis.call('XRANGE', KEYS[1], '-', '+', 'COUNT', ARGV[4])}`;
 
+/** Runs the writes that follow a script's first two arguments, each as its length and its words. */
+export const RUN_WRITES = `local at = 3
+while at <= #ARGV do
+  local last = at + tonumber(ARGV[at])
+  redis.call(unpack(ARGV, at + 1, last))
+  at = last + 1
+end`;
+
 /**
  * KEYS: fence, guard. ARGV: token, the guard's ceiling or "", then each write as its length and its words.
  * Returns "written", "fenced" or "guarded". A full Redis refuses new work, but lets accepted work be recorded.
@@ -48,12 +56,7 @@ return {held, redis.call('XRANGE', KEYS[1], '-', '+', 'COUNT', ARGV[4])}`;
 const COMMIT = `#!lua flags=allow-oom
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 'fenced' end
 if ARGV[2] ~= '' and tonumber(redis.call('GET', KEYS[2]) or 0) > tonumber(ARGV[2]) then return 'guarded' end
-local at = 3
-while at <= #ARGV do
-  local last = at + tonumber(ARGV[at])
-  redis.call(unpack(ARGV, at + 1, last))
-  at = last + 1
-end
+${RUN_WRITES}
 return 'written'`;
 
 /**

@@ -3,6 +3,7 @@
 import type { Redis } from "ioredis";
 import { parseStored } from "../../common/json.js";
 import { chatKey, key, type Write } from "../../queue/keys.js";
+import { RUN_WRITES } from "../../queue/scripts.js";
 import { channelName } from "../../queue/signals.js";
 import { type Job, jobSchema, type Progress, progressSchema } from "./job.js";
 
@@ -18,12 +19,7 @@ export const jobCountKey = (chatId: string): string => chatKey(chatId, "job-coun
  */
 const WRITE_IF = `#!lua flags=allow-oom
 if redis.call('HEXISTS', KEYS[1], ARGV[1]) ~= tonumber(ARGV[2]) then return 0 end
-local at = 3
-while at <= #ARGV do
-  local last = at + tonumber(ARGV[at])
-  redis.call(unpack(ARGV, at + 1, last))
-  at = last + 1
-end
+${RUN_WRITES}
 return 1`;
 
 /** KEYS: jobs, the chats with jobs. ARGV: chat. */
@@ -32,12 +28,12 @@ if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('SREM', KEYS[2], ARGV[1]) 
 
 export const listChat = (chatId: string): Write => ["SADD", CHATS_WITH_JOBS_KEY, chatId];
 
-export const addJob = (job: Job): Write[] => [
+const addJob = (job: Job): Write[] => [
   ["HSET", jobsKey(job.chat.id), job.id, JSON.stringify(job)],
   listChat(job.chat.id),
 ];
 
-export const removeJob = ({ chat, id }: Job): Write[] => [
+const removeJob = ({ chat, id }: Job): Write[] => [
   ["HDEL", jobsKey(chat.id), id],
   ["HDEL", jobProgressKey(chat.id), id],
 ];
