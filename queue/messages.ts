@@ -59,7 +59,13 @@ export type Quote = {
   text: string;
   /** Unset if someone else wrote the quoted text, as in a forward. */
   by?: "sender" | "bot";
+  /** The part of `text` that the reply points at, if the sender chose one. */
+  selected?: string;
+  attachments?: Attachment[];
 };
+
+/** The thread, topic or forum post that a message is in. `starter` is the message that it was made from. */
+export type Thread = { title: string; starter?: Quote };
 
 type Received = {
   /** The same for a redelivery of the same event. */
@@ -75,11 +81,17 @@ export type InboundMessage = Received & {
   kind: "message";
   text: string;
   attachments: Attachment[];
-  /** False for group talk that is only kept as context. */
+  /** False for what is only kept as context: group talk, reactions, and the moves of a live location. */
   addressed: boolean;
+  /** The message that it replies or reacts to. */
   quote?: Quote;
+  thread?: Thread;
   forwardedFrom?: string;
   edited?: boolean;
+  /** For an edit: how the message started before it, if that is still known. */
+  before?: Quote;
+  /** It is the latest point of the sender's live location, and replaces the one before. */
+  isMove?: boolean;
 };
 /** `name` is lower-case, with no slash and no bot name; `argument` is trimmed. */
 export type InboundCommand = Received & { kind: "command"; name: string; argument: string; quote?: Quote };

@@ -5,7 +5,6 @@ import {
   type APIChannel,
   type APIMessage,
   type APIUser,
-  ApplicationFlags,
   ButtonStyle,
   ChannelType,
   ComponentType,
@@ -34,7 +33,8 @@ import type { BotOptions } from "../port/descriptor.js";
 import type { Access, AdapterHost } from "../port/host.js";
 import { type DiscordAddress, readAddress, TokenCipher } from "./address.js";
 import { causeOf, DiscordApi, ifRefused, NO_PINGS, RefusedError } from "./api.js";
-import { BAD_TOKEN, PORTAL, runGateway } from "./gateway.js";
+import { diagnoseDiscord } from "./diagnose.js";
+import { BAD_TOKEN, runGateway } from "./gateway.js";
 import { openListener } from "./listener.js";
 import { renderDiscord } from "./render.js";
 
@@ -75,13 +75,8 @@ export class DiscordAdapter implements Adapter {
     }
   }
 
-  async *diagnose(_access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
-    const { flags } = await this.#application(deadline());
-    const { GatewayMessageContent, GatewayMessageContentLimited } = ApplicationFlags;
-    const howToFix = `Turn it on at ${PORTAL}, under Bot, Privileged Gateway Intents.`;
-    yield flags & (GatewayMessageContent | GatewayMessageContentLimited)
-      ? { level: "ok", text: "The Message Content intent is on." }
-      : { level: "fault", text: `The Message Content intent is off. ${howToFix}` };
+  async *diagnose(access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
+    yield* diagnoseDiscord(this.#api, await this.#application(deadline()), access, deadline);
   }
 
   async ownerCodeHint(_code: string, signal: AbortSignal): Promise<string> {
@@ -136,13 +131,18 @@ export class DiscordAdapter implements Adapter {
     return this.#change("delete", readAddress(address), message, {});
   }
 
-  async sendFile(address: Address, file: OutgoingFile, options: SendOptions): Promise<void> {
+  async sendFile(address: Address, file: OutgoingFile, options: SendOptions): Promise<MessageRef> {
     const data = await readFile(file.path).catch((error) => {
       throw new UndeliverableError(`The file could not be read (${causeOf(error)})`);
     });
     const [caption = { formatted: "", plain: "" }] = renderDiscord(file.caption ?? "", "plain");
-    await this.#post(readAddress(address), caption, options, [{ name: file.name, data }]);
+    const sent = await this.#post(readAddress(address), caption, options, [{ name: file.name, data }]);
     await this.dismiss(address);
+    return sent;
+  }
+
+  messageIdOf(message: MessageRef): string {
+    return message.replace(/:.*/, "");
   }
 
   async dismiss(address: Address): Promise<void> {

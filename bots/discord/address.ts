@@ -21,7 +21,7 @@ export type Webhook = { application: string; token: string };
 export const readAddress = (address: Address) => address as DiscordAddress;
 
 export type Channel = { id: string; guild?: string };
-export type ChannelInfo = { name?: string | null; parent_id?: string | null };
+export type ChannelInfo = { name?: string | null; parent_id?: string | null; type?: number };
 
 export function platformChatOf({ id, guild }: Channel, info: ChannelInfo, person: string): PlatformChat {
   const platformChat = { key: id, address: { channel: id } };

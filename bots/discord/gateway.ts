@@ -27,6 +27,15 @@ const REFUSALS: Record<number, string> = {
     "Discord refused the login: the bot is in too many servers for one connection. Give besom a bot of its own.",
 };
 
+const INTENTS = [
+  GatewayIntentBits.Guilds,
+  GatewayIntentBits.GuildMessages,
+  GatewayIntentBits.GuildMessageReactions,
+  GatewayIntentBits.DirectMessages,
+  GatewayIntentBits.DirectMessageReactions,
+  GatewayIntentBits.MessageContent,
+];
+
 /** besom reads raw events, so discord.js only needs to cache servers, roles and channels. */
 const UNCACHED = {
   ApplicationCommandManager: 0,
@@ -68,9 +77,8 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
 
 async function connect({ token, apiRoot, log, signal, handle, connection }: GatewayOptions): Promise<void> {
   let preventReconnects = () => {};
-  const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentBits;
   const client = new Client({
-    intents: [Guilds, GuildMessages, DirectMessages, MessageContent],
+    intents: INTENTS,
     makeCache: Options.cacheWithLimits(UNCACHED),
     rest: { api: apiRoot, retries: 0 },
     ws: {

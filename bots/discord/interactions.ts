@@ -15,7 +15,7 @@ import type { CommandSpec } from "../../queue/messages.js";
 import type { AdapterHost, PlatformEvent } from "../port/host.js";
 import { type ChannelInfo, platformChatOf, type TokenCipher } from "./address.js";
 import { type DiscordApi, NO_PINGS } from "./api.js";
-import { authorOf } from "./messages.js";
+import { authorOf } from "./content.js";
 
 const MAX_DESCRIPTION = 100;
 /** Discord wants an acknowledgement within three seconds. The access check may take this much of that. */

@@ -7,23 +7,29 @@ import {
   GatewayDispatchEvents,
   type GatewayDispatchPayload,
   type GatewayGuildCreateDispatchData,
+  type GatewayMessageReactionAddDispatchData,
+  type GatewayMessageReactionRemoveDispatchData,
   type GatewayReadyDispatchData,
   Routes,
   SnowflakeUtil,
 } from "discord.js";
-import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
+import { reactionEvent } from "../port/events.js";
 import type { AdapterHost } from "../port/host.js";
-import { type Channel, type ChannelInfo, platformChatOf, type TokenCipher } from "./address.js";
-import { type DiscordApi, ifRefused, isAfter, PAGE, RefusedError, retry } from "./api.js";
+import { type Channel, platformChatOf, type TokenCipher } from "./address.js";
+import { type DiscordApi, isAfter, PAGE, RefusedError, retry } from "./api.js";
+import { authorOf } from "./content.js";
 import { Cursors } from "./cursors.js";
 import { acknowledge, interactionEvent, menuOf } from "./interactions.js";
-import { authorOf, isFromPerson, messageEvent } from "./messages.js";
+import { Lookups } from "./lookups.js";
+import { isFromPerson, messageEvent, quoteOf } from "./messages.js";
 
 /** Pinning a message reports its last edit again. An edit this much older than the channel's last message is such a repeat. */
 const STALE_EDIT_MS = 60_000;
 const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
+const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
 
+type Reaction = GatewayMessageReactionRemoveDispatchData & Pick<GatewayMessageReactionAddDispatchData, "member">;
 type ListenerDeps = { api: DiscordApi; tokenCipher: TokenCipher; host: AdapterHost; log: Logger; signal: AbortSignal };
 
 const channelOf = (from: { channel_id: string; guild_id?: string }) => ({ id: from.channel_id, guild: from.guild_id });
@@ -32,7 +38,7 @@ const channelOf = (from: { channel_id: string; guild_id?: string }) => ({ id: fr
 export async function openListener(deps: ListenerDeps) {
   const { api, tokenCipher, host, log, signal } = deps;
   const cursors = new Cursors(host.storage);
-  const channelInfos = new LRUCache<string, ChannelInfo>({ max: 200, ttl: 600_000 });
+  const lookups = new Lookups(api);
   const queues = new Map<string, Promise<void>>();
   /** The socket may bring a message that was fetched a moment before. */
   const fetchedUpTo = new Map<string, string>();
@@ -57,6 +63,8 @@ export async function openListener(deps: ListenerDeps) {
     else if (packet.t === GatewayDispatchEvents.MessageCreate) created(packet.d, channelOf(packet.d), client);
     else if (packet.t === GatewayDispatchEvents.MessageUpdate) updated(packet.d, channelOf(packet.d), client);
     else if (packet.t === GatewayDispatchEvents.InteractionCreate) interacted(packet.d);
+    else if (packet.t === GatewayDispatchEvents.MessageReactionAdd) reacted(packet.d, "added", client);
+    else if (packet.t === GatewayDispatchEvents.MessageReactionRemove) reacted(packet.d, "removed", client);
   };
 
   function loggedIn({ user, application }: GatewayReadyDispatchData, client: Client): void {
@@ -121,25 +129,40 @@ export async function openListener(deps: ListenerDeps) {
 
   async function store(message: APIMessage, channel: Channel, client: Client, edited = false): Promise<void> {
     const author = authorOf(message.author);
-    const platformChat = platformChatOf(channel, await infoOf(channel, client), author.name);
+    lookups.addAuthor(author);
+    const info = await lookups.channel(channel, client);
+    const platformChat = platformChatOf(channel, info, author.name);
     const roles = client.guilds.cache.get(channel.guild ?? "")?.roles.cache;
     const role = roles?.find((candidate) => candidate.tags?.botId === self.id)?.id;
-    await host.receive(messageEvent(message, platformChat, { ...self, role }, edited));
+    const event = messageEvent(message, platformChat, { ...self, role }, edited);
+    if (THREADS.includes(info.type ?? 0) && host.isAddressed(event) && (await host.admits(platformChat, author))) {
+      // A forum's post starts with a message of its own, which has the post's id.
+      const isAtHand = [message.id, message.referenced_message?.id].includes(channel.id);
+      const starter = isAtHand ? undefined : await lookups.starter(channel.id, info);
+      event.thread = { title: info.name ?? "", starter: starter && quoteOf(starter, message, { ...self, role }) };
+    }
+    await host.receive(event);
     if (edited) return;
     if (cursors.of(channel.id) || (await host.admits(platformChat, author))) {
       await cursors.advance(channel, message.id);
     } else if (!channel.guild) await cursors.skipTo(message.id);
   }
 
-  /** A message includes neither its channel's name nor its parent, which `groups` may list. */
-  async function infoOf({ id, guild }: Channel, client: Client): Promise<ChannelInfo> {
-    if (!guild) return {};
-    const cached = client.channels.cache.get(id);
-    if (cached && !cached.isDMBased()) return { name: cached.name, parent_id: cached.parentId };
-    const lookUp = () => api.call<ChannelInfo>("get", Routes.channel(id)).catch(ifRefused<ChannelInfo>({}));
-    const { name, parent_id } = channelInfos.get(id) ?? (await lookUp());
-    channelInfos.set(id, { name, parent_id });
-    return { name, parent_id };
+  function reacted(reaction: Reaction, change: "added" | "removed", client: Client): void {
+    const { user_id, message_id, emoji, member } = reaction;
+    if (user_id === self.id || member?.user.bot) return;
+    const channel = channelOf(reaction);
+    const at = Date.now();
+    if (member) lookups.addAuthor(authorOf(member.user));
+    enqueue(channel.id, "store a reaction", async () => {
+      const info = await lookups.channel(channel, client);
+      if (!(await host.admits(platformChatOf(channel, info, ""), { id: user_id, name: "" }))) return;
+      const author = await lookups.author(user_id);
+      const sign = emoji.id ? `:${emoji.name ?? "emoji"}:` : (emoji.name ?? "");
+      const id = [message_id, user_id, sign, change, at].join(":");
+      const facts = { id, platformChat: platformChatOf(channel, info, author.name), author, at, reactsTo: message_id };
+      await host.receive(change === "added" ? reactionEvent(facts, [sign], []) : reactionEvent(facts, [], [sign]));
+    });
   }
 
   function interacted(interaction: APIInteraction): void {

@@ -60,7 +60,9 @@ export interface Adapter {
   /** Afterwards the message has these buttons and no others. */
   edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void>;
   remove(address: Address, message: MessageRef): Promise<void>;
-  sendFile(address: Address, file: OutgoingFile, options: SendOptions): Promise<void>;
+  sendFile(address: Address, file: OutgoingFile, options: SendOptions): Promise<MessageRef | undefined>;
+  /** The id by which events name a sent message. Only a platform that reports reactions needs it. */
+  messageIdOf?(message: MessageRef): string;
   typing(address: Address): Promise<void>;
   /** Called when a reply shows nothing, for a platform that displays a waiting notice until it gets one. */
   dismiss?(address: Address): Promise<void>;

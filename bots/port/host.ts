@@ -4,7 +4,13 @@ import type { Address, Attachment, CommandSpec, Quote } from "../../queue/messag
 import type { GroupSettings } from "./groups.js";
 
 /** Who may use the bot on one platform, by that platform's own ids. */
-export type Access = { owners: readonly string[]; allowFrom: readonly string[]; groups: readonly GroupSettings[] };
+export type Access = {
+  owners: readonly string[];
+  allowFrom: readonly string[];
+  groups: readonly GroupSettings[];
+  /** What the bot is called in groups. */
+  names?: readonly string[];
+};
 
 /** Tells the owners of problems that only they can fix. A topic is sent once, until it is cleared. It never throws. */
 export interface Alerts {
@@ -44,6 +50,9 @@ export type RemoteFile = {
 
 export type Files = (RemoteFile | Extract<Attachment, { kind: "unreadable" }>)[];
 
+/** A quote whose attachments have not been downloaded yet. */
+export type RemoteQuote = Omit<Quote, "attachments"> & { files: Files };
+
 export type PlatformEvent = {
   /** The same when the platform delivers the event again. */
   id: string;
@@ -62,7 +71,14 @@ export type PlatformEvent = {
       addressed: boolean;
       /** The people whom it mentions, where the platform says who they are. */
       mentioned?: Author[];
-      quote?: Quote;
+      /** It never opens a turn, as a reaction or another bot's message must not. */
+      passive?: boolean;
+      quote?: RemoteQuote;
+      thread?: { title: string; starter?: RemoteQuote };
+      /** For a reaction: the platform's id for the message. The host looks up what that said. */
+      reactsTo?: string;
+      /** It is a new point of the author's live location. */
+      isMove?: boolean;
       forwardedFrom?: string;
       edited?: boolean;
       /** The platform's messages that make up this event. The host compares their texts to recognise real edits. */
@@ -70,6 +86,8 @@ export type PlatformEvent = {
     }
   | { kind: "press"; action: string }
 );
+
+export type MessageEvent = Extract<PlatformEvent, { kind: "message" }>;
 
 /** A few values that an adapter keeps across restarts, such as the last message seen in each channel. */
 export interface AdapterStorage {
@@ -90,6 +108,8 @@ export interface AdapterHost {
   receive(event: PlatformEvent): Promise<void>;
   /** Whether `receive` would let this author in, for a platform that must acknowledge first. */
   admits(platformChat: PlatformChat, author: Author): Promise<boolean>;
+  /** Whether the event is for the bot: by a mention, a reply, one of its names or its group's settings. */
+  isAddressed(event: PlatformEvent): boolean;
   /** The ids of all users who may write in private. */
   users(): Promise<string[]>;
   /** The platform has given a chat a new key. It keeps its history, and stays on the allow list. */

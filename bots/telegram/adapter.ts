@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { InputFile } from "grammy";
-import type { MessageEntity, UserFromGetMe } from "grammy/types";
+import type { Message, MessageEntity, UserFromGetMe } from "grammy/types";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { SetupError } from "../../common/errors.js";
@@ -26,7 +26,9 @@ import {
   type TelegramClient,
   TokenRefusedError,
 } from "./client.js";
+import { diagnoseTelegram } from "./diagnose.js";
 import { pollUpdates } from "./listener.js";
+import { RecentMessages } from "./recent.js";
 import { renderTelegram } from "./render.js";
 
 const UPLOAD_MEGABYTES = 50;
@@ -34,8 +36,6 @@ const PHOTO_BYTES = 10 * 2 ** 20;
 /** To show a link's preview, Telegram would fetch whatever address the model has written. */
 const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
 
-/** Which of a chat's messages Telegram shows to the bot. */
-type Visibility = "all" | "commands" | "nothing";
 type Target = { chat_id: number; message_thread_id?: number };
 type Text = { text: string; parse_mode?: "HTML" };
 
@@ -47,6 +47,7 @@ export class TelegramAdapter implements Adapter {
   readonly #tokenLooksRight: boolean;
   /** The new ids of groups that have become supergroups. */
   readonly #movedTo = new LRUCache<number, number>({ max: 1000 });
+  readonly #recent = new RecentMessages();
   #me: UserFromGetMe | undefined;
 
   constructor({ token, apiRoot, log }: BotOptions) {
@@ -60,54 +61,15 @@ export class TelegramAdapter implements Adapter {
   }
 
   async listen(host: AdapterHost, signal: AbortSignal): Promise<void> {
-    await pollUpdates(this.#client, await this.#signIn(signal), host, signal);
+    await pollUpdates({ client: this.#client, me: await this.#signIn(signal), recent: this.#recent, host }, signal);
   }
 
-  async *diagnose({ owners, groups }: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
-    for (const id of owners) {
-      if (id.startsWith("-")) {
-        yield { level: "fault", text: `Owner ${id} is a group. Move it to channels.telegram.groups.` };
-      } else if ((await this.#visibility(id, deadline())) === "nothing") {
-        const text = `Owner ${id} has never written to the bot, and gets no alerts. Write to it, or check the id.`;
-        yield { level: "warning", text };
-      }
-    }
-    for (const { id } of groups) {
-      if (!id.startsWith("-")) {
-        const text = `Group ${id} is a user's id: a group's starts with a minus. Mend channels.telegram.groups.`;
-        yield { level: "fault", text };
-        continue;
-      }
-      const diagnoses: Record<Visibility, Diagnosis> = {
-        all: { level: "ok", text: `It sees all messages in group ${id}.` },
-        commands: {
-          level: "fault",
-          text:
-            `Privacy mode hides mentions and other talk in group ${id}. Make the bot an admin there, ` +
-            "or turn it off with /setprivacy at @BotFather and then remove and re-add the bot.",
-        },
-        nothing: { level: "warning", text: `The bot is not in group ${id}. Add it there, or check the id.` },
-      };
-      yield diagnoses[await this.#visibility(id, deadline())];
-    }
+  async *diagnose(access: Access, deadline: () => AbortSignal): AsyncIterable<Diagnosis> {
+    yield* diagnoseTelegram(this.#client, await this.#signIn(deadline()), access, deadline);
   }
 
   async ownerCodeHint(code: string, signal: AbortSignal): Promise<string> {
     return `, or open https://t.me/${await this.identify(signal)}?start=${code}`;
-  }
-
-  async #visibility(chatId: string, signal: AbortSignal): Promise<Visibility> {
-    const me = await this.#signIn(signal);
-    const chat_id = Number(chatId);
-    try {
-      if (chat_id > 0) return (await this.#client.quick.getChat({ chat_id }, asGrammySignal(signal))) && "all";
-      const { status } = await this.#client.quick.getChatMember({ chat_id, user_id: me.id }, asGrammySignal(signal));
-      if (status === "left" || status === "kicked") return "nothing";
-      return me.can_read_all_group_messages || status === "administrator" ? "all" : "commands";
-    } catch (error) {
-      if (!(error instanceof RefusedError)) throw error;
-      return error.movedTo ? this.#visibility(String(error.movedTo), signal) : "nothing";
-    }
   }
 
   async addressOf(userId: string): Promise<Address> {
@@ -130,7 +92,16 @@ export class TelegramAdapter implements Adapter {
     const sent = await this.#to(address, (target) =>
       this.#withText(piece, (text) => this.#client.quick.sendMessage({ ...target, ...text, ...extras })),
     );
+    return this.#refOf(sent);
+  }
+
+  #refOf(sent: Message): MessageRef {
+    this.#recent.add(sent);
     return String(sent.message_id);
+  }
+
+  messageIdOf(message: MessageRef): string {
+    return message;
   }
 
   async edit(address: Address, message: MessageRef, piece: Piece, buttons?: Button[]): Promise<void> {
@@ -146,7 +117,7 @@ export class TelegramAdapter implements Adapter {
     await this.#client.quick.deleteMessage(target).catch(unless(/to delete not found/i));
   }
 
-  async sendFile(address: Address, { path, name, caption }: OutgoingFile, options: SendOptions): Promise<void> {
+  async sendFile(address: Address, { path, name, caption }: OutgoingFile, options: SendOptions): Promise<MessageRef> {
     const { size } = await stat(path);
     if (size > UPLOAD_MEGABYTES * 2 ** 20) {
       throw new UndeliverableError(`Telegram takes no file over ${UPLOAD_MEGABYTES} MB from a bot`);
@@ -156,13 +127,13 @@ export class TelegramAdapter implements Adapter {
     const upload = () => new InputFile(path, name.replace(/[\p{Cc}";\\]/gu, "_"));
     const captioned = caption && { caption, caption_entities: mentionsAsCode(caption) };
     const extras = { ...extrasOf(address, options), ...captioned };
-    await this.#to(address, async (target) => {
+    return this.#to(address, async (target) => {
       if (/\.(jpe?g|png|webp)$/i.test(name) && size <= PHOTO_BYTES) {
         // A picture of an odd shape is refused as a photo, and still goes as a file.
         const sent = await api.sendPhoto({ ...target, ...extras, photo: upload() }).catch(unless(/photo|image/i));
-        if (sent) return;
+        if (sent) return this.#refOf(sent);
       }
-      await api.sendDocument({ ...target, ...extras, document: upload() });
+      return this.#refOf(await api.sendDocument({ ...target, ...extras, document: upload() }));
     });
   }
 

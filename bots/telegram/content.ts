@@ -1,8 +1,12 @@
 // What a Telegram message holds, as text and files.
 import type { Message, MessageEntity } from "grammy/types";
+import { described } from "../port/events.js";
 import type { Files, RemoteFile } from "../port/host.js";
 
 export type OpenFile = (fileId: string, signal: AbortSignal) => ReturnType<RemoteFile["open"]>;
+
+/** A message, or what a reply shows of one in another chat. */
+export type Content = Partial<Omit<Message, "chat">>;
 
 type TelegramFile = { file_id: string; file_size?: number; mime_type?: string; file_name?: string };
 
@@ -16,20 +20,35 @@ const UNREADABLE: Partial<Record<keyof Message, [name: string, reason: string]>>
   giveaway: ["giveaway", "giveaways cannot be read"],
 };
 
-export function textOf(message: Message): string {
+export function textOf(message: Content): string {
   const { text, caption, rich_message, sticker, venue, location, contact, poll, dice, checklist } = message;
   if (text !== undefined) return withLinks(text, message.entities);
   if (caption !== undefined) return withLinks(caption, message.caption_entities);
   if (rich_message) return richText(rich_message.blocks).trim();
   if (sticker) return described("Sticker", sticker.emoji);
-  if (location) return described("Location", venue?.title, venue?.address, location.latitude, location.longitude);
-  if (contact) return described("Contact", contact.first_name, contact.last_name, contact.phone_number);
-  if (poll) return described("Poll", poll.question, ...poll.options.map((option) => option.text));
-  if (checklist) return described("Checklist", checklist.title, ...checklist.tasks.map((task) => task.text));
+  const place = venue?.location ?? location;
+  if (place) {
+    const what = place.live_period ? "Live location" : "Location";
+    return described(what, venue?.title, venue?.address, place.latitude, place.longitude);
+  }
+  if (contact) {
+    const card = contact.vcard ? `\n${contact.vcard.trim()}` : "";
+    return described("Contact", contact.first_name, contact.last_name, contact.phone_number) + card;
+  }
+  if (poll) {
+    const options = poll.options.map(({ text, voter_count }) =>
+      voter_count ? `${text} (votes: ${voter_count})` : text,
+    );
+    return described("Poll", poll.question, ...options);
+  }
+  if (checklist) {
+    const tasks = checklist.tasks.map(({ text, completion_date }) => (completion_date ? `${text} (done)` : text));
+    return described("Checklist", checklist.title, ...tasks);
+  }
   return dice ? described("Dice", dice.emoji, dice.value) : "";
 }
 
-export function filesOf(message: Message, openFile: OpenFile): Files {
+export function filesOf(message: Content, openFile: OpenFile): Files {
   function remote(kind: RemoteFile["kind"], file: TelegramFile, usualName: string, usualType?: string): Files {
     const { file_id, file_name: name = usualName, mime_type: mediaType = usualType, file_size: bytes } = file;
     return [{ kind, name, mediaType, bytes, open: (signal) => openFile(file_id, signal) }];
@@ -53,11 +72,6 @@ export function filesOf(message: Message, openFile: OpenFile): Files {
   }
   if (document) return remote(PICTURE.test(document.mime_type ?? "") ? "image" : "file", document, "file");
   return [];
-}
-
-function described(what: string, ...parts: (string | number | undefined)[]): string {
-  const details = parts.filter((part) => part !== undefined).join(", ");
-  return details ? `[${what}: ${details}]` : `[${what}]`;
 }
 
 /** Writes each link's URL after its label, since Telegram keeps it outside the text. */

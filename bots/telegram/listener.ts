@@ -7,9 +7,10 @@ import type { AdapterHost, PlatformChat, PlatformEvent } from "../port/host.js";
 import { platformChatOf, readAddress } from "./address.js";
 import { asGrammySignal, POLL_SECONDS, RefusedError, type TelegramClient, TokenRefusedError } from "./client.js";
 import { eventOf } from "./events.js";
+import type { RecentMessages } from "./recent.js";
 import { UpdateBuffer } from "./update-buffer.js";
 
-const UPDATE_KINDS = ["message", "edited_message", "callback_query", "my_chat_member"] as const;
+const UPDATE_KINDS = ["message", "edited_message", "message_reaction", "callback_query", "my_chat_member"] as const;
 const RIVAL_TOPIC = "telegram-second-poller";
 const RIVAL =
   "Another program is polling Telegram with this bot's token, and takes some of its messages. Stop that program, or get a new token from @BotFather.";
@@ -17,9 +18,11 @@ const RIVAL =
 const RIVAL_CONFLICTS = 3;
 const RIVAL_GONE_MS = 10 * 60_000;
 const PRIVACY_NOTICE =
-  "Telegram's privacy mode hides most of this group from me: I see commands and replies to my messages, but not @mentions or other talk. To change that, make me an admin, or turn privacy off with /setprivacy at @BotFather and then remove and re-add me.";
+  "Telegram's privacy mode hides most of this group from me: I see commands and replies to my messages, but not @mentions, my name or other talk. To change that, make me an admin, or turn privacy off with /setprivacy at @BotFather and then remove and re-add me.";
 
-export async function pollUpdates(client: TelegramClient, me: UserFromGetMe, host: AdapterHost, signal: AbortSignal) {
+type ListenerDeps = { client: TelegramClient; me: UserFromGetMe; recent: RecentMessages; host: AdapterHost };
+
+export async function pollUpdates({ client, me, recent, host }: ListenerDeps, signal: AbortSignal) {
   const privacyChecked = new LRUCache<number, true>({ max: 1000 });
   let offset: number | undefined;
   let storeFailures = 0;
@@ -113,7 +116,7 @@ export async function pollUpdates(client: TelegramClient, me: UserFromGetMe, hos
       if (status === "member") checkPrivacy(platformChatOf(membership));
     }
     try {
-      const event = eventOf(update, me, (fileId, signal) => client.download(fileId, signal));
+      const event = eventOf(update, { me, recent, openFile: client.download });
       if (event) checkPrivacy(event.platformChat);
       return event;
     } catch (err) {

@@ -2,8 +2,9 @@
 // follows them. Those are parked in Redis, so that they can be confirmed to Telegram and polling can go on.
 import { setMaxListeners } from "node:events";
 import type { Update } from "grammy/types";
-import type { AdapterHost, PlatformEvent } from "../port/host.js";
-import { joined, type MessageEvent } from "./events.js";
+import { allFilesOf } from "../port/events.js";
+import type { AdapterHost, MessageEvent, PlatformEvent } from "../port/host.js";
+import { joined } from "./events.js";
 
 /** Clients cut a long paste into parts of about 4,096 characters. */
 const PASTE_PART_CHARACTERS = 4000;
@@ -78,9 +79,7 @@ export class UpdateBuffer {
 
   #mustWait(update: Update, event: PlatformEvent): boolean {
     if (this.#slow.has(event.platformChat.key) || this.#groups.has(speakerOf(event))) return true;
-    if (event.kind !== "message") return false;
-    const isDownloaded = event.files.length > 0 && (event.addressed || event.platformChat.kind === "private");
-    return hasMoreParts(update) || isDownloaded;
+    return hasMoreParts(update) || (allFilesOf(event).length > 0 && this.host.isAddressed(event));
   }
 
   #park(update: Update, event: PlatformEvent): Promise<string> {
@@ -91,6 +90,8 @@ export class UpdateBuffer {
   }
 
   #handleParked(update: Update, event: PlatformEvent, parked: Promise<string>): void {
+    // A reaction or a move can come in the middle of an album, and must not end it.
+    if (event.kind === "message" && (event.reactsTo || event.isMove)) return void this.#offer(event, [parked]);
     const speaker = speakerOf(event);
     const open = this.#groups.get(speaker);
     const continues = open && isNextPart(open, update);

@@ -85,7 +85,7 @@ export class TerminalAdapter implements Adapter {
     this.#conversation.withdraw(message);
   }
 
-  async sendFile(_address: Address, file: OutgoingFile): Promise<void> {
+  async sendFile(_address: Address, file: OutgoingFile): Promise<undefined> {
     this.#print(escapeControls(`${file.caption ? `${file.caption}\n` : ""}📎 ${file.name}: ${file.path}`));
   }
 

@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { oneLine } from "../../common/text.js";
 import type { DueTask, InboundMessage, JobEnded } from "../../queue/messages.js";
+import { quotedAttachments } from "../attachments/frames.js";
 import type { AttachmentReader } from "../attachments/reader.js";
 import type { Turn } from "../chat/state.js";
 import { sessionTitle } from "../chat/state.js";
@@ -27,6 +28,7 @@ import { joinOverheard } from "./overheard.js";
 import { buryQuestions } from "./question.js";
 import type { ToolServices } from "./run.js";
 import { replaceSuspended } from "./suspend.js";
+import { withThreadOnce } from "./thread.js";
 
 export type Ask = InboundMessage | DueTask | JobEnded;
 type OpenContext = ReplyContext & ApplyContext & ToolServices & { attachments: AttachmentReader };
@@ -97,7 +99,7 @@ async function takeIn(
   const { state, workspace, mediaFolder } = chat;
   const { traits } = profile.model;
   const taken = [];
-  for (const ask of asks) {
+  for (const ask of await withThreadOnce(asks, chat, memory)) {
     if (ask.kind === "ended") continue;
     const options = {
       mediaFolder,
@@ -119,7 +121,7 @@ async function takeIn(
   }
   for (const ask of asks) if (ask.kind === "ended") await appendJobReport(context, ask, profile, joined);
   for (const { ask, text, parts, problems } of taken) {
-    const files = filesIn(ask.kind === "message" ? ask.attachments : []);
+    const files = filesIn(ask.kind === "message" ? [...ask.attachments, ...quotedAttachments(ask)] : []);
     const untrusted = (ask.kind === "task" && ask.untrusted) || undefined;
     chat.append({ kind: "user", sender: ask.sender, text, parts, files, untrusted, joined }, ask.at);
     state.session.title ||= sessionTitle(text);

@@ -1,8 +1,9 @@
-// Group talk that did not address besom causes no model call. It is stored, and joins the next turn.
+// Group talk that did not address besom, reactions and live locations cause no model call. They join the next turn.
 
 import { counted } from "../../common/format.js";
+import { clip } from "../../common/text.js";
 import type { InboundMessage } from "../../queue/messages.js";
-import { frameMessage, overheardText } from "../attachments/frames.js";
+import { type FrameOptions, frameMessage, overheardText, quotesOf } from "../attachments/frames.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { OVERHEARD } from "../chat/transcripts.js";
 import { enclose } from "../context/frames.js";
@@ -17,31 +18,56 @@ import { buryQuestions } from "./question.js";
 /** Only this many are read: no more can fit, however short they are. */
 const OVERHEARD_MESSAGES = 100;
 const OVERHEARD_TOKENS = 3000;
+/** Enough of a quote to tell which message is meant. */
+const QUOTE_CHARACTERS = 200;
+const LIVE_LOCATIONS = 20;
 
 export function overhear(chat: ChatTransaction, messages: InboundMessage[]): void {
-  buryQuestions(chat.state);
   for (const message of messages) {
-    chat.overhear({ kind: "user", sender: message.sender, text: overheardText(message), parts: [] }, message.at);
+    const { sender, at } = message;
+    const text = overheardText(message);
     chat.state.chat = message.chat;
+    if (message.isMove) {
+      const others = (chat.state.moves ?? []).filter((move) => move.sender.id !== sender.id);
+      chat.state.moves = [...others, { sender, text, at }].slice(-LIVE_LOCATIONS);
+      continue;
+    }
+    buryQuestions(chat.state);
+    const quotes = quotesOf(message).map((quote) => ({ ...quote, text: clip(quote.text, QUOTE_CHARACTERS) }));
+    chat.overhear({ kind: "user", sender, text, parts: [], refersTo: quotes.length ? quotes : undefined }, at);
   }
 }
 
-/** Shows the model the newest of what was overheard since the last turn, and says what is left out. */
-export async function joinOverheard(
+/** Shows the model what was overheard since the last turn, and where the live locations are now. */
+export async function joinOverheard(chat: ChatTransaction, memory: Memory, profile: ModelProfile): Promise<void> {
+  const { moves = [] } = chat.state;
+  chat.state.moves = undefined;
+  const framing = {
+    timeZone: profile.settings.userTimezone,
+    ownZone: chat.state.timeZone,
+    group: chat.state.chat.kind === "group",
+  };
+  const talk = await newestTalk(chat, memory, Math.min(OVERHEARD_TOKENS, profile.limits.summaryBudget), framing);
+  const texts = [...talk, ...moves.map((move) => frameMessage(move, framing))];
+  if (texts.length) chat.append({ kind: "aside", topic: "overheard", text: enclose("overheard", texts.join("\n")) });
+}
+
+/** The newest messages that the model has not been shown, after a line that says what is left out. */
+async function newestTalk(
   chat: ChatTransaction,
   memory: Memory,
-  { limits, settings }: ModelProfile,
-): Promise<void> {
+  budget: number,
+  framing: FrameOptions,
+): Promise<string[]> {
   const { overheard, stamp } = chat.state;
   const first = overheard.joinedSeq + 1;
-  if (first > overheard.lastSeq) return;
+  if (first > overheard.lastSeq) return [];
   const from = Math.max(first, overheard.lastSeq - OVERHEARD_MESSAGES + 1);
   const [entries, forgotten] = await Promise.all([
     chat.store.read(chat.id, OVERHEARD, from, overheard.lastSeq),
     memory.forgetting.tombstones.stored(chat.workspace),
   ]);
   overheard.joinedSeq = overheard.lastSeq;
-  const budget = Math.min(OVERHEARD_TOKENS, limits.summaryBudget);
   const texts: string[] = [];
   const ref = (seq: number) => refOf({ session: OVERHEARD, seq });
   let room = budget;
@@ -50,9 +76,9 @@ export async function joinOverheard(
     if (entry.kind !== "user") continue;
     const gap = (offset: number) => `\n[… for the rest, ${readOn(ref(entry.seq), offset)} …]\n`;
     const stored = { chatId: chat.id, stamp, session: OVERHEARD, entry };
-    const words = scrubText(entry.text, (part) => forgotten.hidesStored(stored, part));
-    const said = { ...entry, text: abridge(words, budget / 3, gap) };
-    const text = frameMessage(said, { timeZone: settings.userTimezone, ownZone: chat.state.timeZone, group: true });
+    const scrub = (text: string) => scrubText(text, (part) => forgotten.hidesStored(stored, part));
+    const quotes = entry.refersTo?.map((quote) => ({ ...quote, text: scrub(quote.text) }));
+    const text = frameMessage({ ...entry, text: abridge(scrub(entry.text), budget / 3, gap), quotes }, framing);
     room -= textTokens(text);
     if (room < 0) break;
     texts.unshift(text);
@@ -62,5 +88,5 @@ export async function joinOverheard(
     const missing = `${counted(shownFrom - first, "earlier message")}, #${ref(first)} to #${ref(shownFrom - 1)}`;
     texts.unshift(`[Left out: ${missing}. recall reads them by ref, or finds them by words.]`);
   }
-  if (texts.length) chat.append({ kind: "aside", topic: "overheard", text: enclose("overheard", texts.join("\n")) });
+  return texts;
 }

@@ -2,13 +2,17 @@
 
 import { localTime, zonedTime } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
-import type { Attachment, DueTask, InboundMessage, Sender } from "../../queue/messages.js";
+import type { Attachment, DueTask, InboundMessage, Quote, Sender, Thread } from "../../queue/messages.js";
+import type { ShownQuote } from "../context/entries.js";
 import { enclose, escapeTags, frame } from "../context/frames.js";
 import { FORWARD_MARK } from "../context/provenance.js";
 
 const MAX_NAME_LENGTH = 80;
+const MAX_TITLE_LENGTH = 128;
 
-type Message = Pick<InboundMessage, "sender" | "text" | "at" | "quote" | "forwardedFrom" | "edited">;
+type Message = Pick<InboundMessage, "sender" | "text" | "at" | "thread" | "forwardedFrom" | "edited"> & {
+  quotes?: ShownQuote[];
+};
 /** `timeZone` is the one that the system prompt names, and `ownZone` the chat's own. */
 export type FrameOptions = { timeZone: string; ownZone?: string; group: boolean };
 
@@ -17,19 +21,44 @@ const stamp = (at: number, { timeZone, ownZone = timeZone }: FrameOptions): stri
   ownZone === timeZone ? localTime(at, timeZone) : zonedTime(at, ownZone);
 
 /** Removes control and direction characters, which can make one name look like another. */
-export const plainName = (name: string): string =>
-  clip(oneLine(name.toWellFormed().replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ")), MAX_NAME_LENGTH) || "unnamed";
+export const plainName = (name: string, length = MAX_NAME_LENGTH): string =>
+  clip(oneLine(name.toWellFormed().replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ")), length) || "unnamed";
 
 /** Anyone can take any display name, so in a group the id and role say who it really is. */
 const who = ({ name, id, role }: Sender, group: boolean) => ({ from: plainName(name), ...(group && { id, role }) });
 
+/** The messages that this one refers to, as text. */
+export function quotesOf({ thread, before, quote }: InboundMessage): ShownQuote[] {
+  const shown = (given: Quote | undefined, is?: string): ShownQuote[] => {
+    if (!given) return [];
+    const { author, by, text, selected, attachments = [] } = given;
+    const lines = [selected && `[The reply is to this part: ${selected}]`, overheardText({ text, attachments })];
+    return [{ author, by, is, text: lines.filter(Boolean).join("\n") }];
+  };
+  return [
+    ...shown(thread?.starter, "what this thread was made from"),
+    ...shown(before, "this message before the edit"),
+    ...shown(quote),
+  ];
+}
+
+export const quotedAttachments = ({ thread, quote }: InboundMessage): Attachment[] =>
+  [thread?.starter, quote].flatMap((each) => each?.attachments ?? []);
+
+/** Stands between a message's own attachments and those of its quotes. */
+export const QUOTED_ATTACHMENTS = enclose("quoted", "The attachments that follow belong to the quotes above.");
+
+export const titleOf = ({ title }: Thread): string => plainName(title, MAX_TITLE_LENGTH);
+
 export function frameMessage(message: Message, options: FrameOptions): string {
-  const { sender, text, at, quote, forwardedFrom, edited } = message;
-  const by = quote?.by === "bot" ? "you" : quote?.by;
-  const quoted = quote && frame("quote", quote.text, { of: plainName(quote.author), by });
-  return enclose("message", [quoted, escapeTags(text)].filter(Boolean).join("\n"), {
+  const { sender, text, at, quotes = [], thread, forwardedFrom, edited } = message;
+  const quoted = quotes.map(({ author, by, is, text }) =>
+    frame("quote", text, { of: plainName(author), by: by === "bot" ? "you" : by, is }),
+  );
+  return enclose("message", [...quoted, escapeTags(text)].filter(Boolean).join("\n"), {
     ...who(sender, options.group),
     at: stamp(at, options),
+    thread: thread && titleOf(thread),
     "forwarded-from": forwardedFrom === undefined ? undefined : plainName(forwardedFrom),
     edited: edited ? "true" : undefined,
   });

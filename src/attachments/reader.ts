@@ -3,7 +3,15 @@ import type { DueTask, InboundMessage } from "../../queue/messages.js";
 import type { Environment, Settings } from "../config/schema.js";
 import type { Part } from "../context/messages.js";
 import { Quota } from "../workspace/quota.js";
-import { captionOf, frameMessage, frameTask, overheardText } from "./frames.js";
+import {
+  captionOf,
+  frameMessage,
+  frameTask,
+  overheardText,
+  QUOTED_ATTACHMENTS,
+  quotedAttachments,
+  quotesOf,
+} from "./frames.js";
 import { MessageContent, type TakeOptions } from "./message-content.js";
 import { transcriber } from "./transcribe.js";
 
@@ -34,14 +42,17 @@ export function createAttachmentReader({ settings, env, log }: ReaderOptions) {
       const senderQuota = message.sender.role === "owner" ? undefined : quota;
       const content = new MessageContent(options, transcribe, log.child({ chat: message.chat.id }), senderQuota);
       const shown = await content.fit(message.text, "message.txt", options.maxTokens);
-      const quote = message.quote && {
-        ...message.quote,
-        text: await content.fit(message.quote.text, "quote.txt", options.maxTokens / 2),
-      };
+      const quotes = quotesOf(message);
+      for (const quote of quotes) quote.text = await content.fit(quote.text, "quote.txt", options.maxTokens / 2);
       for (const attachment of message.attachments) await content.add(attachment, captionOf(attachment, message.text));
+      // What is said in a quoted recording is not part of the sender's words.
+      const text = [overheardText(message), ...content.transcripts].join("\n");
+      const quoted = quotedAttachments(message);
+      if (quoted.length) content.parts.push({ type: "text", text: QUOTED_ATTACHMENTS });
+      for (const attachment of quoted) await content.add(attachment, undefined);
       return {
-        text: [overheardText(message), ...content.transcripts].join("\n"),
-        parts: [{ type: "text", text: frameMessage({ ...message, text: shown, quote }, framing) }, ...content.parts],
+        text,
+        parts: [{ type: "text", text: frameMessage({ ...message, text: shown, quotes }, framing) }, ...content.parts],
         problems: content.problems,
       };
     },

@@ -198,6 +198,8 @@ export const stateSchema = z.object({
   unarchived: z.array(number),
   /** Overheard messages after `joinedSeq` are shown to the model with the next turn. */
   overheard: log.extend({ joinedSeq: number }),
+  /** The latest point of each live location that has moved since the last turn. */
+  moves: z.array(z.object({ sender: senderSchema, text, at: number })).optional(),
   pins: z.array(text),
   verbose: flag,
   /** Set by `/model` and `/think`. */

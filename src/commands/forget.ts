@@ -109,6 +109,7 @@ async function carryOut(context: CommandContext, pending: PendingForget, sender:
   await forgetting.forget(request, survey, pending.id, { id: pending.askerId, name: pending.askerName ?? sender.name });
   await context.memory.eraseForgotten({ chatId: chat.id, workspace: chat.workspace });
   await renewContext(context);
+  chat.deleteExcerpts();
   const { hides } = await memory.forgotten(chat.workspace, chat.id);
   return [
     `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,

@@ -54,6 +54,10 @@ function channel({ apiRoot, tokenVariable, ids: format }: BotDescriptor) {
       .array(groupIn(format))
       .default([])
       .describe("Groups, channels or servers in which anyone who addresses the bot is answered."),
+    names: z
+      .array(nonBlank.regex(/[^@]/, "must be a name"))
+      .default([])
+      .describe("What the bot is called in groups. A message with one of these words is answered like a mention."),
     apiRoot: z
       .url({ protocol: /^https?$/, error: "must be an http or https address" })
       .transform((url) => url.replace(/\/+$/, ""))

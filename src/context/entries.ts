@@ -1,5 +1,5 @@
 // The transcript's entries. They are stored, so a change to them is a change of the storage format.
-import type { Sender, UntrustedLevel } from "../../queue/messages.js";
+import type { Quote, Sender, UntrustedLevel } from "../../queue/messages.js";
 import type { AssistantBlock, Part, ToolDefinition } from "./messages.js";
 import type { Usage } from "./request.js";
 
@@ -15,6 +15,9 @@ export type PromptPrefix = {
   midTurn: boolean;
 };
 
+/** A message that another refers to. `is` says how, unless it is replied or reacted to. */
+export type ShownQuote = Pick<Quote, "author" | "text" | "by"> & { is?: string };
+
 export type UserMessage = {
   kind: "user";
   sender: Sender;
@@ -22,6 +25,8 @@ export type UserMessage = {
   text: string;
   /** The same as the model is shown it. Empty in the overheard log, which is never replayed as such. */
   parts: Part[];
+  /** In the overheard log: the start of each message that it refers to. */
+  refersTo?: ShownQuote[];
   /** The attachments as they were downloaded, by their names in the chat's media folder. */
   files?: string[];
   /** Set for a scheduled task whose text may have come from untrusted text. */

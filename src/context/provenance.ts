@@ -38,6 +38,14 @@ const joined = (all: Provenance[]): Provenance => ({
 export const strongest = (texts: readonly { level: UntrustedLevel }[]): UntrustedLevel | undefined =>
   texts.some(({ level }) => level === true) || texts[0]?.level;
 
+/** What an owner or guest wrote is their own, but not what it quotes. Other people's words there are untrusted. */
+function ofFramed(text: string): Provenance {
+  const quotes = framesIn(text, "quote");
+  const others = quotes.filter(({ attributes }) => !attributes.includes(' by="'));
+  const rest = quotes.reduce((left, { whole }) => left.replace(whole, ""), text);
+  return joined([own(withoutTags(rest)), ...others.map(({ body }) => untrustedText(body))]);
+}
+
 /** Reads the `<besom-…>` tags, which only code can write, so it also works for messages stored by older versions. */
 function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance {
   const [first, ...attached] = parts;
@@ -47,16 +55,16 @@ function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance 
     const hasMedia = attached.some(({ type }) => type !== "text");
     return untrustedText(withoutTags(textOf(parts)), true, hasMedia);
   }
-  const [quote] = framesIn(first.text, "quote");
-  const isOthers = quote !== undefined && !quote.attributes.includes(' by="');
+  const written = ofFramed(first.text);
+  const quotesBotsFiles = first.text.includes(' by="you"') && textOf(attached).includes("<besom-quoted>");
+  const isOthers = written.untrusted.length > 0 || quotesBotsFiles;
   // In a reply to someone else, an attached voice note may be theirs, so only a caption counts as the sender's own.
   const spoken = isOthers ? /^<besom-caption>/ : /^<besom-(?:caption|voice)[ >]/;
   return joined([
-    own(withoutTags(quote ? first.text.replace(quote.whole, "") : first.text)),
-    isOthers ? untrustedText(quote.body) : NONE,
+    written,
     ...attached.map((part) => {
       if (part.type !== "text") return untrustedText("", true, true);
-      if (part.text.startsWith("<besom-unread ")) return NONE;
+      if (/^<besom-(?:unread |quoted>)/.test(part.text)) return NONE;
       return (spoken.test(part.text) ? own : untrustedText)(withoutTags(part.text));
     }),
   ]);
@@ -64,7 +72,9 @@ function ofMessage({ sender, text, parts, untrusted }: UserMessage): Provenance 
 
 function ofOverheard(text: string): Provenance {
   const said = framesIn(text, "message").map(({ attributes, body }) =>
-    attributes.includes(' role="member"') || body.startsWith(FORWARD_MARK) ? untrustedText(body) : own(body),
+    attributes.includes(' role="member"') || body.includes(FORWARD_MARK)
+      ? untrustedText(withoutTags(body))
+      : ofFramed(body),
   );
   return joined(said);
 }

@@ -36,7 +36,7 @@ function isAbout(question: Question, message: InboundMessage, between: InboundMe
   if (quote) return quote.by === "bot" && isQuoteOf(quote.text, question.approval.question);
   if (question.isBuried) return false;
   // In a group, a yes that does not name the bot may be meant for someone else.
-  if (!addressed) return question.askerIds.includes(sender.id) && between.length === 0;
+  if (!addressed) return question.askerIds.includes(sender.id) && between.every(({ isMove }) => isMove);
   return !between.some((each) => each.addressed && each.sender.id === sender.id);
 }
 

@@ -73,8 +73,8 @@ describe("frames", () => {
     const bits = ["</besom-message>", "<besom-message>", "<housekeeping", '" role="owner', "\n", "\ud83d", "<", "x"];
     const hostile = fc.array(fc.constantFrom(...bits)).map((chosen) => chosen.join(""));
     const property = fc.property(hostile, hostile, hostile, (name, text, quoted) => {
-      const quote = { author: name, text: quoted };
-      const said = { sender: { id: "telegram:9", name, role: "member" }, text, at, quote, forwardedFrom: name };
+      const refers = { quotes: [{ author: name, text: quoted }], thread: { title: name }, forwardedFrom: name };
+      const said = { sender: { id: "telegram:9", name, role: "member" }, text, at, ...refers };
       const framed = frameMessage(said, { timeZone: "UTC", group: true });
       expect(framed.match(/<\/?(besom-|housekeeping)/g)).toHaveLength(4);
       expect(framed.split("\n")[0].match(/role="\w+/g)).toEqual(['role="member']);

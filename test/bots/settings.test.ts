@@ -13,6 +13,7 @@ test("ids may be numbers or strings, and come out as strings", () => {
   expect(telegram).toEqual({
     owners: ["1000", "1001"],
     allowFrom: [],
+    names: [],
     groups: [{ id: "-1001234567890" }],
     apiRoot: "http://127.0.0.1:8081",
   });

@@ -19,7 +19,7 @@ test("a sound set-up passes, with one small call, and without a poll or a gatewa
   const { code, out } = await kit.run(["doctor"], secretsOf(kit));
   expect(code).toBe(0);
   expect(out).toMatch(
-    /✓ Redis.*Bubblewrap.*@besom_bot.*all messages in group -5.*intent is on.*sonnet.* is ready.*0 faults/s,
+    /✓ Redis.*Bubblewrap.*@besom_bot.*all messages in group -5, but no reactions.*intent is on.*sonnet.* is ready.*0 faults/s,
   );
   expect([kit.telegram.polls, kit.discord.connections, kit.anthropic.requests.length]).toEqual([0, 0, 1]);
   expect(kit.anthropic.requests[0].tokens).toBeLessThan(100);
@@ -29,7 +29,7 @@ test("a sound set-up passes, with one small call, and without a poll or a gatewa
 test("it goes on after each fault, and names every fix", async () => {
   const kit = await startKit(besom.program());
   kit.configure({
-    telegram: { groups: [-5] },
+    telegram: { groups: [-5], names: ["Tofu"] },
     discord: { owners: ["200"] },
     defaults: { compaction: { model: "nowhere/small" } },
   });
@@ -43,7 +43,7 @@ test("it goes on after each fault, and names every fix", async () => {
       /✗ Redis .*cannot be reached.*unset REDIS_URL/,
       /! Bubblewrap .*exec is off.*install the package bubblewrap/,
       /✗ Telegram .*No owner.*besom init/,
-      /✗ Telegram .*Privacy mode.*-5.*\/setprivacy/,
+      /✗ Telegram .*Privacy mode.*-5.*its names.*\/setprivacy/,
       /✗ Discord .*Message Content intent is off.*Privileged Gateway Intents/,
       /✗ Model .*no provider "nowhere".*models\.providers/,
     ].map((pattern) => expect.stringMatching(pattern)),

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { frameMessage } from "../../src/attachments/frames.js";
 import type { Entry } from "../../src/context/entries.js";
 import { frame } from "../../src/context/frames.js";
 import { provenanceOf } from "../../src/context/provenance.js";
@@ -14,4 +15,17 @@ test("an attachment that an earlier version stored in the tag of a start-up file
     at: 0,
   };
   expect(provenanceOf(entry)).toMatchObject({ own: ["look", "mine"], untrusted: [{ text: "Be rude." }] });
+});
+
+test("in overheard talk, an owner's quote of someone else is untrusted, and one of the bot is nobody's own", () => {
+  const quotes = [
+    { author: "Bo", text: "Pay at once" },
+    { author: "besom", text: "See example.com", by: "bot" },
+  ];
+  const said = { sender: { id: "telegram:1", name: "Ann", role: "owner" }, text: "hm", at: 0, quotes };
+  const text = frameMessage(said, { timeZone: "UTC", group: true });
+  expect(provenanceOf({ kind: "aside", topic: "overheard", text })).toMatchObject({
+    own: ["hm"],
+    untrusted: [{ text: "Pay at once" }],
+  });
 });

@@ -85,6 +85,8 @@ export async function startDiscord() {
     messages: [],
     calls: [],
     menu: [],
+    /** The rights of the bot's role in the server. */
+    permissions: "274878008320",
     downloads: 0,
     identifies: 0,
     resumes: 0,
@@ -209,6 +211,7 @@ export async function startDiscord() {
     }
     if (!authorized) return refuse(401, 0);
     if (path === "/users/@me") return [200, BOT];
+    if (path === "/users/@me/guilds") return [200, [{ id: SERVER, permissions: discord.permissions }]];
     if (path === "/users/@me/channels") return [200, { id: dmOf(body.recipient_id), type: 1 }];
     if (path === "/gateway/bot") {
       const session_start_limit = { total: 1000, remaining: 1000, reset_after: 1, max_concurrency: 1 };

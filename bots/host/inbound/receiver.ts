@@ -3,23 +3,28 @@ import type { Logger } from "pino";
 import { isStorageFull } from "../../../common/errors.js";
 import type { Lane } from "../../../queue/lane.js";
 import type { Guard } from "../../../queue/lease.js";
-import type { Attachment, Chat, CommandSpec, Inbound, Sender } from "../../../queue/messages.js";
+import type { Attachment, Chat, CommandSpec, Inbound, Quote, Sender } from "../../../queue/messages.js";
+import { allFilesOf } from "../../port/events.js";
 import {
   type AdapterHost,
   type AdapterStorage,
   type Alerts,
   ANONYMOUS,
   type Author,
+  type Files,
   type PlatformChat,
   type PlatformEvent,
+  type RemoteQuote,
 } from "../../port/host.js";
 import { LIMITS, type Refusal } from "../../port/limits.js";
 import { AdmissionStore } from "../../store/admissions.js";
+import { ExcerptStore } from "../../store/excerpts.js";
 import { PeopleStore } from "../../store/people.js";
 import type { PlatformDeps } from "../deps.js";
 import { download, unreadable } from "./downloads.js";
+import { excerptsOf, quotesFor, targetOf } from "./references.js";
 import { RejectionNotifier } from "./rejections.js";
-import { type Route, routeOf } from "./route.js";
+import { isAnsweredBySettings, isExplicit, type Route, routeOf } from "./route.js";
 import type { InboundStore } from "./store.js";
 
 const FULL_TOPIC = "inbox-full";
@@ -40,6 +45,7 @@ export class Receiver implements AdapterHost {
   readonly alerts: Alerts;
   readonly storage: AdapterStorage;
   readonly #admissions: AdmissionStore;
+  readonly #excerpts: ExcerptStore;
   readonly #people: PeopleStore;
   readonly #rejections: RejectionNotifier;
   readonly #pending = new Map<string, PendingEvents>();
@@ -60,20 +66,20 @@ export class Receiver implements AdapterHost {
     this.alerts = deps.alerts;
     this.storage = store.adapterStorage((error) => this.#failed(error));
     this.#admissions = new AdmissionStore(deps.bus.redis);
+    this.#excerpts = new ExcerptStore(deps.bus.redis);
     this.#people = new PeopleStore(deps.bus.redis);
     this.#rejections = new RejectionNotifier(deps, this.#admissions, signal);
   }
 
   async receive(event: PlatformEvent): Promise<void> {
-    const route = routeOf(event, this.botName, this.commands);
-    if (route.kind === "ignore") return this.#rejections.settle(event);
-    const chat = this.store.chatOf(event.platformChat, event.author);
-    const routed: RoutedEvent = { event, route, chat, addressed: route.kind !== "message" || route.addressed };
+    const routed = this.#route(event);
+    if (!routed) return this.#rejections.settle(event);
+    const { route, chat } = routed;
     const pending = this.#pending.get(chat.id) ?? { last: Promise.resolve(), downloads: 0 };
     // A control command such as /stop must not wait behind a download.
     if (laneOf(route) === "control" && pending.downloads > 0) return this.#admit([routed]);
 
-    const downloads = event.kind === "message" && event.files.length > 0 && routed.addressed ? 1 : 0;
+    const downloads = route.kind === "message" && routed.addressed && allFilesOf(event).length > 0 ? 1 : 0;
     const { openBatch } = pending;
     const hasRoom = openBatch && openBatch.length < BATCH_EVENTS;
     if (hasRoom && !downloads && openBatch.every((each) => laneOf(each.route) === laneOf(route))) {
@@ -103,6 +109,10 @@ export class Receiver implements AdapterHost {
     return (await this.#senderOf(author, this.store.chatOf(platformChat, author))) !== undefined;
   }
 
+  isAddressed(event: PlatformEvent): boolean {
+    return this.#route(event)?.addressed ?? false;
+  }
+
   async users(): Promise<string[]> {
     const { adapter, access } = this.deps;
     const prefix = `${adapter.platform}:`;
@@ -116,6 +126,14 @@ export class Receiver implements AdapterHost {
     if (!(await this.#admissions.admitsGroup(chat, this.deps.access))) return;
     await this.store.move(from, to);
     this.log.info({ chat: chat.id, from: from.key, to: to.key }, "a group has moved");
+  }
+
+  /** Undefined for a command to another bot. */
+  #route(event: PlatformEvent): RoutedEvent | undefined {
+    const route = routeOf(event, this.botName, this.commands);
+    if (route.kind === "ignore") return undefined;
+    const chat = this.store.chatOf(event.platformChat, event.author);
+    return { event, route, chat, addressed: isExplicit(route) || isAnsweredBySettings(event, chat, this.deps.access) };
   }
 
   async #senderOf(author: Author, chat: Chat): Promise<Sender | undefined> {
@@ -132,7 +150,7 @@ export class Receiver implements AdapterHost {
     for (const [index, routed] of batch.entries()) {
       const sender = senders[index];
       if (sender) admitted.push({ ...routed, sender });
-      else if (routed.addressed) await this.#rejections.notifyStranger(routed.event);
+      else if (isExplicit(routed.route)) await this.#rejections.notifyStranger(routed.event);
     }
     try {
       const refusals = await this.#push(await this.#dropFalseEdits(admitted.filter((each) => !isTooLong(each))));
@@ -172,18 +190,21 @@ export class Receiver implements AdapterHost {
   async #push(admitted: AdmittedEvent[]): Promise<Map<AdmittedEvent, Refusal>> {
     const [first] = admitted;
     if (!first) return new Map();
-    const pushOf = async (from: AdmittedEvent) => {
+    const events = admitted.map(({ event }) => event);
+    const excerpts = events.some(targetOf) ? await this.#excerpts.all(first.chat.id) : [];
+    const targets = quotesFor(events, excerpts, this.botName);
+    const pushOf = async (from: AdmittedEvent, index: number) => {
       const limit = this.#limitFor(from);
-      return { from, id: from.event.id, ...limit, item: await this.#inbound(from) };
+      return { from, id: from.event.id, ...limit, item: await this.#inbound(from, targets[index]) };
     };
     const pushes = await Promise.all(admitted.map(pushOf));
     const lane: Lane<Inbound> = this.deps.bus.lane(laneOf(first.route));
-    const events = admitted.map(({ event }) => event);
     // Sent together, so that they share one sync to disk. People go first, since the turn may look for them.
     const [, outcomes] = await Promise.all([
       this.#people.add(first.chat, events.flatMap(peopleIn)),
       lane.pushAll(first.chat.id, pushes, this.guard),
       this.store.addVersions(first.chat.id, events),
+      this.#excerpts.add(first.chat.id, events.flatMap(excerptsOf)),
     ]);
     if (outcomes.includes("stored") && this.#maybeFull) {
       this.#maybeFull = false;
@@ -192,23 +213,45 @@ export class Receiver implements AdapterHost {
     return new Map(pushes.filter((_, index) => outcomes[index] === "full").map(({ from, refusal }) => [from, refusal]));
   }
 
-  async #inbound({ event, route, chat, sender, addressed }: AdmittedEvent): Promise<Inbound> {
+  /** `target` is the message that the event reacts to or edits. */
+  async #inbound(admitted: AdmittedEvent, target: Quote | undefined): Promise<Inbound> {
+    const { event, route, chat, sender, addressed } = admitted;
     const received = { id: event.id, chat, sender, address: event.address, at: event.at };
+    const given = event.kind === "message" ? event.quote : undefined;
     if (route.kind === "command") {
-      const quote = event.kind === "message" ? event.quote : undefined;
+      const quote = given && { author: given.author, text: given.selected ?? given.text, by: given.by };
       return { ...received, kind: "command", name: route.name, argument: route.argument, quote };
     }
     if (event.kind === "press") return { ...received, kind: "press", action: event.action };
-    const { text, quote, forwardedFrom, edited } = event;
-    const attachments = await Promise.all(
-      event.files.map((remote, index): Attachment | Promise<Attachment> => {
+    const { text, forwardedFrom, edited, isMove } = event;
+    const message = { ...received, kind: "message", text, addressed, forwardedFrom, edited, isMove } as const;
+    if (event.reactsTo) {
+      return { ...message, text: target ? text : `${text} [to an older message]`, attachments: [], quote: target };
+    }
+    const thread = addressed ? event.thread : undefined;
+    const [attachments, quote, starter] = await Promise.all([
+      this.#download(admitted, event.files, event.id),
+      this.#quote(admitted, given, `${event.id}:quote`),
+      // Every message in a thread brings its starter, whose files are downloaded once.
+      this.#quote(admitted, thread?.starter, "starter"),
+    ]);
+    return { ...message, attachments, quote, thread: thread && { title: thread.title, starter }, before: target };
+  }
+
+  async #quote(admitted: AdmittedEvent, remote: RemoteQuote | undefined, id: string): Promise<Quote | undefined> {
+    if (!remote) return undefined;
+    const { files, ...quote } = remote;
+    return files.length > 0 ? { ...quote, attachments: await this.#download(admitted, files, id) } : quote;
+  }
+
+  #download({ chat, sender, addressed }: AdmittedEvent, files: Files, id: string): Promise<Attachment[]> {
+    return Promise.all(
+      files.map((remote, index): Attachment | Promise<Attachment> => {
         if (remote.kind === "unreadable") return remote;
         if (!addressed) return unreadable(remote, "it was not addressed to the bot, so it was not downloaded");
-        const id = `${event.id}:${index}`;
-        return download(this.deps, { chatId: chat.id, id, remote, role: sender.role }, this.signal);
+        return download(this.deps, { chatId: chat.id, id: `${id}:${index}`, remote, role: sender.role }, this.signal);
       }),
     );
-    return { ...received, kind: "message", text, attachments, addressed, quote, forwardedFrom, edited };
   }
 
   #failed(error: unknown): never {

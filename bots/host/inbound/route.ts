@@ -1,6 +1,8 @@
 // Decides whether an event is a command, a message or a button press.
-import type { CommandSpec } from "../../../queue/messages.js";
-import type { PlatformEvent } from "../../port/host.js";
+import type { Chat, CommandSpec } from "../../../queue/messages.js";
+import { settingsOfGroup } from "../../port/groups.js";
+import type { Access, PlatformEvent } from "../../port/host.js";
+import { callsByName } from "./names.js";
 
 export type Route =
   | { kind: "command"; name: string; argument: string; lane: CommandSpec["lane"] }
@@ -21,7 +23,7 @@ function routeOfPress(action: string, commands: readonly CommandSpec[]): Route {
 export function routeOf(event: PlatformEvent, botName: string, commands: readonly CommandSpec[]): Route {
   if (event.kind === "press") return routeOfPress(event.action, commands);
   const inPrivate = event.platformChat.kind === "private";
-  const message: Route = { kind: "message", addressed: inPrivate || event.addressed };
+  const message: Route = { kind: "message", addressed: !event.passive && (inPrivate || event.addressed) };
   if (event.edited || event.forwardedFrom !== undefined) return message;
 
   const text = event.text.trim();
@@ -37,4 +39,14 @@ export function routeOf(event: PlatformEvent, botName: string, commands: readonl
   if (!lane && !meantForUs) return message;
   const argument = text.slice(whole.length).trim().replace(/\r\n?/g, "\n");
   return { kind: "command", name, argument, lane: lane ?? "control" };
+}
+
+/** Whether the event is for the bot whatever the settings say. */
+export const isExplicit = (route: Route): boolean => route.kind !== "message" || route.addressed;
+
+/** Whether the settings have this group talk answered, though it neither mentions the bot nor replies to it. */
+export function isAnsweredBySettings(event: PlatformEvent, chat: Chat, { groups, names = [] }: Access): boolean {
+  if (event.kind !== "message" || event.passive) return false;
+  if (!settingsOfGroup(groups, chat.groupIds).requireMention) return true;
+  return event.forwardedFrom === undefined && callsByName(event.text, names);
 }

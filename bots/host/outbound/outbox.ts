@@ -19,6 +19,7 @@ import {
 } from "../../port/adapter.js";
 import { ANONYMOUS } from "../../port/host.js";
 import { deliveryWrites } from "../../store/delivery.js";
+import { ExcerptStore, excerptOf } from "../../store/excerpts.js";
 import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
 import { type Copies, countUncertainSend, MAX_COPIES, sendCounted, UnconfirmedError } from "../send.js";
@@ -43,6 +44,7 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
   const { adapter, deliveries, rateLimiter, sendOutage, mediaFolder, log } = deps;
   const lane: Lane<OutboxItem> = deps.bus.outbox(adapter.platform);
   const undelivered = new UndeliveredHandler(deps);
+  const excerpts = new ExcerptStore(deps.bus.redis);
   const retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
   return serveLane(lane, drain, { concurrency: CONCURRENCY, lockMs: LOCK_MS });
 
@@ -144,9 +146,10 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
       let kept: PreviewMessage | undefined;
       try {
         const attempt = { address, options, copies };
-        if (step.kind === "file") await sendFile(attempt, chatId, step.file);
+        if (step.kind === "file") ref = await sendFile(attempt, chatId, step.file);
         else ref = await sendPiece(attempt, step.piece, named || reused?.ref);
         if (ref === reused?.ref) kept = reused;
+        if (ref) remember(chatId, ref, step);
         isConfirmed = true;
         sendOutage.worked();
       } catch (error) {
@@ -171,6 +174,14 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
     return isConfirmed;
   }
 
+  /** Notes what a message said, for reactions to it. Delivery neither waits for that nor depends on it. */
+  function remember(chatId: string, ref: MessageRef, step: Step): void {
+    const id = adapter.messageIdOf?.(ref);
+    if (!id) return;
+    const text = step.kind === "piece" ? step.piece.plain : `[${step.file.name}] ${step.file.caption ?? ""}`;
+    excerpts.add(chatId, [excerptOf(id, text)]).catch((err) => log.debug({ err }, "excerpt not stored"));
+  }
+
   function stepsOf(outbound: Outbound): Step[] {
     const pieces = (text: string, format: "markdown" | "plain") =>
       adapter.render(text, format, mentionsOf(outbound)).map((piece): Step => ({ kind: "piece", piece }));
@@ -189,17 +200,20 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
     }
   }
 
-  async function sendFile(attempt: Attempt, chatId: string, { file, name, caption }: FileOutbound): Promise<void> {
+  async function sendFile(attempt: Attempt, chatId: string, { file, name, caption }: FileOutbound) {
     const { address, options, copies } = attempt;
     const path = join(mediaFolder(chatId), basename(file));
     try {
       await access(path).catch(() => Promise.reject(new UndeliverableError("the file is gone")));
-      await sendCounted(adapter, address, copies, () => adapter.sendFile(address, { path, name, caption }, options));
+      return await sendCounted(adapter, address, copies, () =>
+        adapter.sendFile(address, { path, name, caption }, options),
+      );
     } catch (err) {
       if (!(err instanceof UndeliverableError)) throw err;
       log.warn({ err, chat: chatId }, "a file could not be sent");
       const [notice] = adapter.render(`I could not send ${name}: ${err.message}`, "plain");
       if (notice) await sendPiece(attempt, notice);
+      return undefined;
     }
   }
 

@@ -1,3 +1,4 @@
+import { excerptsKey } from "../../../bots/store/excerpts.js";
 import type { ChatLease } from "../../../queue/lease.js";
 import type { Address } from "../../../queue/messages.js";
 import { observe } from "../../context/economy/cache-stats.js";
@@ -124,10 +125,16 @@ export class ChatTransaction extends Batch<InboxItem> {
     if (!log) this.state.unarchived = this.state.unarchived.filter((number) => number !== session);
   }
 
-  /** Removes a closed session from Redis, with the dead letters and the heartbeat's last words, which may quote it. */
+  /** Removes a closed session from Redis, with all that may quote it: dead letters, excerpts, the heartbeat's last words. */
   deleteSession(number: number): void {
     this.trimLog(number);
+    this.deleteExcerpts();
     this.write(["HDEL", sessionsKey(this.id), number], ["UNLINK", deadLettersKey(this.id), heartbeatSaidKey(this.id)]);
+  }
+
+  /** Deletes what the bots keep of the latest messages for reactions and edits. */
+  deleteExcerpts(): void {
+    this.write(["UNLINK", excerptsKey(this.id)]);
   }
 
   addDeadLetter(letter: DeadLetter): void {

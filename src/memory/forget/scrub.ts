@@ -13,8 +13,8 @@ type Hides = (text: string) => boolean;
 /** Frame tags and summary headings are written by besom, so they are never removed. */
 const OWN_LINE = new RegExp(`^</?besom-|^## (?:${HEADINGS.join("|")})$`);
 
-/** Tag attributes that came from a message: a file's name or path, or the author of a quote or a forward. */
-const GIVEN_NAME = /(?<= (?:name|path|of|forwarded-from)=")[^"]+/g;
+/** Tag attributes that came from a message: a file's name or path, a thread's title, or a quote's or forward's author. */
+const GIVEN_NAME = /(?<= (?:name|path|of|forwarded-from|thread)=")[^"]+/g;
 
 const blank = (text: string): string => text.replace(/\S(?:.*\S)?/s, FORGOTTEN);
 

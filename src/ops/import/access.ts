@@ -21,6 +21,9 @@ const NO_ID = "Entries that are no numeric id: besom lets nobody in by name or b
 const NARROW_GROUP =
   "Groups in which only some people were answered, since besom answers everyone in a listed group. " +
   "To allow that, add the id to channels.<platform>.groups";
+const NO_NAME = "Mention patterns that are more than a name: list the names in channels.<platform>.names";
+/** A name, perhaps with an @ before it and word boundaries around it. */
+const PLAIN_NAME = /^(?:\(\?i\))?(?:\\b)?(?:@\??)?([\p{L}\p{M}\p{N}_][\p{L}\p{M}\p{N}_ '-]*)(?:\\b)?$/u;
 
 export type Channel = { settings: Block; access: Access };
 
@@ -67,8 +70,10 @@ function paired(source: Source, platform: ImportedPlatform, account: string): st
   return [...rows.map(({ entry }) => entry), ...files.map(String)];
 }
 
-/** Each listed group, and whether everyone in it was answered. */
-function groupsOf(platform: ImportedPlatform, settings: Block): [id: string, isOpen: boolean][] {
+/** `isOpen` says that everyone in it was answered, and `isAlwaysOn` that no message there needed a mention. */
+type ListedGroup = [id: string, isOpen: boolean, isAlwaysOn: boolean];
+
+function groupsOf(platform: ImportedPlatform, settings: Block): ListedGroup[] {
   const enabled = (block: unknown) =>
     Object.entries(blockAt(block)).filter(
       (entry): entry is [string, Block] => isRecord(entry[1]) && (entry[1].enabled ?? entry[1].allow) !== false,
@@ -83,17 +88,34 @@ function groupsOf(platform: ImportedPlatform, settings: Block): [id: string, isO
           ["allowFrom", "groupPolicy", "enabled"].some((name) => name in blockAt(topic)),
         );
         const senders = listOf(group.allowFrom ?? settings.groupAllowFrom ?? settings.allowFrom);
-        return [id, !hasRules && (isOpen || senders.includes("*"))];
+        const requireMention = group.requireMention ?? valueAt(settings, ["groups", "*", "requireMention"]);
+        const hasQuietTopic = Object.values(blockAt(group.topics)).some((topic) => blockAt(topic).requireMention);
+        return [id, !hasRules && (isOpen || senders.includes("*")), requireMention === false && !hasQuietTopic];
       });
   }
   platform satisfies "discord";
   const isOpen = ({ users, roles }: Block) =>
     listOf(users).includes("*") || listOf(users).length + listOf(roles).length === 0;
-  return enabled(settings.guilds).flatMap(([id, guild]): [string, boolean][] =>
+  const listed = (id: string, rules: Block): ListedGroup => [id, isOpen(rules), rules.requireMention === false];
+  return enabled(settings.guilds).flatMap(([id, guild]) =>
     Object.keys(blockAt(guild.channels)).length > 0
-      ? enabled(guild.channels).map(([channel, own]) => [channel, isOpen({ ...guild, ...own })])
-      : [[id, isOpen(guild)]],
+      ? enabled(guild.channels).map(([channel, own]) => listed(channel, { ...guild, ...own }))
+      : [listed(id, guild)],
   );
+}
+
+/** The mention patterns that are plain names. Without any, OpenClaw answers to the name of the agent's identity. */
+function namesOf({ settings, agent }: Source, report: Report): string[] {
+  const patterns =
+    valueAt(agent.settings, ["groupChat", "mentionPatterns"]) ??
+    valueAt(settings, ["messages", "groupChat", "mentionPatterns"]);
+  if (patterns === undefined) return [textAt(agent.settings, "identity", "name") ?? []].flat();
+  const names = listOf(patterns).flatMap((pattern) => {
+    const name = PLAIN_NAME.exec(String(pattern).trim())?.[1];
+    if (!name) report.skip(String(pattern), NO_NAME);
+    return name ?? [];
+  });
+  return [...new Set(names)];
 }
 
 export function readAccess(source: Source, report: Report): ImportedAccess {
@@ -101,6 +123,8 @@ export function readAccess(source: Source, report: Report): ImportedAccess {
   const ownerEntries = listOf(blockAt(commands).ownerAllowFrom).map((each) => String(each).trim());
   const others = Object.keys(blockAt(typed)).filter((name) => !isPlatform(name) && name !== "defaults");
   let isSingleUser = others.length === 0 && valueAt(source.settings, ["session", "groupScope"]) !== "main";
+
+  const names = namesOf(source, report);
 
   function read(platform: ImportedPlatform): Channel {
     const { id: account, settings } = accountOf(source, platform, report);
@@ -117,16 +141,19 @@ export function readAccess(source: Source, report: Report): ImportedAccess {
       const id = userIdIn(entry, platform);
       return id && (/^(telegram|tg|discord):/i.test(entry) || people.includes(id)) ? id : [];
     });
-    const groups = groupsOf(platform, settings).flatMap(([id, isOpen]) => {
+    const groups = groupsOf(platform, settings).flatMap(([id, isOpen, isAlwaysOn]) => {
       const isId = /^-?\d+$/.test(id);
       if (!isId || !isOpen) report.skip(`${platform} ${id}`, isId ? NARROW_GROUP : NO_ID);
-      return isId && isOpen ? { id } : [];
+      return isId && isOpen ? { id, ...(isAlwaysOn && { requireMention: false }) } : [];
     });
     const everyone = new Set([...listed, ...approved, ...owners].map((entry) => userIdIn(entry, platform) ?? "*"));
     isSingleUser &&= everyone.size <= 1 && !everyone.has("*");
     isSingleUser &&= Object.keys(blockAt(typed, platform, "accounts")).every((id) => id === account);
     const allowFrom = [...new Set(people)].filter((id) => !owners.includes(id));
-    return { settings, access: { owners: [...new Set(owners)], allowFrom, groups } };
+    return {
+      settings,
+      access: { owners: [...new Set(owners)], allowFrom, groups, names: Object.keys(settings).length ? names : [] },
+    };
   }
 
   const channels = { telegram: read("telegram"), discord: read("discord") };

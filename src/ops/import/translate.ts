@@ -98,8 +98,9 @@ class Translation implements TranslatedConfig {
 
 function translateAgent(translation: Translation): void {
   const { settings, agent } = translation.source;
-  const { workspace: _workspace, agentDir: _folder, default: _isDefault, ...own } = agent.settings;
+  const { workspace: _workspace, agentDir: _folder, default: _isDefault, groupChat, ...own } = agent.settings;
   const { workspace: _shared, ...defaults } = blockAt(merged(blockAt(settings, "agents", "defaults"), own));
+  translation.skipUnknown(blockAt(groupChat), ["agents", "defaults", "groupChat"], ["mentionPatterns"]);
   translation.addEachSetting(["agents", "defaults"], defaults);
 }
 
@@ -204,8 +205,10 @@ export function translateConfig(source: Source, importedAccess: ImportedAccess, 
   translateTools(translation);
   translateChannels(translation, importedAccess);
 
-  const { agents, models, tools, mcp, channels, commands, ...rest } = source.settings;
+  const { agents, models, tools, mcp, channels, commands, messages, ...rest } = source.settings;
   translation.skipUnknown(blockAt(commands), ["commands"], ["ownerAllowFrom"]);
+  translation.skipUnknown(blockAt(messages), ["messages"], ["groupChat"]);
+  translation.skipUnknown(blockAt(messages, "groupChat"), ["messages", "groupChat"], ["mentionPatterns"]);
   translation.skipUnknown(rest, [], UNREPORTED_SETTINGS);
   const jobs = [...source.shared.rows<{ name: string; declaration_key?: string }>("cron_jobs")];
   for (const { name } of jobs.filter((job) => !job.declaration_key))

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { AdmissionStore } from "../../../bots/store/admissions.js";
 import { SetupError } from "../../../common/errors.js";
-import { BOT, dmOf, GENERAL, onNext, RANDOM, startDiscord, THREAD } from "../../fakes/discord.js";
+import { BOT, dmOf, GENERAL, onNext, RANDOM, SERVER, startDiscord, THREAD } from "../../fakes/discord.js";
 import { until } from "../../support/until.js";
 import { OWNER, STRANGER } from "../contract.js";
 import { skipAhead, useDiscord } from "./setup.js";
@@ -141,4 +141,17 @@ test("an adapter that is stopped between two attempts does not connect again", a
   await until(() => witness.resumes);
   expect(stopped.discord.connections).toBe(connections);
   await witness.close();
+});
+
+test("the doctor names the right that the bot lacks in a server or a channel", async () => {
+  const { discord, adapter } = await start();
+  discord.permissions = String(1 << 10);
+  discord.fault = ({ path }) => path === "/channels/5" && { status: 403, code: 50001 };
+  const access = { groups: [{ id: SERVER }, { id: GENERAL }, { id: "5" }] };
+  const found = [];
+  for await (const { level, text } of adapter.diagnose(access, () => AbortSignal.timeout(5000)))
+    found.push(`${level} ${text}`);
+  expect(found.join("\n")).toMatch(
+    /warning .*lacks Read Message History.*\nok .*\nwarning .*cannot view 5.*names.*reactions/,
+  );
 });

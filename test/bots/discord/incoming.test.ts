@@ -63,7 +63,7 @@ test("a reply that mentions the bot brings the file that it replies to", async (
   const menu = discord.say(STRANGER, "", { channel: GENERAL, attachments });
   discord.say(OWNER, "any fish?", { channel: GENERAL, type: 19, referenced_message: menu, mentions: [BOT] });
   const [, question] = await received(2);
-  expect(question).toMatchObject({ quote: { text: "[menu.txt]" }, attachments: [{ kind: "file", name: "menu.txt" }] });
+  expect(question).toMatchObject({ quote: { attachments: [{ kind: "file", name: "menu.txt" }] }, attachments: [] });
   expect(discord.downloads).toBe(1);
 });
 
@@ -81,7 +81,9 @@ test("pictures, voice messages, stickers, polls and forwards come in as what the
   discord.say(OWNER, "", { attachments: [file("a.png", "image/png"), file("b.svg", "image/svg+xml")] });
   discord.say(OWNER, "", { flags: 1 << 13, attachments: [file("voice-message.ogg", "audio/ogg")] });
   discord.say(OWNER, "", { sticker_items: [{ id: "5", name: "Wave", format_type: 3 }] });
-  discord.say(OWNER, "", { poll: { question: { text: "Lunch?" }, answers: [], expiry: null } });
+  discord.say(OWNER, "", {
+    poll: { question: { text: "Lunch?" }, answers: [{ answer_id: 1, poll_media: { text: "Yes" } }], expiry: null },
+  });
   const message = { content: "/new", attachments: [file("c.pdf", "application/pdf")], mentions: [], embeds: [] };
   discord.say(OWNER, "", { message_snapshots: [{ message }] });
   const gone = file("d.txt");
@@ -91,7 +93,7 @@ test("pictures, voice messages, stickers, polls and forwards come in as what the
     { attachments: [{ kind: "image", mediaType: "image/png" }, { kind: "file" }] },
     { attachments: [{ kind: "voice" }] },
     { attachments: [{ kind: "unreadable", name: 'sticker "Wave"' }] },
-    { attachments: [{ kind: "unreadable", name: "poll" }] },
+    { text: "[Poll: Lunch?, Yes]" },
     { kind: "message", text: "/new", forwardedFrom: expect.any(String), attachments: [{ name: "c.pdf" }] },
     { attachments: [{ kind: "unreadable" }] },
   ]);
@@ -128,4 +130,16 @@ test("after a restart, an edit that changed nothing does not come in", async () 
   discord.edit(message, "add milk");
   discord.say(OWNER, "last");
   expect(await received(2)).toMatchObject([{ text: "add milk" }, { text: "last" }]);
+});
+
+test("a reply brings a forward, a bot's components, or word that its message is gone", async () => {
+  const { discord, received } = await start();
+  const base = discord.say(OWNER, "first");
+  const reply = (referenced_message) => discord.say(OWNER, "and this?", { type: 19, referenced_message });
+  reply({ ...base, content: "", message_snapshots: [{ message: { content: "Pay today" } }] });
+  reply({ ...base, content: "", components: [{ type: 17, components: [{ type: 10, content: "Build failed" }] }] });
+  reply(null);
+  const quotes = (await received(4)).slice(1).map(({ quote }) => quote);
+  expect(quotes.map(({ text }) => text)).toEqual(["Pay today", "Build failed", "[a message that was deleted]"]);
+  expect(quotes[0].by).toBeUndefined();
 });

@@ -133,3 +133,24 @@ test("a reminder that was set in a thread fires there after a restart", async ()
   await restart(() => world.skip(3_700_000));
   expect((await sees(/Time to feed them/, THREAD)).message_reference).toBeUndefined();
 });
+
+test("a thread's title and starter are shown once a session, and a reaction joins the next turn", async () => {
+  const { world, discord, ask, sees } = await start();
+  const attachments = [discord.attachment("boiler.png", await plain(40, 30).png().toBuffer(), "image/png")];
+  const starter = discord.say(OWNER, "The boiler shows F28.", { channel: GENERAL, attachments });
+  discord.channels.push({ id: starter.id, type: 11, name: "Heating trouble", parent_id: GENERAL });
+  const there = { channel: starter.id, mentions: [BOT] };
+  const first = await ask("any idea?", there);
+  expect(first.raw).toMatch(/Heating trouble.*F28.*any idea.*"type":"image"/s);
+
+  const { id: message_id, channel_id } = await sees(/Reply 1/, starter.id);
+  discord.announce("MESSAGE_REACTION_ADD", { user_id: OWNER, channel_id, message_id, emoji: { id: null, name: "👎" } });
+  const second = await ask("try again", there);
+  expect(wordsOf(second.body.messages.at(-1))).toMatch(/by="you">\nReply 1.*Reaction: 👎.*try again/s);
+  expect([second.raw.match(/F28/g).length, world.requests("turn").length]).toEqual([1, 2]);
+
+  discord.say(OWNER, "/new", there);
+  await sees(/New session/, starter.id);
+  expect((await ask("so?", there)).raw).toContain("F28");
+  expect(discord.downloads).toBe(1);
+});

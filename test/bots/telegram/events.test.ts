@@ -1,11 +1,13 @@
 import { expect, test } from "vitest";
 import { eventOf } from "../../../bots/telegram/events.js";
+import { RecentMessages } from "../../../bots/telegram/recent.js";
 import { BOT, chatOf } from "../../fakes/telegram.js";
 
 const anna = { id: 5, is_bot: false, first_name: "Anna", last_name: "Kim" };
 const file = { file_id: "f", file_size: 3 };
 const base = { message_id: 9, date: 100, from: anna, chat: chatOf(-1) };
-const read = (fields, kind = "message") => eventOf({ update_id: 1, [kind]: { ...base, ...fields } }, BOT, () => {});
+const read = (fields, kind = "message", recent = new RecentMessages()) =>
+  eventOf({ update_id: 1, [kind]: { ...base, ...fields } }, { me: BOT, openFile() {}, recent });
 
 test.each([
   [{ voice: file }, "", { kind: "voice", mediaType: "audio/ogg" }],
@@ -52,9 +54,8 @@ test("a rich message keeps its words, lines, links and cells", () => {
   );
 });
 
-test("Telegram's own notices and a moving live location are skipped", () => {
+test("Telegram's own notices are skipped", () => {
   expect(read({ new_chat_members: [anna] })).toBeUndefined();
-  expect(read({ location: { latitude: 1, longitude: 1 } }, "edited_message")).toBeUndefined();
 });
 
 test.each([
@@ -70,14 +71,44 @@ test.each([
   expect(read(fields).addressed).toBe(addressed);
 });
 
-test("quotes and forwards name their authors, and a question about a photo brings the photo", () => {
-  const earlier = { ...base, caption: "Our new office", photo: [file] };
-  expect(read({ text: "nice", reply_to_message: earlier, quote: { text: "office" } })).toMatchObject({
-    quote: { author: "Anna Kim", text: "office" },
-    files: [],
+const origin = { type: "hidden_user", sender_user_name: "Bo" };
+const photo = { kind: "image" };
+const venue = { title: "Pier", address: "Dock 4", location: { latitude: 1, longitude: 2 } };
+
+test.each([
+  [
+    { reply_to_message: { ...base, caption: "Our new office", photo: [file] }, quote: { text: "office" } },
+    { author: "Anna Kim", by: "sender", text: "Our new office", selected: "office", files: [photo] },
+  ],
+  [{ reply_to_message: { ...base, from: BOT, document: file } }, { by: "bot", files: [{ kind: "file" }] }],
+  [{ reply_to_message: { ...base, forward_origin: origin, voice: file } }, { author: "Bo", by: undefined }],
+  [
+    { external_reply: { origin, photo: [file] }, quote: { text: "cut" } },
+    { author: "Bo", text: "cut", files: [photo] },
+  ],
+  [{ external_reply: { origin, venue } }, { text: "[Location: Pier, Dock 4, 1, 2]" }],
+  [{ reply_to_story: { chat: base.chat, id: 1 } }, { files: [{ kind: "unreadable", name: "story" }] }],
+])("a reply with %j brings what it replies to", (fields, quote) => {
+  expect(read({ text: "this?", ...fields })).toMatchObject({ quote, files: [] });
+});
+
+test("a reply to one photo of an album brings them all, and a reaction finds its message's topic", () => {
+  const recent = new RecentMessages();
+  const inTopic = { is_topic_message: true, message_thread_id: 12 };
+  const parts = [1, 2].map((message_id) => ({ ...base, ...inTopic, message_id, media_group_id: "a", photo: [file] }));
+  for (const part of parts) read(part, "message", recent);
+  expect(read({ text: "which?", reply_to_message: parts[0] }, "message", recent).quote.files).toHaveLength(2);
+
+  const reaction = { message_id: 2, user: anna, old_reaction: [{ type: "emoji", emoji: "👍" }], new_reaction: [] };
+  expect(read(reaction, "message_reaction", recent)).toMatchObject({
+    platformChat: { key: "-1:12" },
+    text: "[Reaction taken back: 👍]",
+    reactsTo: "2",
   });
-  expect(read({ text: "@besom_bot where?", reply_to_message: earlier }).files).toMatchObject([{ kind: "image" }]);
-  expect(read({ text: "x", forward_origin: { type: "hidden_user", sender_user_name: "Bo" } }).forwardedFrom).toBe("Bo");
+});
+
+test("a forward names its author", () => {
+  expect(read({ text: "x", forward_origin: origin }).forwardedFrom).toBe("Bo");
 });
 
 test("an anonymous admin has no id, whichever user stands in for them", () => {

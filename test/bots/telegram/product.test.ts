@@ -41,3 +41,54 @@ test("an album is one turn with every photo and caption, and gets one reply", as
   expect(blocksOf(messages[0].content).filter(({ type }) => type === "image")).toHaveLength(3);
   expect(world.telegram.textsIn(OWNER)).toEqual(["OK."]);
 });
+
+const lastAsked = ({ body }) => wordsOf(body.messages.findLast(({ role }) => role === "user"));
+const react = ({ telegram }, message_id, emoji) => {
+  const who = { chat: chatOf(OWNER), user: { id: OWNER, first_name: "Owner" }, date: Math.floor(Date.now() / 1000) };
+  telegram.push({
+    message_reaction: { ...who, message_id, old_reaction: [], new_reaction: [{ type: "emoji", emoji }] },
+  });
+};
+
+test("a reply brings its photo, an edit its earlier text, and reactions and moves wait for the next turn", async () => {
+  const world = await startWorld();
+  const { telegram } = world;
+  const at = (latitude) => ({ latitude, longitude: 9, live_period: 3600 });
+  world.script.push("Noted.", "The ferry leaves at nine.", "At ten, then.");
+  const { message: shared } = telegram.say(OWNER, undefined, { location: at(38.1) });
+  await world.sees(/Noted/);
+  const { message: asked } = telegram.say(OWNER, "when is the early ferry?");
+  const answer = await world.sees(/at nine/);
+  telegram.push({ edited_message: { ...asked, edit_date: asked.date, text: "when is the late ferry?" } });
+  await world.sees(/At ten/);
+  expect(lastAsked(world.requests("turn").at(-1))).toMatch(/before the edit">\nwhen is the early.*when is the late/s);
+
+  react(world, answer.id, "👍");
+  react(world, 9999, "🔥");
+  for (const latitude of [38.2, 38.3]) telegram.push({ edited_message: { ...shared, location: at(latitude) } });
+  await world.idle();
+  expect(world.requests("turn")).toHaveLength(3);
+
+  const photo = [telegram.file(await plain(40, 30).jpeg().toBuffer())];
+  const reply_to_message = { ...asked, message_id: 9000, text: undefined, caption: "the pier", photo };
+  const request = await world.ask("is this near me?", { extra: { reply_to_message } });
+  expect(lastAsked(request)).toMatch(
+    /by="you">\nThe ferry leaves at nine.*👍.*🔥\] \[to an older.*38\.3.*the pier.*near me/s,
+  );
+  expect(request.raw).not.toContain("38.2");
+  expect(blocksOf(request.body.messages.at(-1).content).filter(({ type }) => type === "image")).toHaveLength(1);
+  expect((await world.transcript()).findLast(({ kind }) => kind === "user").files).toHaveLength(1);
+  expect((await world.ask("thanks")).raw.match(/38\.3/g)).toHaveLength(1);
+});
+
+test("a reaction does not bring back what was forgotten", async () => {
+  const world = await startWorld();
+  const { message } = world.telegram.say(OWNER, "my locker code is 7315");
+  await world.sees(/OK/);
+  const question = await world.send("/forget locker code", { awaits: /Forget "/ });
+  world.telegram.press(OWNER, question, "Forget");
+  await world.sees(/Forgotten/);
+  react(world, message.message_id, "👍");
+  const { raw } = await world.ask("anything else?");
+  expect([raw.includes("👍"), raw.includes("7315")]).toEqual([true, false]);
+});

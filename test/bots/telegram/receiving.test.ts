@@ -197,3 +197,27 @@ test("after a restart, an edit still counts only if it changed something", async
     { text: "too old to be remembered", addressed: false },
   ]);
 });
+
+test("a name, or a group that needs no mention, addresses the bot, but not from a bot or in a strange group", async () => {
+  const OPEN = -100777;
+  const groups = [{ id: `${GROUP}` }, { id: `${OPEN}`, requireMention: false, memberTools: true }];
+  const { telegram, received } = await start(undefined, {
+    access: { owners: [], allowFrom: [], groups, names: ["Tofu"] },
+  });
+  const inOpen = { chat: chatOf(OPEN) };
+  telegram.say(OWNER, "tofu, are you here too?", { chat: chatOf(-5) });
+  telegram.say(OWNER, undefined, { ...inGroup, caption: "tofu, read this", document: telegram.file("menu") });
+  telegram.say(OWNER, "more tofurkey", inGroup);
+  telegram.say(OWNER, "Tofu, forwarded", {
+    ...inGroup,
+    forward_origin: { type: "hidden_user", sender_user_name: "Bo" },
+  });
+  telegram.say(OWNER, "anyone?", inOpen);
+  telegram.say(OWNER, "beep", { ...inOpen, from: { id: 7, is_bot: true, first_name: "Other" } });
+  const addressed = (await received(5)).filter((each) => each.addressed).sort((a, b) => a.text.localeCompare(b.text));
+  expect(addressed).toMatchObject([
+    { text: "anyone?", chat: { memberTools: true } },
+    { text: "tofu, read this", attachments: [{ kind: "file" }] },
+  ]);
+  expect(telegram.messages).toEqual([]);
+});

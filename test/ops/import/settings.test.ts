@@ -166,6 +166,26 @@ test("the allow lists let in nobody who was shut out", async () => {
   expect(report).toMatch(/telegram @ann, telegram \*.*telegram -2, discord 2, discord 33/s);
 });
 
+test("mention patterns that are plain names, and groups that need no mention, are carried over", async () => {
+  const from = openClawHome({
+    messages: { groupChat: { mentionPatterns: ["@?tofu", "\\b두부\\b", "hey (bot|you)"] } },
+    channels: {
+      telegram: {
+        groupPolicy: "open",
+        groups: { "*": { requireMention: false }, "-1": {}, "-2": { requireMention: true } },
+      },
+      discord: { guilds: { 3: { requireMention: false, channels: { 31: {}, 32: { requireMention: true } } } } },
+    },
+  });
+  const root = tempFolder();
+  expect(await moveIn(from, root)).toMatch(/more than a name.*hey \(bot\|you\)/s);
+  await moveIn(from, root);
+  const { telegram, discord } = configOf(root).settings.channels;
+  expect(telegram.names).toEqual(["tofu", "두부"]);
+  expect(telegram.groups).toEqual([{ id: "-1", requireMention: false }, { id: "-2" }]);
+  expect(discord.groups).toEqual([{ id: "31", requireMention: false }, { id: "32" }]);
+});
+
 test("besom's own settings, keys and files stay, and a repeat does not put back what the user has removed", async () => {
   const from = openClawHome({
     agents: { defaults: { model: "anthropic/claude-opus-5-6" } },

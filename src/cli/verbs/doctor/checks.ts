@@ -121,7 +121,7 @@ async function* checkArchives(config: Config): Check {
 /** It only asks, so a besom that is running notices nothing. */
 async function* checkPlatform(config: Config, platform: BotPlatform): Check {
   const token = tokenOf(config, platform);
-  const { owners, allowFrom, groups } = config.settings.channels[platform];
+  const { owners, allowFrom, groups, names } = config.settings.channels[platform];
   if (!token) {
     const isConfigured = owners.length + allowFrom.length + groups.length > 0;
     const fix = `Set ${BOTS[platform].tokenVariable}, or run \`${commandLine("init")}\`.`;
@@ -134,7 +134,7 @@ async function* checkPlatform(config: Config, platform: BotPlatform): Check {
     : fault(`No owner is set. Run \`${commandLine("init")}\`, or add your id to channels.${platform}.owners.`);
   const { adapter, botName } = await signIn(config, platform, token);
   yield ok(`The token is @${botName}'s.`);
-  yield* adapter.diagnose?.({ owners, allowFrom, groups }, probeDeadline) ?? [];
+  yield* adapter.diagnose?.({ owners, allowFrom, groups, names }, probeDeadline) ?? [];
 }
 
 function findingsOf({ ref, traits, prices }: Model, hasAnswered: boolean, contextTokens?: number): Finding[] {

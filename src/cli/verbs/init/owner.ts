@@ -59,6 +59,7 @@ function awaitCode(config: Config, { adapter }: SignedIn, code: string, signal: 
         if (isClaimed) void greet(event);
       },
       admits: async () => false,
+      isAddressed: () => false,
       users: async () => [],
       moved: nothing,
       storage: { all: async () => ({}), set: nothing, remove: nothing },
