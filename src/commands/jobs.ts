@@ -34,7 +34,7 @@ async function show(jobs: Jobs, job: Job): Promise<CommandReply> {
   return { ...plain(`${formatJob(job, Date.now())}\n\n${output}`), buttons: [cancelButton(job)] };
 }
 
-async function cancel(jobs: Jobs, chosen: Job[], { sender }: InboundCommand): Promise<string> {
+export async function cancelJobs(jobs: Jobs, chosen: Job[], { sender }: InboundCommand): Promise<string> {
   async function cancelOne(job: Job): Promise<string> {
     if (!mayCancel(sender, job)) return `Job ${job.number} goes on: ask ${job.sender.name} or an owner to cancel it.`;
     const wasRunning = await jobs.cancel(job, `The user cancelled job ${job.number}. It will not report.`);
@@ -54,11 +54,11 @@ export const jobsCommand: ControlCommand = {
     if (!all.length) return "No job is running.";
     if (/^(list)?$/i.test(command.argument)) return list(jobs, all);
     const [, verb, which = ""] = command.argument.match(/^(?:(cancel|stop|kill|end)\s+)?(?:job\s+)?(\S+)$/i) ?? [];
-    if (verb && /^all$/i.test(which)) return cancel(jobs, all, command);
+    if (verb && /^all$/i.test(which)) return cancelJobs(jobs, all, command);
     const number = numberIn(which);
     if (!number) throw new CommandError("Send /jobs, /jobs <number>, or /jobs cancel <number or all>.");
     const job = all.find((each) => each.number === number);
     if (!job) throw new CommandError(`Job ${number} is not running. /jobs lists those that are.`);
-    return verb ? cancel(jobs, [job], command) : show(jobs, job);
+    return verb ? cancelJobs(jobs, [job], command) : show(jobs, job);
   },
 };

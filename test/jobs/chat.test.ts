@@ -13,12 +13,14 @@ import { sleepers } from "../tools/sleepers.js";
 const exec = (command) => use("exec", { command });
 const settings = { tools: { ...loopbackWeb.tools, exec: { confine: false } } };
 
-test("a job outlasts /stop, and its button cancels it at once, for those who may", async () => {
+test("/stop cancels only the newest request's job, and an older one's button cancels it at once, for those who may", async () => {
   const world = await startWorld({ settings });
   const { sleep, count } = sleepers();
   const question = await askUntilQuestion(world, [exec(`${sleep} & echo serving`)], { extra: mention });
   expect(lastResult(await answer(world, question, "Approve"))).toContain("goes on as job 1");
-  await world.send("/stop", { extra: inGroup, awaits: /Still running: 1 job/ });
+  await answer(world, await askUntilQuestion(world, [exec(`${sleep} &`)], { extra: mention }), "Approve");
+  await world.send("/stop", { extra: inGroup, awaits: /Stopped. Still running: 1 job.*\nCancelled: Job 2/ });
+  await until(() => count() === 1);
 
   const list = await world.send("/jobs", { user: GUEST, extra: inGroup, awaits: /^Job 1 .*\n +serving/ });
   world.telegram.press(GUEST, list, "Cancel 1");

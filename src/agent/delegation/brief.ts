@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { localTime } from "../../../common/dates.js";
 import type { DelegationItem } from "../../../queue/messages.js";
-import type { ChatState } from "../../chat/state.js";
+import { type ChatState, timeZoneOf } from "../../chat/state.js";
 import { frame } from "../../context/frames.js";
 import { EMPTY_PREFIX } from "../../context/view.js";
 import type { Job } from "../../jobs/job.js";
@@ -54,7 +54,7 @@ export async function appendBrief(
     notes: [files, skills].filter(Boolean).join("\n"),
     pins: pinsText(chat.pins),
   });
-  const timeZone = profile.settings.userTimezone;
+  const timeZone = timeZoneOf(chat, services.settings);
   const text = frame("task", job.title, { at: `${localTime(job.startedAt, timeZone)}, ${timeZone} time` });
   transcript.append({ kind: "aside", topic: "notice", text, untrusted });
 }

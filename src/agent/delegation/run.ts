@@ -138,7 +138,8 @@ async function request(context: DelegationContext): ReturnType<AgentRun["askMode
   return { reply: answer.reply, call: callRecord(model, view, answer) };
 }
 
-async function toolHost({ services, task, state, job, signal, onProgress }: DelegationContext): Promise<ToolHost> {
+async function toolHost(context: DelegationContext): Promise<ToolHost> {
+  const { services, task, state, job, signal, onProgress } = context;
   const { home, toolbox, permissions } = services;
   const { transcript } = task;
   const { chat, address, sender: asker } = job;
@@ -175,6 +176,7 @@ async function toolHost({ services, task, state, job, signal, onProgress }: Dele
       mediaFolder,
       maxPdfPages: maxPdfPages(profile),
       seesPictures: profile.model.traits.images,
+      ownZone: context.chat.timeZone,
       areGiven,
       signal,
     },
