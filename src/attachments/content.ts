@@ -1,5 +1,6 @@
 // The one reader of files: for attachments, `read`, `web_fetch` and MCP results.
 
+import { collectGarbageAfter } from "../../common/garbage.js";
 import { type Part, textPart } from "../context/messages.js";
 import { type Decoding, decodeText, isBinary } from "../workspace/text.js";
 import { type Content, checkSize, UnreadableError } from "./files.js";
@@ -41,6 +42,7 @@ async function readText(bytes: Buffer, decoding?: Decoding): Promise<Content> {
 export async function readContent(bytes: Buffer, options: ContentOptions): Promise<Content> {
   const { store, seesPictures, signal } = options;
   checkSize(bytes.length);
+  collectGarbageAfter(bytes.length);
   const format = formatOf(bytes);
   switch (format?.kind) {
     case "picture":

@@ -1,7 +1,7 @@
 // Runs in a subprocess: the parsers compute without pausing, and a small file can unpack to gigabytes.
 import { readFileSync } from "node:fs";
 import { formatFromBytes, initSync, toMarkdownBytes } from "@firecrawl/anydoc-wasm";
-import { asidesOf, partNames } from "./office-parts.js";
+import { asidesOf, partNames, withSlideNumbers } from "./office-parts.js";
 
 initSync({ module: readFileSync(new URL("anydoc_wasm_bg.wasm", import.meta.resolve("@firecrawl/anydoc-wasm"))) });
 
@@ -21,9 +21,12 @@ function explain(error: Error & { code?: string }): never {
 
 async function convert(bytes: Buffer, format: NonNullable<ReturnType<typeof formatFromBytes>>, parts: string[]) {
   // anydoc reads workbooks too, but drops their formulas and hidden sheets, and refuses one of 5 MB.
-  if (format === "xlsx" || format === "ods") return (await import("./workbook.js")).workbookText(bytes);
+  if (format === "xlsx" || format === "ods")
+    return (await import("./workbook.js")).workbookText(bytes, parts.length > 0);
   const asides = parts.length > 0 ? asidesOf(bytes) : [];
-  return [toMarkdownBytes(bytes, format).trim(), ...asides].filter(Boolean).join("\n\n");
+  return [toMarkdownBytes(format === "pptx" ? withSlideNumbers(bytes) : bytes, format).trim(), ...asides]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export default async function parse(bytes: Buffer): Promise<{ text: string; note?: string }> {

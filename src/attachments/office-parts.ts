@@ -1,6 +1,6 @@
 // Looks into a zipped document for what its conversion to Markdown leaves out.
-import { strFromU8, unzipSync } from "fflate";
-import { Parser } from "htmlparser2";
+import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
+import { DomUtils, Parser, parseDocument } from "htmlparser2";
 import { oneLine } from "../../common/text.js";
 
 const COMMENTS = "Comments";
@@ -74,4 +74,27 @@ export function asidesOf(zip: Uint8Array): string[] {
     findAsides(xml, (heading, text) => found.set(heading, (found.get(heading) ?? new Set<string>()).add(text)));
   }
   return [...found].map(([heading, texts]) => `[${heading}]\n- ${[...texts].join("\n- ")}`);
+}
+
+/** The parts that hold a presentation's slides, in the order in which they are shown. */
+function slideParts(parts: Record<string, Uint8Array>): (string | undefined)[] {
+  const tagsIn = (part: string, name: string) =>
+    DomUtils.getElementsByTagName(name, parseDocument(strFromU8(parts[part] ?? new Uint8Array()), { xmlMode: true }));
+  const links = tagsIn("ppt/_rels/presentation.xml.rels", "Relationship");
+  const targets = new Map(links.map(({ attribs }) => [attribs.Id, attribs.Target?.replace(/^(\/ppt\/)?/, "ppt/")]));
+  return tagsIn("ppt/presentation.xml", "p:sldId").map(({ attribs }) => targets.get(attribs["r:id"]));
+}
+
+/** The conversion runs slides together, so each gets a first text box with its number. Pictures are left out. */
+export function withSlideNumbers(pptx: Uint8Array): Uint8Array {
+  const parts = unzipSync(pptx, { filter: ({ name }) => /\.(xml|rels)$/.test(name) });
+  for (const [index, name = ""] of slideParts(parts).entries()) {
+    const part = parts[name];
+    if (!part) continue;
+    const xml = strFromU8(part);
+    const label = `Slide ${index + 1}${/<p:sld [^>]*\bshow="(0|false)"/.test(xml) ? " (hidden)" : ""}:`;
+    const box = `<p:sp><p:txBody><a:p><a:r><a:t>${label}</a:t></a:r></a:p></p:txBody></p:sp>`;
+    parts[name] = strToU8(xml.replace("<p:spTree>", `$&${box}`));
+  }
+  return zipSync(parts, { level: 0 });
 }

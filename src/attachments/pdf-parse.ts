@@ -3,7 +3,9 @@ import { readFileSync } from "node:fs";
 import { init } from "@embedpdf/pdfium";
 
 const PASSWORD_ERROR = 4;
-const FLATTENED = 1;
+const FORM_FIELD = 20;
+/** The kinds of annotation whose text only repeats another's: a link and a pop-up. */
+const NO_REMARK = [2, 16];
 const RENDERED_SIDE = 1568;
 /** Draws annotations, and orders each pixel's bytes as red, green, blue. */
 const RENDER_FLAGS = 0x01 | 0x10;
@@ -13,7 +15,7 @@ const pdfium = await init({ wasmBinary: new Uint8Array(wasmBinary).buffer });
 pdfium.PDFiumExt_Init();
 const { malloc, free } = pdfium.pdfium.wasmExports;
 /** Room for a number that PDFium insists on returning. */
-const size = malloc(8);
+const unused = malloc(8);
 
 /** A view of PDFium's memory, which is valid until its next allocation. */
 function memoryAt(address: number, length: number): Buffer {
@@ -46,12 +48,48 @@ function textOfPage(page: number): string {
   return result.replaceAll("\r\n", "\n").replaceAll("\ufffe", "-\n").toWellFormed().trim();
 }
 
-/** What was typed into a form is no part of a page until it is flattened, and the page loaded again. */
-function textOf(pdf: number, index: number): string {
-  const text = withPage(pdf, index, (page) =>
-    pdfium.FPDFPage_Flatten(page, 0) === FLATTENED ? undefined : textOfPage(page),
-  );
-  return text ?? withPage(pdf, index, textOfPage);
+/** PDFium gives a string's size in bytes, and writes it if there is room. */
+function stringFrom(write: (buffer: number, size: number) => number): string {
+  const size = write(0, 0);
+  if (size <= 2) return "";
+  const buffer = malloc(size);
+  write(buffer, size);
+  const text = memoryAt(buffer, size - 2).toString("utf16le");
+  free(buffer);
+  return text.toWellFormed();
+}
+
+/** What was typed into a form, or written as a comment. Neither is part of a page's own text. */
+function remarkOf(form: number, annotation: number): string {
+  const kind = pdfium.FPDFAnnot_GetSubtype(annotation);
+  if (NO_REMARK.includes(kind)) return "";
+  if (kind !== FORM_FIELD) {
+    const comment = stringFrom((...to) => pdfium.FPDFAnnot_GetStringValue(annotation, "Contents", ...to));
+    return comment && `[Comment: ${comment}]`;
+  }
+  const name = stringFrom((...to) => pdfium.FPDFAnnot_GetFormFieldName(form, annotation, ...to));
+  const value = stringFrom((...to) => pdfium.FPDFAnnot_GetFormFieldValue(form, annotation, ...to));
+  return value && `[Field ${name}: ${value}]`;
+}
+
+function textsOf(pdf: number, indexes: number[]): string[] {
+  const formInfo = pdfium.PDFiumExt_OpenFormFillInfo();
+  const form = pdfium.PDFiumExt_InitFormFillEnvironment(pdf, formInfo);
+  function withRemarks(page: number): string {
+    const remarks = Array.from({ length: pdfium.FPDFPage_GetAnnotCount(page) }, (_, at) => {
+      const annotation = pdfium.FPDFPage_GetAnnot(page, at);
+      const remark = remarkOf(form, annotation);
+      pdfium.FPDFPage_CloseAnnot(annotation);
+      return remark;
+    });
+    return [textOfPage(page), ...new Set(remarks)].filter(Boolean).join("\n");
+  }
+  try {
+    return indexes.map((index) => withPage(pdf, index, withRemarks));
+  } finally {
+    pdfium.PDFiumExt_ExitFormFillEnvironment(form);
+    pdfium.PDFiumExt_CloseFormFillInfo(formInfo);
+  }
 }
 
 function render(page: number) {
@@ -89,9 +127,9 @@ export default async function parse(input: PdfRequest & { bytes: Uint8Array }): 
     if (!pdf && pdfium.FPDF_GetLastError() === PASSWORD_ERROR) throw new Error("The PDF is locked with a password.");
     const pages = pdfium.FPDF_GetPageCount(pdf) || damaged();
     const indexes = Array.from({ length: withText || pages <= checkUpToPages ? pages : 0 }, (_, index) => index);
-    const texts = withText ? indexes.map((index) => textOf(pdf, index)) : [];
+    const texts = withText ? textsOf(pdf, indexes) : [];
     // A PDF that may be sent to a provider unchanged is checked for missing pages. This parses none of them.
-    if (indexes.some((index) => !pdfium.FPDF_GetPageSizeByIndex(pdf, index, size, size))) damaged();
+    if (indexes.some((index) => !pdfium.FPDF_GetPageSizeByIndex(pdf, index, unused, unused))) damaged();
     const pictures: PagePicture[] = [];
     for (const index of draw) pictures.push(await pictureOf(pdf, index));
     return { pages, encrypted: pdfium.FPDF_GetSecurityHandlerRevision(pdf) !== -1, texts, pictures };

@@ -58,7 +58,10 @@ export function transcriber(settings: TranscriptionSettings | undefined, env: En
       throw new UnreadableError(explain(error instanceof APIError ? error.status : undefined));
     });
     const text: unknown = answer?.text;
-    if (typeof text !== "string") throw new UnreadableError("The transcription service sent no transcript.");
+    if (typeof text !== "string") {
+      const hint = "It may not take this format: whisper.cpp needs --convert, and ffmpeg.";
+      throw new UnreadableError(`The transcription service sent no transcript. ${hint}`);
+    }
     if (!text.trim()) throw new NoSpeechError("No speech was heard in it.");
     return text.trim().toWellFormed();
   };

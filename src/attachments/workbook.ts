@@ -1,23 +1,25 @@
 // Writes a workbook as one table for each sheet, with row numbers and column letters, so that formulas can be followed.
 import { createRequire } from "node:module";
-import zlib from "node:zlib";
 import type { CellObject, WorkSheet } from "@e965/xlsx";
 import { formatCount } from "../../common/format.js";
+import { restoreCells, takeOutLargeSheets } from "./large-sheets.js";
 
 // The CommonJS build brings the code pages that old files need.
-const { read, utils, SSF, CFB }: typeof import("@e965/xlsx") = createRequire(import.meta.url)("@e965/xlsx");
-CFB.utils.use_zlib(zlib);
+const { read, utils, SSF }: typeof import("@e965/xlsx") = createRequire(import.meta.url)("@e965/xlsx");
 
 /** A column's formula is the same all the way down, as a rule, so only its first few are shown. */
 const FORMULAS_PER_COLUMN = 20;
 /** Which rows and columns are hidden is read with the styles, and those take long in a large file. */
-const STYLES_UP_TO_BYTES = 2 ** 20;
+const SMALL_BYTES = 256 * 1024;
 const DAY_SECONDS = 86_400;
 /** Days from a workbook's day 0 to 1970. A workbook from an old Mac counts from 1904. */
 const EPOCH_DAYS = { usual: 25_569, mac: 24_107 };
 
 /** Excel keeps 15 digits, and hides the noise beyond them. */
-const exact = (value: number): string => String(Number.isInteger(value) ? value : Number(value.toPrecision(15)));
+function exact(value: number): string {
+  const text = String(value);
+  return text.length <= 15 || Number.isInteger(value) ? text : String(Number(value.toPrecision(15)));
+}
 
 function dateText(serial: number, epochDays: number): string {
   const date = new Date(Math.round((serial - epochDays) * DAY_SECONDS) * 1000);
@@ -105,18 +107,23 @@ class SheetWriter {
   }
 }
 
-export function workbookText(bytes: Buffer): string {
-  const { SheetNames, Sheets, Workbook } = read(bytes, {
+export function workbookText(bytes: Buffer, isZip: boolean): string {
+  const isSmall = bytes.length <= SMALL_BYTES;
+  const { rest, large } = isZip && !isSmall ? takeOutLargeSheets(bytes) : { rest: bytes, large: [] };
+  const workbook = read(Buffer.from(rest.buffer, rest.byteOffset, rest.length), {
+    bookFiles: large.length > 0,
     dense: true,
     cellNF: true,
     cellText: false,
     cellHTML: false,
     sheetStubs: true,
-    cellStyles: bytes.length <= STYLES_UP_TO_BYTES,
+    cellStyles: isSmall,
   });
+  const { SheetNames, Sheets, Workbook } = workbook;
   const epochDays = Workbook?.WBProps?.date1904 ? EPOCH_DAYS.mac : EPOCH_DAYS.usual;
   const sheets = SheetNames.map((name, index) => {
     const sheet = Sheets[name];
+    if (sheet) restoreCells(sheet, large, workbook);
     const lines = sheet ? new SheetWriter(sheet, epochDays).lines() : ["[It is damaged, and could not be read.]"];
     return [`## Sheet: ${name}${Workbook?.Sheets?.[index]?.Hidden ? " (hidden)" : ""}`, ...lines].join("\n");
   });

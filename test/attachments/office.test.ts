@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import parse from "../../src/attachments/office-parse.js";
 import { openToolbox } from "../tools/open-toolbox.js";
 import { serve } from "../tools/serve.js";
-import { docx, relationships, wordPart, zip } from "./samples.js";
+import { docx, OOXML, RELATIONSHIP, relationships, wordPart, zip } from "./samples.js";
 
 const run = (text: string) => `<w:r><w:t xml:space="preserve">${text}</w:t></w:r>`;
 const paragraph = (text: string) => `<w:p>${run(text)}</w:p>`;
@@ -64,6 +64,47 @@ test("a workbook gives formulas and unrounded amounts, marks what is hidden, and
   const { text } = await parse(workbook("xlsx", sheet, { Workbook }));
   expect(text).toContain("1|1234.567 €|00501|1904-01-02 12:00\n2 (hidden)|{=A1*2}\n3|2 {=1+1}\n");
   expect(text).toContain("27|2\n[5 more formulas are shown only by their values.]\n\n## Sheet: Rates (hidden)");
+});
+
+test.each([true, false])("a large sheet reads as a small one does (shared strings: %s)", async (bookSST) => {
+  const head = [
+    ["R&D <1>\r\n서울", { t: "n", v: 46_419, z: "m/d/yy" }, true, { t: "e", v: 7, f: "1/0" }],
+    [null, { t: "n", f: 'IF(A1<>"",1,2)' }, { t: "n", v: 2.5, z: "0%", l: { Target: "https://example.org/" } }],
+  ];
+  async function textOf(rows: unknown[][]) {
+    const book = utils.book_new();
+    utils.book_append_sheet(book, utils.aoa_to_sheet(rows), "Costs");
+    return (await parse(write(book, { type: "buffer", bookSST }))).text;
+  }
+  const filler = Array.from({ length: 1000 }, () =>
+    Array.from({ length: 4 }, () => ({ t: "n", v: 1, f: `1${"+0".repeat(150)}` })),
+  );
+  const [small, large] = [await textOf(head), await textOf([...head, ...filler])];
+  expect(large.slice(0, small.length)).toBe(small);
+  expect(large).toContain("\n1002|1|1|1|1\n");
+});
+
+test("slides are numbered in the order of the show, with their speaker notes", async () => {
+  const spaces = `xmlns:r="${RELATIONSHIP}" xmlns:p="${OOXML}/presentationml/2006/main" xmlns:a="${OOXML}/drawingml/2006/main"`;
+  const role = '<p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr>';
+  const page = (tag: string, text: string, more = "") =>
+    `<p:${tag} ${spaces} ${more}><p:cSld><p:spTree><p:sp>${role}<p:txBody><a:p><a:r><a:t>${text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:${tag}>`;
+  const { text, note } = await parse(
+    zip({
+      "_rels/.rels": relationships([["officeDocument", "ppt/presentation.xml"]]),
+      "ppt/presentation.xml": `<p:presentation ${spaces}><p:sldIdLst><p:sldId r:id="r1"/><p:sldId r:id="r0"/></p:sldIdLst></p:presentation>`,
+      "ppt/_rels/presentation.xml.rels": relationships([
+        ["slide", "slides/a.xml"],
+        ["slide", "slides/b.xml"],
+      ]),
+      "ppt/slides/a.xml": page("sld", "Spare", 'show="0"'),
+      "ppt/slides/b.xml": page("sld", "Costs"),
+      "ppt/slides/_rels/b.xml.rels": relationships([["notesSlide", "../notes.xml"]]),
+      "ppt/notes.xml": page("notes", "Pause here"),
+    }),
+  );
+  expect(text).toMatch(/^Slide 1:\W+Costs\s+> Pause here\s+Slide 2 \(hidden\):\W+Spare$/);
+  expect(note).toContain("speaker notes");
 });
 
 const OLD_CONTAINER = Buffer.from("d0cf11e0a1b11ae1", "hex");

@@ -5,9 +5,10 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { frameMessage, overheardText } from "../../src/attachments/frames.js";
 import { createAttachmentReader } from "../../src/attachments/reader.js";
+import { tryTranscription } from "../../src/attachments/transcribe.js";
 import { textTokens } from "../../src/context/tokens.js";
 import { settingsSchema } from "../../src/ops/settings/schema.js";
-import { serve } from "../fakes/http.js";
+import { sendJson, serve } from "../fakes/http.js";
 import { tempFolder } from "../support/folder.js";
 import { recordingLog } from "../support/log.js";
 import { pdf, plain } from "./samples.js";
@@ -279,6 +280,16 @@ describe("voice notes", () => {
     expect(text).not.toContain("Buy oil");
     expect(requests.map(({ body }) => /filename="(.*)"/.exec(body)[1])).toEqual(["voice.mp4"]);
     expect(problems).toEqual([expect.stringMatching(/video without sound.*saved as inbox/)]);
+  });
+
+  test("doctor's trial takes silence for success, and names a server that cannot decode voice notes", async () => {
+    const statuses = [200, 400];
+    const server = await serve((_, response) => sendJson(response, statuses.shift(), { text: "" }));
+    onTestFinished(server.close);
+    const trial = () => tryTranscription({ baseUrl: server.url, model: "small" }, {});
+    await trial();
+    await expect(trial()).rejects.toThrow("could not decode");
+    await expect(tryTranscription({ model: "whisper-1" }, {})).rejects.toThrow("needs OPENAI_API_KEY");
   });
 
   test("headers that the environment sets for OpenAI go to no other endpoint", async () => {

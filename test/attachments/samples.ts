@@ -68,7 +68,7 @@ export function pdf(texts: (string | Buffer)[], password?: string, font = "/Subt
 export const zip = (parts: Record<string, string>): Buffer =>
   Buffer.from(zipSync(Object.fromEntries(Object.entries(parts).map(([name, text]) => [name, strToU8(text)]))));
 
-const OOXML = "http://schemas.openxmlformats.org";
+export const OOXML = "http://schemas.openxmlformats.org";
 export const RELATIONSHIP = `${OOXML}/officeDocument/2006/relationships`;
 
 /** Each target is keyed by its type, and has the id `r` followed by its place. */
