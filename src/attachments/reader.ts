@@ -49,7 +49,7 @@ export function createAttachmentReader({ settings, env, log }: ReaderOptions) {
       const text = [overheardText(message), ...content.transcripts].join("\n");
       const quoted = quotedAttachments(message);
       if (quoted.length) content.parts.push({ type: "text", text: QUOTED_ATTACHMENTS });
-      for (const attachment of quoted) await content.add(attachment, undefined);
+      for (const attachment of quoted) await content.add(attachment, undefined, true);
       return {
         text,
         parts: [{ type: "text", text: frameMessage({ ...message, text: shown, quotes }, framing) }, ...content.parts],

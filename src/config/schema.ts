@@ -21,7 +21,7 @@ const transcription = z
     model: nonBlank.default("whisper-1").describe("The model that transcribes."),
   })
   .optional()
-  .describe("Where voice notes are transcribed. Unset, they are not.");
+  .describe("Where voice notes and recordings are transcribed. Unset, they are not.");
 
 const media = section({
   maxChatBytes: byteSize

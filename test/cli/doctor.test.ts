@@ -19,7 +19,7 @@ test("a sound set-up passes, with one small call, and without a poll or a gatewa
   const { code, out } = await kit.run(["doctor"], secretsOf(kit));
   expect(code).toBe(0);
   expect(out).toMatch(
-    /✓ Redis.*Bubblewrap.*@besom_bot.*all messages in group -5, but no reactions.*intent is on.*sonnet.* is ready.*0 faults/s,
+    /✓ Redis.*Bubblewrap.*@besom_bot.*all messages in group -5, but no reactions.*intent is on.*sonnet.* is ready.*Voice notes are not transcribed.*0 faults/s,
   );
   expect([kit.telegram.polls, kit.discord.connections, kit.anthropic.requests.length]).toEqual([0, 0, 1]);
   expect(kit.anthropic.requests[0].tokens).toBeLessThan(100);
