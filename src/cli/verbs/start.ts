@@ -48,7 +48,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
     for (const warning of base.warnings) log.warn(warning);
     if (env.BESOM_METRICS_PORT) metrics = await (await import("../../ops/metrics/server.js")).serveMetrics(base);
     const serving = await serve(base, { commands: COMMANDS, channels, models, meter: metrics?.meter });
-    tuneHeapForServing();
+    const stopTuning = tuneHeapForServing();
     metrics?.started(serving.bots);
     const stopBackups = models && scheduleDailyBackups(() => ({ ...base, ...serving.config }));
     const reloader = reloadOnChange(base, serving, { shell: process.env, secrets });
@@ -61,7 +61,7 @@ async function run(config: Config, role: ProcessRole | undefined, stopping: Prom
       answerStatus(base.bus, secrets, () => healthOf(serving, reloader)).catch(reject);
       serving.bots?.stopped.then(reject);
       confirm(channels, models).catch(reject);
-    }).finally(() => Promise.all([reloader.stop(), serving.close(), stopBackups?.()]));
+    }).finally(() => Promise.all([reloader.stop(), serving.close(), stopBackups?.(), stopTuning()]));
     if (end === "stopped") return end;
     log.info("paused for a restore");
     base.bus.signals.close();
