@@ -9,7 +9,10 @@ import { onTestFinished } from "vitest";
 import { tempFolder } from "../support/folder.js";
 import { startProcess } from "../support/process.js";
 import { until } from "../support/until.js";
-import { MODEL, SERVERS } from "./paths.js";
+import { IS_SHORT, MODEL, SERVERS } from "./paths.js";
+
+/** On a CPU, flash attention makes a long prompt much slower to read. */
+const QUICK_ON_CPU = { OLLAMA_FLASH_ATTENTION: "0" };
 
 async function freePort() {
   const server = createServer();
@@ -50,11 +53,16 @@ export async function startLlamaServer() {
 export async function startOllama(name) {
   const home = tempFolder();
   const env = { HOME: home, OLLAMA_HOST: `127.0.0.1:${await freePort()}`, OLLAMA_DEBUG: "1", OLLAMA_NO_CLOUD: "1" };
-  const server = await start(SERVERS.ollama.program, ["serve"], env, {
-    url: `http://${env.OLLAMA_HOST}`,
-    readyPath: "/api/version",
-    evaluation: /loading cache slot.* remaining=(\d+)/,
-  });
+  const server = await start(
+    SERVERS.ollama.program,
+    ["serve"],
+    { ...env, ...(IS_SHORT && QUICK_ON_CPU) },
+    {
+      url: `http://${env.OLLAMA_HOST}`,
+      readyPath: "/api/version",
+      evaluation: /loading cache slot.* remaining=(\d+)/,
+    },
+  );
   writeFileSync(join(home, "Modelfile"), `FROM ${MODEL.file}\n`);
   await promisify(execFile)(SERVERS.ollama.program, ["create", name, "-f", join(home, "Modelfile")], { env });
   return server;
