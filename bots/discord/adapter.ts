@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { readFile } from "node:fs/promises";
 import {
   type APIApplication,
@@ -93,6 +94,8 @@ export class DiscordAdapter implements Adapter {
   async listen(host: AdapterHost, outer: AbortSignal): Promise<void> {
     const ended = new AbortController();
     const signal = AbortSignal.any([outer, ended.signal]);
+    // In an outage, every channel waits on it to try again.
+    setMaxListeners(0, signal);
     const { log } = this.#options;
     try {
       const handle = await openListener({ api: this.#api, tokenCipher: this.#tokenCipher, host, log, signal });

@@ -54,9 +54,11 @@ export class DiscordApi {
   }
 
   async call<Result = unknown>(method: Method, route: RouteLike, request: RequestData = {}): Promise<Result> {
+    // The library never removes its listener from a signal, so it gets one that ends with the request.
+    const signal = request.signal && AbortSignal.any([request.signal]);
     try {
       // The library forgets its token after any 401.
-      return (await this.#rest.setToken(this.token)[method](route, request)) as Result;
+      return (await this.#rest.setToken(this.token)[method](route, { ...request, signal })) as Result;
     } catch (error) {
       throw classify(error);
     }

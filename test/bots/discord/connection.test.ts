@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { getEventListeners } from "node:events";
+import { expect, onTestFinished, test } from "vitest";
+import { DiscordApi } from "../../../bots/discord/api.js";
 import { AdmissionStore } from "../../../bots/store/admissions.js";
 import { SetupError } from "../../../common/errors.js";
 import { BOT, dmOf, GENERAL, onNext, RANDOM, SERVER, startDiscord, THREAD } from "../../fakes/discord.js";
@@ -154,4 +156,12 @@ test("the doctor names the right that the bot lacks in a server or a channel", a
   expect(found.join("\n")).toMatch(
     /warning .*lacks Read Message History.*\nok .*\nwarning .*cannot view 5.*names.*reactions/,
   );
+});
+
+test("a request leaves no listener on its caller's signal", async () => {
+  const discord = await startDiscord();
+  onTestFinished(() => discord.close());
+  const { signal } = new AbortController();
+  expect(await new DiscordApi(discord.token, discord.url).directChannel(OWNER, signal)).toBe(dmOf(OWNER));
+  expect(getEventListeners(signal, "abort")).toEqual([]);
 });
