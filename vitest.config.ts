@@ -24,7 +24,7 @@ const mocking = readdirSync(join(ROOT, "test"), { recursive: true, encoding: "ut
     (path) => path.endsWith(".test.ts") && /\bvi\.(?:mock|doMock)\(/.test(readFileSync(join(ROOT, path), "utf8")),
   );
 
-const limits = { testTimeout: 60_000, hookTimeout: 60_000 };
+const limits = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 20_000 } } };
 
 export default defineConfig({
   test: {

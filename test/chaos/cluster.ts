@@ -8,6 +8,7 @@ import { Home } from "../../src/config/home.js";
 import { startAnthropic } from "../fakes/anthropic.js";
 import { startDiscord } from "../fakes/discord.js";
 import { startTelegram } from "../fakes/telegram.js";
+import { workIn } from "../support/lanes.js";
 import { type RunningProcess, startProcess } from "../support/process.js";
 import { until } from "../support/until.js";
 import { type Cable, layCable } from "./cable.js";
@@ -110,13 +111,11 @@ export async function startCluster({ program, folder, access, settings, env, mod
         process.lines.findLast(({ msg, platform }) => msg === "listening" && platform === "telegram")?.time ?? 0;
       return nodes.filter((node) => node.process.isRunning() && since(node)).sort((a, b) => since(b) - since(a))[0];
     },
-    /** No update is unconfirmed, and no lane has work or a holder. */
+    /** No update is unconfirmed, and no lane has work. */
     async isIdle(): Promise<boolean> {
       if (telegram.unconfirmed.length) return false;
-      const soon = Date.now() + 15_000;
       const lanes = ["inbox", "control", "upkeep", "outbox-telegram", "outbox-discord"];
-      const counts = await Promise.all(lanes.map((lane) => redis.zcount(`besom:due:${lane}`, "-inf", soon)));
-      return !counts.some(Boolean);
+      return (await workIn(redis, lanes, 15_000)).due === 0;
     },
     async close() {
       redis.disconnect();

@@ -12,6 +12,7 @@ import { loadConfig } from "../../src/ops/settings/load.js";
 import { type FakeAnswer, type FakeRequest, startAnthropic } from "../fakes/anthropic.js";
 import { startTelegram } from "../fakes/telegram.js";
 import { tempFolder } from "./folder.js";
+import { workIn } from "./lanes.js";
 import { recordingLog } from "./log.js";
 import { FLUSHED_NOTE, filler, type Kind, kindOf, summaryFor, use } from "./script.js";
 import { until } from "./until.js";
@@ -20,6 +21,8 @@ export const OWNER = 100;
 export const GUEST = 200;
 export const MEMBER = 300;
 export const GROUP = -100500;
+
+const LANES = ["inbox", "control", "lookup", "upkeep", "consolidate", "delegate", "outbox-telegram"];
 
 type Scripted = string | FakeAnswer;
 type Bend = (kind: Kind, request: FakeRequest) => Scripted | false | undefined | Promise<Scripted | undefined>;
@@ -113,13 +116,8 @@ export async function startWorld({
     async idle() {
       await until(async () => {
         if (telegram.unconfirmed.length) return false;
-        const [fences, ...due] = await Promise.all([
-          world.redis.keys("besom:chat:*:fence"),
-          ...["inbox", "control", "lookup", "upkeep", "consolidate", "delegate", "outbox-telegram"].map((lane) =>
-            world.redis.zcount(`besom:due:${lane}`, "-inf", Date.now() + 11_000),
-          ),
-        ]);
-        return !fences.length && !due.some(Boolean);
+        const { due, held } = await workIn(world.redis, LANES, 11_000);
+        return due + held === 0;
       }, "besom to be idle");
     },
 

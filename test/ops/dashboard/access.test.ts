@@ -4,6 +4,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
+import { program as built } from "../../../scripts/setup.mjs";
 import { program } from "../../../src/cli/program.js";
 import { openDashboard } from "../../../src/cli/verbs/dashboard.js";
 import { tempFolder } from "../../support/folder.js";
@@ -89,7 +90,7 @@ test("a port that is taken, or is no port, is refused by name", async () => {
 });
 
 test("the command runs alone, with no token or key, and ends on a signal", async () => {
-  const child = spawn(process.execPath, ["--import", "tsx", "src/cli/main.ts", "dashboard"], {
+  const child = spawn(process.execPath, [built, "dashboard"], {
     env: { PATH: process.env.PATH, BESOM_HOME: tempFolder() },
     stdio: ["ignore", "pipe", "inherit"],
   });
