@@ -1,90 +1,54 @@
 // The built product with very long chats and two years of notes, with meaning on: delays, restarts and memory.
-// Usage, on Linux: BESOM_MODELS=<folder> npx tsx bench/recall-scale.ts <data folder> [messages for the search]
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+// Usage, on Linux: BESOM_MODELS=<folder> npx tsx bench/recall-scale.ts <data folder> [--messages N]... [--keep <folder>]
+import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { loadEmbedder } from "../src/memory/embedding/embedder.js";
+import { parseArgs } from "node:util";
+import { syncPath } from "../common/files.js";
 import { modelFolder } from "../src/memory/embedding/model.js";
-import { IndexFile } from "../src/memory/search/index-file.js";
-import { meanOf, unit } from "../src/memory/search/vectors.js";
+import { FORMAT } from "../src/memory/search/location.js";
 import { use } from "../test/support/script.js";
-import { quantile, startProduct } from "./load/product.js";
+import { type Product, quantile, startProduct } from "./load/product.js";
 import { seedChat } from "./load/seed.js";
 import { conversations, models } from "./recall-data.js";
+import { filesIn, fillVectors, indexesIn, messageAt, NOTE_DAYS, writeNotes } from "./recall-scale-home.js";
 
 if (!models) throw new Error("Set BESOM_MODELS.");
-const CHATS = {
-  reply: { user: 1, messages: 100_000 },
-  search: { user: 2, messages: Number(process.argv[3] ?? 1_000_000) },
-};
-const NOTE_DAYS = 730;
-const SAMPLES = 100;
-const OLDEST = "The zeppelin hangar code is 7315.";
+const { values: options } = parseArgs({
+  allowPositionals: true,
+  options: { messages: { type: "string", multiple: true, default: ["100000", "1000000"] }, keep: { type: "string" } },
+});
+const sizes = options.messages.map(Number);
+if (!sizes.every((size) => Number.isInteger(size) && size > 0)) throw new Error("--messages takes a whole number.");
 
-const turns = conversations.flatMap(({ turns }) => turns.map(({ text }) => text));
-const sentences = [...new Set(turns.flatMap((text) => text.split(/(?<=[.!?])\s+/)))].filter((each) => each.length > 30);
+const SAMPLES = 100;
+const USER = { archived: 1, fresh: 2, unembedded: 3 };
+const DEFAULTS = { economy: { enabled: false }, compaction: { keepRecentTokens: 2000 } };
 const questions = conversations.flatMap(({ questions }) => questions.map(({ question }) => question));
 
-/** Two sentences, in a pairing that no other message has. Every fifth has a word of its own, as vocabularies grow. */
-function messageAt(index: number): string {
-  if (index === 0) return OLDEST;
-  const second = index * 31 + Math.floor(index / sentences.length) * 97;
-  const lines = [index, second].map((at) => sentences[at % sentences.length]);
-  return [...lines, ...(index % 5 ? [] : [`w${index.toString(36)}x`])].join("\n");
-}
-
-function writeNotes(workspace: string): void {
-  mkdirSync(join(workspace, "memory"), { recursive: true });
-  for (let day = 0; day < NOTE_DAYS; day++) {
-    const name = `${new Date(Date.UTC(2024, 0, day + 1)).toISOString().slice(0, 10)}.md`;
-    const lines = [0, 1, 2].map((line) => `- ${sentences[day * 3 + line]}\n`);
-    writeFileSync(join(workspace, "memory", name), lines.join(""));
-  }
-}
-
-/** Embedding a million messages takes hours, so each gets the mean of its two sentences' real vectors. */
-async function fillVectors(paths: string[], folder: string): Promise<void> {
-  const embed = await loadEmbedder(folder);
-  const known = new Map<string, Float32Array>();
-  for (const sentence of sentences) known.set(sentence, unit(await embed(sentence)));
-  for (const path of paths) {
-    const index = new IndexFile(path);
-    for (let batch = index.unembedded(5000); batch.length > 0; batch = index.unembedded(5000)) {
-      const embedded: { id: number; text: string; vector: Float32Array }[] = [];
-      for (const [id, text] of batch) {
-        const parts = text.split("\n").flatMap((line) => known.get(line) ?? []);
-        embedded.push({ id, text, vector: parts.length > 0 ? meanOf(parts) : await embed(text) });
-      }
-      index.transaction(() => index.setVectors(embedded));
-      await sleep(0);
-    }
-    index.close();
-  }
-}
-
-// The model is linked into this folder once the words are indexed.
-const linked = mkdtempSync(join(tmpdir(), "besom-bench-"));
-const defaults = { economy: { enabled: false }, compaction: { keepRecentTokens: 2000 } };
-const product = await startProduct(defaults, [], {}, { BESOM_MODELS: linked });
-const { home } = product.base;
-const report = (name: string, value: unknown) => console.log(`${name}: ${value}`);
+const report = (name: string, value: unknown) => console.log(`  ${name}: ${value}`);
 const spread = (times: number[]) => [0.5, 0.95].map((share) => quantile(times, share).toFixed(0)).join(" / ");
 
-async function totalMb(): Promise<number> {
+async function withProduct(home: string, modelsIn: string, work: (product: Product) => Promise<void>): Promise<void> {
+  const product = await startProduct(DEFAULTS, [], {}, { BESOM_HOME: home, BESOM_MODELS: modelsIn });
+  await work(product).finally(product.close);
+}
+
+async function totalMb(product: Product): Promise<number> {
   const { besomMb, searchMb, redisMb } = await product.memory();
   return besomMb + searchMb + redisMb;
 }
 
-async function withPeak(name: string, work: () => Promise<unknown>): Promise<void> {
+async function withPeak(product: Product, name: string, work: () => Promise<unknown>): Promise<void> {
   let peak = 0;
   const working = work().then(() => true);
-  while (!(await Promise.race([working, sleep(500, false)]))) peak = Math.max(peak, await totalMb());
-  report(`peak MB, ${name}`, Math.max(peak, await totalMb()));
+  while (!(await Promise.race([working, sleep(500, false)]))) peak = Math.max(peak, await totalMb(product));
+  report(`peak MB, ${name}`, Math.max(peak, await totalMb(product)));
 }
 
 /** From the model's call of `recall` to the request that holds its result. */
-async function recall(user: number, query: string): Promise<{ ms: number; text: string }> {
+async function recall(product: Product, query: string, user = USER.archived): Promise<{ ms: number; text: string }> {
   let [calledAt, outcome] = [0, { ms: 0, text: "" }];
   product.reply = ({ body }) => {
     if (calledAt) outcome = { ms: performance.now() - calledAt, text: JSON.stringify(body.messages.at(-1)) };
@@ -96,69 +60,88 @@ async function recall(user: number, query: string): Promise<{ ms: number; text: 
   return outcome;
 }
 
+async function untilIndexed(product: Product): Promise<void> {
+  while ((await recall(product, "zeppelin")).text.includes("still being built"));
+}
+
 /** From the message to the reply, with a model that answers at once. */
-async function reply(user: number, text: string): Promise<{ ms: number; isAttached: boolean }> {
+async function reply(product: Product, text: string): Promise<{ ms: number; isAttached: boolean }> {
   let isAttached = false;
   product.reply = ({ body }) => {
     isAttached = JSON.stringify(body.messages.at(-1)).includes("<besom-recalled");
     return { content: [{ type: "text", text: "Done." }] };
   };
-  return { ms: await product.ask(user, text), isAttached };
+  return { ms: await product.ask(USER.archived, text), isAttached };
 }
 
 /** The pauses let the last exchange be indexed, as a person's would. Compactions keep the context small. */
-async function timed(user: number, measure: typeof reply | typeof recall): Promise<string> {
-  const times: number[] = [];
+async function timed(product: Product, measure: typeof reply | typeof recall): Promise<string> {
+  const [times, busy]: [number[], number[]] = [[], []];
   for (let at = 0; at < SAMPLES; at++) {
     await sleep(150);
-    times.push((await measure(user, questions[at * 7] ?? "")).ms);
-    if (at % 20 === 19) await product.ask(user, "/compact", /complete/);
+    const before = product.busyMs();
+    times.push((await measure(product, questions[at * 7] ?? "")).ms);
+    busy.push(product.busyMs() - before);
+    if (at % 20 === 19) await product.ask(USER.archived, "/compact", /complete/);
   }
-  return spread(times);
+  return `${spread(times)} (processor time of the whole turn: ${spread(busy)})`;
 }
 
-try {
-  await product.ask(3, "hello");
-  report("MB, before the model is needed", await totalMb());
-  for (const { user, messages } of Object.values(CHATS)) await seedChat(product, user, messages, messageAt);
-  await withPeak("indexing the words", async () => {
-    for (const { user, messages } of Object.values(CHATS)) {
-      const began = performance.now();
-      while ((await recall(user, "zeppelin")).text.includes("still being built"));
-      report(`seconds to index the words of ${messages}`, Math.round((performance.now() - began) / 1000));
-    }
+/** The product indexes the words without the model, and the vectors are filled in afterwards. */
+async function build(home: string, messages: number, modelsIn: string): Promise<void> {
+  const draft = `${home}.unfinished`;
+  rmSync(draft, { recursive: true, force: true });
+  mkdirSync(draft, { recursive: true });
+  await withProduct(draft, join(draft, "no-models"), async (product) => {
+    await seedChat(product, USER.archived, messages, messageAt);
+    const began = performance.now();
+    await withPeak(product, "indexing the words", () => untilIndexed(product));
+    report("seconds to index the words", Math.round((performance.now() - began) / 1000));
   });
-  const files = readdirSync(home.root, { recursive: true, encoding: "utf8" })
-    .filter((name) => name.endsWith(".sqlite"))
-    .map((name) => join(home.root, name));
-  await fillVectors(files, modelFolder(models));
-  symlinkSync(modelFolder(models), modelFolder(linked));
-  report(
-    "MB of the largest index on disk",
-    Math.round(Math.max(...files.map((path) => statSync(path).size)) / 2 ** 20),
-  );
+  await fillVectors(draft, modelFolder(modelsIn));
+  renameSync(draft, home);
+}
 
-  await product.restart();
-  const first = await reply(CHATS.reply.user, questions[0] ?? "");
+async function measure(product: Product): Promise<void> {
+  const { home } = product.base;
+  await product.ask(USER.fresh, "hello");
+  report("MB, before the model is needed", await totalMb(product));
+  report("MB of the index on disk", Math.max(...indexesIn(home.root).map((path) => statSync(path).size >> 20)));
+  const first = await reply(product, questions[0] ?? "");
   report("ms, first reply after a restart", `${Math.round(first.ms)}, ${first.isAttached ? "with" : "without"} recall`);
   await product.restart();
-  const oldest = await recall(CHATS.search.user, "zeppelin");
+  const oldest = await recall(product, "zeppelin");
   report("ms, first search after a restart", Math.round(oldest.ms));
   report("it was complete", !oldest.text.includes("still being built"));
   report("it found the oldest message", oldest.text.includes("7315"));
 
-  await withPeak("replying and searching", async () => {
-    const { reply: small, search: large } = CHATS;
-    report(`ms p50 / p95, a reply with ${small.messages}`, await timed(small.user, reply));
-    report(`ms p50 / p95, recall with ${large.messages}`, await timed(large.user, recall));
+  async function timeBoth(beside: string): Promise<void> {
+    report(`ms p50 / p95, a reply${beside}`, await timed(product, reply));
+    report(`ms p50 / p95, recall${beside}`, await timed(product, recall));
+  }
+  await withPeak(product, "replying and searching", async () => {
+    await timeBoth("");
     writeNotes(home.mainWorkspace);
-    await recall(small.user, "zeppelin");
-    report(`ms p50 / p95, a reply with ${NOTE_DAYS} days of notes too`, await timed(small.user, reply));
+    await untilIndexed(product);
+    await timeBoth(`, with ${NOTE_DAYS} days of notes`);
   });
 
-  await seedChat(product, 4, 20_000, messageAt);
-  await withPeak("embedding for 30 s", () => recall(4, "zeppelin"));
+  await seedChat(product, USER.unembedded, 20_000, messageAt);
+  await withPeak(product, "embedding for 30 s", () => recall(product, "zeppelin", USER.unembedded));
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "besom-bench-"));
+try {
+  for (const messages of sizes) {
+    console.log(`${messages} messages`);
+    const built = resolve(options.keep ?? scratch, `${messages}.${FORMAT}`);
+    if (!existsSync(built)) await build(built, messages, models);
+    // A run adds messages and notes, so it gets a copy. While that is written back, it would hold up Redis's syncs.
+    const home = join(scratch, `${messages}`);
+    cpSync(built, home, { recursive: true, filter: (path) => !statSync(path).isFIFO() });
+    for (const path of filesIn(home)) await syncPath(path);
+    await withProduct(home, models, measure);
+  }
 } finally {
-  await product.close();
-  rmSync(linked, { recursive: true });
+  rmSync(scratch, { recursive: true, maxRetries: 5 });
 }

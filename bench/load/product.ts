@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { sum } from "../../common/compute.js";
 import { openBase } from "../../src/cli/wiring/base.js";
 import { loadConfig } from "../../src/ops/settings/load.js";
 import { type FakeAnswer, type FakeRequest, startAnthropic } from "../../test/fakes/anthropic.js";
@@ -18,6 +19,8 @@ export const USERS = Array.from({ length: 1000 }, (_, index) => index + 1);
 const pssMb = (pid: number | undefined) =>
   Number(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)?.[1]) / 1024;
 
+const mainThreadMs = (pid: number) => Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6;
+
 function searchProcessOf(parent: number | undefined): number | undefined {
   const children = readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8").match(/\d+/g) ?? [];
   return children.map(Number).find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("engine-main"));
@@ -26,11 +29,21 @@ function searchProcessOf(parent: number | undefined): number | undefined {
 export const quantile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))] as number;
 
-/** `sections` are further top-level settings, such as `tools`, and `variables` go into the environment. */
-export async function startProduct(defaults = {}, patches: Patch[] = [], sections = {}, variables = {}) {
-  const home = mkdtempSync(join(tmpdir(), "besom-bench-"));
+/**
+ * `sections` are further top-level settings, such as `tools`, and `variables` go into the environment. A `BESOM_HOME`
+ * among them is used as it is, and outlasts the run.
+ */
+export async function startProduct(
+  defaults = {},
+  patches: Patch[] = [],
+  sections = {},
+  variables: NodeJS.ProcessEnv = {},
+) {
+  const scratch = mkdtempSync(join(tmpdir(), "besom-bench-"));
+  const home = variables.BESOM_HOME ?? scratch;
   const [telegram, anthropic] = await Promise.all([
-    startTelegram(),
+    // A home that was used before ignores the updates that it has seen.
+    startTelegram({ firstUpdate: Date.now() }),
     startAnthropic({ keepRequests: false, validate: false }),
   ]);
   const settings = {
@@ -49,8 +62,8 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
     ANTHROPIC_BASE_URL: anthropic.url,
     ...variables,
   };
-  mkdirSync(join(home, "build"));
-  const main = copyProduct(join(home, "build"), patches);
+  mkdirSync(join(scratch, "build"));
+  const main = copyProduct(join(scratch, "build"), patches);
   async function launch() {
     const polls = telegram.polls;
     const started = spawn(process.execPath, [main, "start"], { env, stdio: "inherit" });
@@ -93,6 +106,9 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
       return (Number(fields[13]) + Number(fields[14])) * 10;
     },
 
+    /** The same, exactly, for the main threads of besom and of its search process, which are what a reply waits for. */
+    busyMs: () => sum([child.pid, searchProcessOf(child.pid)], (pid) => (pid ? mainThreadMs(pid) : 0)),
+
     async memory() {
       const info = await redis.info();
       const field = (name: string) => Number(info.match(new RegExp(`^${name}:(\\d+)`, "m"))?.[1]);
@@ -116,7 +132,7 @@ export async function startProduct(defaults = {}, patches: Patch[] = [], section
       child.kill();
       await once(child, "exit");
       await Promise.all([base.close(), telegram.close(), anthropic.close()]);
-      rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+      rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 

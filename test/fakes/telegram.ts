@@ -98,11 +98,11 @@ const userOf = (id: number) => ({ id, is_bot: false, first_name: `User${id}` });
 export const chatOf = (id: number) =>
   id > 0 ? { id, type: "private", first_name: `User${id}` } : { id, type: "supergroup", title: "Team" };
 
-export async function startTelegram({ token = TELEGRAM_TOKEN } = {}) {
+export async function startTelegram({ token = TELEGRAM_TOKEN, firstUpdate = 1 } = {}) {
   const news = new EventEmitter();
   const files = new Map<string, { bytes: Buffer; ready?: Promise<unknown> }>();
   const movedTo = new Map<number, number>();
-  let nextUpdate = 1;
+  let nextUpdate = firstUpdate;
   let nextMessage = 1;
 
   const telegram = {
