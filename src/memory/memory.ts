@@ -3,9 +3,11 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { localDay } from "../../common/dates.js";
+import { namesIn } from "../../common/files.js";
 import { clip } from "../../common/text.js";
 import { PendingWork, within } from "../../common/wait.js";
 import type { Transcripts } from "../chat/transcripts.js";
+import type { Home } from "../config/home.js";
 import type { History } from "../workspace/history.js";
 import { withWorkspaceLock } from "../workspace/store.js";
 import { ModelInstaller } from "./embedding/installer.js";
@@ -19,6 +21,7 @@ import { removeMark } from "./notes/vouch.js";
 import { around, type RefRequest } from "./search/around.js";
 import { EngineProcess } from "./search/engine-process.js";
 import type { Scope } from "./search/indexer.js";
+import { erasureMarks } from "./search/location.js";
 import type { Attachment, NewMessage, Recall, Search } from "./search/recall.js";
 
 const ERASE_PATIENCE_MS = 5000;
@@ -109,9 +112,18 @@ export class Memory {
   }
 
   /** Erases from the workspace's indexes what it has forgotten. A large index finishes in the background. */
-  eraseForgotten(scope: Scope): Promise<void> {
+  eraseForgotten(scope: { workspace: string; chatId?: string }): Promise<void> {
     const erase = (recall: Recall) => recall.eraseForgotten(scope.workspace);
     return within(ERASE_PATIENCE_MS, this.#orWarn(scope, "the search index could not be erased", erase));
+  }
+
+  /** Finishes the erasures that a crash or a stop cut short. There is no need to wait for it, and it never fails. */
+  async resumeErasing(home: Home): Promise<void> {
+    const chatIds = await namesIn(home.chats).catch(() => []);
+    for (const workspace of [home.mainWorkspace, ...chatIds.map((id) => home.workspace({ id, home: false }))]) {
+      const marks = await erasureMarks(workspace).catch(() => []);
+      if (marks.length > 0 && !this.#isClosed) await this.eraseForgotten({ workspace });
+    }
   }
 
   /** Unset if search goes by meaning too. */
@@ -156,7 +168,7 @@ export class Memory {
     return this.#loaded;
   }
 
-  async #orWarn<Result>({ chatId }: Scope, warning: string, work: (recall: Recall) => Promise<Result>) {
+  async #orWarn<Result>({ chatId }: Partial<Scope>, warning: string, work: (recall: Recall) => Promise<Result>) {
     try {
       return await this.#pending.add(this.#recall().then(work));
     } catch (err) {

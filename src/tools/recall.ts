@@ -21,10 +21,10 @@ export const recallTool = (memory: Memory): Tool =>
       progress: "Searching the archive",
       async run() {
         let untrusted: true | undefined;
-        const onOutside = () => {
+        const onUntrusted = () => {
           untrusted = true;
         };
-        const scope = { chatId: chat.id, workspace, maxChars: MAX_CHARS, onOutside };
+        const scope = { chatId: chat.id, workspace, maxChars: MAX_CHARS, onUntrusted };
         const text = ref?.trim()
           ? await memory.around({ ...scope, mediaFolder, ref, offset: Math.floor(offset) })
           : await memory.search({ ...scope, query, inTurn: true });

@@ -55,6 +55,7 @@ export async function startWorker(
   ];
   const stopRecovery = services.recovery.watch();
   void jobHolder.sweep(lockMs && lockMs / 4);
+  void services.memory.resumeErasing(services.home);
 
   return {
     async close(graceMs) {

@@ -7,10 +7,10 @@ import { Forgotten } from "../../src/memory/forget/forgotten.js";
 import { EngineProcess } from "../../src/memory/search/engine-process.js";
 import { ALL_IDS, IndexFile } from "../../src/memory/search/index-file.js";
 import { Indexer } from "../../src/memory/search/indexer.js";
-import { chatIndexPath, indexFolder } from "../../src/memory/search/location.js";
+import { chatIndexPath, erasureMarks, indexFolder } from "../../src/memory/search/location.js";
 import { OpenIndexes } from "../../src/memory/search/open-indexes.js";
 import { Recall } from "../../src/memory/search/recall.js";
-import { differingBits } from "../../src/memory/search/vectors.js";
+import { NearestSigns } from "../../src/memory/search/vectors.js";
 import { tempFolder } from "../support/folder.js";
 import { silentLog } from "../support/log.js";
 import { gate } from "../support/script.js";
@@ -209,6 +209,23 @@ describe("what must not stay", () => {
     await vi.waitFor(() => expect(bytesOnDisk(chat)).not.toContain("zeppelin"), 20_000);
   });
 
+  test("an erasure that a crash cut short is finished at the next start, without a search", async () => {
+    const chat = newChat();
+    chat.user("zeppelin");
+    await chat.search("zeppelin");
+    writeFileSync(join(indexFolder(chat.workspace), "notes.0.sqlite"), "zeppelin, in an older format");
+    await chat.memory.forgetting.forget({ ...chat.scope, words: "zeppelin" }, await chat.survey("zeppelin"), "id");
+    const crashed = gate();
+    vi.spyOn(chat.archive, "read").mockImplementationOnce(() => new Promise(() => crashed.open()));
+    void chat.memory.eraseForgotten(chat.scope);
+    await crashed.opened;
+    expect(bytesOnDisk(chat)).toContain("zeppelin");
+
+    await chat.open().resumeErasing(chat.home);
+    await vi.waitFor(async () => expect(await erasureMarks(chat.workspace)).toEqual([]), 20_000);
+    expect(bytesOnDisk(chat)).not.toContain("zeppelin");
+  });
+
   test("an index that is no longer in use is really closed, which ends its log", async () => {
     const [engine, folder] = [newEngine(), tempFolder()];
     for (let chat = 0; chat < 9; chat++) await engine.call("indexedUpTo", join(folder, `${chat}`), "");
@@ -235,14 +252,16 @@ describe("what must not stay", () => {
 });
 
 describe("the scan of signs", () => {
-  test("it counts the bits that differ", () => {
+  test("it orders by the bits that differ", () => {
     const signs = fc.int32Array({ minLength: 12, maxLength: 12 });
     const counted = (a, b) => [...a].flatMap((word, at) => ((word ^ b[at]) >>> 0).toString(2).match(/1/g) ?? []).length;
-    fc.assert(
-      fc.property(signs, signs, (a, b) => differingBits(a, b, 0, 384) === counted(a, b)),
-      { seed: 1 },
-    );
-    expect(differingBits(new Int32Array(12).fill(-1), new Int32Array(24), 12, 384)).toBe(384);
+    const isOrdered = fc.property(signs, fc.array(signs, { minLength: 5 }), (query, others) => {
+      const nearest = new NearestSigns(query, others.length + 1);
+      nearest.scan(Int32Array.from(others.flatMap((each) => [...each])), 0, 0, others.length - 1);
+      const distances = others.map((other) => counted(query, other));
+      expect(nearest.ids().map((id) => distances[id])).toEqual(distances.toSorted((a, b) => a - b));
+    });
+    fc.assert(isOrdered, { seed: 1 });
   });
 
   test("it gives the nearest within a range, across blocks", () => {

@@ -74,6 +74,22 @@ describe("searching", () => {
     expect(await chat.search("vet")).toContain("Dr Amsel");
   });
 
+  test.each([
+    ["a name, to a question for one", "where was the trip", "The trip was to Lyon", "The trip was, Ana, fun"],
+    ["what was done over what is wished", "the trip", "I booked the trip", "I want the trip"],
+    ["the first of two who are named", "did Ana tell Ben of the trip", "a trip it is", "one trip", "Ben"],
+  ])("it prefers %s", async (_, query, wanted, other, otherSpeaker = "Ana") => {
+    const chat = newChat();
+    chat.user("a trip", "Cy", START - DAY);
+    chat.user(wanted, "Ana", START);
+    chat.user(other, otherSpeaker, START + DAY);
+    const found = await chat.search(query);
+    expect(found.split("\n").filter((line) => line.includes(wanted) || line.includes(other))).toEqual([
+      `#1.2 Ana: ${wanted}`,
+      `#1.3 ${otherSpeaker}: ${other}`,
+    ]);
+  });
+
   test("a name or a date in the query picks among equal matches", async () => {
     const chat = newChat();
     chat.user("ran five miles", "Ben", START);
@@ -162,6 +178,15 @@ describe("unasked recall", () => {
     expect(await chat.attach(question, { skip: new Set(quotes) })).toBeUndefined();
     expect(await chat.attach(question, { before: seq - 1 })).toBeUndefined();
     expect(await chat.attach(question, { session: 2 })).toBeUndefined();
+  });
+
+  test("a note that was written or changed since the last message is taken up without a search", async () => {
+    const { chat } = boilerChat();
+    const message = { ...chat.scope, session: 1, before: 1, text: "the walrus?", skip: new Set(), notesInView: "" };
+    chat.write("memory/2025-01-01.md", "- The walrus lives in the bath.");
+    await chat.memory.warm(chat.scope);
+    chat.write("memory/2025-01-01.md", "- The walrus lives in a pond now.");
+    await vi.waitFor(async () => expect((await chat.memory.attach(message))?.text).toContain("pond"), 20_000);
   });
 
   test("words that are common in the chat, or one chance word in a long message, attach nothing", async () => {

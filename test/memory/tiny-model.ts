@@ -14,6 +14,7 @@ const TOPICS = [
   "Hello you night thank great pity understand off there going up cheerio toodle pip",
   "garden river market letter window coffee",
   "train ticket budget office kitchen report",
+  "door entry code",
 ];
 const WIDTH = 96;
 

@@ -1,5 +1,6 @@
 // Finds and reads a workspace's notes. A link that leads out of the workspace is treated as a missing file.
 
+import { createHash } from "node:crypto";
 import { createReadStream, statSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
@@ -69,6 +70,12 @@ const isNote = (name: string): boolean => name.startsWith(`${NOTES_FOLDER}/`) &&
 export async function noteFiles(workspace: string): Promise<NoteFile[]> {
   const [startup, notes] = await Promise.all([filesNamed(workspace, STARTUP_FILES), filesIn(workspace, NOTES_FOLDER)]);
   return [...startup, ...notes.filter(({ name }) => isNote(name))];
+}
+
+/** Differs once any of the files has changed, come or gone. */
+export function versionOfAll(files: Pick<NoteFile, "name" | "version">[]): string {
+  const lines = files.map(({ name, version }) => `${name} ${version}`);
+  return createHash("sha256").update(lines.sort().join("\n")).digest("hex");
 }
 
 /** The earlier versions of the start-up files and the notes. */

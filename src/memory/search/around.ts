@@ -11,15 +11,7 @@ import { textOf } from "../../context/messages.js";
 import { retractedBy } from "../../context/retracted.js";
 import { resolveInside } from "../../workspace/paths.js";
 import type { Forgotten } from "../forget/forgotten.js";
-import {
-  FORGOTTEN,
-  isUntrustedEntry as isFromOutside,
-  OVERLAP_CHARS,
-  placeOf,
-  refOf,
-  saidIn,
-  split,
-} from "../text/passages.js";
+import { FORGOTTEN, isUntrustedEntry, OVERLAP_CHARS, placeOf, refOf, saidIn, split } from "../text/passages.js";
 import { type Excerpt, layOut } from "./excerpts.js";
 
 const PAGE_CHARS = 50_000;
@@ -37,8 +29,8 @@ export type RefRequest = {
   offset?: number;
   /** Bounds a message with its neighbours. A long text comes in pages of 50,000 characters. */
   maxChars: number;
-  /** Called if the answer may hold text from the web or an MCP server. */
-  onOutside?: () => void;
+  /** Called if the answer may hold untrusted text. */
+  onUntrusted?: () => void;
 };
 
 /** At most `length` characters from `offset` on, without holding the file in memory. */
@@ -103,7 +95,7 @@ export async function around(
   const hides = (entry: Entry, text: string) => forgotten.hidesStored({ chatId, stamp, session, entry }, text);
   const attached = target.kind === "user" ? attachedTo(target) : [];
   if (wanted.by === "tool" || attached.length || offset || wanted.text.length > maxChars / 2) {
-    if (isFromOutside(target)) request.onOutside?.();
+    if (isUntrustedEntry(target)) request.onUntrusted?.();
     return page(target, [wanted.text, ...attached].join("\n\n"), request, (text) => hides(target, text));
   }
   const nearestFirst = entries.toSorted((a, b) => Math.abs(a.seq - seq) - Math.abs(b.seq - seq));
@@ -121,12 +113,12 @@ export async function around(
         heading: localDay(entry.at, ownZone ?? timeZone),
         text: isHidden ? FORGOTTEN : text,
         message,
-        isOutside: isFromOutside(entry),
+        isUntrusted: isUntrustedEntry(entry),
       },
     ];
   });
   const { shown } = layOut(excerpts, maxChars);
-  if (shown.some(({ isOutside }) => isOutside)) request.onOutside?.();
+  if (shown.some(({ isUntrusted }) => isUntrusted)) request.onUntrusted?.();
   return layOut(
     shown.sort((a, b) => (a.message?.seq ?? 0) - (b.message?.seq ?? 0)),
     maxChars,

@@ -1,10 +1,11 @@
 // What a chat or its notes are usually about. A match by meaning counts by how far it stands out from that.
 import { sum } from "../../../common/compute.js";
-import { along, dot, meanOf, minus, unit, type Vector } from "./vectors.js";
+import { along, dot, meanOf, minus, NearestSigns, signsOf, unit, type Vector } from "./vectors.js";
 
 /** A small sample is filled up with this many imagined passages, which are unrelated to everything. */
 const IMAGINED = { passages: 10, deviation: 0.1 };
-const NEAREST = 3;
+/** How many of the sample count as near, and among how many, picked by their signs, they are looked for. */
+const NEAREST = { counted: 3, compared: 10 };
 /** The sample may hold the passage itself. */
 const ITSELF = 0.999;
 
@@ -25,6 +26,7 @@ export class Background {
   readonly #mean: Float32Array;
   readonly #centred: Float32Array[];
   readonly #directions: Float32Array[];
+  #signs: Int32Array | undefined;
 
   constructor(sample: Vector[]) {
     const units = sample.map(unit);
@@ -51,13 +53,11 @@ export class Background {
   /** From 0 to 1: how near a passage is to its nearest others. One with many like it is near to many queries by chance. */
   crowding(vector: Vector): number {
     const direction = unit(minus(unit(vector), this.#mean));
-    const nearest = Array<number>(NEAREST).fill(0);
-    for (const other of this.#directions) {
-      const cosine = dot(direction, other);
-      if (cosine <= (nearest[0] as number) || cosine > ITSELF) continue;
-      nearest[0] = cosine;
-      nearest.sort((a, b) => a - b);
-    }
-    return sum(nearest, (cosine) => cosine) / NEAREST;
+    this.#signs ??= Int32Array.from(this.#directions.flatMap((each) => [...signsOf(each)]));
+    const nearest = new NearestSigns(signsOf(direction), NEAREST.compared);
+    nearest.scan(this.#signs, 0, 0, this.#directions.length - 1);
+    const cosines = nearest.ids().map((at) => dot(direction, this.#directions[at] as Float32Array));
+    const highest = cosines.filter((cosine) => cosine > 0 && cosine <= ITSELF).sort((a, b) => b - a);
+    return sum(highest.slice(0, NEAREST.counted), (cosine) => cosine) / NEAREST.counted;
   }
 }

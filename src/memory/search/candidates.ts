@@ -1,9 +1,9 @@
 // The first stage of a search: an index names some hundred passages by words, days and meaning, to be ranked exactly.
 import type { Likeness, Measure } from "./background.js";
-import { dayTerm, type IdRange, type IndexFile } from "./index-file.js";
+import { dayTerm, type IdRange, type Indexed, type IndexFile } from "./index-file.js";
 import type { Query } from "./query.js";
-import { type Candidate, wordScores } from "./rank.js";
 import { along } from "./vectors.js";
+import { EXCHANGE, wordScores } from "./word-scores.js";
 
 /** The numbers bound the work, whatever the size of the chat. */
 export type Plan = {
@@ -19,6 +19,39 @@ export type Plan = {
   measure: Measure;
 };
 export type Meaning = { vector: Float32Array; likeness: Likeness };
+
+export type Candidate = {
+  passage: Indexed;
+  /** 1 if it is full of every word of the query. */
+  words: number;
+  /** In standard deviations above the background. 0 without a vector. */
+  meaning: number;
+  cosine: number;
+  isByNamed: boolean;
+  when: "within" | "after" | undefined;
+};
+
+/** The position of the passage that is `distance` from the one at `at` in its conversation, if it is in the list. */
+export function neighbour(passages: Indexed[], at: number, distance: number): number | undefined {
+  const [from, to] = [passages[at], passages[at + distance]];
+  return from && to?.id === from.id + distance && to.thread === from.thread ? at + distance : undefined;
+}
+
+/** Among equals, the newer comes first. */
+export const bestFirst = <Each extends { passage: Indexed }>(
+  all: Each[],
+  score: (each: Each, at: number) => number,
+): Each[] =>
+  all
+    .map((each, at) => ({ each, score: score(each, at) }))
+    .sort(
+      (a, b) => b.score - a.score || b.each.passage.day - a.each.passage.day || b.each.passage.id - a.each.passage.id,
+    )
+    .map(({ each }) => each);
+
+/** What it takes to show a passage beyond its text: its ref, its speaker or its date. */
+const LINE_CHARS = 15;
+export const charsToShow = ({ text }: Indexed): number => text.length + LINE_CHARS;
 
 function idsByWords(index: IndexFile, { clauses, days, frequency }: Query, plan: Plan): number[][] {
   const { range } = plan;
@@ -53,13 +86,13 @@ export function candidatesFor(index: IndexFile, query: Query, meaning: Meaning |
     if (ids.size >= plan.passages) break;
   }
   const passages = index.passages(ids);
-  const byWords = wordScores(passages, query, index.totals());
+  const byWords = wordScores(passages, query, index.totals(), EXCHANGE);
   return passages.map((passage, at) => ({
     passage,
     words: byWords[at] ?? 0,
     meaning: (passage.vector && likeness?.of(passage.vector)) ?? 0,
     cosine: passage.vector && meaning ? along(meaning.vector, passage.vector) : 0,
-    isByNamed: passage.kind === "user" && query.speakers.has(passage.source),
+    isByNamed: passage.kind === "user" && query.speakers.includes(passage.source),
     when: query.days.get(passage.day),
   }));
 }

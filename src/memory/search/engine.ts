@@ -4,24 +4,25 @@ import { isInstalled } from "../embedding/model.js";
 import type { EntryPosition } from "../text/passages.js";
 import { words } from "../text/words.js";
 import { Backfill } from "./backfill.js";
-import { candidatesFor, type Plan } from "./candidates.js";
+import { bestFirst, candidatesFor, type Plan } from "./candidates.js";
 import { addBatch, type Batch, indexedUpTo, lostEntries, messagesBefore, sessionOf } from "./chat-index.js";
 import { ALL_IDS, dayTerm, type Indexed, type Passage } from "./index-file.js";
-import { indexNotes, retirementOf } from "./notes-index.js";
+import { indexedVersion, indexNotes, retirementOf } from "./notes-index.js";
 import { type OpenIndex, OpenIndexes } from "./open-indexes.js";
 import { gist, type Query, queryOf } from "./query.js";
-import { bestFirst, REACH, rankAsked } from "./rank.js";
+import { rankAsked } from "./rank.js";
 import { isPleasantry, mayBeSmallTalk, PLEASANTRIES } from "./small-talk.js";
-import { messagesToBringUp, notesToBringUp, type Pool } from "./unasked.js";
+import { LASTING_FACTS, messagesToBringUp, notesToBringUp, type Pool } from "./unasked.js";
 import { type Known, successorOf, updatesOf } from "./updates.js";
-import { unit } from "./vectors.js";
+import { meanOf, unit } from "./vectors.js";
+import { EXCHANGE } from "./word-scores.js";
 
-export const PLANS = {
+const PLANS = {
   asked: {
     byWords: 150,
     byMeaning: 200,
     postings: 6000,
-    reach: REACH,
+    reach: EXCHANGE.reach,
     passages: 800,
     range: ALL_IDS,
     measure: "angle",
@@ -39,7 +40,7 @@ export const PLANS = {
     byWords: 20,
     byMeaning: 60,
     postings: 3000,
-    reach: REACH,
+    reach: EXCHANGE.reach,
     passages: 300,
     range: ALL_IDS,
     measure: "distance",
@@ -65,9 +66,9 @@ const MAX_NOTES_OF_A_DAY = 500;
 export type Paths = { notes: string; chat?: string };
 export type Found = Omit<Passage, "id" | "thread"> & { session: number };
 export type Hit = { found: Found; updates: Found[] };
-/** `room` is how many characters the messages may take. */
-type BroughtUp = { notes: Hit[]; messages: Hit[]; room: number };
-type Model = { embed: Embed; backfill: Backfill; pleasantries?: Float32Array[] };
+/** `room` is how many characters the messages may take, and `notesVersion` says which notes were searched. */
+type BroughtUp = { notes: Hit[]; messages: Hit[]; room: number; notesVersion: string };
+type Model = { embed: Embed; backfill: Backfill; pleasantries?: Float32Array[]; lastingFact?: Float32Array };
 
 class ModelError extends Error {}
 
@@ -119,13 +120,20 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
 
   const vectorOf = (text: string) => withModel(async ({ embed }) => unit(await embed(text)));
 
+  const vectorsOf = async ({ embed }: Model, texts: string[]) => (await Promise.all(texts.map(embed))).map(unit);
+
+  async function lastingFactOf(loaded: Model): Promise<Float32Array> {
+    loaded.lastingFact ??= meanOf(await vectorsOf(loaded, LASTING_FACTS));
+    return loaded.lastingFact;
+  }
+
   /** Unset for small talk, which is near to all other small talk. */
   async function topicOf(loaded: Model, text: string): Promise<Float32Array | undefined> {
     const chance = mayBeSmallTalk(text);
     if (chance === "surely") return undefined;
     const vector = unit(await loaded.embed(text));
     if (chance === "no") return vector;
-    loaded.pleasantries ??= (await Promise.all(PLEASANTRIES.map(loaded.embed))).map(unit);
+    loaded.pleasantries ??= await vectorsOf(loaded, PLEASANTRIES);
     return isPleasantry(vector, loaded.pleasantries) ? undefined : vector;
   }
 
@@ -154,15 +162,20 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
       withBoth(paths, async (notes, chat) => {
         const ofNotes = queryOf(notes.file, asked, { typos: true });
         const ofChat = chat && queryOf(chat.file, asked, { typos: true });
-        const { subject } = ofChat ?? ofNotes;
-        const vector = words(subject).length > 0 ? await vectorOf(subject) : undefined;
+        const [main, query] = [chat ?? notes, ofChat ?? ofNotes];
+        const vector = words(query.subject).length > 0 ? await vectorOf(query.subject) : undefined;
         const messages = chat && ofChat ? poolOf(chat, ofChat, vector, PLANS.asked).candidates : [];
         const candidates = [
           ...messages.filter(({ passage: { id, seq } }) => seq !== leftOut?.seq || sessionOf(id) !== leftOut.session),
           ...poolOf(notes, ofNotes, vector, PLANS.askedNotes).candidates,
         ];
         let notesLeft = ASKED.notes;
-        const ranked = rankAsked(candidates, asked, (chat ?? notes).background())
+        const ranked = rankAsked(candidates, {
+          text: asked,
+          query,
+          totals: main.file.totals(),
+          background: main.background(),
+        })
           .filter(({ passage }) => passage.kind !== "note" || notesLeft-- > 0)
           .slice(0, ASKED.hits);
         const known = knownFrom(notes, ranked.slice(0, UPDATE_CANDIDATES * 2));
@@ -176,6 +189,7 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
     /** What a new message brings up from the notes, and from its session's entries before `before`. */
     async bringUp(paths: Paths, message: string, before: EntryPosition): Promise<BroughtUp> {
       const vector = await withModel((model) => topicOf(model, gist(message)));
+      const lastingFact = vector && (await withModel(lastingFactOf));
       return withBoth(paths, (notes, chat) => {
         const pool = (index: OpenIndex, plan: Plan) =>
           poolOf(index, queryOf(index.file, message, { typos: false }), vector, plan);
@@ -184,7 +198,7 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
         ofNotes.candidates = ofNotes.candidates.filter(({ passage }) => !passage.isUntrusted);
         const ofChat = chat && pool(chat, { ...PLANS.unasked, range: messagesBefore(chat.file, before) });
         const { passages, room } = ofChat ? messagesToBringUp(ofChat) : { passages: [], room: 0 };
-        const current = notesToBringUp(ofNotes, notes.crowding).flatMap(
+        const current = notesToBringUp(ofNotes, notes.traits(lastingFact)).flatMap(
           (note) => successorOf(note, knownFrom(notes, [])) ?? [],
         );
         const nearest = [ofNotes, ofChat].flatMap((each) =>
@@ -192,7 +206,12 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
         );
         const known = knownFrom(notes, nearest);
         const withUpdates = (passage: Indexed): Hit => hitOf(passage, updatesOf(passage, known));
-        return { notes: current.map(withUpdates), messages: passages.map(withUpdates), room };
+        return {
+          notes: current.map(withUpdates),
+          messages: passages.map(withUpdates),
+          room,
+          notesVersion: indexedVersion(notes.file),
+        };
       });
     },
   };

@@ -13,7 +13,7 @@ export type Excerpt = {
   heading: string;
   text: string;
   message?: Place & { start: number; speaker: string; isResult: boolean };
-  isOutside?: boolean;
+  isUntrusted?: boolean;
 };
 
 export const dayName = (day: number): string => new Date(day * DAY_MS).toISOString().slice(0, 10);

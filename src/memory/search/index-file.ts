@@ -5,7 +5,7 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { quantized } from "../embedding/weights.js";
 import { words } from "../text/words.js";
 import { DamagedIndexError } from "./location.js";
-import { differingBits, signsOf, type Vector } from "./vectors.js";
+import { NearestSigns, signsOf, type Vector } from "./vectors.js";
 
 /** Long enough for another process to finish erasing a large index. */
 const BUSY_MS = 60_000;
@@ -35,7 +35,8 @@ const SCHEMA = `
   CREATE INDEX notes ON passages (source) WHERE kind = 'note';
   CREATE TABLE speakers (stem TEXT, name TEXT, PRIMARY KEY (stem, name)) WITHOUT ROWID;
   CREATE VIRTUAL TABLE postings USING fts5 (terms, content = passages, content_rowid = id, tokenize = ascii);
-  CREATE VIRTUAL TABLE vocabulary USING fts5vocab (postings, row);
+  -- FTS5 can count a term's passages too, but only by reading all of them.
+  CREATE TABLE vocabulary (term TEXT PRIMARY KEY, passages INTEGER) WITHOUT ROWID;
   CREATE TABLE totals (passages INTEGER, words INTEGER, vectors INTEGER, removed INTEGER);
   INSERT INTO totals VALUES (0, 0, 0, 0);
   CREATE TABLE unembedded (id INTEGER PRIMARY KEY);
@@ -79,7 +80,9 @@ export class IndexFile {
   readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
   readonly #inode: number;
-  #notes = { version: "", byId: new Map<number, Indexed>() };
+  /** By how much the open transaction changes each term's count. */
+  readonly #counted = new Map<string, number>();
+  #notes = { removed: 0, byId: new Map<number, Indexed>() };
 
   constructor(readonly path: string) {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -117,9 +120,11 @@ export class IndexFile {
     this.#database.exec("BEGIN IMMEDIATE");
     try {
       const result = work();
+      this.#storeCounts();
       this.#database.exec("COMMIT");
       return result;
     } finally {
+      this.#counted.clear();
       if (this.#database.isTransaction) this.#database.exec("ROLLBACK");
     }
   }
@@ -148,6 +153,7 @@ export class IndexFile {
     const row = [id, thread, kind, source, seq, start, at, day, Number(isUntrusted), text, terms, found.length];
     this.#run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ...row);
     this.#run("INSERT INTO postings (rowid, terms) VALUES (?, ?)", id, terms);
+    this.#count(terms, 1);
     this.#run("UPDATE totals SET passages = passages + 1, words = words + ?", found.length);
     if (kind !== "tool") this.#run("INSERT INTO unembedded VALUES (?)", id);
     const [name] = kind === "user" ? words(source) : [];
@@ -156,14 +162,28 @@ export class IndexFile {
 
   /** Traces stay in the file until `erase`. */
   remove(id: number): void {
-    const [length] = this.#values<number>("SELECT length FROM passages WHERE id = ?", id);
-    if (length === undefined) return;
+    const [held] = this.#rows<[string, number]>("SELECT terms, length FROM passages WHERE id = ?", id);
+    if (!held) return;
+    const [terms, length] = held;
+    this.#count(terms, -1);
     const [vector] = this.#values<Uint8Array>("DELETE FROM vectors WHERE id = ? RETURNING vector", id);
     if (vector) this.#setSigns([[id, new Int8Array(vector.length)]]);
     this.#run("DELETE FROM postings WHERE rowid = ?", id);
     for (const table of ["passages", "unembedded"]) this.#run(`DELETE FROM ${table} WHERE id = ?`, id);
     const counts = "passages = passages - 1, words = words - ?, vectors = vectors - ?, removed = removed + 1";
     this.#run(`UPDATE totals SET ${counts}`, length, vector ? 1 : 0);
+  }
+
+  #count(terms: string, change: number): void {
+    for (const term of new Set(terms.split(" "))) this.#counted.set(term, (this.#counted.get(term) ?? 0) + change);
+  }
+
+  #storeCounts(): void {
+    const sql = "INSERT INTO vocabulary VALUES (?1, ?2) ON CONFLICT DO UPDATE SET passages = passages + ?2";
+    for (const [term, change] of this.#counted) {
+      this.#run(sql, term, change);
+      if (change <= 0) this.#run("DELETE FROM vocabulary WHERE term = ? AND passages = 0", term);
+    }
   }
 
   /** Rewrites the file if passages were removed. Their bytes would stay in free pages, FTS5's segments and the log. */
@@ -192,17 +212,17 @@ export class IndexFile {
     return this.#values<number>(sql, from, to, seq)[0];
   }
 
-  /** The users whose name starts with one of these words. */
+  /** The users whose name starts with one of these words, in their order. */
   speakersCalled(stems: string[]): string[] {
     return this.#values(
-      "SELECT name FROM speakers WHERE stem IN (SELECT value FROM json_each(?))",
+      "SELECT name FROM json_each(?) CROSS JOIN speakers ON stem = value ORDER BY key",
       JSON.stringify(stems),
     );
   }
 
   /** How many passages hold each term. Terms that none holds are left out. */
   frequencies(terms: string[]): Map<string, number> {
-    const sql = "SELECT term, doc FROM json_each(?) CROSS JOIN vocabulary ON term = value";
+    const sql = "SELECT term, passages FROM json_each(?) CROSS JOIN vocabulary ON term = value";
     return new Map(this.#rows<[string, number]>(sql, JSON.stringify(terms)));
   }
 
@@ -226,34 +246,32 @@ export class IndexFile {
   /** The passages whose signs differ least from those of `direction`. Some of the ids may be unused. */
   nearest(direction: Float32Array, { from, to }: IdRange, limit: number): number[] {
     const signs = signsOf(direction);
-    const byDistance = Array.from({ length: signs.length * 32 + 1 }, (): number[] => []);
-    let [farthest, kept] = [byDistance.length - 1, 0];
+    const nearest = new NearestSigns(signs, limit);
     const blocks = this.#statement("SELECT block, bits FROM signs WHERE block BETWEEN ? AND ? ORDER BY block DESC");
     for (const [block, blob] of blocks.iterate(Math.floor(from / BLOCK), Math.floor(to / BLOCK))) {
-      const [first, bits] = [block * BLOCK, asSigns(blob)];
-      const lowest = Math.max(0, from - first) | 0;
-      for (let slot = Math.min(bits.length / signs.length - 1, to - first) | 0; slot >= lowest; slot--) {
-        const distance = differingBits(signs, bits, slot * signs.length, farthest);
-        if (distance > farthest || (distance === farthest && kept >= limit)) continue;
-        byDistance[distance]?.push(first + slot);
-        kept++;
-        while (kept - (byDistance[farthest]?.length ?? 0) >= limit) kept -= byDistance[farthest--]?.length ?? 0;
-      }
+      const [base, bits] = [block * BLOCK, asSigns(blob)];
+      nearest.scan(bits, base, Math.max(0, from - base) | 0, Math.min(bits.length / signs.length - 1, to - base) | 0);
     }
-    return ([] as number[]).concat(...byDistance).slice(0, limit);
+    return nearest.ids();
   }
 
   /** In the order of their ids. Notes are remembered, since every message is compared with most of them. */
   passages(ids: Iterable<number>): Indexed[] {
     const { vectors, removed } = this.totals();
-    const version = `${vectors} ${removed}`;
-    if (version !== this.#notes.version || this.#notes.byId.size > MAX_REMEMBERED_NOTES)
-      this.#notes = { version, byId: new Map() };
+    if (removed !== this.#notes.removed || this.#notes.byId.size > MAX_REMEMBERED_NOTES)
+      this.#notes = { removed, byId: new Map() };
     const { byId } = this.#notes;
-    const remembered = [...ids].flatMap((id) => byId.get(id) ?? []);
-    const read = this.#read([...ids].filter((id) => !byId.has(id)));
-    for (const passage of read) if (passage.kind === "note") byId.set(passage.id, passage);
-    return [...remembered, ...read].sort((a, b) => a.id - b.id);
+    const [found, unknown]: [Indexed[], number[]] = [[], []];
+    for (const id of ids) {
+      const note = byId.get(id);
+      if (note && (note.vector || vectors === 0)) found.push(note);
+      else unknown.push(id);
+    }
+    for (const passage of this.#read(unknown)) {
+      if (passage.kind === "note") byId.set(passage.id, passage);
+      found.push(passage);
+    }
+    return found.sort((a, b) => a.id - b.id);
   }
 
   #read(ids: number[]): Indexed[] {

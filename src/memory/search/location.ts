@@ -1,10 +1,11 @@
 // Where the indexes lie. They are a cache: any of these files may be deleted at any time.
+import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { namesIn } from "../../../common/files.js";
+import { namesIn, writeDurably } from "../../../common/files.js";
 
 /** Raise it with any change to the tables, the terms or the embedding model. Older files are then deleted. */
-const FORMAT = 1;
+export const FORMAT = 2;
 
 /** The search process deletes such a file, so the same call can be made again. */
 export class DamagedIndexError extends Error {
@@ -40,10 +41,30 @@ export async function removeNotesIndex(workspace: string): Promise<void> {
   for (const path of withJournals(notesIndexPath(workspace))) await rm(path, { force: true });
 }
 
+export async function removeOtherFormats(workspace: string): Promise<void> {
+  for (const { path, format } of await filesIn(workspace))
+    if (format !== undefined && Number(format) !== FORMAT) await rm(path, { force: true });
+}
+
 /** Deletes a chat's indexes but for `kept`, and all of another format. */
 export async function removeChatIndexes(workspace: string, chatId: string, kept?: string): Promise<void> {
-  for (const file of await filesIn(workspace)) {
-    const isVoid = file.chatId === chatId || (file.format !== undefined && Number(file.format) !== FORMAT);
-    if (isVoid && !(kept && withJournals(kept).includes(file.path))) await rm(file.path, { force: true });
-  }
+  await removeOtherFormats(workspace);
+  for (const file of await filesIn(workspace))
+    if (file.chatId === chatId && !(kept && withJournals(kept).includes(file.path)))
+      await rm(file.path, { force: true });
+}
+
+const ERASING = ".erasing";
+
+/** One file for each erasure that has begun and not ended. */
+export const erasureMarks = async (workspace: string): Promise<string[]> =>
+  (await filesIn(workspace)).flatMap(({ path }) => (path.endsWith(ERASING) ? path : []));
+
+/** Runs an erasure under a mark, which a crash leaves behind. It also ends the erasures that began before it. */
+export async function whileMarked(workspace: string, erase: () => Promise<unknown>): Promise<void> {
+  // A full disk must not prevent the erasure.
+  await writeDurably(join(indexFolder(workspace), randomUUID() + ERASING), "").catch(() => {});
+  const marks = await erasureMarks(workspace);
+  await erase();
+  for (const path of marks) await rm(path, { force: true });
 }

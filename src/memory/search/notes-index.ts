@@ -5,12 +5,13 @@ import { DAY_MS } from "../../../common/dates.js";
 import { ifMissing } from "../../../common/files.js";
 import { oneLine } from "../../../common/text.js";
 import { isInProfile, parseNotes, splitMark } from "../notes/note.js";
-import { type NoteFile, noteFiles, readNoteFile } from "../notes/note-files.js";
+import { type NoteFile, noteFiles, readNoteFile, versionOfAll } from "../notes/note-files.js";
 import { isUnverified, unverified } from "../notes/trust.js";
 import { split } from "../text/passages.js";
 import { ALL_IDS, type IndexFile, type Passage } from "./index-file.js";
 
 const VERSIONS = "versions";
+const VERSION_OF_ALL = "versionOfAll";
 /** Many files are indexed in several transactions, since other processes wait for each. */
 const NOTES_AT_ONCE = 500;
 
@@ -56,14 +57,17 @@ function setNotes(index: IndexFile, file: string, notes: IndexedNote[]): void {
     if (!held.has(name)) index.add({ ...place, ...note, id: ++id, thread: id, isUntrusted: isUnverified(note.text) });
 }
 
+/** What `versionOfAll` gives for the files as they were indexed. */
+export const indexedVersion = (index: IndexFile): string => index.state(VERSION_OF_ALL) ?? versionOfAll([]);
+
 /** A line that has left the files leaves no trace in the index. */
 export async function indexNotes(index: IndexFile, workspace: string): Promise<void> {
   const listed = await noteFiles(workspace);
+  if (indexedVersion(index) === versionOfAll(listed)) return index.erase();
   const known = index.state<Versions>(VERSIONS) ?? {};
   const names = new Set(listed.map(({ name }) => name));
   const gone = Object.keys(known).filter((name) => !names.has(name));
   const changed = listed.filter(({ name, version }) => known[name] !== version);
-  if (gone.length + changed.length === 0) return index.erase();
 
   let read: { name: string; version?: string; notes: IndexedNote[] }[] = gone.map((name) => ({
     name,
@@ -73,7 +77,11 @@ export async function indexNotes(index: IndexFile, workspace: string): Promise<v
     index.transaction(() => {
       for (const { name, notes } of read) setNotes(index, name, notes);
       const versions = Object.fromEntries(read.map(({ name, version }) => [name, version]));
-      index.setState(VERSIONS, { ...index.state<Versions>(VERSIONS), ...versions });
+      const held = Object.entries({ ...index.state<Versions>(VERSIONS), ...versions }).flatMap(([name, version]) =>
+        version ? { name, version } : [],
+      );
+      index.setState(VERSIONS, Object.fromEntries(held.map(({ name, version }) => [name, version])));
+      index.setState(VERSION_OF_ALL, versionOfAll(held));
     });
     read = [];
   }

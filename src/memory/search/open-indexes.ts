@@ -1,10 +1,11 @@
 // The index files that the search process has open, and what it remembers about each.
 import { rmSync } from "node:fs";
 import { LRUCache } from "lru-cache";
-import { MINUTE_MS } from "../../../common/dates.js";
-import { Background } from "./background.js";
+import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
+import { Background, type Likeness } from "./background.js";
 import { type Indexed, IndexFile } from "./index-file.js";
 import { DamagedIndexError, withJournals } from "./location.js";
+import type { NoteTraits } from "./unasked.js";
 
 /** Each takes up to 3 MB. */
 const MAX_OPEN = 8;
@@ -20,7 +21,7 @@ const DAMAGED = [11, 26];
 export class OpenIndex {
   users = 0;
   #sampled: { background: Background; vectors: number; removed: number } | undefined;
-  readonly #crowding = new Map<number, number>();
+  readonly #traits = new Map<number, NoteTraits>();
 
   constructor(readonly file: IndexFile) {}
 
@@ -28,30 +29,46 @@ export class OpenIndex {
     const { vectors, removed } = this.file.totals();
     if (this.#sampled?.removed !== removed || vectors > this.#sampled.vectors * RESAMPLE_GROWTH) {
       this.#sampled = { background: new Background(this.file.sampleOfVectors(SAMPLE_SIZE)), vectors, removed };
-      this.#crowding.clear();
+      this.#traits.clear();
     }
     return this.#sampled.background;
   }
 
-  readonly crowding = ({ id, vector }: Indexed): number => {
-    if (!vector || !this.#sampled) return 0;
-    if (this.#crowding.size > MAX_REMEMBERED_NOTES) this.#crowding.clear();
-    const crowding = this.#crowding.get(id) ?? this.#sampled.background.crowding(vector);
-    this.#crowding.set(id, crowding);
-    return crowding;
-  };
+  /** `lastingFact` is the vector of a typical one. It must be the same in every call. */
+  traits(lastingFact: Float32Array | undefined): (note: Indexed) => NoteTraits {
+    const background = lastingFact && this.background();
+    let likeness: Likeness | undefined;
+    if (this.#traits.size > MAX_REMEMBERED_NOTES) this.#traits.clear();
+    return ({ id, vector }) => {
+      if (!vector || !background) return { lasting: 0, crowding: 0 };
+      let traits = this.#traits.get(id);
+      if (!traits) {
+        likeness ??= background.likenessTo(lastingFact, "angle");
+        traits = { lasting: likeness.of(vector), crowding: background.crowding(vector) };
+        this.#traits.set(id, traits);
+      }
+      return traits;
+    };
+  }
 }
 
 export class OpenIndexes {
   #collection: NodeJS.Timeout | undefined;
-  /** An idle one is closed soon, since an open file keeps its room on disk even after it is deleted. */
+  /** One stays open through the pauses of a conversation, since what it remembers takes a while to work out. */
   readonly #open = new LRUCache<string, OpenIndex>({
     max: MAX_OPEN,
-    ttl: MINUTE_MS,
+    ttl: HOUR_MS,
     ttlAutopurge: true,
     updateAgeOnGet: true,
     dispose: (index) => this.#release(index),
   });
+
+  constructor() {
+    // An open file keeps its room on disk even after it is deleted.
+    setInterval(() => {
+      for (const [path, { file }] of [...this.#open]) if (!file.exists) this.#open.delete(path);
+    }, MINUTE_MS).unref();
+  }
 
   /** Makes the file if there is none. A damaged one is deleted, so that the next call starts afresh. */
   async use<Result>(path: string, work: (index: OpenIndex) => Result | Promise<Result>): Promise<Result> {

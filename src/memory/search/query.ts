@@ -17,7 +17,7 @@ const IS_SPELLED = /^[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Arabic}\p{sc=
 export type Clause = { weight: number; terms: [term: string, share: number][] };
 
 export type Query = {
-  /** The text without its date and the speakers' names. They say where to look, and would blur what to look for. */
+  /** The text without its date, and with "I" for a speaker's name, which is how that person would have put it. */
   subject: string;
   asks: boolean;
   /** Without those that name a speaker. */
@@ -26,7 +26,8 @@ export type Query = {
   clauses: Clause[];
   /** How many passages hold a term of the query, or lie on one of its days. */
   frequency: (term: string) => number;
-  speakers: Set<string>;
+  /** Those that it names, in that order. */
+  speakers: string[];
   days: Map<number, "within" | "after">;
 };
 
@@ -88,12 +89,14 @@ export function queryOf(index: IndexFile, whole: string, { typos }: { typos: boo
   count([...clauses.flatMap(({ terms }) => terms.map(([term]) => term)), ...[...days.keys()].map(dayTerm)]);
   const postings = ({ terms }: Clause): number => sum(terms, ([term]) => frequency(term));
   return {
-    subject: undated.replace(/\p{L}+(?:['’]s)?/gu, (token) => (names.has(words(token)[0]?.stem ?? "") ? "" : token)),
+    subject: undated.replace(/\p{L}+(['’]s)?/gu, (token, owns) =>
+      names.has(words(token)[0]?.stem ?? "") ? (owns ? "my" : "I") : token,
+    ),
     asks: ASKING.test(text),
     words: rarest.filter(({ stem }) => !names.has(stem)),
     clauses: clauses.sort((a, b) => postings(a) - postings(b)),
     frequency,
-    speakers: new Set(speakers),
+    speakers,
     days,
   };
 }

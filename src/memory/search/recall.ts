@@ -12,6 +12,7 @@ import { retractedBy } from "../../context/retracted.js";
 import type { ModelInstaller } from "../embedding/installer.js";
 import type { Forgotten } from "../forget/forgotten.js";
 import { noteKey } from "../notes/note.js";
+import { noteFiles, versionOfAll } from "../notes/note-files.js";
 import type { EntryPosition } from "../text/passages.js";
 import type { Found, Hit, Paths } from "./engine.js";
 import type { EngineProcess } from "./engine-process.js";
@@ -24,6 +25,8 @@ import {
   notesIndexPath,
   removeChatIndexes,
   removeNotesIndex,
+  removeOtherFormats,
+  whileMarked,
 } from "./location.js";
 
 const SEARCH_PATIENCE_MS = 30_000;
@@ -35,7 +38,7 @@ const REPLY_PATIENCE_MS = 1500;
 const MAX_ATTACHING = 16;
 /** Time for the request to the model to leave, before indexing takes a core. */
 const AFTER_REPLY_MS = 30;
-const MAX_NOTES_CHARS = 4000;
+const MAX_NOTES_CHARS = 3400;
 const NOTHING = "Nothing found. Try other words.";
 const UNFINISHED = {
   words: "\n(The index is still being built, so not everything was searched.)",
@@ -55,8 +58,8 @@ export type Search = Scope & {
   maxChars: number;
   /** The newest message is the one being answered, and so is left out. */
   inTurn?: boolean;
-  /** Called if the answer may hold text from the web or an MCP server. */
-  onOutside?: () => void;
+  /** Called if the answer may hold untrusted text. */
+  onUntrusted?: () => void;
 };
 
 export type NewMessage = Scope & {
@@ -86,9 +89,9 @@ function placeOf(note: Found, withFile: boolean): string {
 
 function excerptOf(found: Found, { withFile }: { withFile: boolean }): Excerpt {
   const { kind, source, session, seq, start, day, text, isUntrusted } = found;
-  if (kind === "note") return { heading: placeOf(found, withFile), text, isOutside: isUntrusted };
+  if (kind === "note") return { heading: placeOf(found, withFile), text, isUntrusted };
   const message = { session, seq, start, speaker: source, isResult: kind === "tool" };
-  return { heading: dayName(day), text, message, isOutside: isUntrusted };
+  return { heading: dayName(day), text, message, isUntrusted };
 }
 
 /** Each statement follows what changed it, so that it is never the one that is left when the room runs out. */
@@ -141,7 +144,7 @@ export class Recall {
   }
 
   async #search(search: Search, forgotten: Forgotten, patienceMs: number): Promise<string> {
-    const { chatId, query, maxChars, inTurn, onOutside } = search;
+    const { chatId, query, maxChars, inTurn, onUntrusted } = search;
     let unfinished = UNFINISHED.words;
     const building = this.build(search, () => {
       unfinished = UNFINISHED.meaning;
@@ -163,7 +166,7 @@ export class Recall {
       excerptOf(found, { withFile: true }),
     );
     const { text, shown } = layOut(excerpts, maxChars - caveat.length);
-    if (shown.some(({ isOutside }) => isOutside)) onOutside?.();
+    if (shown.some(({ isUntrusted }) => isUntrusted)) onUntrusted?.();
     return clip((text || NOTHING) + caveat, maxChars);
   }
 
@@ -184,12 +187,15 @@ export class Recall {
         this.#warn(error);
         return remove();
       });
-    await Promise.all([
-      orRemove(this.#indexer.notes(workspace), () => removeNotesIndex(workspace)),
-      ...chats.map((chatId) =>
-        orRemove(this.#indexer.chat({ chatId, workspace }), () => removeChatIndexes(workspace, chatId)),
-      ),
-    ]);
+    await whileMarked(workspace, () =>
+      Promise.all([
+        removeOtherFormats(workspace),
+        orRemove(this.#indexer.notes(workspace), () => removeNotesIndex(workspace)),
+        ...chats.map((chatId) =>
+          orRemove(this.#indexer.chat({ chatId, workspace }), () => removeChatIndexes(workspace, chatId)),
+        ),
+      ]),
+    );
   }
 
   async attach(message: NewMessage): Promise<Attachment | undefined> {
@@ -213,10 +219,16 @@ export class Recall {
     };
     // Only the compacted part is searched, so newer messages can be indexed once the reply is on its way.
     const isIndexed = this.#indexed.get(chatId) === compactedPart;
-    const patience = INDEX_PATIENCE_MS - (isIndexed ? 0 : this.#indexer.busyMs(chatId));
-    const indexing = Promise.all([this.#indexer.notes(workspace), isIndexed || indexChat()]).catch(this.#warn);
-    if (patience > 0) await within(patience, indexing);
-    const { notes, messages, room } = await this.#engine.call("bringUp", paths, text, { session, seq: before });
+    const indexing = isIndexed ? Promise.resolve() : indexChat().catch(this.#warn);
+    if (!isIndexed) await within(Math.max(0, INDEX_PATIENCE_MS - this.#indexer.busyMs(chatId)), indexing);
+    const bringUp = () => this.#engine.call("bringUp", paths, text, { session, seq: before });
+    // The notes have seldom changed, so their many files are looked at while the search process already searches.
+    let [broughtUp, files] = await Promise.all([bringUp(), noteFiles(workspace)]);
+    if (broughtUp.notesVersion !== versionOfAll(files)) {
+      await within(INDEX_PATIENCE_MS, this.#indexer.notes(workspace).catch(this.#warn));
+      broughtUp = await bringUp();
+    }
+    const { notes, messages, room } = broughtUp;
     indexing
       .then(() => sleep(AFTER_REPLY_MS, undefined, { ref: false }))
       .then(indexChat)
@@ -244,7 +256,7 @@ export class Recall {
     return {
       text: parts.flatMap((part) => part.text || []).join("\n"),
       quotes: [...new Set(shown.flatMap(({ message }) => message?.seq ?? []))].sort((a, b) => a - b),
-      untrusted: shown.some(({ isOutside }) => isOutside) || undefined,
+      untrusted: shown.some(({ isUntrusted }) => isUntrusted) || undefined,
     };
   }
 

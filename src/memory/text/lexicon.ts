@@ -70,10 +70,6 @@ export const CHATTER = `
 
   见 回头 知道 真的 真 太 今天 明天 现在 最近 怎么样 继续 请 等 稍等 非常 吃饭 记住 用户`;
 
-/** A question or a request to be told, with or without its question mark. */
-export const ASKING =
-  /[?？¿؟]|^\W*(?:what|when|where|who|which|why|how)\b|\b(?:tell me|remind me|remember|apa|siapa|kapan|berapa|mana|ceritakan)\b|언제|어디|누구|얼마|뭐였|알려|말해|기억|教えて|だっけ|いつ|どこ|什么|哪|谁|多少|告诉/i;
-
 /** English forms that a stemmer cannot join, each as `base/form/form`. */
 export const BASE_FORMS = new Map(
   list(`
