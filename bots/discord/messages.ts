@@ -23,7 +23,7 @@ export function messageEvent(message: APIMessage, chat: PlatformChat, self: Self
     address: chat.kind === "group" ? { ...chat.address, replyTo: message.id } : chat.address,
     at,
     text: forwarded ? wholeTextOf(forwarded, self) : textOf(message, self),
-    files: edited ? [] : forwarded ? wholeFilesOf(forwarded) : filesOf(message),
+    files: forwarded ? wholeFilesOf(forwarded) : filesOf(message),
     addressed: chat.kind === "private" || mentioned || quoted?.author.id === self.id,
     mentioned: message.mentions.filter((user) => !user.bot).map(authorOf),
     ...(quoted && { quote: quoteOf(quoted, message, self) }),

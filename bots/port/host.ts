@@ -81,8 +81,8 @@ export type PlatformEvent = {
       isMove?: boolean;
       forwardedFrom?: string;
       edited?: boolean;
-      /** The platform's messages that make up this event. The host compares their texts to recognise real edits. */
-      sources?: { id: string; text: string }[];
+      /** The platform's messages that make up this event. The host compares their content to recognise real edits. */
+      sources?: { id: string; text: string; file?: string }[];
     }
   | { kind: "press"; action: string }
 );

@@ -48,6 +48,10 @@ export function textOf(message: Content): string {
   return dice ? described("Dice", dice.emoji, dice.value) : "";
 }
 
+/** An edit can replace a message's file and leave its caption. */
+export const fileIdOf = ({ photo, document, audio, video }: Content): string | undefined =>
+  (photo?.at(-1) ?? document ?? audio ?? video)?.file_unique_id;
+
 export function filesOf(message: Content, openFile: OpenFile): Files {
   function remote(kind: RemoteFile["kind"], file: TelegramFile, usualName: string, usualType?: string): Files {
     const { file_id, file_name: name = usualName, mime_type: mediaType = usualType, file_size: bytes } = file;

@@ -11,7 +11,7 @@ import type {
 import { reactionEvent } from "../port/events.js";
 import type { Author, MessageEvent, PlatformEvent, RemoteQuote } from "../port/host.js";
 import { nameOf, platformChatOf } from "./address.js";
-import { filesOf, type OpenFile, textOf } from "./content.js";
+import { fileIdOf, filesOf, type OpenFile, textOf } from "./content.js";
 import type { RecentMessages } from "./recent.js";
 
 export type EventDeps = { me: UserFromGetMe; openFile: OpenFile; recent: RecentMessages };
@@ -33,7 +33,7 @@ export function eventOf(update: Update, deps: EventDeps): PlatformEvent | undefi
   if (!message) return undefined;
   recent.add(message);
   const text = textOf(message);
-  const files = edited ? [] : filesOf(message, openFile);
+  const files = filesOf(message, openFile);
   if (!text && files.length === 0) return undefined;
 
   const platformChat = platformChatOf(message);
@@ -65,7 +65,10 @@ export function eventOf(update: Update, deps: EventDeps): PlatformEvent | undefi
     forwardedFrom: message.forward_origin && originName(message.forward_origin),
     edited: edited || undefined,
     // The moves would crowd out the versions of other messages.
-    sources: isMove && message.location?.live_period ? [] : [{ id: String(message.message_id), text }],
+    sources:
+      isMove && message.location?.live_period
+        ? []
+        : [{ id: String(message.message_id), text, file: fileIdOf(message) }],
   };
 }
 

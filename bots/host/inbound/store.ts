@@ -94,7 +94,11 @@ const isEdit = (event: PlatformEvent): boolean => event.kind === "message" && ev
 function versionsOf(event: PlatformEvent): MessageVersion[] {
   if (event.kind !== "message") return [];
   const edit = event.edited ? shortDigest(event.id) : "";
-  return (event.sources ?? []).map(({ id, text }) => ({ message: shortDigest(id), text: shortDigest(text), edit }));
+  return (event.sources ?? []).map(({ id, text, file = "" }) => ({
+    message: shortDigest(id),
+    text: shortDigest(text + file),
+    edit,
+  }));
 }
 
 function changeOf({ message, text, edit }: MessageVersion, known: readonly MessageVersion[]): Change {

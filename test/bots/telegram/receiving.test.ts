@@ -221,3 +221,13 @@ test("a name, or a group that needs no mention, addresses the bot, but not from 
   ]);
   expect(telegram.messages).toEqual([]);
 });
+
+test("an edit that replaces only the photo comes in with the new one", async () => {
+  const { telegram, received } = await start();
+  const { message } = telegram.say(OWNER, undefined, { caption: "receipt", photo: [telegram.file("old")] });
+  telegram.push({ edited_message: message });
+  telegram.push({ edited_message: { ...message, photo: [telegram.file("new")] } });
+  const [, edit] = await received(2);
+  expect(edit).toMatchObject({ before: { text: "receipt [photo.jpg]" }, attachments: [{ kind: "image" }] });
+  expect(telegram.downloads).toEqual(["file1", "file2"]);
+});
