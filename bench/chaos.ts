@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { jobsIn } from "../test/chaos/check-work.js";
 import { check } from "../test/chaos/checker.js";
 import { type Plan, runChaos } from "../test/chaos/run.js";
 import { SAFEGUARDS } from "../test/chaos/sabotage.js";
@@ -33,13 +34,16 @@ const { problems, duplicates } = check(evidence);
 
 const entries = evidence.chats.flatMap(({ sessions }) => sessions.flatMap((session) => session.entries));
 const count = (kind: string) => entries.filter((entry) => entry.kind === kind).length;
-const unsafeRuns = evidence.chats.flatMap(({ tally }) => tally.match(/^run /gm) ?? []).length;
+const unsafeRuns = evidence.chats.flatMap(({ tally }) => (tally.edits + tally.commands).match(/^run /gm) ?? []).length;
+const joins = entries.filter(({ kind, joined }) => kind === "user" && joined).length;
+const ended = (kind: string) => evidence.chats.flatMap(jobsIn).filter(({ name }) => name.startsWith(kind)).length;
 const failed = evidence.chats.flatMap(({ shown }) => shown.filter(({ text }) => text.startsWith("⚠️"))).length;
 const kinds = Object.entries(faults).map(([kind, times]) => `${kind} ${times}`);
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 console.log(`Seed ${plan.seed}: ${plan.chats} chats, ${plan.messages} messages, ${plan.workers} workers, 2 bots processes
 ${plan.faults} faults: ${kinds.sort().join(", ")}
 Stored: ${count("assistant")} model steps, ${count("result")} tool results (${unsafeRuns} unsafe runs), ${count("compaction")} compactions
+Beside the chat: ${joins} messages joined a turn; ${ended("run")} commands and ${ended("task")} tasks reported their end
 Notices of a failed turn, flush or compaction: ${failed}
 Duplicates from sends of unknown fate: ${duplicates}; besom's own upper bound: ${evidence.uncertainSends}
 Slowest stop at SIGTERM: ${seconds(Math.max(0, ...evidence.stopsMs))}; all done ${seconds(settledMs)} after the last fault; ${seconds(performance.now())} in all`);

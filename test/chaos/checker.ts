@@ -1,16 +1,19 @@
 // Judges a chaos run by its evidence. It shares no logic with the product.
+import { checkJobs, checkTools, jobsIn } from "./check-work.js";
+import { callsOf, compare, entriesOf, type Report } from "./compare.js";
 import type { ChatEvidence, Evidence } from "./evidence.js";
 import { asksIn, paragraphsIn } from "./model.js";
 
 export type Verdict = { problems: string[]; duplicates: number };
-type Report = (problem: string) => void;
 
 /** The run's faults may rightly cause these. The second kind leaves a message unanswered for now. */
 const UPKEEP_NOTICE = /Compaction failed|Memory is degraded/;
-const TURN_NOTICE = /Your message is kept|I will answer when it is back|too long to answer/;
+const KEPT = /Your message is kept|The outcome is kept/;
+const TURN_NOTICE = /Your message is kept|The outcome is kept|I will answer when it is back|too long to answer/;
 const COMPACT_ANSWER =
   /^🧹 (Compacting|Compaction complete|Nothing to compact|The compaction was)|^⚠️ Compaction failed/;
-const ABOUT_A_QUESTION = /echo run \d+|is waiting for a yes or no|no longer open|Going on without a summary/;
+const ABOUT_A_QUESTION =
+  /echo run \d+|is waiting for a yes or no|Several questions|no longer open|Going on without a summary/;
 
 const ANSWERS = {
   "/status": /Compactions:/,
@@ -20,11 +23,10 @@ const ANSWERS = {
   "/uncompact": /is taken back|no compaction to take back|The compaction stays/,
   "/forget": /^Forget "|^Forgotten|^Neither the notes|^A later \/forget/,
   "/model": /The model is now/,
+  "/jobs": /^No job is running|^Cancelled: Job|^Job \d+ has just ended/,
 };
 
 const textOf = (entry) => entry.content.map((block) => block.text ?? "").join("");
-const entriesOf = ({ sessions }: ChatEvidence) => sessions.flatMap(({ entries }) => entries);
-const callsOf = (entry) => (entry.kind === "assistant" ? entry.content.filter(({ type }) => type === "call") : []);
 const compactionsIn = (entries) => entries.filter(({ kind }) => kind === "compaction");
 const standingIn = (entries) => compactionsIn(entries).length - entries.filter(({ kind }) => kind === "undo").length;
 const paragraphsOf = (entry) => (entry.kind === "assistant" ? paragraphsIn(textOf(entry)) : []);
@@ -32,16 +34,6 @@ const asksOf = (entry) => (entry.kind === "user" ? asksIn(entry.text) : []);
 const answeredBy = (entry) => paragraphsOf(entry).flatMap(({ asks }) => asks);
 const ascending = (numbers: number[]) => numbers.toSorted((a, b) => a - b);
 
-/** Reports unless `found` is exactly `wanted`. */
-function compare(what: string, found: unknown[], wanted: unknown[], report: Report): void {
-  const lost = wanted.filter((item) => !found.includes(item));
-  const doubled = found.filter((item, index) => found.indexOf(item) !== index);
-  const foreign = found.filter((item) => !wanted.includes(item));
-  if (lost.length) report(`${what} lost: ${lost}`);
-  if (doubled.length) report(`${what} doubled: ${doubled}`);
-  if (foreign.length) report(`${what} that should not be there: ${foreign}`);
-  if (!lost.length && !doubled.length && !foreign.length && `${found}` !== `${wanted}`) report(`${what} out of order`);
-}
 const upTo = (count: number, first = 0) => Array.from({ length: count }, (_, index) => first + index);
 
 /** Whether there is a good reason why this one message has no answer. `answered` are those that have one. */
@@ -57,11 +49,12 @@ function isExcused(chat: ChatEvidence, ask: number, answered: number[]): boolean
 
   if (untilAnswer.some(({ topic }) => topic === "stopped")) return isFollowedBy("/stop");
   const isLeft = isFollowedBy("/new", "/resume");
-  if (untilAnswer.some(({ kind, parts }) => kind === "result" && parts[0].text.includes("moved on"))) return isLeft;
+  if (isLeft && untilAnswer.some(({ kind, parts }) => kind === "result" && parts[0].text.includes("moved on")))
+    return true;
   // A turn that failed says so. The next one answers, unless the message has left the context, or nobody wrote again.
   const placeOf = (number: number) => chat.shown.findIndex(({ text }) => paragraphsIn(text)[0]?.asks.includes(number));
   const between = chat.shown.slice(placeOf(before) + 1, placeOf(after) < 0 ? undefined : placeOf(after));
-  const isLast = ask === chat.sent.ask - 1 && between.some(({ text }) => text.includes("Your message is kept"));
+  const isLast = ask === chat.sent.ask - 1 && between.some(({ text }) => KEPT.test(text));
   return isLast || ((isLeft || isFollowedBy("/forget")) && between.some(({ text }) => TURN_NOTICE.test(text)));
 }
 
@@ -87,6 +80,21 @@ function checkMessages(chat: ChatEvidence, report: Report): void {
   }
 }
 
+/** `checkMessages` holds that such a message is stored once, and answered at all. */
+function checkJoins({ sessions }: ChatEvidence, report: Report): void {
+  for (const { entries } of sessions) {
+    for (const [index, entry] of entries.entries()) {
+      if (!entry.joined) continue;
+      const step = entries.slice(0, index).findLast(({ kind }) => kind === "assistant" || kind === "result");
+      if (step?.kind !== "result") report(`entry ${entry.seq} joined a turn, but not after a step's results`);
+      const later = entries.slice(index).filter((each) => paragraphsOf(each).length > 0);
+      const late = later.slice(1).flatMap(answeredBy);
+      for (const ask of asksOf(entry))
+        if (late.includes(ask)) report(`ask ${ask} joined a turn that did not answer it`);
+    }
+  }
+}
+
 function checkTranscripts({ sessions, state }: ChatEvidence, report: Report): void {
   for (const { number, entries, lastSeq, compactions, inRedis, activeFrom, archivedSeq } of sessions) {
     const numbers = entries.map(({ seq }) => seq);
@@ -109,25 +117,16 @@ function checkTranscripts({ sessions, state }: ChatEvidence, report: Report): vo
   if (state.compaction) report("a compaction was left unfinished");
 }
 
-function checkTools(chat: ChatEvidence, report: Report): void {
-  const entries = entriesOf(chat);
-  const runs = chat.tally.match(/^run \d+/gm) ?? [];
-  const wanted = entries.flatMap(callsOf).flatMap(({ id, name, input }) => {
-    if (name !== "edit" && name !== "exec") return [];
-    const [run] = /run \d+/.exec(input.new ?? input.command);
-    const result = entries.find(({ callId }) => callId === id);
-    if (name === "exec" && runs.includes(run) && !chat.approved.includes(run)) report(`${run} was never approved`);
-    if (result?.parts[0].text.startsWith("Not run")) return [];
-    // After a crash the model is told that the outcome is unknown, and either is right.
-    return result?.isError && !runs.includes(run) ? [] : [run];
-  });
-  compare("runs of the unsafe tool", runs.toSorted(), wanted.toSorted(), report);
-}
-
 function checkBooks(chat: ChatEvidence, report: Report): void {
-  const { booked, made } = chat.calls;
-  const stored = entriesOf(chat).filter(({ kind }) => kind === "assistant").length;
-  if (booked < stored || booked > made) report(`${booked} calls are booked, of ${made} made and ${stored} stored`);
+  const steps = {
+    reply: entriesOf(chat).filter(({ kind }) => kind === "assistant").length,
+    delegation: jobsIn(chat).reduce((total, job) => total + job.steps, 0),
+  };
+  for (const [purpose, stored] of Object.entries(steps)) {
+    const [booked, made] = [chat.booked[purpose] ?? 0, chat.made[purpose]];
+    if (booked < stored || booked > made)
+      report(`${booked} ${purpose} calls are booked, of ${made} made and ${stored} stored`);
+  }
   const told = chat.shown.findLast(({ text }) => text.includes("Compactions:"))?.text.match(/Compactions: (\d+)/)[1];
   const applied = standingIn(chat.sessions.find(({ number }) => number === chat.state.session.number).entries);
   if (Number(told) !== applied) report(`/status tells of ${told} compactions, and there were ${applied}`);
@@ -215,11 +214,14 @@ export function check(evidence: Evidence): Verdict {
   let duplicates = 0;
   for (const chat of evidence.chats) {
     const report: Report = (problem) => problems.push(`${chat.name}: ${problem}`);
-    for (const judge of [checkMessages, checkTranscripts, checkTools, checkBooks]) judge(chat, report);
+    for (const judge of [checkMessages, checkJoins, checkTranscripts, checkTools, checkJobs, checkBooks])
+      judge(chat, report);
     duplicates += checkShown(chat, report);
   }
   checkProcesses(evidence, (problem) => problems.push(problem));
-  const { uncertainSends } = evidence;
+  const { uncertainSends, left } = evidence;
+  for (const key of left.keys) problems.push(`left in Redis: ${key}`);
+  for (const command of left.commands) problems.push(`left running: ${command}`);
   if (duplicates > uncertainSends) problems.push(`${duplicates} duplicates, of which besom counted ${uncertainSends}`);
   return { problems, duplicates };
 }

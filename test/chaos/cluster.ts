@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
+import { laneTable } from "../../queue/bus.js";
 import { findServerProgram } from "../../queue/local/program.js";
 import { ChatStore } from "../../src/chat/store/store.js";
 import { Home } from "../../src/config/home.js";
@@ -17,6 +18,9 @@ const API_KEY = "sk-ant-cluster-key-0123456789";
 /** For a machine that is busy with other tests. */
 export const START_LIMIT_MS = 90_000;
 const REDIS_SETTINGS = "--port 0 --unixsocket redis.sock --appendonly yes --appendfsync always".split(" ");
+const WORK_LANES = Object.entries(laneTable(["telegram", "discord"])).flatMap(([lane, holdsWork]) =>
+  holdsWork ? lane : [],
+);
 
 export type Role = "bots" | "worker" | "both";
 /** A place in which a process runs, and is started again. */
@@ -114,8 +118,7 @@ export async function startCluster({ program, folder, access, settings, env, mod
     /** No update is unconfirmed, and no lane has work. */
     async isIdle(): Promise<boolean> {
       if (telegram.unconfirmed.length) return false;
-      const lanes = ["inbox", "control", "upkeep", "outbox-telegram", "outbox-discord"];
-      return (await workIn(redis, lanes, 15_000)).due === 0;
+      return (await workIn(redis, WORK_LANES, 15_000)).due === 0;
     },
     async close() {
       redis.disconnect();

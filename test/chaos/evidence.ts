@@ -1,5 +1,5 @@
 // Gathers, once the run is over, what users saw and what is stored. Nothing here judges it.
-import { readFile } from "node:fs/promises";
+import { readdir, readFile, readlink, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { uncertainSendsKey } from "../../bots/store/delivery.js";
 import type { ChatState, Session } from "../../src/chat/state.js";
@@ -8,8 +8,11 @@ import type { Entry } from "../../src/context/entries.js";
 import { Ledger } from "../../src/usage/ledger-store.js";
 import type { Cluster } from "./cluster.js";
 import type { Faults } from "./faults.js";
-import { TALLY } from "./model.js";
+import { COMMAND_TALLY, TALLY } from "./model.js";
 import { type Place, shownIn } from "./users.js";
+
+/** The calls that the model began to answer for one user, and how many of the chat's own held what a task had read. */
+export type Calls = { reply: number; delegation: number; leaks: number };
 
 export type ChatEvidence = {
   name: string;
@@ -17,14 +20,16 @@ export type ChatEvidence = {
   commands: Place["commands"];
   forgotten: Place["forgotten"];
   approved: Place["approved"];
+  plainYeses: Place["plainYeses"];
   /** `at` is for whoever looks into a failure, and is on the logs' clock. */
   shown: { text: string; inDoubt: boolean; at?: number }[];
   state: ChatState;
   sessions: (Session & { entries: Entry[]; inRedis: number })[];
   overheard: Entry[];
-  tally: string;
-  /** The calls for replies in the ledger, and those that the model began to answer. */
-  calls: { booked: number; made: number };
+  tally: { edits: string; commands: string };
+  /** The calls in the ledger, by their purpose. */
+  booked: Record<string, number>;
+  made: Calls;
 };
 
 export type Evidence = {
@@ -35,9 +40,36 @@ export type Evidence = {
   processes: { output: string[]; died: boolean }[];
   secrets: string[];
   stopsMs: number[];
+  /** What jobs and tasks have left behind. */
+  left: { keys: string[]; commands: string[] };
 };
 
-export async function gatherChats(cluster: Cluster, places: Place[], faults: Faults, callsBy: Map<number, number>) {
+export async function keysOfJobs({ redis }: Cluster): Promise<string[]> {
+  const keys = await redis.keys("besom:chat:*");
+  const tasks = [...(await redis.keys("besom:*:task:*")), ...(await redis.zrange("besom:due:delegate", 0, -1))];
+  return [...keys.filter((key) => /:(jobs|job-progress)$/.test(key)), ...tasks];
+}
+
+/** The processes that work in a folder of the home. Only Linux can tell. */
+export async function runningCommands({ home }: Cluster): Promise<string[]> {
+  const root = await realpath(home.root);
+  const found: string[] = [];
+  for (const pid of await readdir("/proc").catch(() => [])) {
+    const folder = await readlink(`/proc/${pid}/cwd`).catch(() => "");
+    if (folder.startsWith(root)) found.push(await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => pid));
+  }
+  return found;
+}
+
+async function talliesIn(workspace: string): Promise<ChatEvidence["tally"]> {
+  async function read(ending: string): Promise<string> {
+    const names = (await readdir(workspace)).filter((name) => name.endsWith(ending));
+    return (await Promise.all(names.map((name) => readFile(join(workspace, name), "utf8")))).join("\n");
+  }
+  return { edits: await read(TALLY), commands: await read(COMMAND_TALLY) };
+}
+
+export async function gatherChats(cluster: Cluster, places: Place[], faults: Faults, callsBy: Map<number, Calls>) {
   const { store, redis, home } = cluster;
   const ledger = new Ledger({ redis, timeZone: "UTC" });
   const stored = await Promise.all((await store.chatIds()).map((id) => store.sessions(id)));
@@ -55,6 +87,7 @@ export async function gatherChats(cluster: Cluster, places: Place[], faults: Fau
     return {
       name,
       ...{ sent: place.sent, commands: place.commands, forgotten: place.forgotten, approved: place.approved },
+      plainYeses: place.plainYeses,
       shown: shownIn(cluster, place).map(({ text, send }) => ({
         text,
         inDoubt: !!send && faults.leftInDoubt(send),
@@ -63,8 +96,9 @@ export async function gatherChats(cluster: Cluster, places: Place[], faults: Fau
       state,
       sessions: await Promise.all(sessions.map(read)),
       overheard: await store.read(id, OVERHEARD, 1, state.overheard.lastSeq),
-      tally: await readFile(join(home.workspace(state.chat), TALLY), "utf8"),
-      calls: { booked: byPurpose.find(({ purpose }) => purpose === "reply").calls, made: callsBy.get(place.user) },
+      tally: await talliesIn(home.workspace(state.chat)),
+      booked: Object.fromEntries(byPurpose.map(({ purpose, calls }) => [purpose, calls])),
+      made: callsBy.get(place.user),
     };
   }
   return {

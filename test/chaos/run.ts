@@ -3,22 +3,23 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { JobStore } from "../../src/jobs/store.js";
 import { copyProduct } from "../support/process.js";
 import { kindOf } from "../support/script.js";
 import { until } from "../support/until.js";
-import { type Cluster, type Role, startCluster } from "./cluster.js";
-import { diceFor } from "./dice.js";
-import { type Evidence, gatherChats } from "./evidence.js";
+import { type Cluster, type Role, START_LIMIT_MS, startCluster } from "./cluster.js";
+import { type Dice, diceFor } from "./dice.js";
+import { type Calls, type Evidence, gatherChats, keysOfJobs, runningCommands } from "./evidence.js";
 import { Faults, MODEL_TIMEOUT_SECONDS } from "./faults.js";
-import { chaosModel, userOf } from "./model.js";
+import { chaosModel, ENDLESS, isOwner, READ_BY_TASKS, taskOf, userOf } from "./model.js";
 import { SAFEGUARDS } from "./sabotage.js";
-import { accessFor, chooseKind, type Place, placesFor, pressButtons, send } from "./users.js";
+import { accessFor, answerQuestions, chooseKind, type Place, placesFor, send } from "./users.js";
 
 const WINDOW = 12_000;
 const SETTLING_LIMIT_MS = 90_000;
 /** Long enough for a Discord login and its reading of what was missed. */
 const QUIET_MS = 1000;
-const PRESS_EVERY_MS = 400;
+const ANSWER_EVERY_MS = 200;
 
 const SETTINGS = {
   agents: {
@@ -87,19 +88,28 @@ async function strike(faults: Faults, { seed, faults: count, seconds, kinds }: P
   return struck;
 }
 
-/** Counts each user's calls for a reply that the model began to answer, and keeps only invalid requests. */
-function watchCalls({ anthropic }: Cluster): Map<number, number> {
-  const callsBy = new Map<number, number>();
+/** Counts each user's calls for a reply or a task that the model began to answer, and keeps only invalid requests. */
+function watchCalls({ anthropic }: Cluster): Map<number, Calls> {
+  const callsBy = new Map<number, Calls>();
   const { respond } = anthropic;
   anthropic.respond = async (request) => {
     anthropic.requests = anthropic.requests.filter(({ invalid }) => invalid);
     const answer = await respond(request);
     const isRefused = typeof answer !== "string" && answer.status;
     const user = userOf(request);
-    if (kindOf(request) === "turn" && !isRefused) callsBy.set(user, (callsBy.get(user) ?? 0) + 1);
+    const calls = callsBy.get(user) ?? { reply: 0, delegation: 0, leaks: 0 };
+    callsBy.set(user, calls);
+    if (kindOf(request) === "turn" && !isRefused) calls[taskOf(request) ? "delegation" : "reply"]++;
+    if (!taskOf(request) && request.raw.includes(READ_BY_TASKS)) calls.leaks++;
     return answer;
   };
   return callsBy;
+}
+
+async function hasJobsThatEnd({ redis }: Cluster): Promise<boolean> {
+  const store = new JobStore(redis);
+  const jobs = await Promise.all((await store.chatIds()).map((id) => store.all(id)));
+  return jobs.flat().some(({ title }) => !title.includes(ENDLESS));
 }
 
 /** Waits until besom has nothing left to do. If that never comes, the checker says what is missing. */
@@ -107,8 +117,27 @@ async function settle(cluster: Cluster): Promise<void> {
   const hasTurns = async () => (await cluster.store.survey()).states.some(({ turn, suspended }) => turn ?? suspended);
   const limit = performance.now() + SETTLING_LIMIT_MS;
   for (let busyAt = performance.now(); performance.now() < Math.min(limit, busyAt + QUIET_MS); await sleep(50)) {
-    if (!cluster.discord.isListening() || !(await cluster.isIdle()) || (await hasTurns())) busyAt = performance.now();
+    const isBusy = !cluster.discord.isListening() || (await hasJobsThatEnd(cluster)) || !(await cluster.isIdle());
+    if (isBusy || (await hasTurns())) busyAt = performance.now();
   }
+}
+
+/** Discord cannot be asked for private chats that besom has never heard from, so each is opened before the faults. */
+async function openChats(cluster: Cluster, places: Place[], callsBy: Map<number, Calls>): Promise<void> {
+  await until(cluster.discord.isListening);
+  for (const place of places) send(cluster, place, "ask");
+  async function writeIntoTurn(place: Place): Promise<void> {
+    await until(() => callsBy.has(place.user), "an owner's first turn", START_LIMIT_MS);
+    send(cluster, place, "ask");
+  }
+  await Promise.all(places.filter(({ user }) => isOwner(user)).map(writeIntoTurn));
+  await settle(cluster);
+}
+
+/** A cancelled command takes a moment to end. */
+async function leftBehind(cluster: Cluster): Promise<Evidence["left"]> {
+  await until(async () => !(await runningCommands(cluster)).length).catch(() => {});
+  return { keys: await keysOfJobs(cluster), commands: await runningCommands(cluster) };
 }
 
 export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
@@ -116,20 +145,18 @@ export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
   mkdirSync(join(folder, "build"));
   const program = copyProduct(join(folder, "build"), plan.without ? [SAFEGUARDS[plan.without]] : []);
   const cluster = await startCluster({ program, folder, access: accessFor(places), settings: SETTINGS });
-  const presses = diceFor(plan.seed, "presses");
-  const pressing = setInterval(() => pressButtons(cluster, places, presses), PRESS_EVERY_MS);
+  let answers: Dice | undefined;
+  const answering = setInterval(() => answerQuestions(cluster, places, answers), ANSWER_EVERY_MS);
   try {
-    const { anthropic, discord, processes, secrets } = cluster;
+    const { anthropic, processes, secrets } = cluster;
     anthropic.respond = chaosModel(plan.seed);
     const faults = new Faults(cluster, diceFor(plan.seed, "luck"));
     const callsBy = watchCalls(cluster);
     const roles: Role[] = ["bots", "bots", ...Array(plan.workers).fill("worker")];
     await Promise.all(roles.map(cluster.add));
 
-    // Discord cannot be asked for private chats that besom has never heard from, so each is opened before the faults.
-    await until(discord.isListening);
-    for (const place of places) send(cluster, place, "ask");
-    await settle(cluster);
+    await openChats(cluster, places, callsBy);
+    answers = diceFor(plan.seed, "answers");
 
     const rest = { ...plan, messages: plan.messages - places.length };
     const [struck] = await Promise.all([strike(faults, plan), write(cluster, places, rest)]);
@@ -137,6 +164,7 @@ export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
     await settle(cluster);
     const settledMs = performance.now() - calmAt - QUIET_MS;
     for (const { cable } of cluster.nodes) cable.loseAnswerTo("");
+    for (const place of places) if (isOwner(place.user)) send(cluster, place, "/jobs");
     for (const place of places) send(cluster, place, "/status");
     await settle(cluster);
 
@@ -149,10 +177,11 @@ export async function runChaos(plan: Plan, folder: string): Promise<Outcome> {
       })),
       secrets,
       stopsMs: faults.stopsMs,
+      left: await leftBehind(cluster),
     };
     return { evidence, faults: struck, settledMs };
   } finally {
-    clearInterval(pressing);
+    clearInterval(answering);
     await cluster.close();
   }
 }

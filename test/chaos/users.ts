@@ -5,7 +5,19 @@ import type { Cluster } from "./cluster.js";
 import type { Dice } from "./dice.js";
 import { askText, isOwner, secretText } from "./model.js";
 
-const COMMANDS = ["/status", "/compact", "/new", "/stop", "/resume", "/uncompact", "/forget", "/model"] as const;
+const COMMANDS = [
+  "/status",
+  "/compact",
+  "/new",
+  "/stop",
+  "/resume",
+  "/uncompact",
+  "/forget",
+  "/model",
+  "/jobs",
+] as const;
+/** A typed answer can come too late, or be unclear. If the question is still open after this, its button is pressed. */
+const PRESS_AFTER_MS = 2000;
 /** An "edit" changes the last message into a new one. An "echo" is an edit that changes nothing. */
 type Kind = "ask" | "talk" | "edit" | "echo" | (typeof COMMANDS)[number];
 
@@ -19,10 +31,13 @@ export type Place = {
   commands: { name: string; asks: number }[];
   /** For each secret that besom said it had forgotten, how many asks had been sent by then. */
   forgotten: Record<number, number>;
-  /** The runs whose `Approve` was pressed. */
+  /** The runs that were approved by their button, or by a yes in reply to their question. */
   approved: string[];
+  /** The runs for which a yes was typed that names no question. */
+  plainYeses: string[];
   lastMessage?: Record<string, unknown>;
   pressed: Map<Shown, string>;
+  typed: Map<Shown, { isYes: boolean; at: number }>;
 };
 
 /** A tenth are Telegram groups, and a tenth are on Discord. */
@@ -32,7 +47,7 @@ export const placesFor = (count: number): Place[] =>
     user: 1000 + index,
     group: index % 10 === 1 ? -1000 - index : undefined,
     sent: Object.fromEntries(["ask", "talk", "edit", "echo", ...COMMANDS].map((kind) => [kind, 0])),
-    ...{ commands: [], forgotten: {}, approved: [], pressed: new Map() },
+    ...{ commands: [], forgotten: {}, approved: [], plainYeses: [], pressed: new Map(), typed: new Map() },
   }));
 
 export function accessFor(places: Place[]) {
@@ -58,7 +73,7 @@ export function chooseKind({ platform, user, group }: Place, dice: Dice): Kind {
     "/uncompact",
   ];
   if (platform === "telegram") rare.push("/forget", "edit", "edit", "echo");
-  if (isOwner(user)) rare.push("/model", "/model");
+  if (isOwner(user)) rare.push("/model", "/model", "/jobs", "/jobs");
   if (dice.chance(0.12)) return dice.pick(rare);
   return group && dice.chance(0.5) ? "talk" : "ask";
 }
@@ -71,6 +86,7 @@ function textOf({ sent }: Place, kind: Kind, length: number): string {
   if (kind === "edit") return ask(sent.ask++);
   if (kind === "talk") return `[talk ${number}]`;
   if (kind === "/forget") return `/forget ${secretText(number)}`;
+  if (kind === "/jobs") return "/jobs cancel all";
   return kind === "/model" ? `/model ${number % 2 ? "sonnet" : "haiku"}` : kind;
 }
 
@@ -94,8 +110,34 @@ export function send({ telegram, discord }: Cluster, place: Place, kind: Kind, l
   if (kind === "ask") place.lastMessage = message;
 }
 
-/** Answers each question once, and notes when besom says that it has forgotten a secret. */
-export function pressButtons({ telegram }: Cluster, places: Place[], dice: Dice): void {
+const runIn = ({ text }: Shown) => /echo (run \d+)/.exec(text)?.[1];
+
+function pressAnswer({ telegram }: Cluster, place: Place, question: Shown, isYes: boolean): void {
+  place.pressed.set(question, question.text);
+  if (isYes) place.approved.push(runIn(question));
+  telegram.press(place.user, question, isYes ? /Approve/ : /Deny/);
+}
+
+function typeAnswer({ telegram }: Cluster, place: Place, question: Shown, isYes: boolean, asReply: boolean): void {
+  place.typed.set(question, { isYes, at: performance.now() });
+  if (isYes) (asReply ? place.approved : place.plainYeses).push(runIn(question));
+  const quoted = { message_id: question.id, date: 1, from: BOT, chat: chatOf(place.user), text: question.text };
+  telegram.say(place.user, isYes ? "Yes, go ahead" : "no", asReply ? { reply_to_message: quoted } : {});
+}
+
+/** Without `dice`, the answer is a plain yes and nothing else. */
+function answerAboutRun(cluster: Cluster, place: Place, question: Shown, dice: Dice | undefined): void {
+  const typed = place.typed.get(question);
+  if (typed) {
+    if (dice && performance.now() - typed.at > PRESS_AFTER_MS) pressAnswer(cluster, place, question, typed.isYes);
+  } else if (!dice) typeAnswer(cluster, place, question, true, false);
+  else if (dice.chance(0.5)) pressAnswer(cluster, place, question, dice.chance(0.7));
+  else typeAnswer(cluster, place, question, dice.chance(0.7), dice.chance(0.5));
+}
+
+/** Answers each question, and notes when besom says that it has forgotten a secret. */
+export function answerQuestions(cluster: Cluster, places: Place[], dice: Dice | undefined): void {
+  const { telegram } = cluster;
   const byChat = new Map(places.map((place) => [place.group ?? place.user, place]));
   for (const message of telegram.messages) {
     const place = byChat.get(message.chatId);
@@ -103,11 +145,11 @@ export function pressButtons({ telegram }: Cluster, places: Place[], dice: Dice)
     if (question && message.text.startsWith("Forgotten"))
       place.forgotten[/quince(\d+)/.exec(question)[1]] ??= place.sent.ask;
     if (!place || question || !message.buttons.length) continue;
-    place.pressed.set(message, message.text);
-    const run = /echo (run \d+)/.exec(message.text)?.[1];
-    const label = run ? dice.pick([/Approve/, /Approve/, /Deny/]) : /^(Forget|Go on)/;
-    if (run && label.test("Approve")) place.approved.push(run);
-    telegram.press(place.user, message, label);
+    if (runIn(message)) answerAboutRun(cluster, place, message, dice);
+    else {
+      place.pressed.set(message, message.text);
+      telegram.press(place.user, message, /^(Forget|Go on)/);
+    }
   }
 }
 
