@@ -13,20 +13,23 @@ const TIME_LIMIT_MS = 15_000;
 const IDLE_MS = 10_000;
 /** A process that has grown past this is not reused, so the next job gets its full memory limit. */
 const REUSABLE_BYTES = 160 * 2 ** 20;
-const limitConcurrency = pLimit(3);
+const MAX_AT_ONCE = 3;
+const limitConcurrency = pLimit(MAX_AT_ONCE);
 
 const MAIN = new URL("./subprocess-main.js", import.meta.url);
 /** In a run from the sources, a program exists only as TypeScript, and needs a loader. */
 const loaderFor = (program: URL): string[] => (existsSync(program) ? [] : ["--import", import.meta.resolve("tsx/esm")]);
 
-/** At most one waiting process for each module. */
-const idle = new Map<string, { child: ChildProcess; timer: NodeJS.Timeout }>();
+/** The waiting processes, the one used last at the end. That one is taken first, so those that are not needed end. */
+const idle = new Map<ChildProcess, { file: string; timer: NodeJS.Timeout }>();
 
-function takeIdle(file: string): ChildProcess | undefined {
-  const waiting = idle.get(file);
-  idle.delete(file);
-  clearTimeout(waiting?.timer);
-  return waiting?.child;
+const idleFor = (file: string): ChildProcess[] =>
+  [...idle].flatMap(([child, each]) => (each.file === file ? child : []));
+
+function takeIdle(child: ChildProcess): ChildProcess {
+  clearTimeout(idle.get(child)?.timer);
+  idle.delete(child);
+  return child;
 }
 
 /** Starts a module of besom's own as a process that takes messages. It does not keep besom from ending. */
@@ -43,19 +46,21 @@ export function forkHelper(program: URL, args: string[], nodeOptions: string[]):
   return child;
 }
 
-function start(file: string): ChildProcess {
+function processFor(file: string): ChildProcess {
+  const waiting = idleFor(file).at(-1);
+  if (waiting) return takeIdle(waiting);
   const child = forkHelper(MAIN, [file, String(MEMORY_MB)], [`--max-old-space-size=${MEMORY_MB}`]);
-  const forget = () => idle.get(file)?.child === child && takeIdle(file);
+  const forget = () => takeIdle(child);
   return child.on("error", forget).on("exit", forget);
 }
 
 function leaveIdle(file: string, child: ChildProcess): void {
-  idle.set(file, { child, timer: setTimeout(() => takeIdle(file)?.kill("SIGKILL"), IDLE_MS).unref() });
+  idle.set(child, { file, timer: setTimeout(() => takeIdle(child).kill("SIGKILL"), IDLE_MS).unref() });
 }
 
 /** Starts the process early, while the job's input is still being fetched. */
 export function expectJob({ href: file }: URL): void {
-  leaveIdle(file, takeIdle(file) ?? start(file));
+  leaveIdle(file, processFor(file));
 }
 
 async function ask(child: ChildProcess, input: unknown, what: string, signal: AbortSignal): Promise<JobReply> {
@@ -81,14 +86,14 @@ export function inSubprocess<Job extends (input: never) => unknown>(
 ): Promise<Awaited<ReturnType<Job>>> {
   async function run(): Promise<Awaited<ReturnType<Job>>> {
     signal.throwIfAborted();
-    const child = takeIdle(file) ?? start(file);
+    const child = processFor(file);
     const reply = await withDeadline({ what, ms, signal }, (limited) => ask(child, input, what, limited)).catch(
       (error: unknown) => {
         child.kill("SIGKILL");
         throw error;
       },
     );
-    if (idle.has(file) || reply.rss > REUSABLE_BYTES) child.kill("SIGKILL");
+    if (idleFor(file).length >= MAX_AT_ONCE || reply.rss > REUSABLE_BYTES) child.kill("SIGKILL");
     else leaveIdle(file, child);
     if (reply.kind === "failed") throw Object.assign(new Error(), reply.error);
     return reply.output as Awaited<ReturnType<Job>>;

@@ -45,7 +45,7 @@ export class JobHolder {
     const job = await jobs.create({ ...started, kind: "command", holder: this.#id });
     await jobs.store.add(job, []);
     const running: Promise<void> = this.#run(job, command)
-      .catch((err) => log.error({ err, chat: job.chat.id }, "a job's end was not reported"))
+      .catch((err) => log.warn({ err, chat: job.chat.id }, "a job's end is left for the next sweep to report"))
       .finally(() => this.#running.delete(running));
     this.#running.add(running);
     return job;

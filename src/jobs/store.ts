@@ -11,14 +11,22 @@ import { type Job, jobSchema, type Progress, progressSchema } from "./job.js";
 export const CHATS_WITH_JOBS_KEY = key("chats-with-jobs");
 export const jobsKey = (chatId: string): string => chatKey(chatId, "jobs");
 export const jobProgressKey = (chatId: string): string => chatKey(chatId, "job-progress");
+/** A hash of the last number that was given out, and the last that was stored. */
 export const jobCountKey = (chatId: string): string => chatKey(chatId, "job-count");
 
 /**
- * KEYS: jobs. ARGV: id, 1 if the job must exist or 0 if it must not, then each write as its length and its words.
- * Returns whether it wrote. A full Redis still lets accepted work be recorded.
+ * KEYS: the count. ARGV: a field of it, the job's number, then the writes. A request whose answer was lost is sent
+ * again, and by then another worker may have finished the job. A full Redis still lets accepted work be recorded.
  */
-const WRITE_IF = `#!lua flags=allow-oom
-if redis.call('HEXISTS', KEYS[1], ARGV[1]) ~= tonumber(ARGV[2]) then return 0 end
+const WRITE_IF_NEW = `#!lua flags=allow-oom
+if tonumber(redis.call('HGET', KEYS[1], ARGV[1]) or 0) >= tonumber(ARGV[2]) then return 0 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+${RUN_WRITES}
+return 1`;
+
+/** KEYS: jobs. ARGV: id, nothing, then the writes. Returns whether it wrote. */
+const WRITE_IF_RUNNING = `#!lua flags=allow-oom
+if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 then return 0 end
 ${RUN_WRITES}
 return 1`;
 
@@ -38,21 +46,24 @@ const removeJob = ({ chat, id }: Job): Write[] => [
   ["HDEL", jobProgressKey(chat.id), id],
 ];
 
+const wordsOf = (writes: Write[]): (string | number)[] => writes.flatMap((write) => [write.length, ...write]);
+
 export class JobStore {
   constructor(private readonly redis: Redis) {}
 
   nextNumber(chatId: string): Promise<number> {
-    return this.redis.incr(jobCountKey(chatId));
+    return this.redis.hincrby(jobCountKey(chatId), "given", 1);
   }
 
-  /** Stores the job together with `more`. Does nothing if it is there already. */
+  /** Stores the job together with `more`. Does nothing if it, or a later one, was ever stored. */
   async add(job: Job, more: Write[]): Promise<void> {
-    await this.#writeIf(job, false, [...addJob(job), ...more]);
+    const words = wordsOf([...addJob(job), ...more]);
+    await this.redis.eval(WRITE_IF_NEW, 1, jobCountKey(job.chat.id), "stored", job.number, ...words);
   }
 
   /** Removes the job together with `more`. Of several callers only one gets true, and the others write nothing. */
   remove(job: Job, more: Write[]): Promise<boolean> {
-    return this.#writeIf(job, true, [...removeJob(job), ...more]);
+    return this.#writeIfRunning(job, [...removeJob(job), ...more]);
   }
 
   async has({ chat, id }: Job): Promise<boolean> {
@@ -66,7 +77,7 @@ export class JobStore {
   }
 
   async setProgress(job: Job, progress: Progress): Promise<void> {
-    await this.#writeIf(job, true, [["HSET", jobProgressKey(job.chat.id), job.id, JSON.stringify(progress)]]);
+    await this.#writeIfRunning(job, [["HSET", jobProgressKey(job.chat.id), job.id, JSON.stringify(progress)]]);
   }
 
   async progress({ chat, id }: Job): Promise<Progress> {
@@ -87,8 +98,7 @@ export class JobStore {
     return Number(count) > 0;
   }
 
-  async #writeIf({ chat, id }: Job, exists: boolean, writes: Write[]): Promise<boolean> {
-    const words = writes.flatMap((write) => [write.length, ...write]);
-    return (await this.redis.eval(WRITE_IF, 1, jobsKey(chat.id), id, Number(exists), ...words)) === 1;
+  async #writeIfRunning({ chat, id }: Job, writes: Write[]): Promise<boolean> {
+    return (await this.redis.eval(WRITE_IF_RUNNING, 1, jobsKey(chat.id), id, "", ...wordsOf(writes))) === 1;
   }
 }

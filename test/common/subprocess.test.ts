@@ -32,9 +32,11 @@ test("a job that fails or is stopped costs the next one nothing", async () => {
   expect(await run()).toBe(1);
 });
 
-test("jobs at once each get a process of their own", async () => {
+test("jobs at once each get a process of their own, and so do the next ones", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   const run = counter();
   expect(await Promise.all([run(), run()])).toEqual([1, 1]);
+  expect(await Promise.all([run(), run()])).toEqual([2, 2]);
 });
 
 test.each([

@@ -110,3 +110,13 @@ test("a chat that has the most jobs starts no command", async () => {
   for (let each = 0; each < MAX_JOBS; each++) await jobs.store.add(await jobs.create(task), []);
   await expect(prepare("exec", { command: "true" })).rejects.toThrow("10 jobs running");
 });
+
+test("a task that has ended is not started anew by a request that Redis gets again", async () => {
+  const { jobs, context, chatId, inbox } = openWorker();
+  const { chat, asker: sender } = context;
+  const task = await jobs.create({ kind: "task", title: "read", chat, sender, address: {}, startedAt: 0 });
+  await jobs.store.add(task, []);
+  await jobs.end(task, { how: "has finished", output: "" });
+  await jobs.store.add(task, []);
+  expect([await jobs.list(chatId), (await inbox()).length]).toEqual([[], 1]);
+});
