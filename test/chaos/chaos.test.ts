@@ -67,7 +67,8 @@ describe("the checker notices", () => {
     [
       "answers lost",
       (chat) => {
-        // A notice about some other turn excuses nothing.
+        // Without a command, a notice about some other turn excuses nothing.
+        chat.commands = [];
         chat.shown.push({ text: "Your message is kept", inDoubt: false });
         entryOf(chat, "assistant", ({ content }) => content[0].text?.includes("to (0")).content = [];
       },

@@ -94,7 +94,7 @@ export async function gatherChats(cluster: Cluster, places: Place[], faults: Fau
         at: send && performance.timeOrigin + send.at,
       })),
       state,
-      sessions: await Promise.all(sessions.map(read)),
+      sessions: await Promise.all(sessions.toSorted((a, b) => a.number - b.number).map(read)),
       overheard: await store.read(id, OVERHEARD, 1, state.overheard.lastSeq),
       tally: await talliesIn(home.workspace(state.chat)),
       booked: Object.fromEntries(byPurpose.map(({ purpose, calls }) => [purpose, calls])),
