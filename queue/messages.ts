@@ -113,6 +113,7 @@ export type DueTask = Received & {
 /** A command or a delegated task that went on beside the chat has ended. `sender` is who started it. */
 export type JobEnded = Received & {
   kind: "ended";
+  startedAt: number;
   /** One line that says which job it was and how it ended. The user is shown it if the model cannot be asked. */
   text: string;
   /** The command's output or the task's answer. If it is too long to show, it is kept where `recall` finds it. */

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { aborted } from "../../common/wait.js";
+import { aborted, pause } from "../../common/wait.js";
 import type { Address, Button } from "../../queue/messages.js";
 import type { Adapter, MessageRef, OutgoingFile, Piece, SendOptions } from "../port/adapter.js";
 import type { AdapterHost } from "../port/host.js";
@@ -11,6 +11,7 @@ import { type Output, Screen } from "./screen.js";
 import { escapeControls, listChoices } from "./text.js";
 
 const QUIT = /^\s*\/(quit|exit)\s*$/i;
+const WORK_CHECK_MS = 200;
 
 export type TerminalOptions = {
   input: Readable;
@@ -18,6 +19,8 @@ export type TerminalOptions = {
   /** False for piped input: no prompt, no greeting, no previews, and one line at a time. */
   interactive: boolean;
   greeting?: string;
+  /** Whether work is under way that no message waits for, such as a job. At its end, a pipe waits for that too. */
+  hasWork?(): Promise<boolean>;
 };
 
 export class TerminalAdapter implements Adapter {
@@ -170,6 +173,11 @@ export class TerminalAdapter implements Adapter {
       if (conversation.choose(line)) continue;
       await this.#awaitAnswers();
       conversation.write(line);
+    }
+    await this.#awaitAnswers();
+    while (!signal.aborted && (await this.options.hasWork?.())) {
+      await pause(WORK_CHECK_MS, signal);
+      await this.#awaitAnswers();
     }
   }
 

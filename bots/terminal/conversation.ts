@@ -10,10 +10,17 @@ import { chosenBy } from "./text.js";
 
 type UserInput = { kind: "press"; action: string } | { kind: "message"; text: string; files: []; addressed: true };
 
+type Question = { message: MessageRef; buttons: readonly Button[] };
+
+/** These words can be meant for nothing else, however old the question is. */
+const DECIDES = /^\s*(?:approve|deny)\s*$/i;
+
 export class Conversation {
   readonly #unsettled = new Set<string>();
   readonly #changes = new EventEmitter();
-  #questions: { message: MessageRef; buttons: readonly Button[] }[] = [];
+  #questions: Question[] = [];
+  /** Questions that the conversation has gone past. A job's stay open. */
+  #earlier: Question[] = [];
   #sending: Promise<unknown> = Promise.resolve();
   #host: AdapterHost | undefined;
 
@@ -33,7 +40,9 @@ export class Conversation {
   }
 
   withdraw(message: MessageRef): void {
-    this.#questions = this.#questions.filter((question) => question.message !== message);
+    const isOther = (question: Question) => question.message !== message;
+    this.#questions = this.#questions.filter(isOther);
+    this.#earlier = this.#earlier.filter(isOther);
   }
 
   settle(eventIds: readonly string[]): void {
@@ -48,9 +57,12 @@ export class Conversation {
 
   /** Takes the line as the answer to the newest question, and tells whether it was one. */
   choose(line: string): boolean {
-    const button = chosenBy(line, this.#questions.at(-1)?.buttons ?? []);
-    if (!button) return false;
-    this.#questions.pop();
+    const question = DECIDES.test(line)
+      ? [...this.#earlier, ...this.#questions].findLast(({ buttons }) => chosenBy(line, buttons))
+      : this.#questions.at(-1);
+    const button = chosenBy(line, question?.buttons ?? []);
+    if (!question || !button) return false;
+    this.withdraw(question.message);
     this.#say({ kind: "press", action: button.action });
     return true;
   }
@@ -62,7 +74,7 @@ export class Conversation {
 
   write(text: string): void {
     // After an ordinary message, a "yes" goes to the agent and no longer answers an old question.
-    if (!text.startsWith("/")) this.#questions = [];
+    if (!text.startsWith("/")) this.#earlier.push(...this.#questions.splice(0));
     this.#say({ kind: "message", text, files: [], addressed: true });
   }
 

@@ -16,7 +16,10 @@ import type { ReadyCall } from "./tool-call.js";
 import { refuseCall } from "./tool-step.js";
 
 const WAITS = "⏳ That comes next. A question above is waiting for a yes or no; /stop withdraws it.";
-const WHICH = "Several questions are open. Press a button, or reply to the one that you mean.";
+const UNCLEAR = {
+  askWhich: "Several questions are open. Press a button, or reply to the one that you mean.",
+  askIfMeant: 'A question above is still open. If you meant that, press its button or write "approve".',
+};
 export const DENIED = "Not run: the user denied it. Do not try another way to the same end.";
 
 export const WITHDRAWALS = {
@@ -100,8 +103,9 @@ export function decideApproval(chat: ChatTransaction, question: Question, answer
   }
 }
 
-export function askWhich(chat: ChatTransaction, { address, id }: Inbound): void {
-  chat.say(address, { ...plain(WHICH), settles: [id] });
+/** For a typed answer that may be meant for something else. */
+export function askBack(chat: ChatTransaction, how: keyof typeof UNCLEAR, { address, id }: Inbound): void {
+  chat.say(address, { ...plain(UNCLEAR[how]), settles: [id] });
 }
 
 export function withdrawApproval(context: ReplyContext, why: Withdrawal): void {

@@ -6,6 +6,7 @@ import { plain } from "../chat/store/batch.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { enclose } from "../context/frames.js";
 import { dueNow } from "./end-turn.js";
+import { noteSaid } from "./question.js";
 
 const SHOWN =
   "You were busy when this fell due, so the user was shown its text then. If it is only a reminder, reply NO_REPLY.";
@@ -18,7 +19,9 @@ export const wasShown = ({ shownTasks = [] }: ChatState, task: DueTask): boolean
 /** `role` is unset if whoever set the task has been shut out since. */
 export function showTask(chat: ChatTransaction, task: DueTask, role: Role | undefined): void {
   chat.state.shownTasks = [...(chat.state.shownTasks ?? []), keyOf(task)];
-  if (role) chat.say(task.address, { ...plain(dueNow(task.text)), mentions: task.mentions });
+  if (!role) return;
+  chat.say(task.address, { ...plain(dueNow(task.text)), mentions: task.mentions });
+  noteSaid(chat.state, task.text);
 }
 
 /** Call when the task leaves the inbox. True if its text was shown. */
@@ -28,6 +31,8 @@ export function takeShown({ state }: ChatTransaction, task: DueTask): boolean {
   return isShown;
 }
 
+/** For the turn that the task has just opened. */
 export function noteShown(chat: ChatTransaction): void {
+  if (chat.turn.task) chat.turn.task.isShown = true;
   chat.append({ kind: "aside", topic: "notice", text: enclose("notice", SHOWN) });
 }

@@ -9,7 +9,7 @@ import { answerCommands, dropCompaction } from "../compaction/start.js";
 import { enclose } from "../context/frames.js";
 import { newestStep } from "../context/view.js";
 import { postReply, type ReplyContext } from "./context.js";
-import { buryQuestions, verdictPost } from "./question.js";
+import { noteSaid, verdictPost } from "./question.js";
 import { OUTCOME_UNKNOWN, refuseCall } from "./tool-step.js";
 
 /** Long enough that a frequent task does not flood the chat, and short enough for each reminder to take a medicine. */
@@ -46,7 +46,7 @@ export function endTurn(context: ReplyContext, last: Post, unrunResult = "Not ru
   closeApproval(chat, "Withdrawn.");
   closeDigestOffer(chat);
   postReply(context, { ...mentioning(last, mentions), settles });
-  if (last.kind === "text" && /[?？؟]/.test(last.text)) buryQuestions(chat.state);
+  if (last.kind === "text") noteSaid(chat.state, last.text);
   chat.state.turn = undefined;
   meter({ kind: "turn", ms: Date.now() - startedAt });
 }
@@ -59,8 +59,13 @@ export function abandonRequest(chat: ChatTransaction, why: string): void {
 export const dueNow = (text: string): string => `⏰ Due now: ${text}`;
 
 /** The notice for a task that could not run. A recurring task gets one only now and then. */
-export function missedRun(state: ChatState, { text, runOf }: NonNullable<Turn["task"]>, sentence: string): Post {
-  const notice = `${dueNow(text)}\n\nI could not work on it. ${sentence}`;
+export function missedRun(
+  state: ChatState,
+  { text, runOf, isShown }: NonNullable<Turn["task"]>,
+  sentence: string,
+): Post {
+  const lead = isShown ? "I could not work on what fell due above." : `${dueNow(text)}\n\nI could not work on it.`;
+  const notice = `${lead} ${sentence}`;
   if (runOf === undefined) return plain(notice);
   const recent = Object.entries(state.missedRuns ?? {}).filter(([, at]) => Date.now() - at < QUIET_HOURS * HOUR_MS);
   if (recent.some(([id]) => id === runOf)) return { kind: "nothing" };

@@ -34,7 +34,7 @@ export type Ask = InboundMessage | DueTask | JobEnded;
 type OpenContext = ReplyContext & ApplyContext & ToolServices & { attachments: AttachmentReader };
 
 const JOINED =
-  "What follows came while you worked. If it changes the request, follow it. If not, go on, and answer it too.";
+  "What follows came while you worked. If it changes the request, follow it. If not, go on, and answer it in your last message too.";
 
 /** The model sees notes in the prefix, in what was attached before, and in its own calls of `remember`. */
 function notesIn({ prefix, items }: View): string {

@@ -15,7 +15,6 @@ export type Question = {
   address: Address;
   /** Unset for the turn's own. */
   job?: number;
-  isBuried?: boolean;
 };
 
 export const CHOICES = ["approve", "always", "wider", "deny"] as const;
@@ -40,8 +39,14 @@ export const mayDecide = (sender: Sender, { askerIds, approval }: Question): boo
   sender.role === "owner" || (askerIds.includes(sender.id) && isAtLeast(sender.role, approval.needs));
 
 /** Call when the chat goes on to something that a plain "yes" could answer too. */
-export function buryQuestions({ jobQuestions = [] }: ChatState): void {
-  for (const question of jobQuestions) question.isBuried = true;
+export function buryQuestions(state: ChatState): void {
+  for (const { approval } of openQuestions(state)) approval.followedBy = "request";
+}
+
+/** Call with what the chat is shown below any open question. */
+export function noteSaid(state: ChatState, text: string): void {
+  if (/[?？؟]/.test(text)) buryQuestions(state);
+  else for (const { approval } of openQuestions(state)) approval.followedBy ??= "statement";
 }
 
 export const questionKey = ({ id }: PendingApproval): string => `approval-${id}`;

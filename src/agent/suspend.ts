@@ -12,6 +12,7 @@ import type { Aside } from "../context/entries.js";
 import { enclose, frame } from "../context/frames.js";
 import { postReply, type ReplyContext } from "./context.js";
 import { closeDigestOffer, failTurn, KEPT, mentioning, missedRun } from "./end-turn.js";
+import { noteSaid } from "./question.js";
 
 const LONGEST_WAIT_HOURS = 6;
 /** An answer that breaks off is billed, so an outage of that kind is not waited out in full. */
@@ -69,7 +70,10 @@ export function waitOutOutage(context: ReplyContext, { reason, waitMs }: NonNull
   const isTold = turn.resumedFrom?.cause === "outage";
   const notice = `⚠️ ${reason} I will answer when it is back, and keep trying for up to ${LONGEST_WAIT_HOURS} hours. /stop ends the wait.`;
   closeDigestOffer(context.chat);
-  postReply(context, { ...(isTold ? { kind: "nothing" } : plain(notice)), settles: turn.settles });
+  postReply(context, {
+    ...(isTold ? { kind: "nothing" } : plain([...(turn.endedJobs ?? []), notice].join("\n"))),
+    settles: turn.settles,
+  });
   // The next attempt starts with the chat's own model again.
   turn.model = turn.outage = undefined;
   suspend(turn, { ...wait, cause: "outage", reason, retryAt });
@@ -111,10 +115,16 @@ export function delayNotice({ resumedFrom }: Turn, timeZone: string): Aside | un
 }
 
 /** A task that falls due behind a suspended turn does not wait for the model. */
-export function sendTaskText(chat: ChatTransaction, task: DueTask, { reason }: Suspension, timeZone: string): void {
+export function sendTaskText(
+  chat: ChatTransaction,
+  task: DueTask & { isShown: boolean },
+  { reason }: Suspension,
+  timeZone: string,
+): void {
   const post = missedRun(chat.state, task, `⚠️ ${reason}`);
   chat.say(task.address, mentioning(post, task.mentions));
   if (post.kind === "nothing") return;
+  noteSaid(chat.state, task.text);
   const told = `At ${zonedTime(task.at, timeZone)} this earlier schedule fell due. The user was shown its text, so it needs nothing more.\n${frame("data", task.text)}`;
   chat.append({ kind: "aside", topic: "notice", text: enclose("notice", told) });
 }

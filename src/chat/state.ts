@@ -69,6 +69,8 @@ export const approvalSchema = z.object({
   asked: z.object({ at: number, order: number }),
   /** Those whose messages wait behind it have been told why. */
   explained: flag.optional(),
+  /** What the chat has seen since. After a statement an "ok" may mean something else, and after a request any yes. */
+  followedBy: z.enum(["statement", "request"]).optional(),
 });
 
 const suspension = z.object({
@@ -115,7 +117,7 @@ const turn = z.object({
   settles: z.array(text),
   purpose: z.enum(["reply", "schedule"]),
   /** The reminder or schedule that it runs. */
-  task: z.object({ text, untrusted: flag.optional(), runOf: text.optional() }).optional(),
+  task: z.object({ text, untrusted: flag.optional(), runOf: text.optional(), isShown: flag.optional() }).optional(),
   /** Those whom that is for. Its last message notifies them. */
   mentions: z.array(personSchema).optional(),
   /** How the jobs ended whose reports it is to pass on. The user is shown this if the turn fails. */
@@ -165,8 +167,6 @@ const jobQuestion = z.object({
   approval: approvalSchema,
   asker: senderSchema,
   address: addressSchema,
-  /** The chat has gone on since, so a plain "yes" may mean something else. */
-  isBuried: flag.optional(),
 });
 
 /** A `/forget` that waits for its button. */

@@ -21,6 +21,7 @@ const BUILT_IN: Record<string, Describe> = {
   send_file: ({ path }) => `sent ${shown(path)}`,
   exec: ({ command }) => `ran the command: ${shown(command)}`,
   delegate: ({ task }) => `delegated the task: ${shown(task)}`,
+  job: ({ action, number }) => (action === "cancel" ? `cancelled job ${shown(number)}` : undefined),
   remember: ({ note }, result) =>
     /^Already saved\.(?! It replaces)/.test(result) ? undefined : `saved the note: ${shown(note)}`,
   schedule({ action, text }, result) {

@@ -111,9 +111,11 @@ async function carryOut(context: CommandContext, pending: PendingForget, sender:
   await renewContext(context);
   chat.deleteExcerpts();
   const { hides } = await memory.forgotten(chat.workspace, chat.id);
+  const jobs = (await context.jobs.list(chat.id)).filter(({ title }) => hides(title));
   return [
     `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,
     ...(chat.state.pins.some(hides) ? ["A pin holds it too: see /pins and /unpin."] : []),
+    ...jobs.map(({ number }) => `Job ${number} was given it, and goes on: /jobs cancel ${number} ends it.`),
     "/forget alone can take it back.",
   ].join("\n");
 }

@@ -1,3 +1,4 @@
+import { counted } from "../../common/format.js";
 import { oneLine, tail, visible } from "../../common/text.js";
 import type { Button, InboundCommand } from "../../queue/messages.js";
 import { plain } from "../chat/store/batch.js";
@@ -33,6 +34,10 @@ async function show(jobs: Jobs, job: Job): Promise<CommandReply> {
   const output = ending(visible(text.replace(/\r\n?/g, "\n").trimEnd()), OUTPUT_LENGTH) || "No output yet.";
   return { ...plain(`${formatJob(job, Date.now())}\n\n${output}`), buttons: [cancelButton(job)] };
 }
+
+/** For the answer to a command that could be taken to end them. Empty if there are none. */
+export const stillRunning = (jobs: readonly Job[]): string =>
+  jobs.length ? `Still running: ${counted(jobs.length, "job")}. /jobs shows and cancels jobs.` : "";
 
 export async function cancelJobs(jobs: Jobs, chosen: Job[], { sender }: InboundCommand): Promise<string> {
   async function cancelOne(job: Job): Promise<string> {

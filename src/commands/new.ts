@@ -4,6 +4,7 @@ import { newSession, type Session } from "../chat/state.js";
 import { raiseEpoch, startFlush } from "../compaction/start.js";
 import { profileOf } from "../requests/profile.js";
 import type { CommandContext, WriterCommand } from "./command.js";
+import { stillRunning } from "./jobs.js";
 
 export async function switchSession(context: CommandContext, session: Session, payer: Sender): Promise<void> {
   const { chat } = context;
@@ -27,6 +28,7 @@ export const newCommand: WriterCommand = {
       "✨ New session.",
       !isUnused && `The last one is stored: /resume ${session.number} returns to it.`,
       argument && "I have not read what followed /new: send it as a message.",
+      stillRunning(await context.jobs.list(context.chat.id)),
     ]
       .filter(Boolean)
       .join(" ");

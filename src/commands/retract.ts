@@ -16,14 +16,18 @@ import { viewBefore } from "../context/view.js";
 import { FORGOTTEN } from "../memory/text/passages.js";
 import { type CommandContext, CommandError } from "./command.js";
 import { effectsOf, listEffects } from "./effects.js";
+import { stillRunning } from "./jobs.js";
 import { takeCompactionBack } from "./uncompact.js";
 
 const QUOTED_CHARS = 80;
 /** The user's list fits one message on every platform. */
 const MAX_EFFECTS = { user: 10, model: 40 };
 
-const FOR_MODEL =
-  "The user took back an answer, which is no longer shown. What its tool calls did still stands, so do not repeat it needlessly:";
+const FOR_MODEL = {
+  retry:
+    "The user wants a new answer to the above. Your first is no longer shown, but what its calls did still stands. Do not repeat them needlessly:",
+  undo: "The user took back a request and your answer, which are no longer shown. Do not go on with it. What your calls did still stands:",
+};
 const UNCOMPACTED = "The summary covered it, so that compaction is taken back too.";
 const FLUSHED = "Notes may have been saved from it for a compaction. /memory lists them.";
 
@@ -117,13 +121,14 @@ export async function retract(
   chat.append({ kind: "retraction", reason, from });
   session.retracted = withRetraction(session.retracted, { reason, from, seq: session.lastSeq });
   if (effects.length) {
-    const text = frame("notice", `${FOR_MODEL}\n${listEffects(effects, MAX_EFFECTS.model)}`);
+    const text = frame("notice", `${FOR_MODEL[reason]}\n${listEffects(effects, MAX_EFFECTS.model)}`);
     chat.append({ kind: "aside", topic: "notice", text, untrusted });
   }
   const remarks = [
     effects.length > 0 && `What I had already done stays done:\n${listEffects(effects, MAX_EFFECTS.user)}`,
+    effects.length > 0 && stillRunning(await context.jobs.list(chat.id)),
     session.compactions < compactionsBefore && UNCOMPACTED,
     flush?.session === session.number && flush.through >= from && FLUSHED,
   ];
-  return { exchange, name: nameOf(exchange), remarks: remarks.filter((remark) => remark !== false) };
+  return { exchange, name: nameOf(exchange), remarks: remarks.flatMap((remark) => remark || []) };
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isAtLeast, type Sender } from "../../queue/messages.js";
+import { isAtLeast, lesserRole, type Sender } from "../../queue/messages.js";
 import { plain } from "../chat/store/batch.js";
 import type { Exchange } from "../context/exchange.js";
 import { refreshPrefix } from "../requests/prefix.js";
@@ -13,7 +13,7 @@ async function askerOf({ chat, roleNow }: CommandContext, exchange: Exchange): P
   for (const sender of askersOf(exchange)) {
     const now = await roleNow(sender, chat.state.chat);
     if (!now) throw new CommandError("Whoever asked that is no longer let in, so it is not run again.");
-    const role = isAtLeast(now, sender.role) ? sender.role : now;
+    const role = lesserRole(now, sender.role);
     if (!least || isAtLeast(least.role, role)) least = { ...sender, role };
   }
   if (!least) throw new CommandError("It is not known who asked that, so it is not run again.");

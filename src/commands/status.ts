@@ -74,6 +74,7 @@ export const status: ControlCommand = {
       `💰 Cost: ${formatCost(spent)} this session, ${formatCost(today)} today${elsewhere}`,
       activityLine(state),
       jobs.length > 0 && `⚙️ Jobs: ${jobs.length} running. /jobs shows them`,
+      ...(state.jobQuestions ?? []).map(({ job }) => `⏳ Job ${job} is waiting for an approval`),
       whyWordsOnly && `🔎 Search: by words only. ${whyWordsOnly}`,
       ...serversDown.map(
         ({ server, reason }) => `🔌 MCP: ${server} is down.${seesEverything(command) ? ` ${reason}` : ""}`,

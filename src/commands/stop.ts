@@ -1,15 +1,14 @@
-import { counted } from "../../common/format.js";
 import type { ChatState } from "../chat/state.js";
 import { mayCancel } from "../jobs/job.js";
 import { CommandError, type ControlCommand, type ControlContext } from "./command.js";
-import { cancelJobs } from "./jobs.js";
+import { cancelJobs, stillRunning } from "./jobs.js";
 
 /** Whoever says stop means the newest request, even if its command has become a job. Older jobs go on. */
 async function stopNewestJobs({ jobs, command }: ControlContext, state: ChatState | undefined) {
   const since = Math.min(...[state?.activeAt, state?.turn?.startedAt].filter((at) => at !== undefined));
   const all = await jobs.list(command.chat.id);
   const newest = all.filter((job) => job.startedAt >= since && mayCancel(command.sender, job));
-  return { cancelled: await cancelJobs(jobs, newest, command), left: all.length - newest.length };
+  return { cancelled: await cancelJobs(jobs, newest, command), left: all.filter((job) => !newest.includes(job)) };
 }
 
 export const stop: ControlCommand = {
@@ -36,7 +35,7 @@ export const stop: ControlCommand = {
       batch.afterCommit(() => interrupts.send({ chatId: chat.id, kind: "stop", order }));
     }
     const { cancelled, left } = await stopNewestJobs(context, state);
-    const ofJobs = left ? ` Still running: ${counted(left, "job")}. /jobs shows and cancels jobs.` : "";
+    const ofJobs = left.length ? ` ${stillRunning(left)}` : "";
     if (turn || cancelled || (waiting && !isMember)) return `⏹ Stopped.${ofJobs}\n${cancelled}`.trim();
     const goesOn = (compaction?.commands.length ? " The compaction goes on." : "") + ofJobs;
     return goesOn ? `No turn is running.${goesOn}` : "Nothing is running.";

@@ -43,6 +43,9 @@ export const mayCancel = (by: Sender, { sender }: Job): boolean =>
 
 export const shortTitle = ({ title }: Job): string => clip(visible(oneLine(title)), SHOWN_TITLE_LENGTH);
 
+export const titleTrust = (jobs: Job[]): "indirect" | undefined =>
+  jobs.some((job) => job.untrusted) ? "indirect" : undefined;
+
 /** `Job 3 (command, 12m): npm run build`. */
 export const formatJob = (job: Job, now: number): string =>
   `Job ${job.number} (${job.kind}, ${ms(Math.max(1000, now - job.startedAt))}): ${shortTitle(job)}`;

@@ -4,7 +4,7 @@ import type { Bus } from "../../queue/bus.js";
 import { delegationId } from "../../queue/keys.js";
 import type { DelegationItem, JobEnded, NoticeForModel } from "../../queue/messages.js";
 import type { Channel } from "../../queue/signals.js";
-import { type Job, type Progress, shortTitle } from "./job.js";
+import { type Job, type Progress, shortTitle, titleTrust } from "./job.js";
 import { JobStore } from "./store.js";
 
 export const MAX_JOBS = 10;
@@ -112,8 +112,11 @@ export class Jobs {
   }
 }
 
-function reportOf(job: Job, { how, output, untrusted }: JobEnding): JobEnded {
-  const { id, chat, sender, address, number } = job;
+function reportOf(job: Job, ending: JobEnding): JobEnded {
+  const { id, chat, sender, address, number, startedAt } = job;
+  const { how, output } = ending;
+  // The report repeats the title, perhaps in a session that never saw what lay behind it.
+  const untrusted = ending.untrusted ?? titleTrust([job]);
   const text = `Job ${number} (${shortTitle(job)}) ${how}.`;
-  return { kind: "ended", id: `job-${id}`, chat, sender, address, at: Date.now(), text, output, untrusted };
+  return { kind: "ended", id: `job-${id}`, chat, sender, address, startedAt, at: Date.now(), text, output, untrusted };
 }

@@ -84,7 +84,7 @@ export function createToolbox(options: ToolboxOptions, shared = createShared(opt
     rememberTool(memory),
     recallTool(memory),
     scheduleTool(schedules),
-    jobTool(jobs),
+    jobTool(jobs, memory),
     delegateTool(jobs),
   ].filter((tool) => tool !== undefined);
 

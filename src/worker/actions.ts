@@ -7,8 +7,8 @@ import type { Queued } from "../../queue/lease.js";
 import type { DueTask, InboundCommand, InboundPress, JobEnded } from "../../queue/messages.js";
 import { lesserRole } from "../../queue/messages.js";
 import {
+  askBack,
   askForJob,
-  askWhich,
   closeJobQuestion,
   decideApproval,
   explainWait,
@@ -22,6 +22,7 @@ import { appendJobReport } from "../agent/job-report.js";
 import { agentStep } from "../agent/loop.js";
 import { joinTurn, openTurn } from "../agent/open-turn.js";
 import { overhear } from "../agent/overheard.js";
+import { noteSaid } from "../agent/question.js";
 import type { Step } from "../agent/run.js";
 import { resumeTurn, sendTaskText, waitForRoom } from "../agent/suspend.js";
 import { followClockBack } from "../chat/clock.js";
@@ -83,18 +84,23 @@ async function takeAgentStep(context: WriterContext): Promise<Awaited<ReturnType
   }
 }
 
-/** The jobs' starters have the same rights, or had when the jobs began. */
-async function takeEndedJobs(context: WriterContext, ended: JobEnded[], order: number): Promise<void> {
-  const { chat, roleNow } = context;
+/** Leaves out the jobs of those who have been shut out since. The rest share a turn, with the least of their rights. */
+async function withRightsNow({ chat, roleNow }: WriterContext, ended: JobEnded[]): Promise<JobEnded[]> {
+  const roles = await Promise.all(ended.map(({ sender }) => roleNow(sender, chat.state.chat)));
+  const least = roles.filter((role) => role !== undefined).reduce(lesserRole, "owner");
+  return ended
+    .filter((_, at) => roles[at])
+    .map((each) => ({ ...each, sender: { ...each.sender, role: lesserRole(least, each.sender.role) } }));
+}
+
+async function takeEndedJobs(context: WriterContext, all: JobEnded[], order: number): Promise<void> {
+  const { chat } = context;
   const { state } = chat;
-  const { sender, address } = ended.at(-1) as JobEnded;
-  const role = await roleNow(sender, state.chat);
-  if (!role) return;
+  const ended = await withRightsNow(context, all);
+  const address = ended.at(-1)?.address;
+  if (!address) return;
   state.jobTurns = (state.jobTurns ?? 0) + 1;
-  if (state.jobTurns <= MAX_JOB_TURNS) {
-    const asks = ended.map((each) => ({ ...each, sender: { ...each.sender, role: lesserRole(role, sender.role) } }));
-    return openTurn(context, asks, order);
-  }
+  if (state.jobTurns <= MAX_JOB_TURNS) return openTurn(context, ended, order);
   const profile = await profileOf(context, state);
   for (const each of ended) await appendJobReport(context, each, profile);
   chat.say(address, plain([...ended.map(({ text }) => text), TOO_MANY_JOBS].join("\n")));
@@ -106,10 +112,10 @@ async function takeTask(context: WriterContext, { id, value: task }: Queued<DueT
   const role = await roleNow(task.sender, task.chat);
   if (!role) return;
   const suspension = suspensionOf(chat.state);
-  if (suspension) return sendTaskText(chat, task, suspension, timeZoneOf(chat.state, settings));
+  const due = { ...task, isShown, mentions: isShown ? undefined : task.mentions, sender: { ...task.sender, role } };
+  if (suspension) return sendTaskText(chat, due, suspension, timeZoneOf(chat.state, settings));
   context.meter(queueDelay("inbox", id));
-  const mentions = isShown ? undefined : task.mentions;
-  await openTurn(context, [{ ...task, mentions, sender: { ...task.sender, role } }], order);
+  await openTurn(context, [due], order);
   if (isShown) noteShown(chat);
 }
 
@@ -123,7 +129,10 @@ async function answer(
     chat.discard();
     return failureReply(error, chat.lease, log);
   });
-  if (reply) chat.say(address, asPost(reply, id));
+  if (!reply) return;
+  const post = asPost(reply, id);
+  chat.say(address, post);
+  if (post.kind === "text") noteSaid(chat.state, post.text);
 }
 
 export async function perform(context: WriterContext, action: Action): Promise<Awaited<ReturnType<Step>>> {
@@ -144,7 +153,8 @@ export async function perform(context: WriterContext, action: Action): Promise<A
     case "decideApproval":
       return decideApproval(chat, action.question, action.answer, action.choice);
     case "askWhich":
-      return askWhich(chat, action.answer);
+    case "askIfMeant":
+      return askBack(chat, action.kind, action.answer);
     case "question":
       return askForJob(chat, action.question);
     case "questionClosed":
@@ -175,6 +185,7 @@ export async function perform(context: WriterContext, action: Action): Promise<A
       return answer(context, action.press, () => runPress(context, action.press));
     case "note": {
       const { text, untrusted } = action.note;
+      noteSaid(chat.state, text);
       return chat.append({ kind: "aside", topic: "notice", text: frame("notice", text), untrusted });
     }
     default:

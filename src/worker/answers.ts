@@ -4,14 +4,14 @@ import { type Inbound, type InboundMessage, isAtLeast } from "../../queue/messag
 import { CHOICES, type Choice, mayDecide, openQuestions, type Question } from "../agent/question.js";
 import { type ChatState, expiryOf, type PendingApproval } from "../chat/state.js";
 import type { Item } from "./inbox-items.js";
-import { yesOrNo } from "./yes-or-no.js";
+import { mayOnlyAcknowledge, namesButton, yesOrNo } from "./yes-or-no.js";
 
 /** A message's way here takes up to this long, so a smaller lag says nothing about the clock. */
 const USUAL_LAG_MS = 3000;
 
 export type Answer =
   | { kind: "decideApproval"; question: Question; answer: Inbound; choice: Choice; items: Item[] }
-  | { kind: "askWhich"; answer: Inbound; items: Item[] }
+  | { kind: "askWhich" | "askIfMeant"; answer: Inbound; items: Item[] }
   | { kind: "withdrawApproval"; why: "movedOn" };
 
 /**
@@ -31,10 +31,11 @@ function isQuoteOf(quoted: string, question: string): boolean {
 
 /** `between` are the messages that were written since the question. */
 function isAbout(question: Question, message: InboundMessage, between: InboundMessage[]): boolean {
-  const { sender, quote, addressed } = message;
+  const { sender, quote, addressed, text } = message;
   if (!mayDecide(sender, question)) return false;
   if (quote) return quote.by === "bot" && isQuoteOf(quote.text, question.approval.question);
-  if (question.isBuried) return false;
+  if (addressed && namesButton(text)) return true;
+  if (question.approval.followedBy === "request") return false;
   // In a group, a yes that does not name the bot may be meant for someone else.
   if (!addressed) return question.askerIds.includes(sender.id) && between.every(({ isMove }) => isMove);
   return !between.some((each) => each.addressed && each.sender.id === sender.id);
@@ -68,6 +69,8 @@ export function findAnswer(state: ChatState, items: readonly Item[], now: number
           .flatMap((each) => (each.value.kind === "message" && each.order > approval.asked.order ? [each.value] : []));
       const [meant, another] = earlier.filter((question) => isAbout(question, answer, since(question)));
       if (another) return { kind: "askWhich", answer, items: [item] };
+      if (meant?.approval.followedBy && !answer.quote && mayOnlyAcknowledge(answer.text))
+        return { kind: "askIfMeant", answer, items: [item] };
       if (meant) return { kind: "decideApproval", question: meant, answer, choice, items: [item] };
     }
     if (earlier.some((question) => question.job === undefined && movesOn(item, question)))

@@ -73,15 +73,22 @@ async function work(
     }
     const state = task.state as DelegationState;
     if (state.ending) return void (await jobs.end(job, endingOf(transcript, state.ending.failure)));
-    if (state.outage && Date.now() < state.outage.retryAt) return state.outage.retryAt;
 
     const onProgress = (doing: string) =>
       void jobs
         .setProgress(job, progressOf(transcript, state, doing))
         .catch((err) => log.debug({ err }, "a task's progress was not stored"));
+    if (state.outage && Date.now() < state.outage.retryAt) {
+      onProgress("Waiting for the model to come back");
+      return state.outage.retryAt;
+    }
     const sender = { ...job.sender, role: lesserRole(role, job.sender.role) };
     const context = { services, task, state, job: { ...job, sender }, chat, signal, onProgress };
-    if (state.phase.kind === "approval" && !takeVerdict(context, state.phase)) return expiryOf(state.phase);
+    if (state.phase.kind === "approval" && !takeVerdict(context, state.phase)) {
+      onProgress("Waiting for an approval");
+      return expiryOf(state.phase);
+    }
+    if (state.phase.kind === "model") onProgress("Thinking");
     await withCrashLoopGuard(
       lease,
       () => commitStep(task, () => agentStep(delegationRun(context))),

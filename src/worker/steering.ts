@@ -5,7 +5,7 @@ import { type InboundMessage, type JobEnded, mayShareTurn } from "../../queue/me
 import { hasMaterial } from "../agent/open-turn.js";
 import type { Turn } from "../chat/state.js";
 import { isOfKind } from "../chat/upkeep-jobs.js";
-import { type Inbox, MAX_ASKS_AT_ONCE } from "./inbox-items.js";
+import { type Inbox, type Item, isAddressed, MAX_ASKS_AT_ONCE } from "./inbox-items.js";
 
 /** Each restart is billed. */
 const MAX_RESTARTS = 5;
@@ -18,13 +18,16 @@ export const mayRestart = ({ phase, steps, task, restarts = 0 }: Turn): boolean 
  * After a step's results, everything with the turn's rights joins it. Before its first step, only messages that belong
  * with the earlier ones do, as a forward and its comment. Nothing passes a command, which may be `/new`.
  */
-export function joining(turn: Turn, { items, interrupted }: Inbox): Queued<InboundMessage | JobEnded>[] {
+export function joining(turn: Turn, { items, interrupted, stopOrder }: Inbox): Queued<InboundMessage | JobEnded>[] {
   // After a crash a message is opened alone, so that the turn is not given up for it.
   if (turn.phase.kind !== "model" || interrupted) return [];
   const command = items.findIndex((item) => isOfKind(item, "command"));
+  // A job's or a reminder's turn outlasts an earlier `/stop`. The messages that were stopped must not revive in it.
+  const mayJoin = (item: Item): item is Queued<InboundMessage | JobEnded> =>
+    isOfKind(item, "ended") || (isAddressed(item) && item.order >= stopOrder);
   const asks = items
     .slice(0, command < 0 ? undefined : command)
-    .flatMap((item) => ((isOfKind(item, "message") && item.value.addressed) || isOfKind(item, "ended") ? [item] : []))
+    .filter(mayJoin)
     .filter(({ value }) => mayShareTurn(turn.asker, value.sender))
     .slice(0, MAX_ASKS_AT_ONCE);
   if (turn.steps > 0) return asks;

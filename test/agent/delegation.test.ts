@@ -60,9 +60,11 @@ test("a task asks for approvals in the chat, which goes on meanwhile, and asks n
   const first = await openQuestion(world);
   expect(first.text).toMatch(/^For job 1:/);
   await world.ask("something else");
-  world.telegram.press(OWNER, first, "Approve");
+  expect(await world.status()).toContain("Job 1 is waiting for an approval");
+  await world.send("/jobs", { awaits: /Step 1: Waiting for an approval/ });
+  world.telegram.say(OWNER, "approve");
   await until(() => first.text.includes("Approved by"));
-  const second = await openQuestion(world);
+  const second = await world.sees(/^For job 1:.*echo 1/s);
   await world.idle();
   world.skip(16 * MINUTE);
 
@@ -118,4 +120,21 @@ test("a task that reads more than fits clears its oldest results, reads one agai
   expect(lastResult(taskRequests(world).at(-1))).toContain("topic1 ");
   expect(text.length).toBeLessThan(6000);
   expect(readdirSync(world.store.home.media((await world.state()).chat.id))).toEqual([wholeFile]);
+});
+
+test("a task outlasts /undo and /new, which say so, and brings back nothing that was forgotten meanwhile", async () => {
+  const world = await startWorld();
+  const slow = gate();
+  playTasks(world, () => slow.opened.then(() => "Zanzibar is warm. Pack light."));
+  await world.ask("I am moving to Zanzibar");
+  await world.ask("look into it", { steps: [delegate("study Zanzibar")] });
+  await world.send("/undo", { awaits: /delegated the task.*Still running: 1 job/s });
+  world.telegram.press(OWNER, await world.send("/forget Zanzibar", { awaits: /^Forget/ }), "Forget");
+  await world.sees(/Job 1 was given it/);
+  await world.send("/new", { awaits: /Still running: 1 job/ });
+  await world.ask("what runs?", { steps: [use("job", { action: "list" })] });
+  slow.open();
+
+  expect((await report(world)).text).toContain("[forgotten] Pack light.");
+  expect(world.requests("turn").at(-1).raw).not.toContain("Zanzibar");
 });

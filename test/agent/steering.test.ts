@@ -67,6 +67,7 @@ test("a reminder passes an open question, which a typed yes then answers, and a 
   await world.idle();
   world.skip(6 * MINUTE);
   await world.sees(/^⏰ Due now: Leave for the airport$/);
+  await world.send("ok", { awaits: /still open/ });
   expect(question.buttons).not.toEqual([]);
 
   world.script.push("It ran.", "NO_REPLY");
@@ -81,4 +82,16 @@ test("a reminder passes an open question, which a typed yes then answers, and a 
   expect(lastResult(await world.ask("no"))).toContain("denied");
   expect(existsSync(join(world.workspace, "other.txt"))).toBe(false);
   await until(async () => !(await world.state()).shownTasks.length);
+});
+
+test("a reminder that was shown is not sent again if its turn fails", async () => {
+  const world = await startWorld();
+  await resultOf(world, "schedule", { action: "add", text: "Take the pill", in: "5m" });
+  await askUntilQuestion(world, [use("exec", { command: "true" })]);
+  await world.idle();
+  world.skip(6 * MINUTE);
+  await world.sees(/Due now/);
+  world.script.push({ status: 400 });
+  await world.send("/stop", { awaits: /could not work on what fell due/ });
+  expect(world.shown(/Take the pill/)).toHaveLength(1);
 });

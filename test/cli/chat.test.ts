@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { OFFLINE_GREETING } from "../../src/model/offline/index.js";
-import { FLUSHED_NOTE, filler } from "../support/script.js";
+import { FLUSHED_NOTE, filler, use, wordsOf } from "../support/script.js";
 import { useCommandLine } from "../support/verbs.js";
 import { KEY, startKit, WRONG_KEY } from "./start-kit.js";
 
@@ -66,4 +66,15 @@ test("in the terminal, /forget's lines are kept by their letters, and what was f
   expect(forgotten).toContain("rusty");
   expect(forgotten).not.toContain("7315");
   expect(restored).toContain("7315");
+});
+
+test("a pipe waits for its job, and prints the report", async () => {
+  const kit = await startKit(besom.program());
+  const steps = [use("exec", { command: "sleep 1.5 &" })];
+  kit.configure({ settings: { tools: { exec: { confine: false } } } });
+  kit.anthropic.respond = ({ body }) =>
+    steps.shift() ?? (wordsOf(body.messages.at(-1)).includes("<besom-job>") ? "Built." : "Started.");
+  const { code, out } = await kit.run(["chat"], { ANTHROPIC_API_KEY: KEY }, "build it\nyes\n");
+  expect(code).toBe(0);
+  expect(out).toMatch(/Built\.\n$/);
 });

@@ -5,6 +5,7 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { Bus } from "../../queue/bus.js";
 import { JobHolder } from "../../src/jobs/holder.js";
 import { Jobs, MAX_JOBS } from "../../src/jobs/jobs.js";
+import { Forgotten } from "../../src/memory/forget/forgotten.js";
 import { bubblewrapWorks } from "../../src/tools/exec/sandbox.js";
 import { FileMarks } from "../../src/workspace/marks.js";
 import { silentLog as log } from "../support/log.js";
@@ -24,7 +25,8 @@ function openWorker(exec = {}, chatId = `telegram-${randomUUID()}`) {
   const jobs = new Jobs({ bus, log });
   const jobHolder = new JobHolder({ jobs, signals: bus.signals, log });
   onTestFinished(() => jobHolder.close().then(() => bus.close()));
-  const tools = openToolbox({ exec: { confine: false, ...exec } }, {}, { jobs, jobHolder });
+  const memory = { forgotten: async () => new Forgotten([]) };
+  const tools = openToolbox({ exec: { confine: false, ...exec } }, {}, { jobs, jobHolder, memory });
   const { context, workspace } = tools;
   context.chat.id = chatId;
   context.whenChatNeeded = () => until(() => existsSync(join(workspace, "needed")));

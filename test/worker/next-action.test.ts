@@ -33,7 +33,9 @@ const pending = (id, at = NOW - 5000) => ({
   needs: "owner",
   asked: { at, order: 1 },
 });
-const jobAsks = (more = {}) => ({ jobQuestions: [{ job: 1, approval: pending("j"), asker: ADA, ...more }] });
+const jobAsks = (followedBy?) => ({
+  jobQuestions: [{ job: 1, approval: { ...pending("j"), followedBy }, asker: ADA }],
+});
 const compaction = (kind, reason = "limit") => ({ compaction: { id: "c", phase: { kind }, reason } });
 const approval = (at?) => inPhase(pending("q", at));
 const outage = (more = {}) =>
@@ -113,11 +115,15 @@ test.each([
   ],
   ["a job's question is answered while a turn works", { ...jobAsks(), ...working() }, [yes()], "decideApproval 2"],
   ["other messages leave it open", jobAsks(), [message(), yes()], "openTurn 2 3"],
-  ["once the chat has gone on, a yes is a message", jobAsks({ isBuried: true }), [yes()], "openTurn 2"],
+  ["once the chat has gone on, a yes is a message", jobAsks("request"), [yes()], "openTurn 2"],
+  ["but the button's word answers", jobAsks("request"), [yes({ text: "Approve" })], "decideApproval 2"],
+  ["an ok answers the last thing said", jobAsks(), [yes({ text: "ok" })], "decideApproval 2"],
+  ["after anything else it is unclear", jobAsks("statement"), [yes({ text: "ok thanks 👍" })], "askIfMeant 2"],
+  ["which a yes is not", jobAsks("statement"), [yes({ text: "ok, do it" })], "decideApproval 2"],
   ["with two questions open, a yes is unclear", { ...jobAsks(), ...approval() }, [yes()], "askWhich 2"],
   [
     "unless it replies to one",
-    { ...jobAsks({ isBuried: true }), ...approval() },
+    { ...jobAsks("request"), ...approval() },
     [yes({ quote: { by: "bot", text: "For job 1: Run this? make j" } })],
     "decideApproval 2",
   ],
@@ -135,4 +141,8 @@ test("a stop ends a turn in any phase, and parts the messages before it from tho
     expect(decide(inPhase({ kind }), [], 2)).toBe("stopTurn");
   expect(decide(outage(), [], 2)).toBe("resumeTurn");
   expect(decide({}, [message(), message()], 2.5)).toBe("openTurn 2");
+});
+
+test("a message that was stopped does not join a job's turn that came after the stop", () => {
+  expect(decide(working({ order: 3 }), [message(), message(), ended()], 3)).toBe("joinTurn 3 4");
 });

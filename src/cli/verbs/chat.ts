@@ -16,6 +16,7 @@ import { checkAccount, openModels } from "../wiring/probes.js";
 import { commandLine, stopRequested } from "../wiring/process.js";
 import { type ReloadOptions, reloadOnChange } from "../wiring/reload.js";
 import { serve, type WorkerParts } from "../wiring/serve.js";
+import { watchTerminalWork } from "../wiring/terminal-work.js";
 
 const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leaves.";
 /** Short, because a turn that is still running at exit is stored and resumes at the next start. */
@@ -68,8 +69,18 @@ export async function chat(given: Config, options: { offline?: boolean }): Promi
   // A mistyped variable may be why besom fell back to offline mode, so show the real home's warnings.
   if (isOffline) for (const warning of given.warnings) console.error(`Warning: ${warning}`);
   if (isOffline && !interactive) console.error(`${greeting}\n`);
-  const adapter = new TerminalAdapter({ input: process.stdin, output: process.stdout, interactive, greeting });
   const commands = isOffline ? [sample, ...COMMANDS] : COMMANDS;
   const reload = isOffline ? undefined : { shell: process.env, secrets };
-  await withBase(config, (base) => serveTerminal(base, adapter, { commands, models }, { reload }), log);
+  function talk(base: Base): Promise<void> {
+    const hasWork = watchTerminalWork(base, console.error);
+    const adapter = new TerminalAdapter({
+      input: process.stdin,
+      output: process.stdout,
+      interactive,
+      greeting,
+      hasWork,
+    });
+    return serveTerminal(base, adapter, { commands, models }, { reload });
+  }
+  await withBase(config, talk, log);
 }

@@ -117,6 +117,11 @@ export class Forgotten {
     );
   }
 
+  /** Whether a /forget since `at` covers the text. Work that began before one still knows what it removed. */
+  hidesSince(at: number, text: string): boolean {
+    return this.#matchers.some(({ tombstone, old }) => at <= tombstone.at && old.covers(text));
+  }
+
   /** Like `hides`, for text from a transcript entry. What a user says after the /forget is never hidden. */
   hidesStored(stored: EntryPlace, text: string): boolean {
     const ref = refOf({ session: stored.session, seq: stored.entry.seq });

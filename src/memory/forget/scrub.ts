@@ -6,6 +6,7 @@ import { HEADINGS } from "../../context/headings.js";
 import type { AssistantBlock, Part } from "../../context/messages.js";
 import type { View } from "../../context/view.js";
 import { FORGOTTEN, split } from "../text/passages.js";
+import type { Forgotten } from "./forgotten.js";
 import { sentences } from "./text.js";
 
 type Hides = (text: string) => boolean;
@@ -43,6 +44,10 @@ export function scrubText(text: string, hides: Hides): string {
           .join("");
   return text.split("\n").map(scrub).join("\n");
 }
+
+/** For what a job that began at `startedAt` has to show. */
+export const scrubSince = (forgotten: Forgotten, startedAt: number, text: string): string =>
+  scrubText(text, (part) => forgotten.hidesSince(startedAt, part));
 
 function scrubBlock<Block extends Part | AssistantBlock>(block: Block, hides: Hides): Block {
   if (block.type === "call") {

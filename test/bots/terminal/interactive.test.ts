@@ -114,6 +114,8 @@ test("a choice is a press, and once the talk has moved on the same word is a mes
   await nth(3);
   type("y\r");
   expect(await nth(4)).toMatchObject({ kind: "message", text: "y" });
+  type("deny\r");
+  expect(await nth(5)).toMatchObject({ kind: "press", action: "deny" });
 });
 
 test("the chat goes on when the host stops listening and starts again", async () => {

@@ -7,7 +7,7 @@ import { APPROVAL, useTerminal } from "./setup.js";
 
 const start = useTerminal();
 
-async function pipe(text) {
+async function pipe(text, options = {}) {
   let printed = "";
   const output = new Writable({
     write(chunk, _encoding, done) {
@@ -15,7 +15,7 @@ async function pipe(text) {
       done();
     },
   });
-  const running = await start({ interactive: false, output });
+  const running = await start({ interactive: false, output, ...options });
   running.input.end(text);
   return { ...running, output, printed: () => printed };
 }
@@ -88,4 +88,17 @@ test("it finishes when nobody reads its output any more", async () => {
   output.destroy(new Error("EPIPE"));
   await adapter.finished;
   expect(await stored()).toHaveLength(1);
+});
+
+test("at its end a pipe waits for jobs, and declines their questions", async () => {
+  let isWorking = true;
+  const { nth, answer, adapter, printed } = await pipe("study it\nmeanwhile\n", { hasWork: async () => isWorking });
+  await answer(await nth(1), { text: "Started" });
+  const last = await nth(2);
+  await answer(last, { text: "Fine" });
+  await answer(last, { ...APPROVAL, settles: [] });
+  await answer(await nth(3), { text: "Report" });
+  isWorking = false;
+  await adapter.finished;
+  expect(printed()).toMatch(/Report\n$/);
 });
