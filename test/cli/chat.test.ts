@@ -70,11 +70,12 @@ test("in the terminal, /forget's lines are kept by their letters, and what was f
 
 test("a pipe waits for its job, and prints the report", async () => {
   const kit = await startKit(besom.program());
-  const steps = [use("exec", { command: "sleep 1.5 &" })];
-  kit.configure({ settings: { tools: { exec: { confine: false } } } });
-  kit.anthropic.respond = ({ body }) =>
-    steps.shift() ?? (wordsOf(body.messages.at(-1)).includes("<besom-job>") ? "Built." : "Started.");
-  const { code, out } = await kit.run(["chat"], { ANTHROPIC_API_KEY: KEY }, "build it\nyes\n");
-  expect(code).toBe(0);
-  expect(out).toMatch(/Built\.\n$/);
+  const steps = [use("delegate", { task: "study it" })];
+  kit.anthropic.respond = ({ body }) => {
+    const words = wordsOf(body.messages.at(-1));
+    if (words.includes("<besom-task")) return chat.shows(/Waiting for 1 job/).then(() => "Found.");
+    return steps.shift() ?? (words.includes("Found.") ? "Reported." : "Started.");
+  };
+  const chat = kit.launch(["chat"], { env: { ANTHROPIC_API_KEY: KEY }, input: "look into it\n" });
+  expect(await chat.ended).toMatchObject({ code: 0, out: "Started.\nReported.\n" });
 });

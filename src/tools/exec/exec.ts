@@ -127,7 +127,7 @@ export function execTool({ settings, environment, secrets, proxy, jobs, jobHolde
       signal.throwIfAborted();
       const { text, untrusted } = running.progress();
       const what = wait.kind === "left" ? `Exit code ${wait.code}. What it left running` : "Not finished. It";
-      const status = `${what} goes on as job ${job.number}. Its end is reported in a later turn: what needs it has to wait until then`;
+      const status = `${what} goes on as job ${job.number}. Its end is reported in a later turn, so do not wait or poll`;
       return says(withNotes(text, [...problems, status]), { source: SOURCE, untrusted });
     } catch (error) {
       await running.kill();
