@@ -57,7 +57,9 @@ async function time(test: Case, run: number, meanwhile = async (_busy: () => boo
     else last = { ms: performance.now() - began, raw };
     return calls.pop() ?? { content: [{ type: "text", text: "Done." }] };
   };
-  const answered = product.ask(user, fields ? undefined : "Go on.", /Done/, fields).then(() => {
+  // An address that the user has given needs no approval.
+  const text = `Go on. ${calls[0]?.content[0].input.url ?? ""}`;
+  const answered = product.ask(user, fields ? undefined : text, /Done/, fields).then(() => {
     busy = false;
   });
   await Promise.all([answered, meanwhile(() => busy)]);
