@@ -97,6 +97,10 @@ async function build(home: string, messages: number, modelsIn: string): Promise<
     const began = performance.now();
     await withPeak(product, "indexing the words", () => untilIndexed(product));
     report("seconds to index the words", Math.round((performance.now() - began) / 1000));
+    // Seeding puts all messages into Redis at once, which no chat does, and each start would replay that.
+    const { redis } = product.base.bus;
+    await redis.bgrewriteaof();
+    while (/aof_rewrite_(?:in_progress|scheduled):1/.test(await redis.info("persistence"))) await sleep(100);
   });
   await fillVectors(draft, modelFolder(modelsIn));
   renameSync(draft, home);

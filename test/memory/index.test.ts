@@ -264,7 +264,7 @@ describe("the scan of signs", () => {
     fc.assert(isOrdered, { seed: 1 });
   });
 
-  test("it gives the nearest within a range, across blocks", () => {
+  test("it gives the nearest within a range, across blocks, and sees what any process adds", () => {
     const index = new IndexFile(join(tempFolder(), "index.sqlite"));
     const flipped = (count: number) => Float32Array.from({ length: 96 }, (_, at) => (at < count ? -1 : 1));
     const near = { 3: 2, 511: 0, 512: 1, 1400: 3 };
@@ -286,6 +286,19 @@ describe("the scan of signs", () => {
     });
     expect(index.nearest(flipped(0), ALL_IDS, 4)).toEqual([511, 512, 3, 1400]);
     expect(index.nearest(flipped(0), { from: 512, to: 1400 }, 2)).toEqual([512, 1400]);
+
+    const other = new IndexFile(index.path);
+    for (const [id, writer] of [
+      [2000, index],
+      [3000, other],
+    ]) {
+      writer.transaction(() => {
+        writer.add({ ...place, id });
+        writer.setVectors([{ id, text: "x", vector: flipped(0) }]);
+      });
+      expect(index.nearest(flipped(0), ALL_IDS, 1)).toEqual([id]);
+    }
+    other.close();
     index.close();
   });
 });

@@ -5,6 +5,7 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { quantized } from "../embedding/weights.js";
 import { words } from "../text/words.js";
 import { DamagedIndexError } from "./location.js";
+import { SignCache } from "./sign-cache.js";
 import { NearestSigns, signsOf, type Vector } from "./vectors.js";
 
 /** Long enough for another process to finish erasing a large index. */
@@ -82,6 +83,10 @@ export class IndexFile {
   readonly #inode: number;
   /** By how much the open transaction changes each term's count. */
   readonly #counted = new Map<string, number>();
+  readonly #signs = new SignCache({
+    blocks: () => this.#values("SELECT block FROM signs"),
+    signsIn: (block) => this.#signsIn(block),
+  });
   #notes = { removed: 0, byId: new Map<number, Indexed>() };
 
   constructor(readonly path: string) {
@@ -111,6 +116,7 @@ export class IndexFile {
 
   /** The file stays open until its statements are collected: the library has no other way to end them. */
   close(): void {
+    this.#signs.clear();
     this.#statements.clear();
     this.#database.close();
   }
@@ -247,9 +253,9 @@ export class IndexFile {
   nearest(direction: Float32Array, { from, to }: IdRange, limit: number): number[] {
     const signs = signsOf(direction);
     const nearest = new NearestSigns(signs, limit);
-    const blocks = this.#statement("SELECT block, bits FROM signs WHERE block BETWEEN ? AND ? ORDER BY block DESC");
-    for (const [block, blob] of blocks.iterate(Math.floor(from / BLOCK), Math.floor(to / BLOCK))) {
-      const [base, bits] = [block * BLOCK, asSigns(blob)];
+    const [version = 0] = this.#values<number>("PRAGMA data_version");
+    for (const [block, bits] of this.#signs.between(Math.floor(from / BLOCK), Math.floor(to / BLOCK), version)) {
+      const base = block * BLOCK;
       nearest.scan(bits, base, Math.max(0, from - base) | 0, Math.min(bits.length / signs.length - 1, to - base) | 0);
     }
     return nearest.ids();
@@ -322,10 +328,14 @@ export class IndexFile {
     this.#setSigns(vectors);
   }
 
+  #signsIn(block: number): Int32Array {
+    const [blob] = this.#values<Uint8Array>("SELECT bits FROM signs WHERE block = ?", block);
+    return blob ? asSigns(blob) : new Int32Array();
+  }
+
   #setSigns(vectors: [id: number, Vector][]): void {
     for (const block of new Set(vectors.map(([id]) => Math.floor(id / BLOCK)))) {
-      const [blob] = this.#values<Uint8Array>("SELECT bits FROM signs WHERE block = ?", block);
-      let bits = blob ? asSigns(blob) : new Int32Array();
+      let bits = this.#signsIn(block);
       for (const [id, vector] of vectors.filter(([id]) => Math.floor(id / BLOCK) === block)) {
         const signs = signsOf(vector);
         const end = ((id % BLOCK) + 1) * signs.length;
@@ -337,6 +347,7 @@ export class IndexFile {
         bits.set(signs, end - signs.length);
       }
       this.#run("REPLACE INTO signs VALUES (?, ?)", block, bytesOf(bits));
+      this.#signs.changed(block);
     }
   }
 

@@ -7,7 +7,7 @@ import { type Indexed, IndexFile } from "./index-file.js";
 import { DamagedIndexError, withJournals } from "./location.js";
 import type { NoteTraits } from "./unasked.js";
 
-/** Each takes up to 3 MB. */
+/** Each takes up to 3 MB, and its share of the signs that are kept. */
 const MAX_OPEN = 8;
 const SAMPLE_SIZE = 512;
 /** The sample is drawn again once the index has grown by this factor. */

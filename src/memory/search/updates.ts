@@ -26,7 +26,8 @@ const retirement = ({ kind, text }: Indexed) => (kind === "note" ? retirementOf(
 
 function likeness(statement: Indexed, other: Indexed): number {
   const [own, theirs] = [subjectOf(statement), subjectOf(other)];
-  const shared = [...own].filter((stem) => theirs.has(stem)).length;
+  let shared = 0;
+  for (const stem of own) if (theirs.has(stem)) shared++;
   const byWords = shared >= 2 ? (2 * shared) / (own.size + theirs.size) : 0;
   return Math.max(byWords, statement.vector && other.vector ? along(directionOf(statement.vector), other.vector) : 0);
 }
