@@ -1,5 +1,5 @@
 // What a chat or its notes are usually about. A match by meaning counts by how far it stands out from that.
-import { sum } from "../../../common/compute.js";
+import { memoized, sum } from "../../../common/compute.js";
 import { along, dot, meanOf, minus, NearestSigns, signsOf, unit, type Vector } from "./vectors.js";
 
 /** A small sample is filled up with this many imagined passages, which are unrelated to everything. */
@@ -19,13 +19,14 @@ export type Likeness = {
   /** The query, less what every passage has in common. */
   direction: Float32Array;
   /** By how many standard deviations a passage is nearer to the query than the average one. */
-  of(vector: Vector): number;
+  of(vector: Vector, cosine?: number): number;
 };
 
 export class Background {
   readonly #mean: Float32Array;
   readonly #centred: Float32Array[];
   readonly #directions: Float32Array[];
+  readonly #alongMean = memoized((vector: Vector) => along(this.#mean, vector));
   #signs: Int32Array | undefined;
 
   constructor(sample: Vector[]) {
@@ -44,9 +45,11 @@ export class Background {
       (squares + IMAGINED.passages * IMAGINED.deviation ** 2) / (sample.length + IMAGINED.passages),
     );
     const [average, meanSquared] = [dot(mean, direction), dot(mean, mean)];
-    const fromMean = (vector: Vector): number => Math.sqrt(1 - 2 * along(mean, vector) + meanSquared);
-    const of = (vector: Vector): number =>
-      (along(direction, vector) - average) / spread / (measure === "angle" ? fromMean(vector) : 1);
+    const of = (vector: Vector, cosine = along(query, vector)): number => {
+      const alongMean = this.#alongMean(vector);
+      const fromMean = measure === "angle" ? Math.sqrt(1 - 2 * alongMean + meanSquared) : 1;
+      return (cosine - alongMean - average) / spread / fromMean;
+    };
     return { direction, of };
   }
 

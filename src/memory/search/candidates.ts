@@ -12,8 +12,8 @@ export type Plan = {
   byMeaning: number;
   /** How many matches of words BM25 may weigh. */
   postings: number;
-  /** How many passages on either side come along with each. */
-  reach: number;
+  /** How many passages on either side come along with each, by how it was found. */
+  reach: { byWords: number; byMeaning: number };
   /** How many are read at most. The last of each list give way. */
   passages: number;
   measure: Measure;
@@ -37,17 +37,24 @@ export function neighbour(passages: Indexed[], at: number, distance: number): nu
   return from && to?.id === from.id + distance && to.thread === from.thread ? at + distance : undefined;
 }
 
-/** Among equals, the newer comes first. */
-export const bestFirst = <Each extends { passage: Indexed }>(
+/** The best `limit`. Among equals, the newer comes first. */
+export function bestFirst<Each extends { passage: Indexed }>(
   all: Each[],
-  score: (each: Each, at: number) => number,
-): Each[] =>
-  all
-    .map((each, at) => ({ each, score: score(each, at) }))
+  scoreOf: (each: Each, at: number) => number,
+  limit = all.length,
+): Each[] {
+  const scores = all.map(scoreOf);
+  // Sorting bare numbers is much quicker, and leaves few to sort with their ties.
+  const lowest = Float64Array.from(scores).sort().at(-limit) ?? Number.NEGATIVE_INFINITY;
+  return all
+    .map((each, at) => ({ each, score: scores[at] as number }))
+    .filter(({ score }) => score >= lowest)
     .sort(
       (a, b) => b.score - a.score || b.each.passage.day - a.each.passage.day || b.each.passage.id - a.each.passage.id,
     )
+    .slice(0, limit)
     .map(({ each }) => each);
+}
 
 /** What it takes to show a passage beyond its text: its ref, its speaker or its date. */
 const LINE_CHARS = 15;
@@ -75,24 +82,31 @@ function idsByWords(index: IndexFile, { clauses, days, frequency }: Query, plan:
 
 /** In the order of their ids, with the passages around them. */
 export function candidatesFor(index: IndexFile, query: Query, meaning: Meaning | undefined, plan: Plan): Candidate[] {
-  const { range, reach } = plan;
+  const { range } = plan;
   const likeness = meaning?.likeness;
   const nearest = likeness ? index.nearest(likeness.direction, range, plan.byMeaning) : [];
   const ids = new Set<number>();
-  const lists = [...idsByWords(index, query, plan), nearest];
-  const inTurns = lists.flatMap((list) => list.map((id, place) => ({ id, turn: place / list.length })));
-  for (const { id } of inTurns.sort((a, b) => a.turn - b.turn)) {
+  const inTurn = (list: number[], reach: number) => list.map((id, place) => ({ id, reach, turn: place / list.length }));
+  const picked = [
+    ...idsByWords(index, query, plan).flatMap((list) => inTurn(list, plan.reach.byWords)),
+    ...inTurn(nearest, plan.reach.byMeaning),
+  ];
+  for (const { id, reach } of picked.sort((a, b) => a.turn - b.turn)) {
     for (let near = Math.max(range.from, id - reach); near <= Math.min(range.to, id + reach); near++) ids.add(near);
     if (ids.size >= plan.passages) break;
   }
   const passages = index.passages(ids);
   const byWords = wordScores(passages, query, index.totals(), EXCHANGE);
-  return passages.map((passage, at) => ({
-    passage,
-    words: byWords[at] ?? 0,
-    meaning: (passage.vector && likeness?.of(passage.vector)) ?? 0,
-    cosine: passage.vector && meaning ? along(meaning.vector, passage.vector) : 0,
-    isByNamed: passage.kind === "user" && query.speakers.includes(passage.source),
-    when: query.days.get(passage.day),
-  }));
+  return passages.map((passage, at) => {
+    const { vector, kind, source, day } = passage;
+    const cosine = vector && meaning ? along(meaning.vector, vector) : 0;
+    return {
+      passage,
+      words: byWords[at] ?? 0,
+      meaning: (vector && likeness?.of(vector, cosine)) ?? 0,
+      cosine,
+      isByNamed: kind === "user" && query.speakers.includes(source),
+      when: query.days.get(day),
+    };
+  });
 }

@@ -22,7 +22,7 @@ const PLANS = {
     byWords: 150,
     byMeaning: 200,
     postings: 6000,
-    reach: EXCHANGE.reach,
+    reach: { byWords: EXCHANGE.reach, byMeaning: EXCHANGE.reach },
     passages: 800,
     range: ALL_IDS,
     measure: "angle",
@@ -31,7 +31,7 @@ const PLANS = {
     byWords: 40,
     byMeaning: 200,
     postings: 10_000,
-    reach: 0,
+    reach: { byWords: 0, byMeaning: 0 },
     passages: 300,
     range: ALL_IDS,
     measure: "angle",
@@ -39,8 +39,8 @@ const PLANS = {
   unasked: {
     byWords: 20,
     byMeaning: 60,
-    postings: 3000,
-    reach: EXCHANGE.reach,
+    postings: 2000,
+    reach: { byWords: EXCHANGE.reach, byMeaning: 0 },
     passages: 300,
     range: ALL_IDS,
     measure: "distance",
@@ -50,7 +50,7 @@ const PLANS = {
     byWords: 40,
     byMeaning: 1500,
     postings: 3000,
-    reach: 0,
+    reach: { byWords: 0, byMeaning: 0 },
     passages: 1500,
     range: ALL_IDS,
     measure: "distance",
@@ -202,7 +202,7 @@ export function createEngine(modelFolder: string | undefined, onModelFailure: (r
           (note) => successorOf(note, knownFrom(notes, [])) ?? [],
         );
         const nearest = [ofNotes, ofChat].flatMap((each) =>
-          bestFirst(each?.candidates ?? [], ({ words, cosine }) => words + cosine).slice(0, UPDATE_CANDIDATES),
+          bestFirst(each?.candidates ?? [], ({ words, cosine }) => words + cosine, UPDATE_CANDIDATES),
         );
         const known = knownFrom(notes, nearest);
         const withUpdates = (passage: Indexed): Hit => hitOf(passage, updatesOf(passage, known));

@@ -144,7 +144,7 @@ function signalsOf(candidates: Candidate[], { text: asked, query, totals, backgr
     };
   });
 
-  const best = bestFirst(candidates, (_, at) => weighed(all[at] as Signals, DIRECT)).slice(0, FEEDBACK_HITS);
+  const best = bestFirst(candidates, (_, at) => weighed(all[at] as Signals, DIRECT), FEEDBACK_HITS);
   const vectors = best.flatMap(({ passage }) => (passage.vector ? [unit(passage.vector)] : []));
   const likeness = vectors.length > 0 ? background.likenessTo(meanOf(vectors), "angle") : undefined;
   for (const [at, { vector }] of passages.entries())

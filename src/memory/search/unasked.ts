@@ -117,9 +117,9 @@ export function messagesToBringUp(pool: Pool): { passages: Indexed[]; room: numb
 /** Best first. Of notes that are equally near, a lasting fact says more than an event, and one of a kind than one of many. */
 export function notesToBringUp(pool: Pool, traitsOf: (note: Indexed) => NoteTraits): Indexed[] {
   const strong = byWords(pool);
-  const notes = pool.candidates.flatMap((candidate) => {
+  const facts = pool.candidates.filter(({ passage }) => !passage.text.startsWith("#"));
+  const notes = facts.map((candidate) => {
     const { passage, words, meaning } = candidate;
-    if (passage.text.startsWith("#")) return [];
     const { lasting, crowding } = traitsOf(passage);
     const prior =
       WEIGHT.lasting * lasting - WEIGHT.crowding * crowding - WEIGHT.noteLength * Math.log(charsToShow(passage));

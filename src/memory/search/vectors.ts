@@ -3,10 +3,16 @@
 /** A stored embedding. Only its direction counts. */
 export type Vector = Int8Array;
 
+/** Keeps four sums, which the processor can work on side by side. The length is a multiple of four. */
 export function dot(a: Float32Array, b: Float32Array): number {
-  let total = 0;
-  for (let at = 0; at < a.length; at++) total += (a[at] as number) * (b[at] as number);
-  return total;
+  let [first, second, third, fourth] = [0, 0, 0, 0];
+  for (let at = 0; at < a.length; at += 4) {
+    first += (a[at] as number) * (b[at] as number);
+    second += (a[at + 1] as number) * (b[at + 1] as number);
+    third += (a[at + 2] as number) * (b[at + 2] as number);
+    fourth += (a[at + 3] as number) * (b[at + 3] as number);
+  }
+  return first + second + third + fourth;
 }
 
 export function unit(vector: Vector | Float32Array): Float32Array {
@@ -32,13 +38,15 @@ export function minus(a: Float32Array, b: Float32Array): Float32Array {
 
 /** `dot(direction, unit(vector))`, without the copy. */
 export function along(direction: Float32Array, vector: Vector): number {
-  let [total, squares] = [0, 0];
-  for (let at = 0; at < vector.length; at++) {
-    const value = vector[at] as number;
-    total += value * (direction[at] as number);
-    squares += value * value;
+  let [even, odd, squares] = [0, 0, 0];
+  for (let at = 0; at < vector.length; at += 2) {
+    const first = vector[at] as number;
+    const second = vector[at + 1] as number;
+    even += first * (direction[at] as number);
+    odd += second * (direction[at + 1] as number);
+    squares = (squares + Math.imul(first, first) + Math.imul(second, second)) | 0;
   }
-  return total / Math.sqrt(squares || 1);
+  return (even + odd) / Math.sqrt(squares || 1);
 }
 
 /** One bit for each dimension, in a multiple of three words. Vectors that point alike differ in few bits. */
@@ -100,7 +108,7 @@ export class NearestSigns {
 
   /** The nearest first. */
   ids(): number[] {
-    return this.#byDistance.flat().slice(0, this.limit);
+    return ([] as number[]).concat(...this.#byDistance.filter(Boolean)).slice(0, this.limit);
   }
 
   #keep(id: number, distance: number): void {
