@@ -79,9 +79,9 @@ export function missedRun(
  */
 export function failTurn(context: ReplyContext, sentence: string, advice = ""): void {
   const { chat, meter } = context;
-  const { task, endedJobs } = chat.turn;
-  const notice = endedJobs
-    ? `${endedJobs.join("\n")}\n\n${sentence} The outcome is kept: ask me about it later.`
+  const { task, untold } = chat.turn;
+  const notice = untold
+    ? `${untold.join("\n")}\n\n${sentence} The outcome is kept: ask me about it later.`
     : `${sentence} ${advice}`.trim();
   endTurn(context, task ? missedRun(chat.state, task, sentence) : plain(notice));
   if (task) abandonRequest(chat, "The schedule above could not be run. The user was shown its text.");

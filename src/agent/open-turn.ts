@@ -23,6 +23,7 @@ import { costInputsOf } from "../requests/cost-inputs.js";
 import { refreshPrefix } from "../requests/prefix.js";
 import { type ModelProfile, profileOf } from "../requests/profile.js";
 import type { ReplyContext } from "./context.js";
+import { dueNow } from "./end-turn.js";
 import { appendJobReport } from "./job-report.js";
 import { joinOverheard } from "./overheard.js";
 import { buryQuestions } from "./question.js";
@@ -132,13 +133,13 @@ async function takeIn(
 
 /** What a turn has to know of its asks. `turn` has the earlier ones, if these join it. */
 function ofAsks(asks: Ask[], turn: Partial<Turn> = {}) {
-  const { askerIds = [], settles = [], endedJobs = [] } = turn;
+  const { askerIds = [], settles = [], untold = [] } = turn;
   const ended = asks.filter((ask) => ask.kind === "ended");
-  const told = [...endedJobs, ...ended.map(({ text }) => text)];
+  const told = [...untold, ...ended.map(({ text }) => text)];
   return {
     askerIds: [...new Set([...askerIds, ...asks.map(({ sender }) => sender.id)])],
     settles: [...settles, ...asks.map(({ id }) => id)],
-    endedJobs: told.length ? told : undefined,
+    untold: told.length ? told : undefined,
     hasMaterial: turn.hasMaterial || asks.some(hasMaterial) || undefined,
     readUntrusted: turn.readUntrusted || ended.some(({ untrusted }) => untrusted) || undefined,
   };
@@ -192,5 +193,6 @@ export async function joinTurn(context: OpenContext, asks: Ask[], order: number)
   if (!message) return;
   // Someone now waits for an answer, so the turn may neither end in silence nor be given up as a schedule is.
   turn.address = message.address;
+  if (turn.task && !turn.task.isShown) turn.untold = [...(turn.untold ?? []), dueNow(turn.task.text)];
   turn.spoke = turn.task = undefined;
 }

@@ -71,7 +71,7 @@ export function waitOutOutage(context: ReplyContext, { reason, waitMs }: NonNull
   const notice = `⚠️ ${reason} I will answer when it is back, and keep trying for up to ${LONGEST_WAIT_HOURS} hours. /stop ends the wait.`;
   closeDigestOffer(context.chat);
   postReply(context, {
-    ...(isTold ? { kind: "nothing" } : plain([...(turn.endedJobs ?? []), notice].join("\n"))),
+    ...(isTold ? { kind: "nothing" } : plain([...(turn.untold ?? []), notice].join("\n"))),
     settles: turn.settles,
   });
   // The next attempt starts with the chat's own model again.

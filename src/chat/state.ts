@@ -120,8 +120,8 @@ const turn = z.object({
   task: z.object({ text, untrusted: flag.optional(), runOf: text.optional(), isShown: flag.optional() }).optional(),
   /** Those whom that is for. Its last message notifies them. */
   mentions: z.array(personSchema).optional(),
-  /** How the jobs ended whose reports it is to pass on. The user is shown this if the turn fails. */
-  endedJobs: z.array(text).optional(),
+  /** What it is to pass on, and the user is shown if it fails: a job's end, or a reminder whose turn a message joined. */
+  untold: z.array(text).optional(),
   /** Its messages hold a forward or an attachment, which people often comment on in a message of its own. */
   hasMaterial: flag.optional(),
   /** How often its first call was started again, for a message that belongs with those before. */

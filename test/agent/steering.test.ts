@@ -95,3 +95,19 @@ test("a reminder that was shown is not sent again if its turn fails", async () =
   await world.send("/stop", { awaits: /could not work on what fell due/ });
   expect(world.shown(/Take the pill/)).toHaveLength(1);
 });
+
+test("a reminder's text is still sent if a message has joined its turn, and that fails", async () => {
+  const world = await startWorld();
+  await resultOf(world, "schedule", { action: "add", text: "Take the pills", in: "5m" });
+  await world.idle();
+  const thinking = gate();
+  world.bend = () => thinking.opened;
+  world.script.push(use("list", {}), { status: 401 });
+  world.skip(6 * MINUTE);
+  await turnRequests(world, 3);
+  world.telegram.say(OWNER, "hello");
+  await stored(world);
+  thinking.open();
+  await world.sees(/^⏰ Due now: Take the pills.*ANTHROPIC_API_KEY/s);
+  expect(world.requests("turn")[3].raw).toContain("hello");
+});
