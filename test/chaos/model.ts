@@ -117,7 +117,7 @@ export function chaosModel(seed: number) {
     const said = request.body.messages
       .map(wordsOf)
       .join("\n")
-      .replace(/<besom-(recalled|identifiers|summary).*?<\/besom-\1>/gs, "");
+      .replace(/<besom-(recalled|identifiers|summary|quote).*?<\/besom-\1>/gs, "");
     const answered = Math.max(-1, ...paragraphsIn(said).flatMap(({ asks }) => asks));
     const open = [...new Set(asksIn(said.split("The user stopped the request").at(-1)))].filter(
       (number) => number > answered,
