@@ -6,7 +6,7 @@ import { writeArchive } from "../src/chat/archive.js";
 import { newChatState } from "../src/chat/state.js";
 import { CHATS_KEY, deadLettersKey, logKey, stateKey } from "../src/chat/store/keys.js";
 import { OVERHEARD } from "../src/chat/transcripts.js";
-import { openBase } from "../src/cli/wiring/base.js";
+import { createLedger, openBase } from "../src/cli/wiring/base.js";
 import type { Entry } from "../src/context/entries.js";
 import { EMPTY_PREFIX } from "../src/context/view.js";
 import { loadConfig } from "../src/ops/settings/load.js";
@@ -18,7 +18,9 @@ const [entryCount = 100_000, chatCount = 1000] = process.argv.slice(2).map(Numbe
 const COMPACTS_EVERY = 400;
 const KEPT = 39;
 const OVERHEARD_MESSAGES = 200;
-const REPEATS = 9;
+const DAYS = 70;
+const NOTES_A_DAY = 50;
+const REPEATS = 5;
 
 const root = newHome();
 const base = await openBase(loadConfig({ PATH: process.env.PATH, BESOM_HOME: root }), silentLog);
@@ -51,6 +53,24 @@ const entries = (from, to) =>
     (seq) => ({ ...bodyAt(seq), seq, at: Date.now() - (entryCount - seq) * 60_000 }) as Entry,
   );
 
+const ledger = createLedger(base);
+const dayAgo = (days) => Date.now() - days * 86_400_000;
+
+async function spend(chatId, days, dollars) {
+  const { usage, model } = bodyAt(4).call;
+  for (let day = 0; day < days; day++)
+    await ledger.book({ chatId, session: 1, purpose: "reply", payer: sender, model, usage, dollars, at: dayAgo(day) });
+}
+
+function addNotes(chatId) {
+  const folder = join(base.home.workspace({ id: chatId, home: false }), "memory");
+  mkdirSync(folder, { recursive: true });
+  for (let day = 0; day < DAYS; day++) {
+    const notes = Array.from({ length: NOTES_A_DAY }, (_, index) => `- ${filler(100, day * NOTES_A_DAY + index)}\n`);
+    writeFileSync(join(folder, `${new Date(dayAgo(day)).toISOString().slice(0, 10)}.md`), notes.join(""));
+  }
+}
+
 async function addChat(id, lastSeq) {
   const chat = { id, platform: "telegram", kind: "private", title: id, home: false, address: {} } as const;
   const state = newChatState(chat, Date.now());
@@ -67,6 +87,7 @@ async function addChat(id, lastSeq) {
     writes.xadd(logKey(id, OVERHEARD), `${seq}-0`, "entry", JSON.stringify({ ...bodyAt(5), seq, at: Date.now() }));
   writes.lpush(deadLettersKey(id), JSON.stringify({ at: Date.now(), from: sender.name, text: texts[0] }));
   await writes.exec();
+  await (id === "long" ? spend(id, DAYS, 10) : spend(id, 3, 0.01));
   const message = { id, chat, sender, address: {}, at: Date.now(), text: texts[0], attachments: [], addressed: true };
   await base.bus.lane("inbox").push(id, id, { kind: "message", ...message });
 }
@@ -96,6 +117,7 @@ try {
   const lastSeq = entryCount - 1;
   await addChat("long", lastSeq);
   await Promise.all(Array.from({ length: chatCount - 1 }, (_, index) => addChat(`short-${index}`, 8)));
+  addNotes("long");
   mkdirSync(base.home.media("long"), { recursive: true });
   writeFileSync(join(base.home.media("long"), "large.png"), Buffer.alloc(5 * 2 ** 20));
   const session = "/chats/long/1";
@@ -104,6 +126,8 @@ try {
     "chats, a search": "?find=short-7",
     waiting: "/waiting",
     "waiting, one chat": "/waiting?chat=long",
+    costs: "/costs",
+    "costs, a year": "/costs?days=365",
     overview: session,
     "overview, whole session": `${session}?count=${lastSeq}`,
     "transcript, newest": `${session}/transcript`,
@@ -111,6 +135,9 @@ try {
     summaries: `${session}/summaries`,
     "an old summary": `${session}/summaries/${2 * COMPACTS_EVERY}`,
     prompt: `${session}/prompt`,
+    memory: `${session}/memory`,
+    "search, a common word": `${session}/search?q=끝`,
+    "search, no hit": `${session}/search?q=nowhere`,
     "overheard talk": `/chats/long/${OVERHEARD}`,
     "a file of 5 MB": "/media/long/large.png",
   };

@@ -48,7 +48,7 @@ const HOLDS_WORK: Record<LaneName, boolean> = {
   schedule: false,
 };
 
-const outboxName = (platform: Platform): string => `outbox-${platform}`;
+export const outboxName = (platform: Platform): string => `outbox-${platform}`;
 
 /** Every lane's name, each platform's outbox included, and whether it holds work. */
 export const laneTable = (platforms: readonly Platform[]): Record<string, boolean> => ({

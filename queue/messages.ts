@@ -159,6 +159,8 @@ export type OutboundContent =
       buttons?: Button[];
       /** A name by which a later edit finds this message. */
       key?: string;
+      /** For a reply: its place in the transcript, so that a failure to send it can be shown there. */
+      entry?: { session: number; seq: number };
     }
   /** Replaces the text of the message named `key` and its buttons. Sent anew if that message is gone. */
   | { kind: "edit"; key: string; text: string; buttons?: Button[] }

@@ -17,6 +17,11 @@ export function channelName(redis: Redis, name: string): string {
   return db ? key(`db${db}`, "signal", name) : key("signal", name);
 }
 
+export async function hasListener(redis: Redis, name: string): Promise<boolean> {
+  const [, count] = await redis.pubsub("NUMSUB", channelName(redis, name));
+  return Number(count) > 0;
+}
+
 /** All of a process's channels, on one subscribing connection. */
 export class Signals {
   readonly #listeners = new Map<string, Set<(text: string) => void>>();

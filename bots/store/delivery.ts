@@ -8,6 +8,7 @@ import type { MessageRef } from "../port/adapter.js";
 
 /** How long a sent message can be found by its `key`. */
 const MESSAGE_KEY_SECONDS = 2 * 24 * 3600;
+const KEPT_FAILURES = 50;
 /** Counts even when Redis is full. */
 const COUNT = "#!lua flags=allow-oom\nreturn redis.call('INCR', KEYS[1])";
 
@@ -17,6 +18,8 @@ const copiesField = (itemId: string): string => `${itemId}:copies`;
 const messageKey = (chatId: string, name: string): string => chatKey(chatId, "message", name);
 /** A hash: how many messages have failed in each way since the last one that was delivered. */
 const undeliveredKey = (chatId: string): string => chatKey(chatId, "undelivered");
+/** A capped list of the messages that failed, newest first. */
+const failureLogKey = (chatId: string): string => chatKey(chatId, "delivery-failures");
 /** The address of the parent chat that gets a topic's or thread's messages while it refuses them. */
 const reroutedKey = (chatId: string): string => chatKey(chatId, "rerouted-to");
 /** A hash of the preview messages that have not yet been removed or turned into a reply. */
@@ -24,7 +27,15 @@ const previewsKey = (platform: Platform): string => key("previews", platform);
 /** Counts the sends that may or may not have arrived. Each may have left a duplicate. */
 export const uncertainSendsKey = (platform: Platform): string => key("uncertain-sends", platform);
 
-export type DeliveryFailure = "rerouted" | "refused" | "unconfirmed";
+/** It holds none of the message's text. `entry` is set for a reply. */
+const failedDelivery = z.object({
+  at: z.number(),
+  fate: z.enum(["rerouted", "refused", "unconfirmed"]),
+  reason: z.string(),
+  entry: z.object({ session: z.number(), seq: z.number() }).optional(),
+});
+export type FailedDelivery = z.infer<typeof failedDelivery>;
+export type DeliveryFailure = FailedDelivery["fate"];
 
 export const addressSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.undefined()]));
 const previewRecord = z.object({
@@ -48,7 +59,11 @@ export const deliveryWrites = {
   nameMessage(chatId: string, name: string, ref: MessageRef): Write {
     return ["SET", messageKey(chatId, name), ref, "EX", MESSAGE_KEY_SECONDS];
   },
-  countFailure: (chatId: string, failure: DeliveryFailure): Write => ["HINCRBY", undeliveredKey(chatId), failure, 1],
+  recordFailure: (chatId: string, failure: FailedDelivery): Write[] => [
+    ["HINCRBY", undeliveredKey(chatId), failure.fate, 1],
+    ["LPUSH", failureLogKey(chatId), JSON.stringify(failure)],
+    ["LTRIM", failureLogKey(chatId), 0, KEPT_FAILURES - 1],
+  ],
   reroute: (chatId: string, parent: Address): Write => ["SET", reroutedKey(chatId), JSON.stringify(parent)],
   /** Also ends any rerouting. */
   clearFailures: (chatId: string): Write => ["DEL", undeliveredKey(chatId), reroutedKey(chatId)],
@@ -73,6 +88,12 @@ export class DeliveryStore {
     const counts = await this.redis.hgetall(undeliveredKey(chatId));
     if (Object.keys(counts).length === 0) return undefined;
     return { refused: Number(counts.refused ?? 0), unconfirmed: Number(counts.unconfirmed ?? 0) };
+  }
+
+  /** Newest first. Unlike `failures`, it outlasts the next message that is delivered. */
+  async failureLog(chatId: string): Promise<FailedDelivery[]> {
+    const list = failureLogKey(chatId);
+    return (await this.redis.lrange(list, 0, -1)).map((text) => parseStored(failedDelivery, text, list));
   }
 
   /** Those of `chatIds` whose messages are rerouted to where all readers of `chat` can see them. */

@@ -112,6 +112,10 @@ function recordSuccess(chat: ChatTransaction, profile: ModelProfile, answer: Mod
   return callRecord(profile.model, view, answer);
 }
 
+/** For the assistant's message that has just been appended. */
+const replyPost = ({ state: { session } }: ChatTransaction, text: string) =>
+  ({ kind: "text", format: "markdown", text, entry: { session: session.number, seq: session.lastSeq } }) as const;
+
 function finish(context: ReplyContext, { stop }: ModelReply, text: string): void {
   const { chat } = context;
   const { address, spoke } = chat.turn;
@@ -119,9 +123,9 @@ function finish(context: ReplyContext, { stop }: ModelReply, text: string): void
   else if (!text && stop === "length") failTurn(context, CUT_SHORT);
   else if (!text && !spoke) failTurn(context, NO_ANSWER, KEPT);
   else {
-    chat.state.missedRuns = undefined;
+    chat.state.missedRuns = chat.state.failure = undefined;
     const words = withoutSilence(text);
-    endTurn(context, words ? { kind: "text", format: "markdown", text: words } : { kind: "nothing" });
+    endTurn(context, words ? replyPost(chat, words) : { kind: "nothing" });
     if (stop === "length" && words) chat.say(address, { ...plain(CUT_SHORT), silent: true });
   }
 }
@@ -176,7 +180,7 @@ export function chatRun(context: TurnContext, signal: AbortSignal): AgentRun {
         finish(context, reply, text);
         considerCompaction(context, profile);
       } else if (words) {
-        postReply(context, { kind: "text", format: "markdown", text: words, silent: true });
+        postReply(context, { ...replyPost(chat, words), silent: true });
         chat.turn.spoke = true;
       } else preview.restart();
     },

@@ -84,6 +84,7 @@ export function failTurn(context: ReplyContext, sentence: string, advice = ""): 
     ? `${untold.join("\n")}\n\n${sentence} The outcome is kept: ask me about it later.`
     : `${sentence} ${advice}`.trim();
   endTurn(context, task ? missedRun(chat.state, task, sentence) : plain(notice));
+  chat.state.failure = { at: Date.now(), reason: sentence };
   if (task) abandonRequest(chat, "The schedule above could not be run. The user was shown its text.");
   meter({ kind: "failure", of: "turn" });
 }

@@ -13,7 +13,7 @@ import type { ApplyContext } from "../compaction/apply.js";
 import { applyCandidate } from "../compaction/apply.js";
 import { shouldApply } from "../context/economy/compaction.js";
 import { cutPaths, enclose } from "../context/frames.js";
-import { filesIn, planImageCleanup } from "../context/media.js";
+import { namedFiles, planImageCleanup } from "../context/media.js";
 import { callsOf, textOf } from "../context/messages.js";
 import { planPrune } from "../context/prune.js";
 import { projection, type View } from "../context/view.js";
@@ -122,9 +122,9 @@ async function takeIn(
   }
   for (const ask of asks) if (ask.kind === "ended") await appendJobReport(context, ask, profile, joined);
   for (const { ask, text, parts, problems } of taken) {
-    const files = filesIn(ask.kind === "message" ? [...ask.attachments, ...quotedAttachments(ask)] : []);
+    const files = namedFiles(ask.kind === "message" ? [...ask.attachments, ...quotedAttachments(ask)] : []);
     const untrusted = (ask.kind === "task" && ask.untrusted) || undefined;
-    chat.append({ kind: "user", sender: ask.sender, text, parts, files, untrusted, joined }, ask.at);
+    chat.append({ kind: "user", sender: ask.sender, text, parts, ...files, untrusted, joined }, ask.at);
     state.session.title ||= sessionTitle(text);
     if (problems.length) chat.say(ask.address, plain(problems.join("\n")));
     if (ask.kind === "message") state.activeAt = Date.now();

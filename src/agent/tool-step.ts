@@ -3,7 +3,7 @@
 import { StoppedError } from "../chat/interrupts.js";
 import type { TurnPhase } from "../chat/state.js";
 import { escapeTags } from "../context/frames.js";
-import { filesIn } from "../context/media.js";
+import { namedFiles } from "../context/media.js";
 import { type Part, type ToolCall, textOf } from "../context/messages.js";
 import { untrustedIn } from "../context/provenance.js";
 import { newestStep } from "../context/view.js";
@@ -48,7 +48,7 @@ async function recordResult(run: AgentRun, host: ToolHost, call: ToolCall, outco
     source,
     untrusted,
     wholeFile,
-    files: filesIn(outcome.send ?? []),
+    ...namedFiles(outcome.send ?? []),
   });
   // An untrusted workspace file counts as an attachment does, and not as a visit to the web.
   run.progress.readUntrusted ||= Boolean(untrusted) && !outcome.shows;

@@ -1,6 +1,9 @@
 import { EventEmitter } from "node:events";
 import { arrivalChannel, type Channel, type Signals } from "../../queue/signals.js";
 
+/** Every worker listens on it. */
+export const INTERRUPT_CHANNEL = "interrupt";
+
 export type Interrupt = { chatId: string } & (
   | { kind: "stop"; order: number }
   | { kind: "cancel"; compactionId: string }
@@ -14,7 +17,7 @@ export class Interrupts {
   readonly #watchers = new EventEmitter();
 
   constructor(signals: Signals) {
-    this.#channel = signals.channel("interrupt");
+    this.#channel = signals.channel(INTERRUPT_CHANNEL);
     this.#arrivals = arrivalChannel(signals);
   }
 

@@ -228,6 +228,8 @@ export const stateSchema = z.object({
   compactionFailures: z.object({ count: number, at: number, retryAt: number, reason: text, told: flag }).optional(),
   /** By recurring task: when the chat was last told that it could not run. A turn that succeeds clears it. */
   missedRuns: z.record(text, number).optional(),
+  /** Why the last request got no answer. A turn that succeeds clears it. */
+  failure: z.object({ at: number, reason: text }).optional(),
   forgetting: pendingForget.optional(),
   jobQuestions: z.array(jobQuestion).optional(),
   /** The due tasks in the inbox whose text was sent because the chat was busy: by `runOf`, or else by id. */

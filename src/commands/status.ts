@@ -7,7 +7,7 @@ import { contextTokens } from "../context/size.js";
 import { clearedByServer, type View } from "../context/view.js";
 import { viewOrBlank } from "../requests/prefix.js";
 import { chatEffort, type ModelProfile, profileOf } from "../requests/profile.js";
-import { formatCost } from "../usage/format.js";
+import { formatCost, hitShareOf } from "../usage/format.js";
 import type { Totals } from "../usage/totals.js";
 import type { ControlCommand } from "./command.js";
 import { bar, cutWarning, seesEverything } from "./format.js";
@@ -28,7 +28,7 @@ function cacheLine({ cacheStats }: ChatState, { model }: ModelProfile, session: 
   if (model.traits.cache === "none") return "♨️ Cache: none on this model";
   if (model.traits.localServer) return "♨️ Cache: the local server's own";
   const minutes = Math.ceil((cacheExpiresAt(cacheStats) - Date.now()) / MINUTE_MS);
-  const hits = session.calls ? `, ${percent(session.cacheHitShare)} hits this session` : "";
+  const hits = session.calls ? `, ${hitShareOf(session)} hits this session` : "";
   return `♨️ Cache: ${minutes > 0 ? `warm for ${minutes} min` : "cold"}${hits}`;
 }
 

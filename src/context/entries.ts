@@ -29,6 +29,8 @@ export type UserMessage = {
   refersTo?: ShownQuote[];
   /** The attachments as they were downloaded, by their names in the chat's media folder. */
   files?: string[];
+  /** What the sender called each of them. */
+  fileNames?: string[];
   /** Set for a scheduled task whose text may have come from untrusted text. */
   untrusted?: UntrustedLevel;
   /** It joined a turn that was under way, after a step's results. */
@@ -86,8 +88,9 @@ export type ToolOutput = {
   untrusted?: UntrustedLevel;
   /** The whole output's name in the chat's media folder, if `parts` holds only its head and tail. */
   wholeFile?: string;
-  /** What the tool sent to the chat, by name in the same folder. */
+  /** What the tool sent to the chat, by name in the same folder, and the names that the chat was shown. */
   files?: string[];
+  fileNames?: string[];
 };
 
 export type Identifier = {

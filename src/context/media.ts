@@ -63,3 +63,10 @@ export function filesIn(things: readonly object[]): string[] | undefined {
   const files = things.flatMap((thing) => ("file" in thing && typeof thing.file === "string" ? [thing.file] : []));
   return files.length ? files : undefined;
 }
+
+/** What an entry records of the files that came with it. */
+export function namedFiles(things: readonly object[]): { files?: string[]; fileNames?: string[] } {
+  const files = filesIn(things);
+  const fileNames = things.flatMap((thing) => ("file" in thing && "name" in thing ? String(thing.name) : []));
+  return { files, fileNames: files && fileNames };
+}

@@ -29,7 +29,7 @@ export function pruningRoute({ mode, ttl }: PruningSettings, traits: ModelTraits
   return { side: "client", ttlMs: ttl ?? (mode ? 5 : 60) * MINUTE_MS };
 }
 
-const isPrunable = ({ tools: { allow, deny } }: PruningSettings, tool: string): boolean =>
+export const isPrunable = ({ tools: { allow, deny } }: PruningSettings, tool: string): boolean =>
   !matchesAny(deny, tool) && (!allow.length || matchesAny(allow, tool));
 
 export function serverClearing(view: View, window: number, settings: PruningSettings): ModelRequest["clearing"] {

@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import { parseStored } from "../../common/json.js";
 import { chatKey, key, type Write } from "../../queue/keys.js";
 import { RUN_WRITES } from "../../queue/scripts.js";
-import { channelName } from "../../queue/signals.js";
+import { hasListener } from "../../queue/signals.js";
 import { type Job, jobSchema, type Progress, progressSchema } from "./job.js";
 
 /** A set of the chats that have jobs, and of some whose last job has just ended. */
@@ -93,9 +93,8 @@ export class JobStore {
     await this.redis.eval(UNLIST_IF_EMPTY, 2, jobsKey(chatId), CHATS_WITH_JOBS_KEY, chatId);
   }
 
-  async hasListener(channel: string): Promise<boolean> {
-    const [, count] = await this.redis.pubsub("NUMSUB", channelName(this.redis, channel));
-    return Number(count) > 0;
+  hasListener(channel: string): Promise<boolean> {
+    return hasListener(this.redis, channel);
   }
 
   async #writeIfRunning({ chat, id }: Job, writes: Write[]): Promise<boolean> {

@@ -1,4 +1,4 @@
-// How `besom status` hears from the processes on a Redis. They are asked by a signal, so it costs them nothing until then.
+// How `besom status` and the dashboard hear from the processes on a Redis. They are asked by a signal, so it costs them nothing until then.
 
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
@@ -6,6 +6,7 @@ import { AlertStore } from "../../bots/store/alerts.js";
 import { counted } from "../../common/format.js";
 import { pause } from "../../common/wait.js";
 import type { Bus } from "../../queue/bus.js";
+import { Signals } from "../../queue/signals.js";
 import type { ChatState } from "../chat/state.js";
 import { redact } from "../log/secrets.js";
 
@@ -16,28 +17,36 @@ const POLL_MS = 10;
 export type Health = { roles: ("bots" | "worker")[]; models: string[]; problems: string[] };
 export type ProcessReport = Health & { pid: number; host: string; upMs: number };
 
+export type Status = { state: "well" | "troubled" | "stopped"; processes: ProcessReport[]; problems: string[] };
+
 const questions = (bus: Bus) => bus.signals.channel<{ id: string }>("status");
-const answers = (bus: Bus) => bus.signals.channel<{ id: string; report: ProcessReport }>("status-answers");
+const answers = (signals: Signals) => signals.channel<{ id: string; report: ProcessReport }>("status-answers");
 
 export async function answerStatus(bus: Bus, secrets: string[], health: () => Promise<Health>): Promise<void> {
   async function answer(id: string): Promise<void> {
     const found = await health();
     const problems = found.problems.map((problem) => redact(problem, secrets));
     const report = { ...found, problems, pid: process.pid, host: hostname(), upMs: process.uptime() * 1000 };
-    answers(bus).send({ id, report });
+    answers(bus.signals).send({ id, report });
   }
   await questions(bus).listen(({ id }) => answer(id).catch((err) => bus.log.warn({ err }, "no status was given")));
 }
 
 /** `silent` counts the processes that are connected and do not answer, such as a frozen one. */
-export async function askProcesses(bus: Bus): Promise<{ reports: ProcessReport[]; silent: number }> {
+async function askProcesses(bus: Bus): Promise<{ reports: ProcessReport[]; silent: number }> {
   const id = randomUUID();
   const reports: ProcessReport[] = [];
-  await answers(bus).listen((answer) => answer.id === id && reports.push(answer.report));
-  const expected = await questions(bus).publish({ id });
-  const deadline = AbortSignal.timeout(ANSWER_MS);
-  while (reports.length < expected && !deadline.aborted) await pause(POLL_MS, deadline);
-  return { reports, silent: Math.max(0, expected - reports.length) };
+  // It is closed at once, since a process that goes on listening is taken for a running besom.
+  const signals = new Signals(bus.redis, bus.log);
+  try {
+    await answers(signals).listen((answer) => answer.id === id && reports.push(answer.report));
+    const expected = await questions(bus).publish({ id });
+    const deadline = AbortSignal.timeout(ANSWER_MS);
+    while (reports.length < expected && !deadline.aborted) await pause(POLL_MS, deadline);
+    return { reports, silent: Math.max(0, expected - reports.length) };
+  } finally {
+    signals.close();
+  }
 }
 
 /** Alerts that stay raised after the event that they tell of. */
@@ -46,7 +55,7 @@ const EVENT = /^(budget:|lost-entries:|unreadable:|undelivered-|redis-behind)/;
 const REPORTED = /^settings-|-(down|sending|refused)$/;
 
 /** What is wrong with the installation as a whole, beside what each process says of itself. */
-export async function sharedProblems(bus: Bus, reports: ProcessReport[], chats: ChatState[]): Promise<string[]> {
+async function sharedProblems(bus: Bus, reports: ProcessReport[], chats: ChatState[]): Promise<string[]> {
   const roles = reports.flatMap((report) => report.roles);
   const inUse = reports.flatMap(({ models }) => models.map((ref) => `model:${ref}`));
   const alerts = (await new AlertStore(bus).raised()).filter(({ topic }) =>
@@ -61,3 +70,21 @@ export async function sharedProblems(bus: Bus, reports: ProcessReport[], chats: 
     ...alerts.map(({ text }) => text),
   ];
 }
+
+export async function askStatus(bus: Bus, chats: ChatState[]): Promise<Status> {
+  const { reports, silent } = await askProcesses(bus);
+  if (reports.length + silent === 0) return { state: "stopped", processes: [], problems: [] };
+  const problems = [
+    ...(silent > 0 ? [`No answer came from ${counted(silent, "process", "processes")}.`] : []),
+    ...reports.flatMap((report) => report.problems),
+    ...(reports.length > 0 ? await sharedProblems(bus, reports, chats) : []),
+  ];
+  return { state: problems.length > 0 ? "troubled" : "well", processes: reports, problems: [...new Set(problems)] };
+}
+
+export const headline = (state: Status["state"], startCommand: string): string =>
+  ({
+    well: "besom is running, and knows of nothing wrong.",
+    troubled: "besom is running, but something is wrong.",
+    stopped: `besom is not running. Start it with: ${startCommand}`,
+  })[state];

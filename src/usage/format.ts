@@ -16,7 +16,7 @@ const LABEL_LENGTH = 32;
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
 const tokensOf = (totals: Totals): string => `${compact.format(promptSize(totals) + totals.output)} tokens`;
-const hitShareOf = (totals: Totals): string => `${Math.floor(totals.cacheHitShare * 100)}%`;
+export const hitShareOf = (totals: Totals): string => `${Math.floor(totals.cacheHitShare * 100)}%`;
 const labelOf = (title: string): string => clip(oneLine(title.replace(/\p{Cc}/gu, " ")), LABEL_LENGTH);
 
 /** The label to show instead of a cost, if none of the calls had a price. */

@@ -13,7 +13,7 @@ import { capNotice, ownerWarning } from "./format.js";
 import { type Account, type Booking, BudgetError, type Scope } from "./port.js";
 import { type Counts, increments, type Report, reportOf, type Totals, toDollars, toNanos, totalsOf } from "./totals.js";
 
-const KEPT_DAYS = 400;
+export const KEPT_DAYS = 400;
 const DAY_SECONDS = 86_400;
 const BUDGET_SECONDS = 3 * DAY_SECONDS;
 /** A hold reserves a running call's likely cost. One that is never booked or released expires after this long. */
@@ -205,6 +205,11 @@ export class Ledger {
     return totalsOf([await this.countsOn(this.dayOf(), chatId)]);
   }
 
+  /** The total of `report`, without reading every chat's. */
+  async total(days: number, chatId?: string): Promise<Totals> {
+    return totalsOf(await Promise.all(daysUpTo(this.dayOf(), days).map((day) => this.countsOn(day, chatId))));
+  }
+
   async session(chatId: string, session: number): Promise<Totals> {
     return totalsOf([await this.redis.hgetall(sessionKey(chatId, session))]);
   }
@@ -243,7 +248,7 @@ export class Ledger {
 }
 
 /** The `count` calendar days that end with `day`, newest first. */
-const daysUpTo = (day: string, count: number): string[] =>
+export const daysUpTo = (day: string, count: number): string[] =>
   Array.from({ length: count }, (_, back) => new Date(Date.parse(day) - back * DAY_MS).toISOString().slice(0, 10));
 
 /** When the next local day begins. It is searched for, since clock changes make some days longer or skip a midnight. */

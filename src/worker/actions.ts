@@ -226,6 +226,7 @@ export function deadLetter(context: ReplyContext & { log: Logger }): void {
     if ("sender" in value) {
       const text = "text" in value ? value.text : value.kind === "command" ? `/${value.name} ${value.argument}` : "";
       chat.addDeadLetter({ from: value.sender.name, text, at: Date.now() });
+      chat.state.failure = { at: Date.now(), reason: TOLD };
       chat.say(value.address, { ...plain(TOLD), settles: [value.id] });
     }
     chat.done(item);

@@ -33,10 +33,13 @@ export class UndeliveredHandler {
     const fate: DeliveryFailure = parent ? "rerouted" : error instanceof UnconfirmedError ? "unconfirmed" : "refused";
     log.warn({ err: error, chat: chatId, outbound: item.id, fate }, "a message was undeliverable");
     if (item.origin === "notice") return [];
-    await this.#alert(chatId, item.address, fate, error);
-    const count = deliveryWrites.countFailure(chatId, fate);
-    if (!parent) return [count];
-    return [count, deliveryWrites.reroute(chatId, parent), ...lease.lane.stage(chatId, rerouted(item, parent))];
+    const isExplained = error instanceof UndeliverableError || error instanceof UnconfirmedError;
+    const reason = isExplained ? error.message : "the log says why";
+    await this.#alert(chatId, item.address, fate, reason);
+    const entry = item.kind === "text" ? item.entry : undefined;
+    const record = deliveryWrites.recordFailure(chatId, { at: Date.now(), fate, reason, entry });
+    if (!parent) return record;
+    return [...record, deliveryWrites.reroute(chatId, parent), ...lease.lane.stage(chatId, rerouted(item, parent))];
   }
 
   /** Call it after a successful delivery. It tells the chat how many messages it missed. */
@@ -51,7 +54,7 @@ export class UndeliveredHandler {
     await lease.commit([deliveryWrites.clearFailures(chatId), ...(text ? lease.lane.stage(chatId, notice) : [])]);
   }
 
-  async #alert(chatId: string, address: Address, fate: DeliveryFailure, error: unknown): Promise<void> {
+  async #alert(chatId: string, address: Address, fate: DeliveryFailure, reason: string): Promise<void> {
     const { adapter, descriptor, alerts } = this.deps;
     const now = performance.now();
     this.#alertTimes = this.#alertTimes.filter((at) => at > now - HOUR_MS);
@@ -60,7 +63,6 @@ export class UndeliveredHandler {
     const isLast = this.#alertTimes.push(now) === ALERTS_PER_HOUR;
 
     const where = `${adapter.describe(address)} on ${descriptor.name}`;
-    const reason = error instanceof UndeliverableError ? error.message : "the log says why";
     const lines = [
       fate === "unconfirmed"
         ? `A message to ${where} may not have arrived: besom got no answer to any of its sends, and has stopped repeating it.`
@@ -90,8 +92,8 @@ function rerouted(item: Outbound, address: Address): OutboxItem {
     case "edit":
     case "text": {
       const text = `${intro}${item.buttons ? " Its buttons work only there." : ""}\n\n${item.text}`;
-      const { format = "plain", silent, mentions } = item.kind === "text" ? item : {};
-      return { ...where, kind: "text", format, silent, mentions, text };
+      const { format = "plain", silent, mentions, entry } = item.kind === "text" ? item : {};
+      return { ...where, kind: "text", format, silent, mentions, entry, text };
     }
   }
 }

@@ -1,5 +1,6 @@
 // A delegated task's state and transcript in Redis. Only the drain that has its lease changes them.
 
+import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { Write } from "../../../queue/keys.js";
 import { chatKey } from "../../../queue/keys.js";
@@ -9,6 +10,7 @@ import { turnPhaseSchema } from "../../chat/state.js";
 import { Batch } from "../../chat/store/batch.js";
 import { serialize } from "../../chat/store/store.js";
 import type { WorkerBus } from "../../chat/upkeep-jobs.js";
+import type { Entry } from "../../context/entries.js";
 import { OwnTranscript } from "../own-context.js";
 
 const stateSchema = z.object({
@@ -39,6 +41,10 @@ export type DelegationState = z.infer<typeof stateSchema>;
 const stateKey = (id: string): string => chatKey(id, "state");
 const entriesKey = (id: string): string => chatKey(id, "entries");
 
+/** `id` is a `delegationId`. A task that has ended has no entries. */
+export const readTaskEntries = async (redis: Redis, id: string): Promise<Entry[]> =>
+  (await redis.lrange(entriesKey(id), 0, -1)).map((entry) => JSON.parse(entry));
+
 /** A step's changes to a task. `commit` stores them together. */
 export class DelegationTransaction extends Batch<DelegationItem> {
   /** Unset before its start, and after its end. */
@@ -46,17 +52,17 @@ export class DelegationTransaction extends Batch<DelegationItem> {
   readonly transcript: OwnTranscript;
   #stored: number;
 
-  private constructor(bus: WorkerBus, lease: ChatLease<DelegationItem>, state: string | null, entries: string[]) {
+  private constructor(bus: WorkerBus, lease: ChatLease<DelegationItem>, state: string | null, entries: Entry[]) {
     super(bus, lease);
     this.state = state === null ? undefined : stateSchema.parse(JSON.parse(state));
-    this.transcript = new OwnTranscript(entries.map((entry) => JSON.parse(entry)));
+    this.transcript = new OwnTranscript(entries);
     this.#stored = entries.length;
   }
 
   static async load(bus: WorkerBus, lease: ChatLease<DelegationItem>): Promise<DelegationTransaction> {
     const { redis } = bus;
     const id = lease.chatId;
-    const [state, entries] = await Promise.all([redis.get(stateKey(id)), redis.lrange(entriesKey(id), 0, -1)]);
+    const [state, entries] = await Promise.all([redis.get(stateKey(id)), readTaskEntries(redis, id)]);
     return new DelegationTransaction(bus, lease, state, entries);
   }
 

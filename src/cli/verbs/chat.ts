@@ -23,7 +23,7 @@ const GREETING = "besom is listening. /help lists the commands, and Ctrl-D leave
 const EXIT_GRACE_MS = 1000;
 
 /** False at any sign that the user wants a real model, so that offline mode never hides a missing key. */
-function isUnconfigured(config: Config): boolean {
+export function isUnconfigured(config: Config): boolean {
   const { env, settings } = config;
   const { primary } = settingsSchema.parse({}).agents.defaults.model;
   const namesModel =

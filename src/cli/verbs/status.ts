@@ -2,7 +2,6 @@
 
 import ms from "ms";
 import { SetupError } from "../../../common/errors.js";
-import { counted } from "../../../common/format.js";
 import { within } from "../../../common/wait.js";
 import { Bus } from "../../../queue/bus.js";
 import { connectIfRunning } from "../../../queue/connect.js";
@@ -10,7 +9,7 @@ import { ChatStore } from "../../chat/store/store.js";
 import type { Environment } from "../../config/schema.js";
 import { createLog } from "../../log/logger.js";
 import { loadConfig, loadEnvironment } from "../../ops/settings/load.js";
-import { askProcesses, type ProcessReport, sharedProblems } from "../../ops/status.js";
+import { askStatus, headline, type ProcessReport } from "../../ops/status.js";
 import { commandLine } from "../wiring/process.js";
 import { print } from "./terminal.js";
 
@@ -38,28 +37,18 @@ export async function examine(shell: Environment): Promise<Status> {
   if (!connection) return stopped();
   const bus = new Bus(connection.redis, log);
   try {
-    const { reports, silent } = await askProcesses(bus);
-    if (reports.length + silent === 0) return stopped();
     const { states, damaged } = await new ChatStore(bus.redis, home).survey();
-    const problems = [
-      ...(silent > 0 ? [`No answer came from ${counted(silent, "process", "processes")}.`] : []),
-      ...reports.flatMap((report) => report.problems),
-      ...(reports.length > 0 ? await sharedProblems(bus, reports, states) : []),
-      ...[...damaged.values()].map(({ message }) => message),
-    ];
-    return { state: problems.length > 0 ? "troubled" : "well", processes: reports, problems: [...new Set(problems)] };
+    const found = await askStatus(bus, states);
+    if (found.state === "stopped") return stopped();
+    const problems = [...found.problems, ...[...damaged.values()].map(({ message }) => message)];
+    return { ...found, state: problems.length > 0 ? "troubled" : "well", problems };
   } finally {
     await bus.close();
     await connection.close();
   }
 }
 
-const HEADLINES: Record<Status["state"], string> = {
-  well: "besom is running, and knows of nothing wrong.",
-  troubled: "besom is running, but something is wrong.",
-  stopped: `besom is not running. Start it with: ${commandLine("start")}`,
-  unknown: "It cannot be told whether besom is running.",
-};
+const UNKNOWN = "It cannot be told whether besom is running.";
 
 const processLine = ({ roles, pid, host, upMs }: ProcessReport): string =>
   `  ${roles.join(" and ")}: process ${pid} on ${host}, up for ${ms(Math.round(upMs), { long: true })}`;
@@ -73,6 +62,7 @@ export async function status(shell: Environment, { json }: { json?: boolean }): 
   const found = (await within(LIMIT_MS, examined)) ?? unknown("Redis does not answer.");
   const { state, processes, problems } = found;
   process.exitCode = EXIT[state];
+  const first = state === "unknown" ? UNKNOWN : headline(state, commandLine("start"));
   if (json) console.log(JSON.stringify(found, null, 2));
-  else print([HEADLINES[state], ...processes.map(processLine), ...problems.map((each) => `✗ ${each}`)].join("\n"));
+  else print([first, ...processes.map(processLine), ...problems.map((each) => `✗ ${each}`)].join("\n"));
 }

@@ -3,6 +3,7 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { HTTPException } from "hono/http-exception";
+import { signedInPage } from "./parts/layout.js";
 import { STYLE } from "./parts/style.js";
 
 const COOKIE = "besom";
@@ -49,7 +50,9 @@ export function createAuth(): Auth {
     }
     if (matches(request.query("token"), token)) {
       setCookie(context, COOKIE, cookieSecret, { path: root, httpOnly: true, sameSite: "Strict" });
-      return context.redirect(root, 303);
+      // After a click on another site, a redirect would still count as coming from there, and get no cookie.
+      if (request.header("Sec-Fetch-Site") !== "cross-site") return context.redirect(root, 303);
+      return context.html(signedInPage(root), 200, { Refresh: `0; url=${root}` });
     }
     if (matches(getCookie(context, COOKIE), cookieSecret)) return next();
     throw new HTTPException(401, { message: "Open the address that “besom dashboard” printed. It is new each time." });

@@ -8,9 +8,12 @@ import { SetupError } from "../../../common/errors.js";
 import { OVERHEARD } from "../../chat/transcripts.js";
 import { type Auth, createAuth } from "./auth.js";
 import { chatsPage } from "./pages/chats.js";
+import { costsPage } from "./pages/costs.js";
+import { memoryPage } from "./pages/memory.js";
 import { overviewPage } from "./pages/overview.js";
+import { searchPage } from "./pages/search.js";
 import { summariesPage, summaryPage } from "./pages/summaries.js";
-import { overheardPage, promptPage, transcriptPage } from "./pages/transcript.js";
+import { overheardPage, promptPage, taskPage, transcriptPage } from "./pages/transcript.js";
 import { waitingPage } from "./pages/waiting.js";
 import type { Html } from "./parts/elements.js";
 import { errorPage } from "./parts/layout.js";
@@ -18,6 +21,7 @@ import { sendMedia } from "./parts/media.js";
 import { type DashboardDeps, notFound, type Page, type SessionPage, withSession } from "./parts/page.js";
 import { ICON } from "./parts/style.js";
 import { Timelines } from "./parts/timeline.js";
+import { Turns } from "./parts/turns.js";
 
 const HOST = "127.0.0.1";
 const CHAT = ":chat{[A-Za-z0-9-]+}";
@@ -27,28 +31,37 @@ export type Dashboard = { url: string; close(): Promise<void> };
 
 function createApp(deps: DashboardDeps, { root, check }: Auth) {
   const timelines = new Timelines(deps.store);
-  function contextOf({ req }: Context): Page {
+  const turns = new Turns(deps.store);
+  async function contextOf({ req }: Context): Promise<Page> {
     // Fail at once: while Redis is down, its client queues commands and the page would hang.
     if (!deps.monitor.isConnected) throw new HTTPException(503, { message: "Redis is unreachable." });
-    return { ...deps, timelines, root, query: new URL(req.url).searchParams };
+    const hasWorker = await deps.monitor.hasWorker();
+    return { ...deps, timelines, turns, root, hasWorker, query: new URL(req.url).searchParams };
   }
-  const ofSession = (render: (page: SessionPage, seq: number) => Promise<Html>) => async (context: Context) => {
-    const { chat = "", session = OVERHEARD, seq } = context.req.param();
-    return context.html(await render(await withSession(contextOf(context), chat, Number(session)), Number(seq)));
+  const ofAll = (render: (page: Page) => Promise<Html>) => async (context: Context) =>
+    context.html(await render(await contextOf(context)));
+  const ofSession = (render: (page: SessionPage, number: number) => Promise<Html>) => async (context: Context) => {
+    const { chat = "", session, number } = context.req.param();
+    const page = await withSession(await contextOf(context), chat, session === undefined ? undefined : Number(session));
+    return context.html(await render(page, Number(number)));
   };
 
   const app = new Hono({ strict: false }).use(check);
   app
     .basePath(root)
-    .get("/", async (context) => context.html(await chatsPage(contextOf(context))))
+    .get("/", ofAll(chatsPage))
     .get("/icon.svg", (context) => context.body(ICON, 200, { "Content-Type": "image/svg+xml" }))
-    .get("/waiting", async (context) => context.html(await waitingPage(contextOf(context))))
-    .get(`/chats/${CHAT}/${OVERHEARD}`, ofSession(overheardPage))
+    .get("/waiting", ofAll(waitingPage))
+    .get("/costs", ofAll(costsPage))
+    .get(`/chats/${CHAT}/tasks/:number{[0-9]+}`, ofSession(taskPage))
+    .get(`/chats/${CHAT}/:session{${OVERHEARD}}`, ofSession(overheardPage))
     .get(SESSION, ofSession(overviewPage))
     .get(`${SESSION}/transcript`, ofSession(transcriptPage))
     .get(`${SESSION}/prompt`, ofSession(promptPage))
+    .get(`${SESSION}/memory`, ofSession(memoryPage))
+    .get(`${SESSION}/search`, ofSession(searchPage))
     .get(`${SESSION}/summaries`, ofSession(summariesPage))
-    .get(`${SESSION}/summaries/:seq{[0-9]+}`, ofSession(summaryPage))
+    .get(`${SESSION}/summaries/:number{[0-9]+}`, ofSession(summaryPage))
     .get(`/media/${CHAT}/:file`, (context) =>
       sendMedia(context, deps, context.req.param("chat"), context.req.param("file")),
     );

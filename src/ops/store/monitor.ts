@@ -3,18 +3,27 @@
 import type { Redis } from "ioredis";
 import { PLATFORMS, WORK_LANES } from "../../../bots/platforms.js";
 import { uncertainSendsKey } from "../../../bots/store/delivery.js";
-import { chatKey, dueKey } from "../../../queue/keys.js";
+import { chatKey, delegationId, dueKey, parseDelegationId } from "../../../queue/keys.js";
 import { LEASE_MS } from "../../../queue/lease.js";
-import type { Outbound } from "../../../queue/messages.js";
+import type { DelegationItem, Outbound } from "../../../queue/messages.js";
+import { hasListener } from "../../../queue/signals.js";
+import { readTaskEntries } from "../../agent/delegation/store.js";
+import { INTERRUPT_CHANNEL } from "../../chat/interrupts.js";
 import { deadLettersKey } from "../../chat/store/keys.js";
 import type { DeadLetter } from "../../chat/store/transaction.js";
 import type { InboxItem, UpkeepJob } from "../../chat/upkeep-jobs.js";
+import type { Entry } from "../../context/entries.js";
 
-export type LaneItem = InboxItem | Outbound | UpkeepJob;
-export type Backlog = { lane: string; chatId: string; count: number };
+export type LaneItem = InboxItem | Outbound | UpkeepJob | DelegationItem;
+/** `job` is set on the lane of delegated tasks, where each task has a queue of its own. */
+export type Backlog = { lane: string; chatId: string; job?: number; count: number };
 
 /** Figures that all processes share, as pairs of a lane or platform and its count. */
 export type SharedCounts = { waitingChats: [string, number][]; uncertainSends: [string, number][] };
+
+type Queue = Omit<Backlog, "count">;
+
+const streamOf = ({ lane, chatId, job }: Queue): string => chatKey(job ? delegationId(chatId, job) : chatId, lane);
 
 export class MonitorStore {
   constructor(private readonly redis: Redis) {}
@@ -35,22 +44,33 @@ export class MonitorStore {
   async backlogs(onlyChatId: string | undefined): Promise<Backlog[]> {
     const { redis } = this;
     async function inLane(lane: string): Promise<Backlog[]> {
-      const chatIds = (await redis.zrange(dueKey(lane), 0, "-1")).filter((id) => !onlyChatId || id === onlyChatId);
-      return Promise.all(
-        chatIds.map(async (chatId) => ({ lane, chatId, count: await redis.xlen(chatKey(chatId, lane)) })),
-      );
+      const queues = (await redis.zrange(dueKey(lane), 0, "-1")).map((id) => {
+        const { chatId, job } = parseDelegationId(id);
+        return { lane, chatId, job: job || undefined };
+      });
+      const wanted = queues.filter(({ chatId }) => !onlyChatId || chatId === onlyChatId);
+      return Promise.all(wanted.map(async (queue) => ({ ...queue, count: await redis.xlen(streamOf(queue)) })));
     }
     const all = (await Promise.all(WORK_LANES.map(inLane))).flat();
     return all.filter(({ count }) => count).sort((a, b) => b.count - a.count || a.chatId.localeCompare(b.chatId));
   }
 
-  async oldestItems({ lane, chatId }: Backlog, count: number): Promise<{ at: number; item: LaneItem }[]> {
-    const rows = await this.redis.xrange(chatKey(chatId, lane), "-", "+", "COUNT", count);
+  async oldestItems(queue: Queue, count: number): Promise<{ at: number; item: LaneItem }[]> {
+    const rows = await this.redis.xrange(streamOf(queue), "-", "+", "COUNT", count);
     return rows.map(([id, [, json = ""]]) => ({ at: Number.parseInt(id, 10), item: JSON.parse(json) }));
   }
 
   async deadLetters(chatId: string): Promise<(DeadLetter & { chatId: string })[]> {
     return (await this.redis.lrange(deadLettersKey(chatId), 0, -1)).map((json) => ({ ...JSON.parse(json), chatId }));
+  }
+
+  /** Also true for `besom chat`, which does not answer `besom status`. */
+  hasWorker(): Promise<boolean> {
+    return hasListener(this.redis, INTERRUPT_CHANNEL);
+  }
+
+  taskEntries(chatId: string, job: number): Promise<Entry[]> {
+    return readTaskEntries(this.redis, delegationId(chatId, job));
   }
 
   async sharedCounts(): Promise<SharedCounts> {

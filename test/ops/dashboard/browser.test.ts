@@ -26,7 +26,7 @@ test.skipIf(!executablePath && process.env.CI !== "true")(
     const [world, page] = await Promise.all([startWorld(PRUNING), openPage()]);
     await liveThrough(world);
     const named = { id: OWNER, first_name: MARKUP };
-    await world.ask(MARKUP, {
+    await world.ask(`${MARKUP}\nمرحبا بكم`, {
       steps: [
         use("schedule", { action: "add", text: MARKUP, in: "1d" }),
         use("read", { path: world.file("page.html", MARKUP) }),
@@ -46,7 +46,9 @@ test.skipIf(!executablePath && process.env.CI !== "true")(
     }
     const link = (name) => page.getByRole("link", { name, exact: true });
 
-    await page.goto(url);
+    await page.goto(`data:text/html,<a href="${url}">Another site's link</a>`);
+    await page.getByRole("link").click();
+    await page.getByLabel("Find a chat").waitFor();
     expect(page.url()).not.toContain("token");
     expect(await page.evaluate("document.cookie")).toBe("");
     await page.getByLabel("Find a chat").fill(MARKUP);
@@ -70,6 +72,10 @@ test.skipIf(!executablePath && process.env.CI !== "true")(
     expect(Math.max(...heights)).toBeGreaterThan(100);
     expect(heights).toEqual(sizes.map((tokens) => expect.closeTo(tokens * scale, 0)));
 
+    await page.getByText("The chart as a table").press("Enter");
+    await page.keyboard.press("Tab");
+    expect(await page.locator("tr:has(:focus)").textContent()).toContain(`${sizes[0].toLocaleString("en-US")} tokens`);
+
     await click(page.locator(".chart .compaction path"), /summaries\/\d+$/);
     const [turns, summary] = await Promise.all(
       [".entry", ".summary"].map((part) => page.locator(part).first().boundingBox()),
@@ -79,13 +85,20 @@ test.skipIf(!executablePath && process.env.CI !== "true")(
     expect(await page.locator("img").evaluate((image) => image.decode().then(() => image.naturalWidth))).toBe(64);
 
     await click(link("Transcript"), /transcript$/);
-    expect(await page.locator(".of-user .text").last().textContent()).toBe(MARKUP);
+    expect(await page.locator(".of-user .text").last().textContent()).toContain(MARKUP);
     const output = page.locator(".changed .of-result");
     expect(await output.locator(".text").isVisible()).toBe(false);
     await output.locator("summary").click();
     expect(await output.locator(".text").isVisible()).toBe(true);
     await click(link("Prompt"), /prompt$/);
     await click(link("Summaries"), /summaries$/);
+    await click(link("Memory"), /memory$/);
+    await page.getByLabel("Search this chat").fill("onerror مرحبا");
+    await click(page.locator(".heading button"), /search/);
+    const hit = await page.locator(".hit .text").boundingBox();
+    const arabic = await page.locator("mark").last().boundingBox();
+    expect(arabic.x + arabic.width).toBeCloseTo(hit.x + hit.width, 0);
+    await click(link("Costs"), /costs$/);
     await click(link("Waiting"), /waiting$/);
     expect(await page.locator("main").textContent()).toContain(MARKUP);
 
@@ -93,10 +106,11 @@ test.skipIf(!executablePath && process.env.CI !== "true")(
     const light = await background();
     await page.emulateMedia({ colorScheme: "dark" });
     expect(await background()).not.toBe(light);
-    await page.setViewportSize({ width: 360, height: 700 });
+    await page.setViewportSize({ width: 320, height: 700 });
     for (const address of visited) {
       await page.goto(address);
-      expect(await page.evaluate("document.documentElement.scrollWidth"), address).toBe(360);
+      await page.locator("details").evaluateAll((folds) => folds.map((fold) => fold.setAttribute("open", "")));
+      expect(await page.evaluate("document.documentElement.scrollWidth"), address).toBe(320);
       expect(await page.locator("script, [onerror]").count(), address).toBe(0);
     }
     expect(complaints).toEqual([]);

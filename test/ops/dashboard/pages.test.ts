@@ -37,6 +37,9 @@ test("a session's chart, transcript, summary and prompt agree with what was stor
   expect(transcript.all(".of-prefix")).not.toHaveLength(0);
   for (const { kind } of entries)
     if (kind !== "assistant") expect(transcript.all("style")[0].textContent).toContain(`.of-${kind}`);
+  const prunedSeq = entries.find(({ reason }) => reason === "prune").replacements[0].seq;
+  const [link] = (await overview.follow(/^1 tool result shortened$/)).all(".of-projection a");
+  expect(link.href).toMatch(new RegExp(`#e${prunedSeq}$`));
   const [compacted, summary] = transcript.texts(".replaced > div");
   expect(compacted).toContain(marks[0]);
   expect(summary).toMatch(/summarised.*They talked/);
@@ -73,6 +76,11 @@ test("a summary links to the one that it took in, and never to one that was take
   const [first, undone, last] = (await world.transcript()).filter(({ kind }) => kind === "compaction");
   const overview = await page(await sessionPath(world));
   expect(overview.text).toContain(`compaction #${undone.seq} taken back`);
+  const labels = (await overview.follow(/^Summaries$/)).texts("h2 .badge");
+  expect(labels).toEqual(["in use", "taken back", "no longer in use"]);
+  expect((await overview.follow(/^Transcript$/)).texts(`#e${undone.seq} h3`)).toEqual(["Compactiontaken back"]);
+  // No call follows the last compaction, so its drop is drawn from its own figures.
+  expect(overview.texts(".column title").at(-1)).toContain(`about ${last.tokensAfter.toLocaleString("en-US")} tokens`);
   const newest = await summaryOf(overview);
   expect(newest.texts(".summary h3")).toEqual([`Summary #${last.seq}in use`]);
   expect((await newest.follow(/before it/)).texts(".summary h3")).toEqual([`Summary #${first.seq}no longer in use`]);
@@ -97,6 +105,12 @@ test("long histories are paged without a gap, and new entries show on the next l
   expect(ids(await page(`${path}/transcript?from=999999`))).toEqual(ids(newest));
   expect((await page(`${path}?from=4&count=6`)).all(".column")).toHaveLength(3);
 
+  const hits = await newest.search('.txt "path"');
+  expect([hits.all(".hit").length, hits.all(".pager").length]).toEqual([30, 0]);
+  const many = await newest.search("t");
+  const places = [many, await many.follow(/^Older$/)].flatMap((shown) => shown.texts(".hit header a"));
+  expect(new Set(places).size).toBe(60);
+
   expect(await load(`${path}/transcript?from=x`)).toMatchObject({
     status: 400,
     text: expect.stringContaining("whole number"),
@@ -119,9 +133,17 @@ test("closed and empty sessions, overheard talk, whole outputs and sent files ca
   await world.idle();
   const { page, load, base } = await watch(world);
 
-  expect((await (await (await page()).follow(/^Team$/)).follow(/1 overheard message/)).text).toContain("lunch at noon");
+  const team = await (await page()).follow(/^Team$/);
+  expect((await team.follow(/1 overheard message/)).text).toContain("lunch at noon");
+  expect((await (await team.search("LUNCH")).follow(/^#1$/)).texts("#e1 .text")).toEqual(["lunch at noon"]);
   const found = await page("?find=+USER1+");
   expect(found.texts("a.lead")).toEqual(["User100"]);
+  for (const [id, titles] of [
+    [OWNER, ["User100"]],
+    [`telegram:${GROUP}`, ["Team"]],
+    [7, []],
+  ])
+    expect((await page(`?find=${id}`)).texts("a.lead")).toEqual(titles);
   const current = await found.follow(/^User100$/);
   for (const tab of [/^Overview$/, /^Transcript$/, /^Summaries$/, /^Prompt$/])
     expect((await current.follow(tab)).all(".empty"), String(tab)).toHaveLength(1);
@@ -129,6 +151,7 @@ test("closed and empty sessions, overheard talk, whole outputs and sent files ca
   expect(closed.text).toMatch(/closed.*would see on \/resume/);
   const href = (label) => closed.all("a").find(({ textContent }) => textContent === label).href;
   expect((await load(href("The whole output"))).text).toContain(long);
+  expect(closed.all("a[download]").map((link) => link.getAttribute("download"))).toEqual(["sent.PNG"]);
   const sent = await load(closed.all(".of-result img")[0].getAttribute("src"));
   expect([sent.headers["content-type"], sent.text]).toEqual(["image/png", "pixels"]);
 
@@ -141,16 +164,25 @@ test("closed and empty sessions, overheard talk, whole outputs and sent files ca
   expect(broken.text).toContain("An entry is missing here");
 });
 
-test("what the provider clears on its side is marked as a prune", async () => {
-  const world = await startWorld({ direct: true });
-  await world.ask("hello");
-  const appliedEdits = [{ type: "clear_tool_uses_20250919", cleared_tool_uses: 4, cleared_input_tokens: 100 }];
+test("what the provider clears on its side is marked as a prune, which links to the results", async () => {
+  const world = await startWorld({ direct: true, defaults: { contextPruning: { tools: { deny: ["list"] } } } });
+  const reads = ["first", "second", "third"].map((word) =>
+    use("read", { path: world.file(`${word}.txt`, `${word} text`) }),
+  );
+  await world.ask("hello", { steps: [use("list", {}), ...reads] });
+  const appliedEdits = [{ type: "clear_tool_uses_20250919", cleared_tool_uses: 2, cleared_input_tokens: 100 }];
   world.bend = () => ({ content: [{ type: "text", text: "Done." }], appliedEdits });
   for (const text of ["more", "and more"]) await world.send(text, { awaits: /Done/ });
   await world.idle();
+  expect(world.requests("turn").at(-1).body.context_management.edits.at(-1).exclude_tools).toEqual(["list"]);
   const overview = await (await watch(world)).page(await sessionPath(world));
-  expect(overview.texts(".chart .prune title")).toEqual(["Prune: 4 tool results cleared by the provider"]);
-  expect((await overview.follow(/^Transcript$/)).text).toContain("clears the oldest 4 tool results");
+  expect(overview.texts(".chart .prune title")).toEqual(["Prune: 2 tool results cleared by the provider"]);
+  const transcript = await overview.follow(/^2 tool results cleared/);
+  const links = transcript.all(".pair > div > .note a").map(({ href }) => href.replace(/.*#/, "#"));
+  const whole = await transcript.follow(/^First$/);
+  expect(links.slice(0, 2).flatMap((id) => whole.texts(`${id} .text`))).toEqual(["first text", "second text"]);
+  expect(whole.texts(".changed .seen h3")).toEqual(Array(2).fill("cleared by the provider"));
+  expect((await whole.search('"second text"')).texts(".hit .badge")).toEqual(["pruned"]);
 });
 
 test("approvals, turns, lanes, compactions, tasks and what was set aside are listed", async () => {
@@ -164,6 +196,8 @@ test("approvals, turns, lanes, compactions, tasks and what was set aside are lis
   // What four crashes of a worker leave behind.
   await world.redis.mset(`besom:chat:${id}:inbox:fence`, "gone", `besom:chat:${id}:inbox:strikes`, 4);
   await world.send("the poisoned one", { awaits: /set this aside/ });
+
+  expect((await page()).texts(".cause")).toEqual([expect.stringContaining("set this aside")]);
 
   const held = gate();
   world.bend = (kind, { raw }) => (kind === "flush" || raw.includes("slow question") ? held.opened : undefined);
@@ -187,7 +221,7 @@ test("approvals, turns, lanes, compactions, tasks and what was set aside are lis
   expect(section("Queues")).toMatch(/User100upkeep1.*A compaction/);
   expect(section("Queues")).toMatch(/User100outbox-telegram1.*Model:/);
   expect(section("Compactions 1")).toContain("being written");
-  expect(section("Tasks 1")).toContain("feed the bees");
+  expect(section("Scheduled tasks 1")).toContain("feed the bees");
   expect(section("Set-aside messages 1")).toContain("the poisoned one");
 
   const ofOwner = await (await page()).follow(/awaits approval/);

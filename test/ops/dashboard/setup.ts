@@ -48,7 +48,8 @@ export async function watch({ root: home }) {
       const href = link.getAttribute("href");
       return page(href.startsWith("?") ? path.replace(/[?#].*/, "") + href : href);
     }
-    return { all, texts, follow, text: texts("main")[0] };
+    const search = (words) => page(`${all(".heading form")[0].getAttribute("action")}?q=${encodeURIComponent(words)}`);
+    return { all, texts, follow, search, text: texts("main")[0] };
   }
   return { url, root, cookie, log, base, load, page };
 }

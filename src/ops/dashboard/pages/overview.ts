@@ -1,15 +1,28 @@
 import { html } from "hono/html";
-import { counted, formatCount, percent } from "../../../../common/format.js";
+import { counted, formatCount } from "../../../../common/format.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
 import { prunedCounts } from "../../../context/prune.js";
 import { breakdown, contextTokens } from "../../../context/size.js";
 import type { View } from "../../../context/view.js";
+import { FORGOTTEN } from "../../../memory/text/passages.js";
 import { formatCost } from "../../../usage/format.js";
 import { chart } from "../parts/chart.js";
-import { badge, cacheHits, card, empty, figures, type Html, name, table, timestamp } from "../parts/elements.js";
+import {
+  badge,
+  cacheHits,
+  card,
+  empty,
+  figures,
+  type Html,
+  name,
+  shareBar,
+  table,
+  timestamp,
+} from "../parts/elements.js";
 import { describeEdit } from "../parts/entries.js";
 import { numberIn, paginate, paginateRange, sessionLayout } from "../parts/layout.js";
-import { chatLink, editLink, isCurrent, type SessionPage, sessionLink, viewOf } from "../parts/page.js";
+import { viewOf } from "../parts/model-view.js";
+import { chatLink, costsLink, editLink, isCurrent, type SessionPage, sessionLink } from "../parts/page.js";
 import type { TimelineEvent } from "../parts/timeline.js";
 
 /** With more entries than this, the chart's compaction marks run together. */
@@ -30,9 +43,8 @@ function editsCard(page: SessionPage, events: TimelineEvent[]): Html {
 function breakdownCard(view: View): Html {
   const total = contextTokens(view);
   const rows = Object.entries(total ? breakdown(view) : {}).map(
-    ([part, tokens]) => html`<li><span>${part}</span>
-      <svg height="8" aria-hidden="true"><rect class="hover" width="100%" height="8" rx="4"/><rect class="read" width="${percent(tokens / total)}" height="8" rx="4"/></svg>
-      <span>${formatCount(tokens)}</span></li>`,
+    ([part, tokens]) =>
+      html`<li><span>${part}</span>${shareBar(tokens / total)}<span>${formatCount(tokens)}</span></li>`,
   );
   return card("What fills the context", html`<ul class="shares">${rows}</ul>`, html`<span class="note">tokens</span>`);
 }
@@ -41,7 +53,7 @@ function sessionsCard(page: SessionPage): Html {
   const { chat, state, sessions } = page;
   const { rows, pager } = paginate(page, sessions.toReversed(), { size: PAGE_ROWS, parameter: "sessions" });
   const cells = rows.map(({ number, title, startedAt, lastSeq, compactions }) => [
-    html`<a href="${chatLink(page, chat.id, number)}">${number}. ${name(title || "Untitled")}</a>
+    html`<a href="${chatLink(page, chat.id, number)}">${number}. ${name(page.forgotten.hidesFrom(startedAt, title) ? FORGOTTEN : title || "Untitled")}</a>
       ${number === state.session.number && badge("current", "good")}`,
     timestamp(page, startedAt),
     formatCount(lastSeq),
@@ -77,8 +89,12 @@ export async function overviewPage(page: SessionPage): Promise<Html> {
         trimmed + cleared ? `tokens, with ${counted(trimmed + cleared, "result")} pruned` : "tokens",
       ],
       ["Compactions", formatCount(session.compactions), `over ${counted(session.lastSeq, "entry", "entries")}`],
-      ["Cache hits", cacheHits(spent), "of all prompt tokens"],
-      ["Cost", formatCost(spent), `${counted(spent.calls, "call")}, upkeep included`],
+      ["Cache hits", cacheHits(spent), "of this session's prompt tokens"],
+      [
+        "Session cost",
+        formatCost(spent),
+        html`${counted(spent.calls, "call")}. <a href="${costsLink(page, chat.id)}">The chat's costs</a>`,
+      ],
     ]),
     card("Context over time", chart(page, events), range),
     session.lastSeq > 0 && html`<div class="split">${editsCard(page, events)}${breakdownCard(view)}</div>`,

@@ -1,38 +1,60 @@
 import { html } from "hono/html";
 import { counted } from "../../../../common/format.js";
-import type { Compaction, Stamped } from "../../../context/entries.js";
+import { clip, oneLine } from "../../../../common/text.js";
+import type { Compaction, Entry, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
+import type { View } from "../../../context/view.js";
 import { badge, type Content, card, code, empty, type Html, text, timestamp, wholeText } from "../parts/elements.js";
-import { blocks, describeCompaction, message, original, PAGE_ENTRIES, sideBySide } from "../parts/entries.js";
-import { numberIn, paginateRange, sessionLayout } from "../parts/layout.js";
-import { notFound, readEntries, type SessionPage, sessionLink, summaryLink, viewOf } from "../parts/page.js";
+import {
+  blocks,
+  describeCompaction,
+  message,
+  original,
+  PAGE_ENTRIES,
+  sideBySide,
+  TAKEN_BACK,
+} from "../parts/entries.js";
+import { numberIn, olderPager, paginateRange, sessionLayout } from "../parts/layout.js";
+import { viewOf, withoutForgotten } from "../parts/model-view.js";
+import { notFound, readEntries, readEntry, type SessionPage, summaryLink } from "../parts/page.js";
 
 const PAGE_SUMMARIES = 15;
+const EXCERPT_CHARS = 240;
 
-const inUse = badge("in use", "good");
 const rangeOf = ({ previousFrom, keepFrom }: Pick<Compaction, "previousFrom" | "keepFrom">): string =>
   keepFrom > previousFrom ? `Entries #${previousFrom} to #${keepFrom - 1}` : "No further entries";
 
+function statusOf(seq: number, view: View, undone: Set<number>): Html {
+  if (undone.has(seq)) return TAKEN_BACK;
+  return seq === view.summary?.seq ? badge("in use", "good") : badge("no longer in use");
+}
+
+/** Takes what has been forgotten out of a text of the summary, unless the model is still shown it whole. */
+function scrubberOf(
+  page: SessionPage,
+  view: View,
+  entry: Pick<Entry, "kind" | "seq" | "at">,
+): (text: string) => string {
+  const isWhole = entry.seq === view.summary?.seq && view.summary.altered !== "forgotten";
+  return (text) => (isWhole ? text : withoutForgotten(page, entry, text));
+}
+
 export async function summariesPage(page: SessionPage): Promise<Html> {
-  const before = numberIn(page, "before");
-  const [found, view] = await Promise.all([
-    page.timelines.compactions(page, before ?? Number.POSITIVE_INFINITY, PAGE_SUMMARIES + 1),
-    viewOf(page),
-  ]);
+  const before = numberIn(page, "before") ?? Number.POSITIVE_INFINITY;
+  const [found, view] = await Promise.all([page.timelines.compactions(page, before, PAGE_SUMMARIES + 1), viewOf(page)]);
   const shown = found.slice(0, PAGE_SUMMARIES);
-  const cards = shown.map((each) =>
-    card(
-      [html`<a href="${summaryLink(page, each.seq)}">${rangeOf(each)}</a> `, each.seq === view.summary?.seq && inUse],
-      text(each.excerpt),
+  const undone = await page.timelines.undone(page, shown.at(-1)?.seq ?? page.session.lastSeq + 1);
+  const cards = shown.map((each) => {
+    return card(
+      [html`<a href="${summaryLink(page, each.seq)}">${rangeOf(each)}</a> `, statusOf(each.seq, view, undone)],
+      text(clip(oneLine(scrubberOf(page, view, each)(each.opening)), EXCERPT_CHARS)),
       html`<span class="note">${describeCompaction(each)} · ${timestamp(page, each.at)}</span>`,
-    ),
-  );
-  const pager = html`<nav class="pager" aria-label="Pages">
-    ${before !== undefined && html`<a href="${sessionLink(page, "/summaries")}">Newest</a>`}
-    ${found.length > shown.length && html`<a href="?before=${shown.at(-1)?.seq}">Older</a>`}</nav>`;
+    );
+  });
   const none = empty("No summaries yet. One is written when the context grows large, or on /compact.");
+  const pager = olderPager(page, found.length > shown.length ? shown.at(-1)?.seq : undefined);
   return sessionLayout(page, "Summaries", [cards.length ? cards : none, pager]);
 }
 
@@ -43,37 +65,40 @@ async function previousSummaryOf(page: SessionPage, { previousFrom, seq }: Stamp
   return events.findLast((event) => event.kind === "compaction" && !undone.has(event.seq))?.seq;
 }
 
-function summaryBody(page: SessionPage, { summary, identifiers, request, media }: Compaction): Content {
+function summaryBody(page: SessionPage, view: View, entry: Stamped<Compaction>): Content {
+  const { summary, identifiers, request, media } = entry;
+  const scrub = scrubberOf(page, view, entry);
   const section = (heading: string, body: Content): Html => html`${heading && html`<h4>${heading}</h4>`}${body}`;
   return [
-    sectionsOf(summary).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),
+    sectionsOf(scrub(summary)).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),
     identifiers.length > 0 &&
       section(
         `${counted(identifiers.length, "identifier")}, carried exactly`,
-        code(identifiers.map(identifierLine).join("\n")),
+        code(scrub(identifiers.map(identifierLine).join("\n"))),
       ),
-    request && section("The open request, carried exactly", text(withoutTags(request))),
+    request && section("The open request, carried exactly", text(withoutTags(scrub(request)))),
     blocks(page, media),
   ];
 }
 
 export async function summaryPage(page: SessionPage, seq: number): Promise<Html> {
-  const [entry] = await readEntries(page, Math.max(1, seq), Math.min(seq, page.session.lastSeq));
+  const entry = await readEntry(page, seq);
   if (entry?.kind !== "compaction") return notFound("That entry is no summary.");
   const range = { first: entry.previousFrom, last: entry.keepFrom - 1 };
   const { from, to, pager } = paginateRange(page, { ...range, size: PAGE_ENTRIES });
-  const [replaced, view, earlier] = await Promise.all([
+  const [replaced, view, earlier, undone] = await Promise.all([
     readEntries(page, from, to),
     viewOf(page),
     previousSummaryOf(page, entry),
+    page.timelines.undone(page, from),
   ]);
-  const status = view.summary?.seq === seq ? inUse : badge("no longer in use");
-  const body = [html`<p class="note">${describeCompaction(entry)}</p>`, summaryBody(page, entry)];
+  const status = statusOf(seq, view, undone);
+  const body = [html`<p class="note">${describeCompaction(entry)}</p>`, summaryBody(page, view, entry)];
   const summary = message("summary", [`Summary #${seq}`, status], body, timestamp(page, entry.at));
   const turns = [
     earlier !== undefined &&
       html`<p class="note absent"><a href="${summaryLink(page, earlier)}">The summary before it</a>, and:</p>`,
-    replaced.map((each) => original(page, each)),
+    replaced.map((each) => original(page, each, undone.has(each.seq))),
   ];
   return sessionLayout(page, "Summaries", [
     pager,

@@ -8,16 +8,17 @@ import { toPrompt, toResult } from "../../../context/prompt.js";
 import { calibration, contextTokens } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
-import { blocks, message, original, PAGE_ENTRIES, prefixParts, sideBySide } from "../parts/entries.js";
+import { blocks, entryLinks, message, original, PAGE_ENTRIES, prefixParts, sideBySide } from "../parts/entries.js";
 import { paginate, paginateRange, sessionLayout } from "../parts/layout.js";
+import { clearedResults, viewOf } from "../parts/model-view.js";
 import {
   entryLink,
   isCurrent,
+  notFound,
   readEntries,
   type SessionPage,
   sessionLink,
   summaryLink,
-  viewOf,
 } from "../parts/page.js";
 
 const ALTERED: Record<Replacement["how"], string> = {
@@ -40,7 +41,14 @@ function changeIn(item: Item | SummaryItem): string | undefined {
 const sizeOf = (view: View, { tokens }: Item | SummaryItem): string =>
   `about ${formatCount(tokens * calibration(view))} tokens`;
 
-function row(page: SessionPage, view: View, entry: Entry, item: Item | undefined): Html {
+/** What the provider had cleared for a call. That can be told only of calls since the last compaction. */
+function clearedFor(page: SessionPage, view: View, { entry }: Item): Content {
+  const count = entry.kind === "assistant" && entry.seq > (view.summary?.seq ?? 0) && entry.call?.cleared?.toolUses;
+  return count ? entryLinks(page, "For this call the provider cleared", clearedResults(page, view, count)) : undefined;
+}
+
+function row(page: SessionPage, view: View, entry: Entry, stored: Html): Html {
+  const item = view.items.find(({ seq }) => seq === entry.seq);
   if (!item) {
     const isPrefix = "seq" in view.prefix && view.prefix.seq === entry.seq;
     const note = isPrefix
@@ -48,8 +56,10 @@ function row(page: SessionPage, view: View, entry: Entry, item: Item | undefined
       : entry.seq === view.summary?.seq
         ? "In use: its summary stands before the kept turns."
         : "Not sent to the model.";
-    return sideBySide(original(page, entry), html`<p class="note absent">${note}</p>`, "same");
+    return sideBySide(stored, html`<p class="note absent">${note}</p>`, "same");
   }
+  if (item.kind === "result" && clearedResults(page, view, clearedByServer(view).toolUses).includes(item.seq))
+    return sideBySide(stored, message("seen", badge("cleared by the provider", "prune"), undefined), "changed");
   const change = changeIn(item);
   const body =
     item.kind === "assistant"
@@ -58,7 +68,7 @@ function row(page: SessionPage, view: View, entry: Entry, item: Item | undefined
         ? blocks(page, toResult(item).parts, code)
         : blocks(page, item.parts);
   const seen = message("seen", change ? badge(change, "prune") : "Unchanged", body, sizeOf(view, item));
-  return sideBySide(original(page, entry), seen, change ? "changed" : "same");
+  return sideBySide([stored, clearedFor(page, view, item)], seen, change ? "changed" : "same");
 }
 
 function replacementOf(page: SessionPage, view: View): Content {
@@ -76,8 +86,10 @@ export async function transcriptPage(page: SessionPage): Promise<Html> {
   if (!lastSeq) return sessionLayout(page, "Transcript", empty("Nothing has been said in this session yet."));
   const { from, to, pager } = entriesPage(page);
   const [entries, view] = await Promise.all([readEntries(page, from, to), viewOf(page)]);
-  const items = new Map(view.items.map((item) => [item.seq, item]));
-  const compacted = entries.filter(({ seq }) => seq < activeFrom).map((entry) => original(page, entry));
+  const hasCompaction = entries.some(({ kind }) => kind === "compaction");
+  const undone = hasCompaction ? await page.timelines.undone(page, from) : new Set();
+  const stored = (entry: Entry): Html => original(page, entry, undone.has(entry.seq));
+  const compacted = entries.filter(({ seq }) => seq < activeFrom).map(stored);
   const byProvider = clearedByServer(view).toolUses;
   const jump = html`<form><input type="number" name="from" min="1" max="${lastSeq}" placeholder="Entry" aria-label="Go to entry" required><button>Go</button></form>`;
   const seen = isCurrent(page) ? "What the model sees now" : "What the model would see on /resume";
@@ -87,7 +99,7 @@ export async function transcriptPage(page: SessionPage): Promise<Html> {
       html`<p class="note">The provider also clears the oldest ${counted(byProvider, "tool result")} on its side.</p>`,
     sideBySide(html`<h2>The original</h2>`, html`<h2>${seen}</h2>`, "titles"),
     compacted.length > 0 && sideBySide(compacted, replacementOf(page, view), "replaced"),
-    entries.slice(compacted.length).map((entry) => row(page, view, entry, items.get(entry.seq))),
+    entries.slice(compacted.length).map((entry) => row(page, view, entry, stored(entry))),
     pager,
   ]);
 }
@@ -109,9 +121,21 @@ export async function promptPage(page: SessionPage): Promise<Html> {
   const size = `${counted(messages.length, "message")} and about ${counted(contextTokens(view), "token")}`;
   return sessionLayout(page, "Prompt", [
     html`<p class="note">What the next request starts with, in the order in which the model reads it: ${size}.</p>`,
+    !isCurrent(page) && html`<p class="note">On /resume, the system prompt, tools and notes are made anew.</p>`,
     pager,
     from === 1 && message("of-prefix", "system", prefixParts(view.prefix)),
     rows.map(({ role, content }, index) => message(`of-${role}`, role, blocks(page, content), `${from + index}`)),
     pager,
   ]);
+}
+
+/** The entries of a delegated task, which are stored only while it runs. */
+export async function taskPage(chat: SessionPage, job: number): Promise<Html> {
+  const entries = await chat.monitor.taskEntries(chat.chat.id, job);
+  if (!entries.length)
+    notFound("That task is not running. The answer of one that has ended is in its chat's transcript.");
+  const page: SessionPage = { ...chat, isTask: true };
+  const { rows, pager } = paginate(page, entries, { size: PAGE_ENTRIES, opensAt: "end" });
+  const about = html`<p class="note">Delegated task ${job}, in a context of its own. Only its answer joins the chat.</p>`;
+  return sessionLayout(page, undefined, [about, pager, rows.map((entry) => original(page, entry)), pager]);
 }

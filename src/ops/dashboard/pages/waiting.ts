@@ -3,10 +3,12 @@ import { counted, formatCount } from "../../../../common/format.js";
 import { clip } from "../../../../common/text.js";
 import { overheardText } from "../../../attachments/frames.js";
 import { type ChatState, expiryOf } from "../../../chat/state.js";
+import type { Job } from "../../../jobs/job.js";
 import type { Backlog, LaneItem } from "../../store/monitor.js";
-import { badge, type Content, card, empty, type Html, name, table, text, timestamp } from "../parts/elements.js";
-import { listLayout, paginate, titleOf } from "../parts/layout.js";
-import { chatLink, type Page, waitingLink } from "../parts/page.js";
+import { badge, type Content, card, code, empty, type Html, name, table, text, timestamp } from "../parts/elements.js";
+import { chatNames, listLayout, onlyIn, paginate } from "../parts/layout.js";
+import { deliveryMark, readMarks } from "../parts/marks.js";
+import { entryLinkIn, type Page, taskLink, waitingLink } from "../parts/page.js";
 
 const PAGE_ROWS = 25;
 const SHOWN_ITEMS = { allChats: 3, oneChat: 200 };
@@ -45,33 +47,53 @@ function compactionOf(page: Page, { compaction, compactionFailures: failed }: Ch
   ];
 }
 
+const ofChat = <Row>({ chat }: ChatState, rows: Row[]) => rows.map((row) => ({ ...row, chatId: chat.id }));
+
+function approvalsIn({ chat, turn, jobQuestions = [] }: ChatState) {
+  const own = turn?.phase.kind === "approval" ? [{ approval: turn.phase, asker: turn.asker, job: undefined }] : [];
+  return [...own, ...jobQuestions].map((question) => ({ ...question, chatId: chat.id }));
+}
+
+const taskBadge = (page: Page, chatId: string, job: number | undefined): Content =>
+  job !== undefined && html`<a href="${taskLink(page, chatId, job)}">${badge(`task ${job}`)}</a>`;
+
+async function describeJob(page: Page, job: Job): Promise<Content> {
+  const { kind, number, chat, title } = job;
+  const steps = kind === "task" && html` <a href="${taskLink(page, chat.id, number)}">Its steps</a>`;
+  return [
+    badge(`${kind} ${number}`),
+    steps,
+    text(title, { chars: ITEM_CHARS }),
+    code((await page.jobs.progress(job)).text),
+  ];
+}
+
 export async function waitingPage(page: Page): Promise<Html> {
   const only = page.query.get("chat") || undefined;
-  const { states, damaged } = await page.store.survey(only ? [only] : undefined);
+  const survey = await page.store.survey(only ? [only] : undefined);
+  const { states } = survey;
   states.sort((a, b) => a.chat.id.localeCompare(b.chat.id));
-  const [queued, tasks, jobs, deadLetters] = await Promise.all([
+  const [queued, tasks, jobs, deadLetters, marks, failedSends] = await Promise.all([
     page.monitor.backlogs(only),
     Promise.all(states.map(({ chat }) => page.tasks.all(chat.id))),
-    Promise.all(states.map(({ chat }) => page.jobs.all(chat.id))),
+    Promise.all((only ? [only] : (await page.jobs.chatIds()).sort()).map((chatId) => page.jobs.all(chatId))),
     Promise.all(states.map(({ chat }) => page.monitor.deadLetters(chat.id))),
+    Promise.all(states.map(async (state) => ofChat(state, await readMarks(page, state)))),
+    Promise.all(states.map(async (state) => ofChat(state, await page.deliveries.failureLog(state.chat.id)))),
   ]);
   const all = states.flatMap(({ chat, turn }) => (turn ? [{ ...turn, chatId: chat.id }] : []));
   const turns = all.filter(({ phase }) => phase.kind !== "suspended");
-  const approvals = all.flatMap(({ phase, ...turn }) => (phase.kind === "approval" ? [{ ...turn, phase }] : []));
-  const suspended = all.flatMap(({ phase, ...turn }) => (phase.kind === "suspended" ? [{ ...turn, ...phase }] : []));
+  const troubles = marks.flat().flatMap(({ cause, ...mark }) => (cause ? { ...mark, ...cause } : []));
+  troubles.sort((a, b) => b.at - a.at);
+  const undelivered = failedSends.flat().sort((a, b) => b.at - a.at);
   const compacting = states.filter(({ compaction, compactionFailures }) => compaction || compactionFailures);
   const scheduled = tasks.flat().sort((a, b) => a.next - b.next);
   const setAside = deadLetters.flat().sort((a, b) => b.at - a.at);
 
-  const byId = new Map(states.map((state) => [state.chat.id, state]));
-  function chatCell(chatId: string): Content {
-    const state = byId.get(chatId);
-    if (!state) return chatId;
-    return html`<a href="${chatLink(page, chatId, state.session.number)}">${name(titleOf(state.chat))}</a>`;
-  }
+  const chatCell = chatNames(page, states);
 
   async function backlogCells(backlog: Backlog): Promise<Content[]> {
-    const { chatId, lane, count } = backlog;
+    const { chatId, lane, job, count } = backlog;
     const items = await page.monitor.oldestItems(backlog, only ? SHOWN_ITEMS.oneChat : SHOWN_ITEMS.allChats);
     const lines = items.map(
       ({ at, item }) =>
@@ -79,7 +101,7 @@ export async function waitingPage(page: Page): Promise<Html> {
     );
     const rest = `and ${formatCount(count - items.length)} more`;
     const more = count > items.length && (only ? rest : html`<a href="${waitingLink(page, chatId)}">${rest}</a>`);
-    return [chatCell(chatId), badge(lane), formatCount(count), [lines, more]];
+    return [chatCell(chatId), [badge(lane), taskBadge(page, chatId, job)], formatCount(count), [lines, more]];
   }
 
   const idle: string[] = [];
@@ -97,17 +119,17 @@ export async function waitingPage(page: Page): Promise<Html> {
   }
 
   const sections = await Promise.all([
-    section("Suspended turns", ["Asked by", "Since", "Why"], suspended, ({ chatId, asker, suspension }) => [
-      chatCell(chatId),
-      name(asker.name),
-      timestamp(page, suspension.since),
-      text(suspension.reason),
+    section("Problems", ["State", "Since", "Cause"], troubles, (trouble) => [
+      chatCell(trouble.chatId),
+      badge(trouble.label, trouble.tone),
+      timestamp(page, trouble.at),
+      text(trouble.text),
     ]),
-    section("Approvals", ["Asked by", "Expires", "Question"], approvals, ({ chatId, asker, phase }) => [
-      chatCell(chatId),
-      name(asker.name),
-      timestamp(page, expiryOf(phase)),
-      text(phase.question),
+    section("Approvals", ["Asked by", "Expires", "Question"], states.flatMap(approvalsIn), (question) => [
+      chatCell(question.chatId),
+      name(question.asker.name),
+      timestamp(page, expiryOf(question.approval)),
+      [taskBadge(page, question.chatId, question.job), text(question.approval.question)],
     ]),
     section("Open turns", ["Asked by", "Since", "Progress"], turns, (turn) => [
       chatCell(turn.chatId),
@@ -119,20 +141,26 @@ export async function waitingPage(page: Page): Promise<Html> {
         turn.phase.kind === "awaitingCompaction" && ", awaits a compaction",
       ],
     ]),
-    section("Jobs", ["Started by", "Since", "Job"], jobs.flat(), (job) => [
+    section("Jobs", ["Started by", "Since", "Job"], jobs.flat(), async (job) => [
       chatCell(job.chat.id),
       name(job.sender.name),
       timestamp(page, job.startedAt),
-      [badge(`${job.kind} ${job.number}`), text(clip(job.title, ITEM_CHARS))],
+      await describeJob(page, job),
     ]),
     section("Queues", ["Lane", "Items", "Oldest first"], queued, backlogCells),
     section("Compactions", ["State"], compacting, (state) => [chatCell(state.chat.id), compactionOf(page, state)]),
-    section("Tasks", ["Set by", "Next run", "Task"], scheduled, (task) => [
+    section("Scheduled tasks", ["Set by", "Next run", "Task"], scheduled, (task) => [
       chatCell(task.chat.id),
       name(task.sender.name),
       timestamp(page, task.next),
       [text(task.text), task.cron && html`<p class="note">Repeats: ${task.cron}</p>`],
     ]),
+    section("Failed deliveries", ["State", "When", "Cause"], undelivered, (failure) => {
+      const { chatId, entry, at } = failure;
+      const { label, tone, cause } = deliveryMark(failure);
+      const link = entry && html`<a href="${entryLinkIn(page, chatId, entry.session, entry.seq)}">The reply</a>`;
+      return [chatCell(chatId), badge(label, tone), timestamp(page, at), [text(cause?.text ?? ""), link]];
+    }),
     section("Set-aside messages", ["From", "When", "Message"], setAside, (record) => [
       chatCell(record.chatId),
       name(record.from),
@@ -140,10 +168,9 @@ export async function waitingPage(page: Page): Promise<Html> {
       text(record.text),
     ]),
   ]);
-  const scope =
-    only && html`<p class="note">In ${chatCell(only)} only. <a href="${page.root}/waiting">All chats</a></p>`;
+  const scope = only && onlyIn(chatCell(only), `${page.root}/waiting`);
   const none = sections.some(Boolean)
     ? `No ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(idle)}.`
-    : "Nothing is waiting, and nothing was set aside.";
-  return listLayout(page, "Waiting", damaged, [sections, idle.length > 0 && empty(none)], scope);
+    : "Nothing is waiting, and nothing has failed.";
+  return listLayout(page, "Waiting", survey, [sections, idle.length > 0 && empty(none)], scope);
 }

@@ -3,7 +3,7 @@
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
 import { formatDollars } from "../../../usage/format.js";
-import { type Content, dateOf, empty, type Html, type Tone } from "./elements.js";
+import { badge, type Content, dateOf, empty, fold, type Html, type Tone, table } from "./elements.js";
 import { describeEdit } from "./entries.js";
 import { editLink, entryLink, type SessionPage, sessionLink } from "./page.js";
 import type { CallEvent, EditEvent, TimelineEvent } from "./timeline.js";
@@ -24,7 +24,13 @@ const MARKS: { tone: Tone; label: string; y: number; path: string }[] = [
   { tone: "prune", label: "Prune", y: 47, path: "M-6-5H6L0 5Z" },
   { tone: "plain", label: "Other edit", y: 58, path: "M-3-3H3V3H-3Z" },
 ];
-const FILLS = { read: "Read from the cache", written: "Written to the cache", fresh: "Not cached", cost: "Cost" };
+const FILLS = {
+  read: "Read from the cache",
+  written: "Written to the cache",
+  fresh: "Not cached",
+  estimate: "Estimated",
+  cost: "Cost",
+};
 
 const short = new Intl.NumberFormat("en-US", { notation: "compact" });
 const money = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 5 });
@@ -39,14 +45,39 @@ function axis({ titleAt, top, bottom }: Band, title: string, ticks: number[], fo
   return { y, drawn: [html`<text class="title" x="-52" y="${titleAt}">${title}</text>`, lines] };
 }
 
-function tooltip(page: SessionPage, { first, calls, tokens, read, billed, dollars }: Column): string {
-  const size = `${formatCount(tokens)} tokens`;
+/** A column's time, size, cache hits and cost. The last two may be empty. */
+function figuresOf(page: SessionPage, { first, calls, tokens, read, billed, dollars }: Column): string[] {
+  const [time, size] = [dateOf(page, first.at), `${formatCount(tokens)} tokens`];
+  if (first.isEstimate) return [time, `about ${size}`, "", ""];
   return [
-    dateOf(page, first.at),
+    time,
     calls > 1 ? `${counted(calls, "call")}, up to ${size}` : size,
     `${percent(read / (billed || 1))} from the cache`,
-    ...(first.dollars === undefined && !dollars ? [] : [formatDollars(dollars)]),
-  ].join("\n");
+    first.dollars === undefined && !dollars ? "" : formatDollars(dollars),
+  ];
+}
+
+const columnLink = (page: SessionPage, { first, last, calls }: Column): string =>
+  calls > 1 ? sessionLink(page, `?from=${first.seq}&count=${last.seq - first.seq + 1}`) : entryLink(page, first.seq);
+
+/** The same as the chart, for a keyboard, a screen reader or a finger. */
+function asTable(page: SessionPage, columns: Column[], edits: EditEvent[][]): Html {
+  const rows = edits.flatMap((before, index): Content[][] => {
+    const editRows = before.map((edit) => {
+      const { label, tone, detail } = describeEdit(edit);
+      return [
+        html`<a href="${editLink(page, edit)}">${dateOf(page, edit.at)}</a>`,
+        [badge(label, tone), ` ${detail}`],
+        "",
+        "",
+      ];
+    });
+    const column = columns[index];
+    if (!column) return editRows;
+    const [time, ...rest] = figuresOf(page, column);
+    return [...editRows, [html`<a href="${columnLink(page, column)}">${time}</a>`, ...rest]];
+  });
+  return fold("The chart as a table", table(["When", "Context", "Cache hits", "Cost"], rows, "numbers"));
 }
 
 function marks(page: SessionPage, edits: EditEvent[][], slots: number): Content {
@@ -87,7 +118,7 @@ const LEGEND = html`<ul class="legend">
   ${MARKS.map(({ tone, path, label }) => legendItem(`mark ${tone}`, html`<path d="${path}"/>`, label))}</ul>`;
 
 export function chart(page: SessionPage, events: readonly TimelineEvent[]): Html {
-  const { columns, edits } = columnsOf(events);
+  const { columns, edits } = columnsOf(withEstimates(events));
   if (!columns.length) return empty("No model call is recorded here yet.");
   const slots = Math.max(MIN_SLOTS, columns.length);
   const callsEach = columns[0]?.calls ?? 1;
@@ -99,17 +130,16 @@ export function chart(page: SessionPage, events: readonly TimelineEvent[]): Html
     : axis(COST, "No cost is recorded for these calls", [0], money.format);
 
   const bars = columns.map((column, index) => {
-    const { first, last, tokens, read, written, billed, dollars } = column;
+    const { first, tokens, read, written, billed, dollars } = column;
     const position = html`x="${toPercent((index + 0.08) / slots)}" width="${toPercent(0.84 / slots)}"`;
     const bar = (fill: keyof typeof FILLS, top: number, bottom: number): Content =>
       top < bottom && html`<rect class="${fill}" ${position} y="${top}" height="${(bottom - top).toFixed(1)}"/>`;
     const upTo = (part: number): number => size.y((tokens * part) / (billed || 1));
-    const zoomed = sessionLink(page, `?from=${first.seq}&count=${last.seq - first.seq + 1}`);
-    return html`<a class="column" href="${column.calls > 1 ? zoomed : entryLink(page, first.seq)}" tabindex="-1">
-      <title>${tooltip(page, column)}</title>
+    return html`<a class="column" href="${columnLink(page, column)}" tabindex="-1">
+      <title>${figuresOf(page, column).filter(Boolean).join("\n")}</title>
       <rect class="hover" ${position} y="${CONTEXT.top}" height="${COST.bottom - CONTEXT.top}"/>
       ${bar("read", upTo(read), CONTEXT.bottom)}${bar("written", upTo(read + written), upTo(read))}
-      ${bar("fresh", size.y(tokens), upTo(read + written))}${bar("cost", cost.y(dollars), COST.bottom)}</a>`;
+      ${bar(first.isEstimate ? "estimate" : "fresh", size.y(tokens), upTo(read + written))}${bar("cost", cost.y(dollars), COST.bottom)}</a>`;
   });
 
   const each =
@@ -119,10 +149,42 @@ export function chart(page: SessionPage, events: readonly TimelineEvent[]): Html
   return html`<figure>${LEGEND}
     <div class="chart"><svg width="100%" height="${HEIGHT}" role="group" aria-label="Context size and cost over time">
       ${size.drawn}${cost.drawn}${bars}${marks(page, edits, slots)}${timeLabels(page, columns, slots)}</svg></div>
-    <figcaption>The model's calls, in order of time. ${each}</figcaption></figure>`;
+    <figcaption>The model's calls, in order of time. ${each}</figcaption></figure>${asTable(page, columns, edits)}`;
 }
 
 export const MAX_COLUMNS = 120;
+/** A call shows the size before a compaction if it had this share of it. */
+const SHOWS_SIZE_SHARE = 0.8;
+
+/** Adds a compaction's own sizes where no call shows them, as for an imported history or before the next message. */
+function withEstimates(events: readonly TimelineEvent[]): readonly TimelineEvent[] {
+  let shown = 0;
+  const lastCall = events.findLastIndex(({ kind }) => kind === "call");
+  const all = events.flatMap((event, index): TimelineEvent[] => {
+    if (event.kind === "call") shown = event.tokens;
+    if (event.kind !== "compaction") return [event];
+    const { seq, at, tokensBefore, tokensAfter } = event;
+    const estimate = (tokens: number): CallEvent[] => [
+      {
+        kind: "call",
+        seq,
+        at,
+        tokens,
+        billed: 0,
+        read: 0,
+        written: 0,
+        dollars: undefined,
+        cleared: 0,
+        isEstimate: true,
+      },
+    ];
+    const before = shown < tokensBefore * SHOWS_SIZE_SHARE ? estimate(tokensBefore) : [];
+    shown = tokensAfter;
+    return [...before, event, ...(index > lastCall ? estimate(tokensAfter) : [])];
+  });
+  // A column that stands for several calls must not count an estimate among them.
+  return all.filter(({ kind }) => kind === "call").length > MAX_COLUMNS ? events : all;
+}
 
 type Column = Pick<CallEvent, "billed" | "read" | "written"> & {
   first: CallEvent;

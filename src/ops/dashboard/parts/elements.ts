@@ -2,8 +2,10 @@
 
 import { html } from "hono/html";
 import { localTime } from "../../../../common/dates.js";
-import { counted, percent } from "../../../../common/format.js";
+import { counted } from "../../../../common/format.js";
 import { clip, head, oneLine } from "../../../../common/text.js";
+import { hitShareOf } from "../../../usage/format.js";
+import type { Totals } from "../../../usage/totals.js";
 import type { Page } from "./page.js";
 
 export type Html = ReturnType<typeof html>;
@@ -28,7 +30,8 @@ export const empty = (message: string): Html => html`<p class="empty">${message}
 export const card = (title: Content, body: Content, aside?: Content): Html =>
   html`<section class="card"><header><h2>${title}</h2>${aside}</header>${body}</section>`;
 
-const fold = (label: Content, body: Content): Html => html`<details><summary>${label}</summary>${body}</details>`;
+export const fold = (label: Content, body: Content): Html =>
+  html`<details><summary>${label}</summary>${body}</details>`;
 
 /** Untrusted text. It is collapsed to a preview if it is longer than `chars`, or has too many lines for that size. */
 export function text(value: string, { style = "prose", chars = 1500 } = {}): Content {
@@ -47,8 +50,7 @@ export const wholeText = (value: string): Content => text(value, { chars: Number
 export const foldedCode = (label: string, value: string): Html =>
   fold(label, html`<div class="text code">${value}</div>`);
 
-export const cacheHits = ({ calls, cacheHitShare }: { calls: number; cacheHitShare: number }): string =>
-  calls ? percent(cacheHitShare) : "–";
+export const cacheHits = (totals: Totals): string => (totals.calls ? hitShareOf(totals) : "–");
 
 export const figures = (all: [label: string, value: string, note: Content][]): Html =>
   html`<dl class="figures">${all.map(
@@ -61,3 +63,10 @@ export const table = (headings: string[], rows: Content[][], style = ""): Html =
     (cells) =>
       html`<tr>${cells.map((cell, column) => html`<td data-label="${headings[column]}"><div>${cell}</div></td>`)}</tr>`,
   )}</tbody></table>`;
+
+export const searchForm = (label: string, parameter: string, value: string, action?: string): Html =>
+  html`<form role="search" ${action && html`action="${action}"`}><input type="search" name="${parameter}" value="${value}" placeholder="${label}" aria-label="${label}" dir="auto"><button>Find</button></form>`;
+
+/** A bar that shows a share from 0 to 1. */
+export const shareBar = (share: number): Html =>
+  html`<svg class="share" height="8" aria-hidden="true"><rect class="hover" width="100%" height="8" rx="4"/><rect class="read" width="${(share * 100).toFixed(1)}%" height="8" rx="4"/></svg>`;

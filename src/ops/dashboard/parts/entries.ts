@@ -1,19 +1,41 @@
 // Renders transcript entries, their content blocks, and the edits to the context.
 
+import { extname } from "node:path";
 import { html } from "hono/html";
 import { counted, formatCount, percent } from "../../../../common/format.js";
-import type { Aside, CallRecord, CompactionReason, Entry, PromptPrefix } from "../../../context/entries.js";
+import type {
+  Aside,
+  CallRecord,
+  CompactionReason,
+  Entry,
+  PromptPrefix,
+  UserMessage,
+} from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { type AssistantBlock, type Part, type ToolResult, textOf } from "../../../context/messages.js";
 import { promptSize } from "../../../context/request.js";
 import { retractedBy } from "../../../context/retracted.js";
 import { formatDollars } from "../../../usage/format.js";
-import { badge, type Content, code, foldedCode, type Html, name, type Tone, text, timestamp } from "./elements.js";
+import {
+  badge,
+  type Content,
+  code,
+  fold,
+  foldedCode,
+  type Html,
+  name,
+  type Tone,
+  text,
+  timestamp,
+} from "./elements.js";
+import { markCauses } from "./layout.js";
+import { deliveryMark } from "./marks.js";
 import { isPicture } from "./media.js";
-import { mediaLink, type SessionPage, summaryLink } from "./page.js";
+import { entryLink, mediaLink, type SessionPage, summaryLink } from "./page.js";
 import type { CompactionEvent, EditEvent, ProjectionEvent } from "./timeline.js";
 
 export const PAGE_ENTRIES = 50;
+const UNFOLDED_LINKS = 40;
 
 const ASIDES: Record<Aside["topic"], string> = {
   recall: "Recalled",
@@ -72,9 +94,22 @@ function callNote({ model, usage, dollars }: CallRecord): Html {
   return html`<p class="note">${facts.join(" · ")}</p>`;
 }
 
-/** Links to the original files that were attached or sent. */
-const fileLinks = (page: SessionPage, files: readonly string[] = []): Content =>
-  files.map((file) => html`<p class="note">File: <a href="${mediaLink(page, file)}">${name(file)}</a></p>`);
+/** Links to the original files that were attached or sent. An older besom did not record their names. */
+function fileLinks(page: SessionPage, { files = [], fileNames }: Pick<UserMessage, "files" | "fileNames">): Content {
+  return files.map((file, index) => {
+    const given = fileNames?.[index] || `file-${index + 1}${extname(file)}`;
+    return html`<p class="note">File: <a href="${mediaLink(page, file)}" download="${given}">${name(given)}</a></p>`;
+  });
+}
+
+const wholeOutput = (page: SessionPage, file: string | undefined): Content =>
+  file && html`<p><a href="${mediaLink(page, file)}">The whole output</a></p>`;
+
+export function entryLinks(page: SessionPage, label: string, seqs: readonly number[] = []): Content {
+  const links = seqs.toSorted((a, b) => a - b).map((seq) => html` <a href="${entryLink(page, seq)}">#${seq}</a>`);
+  if (links.length > UNFOLDED_LINKS) return fold(`${label} ${counted(links.length, "entry", "entries")}`, links);
+  return links.length > 0 && html`<p class="note">${label}${links}</p>`;
+}
 
 function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Content] {
   switch (entry.kind) {
@@ -85,7 +120,7 @@ function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Cont
       const more = hasMore && foldedCode("With its quotes and attachments", sent);
       return [
         [name(entry.sender.name), badge(entry.sender.role)],
-        [text(entry.text), blocks(page, media), more, fileLinks(page, entry.files)],
+        [text(entry.text), blocks(page, media), more, fileLinks(page, entry)],
       ];
     }
     case "assistant":
@@ -93,14 +128,20 @@ function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Cont
     case "result": {
       const { tool, isError, parts, wholeFile } = entry;
       const sent = entry.files?.filter(isPicture).map((file) => picture(mediaLink(page, file)));
-      const whole = wholeFile && html`<p><a href="${mediaLink(page, wholeFile)}">The whole output</a></p>`;
       return [
         [`Result of ${tool}`, isError && badge("error", "bad")],
-        [blocks(page, parts, code), whole, sent, fileLinks(page, entry.files)],
+        [blocks(page, parts, code), wholeOutput(page, wholeFile), sent, fileLinks(page, entry)],
       ];
     }
     case "aside":
-      return [ASIDES[entry.topic], text(withoutTags(entry.text), { chars: 400 })];
+      return [
+        ASIDES[entry.topic],
+        [
+          text(withoutTags(entry.text), { chars: 400 }),
+          wholeOutput(page, entry.wholeFile),
+          entryLinks(page, "From", entry.quotes),
+        ],
+      ];
     case "prefix":
       return ["Set-up", [prefixParts(entry), code(entry.notes), code(entry.pins)]];
     case "compaction": {
@@ -113,7 +154,8 @@ function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Cont
       const { label, tone, detail } = describeEdit(
         entry.kind === "projection" ? { ...entry, count: entry.replacements.length } : entry,
       );
-      return [badge(label, tone), html`<p>${detail}</p>`];
+      const changed = entry.kind === "projection" ? entry.replacements.map(({ seq }) => seq) : [];
+      return [badge(label, tone), [html`<p>${detail}</p>`, !page.isTask && entryLinks(page, "It changed", changed)]];
     }
   }
 }
@@ -121,13 +163,23 @@ function partsOf(page: SessionPage, entry: Entry): [heading: Content, body: Cont
 export const message = (style: string, heading: Content, body: Content, aside?: Content): Html =>
   html`<article class="message ${style}"><header><h3>${heading}</h3><span class="note">${aside}</span></header>${body}</article>`;
 
-/** An entry as it was stored. */
-export function original(page: SessionPage, entry: Entry): Html {
+export const TAKEN_BACK = badge("taken back", "prune");
+
+/** An entry as it was stored. `isUndone` is for a compaction. */
+export function original(page: SessionPage, entry: Entry, isUndone = false): Html {
   const [title, body] = partsOf(page, entry);
-  const takenBackBy = retractedBy(page.session.retracted, entry);
-  const heading = [title, takenBackBy && badge(`taken back by /${takenBackBy}`, "prune")];
+  const takenBackBy = !page.isTask && retractedBy(page.session.retracted, entry);
+  const failures = page.failedDeliveries
+    .filter(({ entry: place }) => !page.isTask && place?.session === page.session.number && place.seq === entry.seq)
+    .map(deliveryMark);
+  const heading = [
+    title,
+    isUndone && TAKEN_BACK,
+    takenBackBy && badge(`taken back by /${takenBackBy}`, "prune"),
+    failures[0] && badge(failures[0].label, failures[0].tone),
+  ];
   const position = html`${timestamp(page, entry.at)} · #${entry.seq}`;
-  return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, body, position)}</div>`;
+  return html`<div class="entry" id="e${entry.seq}">${message(`of-${entry.kind}`, heading, [markCauses(page, failures), body], position)}</div>`;
 }
 
 export const sideBySide = (left: Content, right: Content, style: string): Html =>
@@ -153,7 +205,7 @@ const PROJECTIONS: Record<ProjectionEvent["reason"], [label: string, what: (coun
   forget: ["Forgetting", (count) => `struck from ${counted(count, "message")}`],
 };
 
-export const describeCompaction = ({ tokensBefore, tokensAfter, reason }: Omit<CompactionEvent, "excerpt">): string =>
+export const describeCompaction = ({ tokensBefore, tokensAfter, reason }: Omit<CompactionEvent, "opening">): string =>
   `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens, ${REASONS[reason]}`;
 
 export function describeEdit(edit: EditEvent): { label: string; tone: Tone; detail: string } {

@@ -6,15 +6,26 @@ import { HTTPException } from "hono/http-exception";
 import { zoneName } from "../../../../common/dates.js";
 import { formatCount } from "../../../../common/format.js";
 import type { Chat } from "../../../../queue/messages.js";
-import { activeTurn, type ChatState } from "../../../chat/state.js";
+import type { ChatState } from "../../../chat/state.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
-import { badge, type Content, type Html, name, timestamp } from "./elements.js";
-import { chatLink, isCurrent, type Page, type SessionPage, sessionLink, waitingLink } from "./page.js";
+import { askStatus, headline } from "../../status.js";
+import { badge, type Content, type Html, name, searchForm, timestamp } from "./elements.js";
+import type { Mark } from "./marks.js";
+import {
+  chatLink,
+  costsLink,
+  isCurrent,
+  linkWith,
+  type Page,
+  type SessionPage,
+  sessionLink,
+  waitingLink,
+} from "./page.js";
 import { STYLE } from "./style.js";
 
-type Part = "Chats" | "Waiting";
+type Part = "Chats" | "Costs" | "Waiting";
 
-const TABS = { Overview: "", Transcript: "/transcript", Summaries: "/summaries", Prompt: "/prompt" };
+const TABS = { Overview: "", Transcript: "/transcript", Summaries: "/summaries", Prompt: "/prompt", Memory: "/memory" };
 
 const document = (title: string, body: Content, icon?: string): Html => html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -27,50 +38,101 @@ const tab = (label: string, href: string, isOpen: boolean): Html =>
 export const errorPage = (status: number, message: string): Html =>
   document(`${status}`, html`<main class="error"><h1>${STATUS_CODES[status]}</h1><p>${message}</p></main>`);
 
-const layout = ({ root, timeZone }: Page, part: Part, title: string, body: Content): Html =>
+export const signedInPage = (root: string): Html =>
   document(
-    title,
-    html`<header class="top"><nav aria-label="Main"><strong>besom</strong>
-      ${tab("Chats", root, part === "Chats")}${tab("Waiting", `${root}/waiting`, part === "Waiting")}
-      <span class="note">Times in ${zoneName(timeZone)}</span></nav></header><main>${body}</main>`,
+    "Signed in",
+    html`<main class="error"><p><a href="${root}">Go on to the dashboard</a></p></main>`,
     `${root}/icon.svg`,
   );
 
+/** What `besom status` says, unless all is well. */
+async function statusBanner({ bus, hasWorker, startCommand }: Page, states: ChatState[]): Promise<Content> {
+  const { state, problems } = await askStatus(bus, states);
+  if (state === "well" || (state === "stopped" && hasWorker)) return undefined;
+  return html`<section class="banner" aria-label="Status"><b>${headline(state, startCommand)}</b>
+    ${problems.map((problem) => html`<p class="text">${problem}</p>`)}</section>`;
+}
+
+/** Asking the processes can take seconds, so only a page that has the chats' `states` does it while a worker runs. */
+export async function layout(page: Page, part: Part, title: string, body: Content, states?: ChatState[]) {
+  const { root, timeZone, hasWorker } = page;
+  const banner = (states || !hasWorker) && (await statusBanner(page, states ?? []));
+  const parts: Record<Part, string> = { Chats: root, Costs: costsLink(page), Waiting: `${root}/waiting` };
+  return document(
+    title,
+    html`<header class="top"><nav aria-label="Main"><strong>besom</strong>
+      ${Object.entries(parts).map(([label, href]) => tab(label, href, label === part))}
+      <span class="note">Times in ${zoneName(timeZone)}</span></nav></header><main>${banner}${body}</main>`,
+    `${root}/icon.svg`,
+  );
+}
+
+export const heading = (title: Content, aside?: Content): Html =>
+  html`<div class="heading"><h1>${title}</h1>${aside}</div>`;
+
+type Survey = { states: ChatState[]; damaged: Map<string, Error> };
+
 /** A page about many chats. It opens with those whose state cannot be read. */
-export function listLayout(page: Page, part: Part, damaged: Map<string, Error>, body: Content, scope?: Content) {
+export function listLayout(page: Page, part: Part, { states, damaged }: Survey, body: Content, scope?: Content) {
   const notes = [...damaged.values()].map(({ message }) => html`<p>${badge("damaged", "bad")} ${message}</p>`);
-  return layout(page, part, part, [html`<div class="heading"><h1>${part}</h1>${scope}</div>`, notes, body]);
+  return layout(page, part, part, [heading(part, scope), notes, body], states);
 }
 
 export const titleOf = ({ title, id }: Chat): string => title || id;
 
 export const kindOf = ({ platform, kind }: Chat): string => `${platform} · ${kind}`;
 
-export function activityOf(page: Page, state: ChatState): Content {
-  const { chat, compaction, compactionFailures } = state;
-  const turn = activeTurn(state);
-  const badges = [
-    turn && (turn.phase.kind === "approval" ? badge("awaits approval", "warn") : badge("working", "good")),
-    compaction && badge(compaction.phase.kind === "ready" ? "summary ready" : "compacting", "compaction"),
-    compactionFailures && badge("compaction failed", "bad"),
-  ];
-  return badges.some(Boolean) && html`<a href="${waitingLink(page, chat.id)}">${badges}</a>`;
+/** Links each of these chats by its name. Any other, such as a deleted one, is shown by its id. */
+export function chatNames(page: Page, states: ChatState[]): (chatId: string) => Content {
+  const byId = new Map(states.map((state) => [state.chat.id, state]));
+  return (chatId) => {
+    const state = byId.get(chatId);
+    if (!state) return chatId;
+    return html`<a href="${chatLink(page, chatId, state.session.number)}">${name(titleOf(state.chat))}</a>`;
+  };
 }
 
-export function sessionLayout(page: SessionPage, open: keyof typeof TABS | undefined, body: Content): Html {
-  const { chat, state, session } = page;
+/** For a page that shows one chat where it could show all. */
+export const onlyIn = (chat: Content, allLink: string): Html =>
+  html`<p class="note">In ${chat} only. <a href="${allLink}">All chats</a></p>`;
+
+export const markBadges = (page: Page, chatId: string, marks: Mark[]): Content =>
+  marks.length > 0 &&
+  html`<a class="badges" href="${waitingLink(page, chatId)}">${marks.map(({ label, tone }) => badge(label, tone))}</a>`;
+
+export const markCauses = (page: Page, marks: Mark[]): Content =>
+  marks.map(({ cause }) => cause && html`<p class="cause">${timestamp(page, cause.at)} · ${name(cause.text)}</p>`);
+
+export function sessionLayout(page: SessionPage, open: keyof typeof TABS | undefined, body: Content): Promise<Html> {
+  const { chat, state, session, query } = page;
   const isOverheard = session.number === OVERHEARD;
+  const current = chatLink(page, chat.id, state.session.number);
   const tabs = isOverheard
-    ? tab("Back to the session", chatLink(page, chat.id, state.session.number), false)
+    ? tab("Back to the session", current, false)
     : Object.entries(TABS).map(([label, path]) => tab(label, sessionLink(page, path), label === open));
   const about = isOverheard
     ? "overheard talk"
     : html`session ${session.number}, since ${timestamp(page, session.startedAt)}`;
-  const status = !isOverheard && (isCurrent(page) ? activityOf(page, state) : badge("closed"));
-  const heading = html`<div class="heading"><h1>${name(titleOf(chat))}</h1>
-    <p class="note">${kindOf(chat)} · ${about}</p>${status}</div>
-    <nav class="tabs" aria-label="Session">${tabs}</nav>`;
-  return layout(page, "Chats", titleOf(chat), [heading, body]);
+  const marks = isCurrent(page) ? page.marks : [];
+  const status = [!isOverheard && !isCurrent(page) && badge("closed"), markBadges(page, chat.id, marks)];
+  const search = searchForm("Search this chat", "q", query.get("q") ?? "", `${current}/search`);
+  return layout(page, "Chats", titleOf(chat), [
+    heading(name(titleOf(chat)), [html`<p class="note">${kindOf(chat)} · ${about}</p>`, status, search]),
+    markCauses(page, marks),
+    html`<nav class="tabs" aria-label="Session">${tabs}</nav>`,
+    body,
+  ]);
+}
+
+/** The links of a list that is read from its newest end. `older` is where the next page starts, if there is one. */
+export function olderPager(page: Page, older: string | number | undefined): Content {
+  const isLater = Boolean(page.query.get("before"));
+  return (
+    (isLater || older !== undefined) &&
+    html`<nav class="pager" aria-label="Pages">
+      ${isLater && html`<a href="${linkWith(page, "before", "")}">Newest</a>`}
+      ${older !== undefined && html`<a href="${linkWith(page, "before", older)}">Older</a>`}</nav>`
+  );
 }
 
 type PagingOptions = { last: number; size: number; first?: number; opensAt?: "start" | "end"; parameter?: string };
@@ -93,7 +155,7 @@ export function paginateRange(page: Page, options: PagingOptions): { from: numbe
 
   function step(label: string, start: number, isPossible: boolean): Content {
     if (!isPossible) return html`<span class="off">${label}</span>`;
-    return html`<a href="?${new URLSearchParams({ ...Object.fromEntries(page.query), [parameter]: `${start}` })}">${label}</a>`;
+    return html`<a href="${linkWith(page, parameter, start)}">${label}</a>`;
   }
   const pager = html`<nav class="pager" aria-label="Pages">
     ${step("First", first, from > first)}${step("Previous", Math.max(first, from - size), from > first)}
