@@ -4,10 +4,13 @@ import type { RawTimeZone } from "@vvo/tzdb";
 import { DAY_MS, localTime, zoneName } from "./dates.js";
 import { clip, nearest, oneLine } from "./text.js";
 
+type Zone = Pick<RawTimeZone, "name" | "countryName">;
+
 const MAX_NAME_CHARS = 100;
 const MAX_CHOICES = 10;
-const HOW =
-  "Give the largest city in your zone, a country or an offset, in English, such as Seoul, Europe/Paris or UTC+9.";
+/** A city is meant, and not its namesake, if it has this many times the people. */
+const MUCH_LARGER = 20;
+const HOW = "Give a large city near you, a country or an offset, in English, such as Seoul, Europe/Paris or UTC+9.";
 const OFFSET = /^(?:(?:utc|gmt)(?:[+-]?0)?|(?:utc|gmt)?([+-])(\d\d?)(?:[:.]?(\d\d))?)$/;
 
 /** Of zones with the same clock, these stand for the others. */
@@ -61,17 +64,42 @@ function named(zones: readonly RawTimeZone[], typed: string): RawTimeZone[] {
   const key = keyOf(typed);
   const code = Object.hasOwn(COUNTRY_CODES, key) ? COUNTRY_CODES[key] : undefined;
   if (code) return zones.filter(({ countryCode }) => countryCode === code);
-  const keys = [key, key.replace(/(?:standard|daylight|summer)?time$/, "")];
+  const keys = [key, key.replace(/(?:standard|daylight|summer)?time$/, "")].filter(Boolean);
   const matches = NAMES.map((namesOf) =>
     zones.filter((zone) => namesOf(zone).some((name) => name && keys.includes(keyOf(name)))),
   );
   return matches.find((found) => found.length > 0) ?? [];
 }
 
-function oneOf(found: readonly RawTimeZone[], typed: string, now: number): string {
-  const rank = ({ name }: RawTimeZone): number => BEST_KNOWN.indexOf(name) + 1 || BEST_KNOWN.length + 1;
-  const byClock = new Map<string, RawTimeZone>();
-  for (const zone of found.filter(({ name }) => isTimeZone(name)).sort((a, b) => rank(a) - rank(b))) {
+/** A city may have a namesake elsewhere, as Birmingham does. The city that names a zone goes before any. */
+function isSettled(known: readonly RawTimeZone[], typed: string): boolean {
+  const isTyped = (name = "") => keyOf(name) === keyOf(typed);
+  if (known.some(({ name }) => isTyped(name.split("/").at(-1)))) return true;
+  return known.length > 0 && !known.some(({ mainCities }) => mainCities.some(isTyped));
+}
+
+/** The zones' own list has only a few cities for each. This one has about 7,000, with their states. */
+async function ofCitiesAndStates(typed: string): Promise<Zone[]> {
+  const { cityMapping } = (await import("city-timezones")).default;
+  const key = keyOf(typed).replace(/(?<=.)time$/, "");
+  const cities = cityMapping.filter(({ city, state_ansi, province, country, iso2, iso3 }) => {
+    // The list has "Washington, D.C.".
+    const [name = "", district] = city.split(",").map(keyOf);
+    const regions = ["", district, state_ansi, province, country, iso3, iso2 === "GB" ? "UK" : iso2];
+    return key.startsWith(name) && regions.some((region) => name + keyOf(String(region ?? "")) === key);
+  });
+  const largest = Math.max(...cities.map(({ pop }) => pop));
+  const inState = cityMapping.filter(({ province }) => key && keyOf(province ?? "") === key);
+  return [...cities.filter(({ pop }) => pop * MUCH_LARGER >= largest), ...inState]
+    .filter(({ timezone }) => timezone)
+    .map(({ timezone, country }) => ({ name: timezone, countryName: country }));
+}
+
+function oneOf(found: readonly Zone[], typed: string, now: number): string {
+  const rank = ({ name }: Zone): number => BEST_KNOWN.indexOf(name) + 1 || BEST_KNOWN.length + 1;
+  const byClock = new Map<string, Zone>();
+  const distinct = [...new Map(found.map((zone) => [zone.name, zone])).values()];
+  for (const zone of distinct.filter(({ name }) => isTimeZone(name)).sort((a, b) => rank(a) - rank(b))) {
     const clock = clockOf(zone.name, now);
     if (!byClock.has(clock)) byClock.set(clock, zone);
   }
@@ -111,7 +139,8 @@ export async function findTimeZone(given: string, now = Date.now()): Promise<str
   const exact =
     isName && zones.flatMap(({ group }) => group).find((name) => name.toLowerCase() === typed.toLowerCase());
   if (isName) return exact || new Intl.DateTimeFormat("en", { timeZone: typed }).resolvedOptions().timeZone;
-  const found = keyOf(typed) ? named(zones, typed) : [];
+  const known = named(zones, typed);
+  const found = isSettled(known, typed) ? known : [...known, ...(await ofCitiesAndStates(typed))];
   const meant =
     !found.length &&
     nearest(
