@@ -80,7 +80,6 @@ const STARTUP_CHECK_MS = 5000;
  */
 function startupCheck({ env, settings, home }: Config, secrets: string[]) {
   const destination = standardError();
-  const deadline = AbortSignal.timeout(STARTUP_CHECK_MS);
   let buffered: string[] | undefined = [];
   const write = (line: string) => (buffered ? buffered.push(line) : destination.write(line));
   const log = createLog({ env, secrets, destination: { write } });
@@ -89,11 +88,10 @@ function startupCheck({ env, settings, home }: Config, secrets: string[]) {
     for (const line of buffered ?? []) destination.write(line);
     buffered = undefined;
   }
-  deadline.addEventListener("abort", flush);
   process.once("exit", (code) => code === 0 && flush());
 
   /** False if the platform refuses the token. */
-  async function checkToken({ adapter, access }: BotChannel): Promise<boolean> {
+  async function checkToken({ adapter, access }: BotChannel, deadline: AbortSignal): Promise<boolean> {
     const { platform } = adapter;
     try {
       const bot = `@${await adapter.identify(deadline)}`;
@@ -110,7 +108,13 @@ function startupCheck({ env, settings, home }: Config, secrets: string[]) {
 
   /** Throws a `SetupError` if the model's key is refused. The bots report a refused token themselves. */
   async function confirm(bots: readonly BotChannel[], models: Models | undefined): Promise<void> {
-    const [accepted] = await Promise.all([Promise.all(bots.map(checkToken)), models && checkAccount(settings, models)]);
+    // The time counts from here: on a slow machine, loading and starting Redis alone can take longer.
+    const deadline = AbortSignal.timeout(STARTUP_CHECK_MS);
+    deadline.addEventListener("abort", flush);
+    const [accepted] = await Promise.all([
+      Promise.all(bots.map((bot) => checkToken(bot, deadline))),
+      models && checkAccount(settings, models),
+    ]);
     if (accepted.length === 0 || accepted.includes(true)) flush();
   }
   return { log, confirm };

@@ -70,7 +70,8 @@ export async function* checkLive(given: Config): Check {
     const parts = { commands: [sample, ...COMMANDS], models, meter };
     await withBase(config, (base) => serveTerminal(base, adapter, parts, { limitMs: LIMIT_MS }), log);
   } finally {
-    await rm(root, { recursive: true, force: true });
+    // On a slow machine, Redis may not have stopped yet.
+    await rm(root, { recursive: true, force: true, maxRetries: 5 });
   }
 
   const calls = measured.flatMap((each) => (each.kind === "call" ? each.booking : []));
