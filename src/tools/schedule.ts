@@ -19,7 +19,7 @@ const input = z.object({
   cron: z.string().optional().describe("5 fields"),
   until: z.string().optional().describe("cron's last day"),
   zone: z.string().optional(),
-  for: z.array(z.string()).optional().describe("Members to notify"),
+  for: z.array(z.string()).optional().describe("Names to ping"),
   id: z.string().optional(),
 });
 type Input = z.output<typeof input>;
@@ -61,7 +61,8 @@ async function prepareAdd(schedules: Schedules, given: Input, context: ToolConte
         mentions,
       });
       const next = zonedTime(task.next, ownZone ?? (await schedules.zoneOf(chat.id)));
-      return says(`Task ${task.id} is set${termsOf({ ...task, mentions })}. Next run: ${next}.`);
+      const unheard = mentions?.length === 0 ? ", and pings nobody" : "";
+      return says(`Task ${task.id} is set${termsOf({ ...task, mentions })}${unheard}. Next run: ${next}.`);
     },
   };
 }
@@ -103,7 +104,7 @@ export const scheduleTool = (schedules: Schedules): Tool =>
   defineTool({
     name: "schedule",
     description:
-      "Reminders and recurring tasks, in the user's local time or zone. add takes text (sent to you when due) and one of at, in, cron. cancel takes id.",
+      "Reminders and recurring tasks, in the chat's time or in zone. add takes text (sent to you when due) and one of at, in, cron. cancel takes id.",
     input,
     needs: "guest",
     isMemberTool: true,

@@ -298,7 +298,8 @@ describe("the tool", () => {
     expect(await set({})).toContain("set, for Owner.");
     expect(await set({ text: "Tell @annlee and @everyone, at ann@example.org" })).toContain("set, for Ann Lee.");
     expect(await set({ for: ["roe", "me", "telegram:8"] })).toContain("set, for Ann Roe and Owner.");
-    expect(await set({ for: [] })).toContain("is set. ");
+    for (const none of [{ for: [] }, { text: "Tell @stranger" }])
+      expect(await set(none)).toContain("is set, and pings nobody. ");
     await expect(set({ for: ["Ann"] })).rejects.toThrow(/can mean .*telegram:7/);
     await expect(set({ for: ["everyone"] })).rejects.toThrow("nobody called");
   });

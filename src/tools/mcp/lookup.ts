@@ -17,6 +17,7 @@ const MAX_FOUND_TOKENS = 2000;
 const MAX_NAMED = 30;
 const INDEX_CHARACTERS = 12_000;
 const NAME_WEIGHT = 3;
+const INPUT_WEIGHT = 2;
 const FIND = "mcp_find";
 const CALL = "mcp_call";
 
@@ -48,12 +49,16 @@ function catalogue(definitions: readonly ToolDefinition[]): string {
 const stemsOf = (text: string): Set<string> =>
   new Set(words(text.replace(/(?<=[a-z])(?=[A-Z])|[_-]/g, " ")).map(({ stem }) => stem));
 
-const stemsIn = memoized(({ name, description }: ToolDefinition) => ({
+const stemsIn = memoized(({ name, description, inputSchema: { required } }: ToolDefinition) => ({
   name: stemsOf(name),
   text: stemsOf(description),
+  input: stemsOf(Array.isArray(required) ? required.join(" ") : ""),
 }));
 
-/** Best first. A word counts for more the fewer tools have it, and in a name more than in a description. */
+/**
+ * Best first. A word counts for more the fewer tools have it, and in a name more than in a description. The names of
+ * required inputs count too: they say what a tool acts on, where its description may be three words long.
+ */
 function ranked(definitions: readonly ToolDefinition[], query: string): ToolDefinition[] {
   const tools = definitions.map((each) => ({
     each,
@@ -61,9 +66,12 @@ function ranked(definitions: readonly ToolDefinition[], query: string): ToolDefi
     score: 0,
   }));
   for (const stem of stemsOf(query)) {
-    const having = tools.filter(({ name, text }) => name.has(stem) || text.has(stem));
+    const having = tools.filter(({ name, text, input }) => name.has(stem) || text.has(stem) || input.has(stem));
     const rarity = Math.log(1 + tools.length / having.length);
-    for (const tool of having) tool.score += rarity * (tool.name.has(stem) ? NAME_WEIGHT : 1);
+    for (const tool of having) {
+      const weight = tool.name.has(stem) ? NAME_WEIGHT : Number(tool.text.has(stem));
+      tool.score += rarity * (weight + (tool.input.has(stem) ? INPUT_WEIGHT : 0));
+    }
   }
   return tools
     .filter(({ score }) => score > 0)
@@ -97,7 +105,7 @@ export function lookUp(definitions: readonly ToolDefinition[], query: string): s
   const others = matches.slice(shown.length).map(({ name }) => name);
   const more = others.length > MAX_NAMED ? `, and ${others.length - MAX_NAMED} more` : "";
   return [
-    `Run these with ${CALL}:`,
+    `Run one with ${CALL}${isByName ? "" : ", or if none fits, look up a server's name for its list"}:`,
     ...shown.map((each) => JSON.stringify(each)),
     ...(others.length > 0 ? [`Further matches: ${others.slice(0, MAX_NAMED).join(", ")}${more}`] : []),
   ].join("\n");

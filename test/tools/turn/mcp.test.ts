@@ -42,7 +42,7 @@ test("many tools are looked up, from an unchanged prefix, and called with a dire
   });
   const [first, second] = world.requests("turn");
   expect(namesIn(first)).toEqual(["mcp_find", "mcp_call"]);
-  expect(lastResult(second)).toMatch(/mcp_call:\\n\{\\"name\\":\\"web__close_7.*ticket/);
+  expect(lastResult(second)).toMatch(/mcp_call[^:]*:\\n\{\\"name\\":\\"web__close_7.*ticket/);
   expect(lastResult(last)).toContain("Closed 12");
   expect(last.usage.cache_read_input_tokens).toBe(second.tokens);
 
@@ -72,4 +72,13 @@ test("mcp_call takes its input in any clear form, and stands for no built-in too
     expect(meant({ tool: "s__t", ...form })).toEqual({ name: "s__t", input: { a: 1 } });
   expect(() => meant({ tool: "s__t", input: "{a" })).toThrow("valid JSON object");
   expect(meant({ tool: "exec" }).name).toBe("mcp_call");
+});
+
+test("a lookup goes by what a tool needs as well, since descriptions may be terse", () => {
+  const tools = [
+    ["pw__click", "Click on a web page", ["target"]],
+    ["pw__close", "Close all open tabs", undefined],
+    ["pw__navigate", "Navigate to a URL", ["url"]],
+  ].map(([name, description, required]) => ({ name, description, inputSchema: { required } }));
+  expect(lookUp(tools, "open a web page url")).toMatch(/^Run one.*if none fits.*\n.*pw__navigate/);
 });
