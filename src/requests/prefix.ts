@@ -97,7 +97,7 @@ async function makePrefix(services: PrefixServices, profile: ModelProfile, state
   const [fixed, startup, skills] = await Promise.all([
     fixedPart(services, profile, state.chat),
     readStartupNotes(workspace, notesBudget(profile.limits)),
-    profile.model.traits.tools && services.toolbox.listSkills(workspace),
+    profile.model.traits.tools && services.toolbox.listSkills(state.chat),
   ]);
   const notes = [describeChat(state.chat, profile.model), startup.files, skills, startup.notes];
   const midTurn = Boolean(state.turn?.steps);

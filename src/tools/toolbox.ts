@@ -28,6 +28,7 @@ import { recallTool } from "./recall.js";
 import { rememberTool } from "./remember.js";
 import { scheduleTool } from "./schedule.js";
 import { listSkills } from "./skills/list.js";
+import type { SkillHost } from "./skills/needs.js";
 import { webFetchTool } from "./web/fetch.js";
 import { webSearchTool } from "./web/search.js";
 
@@ -93,7 +94,7 @@ export function createToolbox(options: ToolboxOptions, shared = createShared(opt
   return {
     shared,
     mcp,
-    listSkills: (workspace: string) => listSkills(workspace, { exec, env }),
+    listSkills: (chat: SkillHost["chat"]) => listSkills(home.workspace(chat), { exec, env, chat }),
     /** Pass it in each call's `ToolContext`. */
     mediaQuota: toolMediaQuota(settings.media.maxChatBytes),
     /** Pass it there too. */

@@ -44,7 +44,7 @@ export async function appendBrief(
   const [{ tools, webSearch }, files, skills] = await Promise.all([
     fixedPart(services, profile, chat.chat),
     startupFiles(workspace, notesBudget(profile.limits) / 2, ["AGENTS.md", "USER.md", PROFILE_FILE]),
-    services.toolbox.listSkills(workspace),
+    services.toolbox.listSkills(chat.chat),
   ]);
   transcript.append({
     ...EMPTY_PREFIX,

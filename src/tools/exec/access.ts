@@ -49,7 +49,10 @@ export function mountsOf({ mounts: { writable, readOnly } }: ToolSettings["exec"
 }
 
 /** The owner's folders and variables are only for the main workspace's chats, and for those that the settings name. */
-export function accessPolicy(settings: ToolSettings["exec"], env: Environment): (chat?: Chat) => Access {
+export function accessPolicy(
+  settings: ToolSettings["exec"],
+  env: Environment,
+): (chat?: Pick<Chat, "id" | "home">) => Access {
   const { confine, network = !isOpenToNetwork(env.REDIS_URL), sharedWith } = settings;
   const reach = confine ? (network ? "confined" : "offline") : "unconfined";
   const mounts = confine ? mountsOf(settings, env) : [];

@@ -64,7 +64,7 @@ export async function* checkSkills({ home, settings, env }: Config): Check {
     const workspace = home.workspace(chat);
     const folder = join(workspace, "skills");
     if (!existsSync(folder)) continue;
-    const { skills } = await readSkills(workspace, { exec: settings.tools.exec, env });
+    const { skills } = await readSkills(workspace, { exec: settings.tools.exec, env, chat });
     if (skills.length === 0) continue;
     const unlisted = skills.flatMap(({ folder: name, obstacle }) => (obstacle ? `${name} ${obstacle}.` : []));
     yield ok(`${skills.length - unlisted.length} of ${skills.length} in ${folder} can run here.`);
