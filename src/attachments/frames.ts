@@ -2,9 +2,9 @@
 
 import { localTime, zonedTime } from "../../common/dates.js";
 import { clip, oneLine } from "../../common/text.js";
-import type { Attachment, DueTask, InboundMessage, Quote, Sender, Thread } from "../../queue/messages.js";
+import type { Attachment, Chat, DueTask, InboundMessage, Quote, Sender, Thread } from "../../queue/messages.js";
 import type { ShownQuote } from "../context/entries.js";
-import { enclose, escapeTags, frame } from "../context/frames.js";
+import { enclose, escapeTags, frame, framesIn } from "../context/frames.js";
 import { FORWARD_MARK } from "../context/provenance.js";
 
 const MAX_NAME_LENGTH = 80;
@@ -26,6 +26,12 @@ export const plainName = (name: string, length = MAX_NAME_LENGTH): string =>
 
 /** Anyone can take any display name, so in a group the id and role say who it really is. */
 const who = ({ name, id, role }: Sender, group: boolean) => ({ from: plainName(name), ...(group && { id, role }) });
+
+/** The kind of chat that a message was framed for. Undefined for any other text. */
+export function chatKindOf(framed: string): Chat["kind"] | undefined {
+  const [message] = framesIn(framed, "message");
+  return message && (message.attributes.includes(' role="') ? "group" : "private");
+}
 
 /** The messages that this one refers to, as text. */
 export function quotesOf({ thread, before, quote }: InboundMessage): ShownQuote[] {

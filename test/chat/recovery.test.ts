@@ -2,12 +2,14 @@ import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AlertStore } from "../../bots/store/alerts.js";
+import { frameMessage } from "../../src/attachments/frames.js";
 import { archiveFiles, writeArchive } from "../../src/chat/archive.js";
+import { OVERHEARD } from "../../src/chat/transcripts.js";
 import { openStore } from "../../src/cli/wiring/base.js";
 import { fetchOf, loopbackWeb } from "../agent/helpers.js";
 import { tempFolder } from "../support/folder.js";
 import { use } from "../support/script.js";
-import { chatOf, said, seedChat, writeChat } from "../support/seed.js";
+import { ADA, chatOf, said, seedChat, writeChat } from "../support/seed.js";
 import { until } from "../support/until.js";
 import { filesHolding, openHome, useCommandLine } from "../support/verbs.js";
 import { GUEST, OWNER, smallTail, startWorld } from "../support/world.js";
@@ -254,3 +256,19 @@ test("a file that holds outside text still counts as such after Redis is lost", 
   const results = (await world.transcript()).filter(({ kind }) => kind === "result");
   expect(results.map(({ untrusted }) => Boolean(untrusted))).toEqual([false, true]);
 });
+
+test.each([
+  ["private", true],
+  ["group", false],
+])(
+  "a %s chat with one writer is rebuilt as that, whether or not it has overheard anything",
+  async (kind, hasOverheard) => {
+    const home = await openHome();
+    const text = frameMessage({ sender: ADA, text: "hi", at: 0 }, { timeZone: "UTC", group: kind === "group" });
+    const archive = home.home.archive(CHAT.id);
+    await writeArchive(archive, 1, [{ ...said(text), seq: 1, at: 1 }]);
+    if (hasOverheard) await writeArchive(archive, OVERHEARD, [{ ...said("[Reaction: 👍]"), parts: [], seq: 1, at: 2 }]);
+    const store = await openStore(home);
+    expect((await store.state(CHAT.id)).chat).toMatchObject({ kind, home: kind === "private" });
+  },
+);

@@ -7,6 +7,7 @@ import { basename, dirname, join } from "node:path";
 import { syncPath, writeDurably } from "../../../common/files.js";
 import type { ChatLease } from "../../../queue/lease.js";
 import type { Chat, Sender } from "../../../queue/messages.js";
+import { chatKindOf } from "../../attachments/frames.js";
 import { archivedSessions, archiveFiles, readArchive, writeArchive } from "../../chat/archive.js";
 import { finishChatDeletion, highestDeleted } from "../../chat/deletions.js";
 import type { Interrupts } from "../../chat/interrupts.js";
@@ -18,6 +19,7 @@ import { entriesOf, OVERHEARD } from "../../chat/transcripts.js";
 import type { InboxItem } from "../../chat/upkeep-jobs.js";
 import { raiseEpoch } from "../../compaction/start.js";
 import { isLost } from "../../context/lost.js";
+import { textOf } from "../../context/messages.js";
 import { type CheckpointServices, reportLoss } from "./checkpoint.js";
 import { type Comparison, compareChat, isBehind, platformOf } from "./compare.js";
 import { removeSession } from "./remove-session.js";
@@ -47,8 +49,11 @@ async function moveForks(archive: string, { forks, stored, deletions }: Comparis
   }
 }
 
-/** Archives what only Redis has of the session, then rebuilds its record from the files. Adds its senders to `senders`. */
-async function readSession(store: ChatStore, chatId: string, number: number, senders: Map<string, Sender>, log?: Log) {
+/** What a chat's files show of it. `kind` is unset if they hold no message as the model was shown it. */
+type Clues = { senders: Map<string, Sender>; kind?: Chat["kind"] };
+
+/** Archives what only Redis has of the session, then rebuilds its record from the files. Adds to `clues`. */
+async function readSession(store: ChatStore, chatId: string, number: number, clues: Clues, log?: Log) {
   const archive = store.home.archive(chatId);
   if (log && log.archivedSeq < log.lastSeq) {
     const stretch = [log.archivedSeq + 1, log.lastSeq] as const;
@@ -61,14 +66,17 @@ async function readSession(store: ChatStore, chatId: string, number: number, sen
   const outline = new Outline();
   for await (const entry of entriesOf({ read }, chatId, whole)) {
     outline.add(entry);
-    if (entry.kind === "user") senders.set(entry.sender.id, entry.sender);
+    if (entry.kind !== "user") continue;
+    clues.senders.set(entry.sender.id, entry.sender);
+    if (clues.kind !== "group") clues.kind = chatKindOf(textOf(entry.parts.slice(0, 1))) ?? clues.kind;
   }
   return outline.session(number);
 }
 
 /** A guess from the chat's files. Its next message brings the address, and corrects the rest. */
-function describeChat({ home }: ChatStore, id: string, senders: Sender[], hasOverheard: boolean): Chat {
-  const [only] = hasOverheard || senders.length > 1 ? [] : senders;
+function describeChat({ home }: ChatStore, id: string, { senders, kind }: Clues, hasOverheard: boolean): Chat {
+  const isGroup = senders.size > 1 || (kind ? kind === "group" : hasOverheard);
+  const [only] = isGroup ? [] : senders.values();
   const isHome = only?.role === "owner" && !existsSync(home.workspace({ id, home: false }));
   const platform = platformOf(id) ?? "terminal";
   return { id, platform, kind: only ? "private" : "group", title: only?.name ?? "", home: isHome, address: {} };
@@ -82,14 +90,14 @@ async function adoptFiles({ store, bus, interrupts, lease }: HeldChat, found: Co
   const { chatId } = lease;
   const { stored, deletions, ahead } = found;
   const logs = stored && logsOf(stored.state, stored.sessions);
-  const senders = new Map<string, Sender>();
+  const clues: Clues = { senders: new Map() };
   const adopted: Session[] = [];
-  for (const number of ahead) adopted.push(await readSession(store, chatId, number, senders, logs?.get(number)));
+  for (const number of ahead) adopted.push(await readSession(store, chatId, number, clues, logs?.get(number)));
   const highest = Math.max(stored?.state.sessions ?? 0, highestDeleted(deletions), ...ahead);
   const newest = adopted.toSorted((a, b) => a.updatedAt - b.updatedAt);
 
   const state: ChatState = stored?.state ?? {
-    ...newChatState(describeChat(store, chatId, [...senders.values()], ahead.includes(OVERHEARD)), Date.now()),
+    ...newChatState(describeChat(store, chatId, clues, ahead.includes(OVERHEARD)), Date.now()),
     session: newSession(highest + 1, Date.now()),
     activeAt: newest.at(-1)?.updatedAt ?? 0,
     deletions: deletions.count,
