@@ -132,8 +132,9 @@ export class ChatTransaction extends Batch<InboxItem> {
     this.write(["HDEL", sessionsKey(this.id), number], ["UNLINK", deadLettersKey(this.id), heartbeatSaidKey(this.id)]);
   }
 
-  /** Deletes what the bots keep of the latest messages for reactions and edits. */
+  /** Deletes what is kept of the latest messages beside the transcript: their excerpts, and live locations. */
   deleteExcerpts(): void {
+    this.state.moves = undefined;
     this.write(["UNLINK", excerptsKey(this.id)]);
   }
 

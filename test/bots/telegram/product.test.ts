@@ -81,13 +81,17 @@ test("a reply brings its photo, an edit its earlier text, and reactions and move
   expect((await world.ask("thanks")).raw.match(/38\.3/g)).toHaveLength(1);
 });
 
-test("a reaction does not bring back what was forgotten", async () => {
+test("neither a reaction nor a waiting live location outlasts what was forgotten", async () => {
   const world = await startWorld();
   const { message } = world.telegram.say(OWNER, "my locker code is 7315");
   await world.sees(/OK/);
+  const location = { latitude: 38.2, longitude: 9, live_period: 3600 };
+  world.telegram.push({ edited_message: { ...message, message_id: 9000, text: undefined, location } });
+  await expect.poll(async () => (await world.state()).moves).toHaveLength(1);
   const question = await world.send("/forget locker code", { awaits: /Forget "/ });
   world.telegram.press(OWNER, question, "Forget");
   await world.sees(/Forgotten/);
+  expect((await world.state()).moves).toBeUndefined();
   react(world, message.message_id, "👍");
   const { raw } = await world.ask("anything else?");
   expect([raw.includes("👍"), raw.includes("7315")]).toEqual([true, false]);
