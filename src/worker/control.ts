@@ -6,6 +6,7 @@ import { SetupError } from "../../common/errors.js";
 import { clip } from "../../common/text.js";
 import type { ChatLease } from "../../queue/lease.js";
 import type { InboundCommand } from "../../queue/messages.js";
+import { withoutLostGrants } from "../chat/grants.js";
 import { hasAddress, newChatState } from "../chat/state.js";
 import { Batch, type Post, plain } from "../chat/store/batch.js";
 import { CommandError, type CommandReply } from "../commands/command.js";
@@ -52,6 +53,7 @@ export async function drainControl(services: WorkerServices, lease: ChatLease<In
       const found = permittedCommand(commands, command, "control");
       const { state = newChatState(command.chat, Date.now()), entries } = await recovery.load(lease.chatId);
       if (!hasAddress(state.chat)) state.chat = command.chat;
+      state.chat = withoutLostGrants(state.chat, command.sender, services.settings);
       return found.run({ ...services, command, order, state, entries, batch });
     }
     async function finish(reply: CommandReply | undefined): Promise<void> {

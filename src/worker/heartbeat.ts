@@ -6,6 +6,7 @@ import { SetupError } from "../../common/errors.js";
 import { clip } from "../../common/text.js";
 import type { ChatLease } from "../../queue/lease.js";
 import { readChecklist, runHeartbeat } from "../agent/heartbeat.js";
+import { withoutLostGrants } from "../chat/grants.js";
 import { timeZoneOf } from "../chat/state.js";
 import { Batch } from "../chat/store/batch.js";
 import type { AgentSettings } from "../config/agent.js";
@@ -37,6 +38,7 @@ export async function drainHeartbeat(services: WorkerServices, lease: ChatLease<
   const now = Date.now();
   if (!state?.payer || descriptorOf(state.chat.platform).isLocal || now - state.activeAt > IDLE_AFTER_MS)
     return undefined;
+  state.chat = withoutLostGrants(state.chat, state.payer, services.settings);
   const { chat } = state;
   const role = await roleNow(state.payer, chat);
   if (!role) return undefined;

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { withoutLostGrants } from "../../src/chat/grants.js";
 import { examine } from "../../src/cli/verbs/status.js";
 import { healthOf } from "../../src/cli/wiring/health.js";
 import { reloadOnChange } from "../../src/cli/wiring/reload.js";
@@ -10,7 +11,7 @@ import { watchFile } from "../../src/ops/settings/watch.js";
 import { answerStatus } from "../../src/ops/status.js";
 import { tempFolder } from "../support/folder.js";
 import { until } from "../support/until.js";
-import { GUEST, MEMBER, startWorld } from "../support/world.js";
+import { GUEST, MEMBER, OWNER, startWorld } from "../support/world.js";
 import { serveEverything } from "../tools/serve-everything.js";
 
 test("saved settings apply under a running turn, broken ones are refused, and `status` says which", async () => {
@@ -58,8 +59,25 @@ test("saved settings apply under a running turn, broken ones are refused, and `s
   save();
   await world.sees(/Restart besom for the change to channels.telegram.sendsPerSecond/);
   expect((await examine(shell)).problems).toEqual([expect.stringMatching(/^Restart/)]);
-  writeFileSync(file, "");
+  writeFileSync(file, "// My settin");
   await world.sees(/config.json5 is empty or gone/);
+
+  // Someone who is no longer the first owner loses the main workspace at once, without writing a message first.
+  mkdirSync(join(world.root, "workspace/memory"), { recursive: true });
+  writeFileSync(join(world.root, "workspace/memory/2026-01-01.md"), "- The safe opens with 7315.\n");
+  expect((await world.send("/memory")).text).toContain("7315");
+  Object.assign(written.channels.telegram, { owners: [], allowFrom: [OWNER] });
+  save();
+  await expect.poll(async () => (await examine(shell)).problems.join()).toContain("Telegram has no owner");
+  expect((await world.send("/memory")).text).not.toContain("7315");
+});
+
+test("a stored group loses its members' tools as soon as the settings take them away", () => {
+  const group = { platform: "telegram", kind: "group", groupIds: ["-5"], memberTools: true };
+  const now = (entry) =>
+    withoutLostGrants(group, undefined, settingsSchema.parse({ channels: { telegram: { groups: [entry] } } }));
+  expect(now({ id: -5, memberTools: true }).memberTools).toBe(true);
+  expect(now(-5).memberTools).toBeUndefined();
 });
 
 test("`status` starts nothing in a home where besom does not run, and names what would keep it from starting", async () => {

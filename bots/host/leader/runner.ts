@@ -54,9 +54,13 @@ export class PlatformRunner {
   }
 
   get problems(): string[] {
-    const { descriptor, sendOutage } = this.#deps;
+    const { descriptor, sendOutage, access } = this.#deps;
     const signingIn = this.#signedIn ? undefined : `${descriptor.name} has not let besom in yet.`;
-    return [this.#refusal ?? this.#listenOutage.problem ?? signingIn, sendOutage.problem].flatMap((each) => each ?? []);
+    const unowned =
+      access.owners.length > 0 ? undefined : `${descriptor.name} has no owner, so nobody there gets alerts.`;
+    return [this.#refusal ?? this.#listenOutage.problem ?? signingIn, sendOutage.problem, unowned].flatMap(
+      (each) => each ?? [],
+    );
   }
 
   async close(graceMs: number): Promise<void> {

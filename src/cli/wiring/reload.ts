@@ -1,5 +1,6 @@
 // Takes up changed settings while besom runs. They are checked as at a start, and apply whole or not at all.
 
+import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { createAlerts } from "../../../bots/store/alerts.js";
 import { SetupError } from "../../../common/errors.js";
@@ -9,6 +10,7 @@ import { redact, secretsOf } from "../../log/secrets.js";
 import type { Models } from "../../model/port.js";
 import { createModels } from "../../model/registry/models.js";
 import { planReload } from "../../ops/settings/changes.js";
+import { parseJson5 } from "../../ops/settings/json5.js";
 import { type Config, loadConfig, readText } from "../../ops/settings/load.js";
 import { watchFile } from "../../ops/settings/watch.js";
 import type { Base } from "./base.js";
@@ -35,7 +37,8 @@ export function reloadOnChange(base: Base, serving: Serving, { shell, secrets }:
   const alerts = createAlerts(bus, log);
   const told = new Map<string, string>();
   const inOrder = pLimit(1);
-  const isBlank = () => !readText(home.settingsFile).trim();
+  // A save that was cut off in a comment at the top leaves a valid file too.
+  const isBlank = () => isDeepStrictEqual(parseJson5(readText(home.settingsFile)).value, {});
   let wasBlank = isBlank();
   let isStopped = false;
 
@@ -58,8 +61,9 @@ export function reloadOnChange(base: Base, serving: Serving, { shell, secrets }:
   }
 
   async function reload(): Promise<void> {
+    const isBlankNow = isBlank();
     // That would mean the defaults, which shut every owner out, and is far more likely a save that went wrong.
-    if (isBlank() && !wasBlank) throw new SetupError(`${home.settingsFile} is empty or gone.`);
+    if (isBlankNow && !wasBlank) throw new SetupError(`${home.settingsFile} is empty or gone.`);
     const written = loadConfig(shell);
     secrets.push(...secretsOf(written.env, written.settings).filter((secret) => !secrets.includes(secret)));
     const { config, changed, needRestart } = planReload(base, serving.config, written);
@@ -70,7 +74,7 @@ export function reloadOnChange(base: Base, serving: Serving, { shell, secrets }:
       log.info({ changed }, "settings reloaded");
       for (const warning of config.warnings) log.warn(warning);
     }
-    wasBlank = isBlank();
+    wasBlank = isBlankNow;
     await tell(SETTINGS_TOPICS.refused, undefined);
     const restart = `Restart besom for the change to ${needRestart.join(", ")} to take effect.`;
     await tell(SETTINGS_TOPICS.restart, needRestart.length > 0 ? restart : undefined);
