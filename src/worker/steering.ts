@@ -21,12 +21,13 @@ export const mayRestart = ({ phase, steps, task, restarts = 0 }: Turn): boolean 
 export function joining(turn: Turn, { items, interrupted, stopOrder }: Inbox): Queued<InboundMessage | JobEnded>[] {
   // After a crash a message is opened alone, so that the turn is not given up for it.
   if (turn.phase.kind !== "model" || interrupted) return [];
-  const command = items.findIndex((item) => isOfKind(item, "command"));
-  // A job's or a reminder's turn outlasts an earlier `/stop`. The messages that were stopped must not revive in it.
+  // A job's or a reminder's turn outlasts an earlier `/stop`. The messages that were stopped must not revive in it,
+  // nor be stored after later ones.
+  const end = items.findIndex((item) => isOfKind(item, "command") || (isAddressed(item) && item.order < stopOrder));
   const mayJoin = (item: Item): item is Queued<InboundMessage | JobEnded> =>
-    isOfKind(item, "ended") || (isAddressed(item) && item.order >= stopOrder);
+    isOfKind(item, "ended") || isAddressed(item);
   const asks = items
-    .slice(0, command < 0 ? undefined : command)
+    .slice(0, end < 0 ? undefined : end)
     .filter(mayJoin)
     .filter(({ value }) => mayShareTurn(turn.asker, value.sender))
     .slice(0, MAX_ASKS_AT_ONCE);

@@ -143,6 +143,6 @@ test("a stop ends a turn in any phase, and parts the messages before it from tho
   expect(decide({}, [message(), message()], 2.5)).toBe("openTurn 2");
 });
 
-test("a message that was stopped does not join a job's turn that came after the stop", () => {
-  expect(decide(working({ order: 3 }), [message(), message(), ended()], 3)).toBe("joinTurn 3 4");
+test("a message that was stopped does not join a job's turn that came after the stop, and none passes it", () => {
+  expect(decide(working({ order: 3 }), [message(), message(), ended()], 3)).toBe("agentStep");
 });
