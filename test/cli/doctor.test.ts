@@ -7,6 +7,8 @@ import { useCommandLine } from "../support/verbs.js";
 import { KEY, startKit, WRONG_TOKEN } from "./start-kit.js";
 
 const besom = useCommandLine();
+/** It runs all of `doctor` and then a second besom, which has taken 40 seconds on a loaded machine. */
+const LIVE_TRIAL = { timeout: 180_000 };
 const secretsOf = ({ telegram, discord }) => ({
   TELEGRAM_BOT_TOKEN: telegram.token,
   DISCORD_BOT_TOKEN: discord.token,
@@ -60,22 +62,26 @@ test("with broken settings it sends no secret anywhere, and still checks the mac
   expect([kit.telegram.calls, kit.discord.calls]).toEqual([[], []]);
 });
 
-test("a live trial makes a turn, a flush and a summary in a home that it removes, and reports cache share and cost", async () => {
-  const kit = await startKit(besom.program());
-  const TMPDIR = tempFolder();
-  const { code, out } = await kit.run(["doctor", "--live"], { ANTHROPIC_API_KEY: KEY, TMPDIR });
-  expect(code).toBe(0);
-  const requests = kit.anthropic.requests.slice(1);
-  expect(requests.map(kindOf)).toEqual(["turn", "flush", "summary"]);
-  const read = requests.reduce((sum, { usage }) => sum + usage.cache_read_input_tokens, 0);
-  const share = Math.round((100 * read) / requests.reduce((sum, { tokens }) => sum + tokens, 0));
-  expect(share).toBeGreaterThan(50);
-  expect(out).toMatch(new RegExp(`Compaction complete.*\\n.*In all: .* ${share}% from the cache, \\$0\\.0[1-9]`));
-  expect(readdirSync(TMPDIR)).toEqual([]);
-  expect(readdirSync(kit.root)).not.toContain("workspace");
-});
+test(
+  "a live trial makes a turn, a flush and a summary in a home that it removes, and reports cache share and cost",
+  LIVE_TRIAL,
+  async () => {
+    const kit = await startKit(besom.program());
+    const TMPDIR = tempFolder();
+    const { code, out } = await kit.run(["doctor", "--live"], { ANTHROPIC_API_KEY: KEY, TMPDIR });
+    expect(code).toBe(0);
+    const requests = kit.anthropic.requests.slice(1);
+    expect(requests.map(kindOf)).toEqual(["turn", "flush", "summary"]);
+    const read = requests.reduce((sum, { usage }) => sum + usage.cache_read_input_tokens, 0);
+    const share = Math.round((100 * read) / requests.reduce((sum, { tokens }) => sum + tokens, 0));
+    expect(share).toBeGreaterThan(50);
+    expect(out).toMatch(new RegExp(`Compaction complete.*\\n.*In all: .* ${share}% from the cache, \\$0\\.0[1-9]`));
+    expect(readdirSync(TMPDIR)).toEqual([]);
+    expect(readdirSync(kit.root)).not.toContain("workspace");
+  },
+);
 
-test("a wrong token is a fault, and so is a live trial that runs out of credit", async () => {
+test("a wrong token is a fault, and so is a live trial that runs out of credit", LIVE_TRIAL, async () => {
   const kit = await startKit(besom.program());
   kit.configure({ telegram: { owners: [100] } });
   kit.anthropic.respond = () => (kit.anthropic.requests.length > 1 ? { status: 402 } : "OK.");
