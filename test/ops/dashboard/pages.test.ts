@@ -107,6 +107,7 @@ test("long histories are paged without a gap, and new entries show on the next l
 
   const hits = await newest.search('.txt "path"');
   expect([hits.all(".hit").length, hits.all(".pager").length]).toEqual([30, 0]);
+  for (const odd of ["", "(.*", "\\", '" "', "[a-"]) expect((await newest.search(odd)).all(".hit"), odd).toEqual([]);
   const many = await newest.search("t");
   const places = [many, await many.follow(/^Older$/)].flatMap((shown) => shown.texts(".hit header a"));
   expect(new Set(places).size).toBe(60);

@@ -28,7 +28,7 @@ export class EventCache<Event extends { seq: number }> {
   constructor(
     private readonly store: ChatStore,
     private readonly eventOf: (entry: Entry) => Event | undefined,
-    skipped: Entry["kind"][],
+    skipped: readonly Entry["kind"][],
   ) {
     this.#skipped = new RegExp(`^\\{"kind":"(${skipped.join("|")})"`);
   }
@@ -46,15 +46,15 @@ export class EventCache<Event extends { seq: number }> {
       yield (await this.#chunk(ref, index)).filter(({ seq }) => seq < before).reverse();
   }
 
-  /** Up to `count` of the wanted events before entry `before`, newest first. */
-  async newest<Wanted extends Event>(
+  /** Up to `count` of what `pick` takes from the events before entry `before`, newest first. */
+  async newest<Wanted>(
     ref: SessionRef,
     before: number,
     count: number,
-    isWanted: (event: Event) => event is Wanted,
+    pick: (event: Event) => Wanted | [],
   ): Promise<Wanted[]> {
     const found: Wanted[] = [];
-    for await (const events of this.backwards(ref, before)) if (found.push(...events.filter(isWanted)) >= count) break;
+    for await (const events of this.backwards(ref, before)) if (found.push(...events.flatMap(pick)) >= count) break;
     return found.slice(0, count);
   }
 

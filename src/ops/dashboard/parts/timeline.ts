@@ -87,7 +87,7 @@ export class Timelines {
 
   /** Up to `count` of the compactions before entry `before`, newest first. */
   compactions(ref: SessionRef, before: number, count: number): Promise<CompactionEvent[]> {
-    return this.#events.newest(ref, before, count, (event) => event.kind === "compaction");
+    return this.#events.newest(ref, before, count, (event) => (event.kind === "compaction" ? event : []));
   }
 
   /** The compactions from entry `from` on that were taken back. */

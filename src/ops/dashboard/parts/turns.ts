@@ -6,22 +6,27 @@ import type { Entry, Stamped } from "../../../context/entries.js";
 import { isRequest } from "../../../context/view.js";
 import { EventCache, type SessionRef } from "./event-cache.js";
 
-type TurnEvent = Stamped<{ kind: "request" } | { kind: "recall" } | { kind: "call"; dollars: number }>;
+type TurnEvent = Stamped<{ kind: "request" } | { kind: "call"; dollars: number }>;
 /** `seq` and `at` are those of the last request before its first call. */
 export type TurnCost = Stamped<{ calls: number; dollars: number }>;
 
 function eventOf(entry: Entry): TurnEvent | undefined {
   const { seq, at } = entry;
   if (entry.kind === "assistant") return entry.call && { kind: "call", seq, at, dollars: entry.call.dollars ?? 0 };
-  if (entry.kind === "aside" && entry.topic === "recall") return { kind: "recall", seq, at };
   return isRequest(entry) && !entry.joined ? { kind: "request", seq, at } : undefined;
 }
 
+const recallOf = (entry: Entry): { seq: number } | undefined =>
+  entry.kind === "aside" && entry.topic === "recall" ? { seq: entry.seq } : undefined;
+
 export class Turns {
+  readonly #recalls: EventCache<{ seq: number }>;
   readonly #events: EventCache<TurnEvent>;
 
   constructor(store: ChatStore) {
-    this.#events = new EventCache(store, eventOf, ["result", "prefix", "compaction", "projection"]);
+    const skipped = ["result", "prefix", "compaction", "projection"] as const;
+    this.#events = new EventCache(store, eventOf, skipped);
+    this.#recalls = new EventCache(store, recallOf, [...skipped, "user", "assistant"]);
   }
 
   /** The turns that had a call on `firstDay` or later, newest first. Only those calls count. */
@@ -47,8 +52,7 @@ export class Turns {
   }
 
   /** Up to `count` of the entries before `before` that unasked recall added, newest first. */
-  async recalls(ref: SessionRef, before: number, count: number): Promise<number[]> {
-    const found = await this.#events.newest(ref, before, count, (event) => event.kind === "recall");
-    return found.map(({ seq }) => seq);
+  recalls(ref: SessionRef, before: number, count: number): Promise<number[]> {
+    return this.#recalls.newest(ref, before, count, ({ seq }) => seq);
   }
 }
