@@ -24,7 +24,10 @@ test("running bots and workers pause for a restore, and go on with its chats and
   writeFileSync(home.settingsFile, JSON.stringify({ ...settings, agents }));
   const file = join(folder, "all.tar.gz");
   expect((await besom(home.root, ["backup", file], env)).code).toBe(0);
-  expect((await ask(ANN, "after the backup")).body.model).toBe("claude-sonnet-5-6");
+  writeFileSync(home.settingsFile, JSON.stringify(settings));
+  await expect
+    .poll(async () => (await ask(ANN, `after the backup ${anthropic.requests.length}`)).body.model)
+    .toBe("claude-sonnet-5-6");
 
   expect(await besom(home.root, ["restore", file, "--yes"], env)).toMatchObject({ code: 0, err: "" });
   const { raw, body } = await ask(ANN, "after the restore");

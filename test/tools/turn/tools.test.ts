@@ -17,7 +17,7 @@ test("the system text and the built-in tools stay under 2,500 tokens", async () 
       .map(({ name }) => name)
       .sort()
       .join(" "),
-  ).toBe("edit exec job list read recall remember schedule search send_file web_fetch web_search write");
+  ).toBe("delegate edit exec job list read recall remember schedule search send_file web_fetch web_search write");
   expect(tokens).toBeLessThan(2500);
   expect(textTokens(JSON.stringify([body.system, body.tools]))).toBeLessThan(2500);
 });
