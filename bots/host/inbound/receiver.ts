@@ -165,10 +165,10 @@ export class Receiver implements AdapterHost {
   async #dropFalseEdits(admitted: AdmittedEvent[]): Promise<AdmittedEvent[]> {
     const [first] = admitted;
     if (!first) return [];
-    const events = admitted.map(({ event }) => event);
-    const changes = await this.store.changesOf(first.chat.id, events);
+    const changes = await this.store.changesOf(first.chat.id, admitted);
     return admitted.flatMap((each, index) => {
       if (changes[index] === "unchanged") return [];
+      if (changes[index] === "textOnly") return { ...each, event: { ...each.event, files: [] } };
       return changes[index] === "unknown" ? { ...each, addressed: false } : each;
     });
   }
@@ -203,7 +203,7 @@ export class Receiver implements AdapterHost {
     const [, outcomes] = await Promise.all([
       this.#people.add(first.chat, events.flatMap(peopleIn)),
       lane.pushAll(first.chat.id, pushes, this.guard),
-      this.store.addVersions(first.chat.id, events),
+      this.store.addVersions(first.chat.id, admitted),
       this.#excerpts.add(first.chat.id, events.flatMap(excerptsOf)),
     ]);
     if (outcomes.includes("stored") && this.#maybeFull) {

@@ -14,10 +14,18 @@ const movesKey = (platform: Platform): string => key("moved", platform);
 const versionsKey = (chatId: string): string => chatKey(chatId, "versions");
 
 type InboundDeps = Pick<PlatformDeps, "descriptor" | "access"> & { platform: Platform };
-/** One version of a message, as three short digests. `edit` is that of the event which made it, or empty for the first. */
-type MessageVersion = { message: string; text: string; edit: string };
-/** `unknown` is an edit of a message that is too old to be remembered. */
-type Change = "new" | "unchanged" | "unknown";
+type Received = { event: PlatformEvent; addressed: boolean };
+/** One version of a message, as short digests. */
+type MessageVersion = {
+  message: string;
+  text: string;
+  /** The event which made this version. Empty for the first. */
+  edit: string;
+  /** Empty if the message was not addressed to the bot, since its files are then not downloaded. */
+  files: string;
+};
+/** `textOnly` is an edit whose files the chat has already. `unknown` is one of a message too old to be remembered. */
+type Change = "new" | "textOnly" | "unchanged" | "unknown";
 
 export class InboundStore {
   private constructor(
@@ -66,11 +74,11 @@ export class InboundStore {
   }
 
   /** What each event, oldest first, changes. Platforms also report a reaction, a pin or a link preview as an edit. */
-  async changesOf(chatId: string, events: readonly PlatformEvent[]): Promise<Change[]> {
+  async changesOf(chatId: string, events: readonly Received[]): Promise<Change[]> {
     if (!events.some(isEdit)) return events.map(() => "new");
     const known = (await this.redis.lrange(versionsKey(chatId), 0, -1)).map((entry) => {
-      const [message = "", text = "", edit = ""] = entry.split(" ");
-      return { message, text, edit };
+      const [message = "", text = "", edit = "", files = ""] = entry.split(" ");
+      return { message, text, edit, files };
     });
     return events.map((event) => {
       const versions = versionsOf(event);
@@ -80,8 +88,10 @@ export class InboundStore {
     });
   }
 
-  async addVersions(chatId: string, events: readonly PlatformEvent[]): Promise<void> {
-    const entries = events.flatMap(versionsOf).map(({ message, text, edit }) => `${message} ${text} ${edit}`);
+  async addVersions(chatId: string, events: readonly Received[]): Promise<void> {
+    const entries = events
+      .flatMap(versionsOf)
+      .map(({ message, text, edit, files }) => `${message} ${text} ${edit} ${files}`);
     if (entries.length === 0) return;
     const list = versionsKey(chatId);
     await Promise.all([this.redis.lpush(list, ...entries), this.redis.ltrim(list, 0, REMEMBERED_VERSIONS - 1)]);
@@ -89,24 +99,26 @@ export class InboundStore {
 }
 
 const shortDigest = (text: string): string => digest(text).slice(0, 10);
-const isEdit = (event: PlatformEvent): boolean => event.kind === "message" && event.edited === true;
+const isEdit = ({ event }: Received): boolean => event.kind === "message" && event.edited === true;
 
-function versionsOf(event: PlatformEvent): MessageVersion[] {
+function versionsOf({ event, addressed }: Received): MessageVersion[] {
   if (event.kind !== "message") return [];
   const edit = event.edited ? shortDigest(event.id) : "";
   return (event.sources ?? []).map(({ id, text, file = "" }) => ({
     message: shortDigest(id),
     text: shortDigest(text + file),
     edit,
+    files: addressed ? shortDigest(file) : "",
   }));
 }
 
-function changeOf({ message, text, edit }: MessageVersion, known: readonly MessageVersion[]): Change {
+function changeOf({ message, text, edit, files }: MessageVersion, known: readonly MessageVersion[]): Change {
   const own = known.filter((version) => version.message === message);
   // A redelivered edit may not have been stored the first time, so it is compared with what came before that time.
   const earlier = own.slice(own.findLastIndex((version) => version.edit === edit) + 1);
   // An edit counts as the latest, since the original may have been redelivered after it.
   const latest = earlier.find((version) => version.edit) ?? earlier[0];
   if (!latest) return "unknown";
-  return latest.text === text ? "unchanged" : "new";
+  if (latest.text === text) return "unchanged";
+  return files && latest.files === files ? "textOnly" : "new";
 }

@@ -231,3 +231,13 @@ test("an edit that replaces only the photo comes in with the new one", async () 
   expect(edit).toMatchObject({ before: { text: "receipt [photo.jpg]" }, attachments: [{ kind: "image" }] });
   expect(telegram.downloads).toEqual(["file1", "file2"]);
 });
+
+test("an edit of a caption brings the photo only if the bot was not sent it before", async () => {
+  const { telegram, received } = await start();
+  const { message } = telegram.say(OWNER, undefined, { ...inGroup, caption: "hm", photo: [telegram.file("menu")] });
+  for (const caption of ["read thsi", "read this"].map(mention)) {
+    telegram.push({ edited_message: { ...message, caption } });
+  }
+  const kinds = (await received(3)).map(({ attachments }) => attachments.map(({ kind }) => kind));
+  expect(kinds).toEqual([["unreadable"], ["image"], []]);
+});
