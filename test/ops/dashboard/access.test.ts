@@ -4,7 +4,6 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
-import { program as built } from "../../../scripts/setup.mjs";
 import { program } from "../../../src/cli/program.js";
 import { openDashboard } from "../../../src/cli/verbs/dashboard.js";
 import { tempFolder } from "../../support/folder.js";
@@ -89,9 +88,9 @@ test("a port that is taken, or is no port, is refused by name", async () => {
     await expect(program.parseAsync(["dashboard", "--port", given], { from: "user" })).rejects.toThrow("A port is");
 });
 
-test("the command runs alone, with no token or key, and ends on a signal", async () => {
-  const child = spawn(process.execPath, [built, "dashboard"], {
-    env: { PATH: process.env.PATH, BESOM_HOME: tempFolder() },
+test("`npm start -- dashboard` runs alone, with no token or key, and ends on a signal to npm", async () => {
+  const child = spawn("npm", ["start", "--silent", "--", "dashboard"], {
+    env: { PATH: process.env.PATH, HOME: tempFolder(), npm_config_update_notifier: "false" },
     stdio: ["ignore", "pipe", "inherit"],
   });
   onTestFinished(() => void child.kill());
@@ -100,6 +99,7 @@ test("the command runs alone, with no token or key, and ends on a signal", async
   const { headers } = await request(url);
   const { text } = await request(url, { path: headers.location, headers: { cookie: headers["set-cookie"][0] } });
   expect(text).toContain("No chats yet");
-  child.kill("SIGINT");
+  child.kill("SIGTERM");
   expect(await once(child, "exit")).toEqual([0, null]);
+  await expect(request(url)).rejects.toThrow("ECONNREFUSED");
 });
