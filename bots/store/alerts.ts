@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { parseStored } from "../../common/json.js";
 import type { Bus } from "../../queue/bus.js";
-import { key } from "../../queue/keys.js";
+import { key, type Write } from "../../queue/keys.js";
 import type { Alerts } from "../port/host.js";
 
 const alertSchema = z.object({ id: z.string(), topic: z.string(), text: z.string() });
@@ -27,6 +27,13 @@ return redis.call('SADD', KEYS[1], ARGV[1])`;
 const SAVE_COPIES = `#!lua flags=allow-oom
 return redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])`;
 const COPIES_SECONDS = 7 * 24 * 3600;
+
+export const undeliveredTopic = (chatId: string): string => `undelivered-${chatId}`;
+
+export const alertRemoval = (topic: string): Write[] => [
+  ["HDEL", RAISED, topic],
+  ["UNLINK", toldKey(topic)],
+];
 
 /** The raised alerts, and who has had each. */
 export class AlertStore {

@@ -10,6 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { DeliveryStore } from "../../bots/store/delivery.js";
 import { Tombstones } from "../../src/memory/forget/store.js";
 import { tempFolder } from "../support/folder.js";
 import { startRedis } from "../support/redis.js";
@@ -33,7 +34,7 @@ test("a backup of a running besom comes back whole under another home and anothe
   await world.compact();
   world.telegram.press(OWNER, await world.send("/forget locker", { awaits: /Forget "/ }), "Forget");
   await world.sees(/Forgotten/);
-  await world.idle();
+  await world.refuseReply();
   const longName = world.file(`깊은/${"long-".repeat(40)}.txt`, "안녕");
   writeFileSync(join(world.workspace, "run.sh"), "true", { mode: 0o755 });
   symlinkSync("run.sh", join(world.workspace, "link"));
@@ -62,6 +63,7 @@ test("a backup of a running besom comes back whole under another home and anothe
     return Promise.all(filled.sort().map(async (name) => [name, await redis.pexpiretime(name)]));
   };
   expect(await expiries(copy.redis)).toEqual(await expiries(world.redis));
+  expect(await new DeliveryStore(copy.redis).failureLog(id)).toMatchObject([{ fate: "refused" }]);
   const tasks = (redis) => redis.hgetall(`besom:chat:${id}:tasks`);
   expect(Object.keys(await tasks(copy.redis))).toHaveLength(2);
   expect(await tasks(copy.redis)).toEqual(await tasks(world.redis));

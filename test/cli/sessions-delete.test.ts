@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { DeliveryStore } from "../../bots/store/delivery.js";
 import { Interrupts } from "../../src/chat/interrupts.js";
 import { deleteChat, deleteSession } from "../../src/ops/maintenance/delete.js";
 import { Schedules } from "../../src/schedule/schedules.js";
@@ -104,7 +105,7 @@ test("sessions are deleted under a stream of messages, and each message is store
   expect(texts).toEqual(["live", ...sent]);
 });
 
-test("a whole chat goes with its keys, timers, tasks, tombstones and workspace, and the main workspace stays", async () => {
+test("a whole chat goes with its keys, timers, tasks, tombstones, failures and workspace, and the main workspace stays", async () => {
   const world = await startWorld();
   const ids = [];
   for (const user of [OWNER, GUEST]) {
@@ -116,13 +117,18 @@ test("a whole chat goes with its keys, timers, tasks, tombstones and workspace, 
     await world.ask("my locker is 88", { user, steps });
     world.telegram.press(user, await world.send("/forget locker", { user, awaits: /Forget "/ }), "Forget");
     await until(() => world.shown(/Forgotten/).some(({ chatId }) => chatId === user));
-    await world.idle();
+    await world.refuseReply(user);
     ids.push((await world.state()).chat.id);
   }
   const [owner, guest] = ids;
   expect(await world.redis.keys("besom:*:forgotten")).toHaveLength(2);
+  const failedDeliveries = () =>
+    Promise.all(ids.map(async (id) => (await new DeliveryStore(world.redis).failureLog(id)).length));
+  expect(await failedDeliveries()).toEqual([1, 1]);
 
   expect((await besom(world.root, ["sessions", "delete", guest, "-y"])).code).toBe(0);
+  expect(await failedDeliveries()).toEqual([1, 0]);
+  expect((await world.redis.hkeys("besom:alerts")).join()).not.toContain(guest);
   expect(await world.redis.keys(`*${guest}*`)).toEqual([]);
   expect(await world.redis.zrange("besom:due:heartbeat", 0, -1)).toEqual([owner]);
   expect(await world.store.chatIds()).toEqual([owner]);

@@ -141,6 +141,16 @@ export async function startWorld({
       return world.requests("turn").at(-1);
     },
 
+    /** One whole turn, whose reply Telegram refuses. */
+    async refuseReply(user = OWNER) {
+      await world.idle();
+      const refusal = { error_code: 403, description: "Forbidden: bot was blocked by the user" };
+      telegram.fault = (method, { chat_id }) => /Message/.test(method) && Number(chat_id) === user && refusal;
+      telegram.say(user, "Are you there?");
+      await world.idle();
+      telegram.fault = undefined;
+    },
+
     /** Adds turns of about 750 tokens each. Resolves to the word with which each question starts, and a space. */
     async fill(turns) {
       const marks: string[] = [];

@@ -6,6 +6,7 @@ import type { Write } from "../../../queue/keys.js";
 import type { ChatLease } from "../../../queue/lease.js";
 import type { Address, Outbound } from "../../../queue/messages.js";
 import { UndeliverableError } from "../../port/adapter.js";
+import { undeliveredTopic } from "../../store/alerts.js";
 import { type DeliveryFailure, deliveryWrites } from "../../store/delivery.js";
 import type { PlatformDeps } from "../deps.js";
 import { UnconfirmedError } from "../send.js";
@@ -14,8 +15,6 @@ const ALERTS_PER_HOUR = 5;
 
 /** `origin` marks the messages made in this file, so that their own failure leads to no further rerouting or notice. */
 export type OutboxItem = Outbound & { origin?: "rerouted" | "notice" };
-
-const topicOf = (chatId: string): string => `undelivered-${chatId}`;
 
 export class UndeliveredHandler {
   /** A chat that fails and recovers by turns raises one alert a day. */
@@ -50,7 +49,7 @@ export class UndeliveredHandler {
     if (!failures) return;
     const text = missedNotice(failures.refused, failures.unconfirmed);
     const notice: OutboxItem = { kind: "text", format: "plain", text, id: `${id}:missed`, address, origin: "notice" };
-    await this.deps.alerts.clear(topicOf(chatId));
+    await this.deps.alerts.clear(undeliveredTopic(chatId));
     await lease.commit([deliveryWrites.clearFailures(chatId), ...(text ? lease.lane.stage(chatId, notice) : [])]);
   }
 
@@ -74,7 +73,7 @@ export class UndeliveredHandler {
         `If it is gone for good, this deletes it and its reminders: besom sessions delete ${chatId}`,
       isLast && "Other chats that fail within the hour are named only in the log.",
     ];
-    await alerts.raise(topicOf(chatId), lines.filter(Boolean).join("\n"));
+    await alerts.raise(undeliveredTopic(chatId), lines.filter(Boolean).join("\n"));
   }
 }
 

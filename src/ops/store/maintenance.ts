@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { LANES } from "../../../bots/platforms.js";
+import { alertRemoval, undeliveredTopic } from "../../../bots/store/alerts.js";
 import { progressKey } from "../../../bots/store/delivery.js";
 import { SetupError } from "../../../common/errors.js";
 import { parseJson } from "../../../common/json.js";
@@ -53,6 +54,7 @@ export function chatRemoval(chatId: string, scanned: string[], sessions: number[
   return [
     ...[...keys].map((name): Write => ["UNLINK", name]),
     ...LANES.map((lane): Write => ["ZREM", dueKey(lane), chatId]),
+    ...alertRemoval(undeliveredTopic(chatId)),
     ["SREM", CHATS_KEY, chatId],
   ];
 }
