@@ -25,6 +25,7 @@ import { postReply, type ReplyContext, type TurnContext } from "./context.js";
 import { closeDigestOffer, endTurn, failTurn, KEPT } from "./end-turn.js";
 import { callRecord, callToTheEnd, fallbackAfter, isCallFailure, isDown } from "./model-call.js";
 import { makeRoom, needsRoom, repair } from "./overflow.js";
+import { recordRetry } from "./retry-store.js";
 import type { AgentRun } from "./run.js";
 import { delayNotice, waitOutOutage } from "./suspend.js";
 
@@ -50,7 +51,7 @@ function retryPolicy(context: TurnContext): Pick<ModelCall, "attempts" | "patien
 }
 
 function send(context: TurnContext, model: Model, request: ModelRequest, signal: AbortSignal): Promise<ModelAnswer> {
-  const { chat, preview, callModel } = context;
+  const { chat, preview, callModel, log } = context;
   const { turn, state } = chat;
   return callToTheEnd(callModel, {
     model,
@@ -60,7 +61,12 @@ function send(context: TurnContext, model: Model, request: ModelRequest, signal:
     ...retryPolicy(context),
     ownerWatches: state.chat.kind === "private" && turn.asker.role === "owner" && !nextFallback(context),
     onText: (delta) => preview.addText(delta),
-    onRetry: () => preview.restart(),
+    onRetry({ message }) {
+      preview.restart();
+      recordRetry(chat.store.redis, chat.id, turn, { reason: message, at: Date.now() }).catch((err) =>
+        log.warn({ err, chat: chat.id }, "a retry was not recorded"),
+      );
+    },
     onBroken() {
       turn.brokenAnswers = (turn.brokenAnswers ?? 0) + 1;
     },

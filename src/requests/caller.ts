@@ -26,7 +26,7 @@ export type ModelCall = {
   /** The error will reach an owner in the chat, so no alert is needed. */
   ownerWatches?: boolean;
   onText?: (delta: string) => void;
-  onRetry?: () => void;
+  onRetry?: (error: ModelError) => void;
   /** An answer had begun, and so was billed, when it failed. */
   onBroken?: () => void;
   /** Set for a call that nobody waits for. On a local server it gives way to replies, and resumes after them. */
@@ -143,7 +143,7 @@ export async function callModel(services: CallServices, call: ModelCall): Promis
       if (error instanceof AccountError && !call.ownerWatches) await services.alerts.raise(topic, error.message);
       const waitMs = waitAfter(error, attempt, call.patienceMs);
       if (waitMs === undefined || attempt >= call.attempts) throw error;
-      call.onRetry?.();
+      call.onRetry?.(error);
       await pause(waitMs, signal);
       signal.throwIfAborted();
     }

@@ -8,7 +8,9 @@ import { LEASE_MS } from "../../../queue/lease.js";
 import type { DelegationItem, Outbound } from "../../../queue/messages.js";
 import { hasListener } from "../../../queue/signals.js";
 import { readTaskEntries } from "../../agent/delegation/store.js";
+import { type Retry, readRetry } from "../../agent/retry-store.js";
 import { INTERRUPT_CHANNEL } from "../../chat/interrupts.js";
+import type { Turn } from "../../chat/state.js";
 import { deadLettersKey } from "../../chat/store/keys.js";
 import type { DeadLetter } from "../../chat/store/transaction.js";
 import type { InboxItem, UpkeepJob } from "../../chat/upkeep-jobs.js";
@@ -67,6 +69,10 @@ export class MonitorStore {
   /** Also true for `besom chat`, which does not answer `besom status`. */
   hasWorker(): Promise<boolean> {
     return hasListener(this.redis, INTERRUPT_CHANNEL);
+  }
+
+  retry(chatId: string, turn: Turn): Promise<Retry | undefined> {
+    return readRetry(this.redis, chatId, turn);
   }
 
   taskEntries(chatId: string, job: number): Promise<Entry[]> {

@@ -2,6 +2,7 @@
 
 import type { DeliveryFailure, DeliveryStore, FailedDelivery } from "../../../../bots/store/delivery.js";
 import { outboxName } from "../../../../queue/bus.js";
+import type { Retry } from "../../../agent/retry-store.js";
 import { type ChatState, lastSuspension, type Turn } from "../../../chat/state.js";
 import type { MonitorStore } from "../../store/monitor.js";
 
@@ -19,6 +20,7 @@ type Sources = { deliveries: DeliveryStore; monitor: MonitorStore; hasWorker: bo
 
 type Facts = {
   hasWorker: boolean;
+  retry?: Retry;
   /** The newest, if nothing has been delivered since. */
   undelivered?: FailedDelivery;
   /** Set if the oldest message in the outbox is overdue. */
@@ -38,22 +40,23 @@ export function deliveryMark({ fate, reason, at }: FailedDelivery): Mark {
   return trouble(label, `${sentence}: ${reason}`, at);
 }
 
-function turnMark(turn: Turn, hasWorker: boolean): Mark {
+function turnMark(turn: Turn, { hasWorker, retry }: Facts): Mark {
   const suspension = lastSuspension(turn);
   if (suspension) {
     const label = suspension.cause === "outage" ? "model down" : "chat full";
     return trouble(label, suspension.reason, suspension.since);
   }
   if (turn.phase.kind === "approval") return { label: "awaits approval", tone: "warn" };
-  if (hasWorker) return { label: "working", tone: "good" };
-  return trouble("interrupted", "No worker runs. The turn goes on when one starts.", turn.startedAt);
+  if (!hasWorker) return trouble("interrupted", "No worker runs. The turn goes on when one starts.", turn.startedAt);
+  return retry ? trouble("retrying", retry.reason, retry.at) : { label: "working", tone: "good" };
 }
 
-function marksOf(state: ChatState, { hasWorker, undelivered, unsentSince }: Facts): Mark[] {
+function marksOf(state: ChatState, facts: Facts): Mark[] {
+  const { hasWorker, undelivered, unsentSince } = facts;
   const { turn, failure, jobQuestions, compaction, compactionFailures: failed } = state;
   const isReady = compaction?.phase.kind === "ready";
   const marks: (Mark | false | undefined)[] = [
-    turn && turnMark(turn, hasWorker),
+    turn && turnMark(turn, facts),
     failure && trouble("not answered", failure.reason.replace(/^⚠️ /, ""), failure.at),
     undelivered && deliveryMark(undelivered),
     unsentSince !== undefined && trouble("not sent yet", "A message waits to be sent.", unsentSince),
@@ -66,11 +69,12 @@ function marksOf(state: ChatState, { hasWorker, undelivered, unsentSince }: Fact
 
 export async function readMarks({ deliveries, monitor, hasWorker }: Sources, state: ChatState): Promise<Mark[]> {
   const { id: chatId, platform } = state.chat;
-  const [isFailing, [oldest]] = await Promise.all([
+  const [isFailing, [oldest], retry] = await Promise.all([
     deliveries.failures(chatId),
     monitor.oldestItems({ lane: outboxName(platform), chatId }, 1),
+    state.turn && monitor.retry(chatId, state.turn),
   ]);
   const undelivered = isFailing && (await deliveries.failureLog(chatId))[0];
   const unsentSince = oldest && oldest.at < Date.now() - SLOW_SEND_MS ? oldest.at : undefined;
-  return marksOf(state, { hasWorker, undelivered, unsentSince });
+  return marksOf(state, { hasWorker, retry, undelivered, unsentSince });
 }
