@@ -4,7 +4,7 @@ import { createLedger } from "../../../src/cli/wiring/base.js";
 import { answerStatus } from "../../../src/ops/status.js";
 import { formatUsageTable } from "../../../src/usage/format.js";
 import { openQuestion } from "../../agent/helpers.js";
-import { never, summaryFor, use, wordsOf } from "../../support/script.js";
+import { gate, never, summaryFor, use, wordsOf } from "../../support/script.js";
 import { until } from "../../support/until.js";
 import { GUEST, OWNER, smallTail, startWorld } from "../../support/world.js";
 import { sessionPath, watch } from "./setup.js";
@@ -21,8 +21,15 @@ test("a silent chat is marked with the cause until it works again, and a refused
     await world.idle();
     return (await page()).texts("tbody .badge, tbody .cause").join(" ");
   }
-  world.bend = () => ({ status: 529, headers: { "retry-after": "60" } });
-  await world.send("one", { awaits: /when it is back/ });
+  const retry = gate();
+  world.script.push({ status: 529 });
+  world.bend = () =>
+    !world.script.length && retry.opened.then(() => ({ status: 529, headers: { "retry-after": "60" } }));
+  world.telegram.say(OWNER, "one");
+  await until(() => world.requests("turn").length === 2);
+  expect((await page()).texts("tbody .badge, tbody .cause").join(" ")).toMatch(/^retrying .*overloaded/);
+  retry.open();
+  await world.sees(/when it is back/);
   expect(await marks()).toMatch(/^model down .*overloaded/);
   world.bend = () => ({ status: 401 });
   await world.send("two", { awaits: /message is kept/ });
@@ -30,12 +37,8 @@ test("a silent chat is marked with the cause until it works again, and a refused
   expect((await page("/waiting")).text).toMatch(/Problems 1.*User100not answered/);
 
   world.bend = undefined;
-  const refusal = { error_code: 403, description: "Forbidden: bot was blocked by the user" };
-  world.telegram.fault = (method) => /Message/.test(method) && refusal;
-  world.telegram.say(OWNER, "three");
-  await until(() => world.logged("a message was undeliverable").length);
+  await world.refuseReply();
   expect(await marks()).toMatch(/^not delivered .*blocked by the user$/);
-  world.telegram.fault = undefined;
   world.script.push(costing(21));
   await world.send("four", { awaits: /could not be delivered here/ });
   expect(await marks()).toBe("");
@@ -108,7 +111,7 @@ test("costs by day, chat and purpose equal `besom usage`, and the dearest turns 
 });
 
 test("memory shows notes and recalls, and a closed session hides what /resume would hide", async () => {
-  const world = await startWorld(smallTail());
+  const world = await startWorld({ ...smallTail(), settings });
   world.file("USER.md", "Keeps bees.");
   world.file("memory/2026-01-05.md", "# 2026-01-05\n- The wifi password is hunter2x9\n- Lives in Oslo\n");
   await world.ask("The apiary gate code is 48213");
@@ -119,7 +122,9 @@ test("memory shows notes and recalls, and a closed session hides what /resume wo
   await world.compact();
   await world.send("/search apiary", { awaits: /48213/ });
   await world.ask("What is the apiary gate code?");
-  await world.ask("The wifi password is hunter2x9");
+  await world.ask("I bought a router. The wifi password is hunter2x9", {
+    steps: [costing(1, use("search", { path: ".", pattern: "wifi password hunter2x9" }))],
+  });
   const path = await sessionPath(world);
   await world.send("/new");
   world.telegram.press(OWNER, await world.send("/forget wifi password", { awaits: /hunter2x9/ }), "Forget");
@@ -139,7 +144,10 @@ test("memory shows notes and recalls, and a closed session hides what /resume wo
     expect(text).toContain("[forgotten]");
     expect(text).not.toContain("hunter2x9");
   }
-  expect((await transcript.search("HUNTER2X9")).texts(".hit .badge")).toEqual(["forgotten", "forgotten"]);
+  expect(transcript.texts(".seen:has(.call) h3").at(-1)).toBe("partly forgotten");
+  expect((await transcript.search("HUNTER2X9")).texts(".hit .badge")).toEqual(Array(3).fill("forgotten"));
+  expect((await transcript.search("router")).texts(".hit .text")).toEqual(["I bought a router. [forgotten]"]);
+  expect((await page("/costs")).texts(".turns td")[0]).toBe("I bought a router. [forgotten]");
 
   const memory = await page(`${path}/memory`);
   const [profile, current, replaced, forgotten, attached] = memory.texts(".card");

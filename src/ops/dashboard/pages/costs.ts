@@ -25,7 +25,8 @@ import {
   timestamp,
 } from "../parts/elements.js";
 import { chatNames, heading, layout, numberIn, onlyIn, paginate } from "../parts/layout.js";
-import { costsLink, entryLinkIn, type Page } from "../parts/page.js";
+import { withoutForgotten } from "../parts/model-view.js";
+import { costsLink, entryLinkIn, type Page, readEntry, withSession } from "../parts/page.js";
 import type { TurnCost } from "../parts/turns.js";
 
 /** As in `besom usage`. */
@@ -62,8 +63,10 @@ async function dearestTurns(page: Page, { days, byChat }: Report, states: ChatSt
 
 async function turnCells(page: Page, chatName: ChatName, turn: ChatTurn): Promise<Content[]> {
   const { chatId, session, seq, at, calls, dollars } = turn;
-  const [entry] = await page.store.read(chatId, session, seq, seq);
-  const asked = isRequest(entry) ? clip(oneLine(withoutTags(entry.text)), REQUEST_CHARS) : "";
+  const ofSession = await withSession(page, chatId, session);
+  const entry = await readEntry(ofSession, seq);
+  const said = isRequest(entry) ? withoutForgotten(ofSession, entry, entry.text) : "";
+  const asked = clip(oneLine(withoutTags(said)), REQUEST_CHARS);
   return [
     html`<a href="${entryLinkIn(page, chatId, session, seq)}">${name(asked || `#${seq}`)}</a>`,
     chatName(chatId),

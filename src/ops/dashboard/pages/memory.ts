@@ -74,8 +74,9 @@ async function recallRow(page: SessionPage, seq: number): Promise<Content> {
   const asked = after.find((entry) => entry.kind === "user");
   const link = html`${timestamp(page, recall.at)} · <a href="${entryLink(page, seq)}">#${asked?.seq ?? seq}</a>`;
   const attached = text(withoutTags(withoutForgotten(page, recall, recall.text)));
+  const question = asked && text(withoutForgotten(page, asked, asked.text), { chars: 400 });
   return sideBySide(
-    message("of-user", name(asked?.sender.name ?? "A message"), text(asked?.text ?? "", { chars: 400 }), link),
+    message("of-user", name(asked?.sender.name ?? "A message"), question, link),
     message("of-aside", "Attached", [attached, entryLinks(page, "From", recall.quotes)]),
     "recalled",
   );

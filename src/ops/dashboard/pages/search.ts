@@ -3,7 +3,7 @@
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
 import { counted } from "../../../../common/format.js";
-import { head, oneLine, tail } from "../../../../common/text.js";
+import { head, tail } from "../../../../common/text.js";
 import { OVERHEARD } from "../../../chat/transcripts.js";
 import type { Entry } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
@@ -15,7 +15,9 @@ import { badge, type Content, empty, type Html, name, timestamp } from "../parts
 import { message, TAKEN_BACK } from "../parts/entries.js";
 import { olderPager, sessionLayout } from "../parts/layout.js";
 import { clearedResults, viewOf, withoutForgotten } from "../parts/model-view.js";
-import { entryLink, isCurrent, overheardSession, readEntries, type SessionPage } from "../parts/page.js";
+import { entryLink, isCurrent, overheardSession, type SessionPage } from "../parts/page.js";
+import { parseQuery, type Query } from "../parts/query.js";
+import { scanEntries } from "../parts/scan.js";
 
 const PAGE_HITS = 30;
 const BATCH_ENTRIES = 2000;
@@ -32,27 +34,24 @@ function searchedText(entry: Entry): string {
   return entry.kind === "user" ? `${said}\n${withoutTags(textOf(entry.parts.slice(1)))}` : said;
 }
 
-/** One pattern for each word, or for each phrase in quotes. Case does not count, nor how an accent is encoded. */
-function patternsOf(query: string): RegExp[] {
-  const terms = [...query.matchAll(/["“„]([^"“”]+)["“”]|\S+/g)].map(([word, phrase]) => oneLine(phrase ?? word));
-  return terms.filter(Boolean).map((term) => {
-    const forms = [...new Set([term, term.normalize("NFC"), term.normalize("NFD")])];
-    const sources = forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" ", "\\s+"));
-    return new RegExp(sources.join("|"), "iu");
-  });
-}
+const holds = (text: string, patterns: RegExp[]): boolean => patterns.every((pattern) => pattern.test(text));
 
 /** The newest session first, and overheard talk last. It stops after one more hit than a page holds. */
-async function findHits(chat: SessionPage, patterns: RegExp[], before: EntryPosition | undefined): Promise<Hit[]> {
+async function findHits(
+  chat: SessionPage,
+  { patterns, mayMatch }: Query,
+  before: EntryPosition | undefined,
+): Promise<Hit[]> {
   const hits: Hit[] = [];
   const sessions = [...chat.sessions.toReversed(), overheardSession(chat.state)];
   for (const session of sessions.filter(({ number }) => !before || number <= before.session)) {
     const page = { ...chat, session };
     const last = session.number === before?.session ? Math.min(session.lastSeq, before.seq - 1) : session.lastSeq;
     for (let to = last; to > 0; to -= BATCH_ENTRIES) {
-      for (const entry of (await readEntries(page, Math.max(1, to - BATCH_ENTRIES + 1), to)).reverse()) {
+      const range = { chatId: page.chat.id, session, from: Math.max(1, to - BATCH_ENTRIES + 1), to };
+      for (const entry of (await scanEntries(page.store, range, mayMatch)).reverse()) {
         const text = searchedText(entry);
-        if (patterns.every((each) => each.test(text)) && hits.push({ page, entry, text }) > PAGE_HITS) return hits;
+        if (holds(text, patterns) && hits.push({ page, entry, text }) > PAGE_HITS) return hits;
       }
     }
   }
@@ -69,10 +68,8 @@ function excerpt(text: string, patterns: RegExp[]): Html {
 }
 
 /** Why the model does not see the words, unless it does. `view` is the current session's. */
-function fateOf({ page, entry, text }: Hit, patterns: RegExp[], view: View): Content {
-  const holds = (shown: string): boolean => patterns.every((pattern) => pattern.test(shown));
+function fateOf({ page, entry }: Hit, patterns: RegExp[], view: View): Content {
   if (retractedBy(page.session.retracted, entry)) return TAKEN_BACK;
-  if (!holds(withoutForgotten(page, entry, text))) return badge("forgotten", "prune");
   if (page.session.number === OVERHEARD) return badge("overheard");
   if (!isCurrent(page)) return badge("in a closed session");
   if (entry.kind === "compaction" && entry.seq !== view.summary?.seq) return badge("no longer in use");
@@ -80,7 +77,7 @@ function fateOf({ page, entry, text }: Hit, patterns: RegExp[], view: View): Con
   const item = view.items.find(({ seq }) => seq === entry.seq);
   const isPruned =
     clearedResults(page, view, clearedByServer(view).toolUses).includes(entry.seq) ||
-    (item?.kind === "result" && !holds(textOf(item.parts)));
+    (item?.kind === "result" && !holds(textOf(item.parts), patterns));
   return isPruned ? badge("pruned", "prune") : badge("in the context", "good");
 }
 
@@ -89,17 +86,23 @@ function hitCard(hit: Hit, patterns: RegExp[], view: View): Html {
   const who = entry.kind === "compaction" ? "Summary" : entry.kind === "assistant" ? "besom" : saidIn(entry)?.speaker;
   const place = `${page.session.number === OVERHEARD ? "" : `session ${page.session.number}, `}#${entry.seq}`;
   const link = html`${timestamp(page, entry.at)} · <a href="${entryLink(page, entry.seq)}">${place}</a>`;
-  return message(`hit of-${entry.kind}`, [name(who ?? ""), fateOf(hit, patterns, view)], excerpt(text, patterns), link);
+  // What was forgotten is shown only to someone who searches for it, and is then labelled.
+  const rest = withoutForgotten(page, entry, text, isCurrent(page) ? view : undefined);
+  const [fate, shown] = holds(rest, patterns)
+    ? [fateOf(hit, patterns, view), rest]
+    : [badge("forgotten", "prune"), text];
+  return message(`hit of-${entry.kind}`, [name(who ?? ""), fate], excerpt(shown, patterns), link);
 }
 
 export async function searchPage(page: SessionPage): Promise<Html> {
-  const query = page.query.get("q") ?? "";
-  if (query.length > MAX_QUERY_CHARS)
+  const typed = page.query.get("q") ?? "";
+  if (typed.length > MAX_QUERY_CHARS)
     throw new HTTPException(400, { message: `A search takes up to ${counted(MAX_QUERY_CHARS, "character")}.` });
-  const patterns = patternsOf(query);
+  const query = parseQuery(typed);
+  const { patterns } = query;
   if (!patterns.length) return sessionLayout(page, undefined, empty("Type some words. Put a phrase in quotes."));
   const [hits, view] = await Promise.all([
-    findHits(page, patterns, placeOf(page.query.get("before") ?? "")),
+    findHits(page, query, placeOf(page.query.get("before") ?? "")),
     viewOf({ ...page, session: page.state.session }),
   ]);
   const shown = hits.slice(0, PAGE_HITS);

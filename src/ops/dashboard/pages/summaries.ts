@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { counted } from "../../../../common/format.js";
 import { clip, oneLine } from "../../../../common/text.js";
-import type { Compaction, Entry, Stamped } from "../../../context/entries.js";
+import type { Compaction, Stamped } from "../../../context/entries.js";
 import { withoutTags } from "../../../context/frames.js";
 import { identifierLine } from "../../../context/identifiers.js";
 import { sectionsOf } from "../../../context/summary.js";
@@ -31,28 +31,18 @@ function statusOf(seq: number, view: View, undone: Set<number>): Html {
   return seq === view.summary?.seq ? badge("in use", "good") : badge("no longer in use");
 }
 
-/** Takes what has been forgotten out of a text of the summary, unless the model is still shown it whole. */
-function scrubberOf(
-  page: SessionPage,
-  view: View,
-  entry: Pick<Entry, "kind" | "seq" | "at">,
-): (text: string) => string {
-  const isWhole = entry.seq === view.summary?.seq && view.summary.altered !== "forgotten";
-  return (text) => (isWhole ? text : withoutForgotten(page, entry, text));
-}
-
 export async function summariesPage(page: SessionPage): Promise<Html> {
   const before = numberIn(page, "before") ?? Number.POSITIVE_INFINITY;
   const [found, view] = await Promise.all([page.timelines.compactions(page, before, PAGE_SUMMARIES + 1), viewOf(page)]);
   const shown = found.slice(0, PAGE_SUMMARIES);
   const undone = await page.timelines.undone(page, shown.at(-1)?.seq ?? page.session.lastSeq + 1);
-  const cards = shown.map((each) => {
-    return card(
+  const cards = shown.map((each) =>
+    card(
       [html`<a href="${summaryLink(page, each.seq)}">${rangeOf(each)}</a> `, statusOf(each.seq, view, undone)],
-      text(clip(oneLine(scrubberOf(page, view, each)(each.opening)), EXCERPT_CHARS)),
+      text(clip(oneLine(withoutForgotten(page, each, each.opening, view)), EXCERPT_CHARS)),
       html`<span class="note">${describeCompaction(each)} · ${timestamp(page, each.at)}</span>`,
-    );
-  });
+    ),
+  );
   const none = empty("No summaries yet. One is written when the context grows large, or on /compact.");
   const pager = olderPager(page, found.length > shown.length ? shown.at(-1)?.seq : undefined);
   return sessionLayout(page, "Summaries", [cards.length ? cards : none, pager]);
@@ -67,7 +57,7 @@ async function previousSummaryOf(page: SessionPage, { previousFrom, seq }: Stamp
 
 function summaryBody(page: SessionPage, view: View, entry: Stamped<Compaction>): Content {
   const { summary, identifiers, request, media } = entry;
-  const scrub = scrubberOf(page, view, entry);
+  const scrub = (text: string): string => withoutForgotten(page, entry, text, view);
   const section = (heading: string, body: Content): Html => html`${heading && html`<h4>${heading}</h4>`}${body}`;
   return [
     sectionsOf(scrub(summary)).map(({ heading, body }) => section(heading.slice("## ".length), wholeText(body))),

@@ -3,14 +3,13 @@
 import { html } from "hono/html";
 import { counted, formatCount } from "../../../../common/format.js";
 import type { Entry, Replacement } from "../../../context/entries.js";
-import { textOf } from "../../../context/messages.js";
 import { toPrompt, toResult } from "../../../context/prompt.js";
 import { calibration, contextTokens } from "../../../context/size.js";
 import { clearedByServer, type Item, type SummaryItem, type View } from "../../../context/view.js";
 import { badge, type Content, code, empty, type Html, wholeText } from "../parts/elements.js";
 import { blocks, entryLinks, message, original, PAGE_ENTRIES, prefixParts, sideBySide } from "../parts/entries.js";
 import { paginate, paginateRange, sessionLayout } from "../parts/layout.js";
-import { clearedResults, viewOf } from "../parts/model-view.js";
+import { alterationOf, clearedResults, viewOf } from "../parts/model-view.js";
 import {
   entryLink,
   isCurrent,
@@ -32,10 +31,9 @@ const entriesPage = (page: SessionPage) =>
   paginateRange(page, { last: page.session.lastSeq, size: PAGE_ENTRIES, opensAt: "end" });
 
 function changeIn(item: Item | SummaryItem): string | undefined {
-  if (item.kind !== "assistant") return item.altered && ALTERED[item.altered];
-  const { content, entry } = item;
-  if (textOf(content) !== textOf(entry.content)) return ALTERED.forgotten;
-  return content.length < entry.content.length ? "thinking dropped" : undefined;
+  const how = alterationOf(item);
+  if (how) return ALTERED[how];
+  return item.kind === "assistant" && item.content.length < item.entry.content.length ? "thinking dropped" : undefined;
 }
 
 const sizeOf = (view: View, { tokens }: Item | SummaryItem): string =>

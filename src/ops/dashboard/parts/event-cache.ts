@@ -2,11 +2,10 @@
 
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import { archiveFiles, readLines } from "../../../chat/archive.js";
-import { parseEntry } from "../../../chat/lines.js";
 import type { ChatState, Session } from "../../../chat/state.js";
 import type { ChatStore } from "../../../chat/store/store.js";
 import type { Entry } from "../../../context/entries.js";
+import { type LineFilter, scanEntries } from "./scan.js";
 
 const CHUNK_ENTRIES = 1000;
 const CHUNKS_AT_ONCE = 4;
@@ -22,7 +21,7 @@ export class EventCache<Event extends { seq: number }> {
     maxSize: CACHED_EVENTS,
     sizeCalculation: (events) => events.length + 1,
   });
-  readonly #skipped: RegExp;
+  readonly #mayYield: LineFilter;
 
   /** Entries of the `skipped` kinds yield no event, so their lines in the archive are not parsed. */
   constructor(
@@ -30,7 +29,8 @@ export class EventCache<Event extends { seq: number }> {
     private readonly eventOf: (entry: Entry) => Event | undefined,
     skipped: readonly Entry["kind"][],
   ) {
-    this.#skipped = new RegExp(`^\\{"kind":"(${skipped.join("|")})"`);
+    const start = new RegExp(`^\\{"kind":"(${skipped.join("|")})"`);
+    this.#mayYield = (line) => !start.test(line.toString("latin1", 0, KIND_PREFIX_BYTES));
   }
 
   /** The events of entries `from` to `to`, and some before and after them. Oldest first. */
@@ -63,25 +63,10 @@ export class EventCache<Event extends { seq: number }> {
     const key = [chat.id, stamp, session.number, last].join();
     const known = this.#chunks.get(key);
     if (known) return known;
-    const entries = await this.#read(chat.id, session, index * CHUNK_ENTRIES + 1, last);
+    const range = { chatId: chat.id, session, from: index * CHUNK_ENTRIES + 1, to: last };
+    const entries = await scanEntries(this.store, range, this.#mayYield);
     const events = entries.flatMap((entry) => this.eventOf(entry) ?? []);
     this.#chunks.set(key, events);
     return events;
-  }
-
-  async #read(chatId: string, { number, archivedSeq }: Session, from: number, to: number): Promise<Entry[]> {
-    const files = to <= archivedSeq ? await archiveFiles(this.store.home.archive(chatId), number) : [];
-    const lines: Buffer[] = [];
-    for (const file of files) {
-      const next = from + lines.length;
-      if (next > to || file.first > next || file.last < next) continue;
-      const all = await readLines(file);
-      if (all.length === file.last - file.first + 1) lines.push(...all.slice(next - file.first, to - file.first + 1));
-    }
-    const entries = lines
-      .filter((line) => !this.#skipped.test(line.toString("latin1", 0, KIND_PREFIX_BYTES)))
-      .map((line) => parseEntry(line.toString()));
-    const isWhole = lines.length > to - from && entries.every((entry) => entry !== undefined);
-    return isWhole ? entries : this.store.read(chatId, number, from, to);
   }
 }
