@@ -1,3 +1,4 @@
+import { BOT_PLATFORMS } from "../bots/platforms.js";
 import { VARIABLES } from "../src/ops/settings/environment.js";
 import { ANY_PLACE, type JsonSchema, jsonSchema, outline, type Setting } from "../src/ops/settings/schema.js";
 
@@ -5,7 +6,7 @@ const INTRODUCTION = `# Settings
 
 <!-- Made by \`npm run docs\` from src/config. -->
 
-Settings lie in \`$BESOM_HOME/config.json5\`, and secrets in \`$BESOM_HOME/.env\`. Both may be missing, and a change to
+Settings are in \`$BESOM_HOME/config.json5\`, and secrets in \`$BESOM_HOME/.env\`. Both are optional, and a change to
 either [applies when you save it](operations.md#changing-settings). For completion in an editor, point \`$schema\` at [config.schema.json](../config.schema.json).
 
 \`\`\`json5
@@ -18,21 +19,11 @@ either [applies when you save it](operations.md#changing-settings). For completi
 A duration has a unit: \`"90s"\`, \`"1h30m"\`. A size is a number of bytes or has a unit: \`"20 MB"\`. A \`compaction\` or
 \`contextPruning\` block from OpenClaw works as it is; one warning names the keys in it that besom ignores.`;
 
-const REDIS_URLS = `### REDIS_URL
+const [LISTED_PLATFORM, ...OTHER_PLATFORMS] = BOT_PLATFORMS;
 
-| Server | Form |
-|---|---|
-| Plain | \`redis://:password@host:6379/0\`, or with \`user:password\` |
-| TLS | \`rediss://:password@host:6380?ca=/path/ca.pem\`; add \`&cert=…&key=…\` for a client certificate |
-| Unix socket | \`unix:///path/redis.sock?db=0&password=…\` |
-| Sentinel | \`redis+sentinel://:password@host1:26379,host2:26379/master-name/0?sentinelPassword=…\`; \`rediss+sentinel\` for TLS |
-
-In a password, write \`/ ? # %\` as \`%2F %3F %23 %25\`. The server must be Redis or Valkey 7 or later, with
-\`maxmemory-policy noeviction\`, and no cluster. With \`appendonly yes\` and \`appendfsync always\` a crash loses nothing.
-Replication is asynchronous, so a Sentinel failover loses the writes that had not reached the new master.
-
-Without \`REDIS_URL\`, besom's commands on one machine share a private server. It keeps its data in \`$BESOM_HOME/redis\`,
-stops with the last of them, and refuses new messages while its disk has less than 32 MB free.`;
+const NOTES: Record<string, string> = {
+  channels: `The same settings exist under ${OTHER_PLATFORMS.map((name) => `\`${name}\``).join(", ")}, with that platform's API and token.`,
+};
 
 const code = (value: unknown) => `\`${JSON.stringify(value)}\``;
 const row = (...cells: string[]) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
@@ -54,18 +45,19 @@ function settingRow({ path, schema }: Setting, depth: number): string {
 }
 
 function settingsPage(schema: JsonSchema): string {
-  const settings = outline(schema).filter(
-    ({ path, schema }) => path.length > 1 && (!schema.properties || schema.description),
-  );
+  const settings = outline(schema)
+    .filter(({ path, schema }) => path.length > 1 && (!schema.properties || schema.description))
+    .filter(({ path }) => path[0] !== "channels" || path[1] === LISTED_PLATFORM);
   const headingOf = ({ path }: Setting) => path.slice(0, path[0] === "agents" ? 2 : 1).join(".");
   const sections = [...new Set(settings.map(headingOf))].map((heading) => {
     const members = settings.filter((setting) => headingOf(setting) === heading);
     const rows = members.map((setting) => settingRow(setting, heading.split(".").length));
-    return `## ${heading}\n\n${table(["Setting", "Type", "Default", "Meaning"], rows)}`;
+    const parts = [`## ${heading}`, NOTES[heading], table(["Setting", "Type", "Default", "Meaning"], rows)];
+    return parts.filter(Boolean).join("\n\n");
   });
   const variables = Object.entries(VARIABLES).map(([name, meaning]) => row(`\`${name}\``, meaning));
   const environment = "## Environment\n\nThe process's environment wins over `.env`. A blank value counts as unset.";
-  return [INTRODUCTION, ...sections, environment, table(["Variable", "Meaning"], variables), REDIS_URLS].join("\n\n");
+  return [INTRODUCTION, ...sections, environment, table(["Variable", "Meaning"], variables)].join("\n\n");
 }
 
 /** The files that are made from the settings' schema, by their paths in the project. */

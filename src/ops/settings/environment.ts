@@ -10,7 +10,7 @@ export const VARIABLES: Record<string, string> = {
   ...Object.fromEntries(Object.values(BOTS).map(({ tokenVariable, name }) => [tokenVariable, `Turns ${name} on.`])),
   ...Object.fromEntries(PROVIDERS.flatMap(({ variables = {} }) => Object.entries(variables))),
   BRAVE_API_KEY: "The key for web search through Brave.",
-  REDIS_URL: "A Redis of your own. Without it besom runs a private one.",
+  REDIS_URL: "A [Redis of your own](scale.md#redis). Without it besom runs a private one.",
   HTTPS_PROXY: "The [proxy](install.md#behind-a-proxy) for HTTPS and for Discord's gateway.",
   HTTP_PROXY: "The proxy for plain HTTP, and for HTTPS if that has none.",
   NO_PROXY: "Hosts, domains and address ranges that are reached without a proxy. Loopback always is.",
