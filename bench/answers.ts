@@ -1,5 +1,5 @@
 // Lives a made-up year through the built product, then asks 60 questions and scores the answers by code.
-// docs/benchmarks.md has the method.
+// answers/README.md has the method.
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { InvalidArgumentError, program } from "commander";
