@@ -1,7 +1,9 @@
 // Speed and memory under load. Usage, on Linux: npx tsx bench/load/main.ts <scenario>…
 import { setTimeout as sleep } from "node:timers/promises";
 import { filler } from "../../test/support/script.js";
-import { type Product, quantile, startProduct, USERS } from "./product.js";
+import { idle } from "./idle.js";
+import { type Product, quantile, type Scenario, startProduct, USERS } from "./product.js";
+import { pruned } from "./pruned.js";
 import { seedChat, words } from "./seed.js";
 
 const round = (value: number) => Number(value.toFixed(1));
@@ -24,8 +26,6 @@ async function median(count: number, measure: (index: number) => Promise<number>
   for (let index = 0; index < count; index++) times.push(await measure(index));
   return round(quantile(times, 0.5));
 }
-
-type Scenario = { defaults?: object; run(product: Product): Promise<object> };
 
 /** So many turns in 50 chats, whose small window makes them compact all the time. */
 const soak = (total: number): Scenario => ({
@@ -90,6 +90,11 @@ const scenarios: Record<string, Scenario> = {
   },
 
   soak: soak(100_000),
+
+  idle,
+
+  pruned: pruned(640, 200_000),
+  prunedLong: pruned(6400, 1_000_000),
 
   /** From the model's first text to the first preview at the platform. */
   streaming: {
@@ -156,8 +161,8 @@ if (!names.length || names.some((name) => !scenarios[name])) {
   throw new Error(`Name one or more of: ${Object.keys(scenarios).join(", ")}`);
 }
 for (const name of names) {
-  const { defaults, run } = scenarios[name] as Scenario;
-  const product = await startProduct(defaults);
+  const { defaults, start, run } = scenarios[name] as Scenario;
+  const product = await (start?.() ?? startProduct(defaults));
   try {
     console.log(name, await run(product));
   } finally {

@@ -36,7 +36,7 @@ export const quantile = (values: number[], share: number) =>
 export async function startProduct(
   defaults = {},
   patches: Patch[] = [],
-  sections = {},
+  sections: { channels?: object; [name: string]: unknown } = {},
   variables: NodeJS.ProcessEnv = {},
 ) {
   const scratch = mkdtempSync(join(tmpdir(), "besom-bench-"));
@@ -48,8 +48,8 @@ export async function startProduct(
   ]);
   const settings = {
     agents: { defaults: { budget: { dailyUsd: 100_000 }, ...defaults } },
-    channels: { telegram: { apiRoot: telegram.url, owners: USERS, sendsPerSecond: 0 } },
     ...sections,
+    channels: { telegram: { apiRoot: telegram.url, owners: USERS, sendsPerSecond: 0 }, ...sections.channels },
   };
   writeFileSync(join(home, "config.json5"), JSON.stringify(settings));
   const env = {
@@ -109,6 +109,12 @@ export async function startProduct(
     /** The same, exactly, for the main threads of besom and of its search process, which are what a reply waits for. */
     busyMs: () => sum([child.pid, searchProcessOf(child.pid)], (pid) => (pid ? mainThreadMs(pid) : 0)),
 
+    /** besom, its Redis, and its search process if that runs. */
+    async pids(): Promise<number[]> {
+      const server = Number((await redis.info("server")).match(/^process_id:(\d+)/m)?.[1]);
+      return [child.pid, server, searchProcessOf(child.pid)].flatMap((pid) => pid ?? []);
+    },
+
     async memory() {
       const info = await redis.info();
       const field = (name: string) => Number(info.match(new RegExp(`^${name}:(\\d+)`, "m"))?.[1]);
@@ -147,3 +153,6 @@ export async function startProduct(
 }
 
 export type Product = Awaited<ReturnType<typeof startProduct>>;
+
+/** `start` replaces the usual start, with `defaults` as the agent's settings. */
+export type Scenario = { defaults?: object; start?(): Promise<Product>; run(product: Product): Promise<object> };
