@@ -50,6 +50,8 @@ const HOLDS_WORK: Record<LaneName, boolean> = {
 
 export const outboxName = (platform: Platform): string => `outbox-${platform}`;
 
+export const liveName = (platform: Platform): string => `live-${platform}`;
+
 /** Every lane's name, each platform's outbox included, and whether it holds work. */
 export const laneTable = (platforms: readonly Platform[]): Record<string, boolean> => ({
   ...HOLDS_WORK,
@@ -85,7 +87,7 @@ export class Bus<Job = never, Report = never> {
   }
 
   live(platform: Platform): Channel<Live> {
-    return this.signals.channel(`live-${platform}`);
+    return this.signals.channel(liveName(platform));
   }
 
   async close(): Promise<void> {

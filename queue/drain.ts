@@ -86,7 +86,10 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
       lockDuration: lockMs,
       // BullMQ times its renewals by the system clock, and stops renewing when that is set back. See `renewLocks`.
       skipLockRenewal: true,
-      stalledInterval: lockMs / 5,
+      // BullMQ's own check writes to Redis each time, even with no job at all. See `recoverStalled`.
+      skipStalledCheck: true,
+      // The least time between two checks, by whichever worker.
+      stalledInterval: lockMs / 10,
       // A stalled drain is always run again. The drain itself counts the attempts at each item.
       maxStalledCount: 1_000_000,
     },
@@ -112,17 +115,25 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
   }
   const renewal = repeat(renewLocks, lockMs / 4, "locks not renewed");
 
+  async function recoverStalled(): Promise<void> {
+    const { redis, queue } = lane;
+    if (redis.status !== "ready") return;
+    const keys = [queue.toKey("active"), queue.toKey("stalled-check")];
+    const active = await redis.laneCapLocks([...keys, queue.toKey(""), lockMs]);
+    if (active > 0) await worker.getBackend().moveStalledJobsToWait();
+  }
+  const stalledCheck = repeat(recoverStalled, lockMs / 5, "stalled jobs not recovered");
+  // So that a start after a crash goes on at once.
+  recoverStalled().catch(() => {});
+
   let setBackAt = Number.NEGATIVE_INFINITY;
   async function sweep(): Promise<void> {
-    const { redis, queue } = lane;
+    const { redis } = lane;
     if (redis.status !== "ready") return;
     if (worker.isPaused()) void worker.resume();
     const now = Date.now();
     const leastSetback = performance.now() - setBackAt < SETBACKS_APART_MS ? "" : LEAST_SETBACK_MS;
-    const [[wasSetBack, due]] = await Promise.all([
-      redis.laneSweep([lane.dueKey, CLOCK_KEY, now + LEASE_MS, leastSetback, now]),
-      redis.laneCapLocks([queue.toKey("active"), queue.toKey("stalled-check"), queue.toKey(""), lockMs]),
-    ]);
+    const [wasSetBack, due] = await redis.laneSweep([lane.dueKey, CLOCK_KEY, now + LEASE_MS, leastSetback, now]);
     if (wasSetBack) {
       setBackAt = performance.now();
       log.info("the clock was set back, so timers are set anew");
@@ -135,6 +146,7 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
     async close(graceMs) {
       isStopping = true;
       clearInterval(sweeper);
+      clearInterval(stalledCheck);
       const closed = worker.close().then(() => true);
       const isClosed = await within(graceMs, closed);
       clearInterval(renewal);

@@ -95,13 +95,16 @@ return {wasSetBack and 1 or 0, chats}`;
 /**
  * KEYS: BullMQ's active jobs, and the key that spaces its checks for stalled ones. ARGV: its prefix, a lock's lifetime.
  * Redis stores when a key expires, so once its clock is set back a dead worker's locks would last that much longer.
+ * Returns the number of active jobs.
  */
 const CAP_LOCKS = `#!lua flags=allow-oom
 local function cap(name)
   if redis.call('PTTL', name) > tonumber(ARGV[2]) then redis.call('PEXPIRE', name, ARGV[2]) end
 end
 cap(KEYS[2])
-for _, job in ipairs(redis.call('LRANGE', KEYS[1], 0, -1)) do cap(ARGV[1] .. job .. ':lock') end`;
+local jobs = redis.call('LRANGE', KEYS[1], 0, -1)
+for _, job in ipairs(jobs) do cap(ARGV[1] .. job .. ':lock') end
+return #jobs`;
 
 export type StreamRow = [id: string, fields: string[]];
 export type PushOutcome = "stored" | "duplicate" | "full";
@@ -114,7 +117,7 @@ declare module "ioredis" {
     laneCommit(words: Words): Result<"written" | "fenced" | "guarded", Context>;
     laneRelease(words: Words): Result<"released" | "fenced" | "more", Context>;
     laneSweep(words: Words): Result<[wasSetBack: 0 | 1, chats: string[]], Context>;
-    laneCapLocks(words: Words): Result<null, Context>;
+    laneCapLocks(words: Words): Result<number, Context>;
   }
 }
 

@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { createAlerts } from "../../bots/store/alerts.js";
-import { LEADER_LEASE_MS } from "../../bots/store/leader.js";
+import { hasLeader, LEADER_LEASE_MS } from "../../bots/store/leader.js";
 import { SetupError } from "../../common/errors.js";
 import { key } from "../../queue/keys.js";
 import { gate } from "../support/script.js";
@@ -32,9 +32,14 @@ test("of two processes one polls, and the other takes over when it stops", async
 
 test("the lease of a process that died runs out, and polling resumes", async () => {
   const { redis } = await host.start();
-  await redis.set(key("leader", "telegram"), "dead", "PX", 300);
-  const { chatWith } = await start();
+  await redis.set(key("leader", "telegram"), "dead");
+  expect(await hasLeader(redis, "telegram")).toBe(false);
+  const starting = start();
+  await until(async () => (await redis.pttl(key("leader", "telegram"))) > 0);
+  await redis.pexpire(key("leader", "telegram"), 1);
+  const { chatWith } = await starting;
   expect(await chatWith()).toMatchObject({ platform: "telegram" });
+  await until(() => hasLeader(redis, "telegram"));
 });
 
 test("a process that was frozen past its lease sends nothing more", async () => {

@@ -85,19 +85,32 @@ describe.concurrent("real processes", { timeout: 300_000 }, () => {
     expect(telegram.textsIn(BOB)).toEqual(["Answered."]);
   });
 
-  test("of two bots processes one polls, and the other takes over when it is killed", async (context) => {
-    const { telegram, nodes, leader, idle } = await start(context, ["bots", "bots", "worker"]);
-    const first = await until(leader);
-    const second = nodes.find((node) => node.role === "bots" && node !== first);
-    await until(() => second.process.logged("another process serves this platform; standing by"));
-    expect(second.process.logged("listening")).toBeUndefined();
+  test.for(["SIGKILL", "SIGSTOP"])(
+    "idle processes write nothing, yet a standby takes over after %s",
+    async (signal, context) => {
+      const { telegram, nodes, redis, leader, idle } = await start(context, ["bots", "bots", "worker"]);
+      const first = await until(leader);
+      const second = nodes.find((node) => node.role === "bots" && node !== first);
+      await until(() => second.process.logged("another process serves this platform; standing by"));
+      expect(second.process.logged("listening")).toBeUndefined();
 
-    await first.process.stop();
-    telegram.say(ANN, "anyone there?");
-    await idle();
-    expect(telegram.textsIn(ANN)).toEqual(["OK."]);
-    expect(leader()).toBe(second);
-  });
+      const stat = async (pattern) => Number((await redis.info("everything")).match(pattern)?.[1] ?? 0);
+      const writes = () => stat(/rdb_changes_since_last_save:(\d+)/);
+      const renewals = () => stat(/cmdstat_publish:calls=(\d+)/);
+      // Three renewals span more than the period of any other check.
+      await until(async () => {
+        const [before, from] = [await writes(), await renewals()];
+        await until(async () => (await renewals()) >= from + 3);
+        return (await writes()) === before;
+      }, "a time without writes");
+
+      first.process.signal(signal);
+      telegram.say(ANN, "anyone there?");
+      await idle();
+      expect(telegram.textsIn(ANN)).toEqual(["OK."]);
+      expect(leader()).toBe(second);
+    },
+  );
 
   test("at SIGTERM a turn that ends is delivered, and the rest goes on after the next start", async (context) => {
     const { telegram, anthropic, nodes, idle } = await start(context, ["both"]);

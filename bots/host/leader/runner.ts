@@ -5,7 +5,7 @@ import { aborted, backOffMs, pause, within } from "../../../common/wait.js";
 import type { PlatformDescriptor } from "../../port/descriptor.js";
 import { createAlerts } from "../../store/alerts.js";
 import { DeliveryStore } from "../../store/delivery.js";
-import { acquireTerm, type LeaderTerm } from "../../store/leader.js";
+import { acquireTerm, LEADER_SILENCE_MS, type LeaderTerm, leaderChannel } from "../../store/leader.js";
 import type { BotChannel, HostDeps, PlatformDeps } from "../deps.js";
 import { Receiver } from "../inbound/receiver.js";
 import { InboundStore } from "../inbound/store.js";
@@ -181,18 +181,24 @@ export class PlatformRunner {
 
 /** Tries to become the leader until aborted. `onRival` is called once, when another is seen to renew its lease. */
 async function campaign({ bus, adapter, descriptor }: PlatformDeps, signal: AbortSignal, onRival: () => void) {
-  let leastLeftMs = Number.POSITIVE_INFINITY;
-  let hasRival = false;
-  while (!signal.aborted) {
-    // No process stands by for a local chat, so it can safely stay open while Redis is away.
-    const outcome = await acquireTerm(bus.redis, adapter.platform, { outlastsLease: descriptor.isLocal === true });
-    if (typeof outcome !== "number") return outcome;
-    if (outcome > leastLeftMs && !hasRival) {
-      hasRival = true;
-      onRival();
-    }
-    leastLeftMs = Math.min(leastLeftMs, outcome);
-    await pause(CAMPAIGN_EVERY_MS, signal);
+  // No process stands by for a local chat, so it can safely stay open while Redis is away.
+  const outlastsLease = descriptor.isLocal === true;
+  let heardAt: number | undefined;
+  let stopListening: (() => void) | undefined;
+  function hearLeader(): void {
+    if (heardAt === undefined) onRival();
+    heardAt = performance.now();
   }
-  return undefined;
+  try {
+    while (!signal.aborted) {
+      const challenges = heardAt === undefined || performance.now() - heardAt > LEADER_SILENCE_MS;
+      const term = await acquireTerm(bus, adapter.platform, { challenges, outlastsLease });
+      if (term || signal.aborted) return term;
+      stopListening ??= await leaderChannel(bus, adapter.platform).listen(hearLeader);
+      await pause(CAMPAIGN_EVERY_MS, signal);
+    }
+    return undefined;
+  } finally {
+    stopListening?.();
+  }
 }

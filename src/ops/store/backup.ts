@@ -1,7 +1,8 @@
 // Reads Redis as the commands that would rebuild it, and replays them for a restore.
 
 import { randomUUID } from "node:crypto";
-import { WORK_LANES } from "../../../bots/platforms.js";
+import { PLATFORMS, WORK_LANES } from "../../../bots/platforms.js";
+import { leaseKey } from "../../../bots/store/leader.js";
 import { chatKey, dueKey, key, PREFIX, type Write } from "../../../queue/keys.js";
 import { DamagedStateError, parseSession, parseState } from "../../chat/parse-state.js";
 import { type ChatState, type Log, logsOf } from "../../chat/state.js";
@@ -92,10 +93,11 @@ export class BackupStore {
 
   /**
    * The keys to save, by chat. It leaves out BullMQ's, the fences and the list of chats, all of which a restore
-   * derives from the rest.
+   * derives from the rest, and the leaders' leases, which a new start would wait for.
    */
   async surveyKeys(): Promise<{ shared: string[]; byChat: Map<string, string[]> }> {
     const all = new Set(await this.#allKeys());
+    for (const platform of PLATFORMS) all.delete(leaseKey(platform));
     const shared: string[] = [];
     const byChat = new Map<string, string[]>();
     for (const name of all) {
