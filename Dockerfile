@@ -16,8 +16,6 @@ COPY --from=build /app/package.json /app/config.schema.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 
-# Without this, glibc keeps much of the memory that pictures, PDFs and pages have used.
-ENV MALLOC_ARENA_MAX=2
 ENV NODE_ENV=production BESOM_HOME=/data BESOM_METRICS_PORT=9464
 USER node
 WORKDIR /data

@@ -37,7 +37,7 @@ export function forkHelper(program: URL, args: string[], nodeOptions: string[]):
   const child = fork(program, args, {
     execArgv: [...loaderFor(program), ...nodeOptions],
     // It parses what strangers wrote, so it gets none of besom's keys.
-    env: Object.fromEntries(["LD_LIBRARY_PATH", "TMPDIR", "MALLOC_ARENA_MAX"].map((name) => [name, process.env[name]])),
+    env: Object.fromEntries(["LD_LIBRARY_PATH", "TMPDIR"].map((name) => [name, process.env[name]])),
     serialization: "advanced",
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
