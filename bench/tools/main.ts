@@ -1,5 +1,8 @@
 // Times every tool and kind of attachment in the built product, in milliseconds: from the model's call (or the user's
 // message) to the model's next request. An argument picks cases by a pattern: `npx tsx bench/tools/main.ts web_`.
+// Further arguments are HTML files, which `web_fetch` is timed on too.
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { sendJson, serve } from "../../test/fakes/http.js";
@@ -14,6 +17,14 @@ const MCP_SERVER = fileURLToPath(import.meta.resolve("@modelcontextprotocol/serv
 const wanted = new RegExp(process.argv[2] ?? "");
 
 const pages = new Map([20, 200, 2000, 5000].map((kB) => [`/page/${kB}`, Buffer.from(page(kB * 1000))]));
+const givenPages = process.argv.slice(3).map((path, at): Case => {
+  pages.set(`/given/${at}`, readFileSync(path));
+  return {
+    name: `web_fetch, ${basename(path)}`,
+    call: () => ["web_fetch", { url: `${site.url}/given/${at}` }],
+    shows: /^(?!.*"is_error":true).*"tool_result"/s,
+  };
+});
 const results = times(20, (n) => ({ title: filler(60, n), url: `https://example.org/${n}`, content: filler(300, n) }));
 const site = await serve(({ url = "" }, response) => {
   if (pages.has(url)) response.writeHead(200, { "content-type": "text/html" }).end(pages.get(url));
@@ -74,7 +85,7 @@ const table: Record<string, object> = {};
 try {
   await product.ask(BYSTANDER, "hello");
   const idle = await product.memory();
-  for (const test of casesFor(product, site.url)) {
+  for (const test of [...casesFor(product, site.url), ...givenPages]) {
     if (!wanted.test(test.name)) continue;
     await test.prepare?.();
     const first = await time(test, 0);
