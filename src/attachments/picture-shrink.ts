@@ -6,8 +6,8 @@ const USUAL_SIDE = 1568;
 const LONGEST_SIDE = 2000;
 /** A phone's screenshot is hard to read when it is narrower than this. */
 const LEGIBLE_SIDE = 720;
-/** A JPEG is shrunk while it is decoded, so it may be as large as a phone's camera makes it. */
-const MAX_MEGAPIXELS = { jpeg: 110, other: 50 };
+/** A JPEG or HEIC is shrunk while it is decoded, so it may be as large as a phone's camera makes it. */
+const MAX_MEGAPIXELS = { photo: 110, other: 50 };
 const MAX_PNG_BYTES = 2 ** 20;
 
 sharp.cache(false);
@@ -24,27 +24,16 @@ function damaged(): never {
   throw new Error("The picture is damaged, or in a format that cannot be decoded. Try a JPEG or PNG.");
 }
 
-type Opened = { width: number; height: number; frames: number; isPhoto: boolean; decode(): Promise<Sharp> };
+type Opened = { width: number; height: number; frames: number; isPhoto: boolean; decode(side: number): Promise<Sharp> };
 
-/** The file's list of brands names HEVC, which the builds of sharp leave out. */
+/** The file's list of brands names HEVC. */
 const isHeic = (bytes: Buffer): boolean => /^.{4}ftyp(.{4})*?he[iv][cxms]/s.test(bytes.toString("latin1", 0, 64));
 
-async function openHeic(buffer: Buffer): Promise<Opened> {
-  const { default: heic } = await import("heic-decode");
-  // The published types leave out the sizes and `dispose`.
-  type Image = Awaited<ReturnType<typeof heic.all>>[number] & { width: number; height: number };
-  const images = (await heic.all({ buffer })) as Image[] & { dispose(): void };
-  const first = images[0] ?? damaged();
-  const { width, height } = first;
-  async function decode(): Promise<Sharp> {
-    const { data } = await first.decode().finally(() => images.dispose());
-    return sharp(data, { raw: { width, height, channels: 4 } });
-  }
-  return { width, height, frames: images.length, isPhoto: true, decode };
-}
-
 async function open(bytes: Buffer): Promise<Opened> {
-  if (isHeic(bytes)) return openHeic(bytes);
+  if (isHeic(bytes)) {
+    const { heicFacts, decodeHeic } = await import("./heic.js");
+    return { ...(await heicFacts(bytes)), isPhoto: true, decode: (side) => decodeHeic(bytes, side) };
+  }
   const { format, width, height, pages: frames = 1 } = await sharp(bytes, { limitInputPixels: false }).metadata();
   // Many cameras write JPEGs that draw a harmless warning, so only errors count.
   const decode = async () => sharp(bytes, { autoOrient: true, failOn: "error" });
@@ -54,12 +43,12 @@ async function open(bytes: Buffer): Promise<Opened> {
 /** Always re-encodes, which proves that the picture is intact and drops metadata such as its location. */
 export default async function shrink(bytes: Buffer): Promise<Shrunk> {
   const { width, height, frames, isPhoto, decode } = await open(bytes).catch(damaged);
-  const megapixels = isPhoto && !isHeic(bytes) ? MAX_MEGAPIXELS.jpeg : MAX_MEGAPIXELS.other;
+  const megapixels = isPhoto ? MAX_MEGAPIXELS.photo : MAX_MEGAPIXELS.other;
   if (width * height > megapixels * 1e6) {
     throw new Error(`The picture is ${width} by ${height} pixels, and the limit is ${megapixels} million.`);
   }
   const side = longSideFor(width, height);
-  const { data: pixels, info } = await (await decode().catch(damaged))
+  const { data: pixels, info } = await (await decode(side).catch(damaged))
     .resize(side, side, { fit: "inside", withoutEnlargement: true })
     .raw()
     .toBuffer({ resolveWithObject: true })
