@@ -1,6 +1,8 @@
 // Tells a file's format by its first bytes, since names and declared types are often wrong.
 
-export const SIGNATURE_BYTES = 16;
+import type { FileHandle } from "node:fs/promises";
+
+const SIGNATURE_BYTES = 16;
 
 /** A recording's `extension` is the one by which a transcription service knows its container. */
 export type Format = { kind: "picture" | "pdf" | "office" } | { kind: "recording"; extension: string };
@@ -33,4 +35,8 @@ const SIGNATURES: [RegExp, Format][] = [
 export function formatOf(bytes: Buffer): Format | undefined {
   const start = bytes.toString("latin1", 0, SIGNATURE_BYTES);
   return SIGNATURES.find(([signature]) => signature.test(start))?.[1];
+}
+
+export async function formatOfFile(file: FileHandle): Promise<Format | undefined> {
+  return formatOf((await file.read({ buffer: Buffer.alloc(SIGNATURE_BYTES), position: 0 })).buffer);
 }

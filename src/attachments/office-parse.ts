@@ -1,7 +1,7 @@
 // Runs in a subprocess: the parsers compute without pausing, and a small file can unpack to gigabytes.
 import { readFileSync } from "node:fs";
 import { formatFromBytes, initSync, toMarkdownBytes } from "@firecrawl/anydoc-wasm";
-import { asidesOf, partNames, withSlideNumbers } from "./office-parts.js";
+import { asidesOf, isEncrypted, partNames, withPageNumbers, withSlideNumbers } from "./office-parts.js";
 
 initSync({ module: readFileSync(new URL("anydoc_wasm_bg.wasm", import.meta.resolve("@firecrawl/anydoc-wasm"))) });
 
@@ -19,20 +19,22 @@ function explain(error: Error & { code?: string }): never {
   throw new Error(isTooLarge ? "The document is too large once it is unpacked." : DAMAGED);
 }
 
+const joinSheets = (sheets: string[][]): string =>
+  sheets.flatMap((lines, at) => (at > 0 ? ["", ...lines] : lines)).join("\n");
+
 async function convert(bytes: Buffer, format: NonNullable<ReturnType<typeof formatFromBytes>>, parts: string[]) {
   // anydoc reads workbooks too, but drops their formulas and hidden sheets, and refuses one of 5 MB.
-  if (format === "xlsx" || format === "ods")
-    return (await import("./workbook.js")).workbookText(bytes, parts.length > 0);
+  if (format === "xlsx") return joinSheets((await import("./sheets/excel.js")).excelSheets(bytes, parts.length > 0));
+  if (format === "ods") return joinSheets((await import("./sheets/ods.js")).odsSheets(bytes));
+  const numbered = format === "pptx" ? withSlideNumbers(bytes) : format === "odp" ? withPageNumbers(bytes) : bytes;
   const asides = parts.length > 0 ? asidesOf(bytes) : [];
-  return [toMarkdownBytes(format === "pptx" ? withSlideNumbers(bytes) : bytes, format).trim(), ...asides]
-    .filter(Boolean)
-    .join("\n\n");
+  return [toMarkdownBytes(numbered, format).trim(), ...asides].filter(Boolean).join("\n\n");
 }
 
 export default async function parse(bytes: Buffer): Promise<{ text: string; note?: string }> {
   const parts = bytes.toString("latin1", 0, 2) === "PK" ? partNames(bytes) : [];
   if (!parts) throw new Error("It is a document or a ZIP archive that is damaged, or cut short.");
-  if (parts.length === 0 && bytes.includes(ENCRYPTED_PACKAGE)) throw new Error(LOCKED);
+  if (parts.length === 0 ? bytes.includes(ENCRYPTED_PACKAGE) : isEncrypted(bytes)) throw new Error(LOCKED);
   const format = formatFromBytes(bytes) ?? (bytes.includes(WORKBOOK_STREAM) ? "xlsx" : undefined);
   if (!format && parts.length > 0) throw new Error("It is a ZIP archive, or a document in a format that is not known.");
   if (!format) throw new Error("It is a binary file in a format that is not known, or a damaged document.");
@@ -44,7 +46,8 @@ export default async function parse(bytes: Buffer): Promise<{ text: string; note
   const notes = [
     hasPictures && "The document's pictures are not shown.",
     // Only the newer formats list what they hold.
-    parts.length === 0 && "In this older format, pictures and comments may be missing.",
+    parts.length === 0 && "In this older format, pictures, comments, headers and footers may be missing.",
+    format === "rtf" && !/\}[\s\0]*$/.test(bytes.subarray(-512).toString("latin1")) && "The file is cut short.",
     ["ppt", "pptx", "odp"].includes(format) && /^> /m.test(text) && "Lines that start with > are speaker notes.",
   ];
   return { text, note: notes.filter(Boolean).join(" ") || undefined };

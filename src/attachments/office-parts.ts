@@ -39,6 +39,16 @@ export function partNames(zip: Uint8Array): string[] | undefined {
   }
 }
 
+/** An OpenDocument file lists its encrypted parts. Damage is left for the conversion to find. */
+export function isEncrypted(zip: Uint8Array): boolean {
+  try {
+    const [manifest] = Object.values(unzipSync(zip, { filter: ({ name }) => name === "META-INF/manifest.xml" }));
+    return manifest !== undefined && strFromU8(manifest).includes("<manifest:encryption-data");
+  } catch {
+    return false;
+  }
+}
+
 function findAsides(xml: string, onFound: (heading: string, text: string) => void): void {
   let open: { tag: string; heading: string; author?: string; text: string } | undefined;
   let isText = true;
@@ -96,5 +106,21 @@ export function withSlideNumbers(pptx: Uint8Array): Uint8Array {
     const box = `<p:sp><p:txBody><a:p><a:r><a:t>${label}</a:t></a:r></a:p></p:txBody></p:sp>`;
     parts[name] = strToU8(xml.replace("<p:spTree>", `$&${box}`));
   }
+  return zipSync(parts, { level: 0 });
+}
+
+/** The same for an OpenDocument presentation. Its titles are converted first, so the number is one. */
+export function withPageNumbers(odp: Uint8Array): Uint8Array {
+  const parts = unzipSync(odp, { filter: ({ name }) => /^mimetype$|\.xml$/.test(name) });
+  let number = 0;
+  const box = () =>
+    `<draw:frame presentation:class="title"><draw:text-box><text:p>Slide ${++number}:</text:p></draw:text-box></draw:frame>`;
+  const xml = strFromU8(parts["content.xml"] ?? new Uint8Array());
+  parts["content.xml"] = strToU8(
+    xml.replace(
+      /<draw:page(\s[^>]*?)?(\/?)>/g,
+      (_, tag = "", end) => `<draw:page${tag}>${box()}${end && "</draw:page>"}`,
+    ),
+  );
   return zipSync(parts, { level: 0 });
 }

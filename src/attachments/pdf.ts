@@ -67,8 +67,9 @@ export async function readPdf(bytes: Buffer, options: PdfOptions): Promise<Conte
     drawn.includes(index)
       ? `[Page ${index + 1} is given as a picture.]`
       : `[Page ${index + 1} has no text. If it is a scan, send it singly.]`;
+  const numbered = (text: string, index: number) => (pages > 1 ? `[Page ${index + 1}]\n${text}` : text);
   return {
-    text: texts.map((text, index) => text || withoutText(index)).join("\n\n"),
+    text: texts.map((text, index) => (text ? numbered(text, index) : withoutText(index))).join("\n\n"),
     media: await drawPages(bytes, drawn, options),
     note: drawn.length > 0 ? obstacle : `The PDF's text only, without its pictures. ${obstacle}`,
   };

@@ -7,7 +7,7 @@ import { partsOf, readContent } from "../../src/attachments/content.js";
 import { storeIn } from "../../src/attachments/files.js";
 import { formatOf } from "../../src/attachments/formats.js";
 import { tempFolder } from "../support/folder.js";
-import { inflatingPdf, noise, pdf, plain } from "./samples.js";
+import { inflatingPdf, noise, pdf, plain, TILED_HEIC } from "./samples.js";
 
 const importInto = (bytes, folder, more = {}) =>
   readContent(bytes, {
@@ -124,8 +124,10 @@ test.each([
   const [{ text }] = await importInto(pdf(["one", "", "three"], password), tempFolder(), options);
   expect(text.split(/\n+/)).toEqual([
     expect.stringContaining(reason),
+    "[Page 1]",
     "one",
     expect.stringContaining("Page 2 has no text"),
+    "[Page 3]",
     "three",
   ]);
 });
@@ -166,6 +168,20 @@ test("Korean text is read from a PDF that names a standard encoding and embeds n
   expect((await importInto(korean, tempFolder(), { maxPdfPages: undefined }))[0].text).toContain("한글");
 });
 
-test("an iPhone photo that is cut short is refused with the cause", async () => {
-  await expect(imported("\0\0\0\x18ftypheic\0\0\0\0mif1heic")).rejects.toThrow("picture is damaged");
+test("an iPhone photo is put together from its tiles, and turned upright", async () => {
+  const { part, stored } = await imported(TILED_HEIC);
+  expect(part).toMatchObject({ mediaType: "image/jpeg", width: 80, height: 100 });
+  const pixels = await sharp(stored).raw().toBuffer();
+  const colourAt = (x, y) => [0, 1, 2].map((channel) => Math.round(pixels[(y * 80 + x) * 3 + channel] / 255)).join("");
+  // Around the middle, where the quarters meet
+  expect([colourAt(36, 46), colourAt(44, 46), colourAt(36, 54), colourAt(44, 54)]).toEqual([
+    "001",
+    "100",
+    "111",
+    "010",
+  ]);
+});
+
+test.each([24, 900])("an iPhone photo that is cut short at byte %i is refused with the cause", async (length) => {
+  await expect(imported(TILED_HEIC.subarray(0, length))).rejects.toThrow("picture is damaged");
 });

@@ -1,4 +1,5 @@
 import { utils, write } from "@e965/xlsx";
+import { strToU8, unzipSync, zipSync } from "fflate";
 import { expect, test } from "vitest";
 import parse from "../../src/attachments/office-parse.js";
 import { openToolbox } from "../tools/open-toolbox.js";
@@ -66,6 +67,73 @@ test("a workbook gives formulas and unrounded amounts, marks what is hidden, and
   expect(text).toContain("27|2\n[5 more formulas are shown only by their values.]\n\n## Sheet: Rates (hidden)");
 });
 
+test.each([
+  [1_234_567, '0.0,,"M"', "1234567 (shown as 1.2M)"],
+  [0, '"Yes";;"No"', "0 (shown as No)"],
+  [123, '"INV-"0000', "123 (shown as INV-0123)"],
+  [-12.5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "-12.5 $"],
+  [12.5, "0\\ \\k\\g", "12.5 kg"],
+  [1.25, "h:mm", "30 h"],
+  [15, "d-mmm-yy", "1900-01-15"],
+  [-18_140, "d-mmm-yy", "1850-05-01"],
+])("%d in the format %s reads as %s", async (v, z, shown) => {
+  const { text } = await parse(workbook("xlsx", utils.aoa_to_sheet([[{ t: "n", v, z }]])));
+  expect(text.split("\n")[2]).toBe(`1|${shown}`);
+});
+
+test.each([0, 2 ** 20])("cells are read however they are written, in a sheet with %i bytes more", async (padding) => {
+  const rows = `<row r="2" hidden="1"><c t="inlineStr" s="0" r="B2"><is><r><t>a&#128512;</t></r><r><t>b</t></r></is></c></row>
+    ${" ".repeat(padding)}<row><c cm="1"><f t="array" ref="A3">1&lt;2</f><v>5</v></c><c/><c><v>6</v></c></row>`;
+  const sheet = strToU8(`<worksheet><sheetData>${rows}</sheetData></worksheet>`);
+  const parts = { ...unzipSync(workbook("xlsx", {})), "xl/worksheets/sheet1.xml": sheet };
+  const { text } = await parse(Buffer.from(zipSync(parts)));
+  expect(text).toContain("row|A|B|C\n2 (hidden)||a😀b\n3|5 {=1<2}||6\n");
+});
+
+const openDocument = (kind: string, body: string, styles = "", more = {}) => {
+  const spaces = ["office", "style", "table", "text", "presentation", "draw"].map(
+    (name) => `xmlns:${name}="urn:oasis:names:tc:opendocument:xmlns:${name.replace("draw", "drawing")}:1.0"`,
+  );
+  return zip({
+    mimetype: `application/vnd.oasis.opendocument.${kind}`,
+    "content.xml": `<office:document-content ${spaces.join(" ")}><office:automatic-styles>${styles}</office:automatic-styles>
+      <office:body><office:${kind}>${body}</office:${kind}></office:body></office:document-content>`,
+    ...more,
+  });
+};
+
+test("an OpenDocument sheet gives its values, formulas, repeats, merges and comments, and marks what is hidden", async () => {
+  const cell = (attributes: string, text: string, more = "") =>
+    `<table:table-cell ${attributes}>${more}<text:p>${text}</text:p></table:table-cell>`;
+  const body = `<table:table table:name="R&amp;D" table:style-name="t">
+    <table:table-column/><table:table-column table:visibility="collapse"/>
+    <table:table-row table:number-rows-repeated="9"><table:table-cell table:number-columns-repeated="999"/></table:table-row>
+    <table:table-row table:number-rows-repeated="2" table:visibility="collapse">
+      ${cell('office:value-type="date" office:date-value="1850-05-01" table:number-columns-repeated="2"', "1.5.50")}
+    </table:table-row><table:table-row>
+      ${cell('table:number-columns-spanned="2"', 'a<text:s text:c="2"/>b', "<office:annotation><dc:creator>Owner</dc:creator><text:p>Why?</text:p></office:annotation>")}
+      <table:covered-table-cell/>
+      ${cell(`table:formula='of:=IF([.A1:.B2]>0;"[.]")' office:value-type="currency" office:currency="EUR" office:value="1.234"`, "1,23 €")}
+      ${cell('office:value-type="float" office:value="1"', "Yes")}
+      ${cell('office:value-type="time" office:time-value="PT36H05M00S"', "12:05")}
+    </table:table-row></table:table>`;
+  const hidden = '<style:style style:name="t"><style:table-properties table:display="false"/></style:style>';
+  expect((await parse(openDocument("spreadsheet", body, hidden))).text.split("\n")).toEqual([
+    "## Sheet: R&D (hidden)",
+    "row|A|B (hidden)|C|D|E",
+    "10 (hidden)|1850-05-01|1850-05-01",
+    "11 (hidden)|1850-05-01|1850-05-01",
+    '12|a  b [Comment: Why?]||1.234 EUR {=IF(A1:B2>0;"[.]")}|1 (shown as Yes)|36:05',
+    "[Merged: A12:B12]",
+  ]);
+});
+
+test("OpenDocument slides are numbered, empty ones too", async () => {
+  const page = "<draw:page><draw:frame><draw:text-box><text:p>Costs</text:p></draw:text-box></draw:frame></draw:page>";
+  const { text } = await parse(openDocument("presentation", `<draw:page draw:name="a"/>${page}`));
+  expect(text).toBe("## Slide 1:\n\n## Slide 2:\n\nCosts");
+});
+
 test.each([true, false])("a large sheet reads as a small one does (shared strings: %s)", async (bookSST) => {
   const head = [
     ["R&D <1>\r\n서울", { t: "n", v: 46_419, z: "m/d/yy" }, true, { t: "e", v: 7, f: "1/0" }],
@@ -107,11 +175,24 @@ test("slides are numbered in the order of the show, with their speaker notes", a
   expect(note).toContain("speaker notes");
 });
 
+test("an RTF file that has lost its end says so", async () => {
+  const rtf = Buffer.from("{\\rtf1\\ansi Pay 60 by May}\r\n");
+  expect((await parse(rtf)).note).not.toContain("cut short");
+  expect(await parse(rtf.subarray(0, 18))).toMatchObject({
+    text: "Pay 60",
+    note: expect.stringContaining("cut short"),
+  });
+});
+
 const OLD_CONTAINER = Buffer.from("d0cf11e0a1b11ae1", "hex");
 
 test.each([
   ["damaged, or cut short", docx(paragraph("whole")).subarray(0, 200)],
   ["locked with a password", Buffer.concat([OLD_CONTAINER, Buffer.from("EncryptedPackage", "utf16le")])],
+  [
+    "locked with a password",
+    openDocument("spreadsheet", "", "", { "META-INF/manifest.xml": "<manifest:encryption-data/>" }),
+  ],
   ["ZIP archive, or a document in a format that is not known", zip({ "a.txt": "a" })],
   ["holds no text. Send its pictures", docx("<w:p/>", { "word/media/image1.png": "" })],
 ])("a file that cannot be read gets the cause: %s", async (cause, bytes) => {

@@ -233,7 +233,9 @@ describe("attachments", () => {
   ])("a PDF %s becomes its text", async (_, options, password) => {
     const { take, attach } = setUp(options);
     const { parts, problems } = await take({ attachments: [attach("bill.pdf", pdf(["one", "two"], password))] });
-    expect(parts[1].text).toMatch(/^<besom-attachment name="bill.pdf" .*\n\[The PDF's text only.*\]\none\n\ntwo\n</);
+    expect(parts[1].text).toMatch(
+      /^<besom-attachment name="bill.pdf" .*\n\[The PDF's text only.*\]\n\[Page 1\]\none\n\n\[Page 2\]\ntwo\n</,
+    );
     expect(problems).toEqual([]);
   });
 

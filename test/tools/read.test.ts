@@ -212,6 +212,7 @@ test("a search names the folders and documents that it did not look into", async
   put("node_modules/a/index.js", "heron");
   put("bill.pdf", pdf(["heron"]));
   expect(await text("search", { pattern: "heron" })).toContain("Not searched: bill.pdf, node_modules/.");
+  expect(await text("search", { pattern: "heron", path: "bill.pdf" })).toBe("bill.pdf:1: heron");
   expect(await text("search", { pattern: "heron", path: "node_modules" })).toBe("node_modules/a/index.js:1: heron");
 });
 

@@ -49,16 +49,17 @@ function listed(names: string[]): string {
 }
 
 function notSearched(names: string[]): string {
-  const wayIn = `read opens a document or a file over ${MAX_FILE_MB} MB. To search such a folder, give it as the path.`;
+  const wayIn = `To search such a document or folder, give it as the path. read opens a file over ${MAX_FILE_MB} MB.`;
   return `[Not searched: ${listed(names)}. ${wayIn}]`;
 }
 
 const notDecoded = (names: string[]): string =>
   `[Not UTF-8, so words that are not ASCII were missed: ${listed(names)}. read takes an \`encoding\`.]`;
 
-type Query = { root: string; start: string; pattern: RegExp };
+/** `document` is the text of `start`, if that is a document. */
+type Query = { root: string; start: string; pattern: RegExp; document?: string };
 
-export default async function findMatches({ root, start, pattern }: Query): Promise<string> {
+export default async function findMatches({ root, start, pattern, document }: Query): Promise<string> {
   const matches: string[] = [];
   const unread: string[] = [];
   const garbled: string[] = [];
@@ -68,9 +69,9 @@ export default async function findMatches({ root, start, pattern }: Query): Prom
     // Reports the skipped folders, except for the history, which nobody expects to be searched.
     if (kind.isDirectory() && isClutter(path) && name !== HISTORY) unread.push(`${name}/`);
     if (kind.isFile()) {
-      const text = await plainTextOf(path);
+      const text = document ?? (await plainTextOf(path));
       if (text === undefined) unread.push(name);
-      else if (text.includes("\ufffd")) garbled.push(name);
+      else if (!document && text.includes("\ufffd")) garbled.push(name);
       for (const [index, line] of text?.split(/\r?\n/).entries() ?? []) {
         const at = line.search(pattern);
         if (at >= 0 && matches.push(`${name}:${index + 1}: ${around(line, at)}`) > MAX_MATCHES) break;

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { head, tail } from "../../../common/text.js";
 import { BINARY, garbledNote, partsOf } from "../../attachments/content.js";
 import { readWhole } from "../../attachments/files.js";
-import { formatOf, SIGNATURE_BYTES } from "../../attachments/formats.js";
+import { formatOfFile } from "../../attachments/formats.js";
 import { withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
 import { isBinary, textInPieces } from "../../workspace/text.js";
@@ -56,10 +56,9 @@ async function readFile(range: Input, context: ToolContext): Promise<ToolOutcome
   const shows = [relative(await resolveInside(workspace, "."), path)];
   return withFile(path, range.path, async (file, stats) => {
     const { size } = stats;
-    const { buffer: start } = await file.read({ buffer: Buffer.alloc(SIGNATURE_BYTES), position: 0 });
     const name = basename(path);
     // Plain text is streamed, so that it may have any size.
-    const content = formatOf(start) && (await contentOf(await readWhole(file, stats), context, { name }));
+    const content = (await formatOfFile(file)) && (await contentOf(await readWhole(file, stats), context, { name }));
     if (content && !content.text) return { parts: partsOf(content), source, shows };
     const found = await excerpt(content ? [content.text] : textInPieces(file, range.encoding), range, signal);
     if (!found) throw new Error(`${BINARY} (${range.path}, ${bytes(size)})`);

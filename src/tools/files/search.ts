@@ -1,9 +1,24 @@
+import { stat } from "node:fs/promises";
 import { z } from "zod";
 import { inSubprocess } from "../../../common/subprocess.js";
-import { explain } from "../../workspace/files.js";
+import { readWhole } from "../../attachments/files.js";
+import { formatOfFile } from "../../attachments/formats.js";
+import { explain, withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
-import { defineTool, says } from "../core/port.js";
+import { contentOf } from "../core/media.js";
+import { defineTool, says, type ToolContext } from "../core/port.js";
 import type findMatches from "./matches.js";
+
+/** Only a document that is asked for by name is opened, since a folder of them would take minutes. */
+async function documentText(path: string, name: string, context: ToolContext): Promise<string | undefined> {
+  if (!(await stat(path).catch(explain(name))).isFile()) return undefined;
+  return withFile(path, name, async (file, stats) => {
+    const kind = (await formatOfFile(file))?.kind;
+    if (kind !== "office" && kind !== "pdf") return undefined;
+    const textOnly = { ...context, maxPdfPages: undefined, seesPictures: false };
+    return (await contentOf(await readWhole(file, stats), textOnly)).text;
+  });
+}
 
 export const searchTool = defineTool({
   name: "search",
@@ -11,11 +26,18 @@ export const searchTool = defineTool({
   input: z.object({ pattern: z.string(), path: z.string().optional() }),
   needs: "member",
   repeatable: true,
-  prepare: ({ pattern, path = "." }, { workspace, signal }) => ({
+  prepare: ({ pattern, path = "." }, context) => ({
     progress: "Searching files",
     async run() {
+      const { workspace, signal } = context;
       const root = await resolveInside(workspace, ".");
-      const query = { root, start: await resolveInside(root, path), pattern: new RegExp(pattern, "i") };
+      const start = await resolveInside(root, path);
+      const query = {
+        root,
+        start,
+        pattern: new RegExp(pattern, "i"),
+        document: await documentText(start, path, context),
+      };
       const job = new URL("./matches.js", import.meta.url);
       const options = { what: "The search", signal };
       const found = await inSubprocess<typeof findMatches>(job, query, options).catch(explain(path));
