@@ -6,6 +6,7 @@ import { notGivenIn } from "../../common/addresses.js";
 import type { Sender } from "../../queue/messages.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import type { Entry } from "../context/entries.js";
+import { hasOmittedText } from "../context/omitted.js";
 import { addressSources, isWebTool } from "../context/provenance.js";
 import { filesNamed, noteFiles, readNoteFile } from "../memory/notes/note-files.js";
 import { isUnverified } from "../memory/notes/trust.js";
@@ -65,6 +66,7 @@ export function givenInChat(chat: ChatTransaction): ToolContext["areGiven"] {
     () => [...chat.state.pins, ...textsOf(chat.entries)],
     () => longPages(chat.entries, mediaFolder),
     () => followedFiles(workspace),
+    async () => (chat.entries.some(hasOmittedText) ? chat.loadPruned().then(() => textsOf(chat.entries)) : []),
     async () => (from < activeFrom ? textsOf(await store.read(chat.id, number, from, activeFrom - 1)) : []),
   );
 }

@@ -3,6 +3,7 @@
 import type { Role, Sender } from "../../queue/messages.js";
 import { lesserRole } from "../../queue/messages.js";
 import { considerCompaction } from "../compaction/start.js";
+import { untrustedIn } from "../context/provenance.js";
 import { profileOf } from "../requests/profile.js";
 import { givenInChat } from "./addresses.js";
 import { askApproval } from "./approval.js";
@@ -30,6 +31,7 @@ export async function chatToolHost(context: TurnContext, signal: AbortSignal): P
       address,
       asker: await askerNow(context),
       areGiven: givenInChat(chat),
+      untrustedWithPruned: () => chat.loadPruned().then(() => untrustedIn(chat.view)),
       ownZone: chat.state.timeZone,
       workspace: chat.workspace,
       mediaFolder: chat.mediaFolder,

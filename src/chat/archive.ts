@@ -1,4 +1,4 @@
-// Entries that no view needs any more, as `<session>/<first>-<last>.jsonl`. Where two files overlap, they hold the same entries.
+// Entries that have left Redis, as `<session>/<first>-<last>.jsonl`. Where two files overlap, they hold the same entries.
 
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";

@@ -196,6 +196,8 @@ export const stateSchema = z.object({
   notice: text.optional(),
   /** Closed sessions that still have entries in Redis. */
   unarchived: z.array(number),
+  /** The size of what the session has gained since its entries last moved to a file. */
+  unarchivedChars: number.optional(),
   /** Overheard messages after `joinedSeq` are shown to the model with the next turn. */
   overheard: log.extend({ joinedSeq: number }),
   /** The latest point of each live location that has moved since the last turn. */

@@ -21,6 +21,7 @@ export async function goOnWithDigest(context: CommandContext, press: InboundPres
   if (press.action !== DIGEST_ACTION || suspensionOf(chat.state)?.cause !== "full") return undefined;
   if (!isAtLeast(press.sender.role, "guest")) throw new CommandError(`That is only for ${holdersOf("guest")}.`);
 
+  await chat.loadPruned();
   const { turn, view } = chat;
   closeDigestOffer(chat);
   resumeTurn(turn);

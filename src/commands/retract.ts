@@ -105,6 +105,7 @@ export async function retract(
   closeDigestOffer(chat);
   state.turn = undefined;
   const compactionsBefore = session.compactions;
+  await chat.loadPruned();
   const exchange = await findExchange(context, command);
   checkIsOwn(exchange, command);
   await check?.(exchange);

@@ -162,10 +162,12 @@ export class CompactionCaller {
 
   /** The chat's newest view. A local server caches one prompt, so the older snapshot would evict the turns since. */
   async #followChat(reserved: number): Promise<View> {
-    const { state, entries } = await this.services.store.load(this.job.chat.id);
-    const view = buildView(entries);
-    const isSameHistory = state?.epoch === this.job.epoch && !newestStep(view.items).open.length;
-    if (isSameHistory && this.#hasRoom(view, reserved)) this.latest = view;
+    const { store } = this.services;
+    const { chat, session, epoch } = this.job;
+    const { state, entries } = await store.load(chat.id);
+    if (state?.epoch !== epoch) return this.latest;
+    const view = buildView(await store.withPrunedText(chat.id, session.number, entries));
+    if (!newestStep(view.items).open.length && this.#hasRoom(view, reserved)) this.latest = view;
     return this.latest;
   }
 

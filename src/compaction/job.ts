@@ -1,6 +1,7 @@
 // Runs one upkeep job. It works on a snapshot beside the chat, and changes nothing there: it reports to the chat's writer.
 
 import type { CompactJob, Outcome, UpkeepJob, UpkeepReport } from "../chat/upkeep-jobs.js";
+import type { Entry } from "../context/entries.js";
 import { buildView } from "../context/view.js";
 import { profileFor } from "../requests/profile.js";
 import { isUnchanged, renewCache, warmUp } from "./cache.js";
@@ -18,6 +19,13 @@ async function isStillWanted({ store }: UpkeepServices, job: UpkeepJob): Promise
   const state = await store.state(job.chat.id);
   if (job.kind === "compact") return state?.compaction?.id === job.id;
   return job.kind === "flush" || job.kind === "consolidate" ? state?.stamp === job.stamp : isUnchanged(job, state);
+}
+
+/** Notes and summaries are checked against the pruned results too, and identifiers are taken from them. */
+async function entriesFor({ store }: UpkeepServices, job: UpkeepJob): Promise<readonly Entry[]> {
+  const entries = await store.activePart(job);
+  const readsPruned = job.kind === "flush" || job.kind === "compact";
+  return readsPruned ? store.withPrunedText(job.chat.id, job.session.number, entries) : entries;
 }
 
 async function compact(
@@ -47,7 +55,7 @@ export async function runUpkeepJob(
   signal: AbortSignal,
 ): Promise<JobResult> {
   if (!(await isStillWanted(services, job))) return {};
-  const [profile, entries] = await Promise.all([profileFor(services, job.model), services.store.activePart(job)]);
+  const [profile, entries] = await Promise.all([profileFor(services, job.model), entriesFor(services, job)]);
   const caller = new CompactionCaller(services, job, profile, buildView(entries));
   const { touches } = caller;
   async function flush(): Promise<void> {

@@ -91,6 +91,8 @@ export type ToolOutput = {
   /** What the tool sent to the chat, by name in the same folder, and the names that the chat was shown. */
   files?: string[];
   fileNames?: string[];
+  /** Never stored. It is pruned, and its text has been left out of `parts` to save memory. See `omitPruned`. */
+  omitted?: { storedBytes: number };
 };
 
 export type Identifier = {

@@ -99,8 +99,8 @@ export const provenanceOf = memoized((entry: Entry): Provenance => {
       return entry.topic === "pin" ? own(withoutTags(entry.text)) : NONE;
     case "result": {
       const text = textOf(entry.parts);
-      const hasMedia = entry.parts.some(({ type }) => type !== "text");
-      if (entry.untrusted) return untrustedText(text, entry.untrusted, hasMedia);
+      const isOpaque = entry.omitted !== undefined || entry.parts.some(({ type }) => type !== "text");
+      if (entry.untrusted) return untrustedText(text, entry.untrusted, isOpaque);
       // The other tools may give back what the model itself wrote.
       return entry.tool === "read" && !entry.isError ? own(text) : NONE;
     }

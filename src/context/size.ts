@@ -28,12 +28,14 @@ export function contextTokens(view: View): number {
   return Math.ceil(Math.max(view.prefixTokens * ratio, size + margin));
 }
 
-const jsonBytes = memoized((value: object) => Buffer.byteLength(JSON.stringify(value)));
+export const jsonBytes = memoized((value: object) => Buffer.byteLength(JSON.stringify(value)));
 
-export const itemBytes = (item: Item): number =>
-  jsonBytes(
+export function itemBytes(item: Item): number {
+  if (item.kind === "result" && item.entry.omitted) return item.entry.omitted.storedBytes;
+  return jsonBytes(
     item.kind === "assistant" ? item.entry.content : item.entry.kind === "aside" ? item.parts : item.entry.parts,
   );
+}
 
 /** The active history's size as stored, whatever a projection hides of it. */
 export const activeBytes = ({ summary, items }: View): number =>

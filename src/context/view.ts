@@ -2,7 +2,7 @@
 
 import { memoized, sum } from "../../common/compute.js";
 import type { CallRecord, Entry, EntryBody, Projection, PromptPrefix, Replacement } from "./entries.js";
-import { withCallsPaired } from "./lost.js";
+import { isLost, withCallsPaired } from "./lost.js";
 import { type AssistantBlock, callsOf, type Part, type ToolCall } from "./messages.js";
 import { type RetractedRange, retractedBy } from "./retracted.js";
 import { blockTokens, textTokens } from "./tokens.js";
@@ -159,6 +159,17 @@ export function buildView(stored: readonly Entry[]): View {
   const fixed = sum(Object.values(prefixTokens(prefix)), (tokens) => tokens);
   const estimate = fixed + (summary?.tokens ?? 0) + tokensOf(items);
   return { prefix, summary, items: items.reverse(), prefixTokens: fixed, estimate, measured, editedFrom };
+}
+
+const MESSAGE_KINDS: Entry["kind"][] = ["user", "aside", "assistant", "result"];
+
+/** The same as `buildView(entries)`, given the view of all but the last. A message only adds an item, which is quick. */
+export function extendView(view: View, entries: readonly Entry[]): View {
+  const last = entries.at(-1);
+  if (!last || !MESSAGE_KINDS.includes(last.kind) || entries.some(isLost)) return buildView(entries);
+  const { items, measured = view.measured } = buildView([last]);
+  const editedFrom = last.kind === "assistant" ? undefined : view.editedFrom;
+  return { ...view, items: view.items.concat(items), estimate: view.estimate + tokensOf(items), measured, editedFrom };
 }
 
 /** The view as it would be if these were appended. */

@@ -43,7 +43,7 @@ export const rememberTool = (memory: Memory): Tool =>
     }),
     needs: "member",
     repeatable: true,
-    prepare: ({ note, replaces }, { chat, workspace, asker, untrustedInView }) => ({
+    prepare: ({ note, replaces }, { chat, workspace, asker, untrustedInView, untrustedWithPruned }) => ({
       progress: "Making a note",
       async run() {
         if ((await memory.forgotten(workspace, chat.id)).hides(note)) {
@@ -51,8 +51,8 @@ export const rememberTool = (memory: Memory): Tool =>
             isError: true,
           });
         }
-        const notes =
-          asker.role === "member" ? [unverified(note)] : await markUnverified([note], untrustedInView, "turn");
+        const inView = untrustedInView && ((await untrustedWithPruned?.()) ?? untrustedInView);
+        const notes = asker.role === "member" ? [unverified(note)] : await markUnverified([note], inView, "turn");
         const added = await memory.appendNotes({ workspace, chatId: chat.id, notes, at: Date.now() });
         if (notes.some(isUnverified))
           return says(SAVED_UNVERIFIED + (replaces ? " It replaces nothing." : ""), { send: unverifiedNotices(notes) });

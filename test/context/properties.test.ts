@@ -1,17 +1,19 @@
 // Many random chats through the pure functions and the Messages route's encoder. `test/compaction` runs a few through the writer.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { chooseCut, overflowCut } from "../../src/context/cut.js";
 import { planImageCleanup } from "../../src/context/media.js";
+import { omitPruned } from "../../src/context/omitted.js";
 import { toChunks } from "../../src/context/plain-text.js";
 import { toPrompt } from "../../src/context/prompt.js";
 import { planPrune, planSqueeze } from "../../src/context/prune.js";
-import { contextTokens } from "../../src/context/size.js";
+import { activeBytes, contextTokens } from "../../src/context/size.js";
 import { openRequest } from "../../src/context/summary.js";
 import { abridge, textTokens } from "../../src/context/tokens.js";
-import { buildView, projection } from "../../src/context/view.js";
+import { buildView, extendView, projection } from "../../src/context/view.js";
 import { prepare } from "../../src/model/anthropic/request.js";
 import { faultIn, PromptCache, readPrompt } from "../fakes/anthropic-rules.js";
 import { hasLoneSurrogate } from "../fakes/http.js";
@@ -127,6 +129,15 @@ test("over random chats and edits, every request is valid, fits and extends the 
         if (cut) chat.compactAt(cut, false);
       } else if (action.kind === "undo") chat.undo();
       else expect(toPrompt(buildView(JSON.parse(JSON.stringify(chat.active))))).toEqual(toPrompt(chat.view));
+    }
+    const { active, view } = chat;
+    const shortened = buildView(omitPruned(active));
+    expect([toPrompt(shortened), activeBytes(shortened)]).toEqual([toPrompt(view), activeBytes(view)]);
+    let extended = buildView([]);
+    for (let count = 1; count <= active.length; count++) {
+      const entries = active.slice(0, count);
+      extended = extendView(extended, entries);
+      expect(isDeepStrictEqual(extended, buildView(entries))).toBe(true);
     }
     const shown = JSON.stringify(toPrompt(chat.view)) + chat.summarised;
     expect(marks.filter((mark) => !shown.includes(mark))).toEqual([]);

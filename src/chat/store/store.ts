@@ -7,12 +7,13 @@ import type { Chat } from "../../../queue/messages.js";
 import type { Home } from "../../config/home.js";
 import type { Entry } from "../../context/entries.js";
 import { isLost } from "../../context/lost.js";
+import { hasOmittedText, isPrune, omitPruned } from "../../context/omitted.js";
 import { archiveFiles, readArchive } from "../archive.js";
 import { highestDeleted, readDeletions } from "../deletions.js";
 import { parseEntry } from "../lines.js";
 import { DamagedStateError, parseSession, parseState } from "../parse-state.js";
 import { type ChatState, logsOf, newChatState, type Session } from "../state.js";
-import type { ChatLogs, Transcripts } from "../transcripts.js";
+import { type ChatLogs, entriesOf, pagesOf, type Transcripts } from "../transcripts.js";
 import { CHATS_KEY, leftoversKey, logKey, orderKey, sessionsKey, stateKey, stopKey } from "./keys.js";
 
 const CACHED_CHATS = 2000;
@@ -122,23 +123,46 @@ export class ChatStore implements Transcripts {
     return { state, entries: state ? await this.activePart(state) : [], stopOrder: Number(stop) };
   }
 
+  /** The text of pruned results may be omitted. `withPrunedText` gives it back. */
   async activePart(state: Pick<ChatState, "chat" | "stamp" | "session">): Promise<readonly Entry[]> {
     const { chat, stamp, session } = state;
     const { number, activeFrom, lastSeq } = session;
     const cached = this.#active.get(chat.id);
     const isSameLog = cached?.stamp === stamp && cached.session === number && cached.connection === this.redis.stream;
-    const usable = isSameLog && (cached.entries[0]?.seq ?? 0) <= activeFrom;
+    // A prune that came after this state has omitted text that its view still shows.
+    const usable =
+      isSameLog &&
+      (cached.entries[0]?.seq ?? 0) <= activeFrom &&
+      (cached.entries.findLast(isPrune)?.seq ?? 0) <= lastSeq;
     const known = usable ? cached.entries.filter(({ seq }) => seq >= activeFrom && seq <= lastSeq) : [];
     if (known.length === lastSeq - activeFrom + 1) return known;
-    const entries = [...known, ...(await this.read(chat.id, number, activeFrom + known.length, lastSeq))];
+    let entries: readonly Entry[] = known;
+    for await (const page of pagesOf(this, chat.id, { session: number, from: activeFrom + known.length, to: lastSeq }))
+      entries = omitPruned([...entries, ...page]);
     this.cache(state, entries);
     return entries;
+  }
+
+  /** The same entries, with each pruned result as it is stored. One whose archive file is damaged stays as it is. */
+  async withPrunedText(chatId: string, session: number, entries: readonly Entry[]): Promise<readonly Entry[]> {
+    const omitted = entries.filter(hasOmittedText);
+    const stretch = { session, from: omitted[0]?.seq ?? 1, to: omitted.at(-1)?.seq ?? 0 };
+    const stored = new Map<number, Entry>();
+    for await (const entry of entriesOf(this, chatId, stretch))
+      if (entry.kind === "result") stored.set(entry.seq, entry);
+    return stored.size ? entries.map((entry) => stored.get(entry.seq) ?? entry) : entries;
   }
 
   /** Caches committed entries. A history with a lost entry is not cached, since its file may be mended. */
   cache({ chat, stamp, session }: Pick<ChatState, "chat" | "stamp" | "session">, entries: readonly Entry[]): void {
     if (entries.some(isLost)) this.#active.delete(chat.id);
-    else this.#active.set(chat.id, { stamp, session: session.number, entries, connection: this.redis.stream });
+    else
+      this.#active.set(chat.id, {
+        stamp,
+        session: session.number,
+        entries: omitPruned(entries),
+        connection: this.redis.stream,
+      });
   }
 
   /** Redis is read first: an entry is written to its file before it leaves Redis, so none is missed. */

@@ -3,7 +3,7 @@ import type { ChatLease } from "../../../queue/lease.js";
 import type { Address } from "../../../queue/messages.js";
 import { observe } from "../../context/economy/cache-stats.js";
 import type { Entry, EntryBody, UserMessage } from "../../context/entries.js";
-import { buildView, type View } from "../../context/view.js";
+import { buildView, extendView, type View } from "../../context/view.js";
 import { type ChatState, type Log, type Session, stateSchema, type Turn } from "../state.js";
 import { OVERHEARD } from "../transcripts.js";
 import type { InboxItem, WorkerBus } from "../upkeep-jobs.js";
@@ -55,7 +55,7 @@ export class ChatTransaction extends Batch<InboxItem> {
     return this.state.turn;
   }
 
-  /** The session's active part. */
+  /** The session's active part. The text of pruned results may be omitted until `loadPruned` is called. */
   get entries(): readonly Entry[] {
     return this.#entries;
   }
@@ -69,12 +69,17 @@ export class ChatTransaction extends Batch<InboxItem> {
     return super.hasChanges || JSON.stringify(this.state) !== this.#committed.state;
   }
 
+  async loadPruned(): Promise<void> {
+    this.#show(await this.store.withPrunedText(this.id, this.state.session.number, this.#entries));
+  }
+
   append(body: EntryBody, at = Date.now()): void {
     const { session } = this.state;
     const entry: Entry = { ...body, seq: ++session.lastSeq, at };
     session.updatedAt = at;
-    this.#store(session.number, entry);
-    this.#show([...this.#entries, entry]);
+    this.state.unarchivedChars = (this.state.unarchivedChars ?? 0) + this.#store(session.number, entry);
+    this.#entries = [...this.#entries, entry];
+    this.#view &&= extendView(this.#view, this.#entries);
   }
 
   /** Appends an entry that changes what earlier requests held. */
@@ -107,7 +112,7 @@ export class ChatTransaction extends Batch<InboxItem> {
     if (closed.archivedSeq < closed.lastSeq) state.unarchived.push(closed.number);
     state.sessions = Math.max(state.sessions, session.number);
     state.session = session;
-    state.turn = state.notice = undefined;
+    state.turn = state.notice = state.unarchivedChars = undefined;
     state.overheard.joinedSeq = state.overheard.lastSeq;
     this.markCacheCold();
     this.#show(entries);
@@ -175,8 +180,11 @@ export class ChatTransaction extends Batch<InboxItem> {
     return true;
   }
 
-  #store(session: number, entry: Entry): void {
-    this.write(["XADD", logKey(this.id, session), `${entry.seq}-0`, "entry", serialize(entry)]);
+  /** Returns the entry's size. */
+  #store(session: number, entry: Entry): number {
+    const json = serialize(entry);
+    this.write(["XADD", logKey(this.id, session), `${entry.seq}-0`, "entry", json]);
+    return json.length;
   }
 
   #show(entries: readonly Entry[]): void {

@@ -27,6 +27,8 @@ export type ToolContext = {
   readUntrusted: boolean;
   /** Set while untrusted text is in the model's view, from this turn, an earlier one, or a group's members. */
   untrustedInView?: UntrustedInView;
+  /** The same, with the text of pruned results, which that may lack. Set in a chat's turn. */
+  untrustedWithPruned?(): Promise<UntrustedInView | undefined>;
   /** Whether every address (as `addressesIn` returns them) appears verbatim in a source that may supply addresses. */
   areGiven(addresses: string[][]): Promise<boolean>;
   /**
