@@ -152,7 +152,7 @@ test("memory shows notes and recalls, and a closed session hides what /resume wo
   const memory = await page(`${path}/memory`);
   const [profile, current, replaced, forgotten, attached] = memory.texts(".card");
   expect(profile).toContain("USER.mdKeeps bees.");
-  expect(current).toContain("Lives in Bergen");
+  expect(current).toMatch(/Lives in Bergen\S+current/);
   expect(current).not.toMatch(/Oslo|hunter/);
   expect(replaced).toMatch(/Lives in Oslo.*replaced 20/);
   expect(forgotten).toMatch(/wifi passwordUser100.*1 line/);

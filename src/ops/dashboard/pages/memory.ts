@@ -113,6 +113,8 @@ export async function memoryPage(page: SessionPage): Promise<Html> {
   const isCurrent = ({ status }: Note): boolean => status === "current" || status === "promoted";
   function whereShown({ status, text }: Note): Content {
     if (status === "promoted") return badge("in the profile", "good");
+    // A session's prompt is made with its first message.
+    if (!page.state.session.lastSeq) return badge("current");
     return view.prefix.notes.includes(text) ? badge("in the prompt", "good") : badge("found by recall");
   }
   return sessionLayout(page, "Memory", [
