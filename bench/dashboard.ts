@@ -13,13 +13,13 @@ import { loadConfig } from "../src/ops/settings/load.js";
 import { silentLog } from "../test/support/log.js";
 import { filler } from "../test/support/script.js";
 import { closeFakes, newHome, time } from "./cli/harness.js";
+import { seedNotes } from "./load/seed.js";
 
 const [entryCount = 100_000, chatCount = 1000] = process.argv.slice(2).map(Number);
 const COMPACTS_EVERY = 400;
 const KEPT = 39;
 const OVERHEARD_MESSAGES = 200;
 const DAYS = 70;
-const NOTES_A_DAY = 50;
 const REPEATS = 5;
 
 const root = newHome();
@@ -60,15 +60,6 @@ async function spend(chatId, days, dollars) {
   const { usage, model } = bodyAt(4).call;
   for (let day = 0; day < days; day++)
     await ledger.book({ chatId, session: 1, purpose: "reply", payer: sender, model, usage, dollars, at: dayAgo(day) });
-}
-
-function addNotes(chatId) {
-  const folder = join(base.home.workspace({ id: chatId, home: false }), "memory");
-  mkdirSync(folder, { recursive: true });
-  for (let day = 0; day < DAYS; day++) {
-    const notes = Array.from({ length: NOTES_A_DAY }, (_, index) => `- ${filler(100, day * NOTES_A_DAY + index)}\n`);
-    writeFileSync(join(folder, `${new Date(dayAgo(day)).toISOString().slice(0, 10)}.md`), notes.join(""));
-  }
 }
 
 async function addChat(id, lastSeq) {
@@ -117,7 +108,7 @@ try {
   const lastSeq = entryCount - 1;
   await addChat("long", lastSeq);
   await Promise.all(Array.from({ length: chatCount - 1 }, (_, index) => addChat(`short-${index}`, 8)));
-  addNotes("long");
+  seedNotes(base.home.workspace({ id: "long", home: false }), DAYS);
   mkdirSync(base.home.media("long"), { recursive: true });
   writeFileSync(join(base.home.media("long"), "large.png"), Buffer.alloc(5 * 2 ** 20));
   const session = "/chats/long/1";

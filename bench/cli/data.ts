@@ -7,7 +7,7 @@ import { createLedger } from "../../src/cli/wiring/base.js";
 import { writeBackup } from "../../src/ops/backup/write.js";
 import { filler } from "../../test/support/script.js";
 import { ADA, chatOf, said, seedChat, writeChat } from "../../test/support/seed.js";
-import { closeFakes, KEY, newFolder, newHome, REPLY, report, time, withRedis } from "./harness.js";
+import { closeFakes, KEY, newFolder, newHome, REPLY, report, time, timeStatus, withRedis } from "./harness.js";
 
 const given = process.argv.slice(2).map(Number);
 const SIZES = given.length
@@ -60,7 +60,7 @@ async function pausesOfBackup(store): Promise<string> {
 }
 
 for (const [chats, messages] of SIZES) {
-  const seeded = newHome();
+  const seeded = newHome([100]);
   const pauses = await withRedis(seeded, async (store, base) => {
     for (let chat = 0; chat < chats; chat++) await seed({ ...base, store }, `telegram-${chat}`, messages);
     return pausesOfBackup(store);
@@ -71,7 +71,7 @@ for (const [chats, messages] of SIZES) {
     return root;
   }
   await report(`${chats} chats of ${messages} messages. ${pauses}`, copy, async (root) => {
-    const rows = {};
+    const rows = { status: await timeStatus(root) };
     for (const [line, run] of VERBS) rows[line] = await time(root, line.split(" "), run);
     return rows;
   });

@@ -35,10 +35,10 @@ anthropic.respond = (request) => {
   return kind === "flush" ? use("remember", { note: FLUSHED_NOTE }) : kind === "summary" ? summaryFor(request) : REPLY;
 };
 
-export function newHome(owners: number[] = []): string {
+export function newHome(owners: number[] = [], sections = {}): string {
   const root = newFolder();
   const channels = { telegram: { apiRoot: telegram.url, owners }, discord: { apiRoot: discord.url, owners } };
-  writeFileSync(join(root, "config.json5"), JSON.stringify({ channels }));
+  writeFileSync(join(root, "config.json5"), JSON.stringify({ channels, ...sections }));
   return root;
 }
 
@@ -46,10 +46,21 @@ export function newHome(owners: number[] = []): string {
 export const withRedis = (root: string, work) => withStore(loadConfig({ BESOM_HOME: root }), work);
 
 /** With `until`, the clock stops when the output matches it, and after `visit` the command is told to stop. */
-type Run = { env?: object; input?: string; until?: RegExp; visit?(matched: string): Promise<void> };
+type Run = {
+  env?: object;
+  input?: string;
+  until?: RegExp;
+  visit?(matched: string): Promise<void>;
+  onOutput?(text: string): unknown;
+  exitCode?: number;
+};
 
 /** Processor time and memory are besom's own, without Redis's. */
-export async function time(root: string, words: string[], { env, input = "", until, visit }: Run = {}) {
+export async function time(
+  root: string,
+  words: string[],
+  { env, input = "", until, visit, onOutput, exitCode = 0 }: Run = {},
+) {
   const began = performance.now();
   const child = spawn(process.execPath, ["--require", probe, program, ...words], {
     env: { PATH: process.env.PATH, BESOM_HOME: root, HF_HUB_OFFLINE: "1", ANTHROPIC_BASE_URL: anthropic.url, ...env },
@@ -60,6 +71,7 @@ export async function time(root: string, words: string[], { env, input = "", unt
   child.stdin.end(input);
   for (const output of [child.stdout, child.stderr]) {
     output.on("data", async (chunk: Buffer) => {
+      onOutput?.(chunk.toString());
       last = last.slice(-2000) + chunk.subarray(-2000);
       const matched = !ended && until?.exec(last);
       if (!matched) return;
@@ -72,10 +84,21 @@ export async function time(root: string, words: string[], { env, input = "", unt
     });
   }
   const [code] = await once(child, "close");
-  if (code !== 0 || (until && !ended)) throw new Error(`besom ${words.join(" ")} failed:\n${last}`);
+  if (code !== exitCode || (until && !ended)) throw new Error(`besom ${words.join(" ")} failed:\n${last}`);
   const ms = Math.round((ended ?? performance.now()) - began);
   const { user, system, status } = JSON.parse(readFileSync(usageFile, "utf8"));
   return { ms, cpuMs: Math.round((user + system) / 1000), peakMB: Number(status.match(/VmHWM:\s*(\d+)/)[1]) >> 10 };
+}
+
+/** `besom status`, beside a besom that runs. */
+export async function timeStatus(root: string) {
+  let timed: Awaited<ReturnType<typeof time>>;
+  const env = { ANTHROPIC_API_KEY: KEY, TELEGRAM_BOT_TOKEN: telegram.token };
+  async function visit() {
+    timed = await time(root, ["status"]);
+  }
+  await time(root, ["start"], { env, until: /besom is running/, visit });
+  return timed;
 }
 
 type Rows = Record<string, Awaited<ReturnType<typeof time>>>;

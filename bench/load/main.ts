@@ -1,10 +1,12 @@
 // Speed and memory under load. Usage, on Linux: npx tsx bench/load/main.ts <scenario>…
 import { setTimeout as sleep } from "node:timers/promises";
-import { filler } from "../../test/support/script.js";
+import { ChatStore } from "../../src/chat/store/store.js";
+import { MAX_JOBS } from "../../src/jobs/jobs.js";
+import { filler, never, use } from "../../test/support/script.js";
 import { idle } from "./idle.js";
 import { type Product, quantile, type Scenario, startProduct, USERS } from "./product.js";
 import { pruned } from "./pruned.js";
-import { seedChat, words } from "./seed.js";
+import { seedChat, seedNotes, words } from "./seed.js";
 
 const round = (value: number) => Number(value.toFixed(1));
 const answer = (text: string) => ({ content: [{ type: "text", text }] });
@@ -118,7 +120,7 @@ const scenarios: Record<string, Scenario> = {
     },
   },
 
-  /** Each chat command through Telegram, with 100 and with 100,000 archived messages. Medians of five. */
+  /** Each chat command through Telegram, with 100 archived messages and 50 notes, and with 100,000 and 10,000. Medians of five. */
   commands: {
     defaults: { economy: { enabled: false }, compaction: { keepRecentTokens: 1000 } },
     async run(product) {
@@ -134,11 +136,15 @@ const scenarios: Record<string, Scenario> = {
         "/model",
         "/allowed",
         "/pair",
+        "/think high",
       );
+      const { bus, home } = product.base;
+      const store = new ChatStore(bus.redis, home);
       const table: Record<string, Record<string, number>> = {};
       for (const [index, archived] of [100, 100_000].entries()) {
         const user = index + 1;
-        await seedChat(product, user, archived);
+        const { chat } = await store.state(await seedChat(product, user, archived));
+        seedNotes(home.workspace(chat), index ? 200 : 1);
         const note = (name: string, ms: number) =>
           Object.assign(table, { [name]: { ...table[name], [archived]: round(ms) } });
         const timed = (text: string, pattern = /./) => sleep(30).then(() => product.ask(user, text, pattern));
@@ -147,6 +153,32 @@ const scenarios: Record<string, Scenario> = {
         await sleep(3000);
         note("first /search, 3 s after a restart", await timed("/search meadow"));
         for (const text of commands) note(text, await median(5, () => timed(text)));
+        const row = async (name: string, measure: (run: number) => Promise<number>) =>
+          note(name, await median(5, measure));
+        const pressed = (label: string | RegExp, pattern: RegExp) =>
+          sleep(30).then(() => product.press(user, label, pattern));
+        await row("/memory, a later page", () => timed("/memory 3", /note\d+x/));
+        await row("/memory retire", (run) => timed(`/memory retire note${run}x`, /Retired/));
+        await row("/memory correct", (run) => timed(`/memory correct note1${run}x => Hive ${run} is new`, /Corrected/));
+        await row("/forget, its button", async (run) => {
+          await timed(`/forget note2${run}x`, /Forget "/);
+          return pressed("Forget", /Forgotten:/);
+        });
+        await row("/forget, the list", () => timed("/forget", /What was forgotten/));
+        await row("/forget, restoring", () => timed("/forget", /What was/).then(() => pressed(/Restore/, /Restored/)));
+        note("first /timezone by a city", await timed("/timezone Portland, Oregon", /Los_Angeles/));
+        await row("/timezone", () => timed("/timezone Busan", /Seoul/));
+        await row("/model list", () => timed("/model list sonnet", /sonnet/));
+        await row("/allowed add", (run) => timed(`/allowed add site${run}.example`, /site\d/));
+        await timed("hello", /Done/);
+        await row("/retry, to the new answer", () => timed("/retry", /Done/));
+        await row("/undo", () => timed("hello", /Done/).then(() => timed("/undo", /Taken back/)));
+        const calls = Array.from({ length: MAX_JOBS }, (_, job) => use("delegate", { task: filler(2000, job) }));
+        product.reply = ({ raw }) => (raw.includes("<besom-task") ? never() : (calls.pop() ?? answer("Done.")));
+        await timed("Look into these", /Done/);
+        await row("/jobs, with ten", () => timed("/jobs", /shows its output/));
+        await row("/jobs cancel", (run) => timed(`/jobs cancel ${run + 1}`, /Cancelled/));
+        await timed("/jobs cancel all", /Cancelled/);
         note("/compact", await timed("/compact", /complete/));
         for (const text of ["/uncompact", "/unpin 1", "/new", "/resume"]) note(text, await timed(text));
       }

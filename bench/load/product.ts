@@ -44,7 +44,7 @@ export async function startProduct(
   const [telegram, anthropic] = await Promise.all([
     // A home that was used before ignores the updates that it has seen.
     startTelegram({ firstUpdate: Date.now() }),
-    startAnthropic({ keepRequests: false, validate: false }),
+    startAnthropic({ keepRequests: false, validate: false, models: ["claude-sonnet-5-6"] }),
   ]);
   const settings = {
     agents: { defaults: { budget: { dailyUsd: 100_000 }, ...defaults } },
@@ -83,6 +83,15 @@ export async function startProduct(
     return undefined;
   };
 
+  async function timeAnswer(user: number, pattern: RegExp, act: () => void): Promise<number> {
+    const began = performance.now();
+    await new Promise<void>((resolve) => {
+      waiting.set(user, { pattern, resolve });
+      act();
+    });
+    return performance.now() - began;
+  }
+
   const product = {
     telegram,
     base,
@@ -91,13 +100,13 @@ export async function startProduct(
     }),
 
     /** Resolves to the milliseconds until a matching message reached the platform. */
-    async ask(user: number, text: string | undefined, pattern = /Done/, extra = {}): Promise<number> {
-      const began = performance.now();
-      await new Promise<void>((resolve) => {
-        waiting.set(user, { pattern, resolve });
-        telegram.say(user, text, extra);
-      });
-      return performance.now() - began;
+    ask: (user: number, text: string | undefined, pattern = /Done/, extra = {}): Promise<number> =>
+      timeAnswer(user, pattern, () => telegram.say(user, text, extra)),
+
+    /** The same for a button, on the user's newest message that has any. */
+    press(user: number, label: string | RegExp, pattern: RegExp): Promise<number> {
+      const message = telegram.messages.findLast(({ chatId, buttons }) => chatId === user && buttons.length > 0);
+      return timeAnswer(user, pattern, () => telegram.press(user, message, label));
     },
 
     /** The processor time that besom has used so far. Linux counts it in hundredths of a second. */

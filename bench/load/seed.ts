@@ -1,3 +1,6 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DAY_MS } from "../../common/dates.js";
 import { ChatLease } from "../../queue/lease.js";
 import { archiveNext, needsArchiving } from "../../src/chat/store/archiving.js";
 import { ChatStore } from "../../src/chat/store/store.js";
@@ -7,9 +10,20 @@ import { until } from "../../test/support/until.js";
 import type { Product } from "./product.js";
 
 const ACTIVE_MESSAGES = 100;
+const NOTES_A_DAY = 50;
 
 /** Every fifth message has a word of its own, since a real chat's vocabulary goes on growing. */
 export const words = (index: number) => `${filler(160, index % 5000)}${index % 5 ? "" : ` w${index.toString(36)}x`}`;
+
+/** A full file of notes for each of the last `days`. Note n starts with `note${n}x`. */
+export function seedNotes(workspace: string, days: number): void {
+  mkdirSync(join(workspace, "memory"), { recursive: true });
+  for (let day = 0; day < days; day++) {
+    const numbers = Array.from({ length: NOTES_A_DAY }, (_, index) => day * NOTES_A_DAY + index);
+    const name = `${new Date(Date.now() - day * DAY_MS).toISOString().slice(0, 10)}.md`;
+    writeFileSync(join(workspace, "memory", name), numbers.map((n) => `- note${n}x ${filler(100, n)}\n`).join(""));
+  }
+}
 
 /** Gives a user's chat `archived` compacted messages, in files, and then the same active context as any other. */
 export async function seedChat(product: Product, user: number, archived: number, textOf = words): Promise<string> {

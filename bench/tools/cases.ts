@@ -1,8 +1,13 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { filler } from "../../test/support/script.js";
 import type { Product } from "../load/product.js";
 import { seedChat } from "../load/seed.js";
 import { lines, noise, photo, put, putTree, report, screenshot, times } from "./inputs.js";
+
+const MANY_TOOLS = fileURLToPath(new URL("many-tools.mjs", import.meta.url));
 
 export type Case = {
   name: string;
@@ -50,6 +55,19 @@ export function casesFor(product: Product, site: string): Case[] {
       shows,
     };
   }
+  const offered = (count: number) => ({
+    async prepare() {
+      const settings = JSON.parse(readFileSync(base.home.settingsFile, "utf8"));
+      settings.tools.mcp.servers.many = { command: process.execPath, args: [MANY_TOOLS, `${count}`] };
+      writeFileSync(base.home.settingsFile, JSON.stringify(settings));
+      let isOffered = false;
+      product.reply = ({ raw }) => {
+        isOffered = raw.includes(`many (${count})`);
+        return { content: [{ type: "text", text: "Done." }] };
+      };
+      while (!isOffered) await sleep(500).then(() => product.ask(1, "hello"));
+    },
+  });
   const skill = (n: number) => `---\nname: skill${n}\ndescription: ${filler(40, n)}\n---\n${lines(3000)}`;
   const [IMAGE, DOCUMENT] = [/"type":"image"/, /"type":"document"/];
 
@@ -99,5 +117,15 @@ export function casesFor(product: Product, site: string): Case[] {
       prepare: () => times(count, (n) => put(at(`skills/skill${n}/SKILL.md`), skill(n))),
       shows: new RegExp(`skills/skill${count - 1}/`),
     })),
+    tool("delegate, a line", { task: "Count the hives" }, /Started as job/, { user: 6 }),
+    tool("delegate, 20 kB", { task: lines(19_000) }, /Started as job/, { user: 6 }),
+    tool("job, list", { action: "list" }, /Count the hives/, { user: 6 }),
+    tool("job, output", { action: "output", number: 1 }, /job 1, still running/, { user: 6 }),
+    tool("job, cancel", (run) => ({ action: "cancel", number: run + 1 }), /is cancelled/, { user: 6 }),
+    ...[30, 1000].flatMap((count) => [
+      tool(`mcp_find, words among ${count} tools`, { query: "topic17" }, /Run one with.*many__tool17/, offered(count)),
+      tool(`mcp_find, a list of ${count} tools`, { query: "many" }, new RegExp(`many__tool${count - 1}`), offered(count)),
+      tool(`mcp_call, among ${count} tools`, { tool: "many__tool7", input: '{"id":"a"}' }, /Ran tool7/, offered(count)),
+    ]),
   ];
 }

@@ -6,7 +6,7 @@ import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { sendJson, serve } from "../../test/fakes/http.js";
-import { filler, use } from "../../test/support/script.js";
+import { filler, never, use } from "../../test/support/script.js";
 import { quantile, startProduct } from "../load/product.js";
 import { type Case, casesFor } from "./cases.js";
 import { page, times } from "./inputs.js";
@@ -64,6 +64,8 @@ async function time(test: Case, run: number, meanwhile = async (_busy: () => boo
   let busy = true;
   let last = { ms: 0, raw: "" };
   product.reply = ({ raw }) => {
+    // A delegated task stays running, for the cases that list and cancel jobs.
+    if (raw.includes("<besom-task")) return never();
     if (calls.length > 0) began = performance.now();
     else last = { ms: performance.now() - began, raw };
     return calls.pop() ?? { content: [{ type: "text", text: "Done." }] };
