@@ -6,13 +6,14 @@ import type { Tombstone } from "./forgotten.js";
 import { Matcher } from "./matcher.js";
 import { type RemovedLine, removeFromNotes, restoreLines, wordsOfLine } from "./note-lines.js";
 import { Tombstones } from "./store.js";
-import { type ForgetRequest, type Survey, survey } from "./survey.js";
+import { createScans, type ForgetRequest, type Survey, survey } from "./survey.js";
 
 /** `files` has an entry for each line that was removed. */
 export type ListedTombstone = Pick<Tombstone, "words" | "at" | "asker"> & { id: string; files: string[] };
 
 export class Forgetting {
   readonly tombstones: Tombstones;
+  readonly #scans = createScans();
 
   constructor(
     private readonly redis: Redis,
@@ -23,7 +24,8 @@ export class Forgetting {
 
   /** What would be removed and hidden. It changes nothing. */
   async survey(request: ForgetRequest): Promise<Survey> {
-    return survey(request, this.transcripts, await this.tombstones.current(request.workspace, request.chatId));
+    const forgotten = await this.tombstones.current(request.workspace, request.chatId);
+    return survey(request, this.transcripts, forgotten, this.#scans);
   }
 
   /** Safe to repeat with the same `id`. The tombstone is stored first, so the text stays hidden after a crash. */

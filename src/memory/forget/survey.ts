@@ -1,3 +1,6 @@
+import { LRUCache } from "lru-cache";
+import { sum } from "../../../common/compute.js";
+import { MINUTE_MS } from "../../../common/dates.js";
 import { clip, oneLine, tail } from "../../../common/text.js";
 import { yieldPeriodically } from "../../../common/wait.js";
 import type { ChatLogs, Transcripts } from "../../chat/transcripts.js";
@@ -20,6 +23,8 @@ import { type Value, valuesOf } from "./values.js";
 const MAX_WORDS_CHARS = 200;
 /** Of a long line, the preview shows this much before the match. */
 const LEAD_CHARS = 50;
+const CACHED_SCAN_CHARS = 2_000_000;
+const SCAN_LIFETIME_MS = 5 * MINUTE_MS;
 
 /** `leftOut` holds the ids of the findings that the user wants to keep. */
 export type ForgetRequest = { chatId: string; workspace: string; words: string; leftOut?: string[] };
@@ -41,6 +46,19 @@ export type Survey = {
 };
 
 type Line = { kind: "note" | "message"; source: string; text: string; values: Value[]; isReply?: boolean };
+
+type Scan = { values: Value[]; replies: string[]; messages: Line[] };
+
+/** Each button of a preview needs the survey again. While the chat stays as it was, it is not read again for that. */
+export type Scans = LRUCache<string, Scan>;
+
+export const createScans = (): Scans =>
+  new LRUCache({
+    maxSize: CACHED_SCAN_CHARS,
+    sizeCalculation: ({ messages }, key) => key.length + sum(messages, ({ text }) => text.length),
+    ttl: SCAN_LIFETIME_MS,
+    ttlAutopurge: true,
+  });
 
 const idOf = (...parts: string[]): string => shortHash(parts.join("\n"), 12);
 const valueId = ({ text }: Value): string => idOf("value", bare(text));
@@ -92,24 +110,23 @@ function excerptOf(text: string, matcher: Matcher): string {
   return at > 2 * LEAD_CHARS ? `…${tail(line.slice(0, at), LEAD_CHARS)}${line.slice(at)}` : line;
 }
 
-export async function survey(
-  { chatId, workspace, words, leftOut = [] }: ForgetRequest,
-  transcripts: Transcripts,
+/** Reads the whole chat twice: for the values that belong to the phrase, and for the messages that hold any of it. */
+async function scanChat(
+  read: () => AsyncIterable<StoredEntry>,
+  phrase: Phrase,
+  noted: Value[],
   forgotten: Forgotten,
-): Promise<Survey> {
-  const phrase = phraseOf(words);
-  const logs = await transcripts.logs(chatId);
+): Promise<Scan> {
   // What is forgotten already must not come back in a preview.
   const shown = (stored: StoredEntry, text: string) => scrubText(text, (part) => forgotten.hidesStored(stored, part));
-  const notes = await noteLines(workspace, phrase);
-  const { given, replies } = await valuesSaid(storedIn(transcripts, chatId, logs), phrase, shown);
-  const said = [...notes.flatMap(({ values }) => values), ...[...given.values()].flat()];
+  const { given, replies } = await valuesSaid(read(), phrase, shown);
+  const said = [...noted, ...[...given.values()].flat()];
   const values = [...new Map(said.map((value) => [valueId(value), value])).values()];
-  const whole = new Matcher({ words, values, spared: [] });
+  const whole = new Matcher({ words: phrase.text, values, spared: [] });
 
   const messages: Line[] = [];
   const replyRefs = new Set(replies);
-  for await (const stored of storedIn(transcripts, chatId, logs)) {
+  for await (const stored of read()) {
     const { speaker = "", text = "" } = shownIn(stored.entry) ?? {};
     const isReply = replyRefs.has(refTo(stored));
     if (!whole.covers(text, { isReply })) continue;
@@ -117,9 +134,27 @@ export async function survey(
     const values = given.get(refTo(stored)) ?? [];
     if (matches) messages.push({ kind: "message", source: speaker, text: matches, values, isReply });
   }
+  return { values, replies, messages };
+}
+
+export async function survey(
+  { chatId, workspace, words, leftOut = [] }: ForgetRequest,
+  transcripts: Transcripts,
+  forgotten: Forgotten,
+  scans: Scans,
+): Promise<Survey> {
+  const phrase = phraseOf(words);
+  const logs = await transcripts.logs(chatId);
+  const notes = await noteLines(workspace, phrase);
+  const noted = notes.flatMap(({ values }) => values);
+  const key = JSON.stringify([chatId, words, logs, forgotten.version, noted]);
+  const scan = scans.get(key) ?? (await scanChat(() => storedIn(transcripts, chatId, logs), phrase, noted, forgotten));
+  scans.set(key, scan);
+  const { values, replies, messages } = scan;
+  const whole = new Matcher({ words, values, spared: [] });
   const yieldIfDue = yieldPeriodically();
   const lines: (Line & { id: string })[] = [];
-  for (const line of [...notes, ...messages.reverse()]) {
+  for (const line of [...notes, ...messages.toReversed()]) {
     if (line.kind === "message" || whole.coversLine(line.text)) lines.push({ ...line, id: lineId(line) });
     await yieldIfDue();
   }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { chatKey } from "../../../queue/keys.js";
 import { START } from "../archive.js";
 import { fill, newChat, TODAY } from "../setup.js";
@@ -265,4 +265,22 @@ describe("taking a forgetting back", () => {
     expect(await forgetting.list(chat.workspace)).toMatchObject([{ files: [TODAY] }]);
     expect((await hiding(chat))("PIN 7315")).toBe(true);
   });
+});
+
+test("a survey reads the chat again only if its messages, notes or tombstones have changed", async () => {
+  const chat = newChat();
+  chat.user("The gate code is 7315.");
+  chat.user("Try 8841 at the back.");
+  const found = async () => going(await chat.survey("gate code"));
+  const first = await found();
+  const read = vi.spyOn(chat.archive, "read");
+  expect(await found()).toEqual(first);
+  expect(read).not.toHaveBeenCalled();
+
+  chat.user("I typed 7315 twice.");
+  expect(await found()).toContain("I typed 7315 twice.");
+  await chat.note("The other gate code is 8841.");
+  expect(await found()).toContain("Try 8841 at the back.");
+  await chat.forget("typed twice");
+  expect(await found()).not.toContain("I typed 7315 twice.");
 });
