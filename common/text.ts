@@ -28,10 +28,12 @@ export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim(
 /** For comparing a name with what someone has typed. */
 export const folded = (text: string): string => oneLine(text).normalize("NFKC").toLowerCase();
 
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+
 /** In a pattern, `*` matches anything. Case does not count. */
 export function matchesAny(patterns: readonly string[], name: string): boolean {
   return patterns.some((pattern) => {
-    const pieces = pattern.split("*").map((piece) => piece.replace(/\W/g, "\\$&"));
+    const pieces = pattern.split("*").map(escapeRegExp);
     return new RegExp(`^${pieces.join(".*")}$`, "i").test(name);
   });
 }

@@ -3,7 +3,7 @@
 
 import { HOUR_MS } from "../../common/dates.js";
 import { proxyProblem } from "../../common/errors.js";
-import { clip, oneLine } from "../../common/text.js";
+import { clip, escapeRegExp, oneLine } from "../../common/text.js";
 import { unlessAborted } from "../../common/wait.js";
 import { redact, secretsOf } from "../log/secrets.js";
 import {
@@ -84,7 +84,7 @@ function waitAskedFor(headers: Headers | undefined): number | undefined {
   return waitMs >= 0 ? Math.ceil(waitMs) : undefined;
 }
 
-const modelName = ({ id }: Target) => new RegExp(`(?<!\\w)${id.replace(/\W/g, "\\$&")}(?!\\w)`, "g");
+const modelName = ({ id }: Target) => new RegExp(`(?<!\\w)${escapeRegExp(id)}(?!\\w)`, "g");
 
 /** The error's text to match patterns against. The model's name is removed, since it could match one by chance. */
 export const errorText = (target: Target, { code, message }: ErrorResponse): string =>

@@ -1,4 +1,5 @@
 // Literals are codes, numbers and addresses. This file extracts them from a text, and finds them in any punctuation.
+import { escapeRegExp } from "../../../common/text.js";
 import type { Span } from "../text/passages.js";
 import { comparable, endsInWord, SPACED_LETTER, startsInWord } from "./text.js";
 
@@ -61,8 +62,6 @@ export function finderOf(pattern: RegExp, accepts: (found: string, before: strin
   };
 }
 
-export const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-
 /** Finds the literal only as a whole: 7315 is in `7-3-1-5`, but not in `173150`, `73.15` or `555-7315`. */
 export function literalFinder(literal: string): Finder {
   const characters = [...bare(literal)];
@@ -73,8 +72,11 @@ export function literalFinder(literal: string): Finder {
     return finderOf(pattern, (_, before, after) => (isPhone || !endsInWord(before)) && !startsInWord(after));
   }
   const respaced = isCommon(literal) ? [] : [characters.join("(?:[ -]|,(?=\\d{3}))?")];
-  return finderOf(new RegExp([escaped(comparable(literal)), ...respaced].join("|"), "g"), (found, before, after) => {
-    const isInNumber = /\d[.:-]$/.test(before) || (/\d,$/.test(before) && found.length <= 3);
-    return !endsInWord(before) && !startsInWord(after) && !isInNumber && !/^[.:-]\d|^,\d{3}(?!\d)/.test(after);
-  });
+  return finderOf(
+    new RegExp([escapeRegExp(comparable(literal)), ...respaced].join("|"), "g"),
+    (found, before, after) => {
+      const isInNumber = /\d[.:-]$/.test(before) || (/\d,$/.test(before) && found.length <= 3);
+      return !endsInWord(before) && !startsInWord(after) && !isInNumber && !/^[.:-]\d|^,\d{3}(?!\d)/.test(after);
+    },
+  );
 }

@@ -1,7 +1,9 @@
 // Finds the words given to /forget in a text. Inflected forms match, but synonyms and related words do not.
+
 import { stemmer } from "stemmer";
+import { escapeRegExp } from "../../../common/text.js";
 import { tokens, wordOf } from "../text/words.js";
-import { escaped, type Finder, finderOf, literalFinder, literalsIn } from "./literals.js";
+import { type Finder, finderOf, literalFinder, literalsIn } from "./literals.js";
 import { endsInWord, normalized, SPACED_LETTER, startsInWord } from "./text.js";
 
 const SPACED_WORD = new RegExp(`^${SPACED_LETTER}+$`, "u");
@@ -34,7 +36,7 @@ function spacedFinder(word: string): Finder {
   });
 }
 
-const anywhere = (word: string): Finder => finderOf(new RegExp(escaped(word), "g"), () => true);
+const anywhere = (word: string): Finder => finderOf(new RegExp(escapeRegExp(word), "g"), () => true);
 
 function koreanFinder(word: string): Finder {
   const { stem } = wordOf(word);

@@ -1,5 +1,6 @@
 // Keeps the values of `tools.exec.env` out of what the model reads.
 
+import { escapeRegExp } from "../../../common/text.js";
 import type { Environment } from "../../config/schema.js";
 import { HIDDEN, passedSecrets, spellingsOf } from "../../log/secrets.js";
 import type { Tool } from "../core/port.js";
@@ -47,8 +48,7 @@ export class SecretFilter {
   }
 }
 
-const patternOf = (secrets: readonly string[]): RegExp =>
-  new RegExp(secrets.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+const patternOf = (secrets: readonly string[]): RegExp => new RegExp(secrets.map(escapeRegExp).join("|"), "g");
 
 /** For a tool that shows files, into which a command may have written a secret. */
 export const hidingSecrets = (tool: Tool, secrets: readonly string[]): Tool => ({

@@ -1,6 +1,6 @@
 // What a search looks for: words, and phrases in quotes. Case does not count, nor how an accent is encoded.
 
-import { oneLine } from "../../../../common/text.js";
+import { escapeRegExp, oneLine } from "../../../../common/text.js";
 import type { LineFilter } from "./scan.js";
 
 export type Query = {
@@ -22,19 +22,17 @@ function casesOf(character: string): string[] {
   casedLetters ??= Array.from({ length: LAST_CASED + 1 }, (_, code) => String.fromCodePoint(code))
     .filter((each) => /\p{Changes_When_Casemapped}/iu.test(each))
     .join("");
-  return casedLetters.match(new RegExp(escaped(character), "giu")) ?? [character];
+  return casedLetters.match(new RegExp(escapeRegExp(character), "giu")) ?? [character];
 }
-
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 const formsOf = (text: string): string[] => [...new Set([text, text.normalize("NFC"), text.normalize("NFD")])];
 
-const textSource = (form: string): string => escaped(form).replaceAll(" ", "\\s+");
+const textSource = (form: string): string => escapeRegExp(form).replaceAll(" ", "\\s+");
 
 /** For UTF-8 that is read as Latin-1, which is far quicker than decoding it. */
 function bytesSource(form: string): string {
   const [longest = ""] = (form.match(UNESCAPED_RUN) ?? []).toSorted((a, b) => b.length - a.length);
-  const asBytes = (character: string): string => escaped(Buffer.from(character).toString("latin1"));
+  const asBytes = (character: string): string => escapeRegExp(Buffer.from(character).toString("latin1"));
   return [...longest].map((character) => `(?:${casesOf(character).map(asBytes).join("|")})`).join("");
 }
 
