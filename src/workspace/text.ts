@@ -3,6 +3,7 @@ import type { FileHandle } from "node:fs/promises";
 
 const MARK_BYTES = 3;
 const CHECKED_CHARACTERS = 64 * 1024;
+const MAX_CONTROL_SHARE = 0.03;
 
 /** A web page may declare its encoding in its first tags, or else its server may, as `charset`. */
 export type Decoding = { encoding?: string; page?: { charset?: string } };
@@ -46,4 +47,9 @@ export async function* textInPieces(file: FileHandle, encoding?: string): AsyncG
   yield decoder?.end() ?? "";
 }
 
-export const isBinary = (text: string): boolean => text.slice(0, CHECKED_CHARACTERS).includes("\0");
+/** An export may leave a NUL here and there in its text. A binary file has many, or bytes that cannot be decoded. */
+export function isBinary(text: string): boolean {
+  const start = text.slice(0, CHECKED_CHARACTERS);
+  if (!start.includes("\0")) return false;
+  return start.replace(/[^\p{Cc}\ufffd]|\s/gu, "").length > start.length * MAX_CONTROL_SHARE;
+}

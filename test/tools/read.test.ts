@@ -216,6 +216,13 @@ test("a search names the folders and documents that it did not look into", async
   expect(await text("search", { pattern: "heron", path: "node_modules" })).toBe("node_modules/a/index.js:1: heron");
 });
 
+test("an export with a stray NUL is still text", async () => {
+  const { put, text } = openToolbox();
+  const table = "name,date,sum\nbees\0,2024-02-01,1234.5\n";
+  put("a.csv", table);
+  expect(await text("read", { path: "a.csv" })).toBe(table);
+});
+
 test("text that is not UTF-8 is marked, and reads rightly with its encoding", async () => {
   const { put, text } = openToolbox();
   put("a.csv", Buffer.from([0x93, 0xfa, 0x96, 0x7b]));
