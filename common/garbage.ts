@@ -11,13 +11,15 @@ async function collect(): Promise<void> {
   await session.post("HeapProfiler.collectGarbage").finally(() => session.disconnect());
 }
 
+/** Does nothing in a Node that was built without the inspector. */
+export const collectGarbage = (): Promise<void> => collect().catch(() => {});
+
 /** V8 collects garbage when it allocates, so an idle process would hold on to the large files that it has handled. */
 export function collectGarbageAfter(bytes: number): void {
   if (bytes < WORTH_BYTES && !timer) return;
   clearTimeout(timer);
   timer = setTimeout(() => {
     timer = undefined;
-    // Node can be built without the inspector.
-    collect().catch(() => {});
+    void collectGarbage();
   }, QUIET_MS).unref();
 }

@@ -1,6 +1,8 @@
 // Runs in a subprocess: the parsers compute without pausing, and a small file can unpack to gigabytes.
 import { readFileSync } from "node:fs";
 import { formatFromBytes, initSync, toMarkdownBytes } from "@firecrawl/anydoc-wasm";
+import { sum } from "../../common/compute.js";
+import { collectGarbage } from "../../common/garbage.js";
 import { asidesOf, isEncrypted, partNames, withPageNumbers, withSlideNumbers } from "./office-parts.js";
 
 initSync({ module: readFileSync(new URL("anydoc_wasm_bg.wasm", import.meta.resolve("@firecrawl/anydoc-wasm"))) });
@@ -11,6 +13,7 @@ const DAMAGED = "The document is damaged, or cut short.";
 const ENCRYPTED_PACKAGE = Buffer.from("EncryptedPackage", "utf16le");
 /** anydoc does not know some of the old workbooks that web sites export. */
 const WORKBOOK_STREAM = Buffer.from("Workbook\0", "utf16le");
+const LONG_TEXT_CHARACTERS = 20e6;
 const PICTURE_PART = /^(\w+\/media|Pictures)\/./;
 
 function explain(error: Error & { code?: string }): never {
@@ -19,8 +22,12 @@ function explain(error: Error & { code?: string }): never {
   throw new Error(isTooLarge ? "The document is too large once it is unpacked." : DAMAGED);
 }
 
-const joinSheets = (sheets: string[][]): string =>
-  sheets.flatMap((lines, at) => (at > 0 ? ["", ...lines] : lines)).join("\n");
+async function joinSheets(sheets: string[][]): Promise<string> {
+  const lines = sheets.flatMap((sheet, at) => (at > 0 ? ["", ...sheet] : sheet));
+  // The unpacked XML must be freed first, or the copies of so long a text would pass the memory cap.
+  if (sum(lines, ({ length }) => length) > LONG_TEXT_CHARACTERS) await collectGarbage();
+  return lines.join("\n");
+}
 
 async function convert(bytes: Buffer, format: NonNullable<ReturnType<typeof formatFromBytes>>, parts: string[]) {
   // anydoc reads workbooks too, but drops their formulas and hidden sheets, and refuses one of 5 MB.
