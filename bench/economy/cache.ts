@@ -1,41 +1,41 @@
 // A provider's prompt cache for one chat, whose prompt is a list of blocks. Block 0 is the fixed prompt.
-import { LIFETIME_MS } from "../../src/context/economy/cache-stats.js";
-import type { CacheTtl, Usage } from "../../src/context/request.js";
-
-const LOOKBACK_BLOCKS = 20;
 
 /**
- * What a 1-hour marker does on top of a 5-minute entry. "extends" follows the documented billing: only the new tokens
- * are written, and the whole prefix stays. In case a provider differs, "rewrites" bills it all again and "lapses"
- * keeps it for 5 minutes only. "automatic" has no markers to choose and no charge for writing.
+ * What a request for the long lifetime does on top of a short-lived entry. "extends" follows Anthropic's documented
+ * billing: only the new tokens are written, and the whole prefix stays. In case a provider differs, "rewrites" bills it
+ * all again and "lapses" keeps it for the short lifetime only.
  */
-export const CACHE_RULES = ["extends", "rewrites", "lapses", "automatic"] as const;
+export const CACHE_RULES = ["extends", "rewrites", "lapses"] as const;
 export type CacheRule = (typeof CACHE_RULES)[number];
 
-type Entry = { ttl: CacheTtl; expiresAt: number };
+type Entry = { lastsMs: number; expiresAt: number };
 
 export class SimulatedCache {
   private readonly entries = new Map<number, Entry>();
 
-  constructor(private readonly rule: CacheRule) {}
+  /** `lookback` is how many blocks before each mark are searched for an entry. */
+  constructor(
+    private readonly rule: CacheRule,
+    private readonly lookback: number,
+  ) {}
 
-  /** This block and all after it have changed. By default that is all but the fixed prompt. */
-  edit(from = 1): void {
+  /** This block and all after it have changed. */
+  edit(from: number): void {
     for (const block of this.entries.keys()) if (block >= from) this.entries.delete(block);
   }
 
   /** `ends` holds the tokens up to each block's end, and `marks` the marked blocks, in order. */
-  charge(ends: number[], marks: number[], ttl: CacheTtl, now: number): Omit<Usage, "output"> {
+  charge(ends: number[], marks: number[], askedMs: number, now: number): { read: number; written: number } {
     let read = 0;
-    let lasts = this.rule === "automatic" ? "5m" : ttl;
+    let lastsMs = askedMs;
     for (const mark of marks) {
-      for (let block = mark; block >= 0 && block > mark - LOOKBACK_BLOCKS; block--) {
+      for (let block = mark; block >= 0 && block > mark - this.lookback; block--) {
         const entry = this.entries.get(block);
         if (!entry || entry.expiresAt <= now) continue;
-        const raised = entry.ttl === "5m" && ttl === "1h";
+        const raised = entry.lastsMs < askedMs;
         if (raised && this.rule === "rewrites") continue;
-        if (raised && this.rule === "lapses" && block > 0) lasts = "5m";
-        entry.expiresAt = now + LIFETIME_MS[entry.ttl];
+        if (raised && this.rule === "lapses" && block > 0) lastsMs = entry.lastsMs;
+        entry.expiresAt = now + entry.lastsMs;
         read = Math.max(read, ends[block] ?? 0);
         break;
       }
@@ -45,14 +45,8 @@ export class SimulatedCache {
       const end = ends[mark] ?? 0;
       if (end <= cached) continue;
       cached = end;
-      this.entries.set(mark, { ttl: lasts, expiresAt: now + LIFETIME_MS[lasts] });
+      this.entries.set(mark, { lastsMs, expiresAt: now + lastsMs });
     }
-    const written = this.rule === "automatic" ? 0 : cached - read;
-    return {
-      input: (ends.at(-1) ?? 0) - read - written,
-      cacheRead: read,
-      cacheWrite5m: ttl === "5m" ? written : 0,
-      cacheWrite1h: ttl === "1h" ? written : 0,
-    };
+    return { read, written: cached - read };
   }
 }

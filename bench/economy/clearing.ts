@@ -1,46 +1,45 @@
-// Anthropic's clearing of old tool results, as besom asks for it in a window of 200,000 tokens.
+// Anthropic's clearing of old tool results, for one chat.
+import { sum } from "../../common/compute.js";
+import type { Clearing } from "../../src/context/request.js";
 
-const TRIGGER_TOKENS = 60_000;
-const AT_LEAST_TOKENS = 12_500;
-const KEPT_RESULTS = 3;
 const PLACEHOLDER_TOKENS = 20;
 
 /**
- * The documentation leaves open what the server measures once it has cleared. "batches" takes it to be the prompt as
- * last cleared, so that it clears now and then. "always" takes it to be the whole request, so that it clears at each step.
+ * The documentation leaves open whether the server counts what it cleared for an earlier request. With "batches" it
+ * counts none of it, and clears again once the shortened prompt passes the trigger. With "increments" the trigger goes
+ * by the whole request, and it clears again once `clear_at_least` more is there. With "always" both go by the whole
+ * request, so it clears one more result at each step.
  */
-export const CLEARING_RULES = ["batches", "always"] as const;
+export const CLEARING_RULES = ["batches", "increments", "always"] as const;
 export type ClearingRule = (typeof CLEARING_RULES)[number];
 
+/** `id` is the same for as long as the block is unchanged. */
+export type Block = { id: unknown; tokens: number; isResult: boolean };
+
+const gainOf = ({ tokens }: Block): number => Math.max(0, tokens - PLACEHOLDER_TOKENS);
+
 export class SimulatedClearing {
-  /** The tokens taken from each block that is cleared. */
-  private readonly taken = new Map<number, number>();
-  tokens = 0;
+  private oldestResult: unknown;
+  private count = 0;
 
-  constructor(private readonly rule: ClearingRule | undefined) {}
+  constructor(private readonly rule: ClearingRule) {}
 
-  /** Clears what is due, and returns the first block that this changes. `results` are the tool results' blocks. */
-  advance(ends: number[], results: () => number[]): number | undefined {
-    const counted = this.rule === "always" ? this.tokens : 0;
-    if (!this.rule || (ends.at(-1) ?? 0) - this.tokens + counted <= TRIGGER_TOKENS) return undefined;
-    const due = results()
-      .slice(0, -KEPT_RESULTS)
-      .filter((block) => !this.taken.has(block));
-    const gainOf = (block: number) => Math.max(0, (ends[block] ?? 0) - (ends[block - 1] ?? 0) - PLACEHOLDER_TOKENS);
-    const gain = due.reduce((sum, block) => sum + gainOf(block), 0);
-    if (gain + counted < AT_LEAST_TOKENS) return undefined;
-    for (const block of due) this.taken.set(block, gainOf(block));
-    this.tokens += gain;
-    return due[0];
-  }
+  /** Puts placeholders into `blocks`, and returns what the reply says of that. */
+  apply(blocks: Block[], asked: Clearing) {
+    const results = blocks.filter(({ isResult }) => isResult);
+    if (results[0]?.id !== this.oldestResult) this.count = 0;
+    this.oldestResult = results[0]?.id;
 
-  /** Where each block ends in the prompt that the model reads. */
-  shorten(ends: number[]): number[] {
-    if (this.tokens === 0) return ends;
-    let taken = 0;
-    return ends.map((end, block) => {
-      taken += this.taken.get(block) ?? 0;
-      return end - taken;
-    });
+    const due = results.slice(0, -asked.keepToolUses);
+    const before = sum(due.slice(0, this.count), gainOf);
+    const size = sum(blocks, ({ tokens }) => tokens) - (this.rule === "batches" ? before : 0);
+    const gain = sum(due, gainOf) - (this.rule === "always" ? 0 : before);
+    if (size > asked.triggerTokens && gain >= asked.clearAtLeastTokens) this.count = due.length;
+    else if (this.rule === "always") this.count = 0;
+
+    const cleared = due.slice(0, this.count);
+    const tokens = sum(cleared, gainOf);
+    for (const block of cleared) Object.assign(block, { id: "cleared", tokens: block.tokens - gainOf(block) });
+    return cleared.length ? { toolUses: cleared.length, tokens } : undefined;
   }
 }

@@ -1,40 +1,20 @@
-import { pricesFor } from "../../src/model/prices.js";
-import type { CacheRule } from "./cache.js";
+import { sum } from "../../common/compute.js";
 import { type Setup, simulate } from "./simulate.js";
 import type { Turn } from "./workloads.js";
 
-export const PRICED_MODELS = [
-  "claude-sonnet-5-6",
-  "claude-opus-5-6",
-  "claude-fable-5-2",
-  "claude-haiku-5-5",
-  "claude-sonnet-4-6",
-  "claude-haiku-4-5",
-];
+/** One for each ratio of prices: Opus 5.6 has Sonnet 5.6's, and Haiku 4.5 has Sonnet 4.6's. */
+export const PRICED_MODELS = ["claude-sonnet-5-6", "claude-fable-5-2", "claude-haiku-5-5", "claude-sonnet-4-6"];
 
-/** The economy at default settings. */
-export function setupFor(model: string, rule: CacheRule): Setup {
-  const offer = { id: model, provider: { name: "anthropic", baseUrl: undefined } } as const;
-  const prices: Setup["prices"] = (promptTokens) => pricesFor(offer, promptTokens);
-  return { prices, rule, compacts: true, heartbeatMs: 30 * 60_000 };
+/** The most that the economy may cost: beside the better fixed lifetime, and on another route beside the proxy. */
+export const BOUNDS = { fixed: 1.05, proxy: 1.1 };
+
+/** In dollars. */
+export const meanBill = (conversations: Turn[][], setup: Setup): number =>
+  sum(conversations, (turns) => simulate(turns, setup).dollars) / conversations.length;
+
+/** The mean bills with each of Claude's lifetimes fixed, no renewals, and compaction at the limit only. */
+export function fixedBills(conversations: Turn[][], setup: Setup): number[] {
+  return (["5m", "1h"] as const).map((ttl) =>
+    meanBill(conversations, { ...setup, ttl, compacts: false, sleeps: true }),
+  );
 }
-
-/** What one conversation costs under each strategy, in dollars. The fixed ones compact at the limit only. */
-export function compare(turns: Turn[], setup: Setup) {
-  const bill = (changes: Partial<Setup>): number => simulate(turns, { ...setup, ...changes }).dollars;
-  return {
-    fixed5m: bill({ ttl: "5m", compacts: false, heartbeatMs: 0 }),
-    fixed1h: bill({ ttl: "1h", compacts: false, heartbeatMs: 0 }),
-    unrenewed: bill({ sleeps: true }),
-    economy: bill({}),
-  };
-}
-
-export type Comparison = ReturnType<typeof compare>;
-
-export const meanOf = (runs: Comparison[], strategy: keyof Comparison): number =>
-  runs.reduce((sum, run) => sum + run[strategy], 0) / runs.length;
-
-/** The economy's bill over that of the better fixed lifetime, for these conversations together. */
-export const againstFixed = (runs: Comparison[]): number =>
-  meanOf(runs, "economy") / Math.min(meanOf(runs, "fixed5m"), meanOf(runs, "fixed1h"));

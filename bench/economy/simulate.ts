@@ -1,14 +1,21 @@
-// Plays a conversation against the real policy, on a virtual clock, and adds up the bill.
-import { DEFAULT_KEEP_RECENT_TOKENS } from "../../src/config/agent.js";
-import type { CostInputs } from "../../src/context/economy/cache-stats.js";
-import { NEW_CACHE_STATS, observe } from "../../src/context/economy/cache-stats.js";
+// Plays a conversation against the real policy, on a virtual clock, and adds up the bill. The view, the requests, the
+// cuts, the pruning and every decision are besom's own; this file stands in for the worker that calls them.
+import type { ChatState } from "../../src/chat/state.js";
+import { type CacheEvent, type CostInputs, NEW_CACHE_STATS, observe } from "../../src/context/economy/cache-stats.js";
 import { shouldApply, shouldPrepare } from "../../src/context/economy/compaction.js";
 import { chooseTtl } from "../../src/context/economy/lifetime.js";
 import { renewalAt, shouldRenew } from "../../src/context/economy/renewal.js";
-import { type CacheTtl, type Prices, promptSize, type Usage } from "../../src/context/request.js";
+import type { Entry, EntryBody } from "../../src/context/entries.js";
+import { type AssistantBlock, textPart } from "../../src/context/messages.js";
+import { type Prompt, toPrompt, withInstruction } from "../../src/context/prompt.js";
+import { planPrune } from "../../src/context/prune.js";
+import { type CacheTtl, type Prices, promptSize } from "../../src/context/request.js";
+import { contextTokens } from "../../src/context/size.js";
+import { buildView, EMPTY_PREFIX, projection, type View } from "../../src/context/view.js";
 import { dollars } from "../../src/model/prices.js";
-import { type CacheRule, SimulatedCache } from "./cache.js";
-import { type ClearingRule, SimulatedClearing } from "./clearing.js";
+import { costInputsOf, usualCut } from "../../src/requests/cost-inputs.js";
+import { type ModelProfile, requestFor } from "../../src/requests/profile.js";
+import { type ServerRules, SimulatedServer } from "./server.js";
 import type { Turn } from "./workloads.js";
 
 const SIZES = {
@@ -19,171 +26,158 @@ const SIZES = {
   carried: 200,
   instruction: 350,
   userFrame: 25,
-  resultFrame: 15,
-  limit: 160_000,
+  /** What an empty call is estimated at. */
+  call: 26,
+  /** The output of a renewal, where the API takes no limit of 0. */
+  renewal: 16,
 };
 
 export type Setup = {
-  prices: (promptTokens: number) => Prices;
-  rule: CacheRule;
-  /** Unset, the server clears no tool results. */
-  clearing?: ClearingRule;
+  profile: ModelProfile;
+  server: ServerRules;
   /** A fixed lifetime, in place of the economy's choice. */
   ttl?: CacheTtl;
   /** Whether the economy compacts early. The limit compaction always happens. */
   compacts: boolean;
-  heartbeatMs: number;
   /** The host sleeps between messages, so no renewal is ever sent. */
   sleeps?: boolean;
-  sizes?: Partial<typeof SIZES>;
 };
 
-export type Bill = { dollars: number; compactions: number; summaries: number; renewals: number };
+export type Bill = { dollars: number; compactions: number; summaries: number; renewals: number; prunes: number };
 
-type Block = { tokens: number; startsTail: boolean };
+const words = (tokens: number): string => "word".repeat(tokens);
+const PREFIX = { ...EMPTY_PREFIX, system: words(SIZES.fixed) };
+const SENDER = { id: "1", name: "", role: "owner" } as const;
 
 class Chat {
-  readonly bill: Bill = { dollars: 0, compactions: 0, summaries: 0, renewals: 0 };
-  private readonly sizes: typeof SIZES;
-  private readonly cache: SimulatedCache;
-  private clearing: SimulatedClearing;
+  readonly bill: Bill = { dollars: 0, compactions: 0, summaries: 0, renewals: 0, prunes: 0 };
+  private readonly server: SimulatedServer;
+  private readonly profile: ModelProfile;
   private cacheStats = NEW_CACHE_STATS;
   private now = 0;
-  private blocks: Block[] = [];
-  private ends: number[] = [];
-  /** The last block of the cached prefix. */
-  private marked = 0;
-  /** The first block that the ready candidate keeps. */
-  private candidate: number | undefined;
+  private pruneClock = 0;
+  private lastSeq = 0;
+  private entries: Entry[] = [];
+  private built: View | undefined;
+  /** The first entry that the ready candidate keeps. */
+  private keepFrom: number | undefined;
 
   constructor(private readonly setup: Setup) {
-    this.sizes = { ...SIZES, ...setup.sizes };
-    this.cache = new SimulatedCache(setup.rule);
-    this.clearing = new SimulatedClearing(setup.clearing);
-    this.append(this.sizes.fixed, false);
+    this.profile = setup.profile;
+    this.server = new SimulatedServer(setup.server, SIZES.fixed);
+    this.append(PREFIX);
   }
 
   play({ pauseMs, user, steps, reply }: Turn): void {
     this.idleUntil(this.now + pauseMs);
-    this.append(user + this.sizes.userFrame, true);
-    if (shouldApply(this.cacheStats, this.inputs(false))) this.apply();
-    for (const [index, step] of steps.entries()) {
-      this.request(index > 0, step.call);
-      this.append(step.result + this.sizes.resultFrame, false);
-      this.now += step.takesMs;
+    if (this.keepFrom !== undefined && shouldApply(this.cacheStats, this.inputs(false))) this.apply();
+    this.append({ kind: "user", sender: SENDER, text: "", parts: [textPart(words(user + SIZES.userFrame))] });
+    this.prune();
+    for (const [index, { call, result, takesMs }] of steps.entries()) {
+      const callId = `${this.lastSeq}`;
+      const input = { "": words(Math.max(0, call - SIZES.call)) };
+      this.request(index > 0, call, { type: "call", id: callId, name: "read", input });
+      this.append({ kind: "result", callId, tool: "read", parts: [textPart(words(result))], isError: false });
+      this.now += takesMs;
     }
-    this.request(steps.length > 0, reply);
+    this.request(steps.length > 0, reply, textPart(words(reply)));
     if (this.setup.compacts && shouldPrepare(this.cacheStats, this.inputs(false))) this.prepare();
   }
 
   private idleUntil(end: number): void {
+    const { view, profile } = this;
+    const inputs = this.inputs(false);
     while (!this.setup.sleeps) {
-      const at = renewalAt(this.cacheStats, this.inputs(false));
+      const at = renewalAt(this.cacheStats, inputs);
       if (at === undefined || at >= end) break;
-      this.now = Math.max(this.now, at);
-      if (!shouldRenew(this.cacheStats, this.inputs(false))) break;
-      const usage = this.call(this.marked, this.cacheStats.ttl, 0);
-      this.cacheStats = observe(this.cacheStats, { kind: "renewal", at: this.now, usage });
+      inputs.now = this.now = Math.max(this.now, at);
+      if (!shouldRenew(this.cacheStats, inputs)) break;
+      const asked = toPrompt({ ...view, items: view.items.slice(0, -1) });
+      const output = profile.model.traits.anthropicCredential ? 0 : SIZES.renewal;
+      this.observe({ kind: "renewal", at: this.now, ...this.call(asked, this.cacheStats.ttl, output) });
       this.bill.renewals++;
     }
     this.now = end;
   }
 
-  private request(inToolLoop: boolean, output: number): void {
-    if (this.promptTokens > this.sizes.limit) {
+  private prune(): void {
+    const { pruning, limits, settings } = this.profile;
+    if (pruning.side !== "client" || this.now - this.pruneClock < pruning.ttlMs) return;
+    const results = planPrune(this.view, limits.window, settings.contextPruning);
+    if (!results.length) return;
+    this.append(projection(this.view, "prune", results, false));
+    this.observe({ kind: "edit" });
+    this.bill.prunes++;
+  }
+
+  private request(inToolLoop: boolean, output: number, written: AssistantBlock): void {
+    if (contextTokens(this.view) > this.profile.limits.earliest) {
       this.prepare();
       this.apply();
     }
+    const { view, now: at } = this;
     const ttl = this.setup.ttl ?? chooseTtl(this.cacheStats, this.inputs(inToolLoop));
-    const usage = this.call(this.blocks.length - 1, ttl, output);
-    this.cacheStats = observe(this.cacheStats, {
-      kind: "request",
-      at: this.now,
-      opensTurn: !inToolLoop,
-      usage,
-      ttl,
-    });
-    this.append(output, true);
+    const { usage, cleared } = this.call(toPrompt(view), ttl, output);
+    this.observe({ kind: "request", at, opensTurn: !inToolLoop, usage, cleared, ttl });
+    this.pruneClock = at;
+    const call = { model: "", usage, promptTokens: promptSize(usage), estimate: view.estimate, cleared };
+    this.append({ kind: "assistant", content: [written], call });
   }
 
   private prepare(): void {
+    const prompt = toPrompt(this.view);
     for (const purpose of ["flush", "summary"] as const) {
-      const usage = this.call(this.blocks.length - 1, this.cacheStats.ttl, this.sizes[purpose], this.sizes.instruction);
-      this.cacheStats = observe(this.cacheStats, { kind: "upkeep", at: this.now, usage, purpose });
+      const asked = withInstruction(prompt, words(SIZES.instruction));
+      this.observe({ kind: "upkeep", at: this.now, purpose, ...this.call(asked, this.cacheStats.ttl, SIZES[purpose]) });
     }
-    this.candidate = this.cut();
+    this.keepFrom = usualCut(this.view, this.profile)?.keepFrom;
     this.bill.summaries++;
   }
 
   private apply(): void {
-    const kept = this.blocks.slice(this.candidate);
-    this.blocks = [];
-    this.ends = [];
-    this.append(this.sizes.fixed, false);
-    this.append(this.sizes.summary + this.sizes.carried, false);
-    for (const { tokens, startsTail } of kept) this.append(tokens, startsTail);
-    this.candidate = undefined;
-    this.marked = 0;
-    this.cache.edit();
-    this.clearing = new SimulatedClearing(this.setup.clearing);
-    this.cacheStats = observe(this.cacheStats, { kind: "edit" });
+    const { keepFrom = 0 } = this;
+    this.entries = this.entries.filter(({ seq }) => seq >= keepFrom);
+    const carried = {
+      summary: "",
+      request: "",
+      media: [],
+      identifiers: [],
+      text: words(SIZES.summary + SIZES.carried),
+    };
+    const place = { keepFrom, previousFrom: 0, tokensBefore: 0, tokensAfter: 0, midTurn: false };
+    this.append({ kind: "compaction", reason: "economy", ...carried, ...place });
+    this.append(PREFIX);
+    this.keepFrom = undefined;
+    this.observe({ kind: "edit" });
     this.bill.compactions++;
   }
 
-  /** Sends the blocks up to `last`, and `uncached` tokens after them. */
-  private call(last: number, ttl: CacheTtl, output: number, uncached = 0): Usage {
-    const ends = this.ends.slice(0, last + 1);
-    // Past the fixed prompt and the summary, only a tool's result cannot start a tail.
-    const results = () => ends.flatMap((_, block) => (block > 1 && !this.blocks[block]?.startsTail ? block : []));
-    const changed = this.clearing.advance(ends, results);
-    if (changed !== undefined) this.cache.edit(changed);
-    const prompt = this.cache.charge(this.clearing.shorten(ends), [0, this.marked, last], ttl, this.now);
-    const usage = { ...prompt, input: prompt.input + uncached, output };
-    this.bill.dollars += dollars(this.setup.prices(promptSize(usage)), usage);
-    this.marked = last;
-    return usage;
+  private call(prompt: Prompt, ttl: CacheTtl, output: number) {
+    const request = requestFor(this.profile, this.view, prompt, { ttl, effort: undefined, mediaFolder: "" });
+    const answer = this.server.answer(request, output, this.now);
+    this.bill.dollars += dollars(this.profile.model.prices(promptSize(answer.usage)) as Prices, answer.usage);
+    return answer;
   }
 
   private inputs(inToolLoop: boolean): CostInputs {
-    return {
-      now: this.now,
-      prices: this.setup.prices(this.promptTokens),
-      cache: this.setup.rule === "automatic" ? "automatic" : "marked",
-      promptTokens: this.promptTokens,
-      floorTokens: Math.min(this.promptTokens, this.sizeAfter(this.cut())),
-      candidateTokens: this.candidate === undefined ? undefined : this.sizeAfter(this.candidate),
-      flushes: true,
-      inToolLoop,
-      heartbeatMs: this.setup.heartbeatMs,
-    };
+    const { keepFrom, now } = this;
+    const phase = { kind: "ready", tokens: SIZES.summary + SIZES.carried };
+    const state = { compaction: keepFrom === undefined ? undefined : { keepFrom, phase } } as ChatState;
+    return Object.assign(costInputsOf(this.profile, state, this.view) as CostInputs, { now, inToolLoop });
   }
 
-  /** The newest block from which the tail is long enough, and which is no tool result. */
-  private cut(): number {
-    const keeps = ({ startsTail }: Block, block: number): boolean =>
-      startsTail && this.tokensFrom(block) >= DEFAULT_KEEP_RECENT_TOKENS;
-    return Math.max(1, this.blocks.findLastIndex(keeps));
+  private observe(event: CacheEvent): void {
+    this.cacheStats = observe(this.cacheStats, event);
   }
 
-  private sizeAfter(cut: number): number {
-    return this.sizes.fixed + this.sizes.summary + this.sizes.carried + this.tokensFrom(cut);
+  private get view(): View {
+    this.built ??= buildView(this.entries);
+    return this.built;
   }
 
-  private tokensFrom(block: number): number {
-    return this.tokens - (this.ends[block - 1] ?? 0);
-  }
-
-  private get tokens(): number {
-    return this.ends.at(-1) ?? 0;
-  }
-
-  private get promptTokens(): number {
-    return this.tokens - this.clearing.tokens;
-  }
-
-  private append(tokens: number, startsTail: boolean): void {
-    this.ends.push(this.tokens + tokens);
-    this.blocks.push({ tokens, startsTail });
+  private append(body: EntryBody): void {
+    this.entries.push({ ...body, seq: ++this.lastSeq, at: this.now });
+    this.built = undefined;
   }
 }
 

@@ -9,7 +9,7 @@ const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 
-class Dice {
+export class Dice {
   private state: number;
 
   constructor(seed: number) {

@@ -8,7 +8,7 @@ import { observe } from "../context/economy/cache-stats.js";
 import { chooseTtl } from "../context/economy/lifetime.js";
 import type { CallRecord } from "../context/entries.js";
 import { toPrompt } from "../context/prompt.js";
-import type { CacheTtl, ModelRequest } from "../context/request.js";
+import { type CacheTtl, type ModelRequest, shortTtl } from "../context/request.js";
 import { withoutSilence } from "../context/silence.js";
 import { contextTokens } from "../context/size.js";
 import { viewWith } from "../context/view.js";
@@ -110,7 +110,14 @@ function recordSuccess(chat: ChatTransaction, profile: ModelProfile, answer: Mod
   const { reply, startedAt: at } = answer;
   noteFallback(chat, profile);
   const sent = promptUsage(reply, contextTokens(view));
-  state.cacheStats = observe(state.cacheStats, { kind: "request", at, opensTurn: !turn.steps, usage: sent, ttl });
+  state.cacheStats = observe(state.cacheStats, {
+    kind: "request",
+    at,
+    opensTurn: !turn.steps,
+    usage: sent,
+    ttl,
+    cleared: reply.cleared,
+  });
   state.pruneClock = at;
   closeDigestOffer(chat);
   turn.recoveries = 0;
@@ -152,7 +159,7 @@ async function request(
   const delay = delayNotice(turn, timeZoneOf(state, settings));
   const view = delay ? viewWith(chat.entries, delay) : chat.view;
   const inputs = costInputsOf(profile, state, view);
-  const ttl = inputs ? chooseTtl(state.cacheStats, inputs) : "5m";
+  const ttl = inputs ? chooseTtl(state.cacheStats, inputs) : shortTtl(profile.model.traits.cacheTtls);
   const sent = requestFor(profile, view, toPrompt(view), { ttl, effort: chatEffort(context, state), mediaFolder });
   const answer = await send(context, profile.model, sent, signal);
   noteCacheMiss(context, profile.model, sent, answer);

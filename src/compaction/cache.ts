@@ -31,7 +31,9 @@ export async function renewCache(caller: CompactionCaller, signal: AbortSignal):
   const answer = await services
     .callModel({ ...call, signal: AbortSignal.any([signal, deadline]) })
     .catch((error: unknown) => void failureOf(error, deadline));
-  if (answer) touches.push({ kind: "renewal", at: answer.startedAt, usage: answer.reply.usage });
+  if (!answer) return;
+  const { usage, cleared } = answer.reply;
+  touches.push({ kind: "renewal", at: answer.startedAt, usage, cleared });
 }
 
 /** Has a local server read the chat's prefix, unless a reply gets there first. */

@@ -191,7 +191,8 @@ export class CompactionCaller {
     const { reply, startedAt } = await this.#call(profile.model, requestOn(prefix), options, update);
     this.#answered = { instruction, after };
     const { purpose } = options;
-    if (purpose !== "consolidation") this.touches.push({ kind: "upkeep", at: startedAt, usage: reply.usage, purpose });
+    const { usage, cleared } = reply;
+    if (purpose !== "consolidation") this.touches.push({ kind: "upkeep", at: startedAt, usage, cleared, purpose });
     return reply;
   }
 

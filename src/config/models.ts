@@ -44,8 +44,12 @@ const prices = z.strictObject({
   input: usd.describe("US dollars for a million input tokens."),
   output: usd.describe("The same for output."),
   cacheRead: usd.optional().describe("The same for cache reads. By default the list price, else `input`."),
-  cacheWrite5m: usd.optional().describe("The same for 5-minute cache writes. By default 1.25 times `input`."),
-  cacheWrite1h: usd.optional().describe("The same for 1-hour cache writes. By default twice `input`."),
+  cacheWrite5m: usd
+    .optional()
+    .describe("The same for 5-minute cache writes, or OpenAI's 30-minute ones. By default 1.25 times `input`."),
+  cacheWrite1h: usd
+    .optional()
+    .describe("The same for 1-hour cache writes, or OpenAI's 12-hour ones. By default twice `input`, or 2.5 times."),
 });
 
 export const modelsSection = (apis: string[]) =>

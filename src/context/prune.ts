@@ -7,18 +7,17 @@ import { head, matchesAny, tail } from "../../common/text.js";
 import type { PruningSettings } from "../config/agent.js";
 import type { Replacement } from "./entries.js";
 import { type Part, textOf, textPart } from "./messages.js";
-import type { ModelRequest, ModelTraits } from "./request.js";
+import type { ModelTraits } from "./request.js";
 import { calibration, contextTokens } from "./size.js";
 import { abridge, blockTokens, headTokens, textTokens } from "./tokens.js";
 import { newestStep, type ResultItem, type View } from "./view.js";
 
-const PROTECTED_STEPS = 3;
+export const PROTECTED_STEPS = 3;
 const TRIM_FROM_SHARE = 0.3;
 const CLEAR_FROM_SHARE = 0.5;
 const TRIM_OVER_CHARS = 4000;
 const TRIM_KEEPS_CHARS = 1500;
 const CLEAR_NEEDS_CHARS = 50_000;
-const TOOL_NAME = /^[\w-]{1,64}$/;
 
 export type PruningRoute = { side: "off" } | { side: "server" } | { side: "client"; ttlMs: number };
 
@@ -31,23 +30,6 @@ export function pruningRoute({ mode, ttl }: PruningSettings, traits: ModelTraits
 
 export const isPrunable = ({ tools: { allow, deny } }: PruningSettings, tool: string): boolean =>
   !matchesAny(deny, tool) && (!allow.length || matchesAny(allow, tool));
-
-export function serverClearing(view: View, window: number, settings: PruningSettings): ModelRequest["clearing"] {
-  const { prefix, items } = view;
-  const tools = new Set(prefix.tools.map(({ name }) => name));
-  if (prefix.webSearch) tools.add("web_search");
-  // A tool that is no longer offered may still have results in the history.
-  for (const item of items) if (item.kind === "result" && TOOL_NAME.test(item.entry.tool)) tools.add(item.entry.tool);
-  // The server counts tool uses, its own searches too, and the model has yet to read all those of its last step.
-  const unread = items.findLast((item) => item.kind === "assistant")?.content ?? [];
-  const uses = unread.filter(({ type }) => type === "call" || type === "native").length;
-  return {
-    triggerTokens: Math.max(50_000, Math.floor(window * 0.3)),
-    clearAtLeastTokens: Math.max(12_500, Math.floor(window * 0.05)),
-    keepToolUses: Math.max(PROTECTED_STEPS, uses),
-    excludeTools: [...tools].filter((tool) => !isPrunable(settings, tool)),
-  };
-}
 
 /** Collects one round's replacements, and keeps count of the context's size with them. */
 function pruneRound(view: View) {

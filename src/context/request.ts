@@ -3,13 +3,29 @@
 import type { Effort } from "../config/agent.js";
 import type { Message, ToolDefinition } from "./messages.js";
 
-export type CacheTtl = "5m" | "1h";
+/** Anthropic's two cache lifetimes, and OpenAI's. */
+export const CACHE_TTLS = ["5m", "1h", "30m", "12h"] as const;
+export type CacheTtl = (typeof CACHE_TTLS)[number];
+
+/** The lifetime that a provider gives unasked, and the longer one that it sells, if any. */
+export type CacheTtls = readonly [short: CacheTtl, long?: CacheTtl];
+export const CLAUDE_TTLS: CacheTtls = ["5m", "1h"];
+
+export const shortTtl = (ttls: CacheTtls | undefined): CacheTtl => ttls?.[0] ?? "5m";
+export const isLongTtl = (ttl: CacheTtl): boolean => ttl === "1h" || ttl === "12h";
 
 /** The block `content[block]` of `messages[message]`. */
 export type BlockPlace = { message: number; block: number };
 
 /** Everything before this block is cached, and so are about `tokens` of the block itself. */
 export type CachedUpTo = BlockPlace & { tokens: number };
+
+export type Clearing = {
+  triggerTokens: number;
+  clearAtLeastTokens: number;
+  keepToolUses: number;
+  excludeTools: string[];
+};
 
 export type ModelRequest = {
   system: string;
@@ -24,7 +40,7 @@ export type ModelRequest = {
   /** Up to three blocks to mark, oldest first. The route marks the end of `system` too. Unset, nothing is cached. */
   cache?: { ttl: CacheTtl; marks: BlockPlace[] };
   /** Asks the server to clear old tool results. Set only where `traits.serverClearing` holds. */
-  clearing?: { triggerTokens: number; clearAtLeastTokens: number; keepToolUses: number; excludeTools: string[] };
+  clearing?: Clearing;
   /** Unset, the model's own default holds. A route sends the nearest level that the model takes, or none. */
   effort?: Effort;
   /** Text that the model wrote before it was interrupted, and goes on from. It is ignored unless `traits.takesPrefill` holds. */
@@ -38,7 +54,10 @@ export type ModelRequest = {
   mediaFolder: string;
 };
 
-/** The four input figures do not overlap: their sum is the size of the prompt. */
+/**
+ * The four input figures do not overlap: their sum is the size of the prompt. Writes for OpenAI's short and long
+ * lifetimes count as those for 5 minutes and 1 hour.
+ */
 export type Usage = {
   input: number;
   cacheRead: number;
@@ -71,8 +90,10 @@ export type ModelTraits = {
   images: boolean;
   documents: boolean;
   webSearch: boolean;
-  /** "marked": by markers, with a choice of lifetime. "automatic": by the provider, for about five minutes. */
+  /** "marked": where the request has markers. "automatic": where the provider sees fit. */
   cache: "marked" | "automatic" | "none";
+  /** Unset if the provider states no lifetime. Its cache is then taken to last five minutes, and is never renewed. */
+  cacheTtls?: CacheTtls;
   /** Provider `anthropic`, an API key, and Anthropic's own endpoint. */
   serverClearing: boolean;
   /** The address of the local server that runs the model. Such a model is free, and its calls are queued. */

@@ -7,7 +7,7 @@ import { type AssistantBlock, callsOf, type Part, type ToolCall } from "./messag
 import { type RetractedRange, retractedBy } from "./retracted.js";
 import { blockTokens, textTokens } from "./tokens.js";
 
-const RESULT_OVERHEAD = 20;
+export const RESULT_OVERHEAD = 20;
 
 type EntryOf<Kind> = Extract<Entry, { kind: Kind }>;
 type Sized<Of extends Entry> = { kind: Of["kind"]; seq: number; entry: Of; tokens: number };

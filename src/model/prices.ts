@@ -22,20 +22,25 @@ export function dollars(prices: Prices, usage: Usage): number {
   return perMillion / 1e6 + (usage.webSearches ?? 0) * WEB_SEARCH_DOLLARS;
 }
 
-const withDefaults = ({ input, output, cacheRead, cacheWrite5m, cacheWrite1h }: PriceSettings): Prices => ({
+/** OpenAI's long lifetime is 12 hours, and costs more than Anthropic's hour. */
+const withDefaults = (
+  { input, output, cacheRead, cacheWrite5m, cacheWrite1h }: PriceSettings,
+  seller: string,
+): Prices => ({
   input,
   output,
   cacheRead: cacheRead ?? input,
   cacheWrite5m: cacheWrite5m ?? input * 1.25,
-  cacheWrite1h: cacheWrite1h ?? input * 2,
+  cacheWrite1h: cacheWrite1h ?? input * (seller === "openai" ? 2.5 : 2),
 });
 
 /** The settings' prices, else the list prices for a prompt of this size, else cautious ones. */
 export function pricesFor(offer: PricedModel, promptTokens: number, set?: PriceSettings): Prices {
-  if (set?.cacheRead !== undefined) return withDefaults(set);
+  const { name } = offer.provider;
+  if (set?.cacheRead !== undefined) return withDefaults(set, name);
   const list = listPrices(offer, promptTokens);
-  if (set) return withDefaults({ ...set, cacheRead: Math.min(set.input, list?.cacheRead ?? set.input) });
-  return list ? withDefaults(list) : { ...withDefaults(FALLBACK_PRICES), assumed: true };
+  if (set) return withDefaults({ ...set, cacheRead: Math.min(set.input, list?.cacheRead ?? set.input) }, name);
+  return list ? withDefaults(list, name) : { ...withDefaults(FALLBACK_PRICES, name), assumed: true };
 }
 
 export const assumedPriceNotice = (ref: string): string =>

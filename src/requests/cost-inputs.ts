@@ -1,11 +1,12 @@
 // Gathers the sizes and prices by which the economy decides.
 
 import { activeTurn, type ChatState } from "../chat/state.js";
+import { clearingOutlook } from "../context/clearing.js";
 import { type Cut, chooseCut } from "../context/cut.js";
 import type { CostInputs } from "../context/economy/cache-stats.js";
 import { calibration, contextTokens } from "../context/size.js";
-import { tokensOf, type View } from "../context/view.js";
-import type { ModelProfile } from "./profile.js";
+import { clearedByServer, tokensOf, type View } from "../context/view.js";
+import { clearingFor, type ModelProfile } from "./profile.js";
 
 const FIRST_SUMMARY_TOKENS = 1500;
 
@@ -25,9 +26,11 @@ export const usualCut = (view: View, { limits, settings }: ModelProfile): Cut | 
 /** Undefined if the economy is off, or the model is free. */
 export function costInputsOf(profile: ModelProfile, state: ChatState, view: View): CostInputs | undefined {
   const { model, settings, heartbeatMs } = profile;
-  const promptTokens = contextTokens(view);
-  const prices = model.prices(promptTokens);
+  const shownTokens = contextTokens(view);
+  const prices = model.prices(shownTokens);
   if (!settings.economy.enabled || !prices?.input) return undefined;
+  const promptTokens = shownTokens + clearedByServer(view).tokens;
+  const clearing = clearingFor(profile, view);
   const cut = usualCut(view, profile);
   // To save money, the newest `keepRecentTokens` are never summarised, though a full window may demand it.
   const mayCut = cut && cut.keptTokens >= settings.compaction.keepRecentTokens;
@@ -36,11 +39,13 @@ export function costInputsOf(profile: ModelProfile, state: ChatState, view: View
     now: Date.now(),
     prices,
     cache: model.traits.cache,
+    ttls: model.traits.cacheTtls,
     promptTokens,
     floorTokens: Math.min(floor, promptTokens),
     candidateTokens: sizeWithCandidate(view, state),
     flushes: settings.compaction.memoryFlush.enabled,
     inToolLoop: Boolean(activeTurn(state)?.steps),
     heartbeatMs,
+    clearing: clearing && clearingOutlook(view, clearing),
   };
 }

@@ -5,10 +5,11 @@ import { SetupError } from "../../common/errors.js";
 import { activeTurn, type ChatState, retrySuspended } from "../chat/state.js";
 import { type AgentSettings, type Effort, SMALLEST_WINDOW } from "../config/agent.js";
 import type { Settings } from "../config/schema.js";
+import { clearingMarks, serverClearing } from "../context/clearing.js";
 import { type Limits, limitsOf, windowOf } from "../context/limits.js";
 import type { Prompt } from "../context/prompt.js";
-import { type PruningRoute, pruningRoute, serverClearing } from "../context/prune.js";
-import type { CacheTtl, ModelRequest } from "../context/request.js";
+import { type PruningRoute, pruningRoute } from "../context/prune.js";
+import type { CacheTtl, Clearing, ModelRequest } from "../context/request.js";
 import { contextTokens } from "../context/size.js";
 import type { View } from "../context/view.js";
 import type { Model, Models } from "../model/port.js";
@@ -61,14 +62,19 @@ export const chatEffort = ({ settings }: Pick<ModelServices, "settings">, state:
 export const profileOf = (services: ModelServices, state: ChatState): Promise<ModelProfile> =>
   profileFor(services, activeTurn(state)?.model ?? chatModel(services, state));
 
+export const clearingFor = ({ pruning, limits, settings }: ModelProfile, view: View): Clearing | undefined =>
+  pruning.side === "server" ? serverClearing(view, limits.window, settings.contextPruning) : undefined;
+
 /** Replies, upkeep and renewals all build their requests here, and so share one cached prefix. */
 export function requestFor(
-  { model, limits, pruning, settings }: ModelProfile,
+  profile: ModelProfile,
   view: View,
   { messages, marks }: Prompt,
   { ttl, effort, mediaFolder }: { ttl: CacheTtl; effort: Effort | undefined; mediaFolder: string },
 ): ModelRequest {
   const { system, tools, webSearch } = view.prefix;
+  const { model, limits } = profile;
+  const clearing = clearingFor(profile, view);
   return {
     system,
     tools,
@@ -76,8 +82,8 @@ export function requestFor(
     messages,
     maxTokens: Math.min(limits.reply, model.traits.maxOutput),
     promptTokens: contextTokens(view),
-    cache: { ttl, marks },
-    clearing: pruning.side === "server" ? serverClearing(view, limits.window, settings.contextPruning) : undefined,
+    cache: { ttl, marks: clearing ? clearingMarks({ messages, marks }, view, clearing) : marks },
+    clearing,
     effort,
     mediaFolder,
   };

@@ -82,6 +82,22 @@ test("on Anthropic's own endpoint the request asks the server to clear, and /sta
   expect(await world.status()).toMatch(/Context: 37,0\d\d .*3 tool results cleared by the server \(36,000 tokens\)/s);
 });
 
+test("the cache is marked before the oldest result that the server left whole, and the oldest that it must keep", async () => {
+  const world = await havingRead({}, { direct: true, window: 200_000, files: 7, chars: 48_000 });
+  const markedCalls = ({ body }) => {
+    const calls = body.messages.flatMap(({ content }) => content).filter(({ type }) => type === "tool_use");
+    return calls.flatMap(({ cache_control }, index) => (cache_control ? index : []));
+  };
+  const turns = world.requests("turn");
+  expect([turns[4], turns.at(-1)].map(markedCalls)).toEqual([[0], [0, 4]]);
+
+  const appliedEdits = [{ type: "clear_tool_uses_20250919", cleared_tool_uses: 4, cleared_input_tokens: 48_000 }];
+  world.script.push({ appliedEdits });
+  await world.send("and now?");
+  const next = await world.ask("so?");
+  expect([markedCalls(next), next.raw.match(/cache_control/g).length]).toEqual([[4], 4]);
+});
+
 test("with a token the client prunes, after an hour, and the server is not asked to", async () => {
   const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_AUTH_TOKEN: "sk-ant-oat-test" };
   const world = await havingRead({}, { direct: true, env });

@@ -24,6 +24,7 @@ function chatWith(pauses, ttl, tokens = 60_000) {
     now: at + ms,
     prices,
     cache: "marked",
+    ttls: ["5m", "1h"],
     promptTokens: tokens + 300,
     floorTokens: 23_000,
     flushes: true,
@@ -83,9 +84,30 @@ describe("the lifetime", () => {
     expect(chooseTtl(lapsed, later(9 * HOUR))).toBe("5m");
   });
 
+  test("is twelve hours at OpenAI for someone who writes every few hours, but is never raised over a warm prefix", () => {
+    const { cacheStats, later } = chatWith([3 * HOUR], "30m");
+    const openAi = { cache: "automatic", ttls: ["30m", "12h"], prices: { ...prices, cacheWrite1h: 5 } };
+    expect(chooseTtl(cacheStats, later(3 * HOUR, openAi))).toBe("12h");
+    expect(chooseTtl(cacheStats, later(20 * MINUTE, openAi))).toBe("30m");
+  });
+
+  test("is still raised after a miss that the server's clearing explains", () => {
+    const { cacheStats, at, later } = chatWith([10 * MINUTE, ...Array(9).fill(MINUTE)], "5m");
+    const missed = { ...request(at + 1000, "1h", { cacheWrite1h: 60_000 }), cleared: { tokens: 20_000 } };
+    const lowered = observe(observe(cacheStats, missed), request(at + 2000, "5m", { cacheRead: 60_000 }));
+    expect(chooseTtl(lowered, later(MINUTE))).toBe("1h");
+  });
+
+  test("is not raised by a request that the server's clearing will rewrite", () => {
+    const { cacheStats, later } = chatWith([10 * MINUTE, ...Array(9).fill(MINUTE)], "5m");
+    const clearing = { headroom: 0, clearable: 20_000, rewritten: 35_000 };
+    expect(chooseTtl(cacheStats, later(MINUTE, { clearing }))).toBe("5m");
+    expect(chooseTtl(cacheStats, later(MINUTE, { clearing: { ...clearing, headroom: 1 } }))).toBe("1h");
+  });
+
   test("is five minutes where the provider gives no choice", () => {
     const { cacheStats, later } = chatWith([20 * MINUTE], "5m");
-    expect(chooseTtl(cacheStats, later(20 * MINUTE, { cache: "automatic" }))).toBe("5m");
+    expect(chooseTtl(cacheStats, later(20 * MINUTE, { cache: "automatic", ttls: undefined }))).toBe("5m");
   });
 });
 
@@ -104,6 +126,17 @@ describe("an early compaction", () => {
     expect(shouldPrepare(cacheStats, later(1000))).toBe(true);
     expect(shouldApply(cacheStats, later(MINUTE, { candidateTokens: 23_000 }))).toBe(false);
     expect(shouldApply(cacheStats, later(2 * HOUR, { candidateTokens: 23_000 }))).toBe(true);
+  });
+
+  test("comes sooner where the server is about to clear", () => {
+    const { cacheStats, later } = chatWith([MINUTE], "5m");
+    const dueAt = (headroom) => {
+      const clearing = { headroom, clearable: 13_000, rewritten: 0 };
+      let promptTokens = 23_000;
+      while (!shouldPrepare(cacheStats, later(1000, { promptTokens, clearing }))) promptTokens += 100;
+      return promptTokens;
+    };
+    expect(dueAt(0)).toBeLessThan(dueAt(20_000));
   });
 
   test("is not prepared inside a tool loop, over a cold cache, or with nothing to shed", () => {
@@ -142,12 +175,20 @@ describe("a renewal", () => {
     expect(wakes.map((ms) => shouldRenew(cacheStats, later(ms)))).toEqual([false, true, true, false, false, false]);
   });
 
-  test("is not planned with the heartbeat off or too slow, without markers, or after an edit", () => {
+  test("is not planned with the heartbeat off or too slow, without a stated lifetime, or after an edit", () => {
     const { cacheStats, later } = chatWith([3 * HOUR], "1h");
-    for (const fields of [{ heartbeatMs: 0 }, { heartbeatMs: 2 * HOUR }, { cache: "automatic" }]) {
+    for (const fields of [{ heartbeatMs: 0 }, { heartbeatMs: 2 * HOUR }, { cache: "automatic", ttls: undefined }]) {
       expect(renewalAt(cacheStats, later(0, fields))).toBeUndefined();
     }
     expect(renewalAt(observe(cacheStats, { kind: "edit" }), later(0))).toBeUndefined();
+  });
+
+  test("is not planned while an automatic cache outlives its stated lifetime", () => {
+    const { cacheStats, at, later } = chatWith([2 * HOUR], "30m");
+    const openAi = { cache: "automatic", ttls: ["30m"] };
+    expect(renewalAt(cacheStats, later(0, openAi))).toBeUndefined();
+    const missed = observe(cacheStats, request(at + 2 * HOUR, "30m", { input: 60_000 }));
+    expect(renewalAt(missed, later(2 * HOUR, openAi))).toBeGreaterThan(at + 2 * HOUR);
   });
 
   test("is not planned for a chat that will not be back in time", () => {
@@ -179,7 +220,7 @@ test("a rhythm stays small, finite and plain JSON, whatever happens and however 
     kind: fc.constantFrom("request", "request", "request", "renewal", "upkeep", "edit"),
     at: fc.oneof(fc.nat(HOUR), fc.nat(500 * HOUR)).map((ms) => 1.8e12 + ms),
     opensTurn: fc.boolean(),
-    ttl: fc.constantFrom("5m", "1h"),
+    ttl: fc.constantFrom("5m", "1h", "30m", "12h"),
     purpose: fc.constantFrom("flush", "summary"),
     usage: fc.record({ input: tokens, cacheRead: tokens, cacheWrite5m: tokens, cacheWrite1h: tokens, output: tokens }),
   });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { serverClearing } from "../../src/context/clearing.js";
 import { textOf } from "../../src/context/messages.js";
-import { planPrune, planSqueeze, pruningRoute, serverClearing } from "../../src/context/prune.js";
+import { planPrune, planSqueeze, pruningRoute } from "../../src/context/prune.js";
 import { contextTokens } from "../../src/context/size.js";
 import { filler } from "../support/script.js";
 import { History, image, settingsWith, text } from "./history.js";

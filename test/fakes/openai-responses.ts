@@ -5,7 +5,8 @@ import { blocksIn, type Json } from "./anthropic-rules.js";
 import { countTokens, startEvents } from "./http.js";
 import { type FakeOptions, type OpenAiAnswer, startApi } from "./openai.js";
 
-const FIELDS = /^(model|input|instructions|tools|stream|store|include|reasoning|max_output_tokens|prompt_cache_key)$/;
+const FIELDS =
+  /^(model|input|instructions|tools|stream|store|include|reasoning|max_output_tokens|prompt_cache_(key|options))$/;
 
 let serial = 0;
 

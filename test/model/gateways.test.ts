@@ -41,6 +41,16 @@ describe("OpenRouter", () => {
     expect(fake.requests[0].raw).not.toContain("cache_control");
   });
 
+  test.each([
+    [CLAUDE, { order: ["anthropic", "amazon-bedrock", "google-vertex"] }],
+    [`${CLAUDE}:nitro`, undefined],
+    ["openrouter/maker/model", undefined],
+  ])("%s is routed by %j, so that its cache is found after a pause", async (ref, provider) => {
+    const { fake, model } = await open(ref);
+    await ask(model);
+    expect(fake.requests[0].body.provider).toEqual(provider);
+  });
+
   test("renews the cache with a few tokens, which are dropped, and counts writes by their lifetime", async () => {
     const { fake, model } = await open(CLAUDE);
     const prompt_tokens_details = { cached_tokens: 4000, cache_write_tokens: 900 };

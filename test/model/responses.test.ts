@@ -62,6 +62,43 @@ test("a chat keeps one cache key, and cached tokens are counted apart", async ()
   expect(other).not.toBe(first);
 });
 
+test.each([
+  ["gpt-5.4", undefined],
+  ["gpt-5.5", ["30m"]],
+  ["gpt-5.6-terra", ["30m", "12h"]],
+  ["gpt-6", ["30m", "12h"]],
+])("%s has the cache lifetimes %j", async (id, ttls) => {
+  const { models } = await open();
+  expect((await models.get(`openai/${id}`)).traits.cacheTtls).toEqual(ttls);
+});
+
+const writing = () => ({ usage: { input_tokens: 5000, input_tokens_details: { cache_write_tokens: 5000 } } });
+
+test("only the 12-hour lifetime is asked for, and its writes are booked at 2.5 times the input price", async () => {
+  const { fake, models } = await open();
+  const model = await models.get("openai/gpt-5.6-terra");
+  fake.respond = writing;
+  expect((await ask(model, { cache: { ttl: "30m", marks: [] } })).usage.cacheWrite5m).toBe(5000);
+  expect((await ask(model, { cache: { ttl: "12h", marks: [] } })).usage.cacheWrite1h).toBe(5000);
+  expect(fake.requests.map(({ body }) => body.prompt_cache_options)).toEqual([undefined, { ttl: "12h" }]);
+  expect(model.prices(5000).cacheWrite1h).toBe(model.prices(5000).input * 2.5);
+});
+
+test("a model that refuses the 12-hour lifetime answers without it, and is no longer taken to have it", async () => {
+  const { fake, models } = await open();
+  const model = await models.get("openai/gpt-5.6-terra");
+  const refusal = { status: 400, message: "Invalid value: '12h'." };
+  fake.respond = ({ body }) => (body.prompt_cache_options ? refusal : writing());
+  const { usage } = await ask(model, { cache: { ttl: "12h", marks: [] } });
+  expect([usage.cacheWrite5m, model.traits.cacheTtls]).toEqual([5000, ["30m"]]);
+});
+
+test("a renewal asks for the fewest tokens that the API takes, and drops them", async () => {
+  const { fake, models } = await open();
+  const reply = await ask(await models.get("openai/gpt-5.5"), { maxTokens: 0, cache: { ttl: "30m", marks: [] } });
+  expect([reply.content, fake.requests[0].body.max_output_tokens]).toEqual([[], 16]);
+});
+
 test("a PDF is sent as a file", async () => {
   const { fake, model } = await open();
   await ask(model, { messages: [user(pdf("a plan"))] });

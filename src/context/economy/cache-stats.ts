@@ -1,9 +1,23 @@
 import { z } from "zod";
 import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
-import { type CacheTtl, type ModelTraits, type Prices, promptSize, type Usage } from "../request.js";
+import type { ClearingOutlook } from "../clearing.js";
+import {
+  CACHE_TTLS,
+  type CacheTtl,
+  isLongTtl,
+  type ModelTraits,
+  type Prices,
+  promptSize,
+  type Usage,
+} from "../request.js";
 import { decayed, USUAL_PAUSES, withPause } from "./pauses.js";
 
-export const LIFETIME_MS: Record<CacheTtl, number> = { "5m": 5 * MINUTE_MS, "1h": HOUR_MS };
+export const LIFETIME_MS: Record<CacheTtl, number> = {
+  "5m": 5 * MINUTE_MS,
+  "30m": 30 * MINUTE_MS,
+  "1h": HOUR_MS,
+  "12h": 12 * HOUR_MS,
+};
 
 const number = z.number();
 
@@ -25,13 +39,15 @@ export const cacheStatsSchema = z.object({
   /** The newest request. `tokens` is 0 once its prefix has been edited; `turnGrowth` is what its turn has added. */
   last: z.object({ at: number, tokens: number, opensTurn: z.boolean(), turnGrowth: number }).optional(),
   /** The cache lifetime of the newest request, which renewals and upkeep must use too. */
-  ttl: z.enum(["5m", "1h"]),
-  /** The cached prefix, unless an edit has changed it. `extended`: part of it was written for 5 minutes only. */
+  ttl: z.enum(CACHE_TTLS),
+  /** The cached prefix, unless an edit has changed it. `extended`: part of it was written for the short lifetime. */
   entry: z.object({ touchedAt: number, tokens: number, extended: z.boolean() }).optional(),
   /** False once the provider has lost a prefix whose lifetime was raised by a later marker. */
   extends: z.boolean(),
-  /** True once a renewal has worked; false if an hour's entry lapsed first. A route may refuse them, a host may sleep. */
+  /** True once a renewal has worked; false if a longer-lived entry lapsed first. A route may refuse them, a host may sleep. */
   renews: z.boolean().optional(),
+  /** Whether the prefix was still cached the last time that its lifetime had run out. */
+  outlived: z.boolean().optional(),
   /** What the renewals since the newest request were billed for. */
   renewed: z.object({ read: number, written: number }),
   /** The tokens that the model writes in one call of each kind. */
@@ -39,11 +55,14 @@ export const cacheStatsSchema = z.object({
 });
 export type CacheStats = z.infer<typeof cacheStatsSchema>;
 
-/** `at` is when the call started. Only successful calls on the chat's own model and prefix are reported. */
+/** `at` is when the call started, and `cleared` is what the server left out of its prompt. */
+type Call = { at: number; usage: Usage; cleared?: { tokens: number } };
+
+/** Only successful calls on the chat's own model and prefix are reported. */
 export type CacheEvent =
-  | { kind: "request"; at: number; opensTurn: boolean; usage: Usage; ttl: CacheTtl }
-  | { kind: "renewal"; at: number; usage: Usage }
-  | { kind: "upkeep"; at: number; usage: Usage; purpose: "flush" | "summary" }
+  | (Call & { kind: "request"; opensTurn: boolean; ttl: CacheTtl })
+  | (Call & { kind: "renewal" })
+  | (Call & { kind: "upkeep"; purpose: "flush" | "summary" })
   /** The prefix changed: a compaction, a pruning round, `/new`, another model. */
   | { kind: "edit" }
   /** The end of the history was taken back. What stays, of about `tokens`, is unchanged. */
@@ -69,7 +88,7 @@ export function observe(stats: CacheStats, event: CacheEvent): CacheStats {
       return {
         ...touched(stats, event, event.ttl),
         ...withRequestCounted(stats, event),
-        ...(stats.entry && stats.ttl === "1h" && !isWarm(stats, event.at) && { renews: stats.renews ?? false }),
+        ...withLapseCounted(stats, event),
         renewed: NEW_CACHE_STATS.renewed,
       };
     case "renewal": {
@@ -97,29 +116,41 @@ export function observe(stats: CacheStats, event: CacheEvent): CacheStats {
   }
 }
 
-type Call = { at: number; usage: Usage };
-
 /** Background calls may be reported after a newer request or after an edit. They then leave the entry as it is. */
 function touchedInBackground(stats: CacheStats, call: Call): CacheStats {
   return stats.entry && call.at >= stats.entry.touchedAt ? touched(stats, call, stats.ttl) : stats;
 }
 
-function touched(stats: CacheStats, { at, usage }: Call, ttl: CacheTtl): CacheStats {
+const isHit = (entry: { tokens: number }, usage: Usage): boolean => usage.cacheRead >= entry.tokens / 2;
+
+function touched(stats: CacheStats, { at, usage, cleared }: Call, ttl: CacheTtl): CacheStats {
   const live = isWarm(stats, at) ? stats.entry : undefined;
-  const hit = live !== undefined && usage.cacheRead >= live.tokens / 2;
-  const extended = live !== undefined && ttl === "1h" && (stats.ttl === "5m" || live.extended);
-  const tokens = usage.cacheRead + usage.cacheWrite5m + usage.cacheWrite1h;
+  const hit = live !== undefined && isHit(live, usage);
+  const extended = live !== undefined && isLongTtl(ttl) && (!isLongTtl(stats.ttl) || live.extended);
+  // OpenAI caches all of a prompt, but before GPT-5.6 it reports what it wrote as plain input.
+  const tokens = promptSize(usage) - (ttl === "30m" ? 0 : usage.input);
   return {
     ...stats,
     ttl,
     entry: { touchedAt: at, tokens, extended: extended && hit },
-    extends: stats.extends && (hit || !extended),
+    // A clearing explains a miss by itself.
+    extends: stats.extends && (hit || !extended || cleared !== undefined),
   };
+}
+
+function withLapseCounted(stats: CacheStats, { at, usage }: Call): Partial<CacheStats> {
+  if (!stats.entry || stats.ttl === "5m" || isWarm(stats, at)) return {};
+  return { renews: stats.renews ?? false, outlived: isHit(stats.entry, usage) };
 }
 
 function withRequestCounted(stats: CacheStats, request: Call & { opensTurn: boolean }): Partial<CacheStats> {
   const { last, pauses, recent, entry } = stats;
-  const opening = { at: request.at, tokens: promptSize(request.usage), opensTurn: true, turnGrowth: 0 };
+  const opening = {
+    at: request.at,
+    tokens: promptSize(request.usage) + (request.cleared?.tokens ?? 0),
+    opensTurn: true,
+    turnGrowth: 0,
+  };
   if (!last) return { last: opening };
   const pauseMs = request.at - last.at;
   const grown = last.tokens ? Math.max(0, opening.tokens - last.tokens) : 0;
@@ -168,7 +199,8 @@ export type CostInputs = {
   now: number;
   prices: Prices;
   cache: ModelTraits["cache"];
-  /** The context now. Before a request, that request's prompt. */
+  ttls: ModelTraits["cacheTtls"];
+  /** The context now, with what the server has cleared of it. Before a request, that request's prompt. */
   promptTokens: number;
   /** The context after a compaction that started now: fixed prompt, summary and kept tail. */
   floorTokens: number;
@@ -180,11 +212,17 @@ export type CostInputs = {
   inToolLoop: boolean;
   /** 0 is off. */
   heartbeatMs: number;
+  /** Set if the server is asked to clear tool results. */
+  clearing?: ClearingOutlook;
 };
 
+/** Whether a request for the long lifetime extends a warm prefix at no charge. Only Anthropic documents that it does. */
+export const canExtend = (stats: CacheStats, { cache }: CostInputs): boolean => cache === "marked" && stats.extends;
+
 /** The price of a prompt's token that was sent before, and of one that is new. */
-export function rates({ cache, prices }: CostInputs, ttl: CacheTtl): { read: number; write: number } {
+export function rates({ cache, ttls, prices }: CostInputs, ttl: CacheTtl): { read: number; write: number } {
   if (cache === "none") return { read: prices.input, write: prices.input };
-  if (cache === "automatic") return { read: prices.cacheRead, write: prices.input };
-  return { read: prices.cacheRead, write: ttl === "1h" ? prices.cacheWrite1h : prices.cacheWrite5m };
+  // A provider that offers no choice of lifetime is taken to charge nothing for writing.
+  if (!ttls?.[1]) return { read: prices.cacheRead, write: prices.input };
+  return { read: prices.cacheRead, write: isLongTtl(ttl) ? prices.cacheWrite1h : prices.cacheWrite5m };
 }

@@ -1,6 +1,8 @@
 // Decides whether compacting before the limit saves money. Old tokens cost a little on every request (the holding
 // cost), and a compaction costs a fixed amount once. The formulas are those of an economic order quantity.
-import { type CacheStats, type CostInputs, forecast, isWarm, rates } from "./cache-stats.js";
+import { PROTECTED_STEPS } from "../prune.js";
+import { shortTtl } from "../request.js";
+import { type CacheStats, type CostInputs, canExtend, forecast, isWarm, rates } from "./cache-stats.js";
 
 /** The uncached instruction that a flush or summary appends to the prefix. */
 const INSTRUCTION_TOKENS = 350;
@@ -18,7 +20,7 @@ export function shouldPrepare(stats: CacheStats, inputs: CostInputs): boolean {
 
   // Does it pay if it is applied at the next turn, while the cache is warm?
   const excess = promptTokens - floorTokens;
-  const holdingCost = read * requests * warmTurnsAhead(stats, excess);
+  const holdingCost = warmHoldingCost(stats, inputs, excess);
   if (gained * holdingCost > overhead && excess * holdingCost > overhead + rewriteCost(stats, inputs, floorTokens))
     return true;
 
@@ -33,8 +35,27 @@ export function shouldApply(stats: CacheStats, inputs: CostInputs): boolean {
   const excess = promptTokens - candidateTokens;
   if (excess <= 0) return false;
   if (!isWarm(stats, inputs.now)) return true;
-  const holdingCost = rates(inputs, stats.ttl).read * forecast(stats).requests * warmTurnsAhead(stats, excess);
-  return excess * holdingCost > rewriteCost(stats, inputs, candidateTokens);
+  return excess * warmHoldingCost(stats, inputs, excess) > rewriteCost(stats, inputs, candidateTokens);
+}
+
+/** What each of `excess` old tokens costs while the cache stays warm. */
+function warmHoldingCost(stats: CacheStats, inputs: CostInputs, excess: number): number {
+  const reads = rates(inputs, stats.ttl).read * forecast(stats).requests;
+  return (reads + clearingCost(stats, inputs) / excess) * warmTurnsAhead(stats, excess);
+}
+
+/**
+ * What the server's clearing may add to the next turn. At worst it clears one more result at each step, and so writes
+ * every new token again once for each result that it keeps. A compaction takes the request back below the trigger.
+ */
+function clearingCost(stats: CacheStats, inputs: CostInputs): number {
+  const { clearing, ttls } = inputs;
+  if (!clearing) return 0;
+  const { requests, growth, burst } = forecast(stats);
+  const { read, write } = rates(inputs, shortTtl(ttls));
+  const rewrites = PROTECTED_STEPS * growth * (write - read);
+  const shareOfTurn = Math.exp(-clearing.headroom / burst);
+  return shareOfTurn * Math.max(0, rewrites - requests * clearing.clearable * read);
 }
 
 /** For how many turns dropping `tokens` now saves money: half as many as it took to accumulate them. */
@@ -50,8 +71,8 @@ function warmTurnsAhead(stats: CacheStats, tokens: number): number {
 }
 
 function rewriteCost(stats: CacheStats, inputs: CostInputs, tokens: number): number {
-  // A rewrite in the middle of a busy spell is made for 5 minutes, and extended later.
-  const { read, write } = rates(inputs, stats.extends ? "5m" : stats.ttl);
+  // A rewrite in the middle of a busy spell is made for the short lifetime, and extended later.
+  const { read, write } = rates(inputs, canExtend(stats, inputs) ? shortTtl(inputs.ttls) : stats.ttl);
   const unwritten = Math.max(0, inputs.promptTokens - (stats.last?.tokens ?? 0));
   return Math.max(0, tokens - unwritten) * (write - read);
 }

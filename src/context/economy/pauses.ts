@@ -4,6 +4,7 @@ import { HOUR_MS } from "../../../common/dates.js";
 /** The buckets' upper ends. One more bucket holds every longer pause. */
 const EDGES_MS = [1 / 12, 1, 2, 4, 8, 12, 16, 20, 28, 40].map((hours) => hours * HOUR_MS);
 
+const SHORTEST_PAUSE_MS = 1000;
 export const LONGEST_KNOWN_PAUSE_MS = Math.max(...EDGES_MS);
 
 export type Pauses = readonly number[];
@@ -22,14 +23,15 @@ export function withPause(pauses: Pauses, ms: number): Pauses {
   return pauses.map((count, index) => decayed(count, index === bucket ? 1 : 0));
 }
 
-/** The chance that a pause lasts longer than `ms`. */
+/** The chance that a pause lasts longer than `ms`. Within a bucket, pauses are spread evenly on a logarithmic scale. */
 export function outlasts(pauses: Pauses, ms: number): number {
   let longer = 0;
   let all = 0;
   for (const [index, count] of pauses.entries()) {
-    const from = EDGES_MS[index - 1] ?? 0;
+    const from = EDGES_MS[index - 1] ?? SHORTEST_PAUSE_MS;
     const to = EDGES_MS[index];
-    longer += count * (to === undefined ? 1 : Math.min(1, Math.max(0, (to - ms) / (to - from))));
+    if (to === undefined || ms <= from) longer += count;
+    else if (ms < to) longer += (count * Math.log(to / ms)) / Math.log(to / from);
     all += count;
   }
   return longer / all;

@@ -8,8 +8,8 @@ const RENEW_AFTER = 0.92;
 const intervalMs = (ttl: CacheTtl): number => Math.round(LIFETIME_MS[ttl] * RENEW_AFTER);
 
 /** Renewals are made only if heartbeats are on, and at least as frequent as the cache expires. */
-export const isRenewable = ({ cache, heartbeatMs }: CostInputs, ttl: CacheTtl): boolean =>
-  cache === "marked" && heartbeatMs > 0 && heartbeatMs <= LIFETIME_MS[ttl];
+export const isRenewable = ({ ttls, heartbeatMs }: CostInputs, ttl: CacheTtl): boolean =>
+  ttls !== undefined && heartbeatMs > 0 && heartbeatMs <= LIFETIME_MS[ttl];
 
 type RenewalCosts = {
   renewal: number;
@@ -43,6 +43,8 @@ export function renewalGain(pauses: Pauses, ttl: CacheTtl, quietMs: number, cost
 export function renewalAt(stats: CacheStats, inputs: CostInputs): number | undefined {
   const { entry, last, ttl, renewed } = stats;
   if (!entry?.tokens || !last || !isRenewable(inputs, ttl) || !isWarm(stats, inputs.now)) return undefined;
+  // An automatic cache may last far longer than is promised. At markers, such a hit only shows an older entry.
+  if (inputs.cache === "automatic" && stats.outlived) return undefined;
   const { read, write } = rates(inputs, ttl);
   const at = entry.touchedAt + intervalMs(ttl);
   const gain = renewalGain(stats.pauses, ttl, at - last.at, {

@@ -12,7 +12,7 @@ import type {
 import { isRecord } from "../../../common/json.js";
 import type { Effort } from "../../config/agent.js";
 import type { ToolDefinition } from "../../context/messages.js";
-import type { ModelRequest, ModelTraits } from "../../context/request.js";
+import type { Clearing, ModelRequest, ModelTraits } from "../../context/request.js";
 import { thinkingKind, writesUpdates } from "../claude.js";
 import { RejectedError } from "../errors.js";
 import type { Failure } from "../failure.js";
@@ -100,7 +100,7 @@ function toTools(tools: ToolDefinition[], searches: boolean, eager: boolean): Be
   return searches ? [...own, { type: "web_search_20250305", name: "web_search", max_uses: SEARCHES_PER_CALL }] : own;
 }
 
-const clearingEdit = (clearing: NonNullable<ModelRequest["clearing"]>): BetaClearToolUses20250919Edit => ({
+const clearingEdit = (clearing: Clearing): BetaClearToolUses20250919Edit => ({
   type: "clear_tool_uses_20250919",
   trigger: { type: "input_tokens", value: Math.round(clearing.triggerTokens) },
   keep: { type: "tool_uses", value: clearing.keepToolUses },

@@ -1,6 +1,6 @@
 // Anthropic, the three clouds, and any other server that speaks the Messages API.
 
-import type { ModelRequest, ModelTraits } from "../../context/request.js";
+import { CLAUDE_TTLS, type ModelRequest, type ModelTraits } from "../../context/request.js";
 import { writesUpdates } from "../claude.js";
 import { AccountError } from "../errors.js";
 import { probe } from "../failure.js";
@@ -45,6 +45,7 @@ export async function openMessages(target: Target): Promise<Route> {
     documents: claude,
     webSearch: settings.webSearch ?? (firstParty || vendor === "vertex" || vendor === "foundry"),
     cache: claude ? "marked" : "none",
+    ...(claude && { cacheTtls: CLAUDE_TTLS }),
     serverClearing: firstParty && credential?.kind === "api-key",
     ...(vendor === "anthropic" && { anthropicCredential: credential?.kind }),
   });

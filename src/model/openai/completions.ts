@@ -41,6 +41,12 @@ const REASONING_FIELDS = ["reasoning_details", "reasoning_content", "reasoning"]
 /** Inserted between a tool's message and a user's, for servers that require an assistant message there. */
 const RESULTS_RECEIVED: FittedBlock = { type: "text", text: "[Received the tool results.]" };
 
+/**
+ * Each of OpenRouter's providers has its own cache, and without an order a chat stays with one only until it has been
+ * quiet for ten minutes. The account's own restrictions still hold, and so do fallbacks.
+ */
+const CLAUDE_PROVIDERS = ["anthropic", "amazon-bedrock", "google-vertex"];
+
 function toPart(part: FittedPart): ChatCompletionContentPart {
   if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "image") return { type: "image_url", image_url: { url: dataUrl(part) } };
@@ -139,7 +145,9 @@ const prepare: WireFormat["prepare"] = async (attempt) => {
     ...(tools.length > 0 && { tools }),
     messages: toMessages(fitted.messages, attempt),
   } satisfies ChatCompletionCreateParamsStreaming;
-  return { path: "/chat/completions", body, files: fitted.files };
+  // A suffix such as ":nitro" is the owner's own choice of provider.
+  const routing = traits.cache === "marked" && !/[:@]/.test(target.id) && { provider: { order: CLAUDE_PROVIDERS } };
+  return { path: "/chat/completions", body: { ...body, ...routing }, files: fitted.files };
 };
 
 type CallDelta = {

@@ -14,6 +14,7 @@ const OPTIONAL_FIELDS = {
   max_completion_tokens: /max_completion_tokens/,
   max_output_tokens: /max_output_tokens/,
   prompt_cache_key: /prompt_cache_key/,
+  prompt_cache_options: /prompt_cache_options|\b12h\b/,
   include: /\binclude\b|encrypted.content/i,
 };
 type OptionalField = keyof typeof OPTIONAL_FIELDS;

@@ -18,7 +18,16 @@ import { withoutReasoning } from "../reasoning-tags.js";
 import { finishReply, readArguments, type StopReason, tokenCount } from "../reply.js";
 import type { Target } from "../route.js";
 import { accepted } from "./dialect.js";
-import { dataUrl, finalUsage, idChooser, readUsage, reasoningTokens, resultText, type WireFormat } from "./wire.js";
+import {
+  asksForLongTtl,
+  dataUrl,
+  finalUsage,
+  idChooser,
+  readUsage,
+  reasoningTokens,
+  resultText,
+  type WireFormat,
+} from "./wire.js";
 
 /** The API refuses a lower limit. */
 const FEWEST_OUTPUT_TOKENS = 16;
@@ -91,7 +100,9 @@ const prepare: WireFormat["prepare"] = async (attempt) => {
       role === "user" ? fromUser(content) : fromAssistant(content),
     ),
   } satisfies ResponseCreateParamsStreaming;
-  return { path: "/responses", body, files: fitted.files };
+  // The installed SDK's types know only the default lifetime.
+  const lifetime = asksForLongTtl(attempt) && { prompt_cache_options: { ttl: request.cache?.ttl } };
+  return { path: "/responses", body: { ...body, ...lifetime }, files: fitted.files };
 };
 
 /** What is kept of a message or a call, to send back with it. */

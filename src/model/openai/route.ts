@@ -1,6 +1,6 @@
 // OpenAI, Gemini, OpenRouter, llama.cpp and any other server that speaks Chat Completions or the Responses API.
 
-import type { ModelTraits } from "../../context/request.js";
+import { type CacheTtls, CLAUDE_TTLS, type ModelTraits } from "../../context/request.js";
 import { DEFAULT_TRAITS, type Route, type Target, warnOfAssumedWindow, withSettings } from "../route.js";
 import { connect, type Host, knownHost, usesResponses } from "./client.js";
 import { checkModel, findModel, isChatModel, listedTraits, listModels } from "./model-list.js";
@@ -23,12 +23,21 @@ const ASSUMED: Record<Host, ModelTraits> = {
   other: DEFAULT_TRAITS,
 };
 
+/** Before GPT-5.5, the lifetime depends on the model and on the organisation's data retention, so none is assumed. */
+function gptTtls({ id, provider }: Target): CacheTtls | undefined {
+  const [, major = 0, minor = 0] = /^gpt-(\d+)(?:\.(\d+))?/.exec(id) ?? [];
+  const isFrom = (release: number): boolean => Number(major) > 5 || (Number(major) === 5 && Number(minor) >= release);
+  if (knownHost(provider) !== "openai" || !provider.official || !isFrom(5)) return undefined;
+  return isFrom(6) && usesResponses(provider) ? ["30m", "12h"] : ["30m"];
+}
+
 function traitsOf(target: Target, listed: Partial<ModelTraits> | undefined): ModelTraits {
   const host = knownHost(target.provider);
   const traits = { ...ASSUMED[host], ...listed };
   // Claude caches only at markers. OpenRouter passes them on, and other gateways may drop them without a word.
   const takesMarkers = host === "openrouter" && !usesResponses(target.provider);
   if (target.id.includes("claude")) traits.cache = takesMarkers ? "marked" : "none";
+  traits.cacheTtls = traits.cache === "marked" ? CLAUDE_TTLS : gptTtls(target);
   // `described` may hold the price catalogue's window. The provider's own figure is fresher, so it wins over that.
   const isSet = target.provider.settings.models.some(({ id, contextWindow }) => id === target.id && contextWindow);
   if (isSet || !listed?.window) return withSettings(target, traits);

@@ -1,7 +1,7 @@
 // Sends a request, and retries with an adapted dialect as long as the server's error names something to change.
 
 import type { OpenAI } from "openai";
-import type { ModelRequest, ModelTraits } from "../../context/request.js";
+import { type ModelRequest, type ModelTraits, shortTtl } from "../../context/request.js";
 import { OverflowError, StaleThinkingError } from "../errors.js";
 import { callAbortably, classify, type Failure } from "../failure.js";
 import type { CallOptions, ModelReply } from "../port.js";
@@ -26,8 +26,14 @@ export function adaptiveSender(client: OpenAI, target: Target) {
   let learnt = assumedDialect(target);
 
   /** The traits, less what the server has refused. */
-  function narrow(traits: ModelTraits, { refusesTools, maxOutput = traits.maxOutput } = learnt): ModelTraits {
-    return { ...traits, tools: traits.tools && !refusesTools, maxOutput: Math.min(traits.maxOutput, maxOutput) };
+  function narrow(traits: ModelTraits, dialect = learnt): ModelTraits {
+    const { refusesTools, refusedFields, maxOutput = traits.maxOutput } = dialect;
+    return {
+      ...traits,
+      tools: traits.tools && !refusesTools,
+      maxOutput: Math.min(traits.maxOutput, maxOutput),
+      ...(refusedFields.includes("prompt_cache_options") && { cacheTtls: [shortTtl(traits.cacheTtls)] }),
+    };
   }
 
   /** `adapted` is the dialect of a retry. */

@@ -130,8 +130,11 @@ const promptIn = (counts: Counts | undefined): number => largest(counts?.prompt_
 export const reasoningTokens = (counts: Counts | undefined): number | undefined =>
   (counts?.completion_tokens_details ?? counts?.output_tokens_details)?.reasoning_tokens;
 
+export const asksForLongTtl = ({ request, traits }: Attempt): boolean =>
+  request.cache !== undefined && request.cache.ttl === traits.cacheTtls?.[1];
+
 /** What the server leaves uncounted is estimated, so that it cannot slip past the budget. */
-export function readUsage(counts: Counts | undefined, { request, traits }: Attempt, estimatedOutput: number): Usage {
+export function readUsage(counts: Counts | undefined, attempt: Attempt, estimatedOutput: number): Usage {
   const details = counts?.prompt_tokens_details ?? counts?.input_tokens_details;
   const { prompt_cache_hit_tokens, cached_tokens, cache_read_input_tokens, cache_creation_input_tokens } = counts ?? {};
   const cacheRead = largest(details?.cached_tokens, prompt_cache_hit_tokens, cached_tokens, cache_read_input_tokens);
@@ -142,12 +145,12 @@ export function readUsage(counts: Counts | undefined, { request, traits }: Attem
   const total = tokenCount(counts?.total_tokens);
   // A gateway may count as Anthropic does, with the cached tokens apart from the prompt's.
   const prompt = cached > counted || total === counted + cached + output ? counted + cached : counted;
-  const lastsAnHour = traits.cache === "marked" && request.cache?.ttl === "1h";
+  const lastsLong = asksForLongTtl(attempt);
   return {
-    input: prompt > 0 ? prompt - cached : request.promptTokens,
+    input: prompt > 0 ? prompt - cached : attempt.request.promptTokens,
     cacheRead,
-    cacheWrite5m: lastsAnHour ? 0 : written,
-    cacheWrite1h: lastsAnHour ? written : 0,
+    cacheWrite5m: lastsLong ? 0 : written,
+    cacheWrite1h: lastsLong ? written : 0,
     // Gemini bills its thinking as output, and counts it only in the total.
     output: Math.max(output, prompt > 0 ? total - prompt : 0) || estimatedOutput,
   };

@@ -70,9 +70,7 @@ export function createModels({ settings, env, log, fetch: send }: ModelsOptions)
         return prices;
       },
       complete: async (request, options) =>
-        request.maxTokens === 0 && route.traits.cache !== "marked"
-          ? nothingToRenew()
-          : route.complete(request, options),
+        request.maxTokens === 0 && !route.traits.cacheTtls ? nothingToRenew() : route.complete(request, options),
     };
   }
 

@@ -31,6 +31,7 @@ async function openServed(target: Target, server: Extract<Server, Served>): Prom
   const traits = (): ModelTraits => ({
     ...api.traits,
     cache: "automatic",
+    cacheTtls: undefined,
     localServer: serverAddress(target),
     ...(isLlama && { takesPrefill: true, sharedTokens: server.window }),
   });
