@@ -95,8 +95,8 @@ const scenarios: Record<string, Scenario> = {
 
   idle,
 
-  pruned: pruned(640, 200_000),
-  prunedLong: pruned(6400, 1_000_000),
+  pruned: pruned(1, 200_000),
+  prunedTenfold: pruned(10, 1_000_000),
 
   /** From the model's first text to the first preview at the platform. */
   streaming: {
