@@ -53,7 +53,7 @@ export async function drainControl(services: WorkerServices, lease: ChatLease<In
       const found = permittedCommand(commands, command, "control");
       const { state = newChatState(command.chat, Date.now()), entries } = await recovery.load(lease.chatId);
       if (!hasAddress(state.chat)) state.chat = command.chat;
-      state.chat = withoutLostGrants(state.chat, command.sender, services.settings);
+      state.chat = withoutLostGrants(state, services.settings, command.sender);
       return found.run({ ...services, command, order, state, entries, batch });
     }
     async function finish(reply: CommandReply | undefined): Promise<void> {

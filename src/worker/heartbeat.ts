@@ -38,7 +38,7 @@ export async function drainHeartbeat(services: WorkerServices, lease: ChatLease<
   const now = Date.now();
   if (!state?.payer || descriptorOf(state.chat.platform).isLocal || now - state.activeAt > IDLE_AFTER_MS)
     return undefined;
-  state.chat = withoutLostGrants(state.chat, state.payer, services.settings);
+  state.chat = withoutLostGrants(state, services.settings);
   const { chat } = state;
   const role = await roleNow(state.payer, chat);
   if (!role) return undefined;

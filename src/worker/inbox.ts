@@ -120,7 +120,7 @@ async function drain(
   // Reports can outlive a chat that was deleted.
   if (!state) return void (lease.items.length && (await lease.commit([], lease.items)));
   if (first && !hasAddress(state.chat)) state.chat = first.chat;
-  state.chat = withoutLostGrants(state.chat, first?.sender ?? state.payer, services.settings);
+  state.chat = withoutLostGrants(state, services.settings, first?.sender);
   if (stored.entries.some(isLost)) {
     const text = `Session ${state.session.number} of chat ${state.chat.id} goes on without some of its history, since an archive file is damaged or gone. \`besom doctor\` names it.`;
     await alerts.raise(`lost-entries:${state.chat.id}:${state.session.number}`, text);

@@ -57,6 +57,16 @@ describe("a command's approval", () => {
     expect(hasRun(world)).toBe(false);
   });
 
+  test("that someone else presses leaves the owner's chat in the main workspace", async () => {
+    const world = await startWorld();
+    const question = await askUntilQuestion(world, [RUN]);
+    world.telegram.press(GUEST, question, "Approve");
+    await world.sees(/Only an owner can decide/);
+    await answer(world, question, "Approve");
+    await world.idle();
+    expect(world.read("ran.txt")).toBe("ran\n");
+  });
+
   test("in a group is the owners' alone, and others' messages neither withdraw it nor wait unexplained", async () => {
     const world = await startWorld();
     const question = await askUntilQuestion(world, [use("exec", { command: "echo hi" })], { extra: mention });

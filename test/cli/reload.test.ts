@@ -75,7 +75,7 @@ test("saved settings apply under a running turn, broken ones are refused, and `s
 test("a stored group loses its members' tools as soon as the settings take them away", () => {
   const group = { platform: "telegram", kind: "group", groupIds: ["-5"], memberTools: true };
   const now = (entry) =>
-    withoutLostGrants(group, undefined, settingsSchema.parse({ channels: { telegram: { groups: [entry] } } }));
+    withoutLostGrants({ chat: group }, settingsSchema.parse({ channels: { telegram: { groups: [entry] } } }));
   expect(now({ id: -5, memberTools: true }).memberTools).toBe(true);
   expect(now(-5).memberTools).toBeUndefined();
 });
