@@ -198,6 +198,8 @@ export const stateSchema = z.object({
   unarchived: z.array(number),
   /** The size of what the session has gained since its entries last moved to a file. */
   unarchivedChars: number.optional(),
+  /** Some entries could not be read when forgotten text was last hidden. They may come back, once their file is mended. */
+  forgotWithGaps: z.literal(true).optional(),
   /** Overheard messages after `joinedSeq` are shown to the model with the next turn. */
   overheard: log.extend({ joinedSeq: number }),
   /** The latest point of each live location that has moved since the last turn. */

@@ -1,4 +1,5 @@
 import { raiseEpoch } from "../compaction/start.js";
+import { isLost } from "../context/lost.js";
 import { forgettingEdit } from "../memory/forget/edit.js";
 import { FORGOTTEN } from "../memory/text/passages.js";
 import { renewPrefix } from "../requests/prefix.js";
@@ -11,6 +12,13 @@ export async function forgetInContext({ chat, memory }: CommandContext): Promise
   const edit = await forgettingEdit(chat.entries, forgotten, { chatId: chat.id, stamp, session: session.number });
   if (edit) chat.appendEdit(edit);
   if (forgotten.hidesFrom(session.startedAt, session.title)) session.title = FORGOTTEN;
+  chat.state.forgotWithGaps = chat.entries.some(isLost) || undefined;
+}
+
+/** A damaged file may have lost the entry that hid some text, and a mended one brings back entries that hold it. */
+export async function forgetAfterDamage(context: CommandContext): Promise<void> {
+  const { state, entries } = context.chat;
+  if (state.forgotWithGaps || entries.some(isLost)) await forgetInContext(context);
 }
 
 /** After something was forgotten or taken back: the messages and the notes are shown as they now stand. */

@@ -32,6 +32,7 @@ import { activeTurn, newSession, suspensionOf, timeZoneOf } from "../chat/state.
 import { plain } from "../chat/store/batch.js";
 import { isOfKind } from "../chat/upkeep-jobs.js";
 import type { CommandReply } from "../commands/command.js";
+import { forgetAfterDamage } from "../commands/forget-context.js";
 import { runPress, runWriterCommand } from "../commands/run.js";
 import { applyCandidate, takeReport } from "../compaction/apply.js";
 import { type CancelContext, raiseEpoch } from "../compaction/start.js";
@@ -194,9 +195,11 @@ export async function perform(context: WriterContext, action: Action): Promise<A
 }
 
 /** The first step of each drain: catches up with what has changed outside the chat since its last one. */
-export async function catchUp({ chat, models }: WriterContext): Promise<void> {
+export async function catchUp(context: WriterContext): Promise<void> {
+  const { chat, models } = context;
   const { state, lease } = chat;
   followClockBack(state, Date.now());
+  await forgetAfterDamage(context);
   const asked = lease.items.filter((item) => isOfKind(item, "message")).find(({ value }) => value.addressed);
   if (state.notice && asked) {
     chat.say(asked.value.address, { ...plain(state.notice), silent: true });
