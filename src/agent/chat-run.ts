@@ -164,7 +164,10 @@ async function request(
   const answer = await send(context, profile.model, sent, signal);
   noteCacheMiss(context, profile.model, sent, answer);
   if (delay) chat.append(delay);
-  return { reply: answer.reply, call: recordSuccess(chat, profile, answer, ttl) };
+  // If the provider refused that lifetime, the route has gone without it, and no longer lists it.
+  const { cacheTtls } = profile.model.traits;
+  const granted = cacheTtls?.includes(ttl) ? ttl : shortTtl(cacheTtls);
+  return { reply: answer.reply, call: recordSuccess(chat, profile, answer, granted) };
 }
 
 /** Made anew for each step. */

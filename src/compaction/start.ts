@@ -155,7 +155,9 @@ export function considerRenewal(context: StartContext, profile: ModelProfile): n
   const { cacheStats, payer } = state;
   const inputs = costInputsOf(profile, state, view);
   const expiresAt = cacheExpiresAt(cacheStats);
-  const isAnswered = view.items.some(({ kind }) => kind === "assistant") && view.editedFrom === undefined;
+  // Only the model that answered last has the prefix cached, and the settings may have named another since.
+  const answer = view.items.findLast((item) => item.kind === "assistant");
+  const isAnswered = answer?.entry.call?.model === profile.model.ref && view.editedFrom === undefined;
   if (!inputs || !payer || !isAnswered || state.fallback || state.renewedFor === expiresAt) return undefined;
   if (!shouldRenew(cacheStats, inputs)) {
     const at = renewalAt(cacheStats, inputs);

@@ -38,6 +38,8 @@ export type WorldOptions = {
   thinking?: boolean;
   /** Sends what is meant for Anthropic's own endpoint to the fake. */
   direct?: boolean;
+  /** The address of a fake that gets what is meant for OpenAI's own endpoint. */
+  openAiUrl?: string;
   /** The entry of `GROUP` in the settings. */
   group?: unknown;
 };
@@ -55,6 +57,7 @@ export async function startWorld({
   window = 200_000,
   thinking,
   direct,
+  openAiUrl,
   group = GROUP,
 }: WorldOptions = {}) {
   const root = tempFolder();
@@ -71,7 +74,9 @@ export async function startWorld({
     ANTHROPIC_BASE_URL: direct ? undefined : anthropic.url,
     ...env,
   };
-  const toFake = (url, init) => fetch(String(url).replace("https://api.anthropic.com", anthropic.url), init);
+  const fakes = { "https://api.anthropic.com": anthropic.url, "https://api.openai.com": openAiUrl };
+  const divert = (url) => String(url).replace(/^https:\/\/[^/]+/, (origin) => fakes[origin] ?? origin);
+  const toFake = (url, init) => fetch(divert(url), init);
   const log = recordingLog();
   const realNow = Date.now;
   let aheadMs = 0;
