@@ -98,6 +98,30 @@ test("the cache is marked before the oldest result that the server left whole, a
   expect([markedCalls(next), next.raw.match(/cache_control/g).length]).toEqual([[4], 4]);
 });
 
+test("the marks stay valid beside thinking and parallel calls, after /undo, and in a flush and a summary", async () => {
+  const world = await startWorld({
+    direct: true,
+    thinking: true,
+    defaults: { compaction: { keepRecentTokens: 1000 } },
+  });
+  const calls = readSteps(world, 12, 24_000).flatMap(({ content }) => content);
+  const steps = [
+    [0, 1],
+    [1, 6],
+    [6, 8],
+    [8, 12],
+  ].map(([from, to]) => ({ content: calls.slice(from, to) }));
+  await world.ask("Read them.", { steps });
+  await world.fill(1);
+  await world.send("/undo");
+  await world.fill(2);
+  expect(await world.compact()).toContain("complete");
+  const { requests } = world.anthropic;
+  expect(requests.filter(({ invalid }) => invalid)).toEqual([]);
+  const marks = (kind) => Math.max(...world.requests(kind).map(({ raw }) => raw.split("cache_control").length - 1));
+  expect(["turn", "flush", "summary"].map(marks)).toEqual([4, 4, 4]);
+});
+
 test("with a token the client prunes, after an hour, and the server is not asked to", async () => {
   const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_AUTH_TOKEN: "sk-ant-oat-test" };
   const world = await havingRead({}, { direct: true, env });

@@ -112,6 +112,19 @@ describe.concurrent("real processes", { timeout: 300_000 }, () => {
     },
   );
 
+  test("a standby takes over a lease that outlasted both its leader and Redis", async (context) => {
+    const { telegram, nodes, leader, killRedis, reviveRedis, idle } = await start(context, ["bots", "bots", "worker"]);
+    const first = await until(leader);
+    const second = nodes.find((node) => node.role === "bots" && node !== first);
+    await until(() => second.process.logged("another process serves this platform; standing by"));
+    await Promise.all([killRedis(), first.process.stop()]);
+    telegram.say(ANN, "anyone there?");
+    await reviveRedis();
+    await idle();
+    expect(telegram.textsIn(ANN)).toEqual(["OK."]);
+    expect(leader()).toBe(second);
+  });
+
   test("at SIGTERM a turn that ends is delivered, and the rest goes on after the next start", async (context) => {
     const { telegram, anthropic, nodes, idle } = await start(context, ["both"]);
     const finish = gate();

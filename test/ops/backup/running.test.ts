@@ -8,8 +8,8 @@ import { useCommandLine } from "../../support/verbs.js";
 const start = useProcesses();
 const besom = useCommandLine();
 
-test("running bots and workers pause for a restore, and go on with its chats and settings", async (context) => {
-  const { telegram, anthropic, nodes, home, folder, sees, idle } = await start(context, ["worker", "bots"]);
+test("a worker, a leader and a standby pause for a restore, and go on with its chats and settings", async (context) => {
+  const { telegram, anthropic, nodes, home, folder, sees, idle } = await start(context, ["worker", "bots", "bots"]);
   const env = { REDIS_URL: `unix://${join(folder, "redis.sock")}` };
   async function ask(user, text) {
     anthropic.respond = () => `Heard ${text}`;
@@ -36,5 +36,5 @@ test("running bots and workers pause for a restore, and go on with its chats and
   expect(body.model).toBe("claude-opus-5-6");
   await ask(BOB, "a new chat");
   await until(() => nodes.every(({ process }) => process.logged("paused for a restore")));
-  expect(await Promise.all(nodes.map(({ process }) => process.stop("SIGTERM")))).toEqual([0, 0]);
+  expect(await Promise.all(nodes.map(({ process }) => process.stop("SIGTERM")))).toEqual([0, 0, 0]);
 }, 60_000);
