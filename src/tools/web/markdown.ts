@@ -50,8 +50,18 @@ function numberOf({ attribs }: Element, name: string, otherwise = 1): number {
   return Number.isNaN(value) ? otherwise : value;
 }
 
+/** A text may refer to an item of its list as "(b)". */
+const lettered = (number: number, type?: string): string | number =>
+  (type === "a" || type === "A") && number >= 1 && number <= 26
+    ? String.fromCharCode(type.charCodeAt(0) + number - 1)
+    : number;
+
 const cellText = (text: string): string =>
   /[|\n]/.test(text) && !LAYOUT.test(text) ? text.replaceAll("|", "\\|").replace(/\n+/g, "<br>") : text;
+
+/** Older pages wrap a row's cells in a form. */
+const cellsOf = ({ children }: Element): Node[] =>
+  children.flatMap((child) => (isElement(child) && child.name === "form" ? child.children : child));
 
 function inputText({ attribs: { type = "", value, checked } }: Element): string {
   if (/^(checkbox|radio)$/i.test(type)) return checked === undefined ? "" : "[x]";
@@ -182,7 +192,7 @@ export class MarkdownWriter {
     if (numbering) {
       const number = numberOf(item, "value", numbering.next);
       numbering.next = number + numbering.step;
-      marker = `${number}. `;
+      marker = `${lettered(number, item.parent?.attribs.type)}. `;
     }
     const { text } = this.#inside(item);
     return piece(text && marker + text.replace(/\n(?!\n)/g, `\n${" ".repeat(marker.length)}`), LINE);
@@ -201,7 +211,7 @@ export class MarkdownWriter {
   #row(row: Element): Piece {
     const covered = this.#coveredRows;
     const cells: string[] = [];
-    for (const cell of row.children) {
+    for (const cell of cellsOf(row)) {
       // A cell that is not displayed takes no column.
       if (isElement(cell) && this.omitted.has(cell) && !cell.attribs["aria-hidden"]) continue;
       const { text } = this.#node(cell);

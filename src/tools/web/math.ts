@@ -24,6 +24,10 @@ function linear(element: Element): string {
       return `√${grouped(parts.join(" "))}`;
     case "mroot":
       return `${first}^(1/${second})`;
+    case "mfenced": {
+      const { open = "(", close = ")", separators = "," } = element.attribs;
+      return open + parts.join(`${separators.trim().charAt(0)} `) + close;
+    }
     case "mtable":
       return parts.join("; ");
     case "semantics":
