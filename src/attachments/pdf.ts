@@ -18,6 +18,8 @@ export type PdfOptions = {
   /** The most pages that the model can look at. It is unset for a model that takes no PDF. */
   maxPdfPages?: number;
   seesPictures?: boolean;
+  /** For a search, whatever the model can look at. */
+  textOnly?: boolean;
   signal: AbortSignal;
 };
 
@@ -50,16 +52,16 @@ async function drawPages(bytes: Buffer, draw: number[], { store, signal }: PdfOp
 
 /** The PDF itself if the model can look at it. Otherwise its text, and pictures of a scan's first pages. */
 export async function readPdf(bytes: Buffer, options: PdfOptions): Promise<Content> {
-  const { name = "download", store, maxPdfPages, signal } = options;
+  const { name = "download", store, maxPdfPages, textOnly, signal } = options;
   const facts = await parsePdf({ bytes, checkUpToPages: MAX_DOCUMENT_PAGES }, signal);
   const { pages } = facts;
   if (pages > MAX_PAGES) throw new UnreadableError(`The PDF has ${pages} pages, and the limit is ${MAX_PAGES}.`);
-  const obstacle = whyNoDocument(facts, bytes.length, maxPdfPages);
+  const obstacle = textOnly ? "Only text is searched." : whyNoDocument(facts, bytes.length, maxPdfPages);
   if (!obstacle) return { text: "", media: [{ type: "document", file: await store(bytes, "pdf"), name, pages }] };
 
   // Extracting the text takes far longer than opening the file, so it is done only now.
   const { texts } = await parsePdf({ bytes, withText: true }, signal);
-  const drawn = scannedPages(texts, options);
+  const drawn = textOnly ? [] : scannedPages(texts, options);
   if (!texts.some(Boolean) && drawn.length === 0) {
     throw new UnreadableError(`It holds no text, so it may be a scan. ${obstacle}`);
   }

@@ -212,7 +212,9 @@ test("a search names the folders and documents that it did not look into", async
   put("node_modules/a/index.js", "heron");
   put("bill.pdf", pdf(["heron"]));
   expect(await text("search", { pattern: "heron" })).toContain("Not searched: bill.pdf, node_modules/.");
-  expect(await text("search", { pattern: "heron", path: "bill.pdf" })).toBe("bill.pdf:1: heron");
+  expect(await text("search", { pattern: "heron", path: "bill.pdf" })).toMatch(
+    /without its pictures.*\nbill.pdf:1: heron$/,
+  );
   expect(await text("search", { pattern: "heron", path: "node_modules" })).toBe("node_modules/a/index.js:1: heron");
 });
 
@@ -241,4 +243,12 @@ test("a PDF with too many pages to look at is read as text, by range", async () 
   const first = await text("read", { path: "book.pdf", limit: 200 });
   expect(first).toMatch(/text only.*This is page 1\..*offset 200/s);
   expect(await text("read", { path: "book.pdf", offset: 200 })).toMatch(/This is page 120\.$/);
+});
+
+test("a search of a scan says that it has no text, and does not blame the model", async () => {
+  const { put, text } = openToolbox();
+  put("scan.pdf", pdf([""]));
+  await expect(text("search", { pattern: "heron", path: "scan.pdf" })).rejects.toThrow(
+    "it may be a scan. Only text is searched.",
+  );
 });

@@ -49,7 +49,7 @@ export async function storeOnce(media: MediaFolder, { file, size, write }: ToolF
 export function contentOf(
   content: Buffer,
   context: ToolContext,
-  options?: Pick<ContentOptions, "name" | "decoding">,
+  options?: Pick<ContentOptions, "name" | "decoding" | "textOnly">,
 ): Promise<Content> {
   function store(data: Uint8Array, extension: string): Promise<string> {
     const write = (path: string) => writeDurably(path, data);

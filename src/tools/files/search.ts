@@ -1,7 +1,8 @@
 import { stat } from "node:fs/promises";
 import { z } from "zod";
 import { inSubprocess } from "../../../common/subprocess.js";
-import { readWhole } from "../../attachments/files.js";
+import { notedText } from "../../attachments/content.js";
+import { type Content, readWhole } from "../../attachments/files.js";
 import { formatOfFile } from "../../attachments/formats.js";
 import { explain, withFile } from "../../workspace/files.js";
 import { resolveInside } from "../../workspace/paths.js";
@@ -10,13 +11,12 @@ import { defineTool, says, type ToolContext } from "../core/port.js";
 import type findMatches from "./matches.js";
 
 /** Only a document that is asked for by name is opened, since a folder of them would take minutes. */
-async function documentText(path: string, name: string, context: ToolContext): Promise<string | undefined> {
+async function documentAt(path: string, name: string, context: ToolContext): Promise<Content | undefined> {
   if (!(await stat(path).catch(explain(name))).isFile()) return undefined;
   return withFile(path, name, async (file, stats) => {
     const kind = (await formatOfFile(file))?.kind;
     if (kind !== "office" && kind !== "pdf") return undefined;
-    const textOnly = { ...context, maxPdfPages: undefined, seesPictures: false };
-    return (await contentOf(await readWhole(file, stats), textOnly)).text;
+    return contentOf(await readWhole(file, stats), context, { textOnly: true });
   });
 }
 
@@ -32,17 +32,14 @@ export const searchTool = defineTool({
       const { workspace, signal } = context;
       const root = await resolveInside(workspace, ".");
       const start = await resolveInside(root, path);
-      const query = {
-        root,
-        start,
-        pattern: new RegExp(pattern, "i"),
-        document: await documentText(start, path, context),
-      };
+      const regExp = new RegExp(pattern, "i");
+      const document = await documentAt(start, path, context);
+      const query = { root, start, pattern: regExp, document: document?.text };
       const job = new URL("./matches.js", import.meta.url);
       const options = { what: "The search", signal };
       const found = await inSubprocess<typeof findMatches>(job, query, options).catch(explain(path));
       const shows = [...new Set(found.match(/^.+?(?=:\d+: )/gm))];
-      return says(found, { source: `search of ${path}`, shows });
+      return says(notedText({ text: found, note: document?.note }), { source: `search of ${path}`, shows });
     },
   }),
 });
