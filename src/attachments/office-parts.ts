@@ -1,14 +1,15 @@
 // Looks into a zipped document for what its conversion to Markdown leaves out.
-import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
-import { DomUtils, Parser, parseDocument } from "htmlparser2";
+import { strFromU8, unzipSync } from "fflate";
+import { Parser } from "htmlparser2";
 import { oneLine } from "../../common/text.js";
+import { CHARTS } from "./rewrites/charts.js";
 
 const COMMENTS = "Comments";
 const MARGINS = "Headers and footers";
 const INSERTED = "Tracked insertions (included above)";
 const DELETED = "Tracked deletions (not included above)";
 
-/** The elements of Word, PowerPoint and OpenDocument that hold such text, with the heading that it is listed under. */
+/** The elements of Office and OpenDocument that hold such text, with the heading that it is listed under. */
 const HEADINGS = new Map([
   ["w:comment", COMMENTS],
   ["p:cm", COMMENTS],
@@ -21,10 +22,13 @@ const HEADINGS = new Map([
   ["w:ins", INSERTED],
   ["w:del", DELETED],
   ["text:deletion", DELETED],
+  ["xdr:txBody", "Text boxes"],
 ]);
-const PARTS = /^(word\/(document|comments|header|footer)\d*|ppt\/comments\/[^/]+|content|styles)\.xml$/;
+const PARTS = /^(word\/(document|comments|header|footer)\d*|(ppt\/comments|xl\/drawings)\/[^/]+|content|styles)\.xml$/;
+/** What an older program is to show instead, such as a notice that it is too old. */
+const FALLBACK = /<mc:Fallback\b[^>]*(?<!\/)>.*?<\/mc:Fallback>/gs;
 const OPENS_ONE = new RegExp(`<(${[...HEADINGS.keys()].join("|")})[ >]`);
-const SEPARATES_WORDS = /^(w:(p|tab|br)|a:p|text:(p|s|tab|line-break)|dc:\w+)$/;
+const SEPARATES_WORDS = /^(w:(p|tab|br)|a:(p|br)|text:(p|s|tab|line-break)|dc:\w+)$/;
 /** A field's code, such as PAGE, and the position of a drawing. */
 const NOT_TEXT = /^(w:(instrText|delInstrText)|wp(14)?:\w+)$/;
 
@@ -39,15 +43,25 @@ export function partNames(zip: Uint8Array): string[] | undefined {
   }
 }
 
-/** An OpenDocument file lists its encrypted parts. Damage is left for the conversion to find. */
-export function isEncrypted(zip: Uint8Array): boolean {
+const textsOf = (zip: Uint8Array, names: RegExp): string[] =>
+  Object.values(unzipSync(zip, { filter: ({ name }) => names.test(name) })).map((part) => strFromU8(part));
+
+/** Damage is left for the conversion to find. */
+function says(zip: Uint8Array, names: RegExp, pattern: RegExp): boolean {
   try {
-    const [manifest] = Object.values(unzipSync(zip, { filter: ({ name }) => name === "META-INF/manifest.xml" }));
-    return manifest !== undefined && strFromU8(manifest).includes("<manifest:encryption-data");
+    return textsOf(zip, names).some((xml) => pattern.test(xml));
   } catch {
     return false;
   }
 }
+
+/** An OpenDocument file lists its encrypted parts. */
+export const isEncrypted = (zip: Uint8Array): boolean =>
+  says(zip, /^META-INF\/manifest\.xml$/, /<manifest:encryption-data/);
+
+/** So does an e-book. One that is free to read may list its fonts. */
+export const isCopyProtected = (zip: Uint8Array): boolean =>
+  says(zip, /^META-INF\/encryption\.xml$/, /URI=["'][^"']*\.(x?html?|xml)["']/i);
 
 function findAsides(xml: string, onFound: (heading: string, text: string) => void): void {
   let open: { tag: string; heading: string; author?: string; text: string } | undefined;
@@ -72,55 +86,18 @@ function findAsides(xml: string, onFound: (heading: string, text: string) => voi
     },
     { xmlMode: true },
   );
-  parser.end(xml);
+  parser.end(xml.replace(FALLBACK, ""));
 }
 
-/** A Markdown section for each kind that the document has: comments, headers and footers, and tracked changes. */
+/** A Markdown section for each kind that the document has: comments, headers, tracked changes and so on. */
 export function asidesOf(zip: Uint8Array): string[] {
   const found = new Map<string, Set<string>>();
-  for (const part of Object.values(unzipSync(zip, { filter: ({ name }) => PARTS.test(name) }))) {
-    const xml = strFromU8(part);
+  for (const xml of textsOf(zip, PARTS)) {
     if (!OPENS_ONE.test(xml)) continue;
     findAsides(xml, (heading, text) => found.set(heading, (found.get(heading) ?? new Set<string>()).add(text)));
   }
   return [...found].map(([heading, texts]) => `[${heading}]\n- ${[...texts].join("\n- ")}`);
 }
 
-/** The parts that hold a presentation's slides, in the order in which they are shown. */
-function slideParts(parts: Record<string, Uint8Array>): (string | undefined)[] {
-  const tagsIn = (part: string, name: string) =>
-    DomUtils.getElementsByTagName(name, parseDocument(strFromU8(parts[part] ?? new Uint8Array()), { xmlMode: true }));
-  const links = tagsIn("ppt/_rels/presentation.xml.rels", "Relationship");
-  const targets = new Map(links.map(({ attribs }) => [attribs.Id, attribs.Target?.replace(/^(\/ppt\/)?/, "ppt/")]));
-  return tagsIn("ppt/presentation.xml", "p:sldId").map(({ attribs }) => targets.get(attribs["r:id"]));
-}
-
-/** The conversion runs slides together, so each gets a first text box with its number. Pictures are left out. */
-export function withSlideNumbers(pptx: Uint8Array): Uint8Array {
-  const parts = unzipSync(pptx, { filter: ({ name }) => /\.(xml|rels)$/.test(name) });
-  for (const [index, name = ""] of slideParts(parts).entries()) {
-    const part = parts[name];
-    if (!part) continue;
-    const xml = strFromU8(part);
-    const label = `Slide ${index + 1}${/<p:sld [^>]*\bshow="(0|false)"/.test(xml) ? " (hidden)" : ""}:`;
-    const box = `<p:sp><p:txBody><a:p><a:r><a:t>${label}</a:t></a:r></a:p></p:txBody></p:sp>`;
-    parts[name] = strToU8(xml.replace("<p:spTree>", `$&${box}`));
-  }
-  return zipSync(parts, { level: 0 });
-}
-
-/** The same for an OpenDocument presentation. Its titles are converted first, so the number is one. */
-export function withPageNumbers(odp: Uint8Array): Uint8Array {
-  const parts = unzipSync(odp, { filter: ({ name }) => /^mimetype$|\.xml$/.test(name) });
-  let number = 0;
-  const box = () =>
-    `<draw:frame presentation:class="title"><draw:text-box><text:p>Slide ${++number}:</text:p></draw:text-box></draw:frame>`;
-  const xml = strFromU8(parts["content.xml"] ?? new Uint8Array());
-  parts["content.xml"] = strToU8(
-    xml.replace(
-      /<draw:page(\s[^>]*?)?(\/?)>/g,
-      (_, tag = "", end) => `<draw:page${tag}>${box()}${end && "</draw:page>"}`,
-    ),
-  );
-  return zipSync(parts, { level: 0 });
-}
+/** The conversion makes a table of a chart's data, unless it is a scatter or bubble chart, or of a newer kind. */
+export const hasUnreadCharts = (zip: Uint8Array): boolean => says(zip, CHARTS, /<(c:yVal|cx:chart)\b/);

@@ -128,10 +128,12 @@ test("an OpenDocument sheet gives its values, formulas, repeats, merges and comm
   ]);
 });
 
-test("OpenDocument slides are numbered, empty ones too", async () => {
+test("OpenDocument slides are numbered, empty and hidden ones too", async () => {
   const page = "<draw:page><draw:frame><draw:text-box><text:p>Costs</text:p></draw:text-box></draw:frame></draw:page>";
-  const { text } = await parse(openDocument("presentation", `<draw:page draw:name="a"/>${page}`));
-  expect(text).toBe("## Slide 1:\n\n## Slide 2:\n\nCosts");
+  const hidden =
+    '<style:style style:name="a"><style:drawing-page-properties presentation:visibility="hidden"/></style:style>';
+  const { text } = await parse(openDocument("presentation", `<draw:page draw:style-name="a"/>${page}`, hidden));
+  expect(text).toBe("## Slide 1 (hidden):\n\n## Slide 2:\n\nCosts");
 });
 
 test.each([true, false])("a large sheet reads as a small one does (shared strings: %s)", async (bookSST) => {
@@ -152,27 +154,125 @@ test.each([true, false])("a large sheet reads as a small one does (shared string
   expect(large).toContain("\n1002|1|1|1|1\n");
 });
 
+const SLIDE_SPACES = `xmlns:r="${RELATIONSHIP}" xmlns:p="${OOXML}/presentationml/2006/main" xmlns:a="${OOXML}/drawingml/2006/main"`;
+const BODY_ROLE = '<p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr>';
+const slide = (text: string, tag = "sld", more = "") =>
+  `<p:${tag} ${SLIDE_SPACES} ${more}><p:cSld><p:spTree><p:sp>${BODY_ROLE}<p:txBody><a:p><a:r><a:t>${text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:${tag}>`;
+
+/** Slides a, b and c are the links 0, 1 and 2. */
+const pptx = (order: number[], parts: Record<string, string> = {}) =>
+  zip({
+    "_rels/.rels": relationships([["officeDocument", "ppt/presentation.xml"]]),
+    "ppt/presentation.xml": `<p:presentation ${SLIDE_SPACES}><p:sldIdLst>${order.map((link) => `<p:sldId r:id="r${link}"/>`).join("")}</p:sldIdLst></p:presentation>`,
+    "ppt/_rels/presentation.xml.rels": relationships([..."abc"].map((name) => ["slide", `slides/${name}.xml`])),
+    ...parts,
+  });
+
 test("slides are numbered in the order of the show, with their speaker notes", async () => {
-  const spaces = `xmlns:r="${RELATIONSHIP}" xmlns:p="${OOXML}/presentationml/2006/main" xmlns:a="${OOXML}/drawingml/2006/main"`;
-  const role = '<p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr>';
-  const page = (tag: string, text: string, more = "") =>
-    `<p:${tag} ${spaces} ${more}><p:cSld><p:spTree><p:sp>${role}<p:txBody><a:p><a:r><a:t>${text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:${tag}>`;
   const { text, note } = await parse(
-    zip({
-      "_rels/.rels": relationships([["officeDocument", "ppt/presentation.xml"]]),
-      "ppt/presentation.xml": `<p:presentation ${spaces}><p:sldIdLst><p:sldId r:id="r1"/><p:sldId r:id="r0"/></p:sldIdLst></p:presentation>`,
-      "ppt/_rels/presentation.xml.rels": relationships([
-        ["slide", "slides/a.xml"],
-        ["slide", "slides/b.xml"],
-      ]),
-      "ppt/slides/a.xml": page("sld", "Spare", 'show="0"'),
-      "ppt/slides/b.xml": page("sld", "Costs"),
+    pptx([1, 0], {
+      "ppt/slides/a.xml": slide("Spare", "sld", 'show="0"'),
+      "ppt/slides/b.xml": slide("Costs"),
       "ppt/slides/_rels/b.xml.rels": relationships([["notesSlide", "../notes.xml"]]),
-      "ppt/notes.xml": page("notes", "Pause here"),
+      "ppt/notes.xml": slide("Pause here", "notes"),
     }),
   );
   expect(text).toMatch(/^Slide 1:\W+Costs\s+> Pause here\s+Slide 2 \(hidden\):\W+Spare$/);
   expect(note).toContain("speaker notes");
+});
+
+test("a slide that is cut short or missing is marked, and the others are read", async () => {
+  const raised = slide('10</a:t></a:r><a:r><a:rPr baseline="30000"/><a:t>-3');
+  const { text } = await parse(
+    pptx([0, 1, 2], { "ppt/slides/a.xml": raised.slice(0, -40), "ppt/slides/c.xml": raised }),
+  );
+  expect(text).toMatch(/^Slide 1 \(damaged, not read\):\s+Slide 2 \(damaged, not read\):\s+Slide 3:\W+10⁻³$/);
+});
+
+test("a chart's dates read as dates, and a chart that is left out is mentioned", async () => {
+  const space = `xmlns:c="${OOXML}/drawingml/2006/chart"`;
+  const numbers = (tag: string, format: string, value: number) =>
+    `<c:${tag}><c:numRef><c:numCache><c:formatCode>${format}</c:formatCode><c:pt idx="0"><c:v>${value}</c:v></c:pt></c:numCache></c:numRef></c:${tag}>`;
+  const frame = `<p:graphicFrame><a:graphic><a:graphicData uri="${OOXML}/drawingml/2006/chart"><c:chart ${space} r:id="r0"/></a:graphicData></a:graphic></p:graphicFrame>`;
+  const chart = (kind: string, series: string) =>
+    pptx([0], {
+      "ppt/slides/a.xml": slide("Sales").replace("</p:spTree>", `${frame}$&`),
+      "ppt/slides/_rels/a.xml.rels": relationships([["chart", "../charts/chart1.xml"]]),
+      "ppt/charts/chart1.xml": `<c:chartSpace ${space}><c:chart><c:plotArea><c:${kind}><c:ser>${series}</c:ser></c:${kind}></c:plotArea></c:chart></c:chartSpace>`,
+    });
+  expect(await parse(chart("lineChart", numbers("cat", "m/d/yy", 46_419) + numbers("val", "0", 7)))).toEqual({
+    text: expect.stringContaining("| 2027-02-01 | 7 |"),
+  });
+  expect((await parse(chart("scatterChart", numbers("yVal", "0", 7)))).note).toContain("charts are not shown");
+});
+
+const field = (box: string) =>
+  `<w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox>${box}</w:checkBox></w:ffData></w:fldChar></w:r>
+  <w:r><w:instrText>FORMCHECKBOX</w:instrText></w:r><w:r><w:fldChar w:fldCharType="end"/>`;
+const script = (place: string, text: string) =>
+  `<w:rPr><w:vertAlign w:val="${place}script"/></w:rPr><w:t>${text}</w:t>`;
+
+test.each([
+  ["10²", script("super", "2")],
+  ["10₂", script("sub", "2")],
+  ["10^(n+1)", script("super", "n+1")],
+  ["10th", script("super", "th")],
+  ["10-12", "<w:noBreakHyphen/><w:t>12</w:t>"],
+  ["10μg", '<w:sym w:font="Symbol" w:char="F06D"/><w:t>g</w:t>'],
+  ["10☑", '<w:sym w:font="Wingdings" w:char="F0FE"/>'],
+  ["10(symbol)", '<w:sym w:font="Webdings" w:char="F021"/>'],
+  ["10☒", field('<w:default w:val="0"/><w:checked/>')],
+  ["10☐", field('<w:default w:val="1"/><w:checked w:val="0"/>')],
+])("a Word file keeps all of %s", async (shown, content) => {
+  expect((await parse(docx(`<w:p>${run("10")}<w:r>${content}</w:r></w:p>`))).text).toBe(shown);
+});
+
+test.each(["text", "presentation"])("an OpenDocument %s gives exponents, and a chart's data once", async (kind) => {
+  const frames = `<draw:frame><draw:text-box><text:p>10<text:span text:style-name="up">2</text:span></text:p></draw:text-box></draw:frame>
+    <draw:frame><draw:object xlink:href="./Object 1"/></draw:frame>`;
+  const style = '<style:style style:name="up"><style:text-properties style:text-position="33% 58%"/></style:style>';
+  const chart = `<office:chart><chart:title><text:p>Sales</text:p></chart:title><table:table table:name="local">
+    <table:table-row><table:table-cell><text:p>77</text:p></table:table-cell></table:table-row></table:table></office:chart>`;
+  const body = kind === "text" ? `<text:p>${frames}</text:p>` : `<draw:page>${frames}</draw:page>`;
+  const { text } = await parse(openDocument(kind, body, style, { "Object 1/content.xml": chart }));
+  expect(text.match(/10²|Sales|77/g)).toEqual(["10²", "Sales", "77"]);
+});
+
+test("a workbook gives its text boxes, mentions its charts, and marks a sheet that is cut short", async () => {
+  const box = (text: string) => `<xdr:txBody><a:p><a:r><a:t>${text}</a:t></a:r></a:p></xdr:txBody>`;
+  const parts = {
+    ...unzipSync(workbook("xlsx", {})),
+    "xl/worksheets/sheet1.xml": strToU8('<worksheet><sheetData><row r="1"><c r="A1"><v>1</v></c></row>'),
+    "xl/drawings/drawing1.xml": strToU8(
+      `${box("Without VAT")}<mc:Fallback>${box("Needs a newer Excel")}</mc:Fallback>`,
+    ),
+    "xl/charts/chart1.xml": strToU8(""),
+  };
+  expect(await parse(Buffer.from(zipSync(parts)))).toEqual({
+    text: expect.stringMatching(/^## Sheet: Costs\n\[It is damaged.*1\|rate\n\n\[Text boxes\]\n- Without VAT$/s),
+    note: "Its charts are not shown.",
+  });
+  const shapes = "<table:shapes><draw:frame><text:p>Without VAT</text:p></draw:frame></table:shapes>";
+  const { text } = await parse(openDocument("spreadsheet", `<table:table table:name="A">${shapes}</table:table>`));
+  expect(text).toBe("## Sheet: A\n[Its cells are empty.]\n[Text boxes]\nWithout VAT");
+});
+
+const epub = (second: string, more = {}) =>
+  zip({
+    mimetype: "application/epub+zip",
+    "META-INF/container.xml": '<container><rootfiles><rootfile full-path="book.opf"/></rootfiles></container>',
+    "book.opf": `<package xmlns="http://www.idpf.org/2007/opf"><manifest>
+      ${[1, 2].map((id) => `<item id="c${id}" href="${id}.xhtml" media-type="application/xhtml+xml"/>`).join("")}
+      </manifest><spine><itemref idref="c1"/><itemref idref="c2"/></spine></package>`,
+    "1.xhtml": '<html xmlns="http://www.w3.org/1999/xhtml"><body><p>10<sup>2</sup></p></body></html>',
+    "2.xhtml": second,
+    ...more,
+  });
+const encrypted = (part: string) => ({ "META-INF/encryption.xml": `<CipherReference URI="${part}"/>` });
+
+test("an e-book with a locked font is read, and its damaged chapter is marked", async () => {
+  const { text } = await parse(epub("<html><body><p>Cut", encrypted("font.otf")));
+  expect(text).toBe("10²\n\n(A chapter is damaged, and was not read.)");
 });
 
 test("an RTF file that has lost its end says so", async () => {
@@ -194,6 +294,8 @@ test.each([
     openDocument("spreadsheet", "", "", { "META-INF/manifest.xml": "<manifest:encryption-data/>" }),
   ],
   ["ZIP archive, or a document in a format that is not known", zip({ "a.txt": "a" })],
+  ["copy-protected", epub("", encrypted("2.xhtml"))],
+  ["holds no text", pptx([])],
   ["holds no text. Send its pictures", docx("<w:p/>", { "word/media/image1.png": "" })],
 ])("a file that cannot be read gets the cause: %s", async (cause, bytes) => {
   await expect(parse(bytes)).rejects.toThrow(cause);

@@ -5,6 +5,8 @@ import { unzipSync, zipSync } from "fflate";
 import { asBuffer, slices, unescaped } from "./xml.js";
 
 const LARGE_BYTES = 2 ** 20;
+const SHEET_PART = /^xl\/worksheets\/[^/]+$/;
+const SHEET_END = /<\/(\w+:)?worksheet\s*>|<(\w+:)?worksheet\b[^>]*\/>/;
 /** A row's start tag, or a cell: its column, style and type in any order, and its bare value or else all its content. */
 const ROW_OR_CELL =
   /<row\b([^>]*)>|<c\b(?=[^>]*?\sr=["']([A-Z]+)|)(?=[^>]*?\ss=["'](\d+)|)(?=[^>]*?\st=["'](\w+)|)[^>]*?(?:\/>|>(?:<v>([^<]*)<\/v>|(.*?))<\/c>)/gs;
@@ -32,6 +34,11 @@ export function takeOutLargeSheets(zip: Uint8Array): { rest: Buffer; large: Larg
   for (const [name, part] of Object.entries(parts)) {
     if (!name.endsWith(".xml")) continue;
     let xml = asBuffer(part);
+    // SheetJS would read a sheet that is cut short as an empty one.
+    if (SHEET_PART.test(name) && !SHEET_END.test(xml.subarray(-4096).toString())) {
+      delete parts[name];
+      continue;
+    }
     const [start, end] = [xml.indexOf("<sheetData>"), xml.lastIndexOf("</sheetData>")];
     if (start >= 0 && end - start > LARGE_BYTES) {
       const cell = `<c r="A1" t="str"><v>besom-large-sheet-${large.push(xml.subarray(start, end)) - 1}</v></c>`;

@@ -6,10 +6,13 @@ import { type Cell, columnName, SheetWriter } from "./writer.js";
 import { asBuffer, attribute, slices, unescaped } from "./xml.js";
 
 const ATTRIBUTES = `([^>"'/]*(?:(?:"[^"]*"|'[^']*')[^>"'/]*)*)`;
-/** A cell, with its one plain paragraph or else all its content; or the start tag of a sheet, a column or a row. */
+/**
+ * A cell, with its one plain paragraph or else all its content; the start tag of a sheet, a column or a row; or the
+ * drawings that lie on a sheet.
+ */
 const TAG = new RegExp(
   `<table:(?:covered-)?table-cell${ATTRIBUTES}(?:/>|>(?:<text:p>([^<]*)</text:p>|(.*?))</table:(?:covered-)?table-cell>)` +
-    `|<table:(table|table-column|table-row)(?=[\\s/>])${ATTRIBUTES}`,
+    `|<table:(table|table-column|table-row)(?=[\\s/>])${ATTRIBUTES}|<table:shapes>(.*?)</table:shapes>`,
   "gs",
 );
 const PLAIN_NUMBER = /^[\d\s.,'’()/+−#E-]*$/;
@@ -108,6 +111,7 @@ const isCollapsed = (tag: string): boolean => /table:visibility=["'](collapse|fi
 /** Takes one sheet's tags in their order. */
 class SheetReader {
   #columns = 0;
+  #textBoxes = "";
   #row = { index: 0, repeats: 0, isHidden: false, cells: [] as Cell[], column: 0 };
 
   constructor(
@@ -119,6 +123,10 @@ class SheetReader {
     const end = this.#columns + countOf(tag, "table:number-columns-repeated=");
     if (isCollapsed(tag)) for (let at = this.#columns; at < end; at++) this.writer.hiddenColumns.add(at);
     this.#columns = end;
+  }
+
+  addShapes(xml: string): void {
+    this.#textBoxes = contentOf(xml).comment ?? "";
   }
 
   startRow(tag: string): void {
@@ -148,7 +156,7 @@ class SheetReader {
 
   lines(): string[] {
     this.startRow("");
-    return this.writer.lines();
+    return [...this.writer.lines(), ...(this.#textBoxes ? [`[Text boxes]\n${this.#textBoxes}`] : [])];
   }
 }
 
@@ -160,9 +168,10 @@ export function odsSheets(zip: Buffer): string[][] {
   const styles = stylesIn(xml.toString("utf8", 0, xml.indexOf("<office:body")));
   const sheets: SheetReader[] = [];
   for (const slice of slices(xml, "</table:table-row>")) {
-    for (const [, cellTag, paragraph, cellContent, name, tag = ""] of slice.matchAll(TAG)) {
+    for (const [, cellTag, paragraph, cellContent, name, tag = "", shapes] of slice.matchAll(TAG)) {
       const sheet = sheets.at(-1);
       if (cellTag !== undefined) sheet?.addCell(cellTag, paragraph, cellContent);
+      else if (shapes !== undefined) sheet?.addShapes(shapes);
       else if (name === "table-row") sheet?.startRow(tag);
       else if (name === "table-column") sheet?.addColumn(tag);
       else {

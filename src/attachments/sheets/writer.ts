@@ -45,7 +45,7 @@ export class SheetWriter {
   /** To be joined by line breaks. */
   lines(): string[] {
     const heading = `## Sheet: ${marked(this.name, this.isHidden)}`;
-    if (this.#width === 0) return [heading, "[It is empty.]"];
+    if (this.#width === 0) return [heading, "[Its cells are empty.]"];
     const letters = Array.from({ length: this.#width }, (_, at) => marked(columnName(at), this.hiddenColumns.has(at)));
     const unshown = sum(this.#formulas, (count) => Math.max(0, count - FORMULAS_PER_COLUMN));
     return [
