@@ -100,7 +100,7 @@ const prepare: WireFormat["prepare"] = async (attempt) => {
       role === "user" ? fromUser(content) : fromAssistant(content),
     ),
   } satisfies ResponseCreateParamsStreaming;
-  // The installed SDK's types know only the default lifetime.
+  // The SDK's types have the long lifetime only from version 7 on, which needs Node 22.
   const lifetime = asksForLongTtl(attempt) && { prompt_cache_options: { ttl: request.cache?.ttl } };
   return { path: "/responses", body: { ...body, ...lifetime }, files: fitted.files };
 };
