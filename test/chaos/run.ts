@@ -3,6 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { DeliveryStore } from "../../bots/store/delivery.js";
 import { JobStore } from "../../src/jobs/store.js";
 import { copyProduct } from "../support/process.js";
 import { kindOf } from "../support/script.js";
@@ -112,13 +113,19 @@ async function hasJobsThatEnd({ redis }: Cluster): Promise<boolean> {
   return jobs.flat().some(({ title }) => !title.includes(ENDLESS));
 }
 
+/** If a worker's signal to discard a preview is lost, the preview is removed only once it counts as abandoned. */
+async function hasPreviews({ redis }: Cluster): Promise<boolean> {
+  const store = new DeliveryStore(redis);
+  return [...(await store.previews("telegram")), ...(await store.previews("discord"))].length > 0;
+}
+
 /** Waits until besom has nothing left to do. If that never comes, the checker says what is missing. */
 async function settle(cluster: Cluster): Promise<void> {
   const hasTurns = async () => (await cluster.store.survey()).states.some(({ turn, suspended }) => turn ?? suspended);
   const limit = performance.now() + SETTLING_LIMIT_MS;
   for (let busyAt = performance.now(); performance.now() < Math.min(limit, busyAt + QUIET_MS); await sleep(50)) {
     const isBusy = !cluster.discord.isListening() || (await hasJobsThatEnd(cluster)) || !(await cluster.isIdle());
-    if (isBusy || (await hasTurns())) busyAt = performance.now();
+    if (isBusy || (await hasTurns()) || (await hasPreviews(cluster))) busyAt = performance.now();
   }
 }
 
