@@ -38,7 +38,10 @@ async function compact(
   const deadline = await deadlineOf(caller, "summary");
   await flush();
   if (!(await isStillWanted(caller.services, job))) return undefined;
-  const forgotten = await memory.forgotten(home.workspace(job.chat), job.chat.id);
+  const workspace = home.workspace(job.chat);
+  // The first reply after the summary searches what it replaces, and should not wait for the model to load.
+  void memory.warm({ chatId: job.chat.id, workspace });
+  const forgotten = await memory.forgotten(workspace, job.chat.id);
   try {
     const candidate = await summarize(caller, job, forgotten, AbortSignal.any([signal, deadline]));
     return { id: job.id, candidate: { ...candidate, untrusted: await untrustedPartOf(candidate, caller.latest) } };
