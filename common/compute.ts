@@ -13,3 +13,6 @@ export function memoized<Key extends object, Value>(compute: (key: Key) => Value
 
 export const sum = <Each>(values: readonly Each[], pick: (value: Each) => number): number =>
   values.reduce((total, value) => total + pick(value), 0);
+
+/** Bounds a large LRU cache by its number of entries. Its own `max` would allocate room for all of them at once. */
+export const atMost = (entries: number) => ({ maxSize: entries, sizeCalculation: () => 1 });

@@ -1,6 +1,7 @@
 // Keeps to a platform's rate limits. Messages come first, and previews use the capacity that is left.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../common/compute.js";
 import { pause } from "../../common/wait.js";
 import type { Address } from "../../queue/messages.js";
 import type { Adapter } from "../port/adapter.js";
@@ -20,7 +21,7 @@ export class RateLimiter {
   readonly #messages: number[] = [];
   readonly #previews: number[] = [];
   /** For each chat, when it is back at its steady rate. */
-  readonly #steadyAt = new LRUCache<string, number>({ max: 10_000 });
+  readonly #steadyAt = new LRUCache<string, number>(atMost(10_000));
   #nextStrangerAt = 0;
 
   constructor(

@@ -1,9 +1,10 @@
 // What Telegram's updates leave out about the message that they refer to. It is kept in memory, so a restart loses it.
 import type { Message } from "grammy/types";
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../common/compute.js";
 
 export class RecentMessages {
-  readonly #topics = new LRUCache<string, number>({ maxSize: 20_000, sizeCalculation: () => 1 });
+  readonly #topics = new LRUCache<string, number>(atMost(20_000));
   readonly #albums = new LRUCache<string, Message[]>({ max: 200 });
 
   /** Takes a message that was received or sent. */

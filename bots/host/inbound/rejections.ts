@@ -1,5 +1,6 @@
 // Notifies strangers, and senders who exceed a limit. Each notice is sent only once.
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../../common/compute.js";
 import { HOUR_MS, MINUTE_MS } from "../../../common/dates.js";
 import type { Chat, Sender } from "../../../queue/messages.js";
 import type { PlatformEvent } from "../../port/host.js";
@@ -11,9 +12,13 @@ import { sendDirectly } from "../send.js";
 const REMEMBERED = 10_000;
 
 export class RejectionNotifier {
-  readonly #refused = new LRUCache<string, true>({ max: REMEMBERED, ttl: REFUSAL_QUIET_MS, updateAgeOnHas: true });
-  readonly #toldWithoutCode = new LRUCache<string, true>({ max: REMEMBERED, ttl: LIMITS.codeHours * HOUR_MS });
-  readonly #minutes = new LRUCache<string, { start: number; count: number }>({ max: REMEMBERED });
+  readonly #refused = new LRUCache<string, true>({
+    ...atMost(REMEMBERED),
+    ttl: REFUSAL_QUIET_MS,
+    updateAgeOnHas: true,
+  });
+  readonly #toldWithoutCode = new LRUCache<string, true>({ ...atMost(REMEMBERED), ttl: LIMITS.codeHours * HOUR_MS });
+  readonly #minutes = new LRUCache<string, { start: number; count: number }>(atMost(REMEMBERED));
   #strangersWaiting = 0;
 
   constructor(

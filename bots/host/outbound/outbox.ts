@@ -2,6 +2,7 @@
 import { access } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../../common/compute.js";
 import { isStorageFull } from "../../../common/errors.js";
 import { backOffMs } from "../../../common/wait.js";
 import { serveLane } from "../../../queue/drain.js";
@@ -45,7 +46,7 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
   const lane: Lane<OutboxItem> = deps.bus.outbox(adapter.platform);
   const undelivered = new UndeliveredHandler(deps);
   const excerpts = new ExcerptStore(deps.bus.redis);
-  const retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>({ max: 100_000 });
+  const retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>(atMost(100_000));
   return serveLane(lane, drain, { concurrency: CONCURRENCY, lockMs: LOCK_MS });
 
   async function drain(lease: ChatLease<OutboxItem>): Promise<number | undefined> {

@@ -1,5 +1,6 @@
 // Shows a reply while it is written: a typing indicator, then a message that is edited as the text grows.
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../../common/compute.js";
 import { oneLine } from "../../../common/text.js";
 import { backOffMs, pause } from "../../../common/wait.js";
 import type { Live } from "../../../queue/messages.js";
@@ -40,8 +41,8 @@ type PreviewState = Target & {
 export class Previews {
   /** A chat has one turn at a time, and so one preview. */
   readonly #byChat = new Map<string, PreviewState>();
-  readonly #ended = new LRUCache<string, true>({ max: 10_000 });
-  readonly #orphaned = new LRUCache<string, true>({ max: 10_000 });
+  readonly #ended = new LRUCache<string, true>(atMost(10_000));
+  readonly #orphaned = new LRUCache<string, true>(atMost(10_000));
 
   constructor(
     private readonly deps: PlatformDeps,

@@ -1,6 +1,7 @@
 // Handles a message that the platform refuses for good, or never confirms. It is rerouted to a parent chat with the same
 // readers, if there is one. The owners get an alert without its text, and the chat gets a notice once it works again.
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../../common/compute.js";
 import { DAY_MS, HOUR_MS } from "../../../common/dates.js";
 import type { Write } from "../../../queue/keys.js";
 import type { ChatLease } from "../../../queue/lease.js";
@@ -18,7 +19,7 @@ export type OutboxItem = Outbound & { origin?: "rerouted" | "notice" };
 
 export class UndeliveredHandler {
   /** A chat that fails and recovers by turns raises one alert a day. */
-  readonly #alerted = new LRUCache<string, true>({ max: 10_000, ttl: DAY_MS });
+  readonly #alerted = new LRUCache<string, true>({ ...atMost(10_000), ttl: DAY_MS });
   #alertTimes: number[] = [];
 
   constructor(private readonly deps: PlatformDeps) {}

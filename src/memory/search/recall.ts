@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
+import { atMost } from "../../../common/compute.js";
 import { counted } from "../../../common/format.js";
 import { clip } from "../../../common/text.js";
 import { within } from "../../../common/wait.js";
@@ -129,7 +130,7 @@ export class Recall {
   readonly #indexer: Indexer;
   #attaching = 0;
   /** The compacted part of each chat that is known to be in its index. */
-  readonly #indexed = new LRUCache<string, string>({ max: 10_000 });
+  readonly #indexed = new LRUCache<string, string>(atMost(10_000));
 
   constructor(private readonly options: RecallOptions) {
     this.#engine = options.engine;
