@@ -1,4 +1,5 @@
 // What building a request costs the event loop, and how compaction's pure steps grow. Run: npx tsx bench/view.ts
+
 import { tmpdir } from "node:os";
 import { newChatState } from "../src/chat/state.js";
 import { logKey, stateKey } from "../src/chat/store/keys.js";
@@ -18,6 +19,7 @@ import { prepare } from "../src/model/anthropic/request.js";
 import { History, limitsFor, settingsWith } from "../test/context/history.js";
 import { startRedis } from "../test/support/redis.js";
 import { filler } from "../test/support/script.js";
+import { chatOf } from "../test/support/seed.js";
 
 const RUNS = 21;
 const cells = (name: string, values: (string | number)[]) =>
@@ -59,7 +61,7 @@ async function encode({ marks, ...prompt }) {
 
 /** The archived entries are left in the stream, which is the worst that a reader can meet. */
 async function store(redis, chatId: string, { all }: History, archived: number): Promise<void> {
-  const state = newChatState({ id: chatId }, 0);
+  const state = newChatState(chatOf(chatId), 0);
   Object.assign(state.session, { activeFrom: archived + 1, lastSeq: archived + all.length });
   const writes = redis.pipeline().set(stateKey(chatId), JSON.stringify(state));
   for (let seq = 1; seq <= state.session.lastSeq; seq++) {
