@@ -24,8 +24,8 @@ export type SendOptions = {
 type RateLimits = {
   typingMs: number;
   previewEveryMs: number;
-  /** How long a preview has had something to show before it gets a message. A quicker reply is sent whole. */
-  previewAfterMs?: number;
+  /** How long a tool's progress line waits for a message of its own, so that a quick tool gets none. */
+  toolLineAfterMs?: number;
   callsPerSecond: number;
   /** Chats with the same value, such as a forum's topics, share one chat's limit on previews. */
   sharedBy?: string;

@@ -147,7 +147,7 @@ export class TelegramAdapter implements Adapter {
     // Previews stay under that, so that the reply is not made to wait. A draft would lock the composer on Android.
     const previewEveryMs = isPrivate(address) ? 1200 : 4500;
     const sharedBy = String(readAddress(address).chat);
-    return { typingMs: 5000, previewEveryMs, previewAfterMs: 400, callsPerSecond: 30, sharedBy };
+    return { typingMs: 5000, previewEveryMs, toolLineAfterMs: 400, callsPerSecond: 30, sharedBy };
   }
 
   async #signIn(signal: AbortSignal): Promise<UserFromGetMe> {

@@ -60,7 +60,8 @@ function send(context: TurnContext, model: Model, request: ModelRequest, signal:
     signal,
     ...retryPolicy(context),
     ownerWatches: state.chat.kind === "private" && turn.asker.role === "owner" && !nextFallback(context),
-    onText: (delta) => preview.addText(delta),
+    // A reminder is sent whole, since its notification would otherwise hold only the first words.
+    onText: (delta) => void (turn.purpose === "reply" && preview.addText(delta)),
     onRetry({ message }) {
       preview.restart();
       recordRetry(chat.store.redis, chat.id, turn, { reason: message, at: Date.now() }).catch((err) =>

@@ -27,6 +27,24 @@ describe("a reminder", () => {
     expect((await world.send("/tasks")).text).toContain("no reminders");
   });
 
+  test("is sent whole, so that its notification holds more than the first words", async () => {
+    const world = await startWorld();
+    await set(world, { in: "10m" });
+    const isTyping = (from) => world.telegram.calls.slice(from).some(({ method }) => method === "sendChatAction");
+    const from = world.telegram.calls.length;
+    async function* deltas() {
+      yield "Time for ";
+      // A turn's first signal is its text if it has any to show, and otherwise the typing sign.
+      await until(() => isTyping(from) || world.shown(/Time for/).length);
+      yield "your pills.";
+    }
+    world.script.push({ deltas: deltas() });
+    await sleepThrough(world, 11 * MINUTE);
+    await world.sees(/Time for your pills/);
+    const sends = world.telegram.calls.filter(({ params }) => params.text?.startsWith("Time for"));
+    expect(sends.map(({ method, params }) => [method, params.text])).toEqual([["sendMessage", "Time for your pills."]]);
+  });
+
   test.each([
     ["the budget is spent", (world) => world.send("/budget 0"), /budget/],
     ["the model is down", (world) => world.script.push({ status: 401 }), /ANTHROPIC_API_KEY/],

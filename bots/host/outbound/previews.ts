@@ -121,12 +121,12 @@ export class Previews {
     if (abandonedInMs <= 0) return void this.discard(preview.chatId, preview.id);
 
     const { adapter, rateLimiter } = this.deps;
-    const { typingMs, previewAfterMs = 0 } = adapter.limits(preview.address);
+    const { typingMs, toolLineAfterMs = 0 } = adapter.limits(preview.address);
     const wanted = preview.refused ? "" : markdownOf(preview);
     let waitMs = abandonedInMs;
     if (wanted && wanted !== preview.shown) {
       preview.filledAt ??= now;
-      waitMs = preview.filledAt + previewAfterMs - now;
+      waitMs = preview.text.trim() ? 0 : preview.filledAt + toolLineAfterMs - now;
       if (waitMs <= 0) waitMs = rateLimiter.preview(preview, preview.showsText ? "update" : "first", this.#byChat.size);
       if (waitMs === 0) return void this.#show(preview, wanted);
     } else if (!wanted || preview.tool) {

@@ -153,6 +153,7 @@ test("a preview whose send was never answered is counted by the next leader", as
 function withFakeTimers(limits = {}) {
   vi.useFakeTimers();
   const adapter = {
+    typing: async () => {},
     render: (plain) => [{ plain, formatted: plain }],
     send: vi.fn(async () => "ref"),
     limits: () => ({ typingMs: 5000, ...limits }),
@@ -162,13 +163,17 @@ function withFakeTimers(limits = {}) {
   return { adapter, cleanup, previews: new Previews(deps, { isHeld: () => true }, cleanup) };
 }
 
-test("a quick reply gets no preview message, and a slower one does", async () => {
-  const { adapter, previews } = withFakeTimers({ previewAfterMs: 400 });
-  for (const id of ["quick", "slow"]) previews.handle({ chatId: id, address: {}, preview: id, ...text(id) });
+test("the first text is shown at once, and a tool's line only if the tool is slow", async () => {
+  const { adapter, previews } = withFakeTimers({ toolLineAfterMs: 400 });
+  const sent = () => adapter.send.mock.calls.map(([, piece]) => piece.plain);
+  const show = (id, signal) => previews.handle({ chatId: id, address: {}, preview: id, ...signal });
+  show("text", text("Let me"));
+  for (const id of ["quick", "slow"]) show(id, { kind: "tool", line: id });
   await vi.advanceTimersByTimeAsync(399);
+  expect(sent()).toEqual(["Let me"]);
   expect(previews.replace("quick", "quick", false)).toBeUndefined();
   await vi.advanceTimersByTimeAsync(2);
-  expect(adapter.send.mock.calls.map(([, piece]) => piece.plain)).toEqual(["slow"]);
+  expect(sent()).toEqual(["Let me", expect.stringContaining("slow")]);
 });
 
 test("a preview whose worker has fallen silent is removed", async () => {
