@@ -1,6 +1,7 @@
-import { type Job, Worker } from "bullmq";
+import type { Job } from "bullmq";
 import { isStorageFull } from "../common/errors.js";
 import { within } from "../common/wait.js";
+import { bullmq } from "./bullmq.js";
 import { CLOCK_KEY, PREFIX } from "./keys.js";
 import type { DrainJob, Lane } from "./lane.js";
 import { ChatLease, FenceLostError, LEASE_MS } from "./lease.js";
@@ -71,7 +72,7 @@ export function serveLane<Item>(lane: Lane<Item>, drain: Drain<Item>, options: D
   }
 
   const locks = new Map<Job, string>();
-  const worker = new Worker<DrainJob>(
+  const worker = new (bullmq().Worker)<DrainJob>(
     lane.name,
     (job, token, signal) => {
       noteStart(job);

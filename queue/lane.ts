@@ -1,8 +1,9 @@
 // Open-source BullMQ keeps no order within a group. A lane adds it: a Redis stream for each chat, and one drain job.
-import { createRequire } from "node:module";
+
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { bullmq } from "./bullmq.js";
 import { CLOCK_KEY, chatKey, dueKey, fenceKey, PREFIX, type Write } from "./keys.js";
 import { defineLaneScripts, type PushOutcome } from "./scripts.js";
 import { isServed } from "./signals.js";
@@ -37,9 +38,7 @@ export class Lane<Item> {
   ) {
     defineLaneScripts(redis);
     this.dueKey = dueKey(name);
-    // Loaded lazily, since loading BullMQ would be a third of the start-up time of a command that opens no lane.
-    const bullmq: typeof import("bullmq") = createRequire(import.meta.url)("bullmq");
-    this.queue = new bullmq.Queue(name, {
+    this.queue = new (bullmq().Queue)(name, {
       connection: redis,
       prefix: PREFIX,
       streams: { events: { maxLen: 100 } },

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { isRecord, parseJson, parseStored } from "../../common/json.js";
+import { bullmq } from "../../queue/bullmq.js";
 import { upgradeRecord } from "../../queue/format.js";
 import { chatKey, key, PREFIX } from "../../queue/keys.js";
 import { CHATS_KEY, stateKey } from "../chat/store/keys.js";
@@ -99,7 +100,7 @@ export class TaskStore {
 
   async removeOldQueue(): Promise<void> {
     if (!(await this.redis.exists(key(OLD_QUEUE, "meta")))) return;
-    const { Queue } = await import("bullmq");
+    const { Queue } = bullmq();
     const old = new Queue(OLD_QUEUE, { connection: this.redis, prefix: PREFIX }).on("error", () => {});
     await old.obliterate({ force: true }).finally(() => old.close());
   }
