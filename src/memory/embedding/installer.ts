@@ -21,7 +21,8 @@ export class ModelInstaller {
     if (isInstalled(this.folder)) return undefined;
     if (this.#attempt?.kind === "running") return "The embedding model is being downloaded.";
     if (this.#attempt) return `The embedding model could not be downloaded. ${this.#attempt.reason}`;
-    if (this.source.isOffline) return "The embedding model is not installed, and HF_HUB_OFFLINE is set.";
+    if (this.source.isOffline)
+      return "The embedding model is not installed. Offline mode or HF_HUB_OFFLINE keeps it from being downloaded.";
     return "The embedding model is downloaded when it is first needed, or by `besom pull`.";
   }
 
