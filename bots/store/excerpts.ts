@@ -13,8 +13,10 @@ const KEEP_SECONDS = 30 * 24 * 3600;
 /** A list, newest first. It is deleted whenever something in the chat is forgotten or deleted. */
 export const excerptsKey = (chatId: string): string => chatKey(chatId, "excerpts");
 
-/** KEYS: the list. ARGV: the entries, oldest first. */
+/** KEYS: the list. ARGV: the entries, oldest first. The versions of a reply that is being written share one place. */
 const ADD = `
+local function idOf(entry) return string.match(entry or '', '^{"id":"[^"]*"') end
+if idOf(redis.call('LINDEX', KEYS[1], 0)) == idOf(ARGV[1]) then redis.call('LPOP', KEYS[1]) end
 redis.call('LPUSH', KEYS[1], unpack(ARGV))
 redis.call('LTRIM', KEYS[1], 0, ${REMEMBERED_MESSAGES - 1})
 redis.call('EXPIRE', KEYS[1], ${KEEP_SECONDS})`;
@@ -43,7 +45,7 @@ export class ExcerptStore {
     await this.redis.eval(ADD, 1, excerptsKey(chatId), ...excerpts.map((each) => JSON.stringify(each)));
   }
 
-  /** Newest first. An edited message is there in each version. */
+  /** Newest first. An edited message may be there in several versions. */
   async all(chatId: string): Promise<Excerpt[]> {
     const list = excerptsKey(chatId);
     return (await this.redis.lrange(list, 0, -1)).map((text) => parseStored(excerptSchema, text, list));

@@ -20,11 +20,11 @@ import {
 } from "../../port/adapter.js";
 import { ANONYMOUS } from "../../port/host.js";
 import { deliveryWrites } from "../../store/delivery.js";
-import { ExcerptStore, excerptOf } from "../../store/excerpts.js";
 import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
 import { type Copies, countUncertainSend, MAX_COPIES, sendCounted, UnconfirmedError } from "../send.js";
 import type { PreviewCleanup, PreviewMessage, Previews } from "./previews.js";
+import { rememberSent } from "./sent.js";
 import { type OutboxItem, UndeliveredHandler } from "./undelivered.js";
 
 const CONCURRENCY = 64;
@@ -45,7 +45,6 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
   const { adapter, deliveries, rateLimiter, sendOutage, mediaFolder, log } = deps;
   const lane: Lane<OutboxItem> = deps.bus.outbox(adapter.platform);
   const undelivered = new UndeliveredHandler(deps);
-  const excerpts = new ExcerptStore(deps.bus.redis);
   const retries = new LRUCache<string, { failures: number; unexpected: number; at: number }>(atMost(100_000));
   return serveLane(lane, drain, { concurrency: CONCURRENCY, lockMs: LOCK_MS });
 
@@ -150,7 +149,7 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
         if (step.kind === "file") ref = await sendFile(attempt, chatId, step.file);
         else ref = await sendPiece(attempt, step.piece, named || reused?.ref);
         if (ref === reused?.ref) kept = reused;
-        if (ref) remember(chatId, ref, step);
+        if (ref) rememberSent(deps, chatId, ref, textOf(step));
         isConfirmed = true;
         sendOutage.worked();
       } catch (error) {
@@ -173,14 +172,6 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
       }
     }
     return isConfirmed;
-  }
-
-  /** Notes what a message said, for reactions to it. Delivery neither waits for that nor depends on it. */
-  function remember(chatId: string, ref: MessageRef, step: Step): void {
-    const id = adapter.messageIdOf?.(ref);
-    if (!id) return;
-    const text = step.kind === "piece" ? step.piece.plain : `[${step.file.name}] ${step.file.caption ?? ""}`;
-    excerpts.add(chatId, [excerptOf(id, text)]).catch((err) => log.debug({ err }, "excerpt not stored"));
   }
 
   function stepsOf(outbound: Outbound): Step[] {
@@ -229,6 +220,10 @@ export function serveOutbox(deps: PlatformDeps, term: LeaderTerm, previews: Prev
     }
     return sendCounted(adapter, address, copies, () => adapter.send(address, piece, options));
   }
+}
+
+function textOf(step: Step): string {
+  return step.kind === "piece" ? step.piece.plain : `[${step.file.name}] ${step.file.caption ?? ""}`;
 }
 
 function mentionsOf(outbound: Outbound): Mention[] {

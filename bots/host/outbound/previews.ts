@@ -10,6 +10,7 @@ import type { LeaderTerm } from "../../store/leader.js";
 import { digest, type PlatformDeps } from "../deps.js";
 import type { Target } from "../rate-limiter.js";
 import { countUncertainSend } from "../send.js";
+import { rememberSent } from "./sent.js";
 
 /** A live worker signals more often than this, so a preview that is silent for this long is removed. */
 export const ABANDONED_MS = 15_000;
@@ -165,6 +166,7 @@ export class Previews {
           if (this.#ended.has(id)) void this.cleanup.remove(preview.message);
         }
       }
+      if (piece && preview.message) rememberSent(this.deps, chatId, preview.message.ref, piece.plain);
       preview.shown = markdown;
       preview.showsText = hasText;
     } catch (error) {

@@ -1,8 +1,10 @@
 // Telegram's groups, topics and albums with the real worker behind them.
 import { expect, test } from "vitest";
+import { ExcerptStore } from "../../../bots/store/excerpts.js";
 import { plain } from "../../attachments/samples.js";
 import { BOT, chatOf } from "../../fakes/telegram.js";
 import { blocksOf, wordsOf } from "../../support/script.js";
+import { until } from "../../support/until.js";
 import { GROUP, OWNER, startWorld } from "../../support/world.js";
 
 const general = { chat: { ...chatOf(GROUP), is_forum: true } };
@@ -79,6 +81,23 @@ test("a reply brings its photo, an edit its earlier text, and reactions and move
   expect(blocksOf(request.body.messages.at(-1).content).filter(({ type }) => type === "image")).toHaveLength(1);
   expect((await world.transcript()).findLast(({ kind }) => kind === "user").files).toHaveLength(1);
   expect((await world.ask("thanks")).raw.match(/38\.3/g)).toHaveLength(1);
+});
+
+test("a reaction to a reply that is still being written quotes it, and the reply's versions take one place", async () => {
+  const world = await startWorld();
+  const excerpts = async () => new ExcerptStore(world.redis).all((await world.state()).chat.id);
+  async function* deltas() {
+    yield "Take the motorway";
+    const preview = await world.seesPreview(/motorway/);
+    await until(async () => (await excerpts()).length === 2);
+    react(world, preview.id, "👎");
+    await until(() => world.telegram.unconfirmed.length === 0);
+    yield " as far as the bridge.";
+  }
+  world.script.push({ deltas: deltas() });
+  await world.send("which way?", { awaits: /bridge/ });
+  expect((await excerpts()).map(({ text }) => text)).toEqual(["Take the motorway as far as the bridge.", "which way?"]);
+  expect(lastAsked(await world.ask("another way?"))).toMatch(/by="you">\nTake the motorway.*👎/s);
 });
 
 test("neither a reaction nor a waiting live location outlasts what was forgotten", async () => {
