@@ -59,7 +59,7 @@ describe("a failed attempt", () => {
     const world = await startWorld();
     async function* deltas() {
       yield "A doomed start";
-      await world.sees(/A doomed start/);
+      await world.seesPreview(/A doomed start/);
     }
     await world.ask("@besom_bot hello", { steps: [{ deltas: deltas(), ...ending }], reply: "Whole.", extra: mention });
     await until(() => world.telegram.textsIn(GROUP).join() === "Whole.");
@@ -133,7 +133,7 @@ describe("a turn", () => {
     const path = `${"folder/".repeat(100)}notes.txt`;
     world.script.push({ content: [text("Let me look."), toolUse("read", { path })] });
     world.telegram.say(OWNER, "@besom_bot look", mention);
-    const line = await world.sees(/Reading folder/);
+    const line = await world.seesPreview(/Reading folder/);
     expect(line.text.length).toBeLessThanOrEqual(80);
     expect(world.shown(/^Let me look\.$/)).toHaveLength(1);
   });

@@ -51,7 +51,7 @@ test("a stopped stream leaves nothing in the chat, and its prompt is booked", as
   }
   world.script.push({ deltas: deltas() });
   world.telegram.say(OWNER, "@besom_bot talk", mention);
-  await world.sees(/Half a thought/);
+  await world.seesPreview(/Half a thought/);
   await world.send("/stop", { extra: inGroup, awaits: /Stopped/ });
   await until(() => !world.shown(/Half a thought/).length);
   await world.idle();

@@ -2,6 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { DeliveryStore } from "../../bots/store/delivery.js";
 import { ChatStore } from "../../src/chat/store/store.js";
 import { openBase } from "../../src/cli/wiring/base.js";
 import { openChannels } from "../../src/cli/wiring/channels.js";
@@ -114,8 +115,20 @@ export async function startWorld({
 
     requests: (kind: Kind) => anthropic.requests.filter((request) => kindOf(request) === kind),
     shown: (pattern: RegExp) => telegram.messages.filter(({ text }) => pattern.test(text)),
-    sees: (pattern: RegExp) => until(() => world.shown(pattern).at(-1), `a message like ${pattern}`),
+    sees: (pattern: RegExp) => world.delivered(() => world.shown(pattern).at(-1), `a message like ${pattern}`),
+    /** As `sees`, for a reply that is still being written. */
+    seesPreview: (pattern: RegExp) => until(() => world.shown(pattern).at(-1), `a preview like ${pattern}`),
     logged: (message: string) => log.lines.filter(({ msg }) => msg === message),
+
+    /** Waits until `find` gives a message that is not a preview. A preview shows a reply before it is whole or stored. */
+    delivered: (find, what, platform = "telegram") =>
+      until(async () => {
+        const message = find();
+        if (!message) return undefined;
+        const previews = await new DeliveryStore(world.redis).previews(platform);
+        const isPreview = previews.some(({ ref }) => !ref || ref.split(":")[0] === String(message.id));
+        return !isPreview && find() === message && message;
+      }, what),
 
     /** Waits until every update is handled, and no lane has anything to do. A turn may still await an approval. */
     async idle() {
@@ -130,7 +143,7 @@ export async function startWorld({
     async send(text, { user = OWNER, extra = {}, awaits = /./ } = {}) {
       const at = performance.now();
       telegram.say(user, text, extra);
-      return until(
+      return world.delivered(
         () => telegram.messages.find((each) => each.at > at && awaits.test(each.text)),
         `an answer to ${text}`,
       );
@@ -142,7 +155,7 @@ export async function startWorld({
       const at = performance.now();
       telegram.say(user, text, extra);
       const isReply = (each) => each.at > at && each.text.includes(reply.slice(-20).trim());
-      await until(() => telegram.messages.some(isReply), `the reply to ${text?.slice(0, 40)}`);
+      await world.delivered(() => telegram.messages.find(isReply), `the reply to ${text?.slice(0, 40)}`);
       return world.requests("turn").at(-1);
     },
 

@@ -22,7 +22,11 @@ async function start(options = {}) {
   });
   await until(discord.isListening);
   const sees = (pattern, channel = DM) =>
-    until(() => discord.shown(channel).findLast(({ content }) => pattern.test(content)), `a message like ${pattern}`);
+    world.delivered(
+      () => discord.shown(channel).findLast(({ content }) => pattern.test(content)),
+      `a message like ${pattern}`,
+      "discord",
+    );
   let replies = 0;
   /** One whole turn. Resolves to its last request. */
   async function ask(text, { steps = [], ...fields } = {}) {
@@ -87,7 +91,7 @@ test("in a thread only an owner's button runs a command, and the reply that foll
   await sees(/Only an owner/, THREAD);
   discord.press(OWNER, question, "Approve");
   await until(() => question.content.includes("Approved by") && !question.components.length);
-  const line = await sees(/^`.*`$/, THREAD);
+  const line = await until(() => discord.shown(THREAD).find(({ content }) => /^`.*`$/.test(content)));
   done.open();
   const reply = await sees(/^It says 42$/, THREAD);
   expect([line.flags & SILENT, reply.flags & SILENT]).toEqual([SILENT, 0]);
