@@ -91,10 +91,10 @@ test("in a thread only an owner's button runs a command, and the reply that foll
   await sees(/Only an owner/, THREAD);
   discord.press(OWNER, question, "Approve");
   await until(() => question.content.includes("Approved by") && !question.components.length);
-  const line = await until(() => discord.shown(THREAD).find(({ content }) => /^`.*`$/.test(content)));
+  const { flags } = await until(() => discord.shown(THREAD).find(({ content }) => /^`.*`$/.test(content)));
   done.open();
   const reply = await sees(/^It says 42$/, THREAD);
-  expect([line.flags & SILENT, reply.flags & SILENT]).toEqual([SILENT, 0]);
+  expect([flags & SILENT, reply.flags & SILENT]).toEqual([SILENT, 0]);
   await until(() => discord.shown(THREAD).length === 3);
   expect(discord.shown(GENERAL)).toEqual([]);
 });
