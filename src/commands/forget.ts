@@ -22,9 +22,12 @@ const requestOf = ({ chat }: CommandContext, { words, leftOut }: PendingForget):
   leftOut,
 });
 
+const hiddenUntilDeleted = (chatId: string): string =>
+  `hidden from me and from recall. To delete them, an owner runs: besom sessions delete ${chatId} <session>`;
+
 const whatStays = (messages: number, chatId: string): string =>
   messages
-    ? `The transcript still holds it in ${counted(messages, "message")}, hidden from me and from recall. To delete them, an owner runs: besom sessions delete ${chatId} <session>`
+    ? `The transcript still holds it in ${counted(messages, "message")}, ${hiddenUntilDeleted(chatId)}`
     : "No message had to be hidden.";
 
 const going = ({ findings }: Survey, kind: Finding["kind"]): Finding[] =>
@@ -106,14 +109,18 @@ async function carryOut(context: CommandContext, pending: PendingForget, sender:
   const survey = await forgetting.survey(request);
   const files = filesChanged(survey);
   if (!mayChange(context, sender, files)) throw new CommandError(OWNERS_ONLY);
-  await forgetting.forget(request, survey, pending.id, { id: pending.askerId, name: pending.askerName ?? sender.name });
+  const asker = { id: pending.askerId, name: pending.askerName ?? sender.name };
+  const isRepeat = await forgetting.forget(request, survey, pending.id, asker);
   await context.memory.eraseForgotten({ chatId: chat.id, workspace: chat.workspace });
   await renewContext(context);
   chat.deleteExcerpts();
   const { hides } = await memory.forgotten(chat.workspace, chat.id);
   const jobs = (await context.jobs.list(chat.id)).filter(({ title }) => hides(title));
   return [
-    `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,
+    // After an attempt that was cut off, the survey no longer finds what that attempt removed or hid.
+    isRepeat
+      ? `Forgotten: all that the preview listed. Its messages stay in the transcript, ${hiddenUntilDeleted(chat.id)}`
+      : `Forgotten: ${counted(files.length, "line")} removed from the notes. ${whatStays(going(survey, "message").length, chat.id)}`,
     ...(chat.state.pins.some(hides) ? ["A pin holds it too: see /pins and /unpin."] : []),
     ...jobs.map(({ number }) => `Job ${number} was given it, and goes on: /jobs cancel ${number} ends it.`),
     "/forget alone can take it back.",

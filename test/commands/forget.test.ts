@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { HEADINGS } from "../../src/context/headings.js";
+import { Forgetting } from "../../src/memory/forget/forgetting.js";
 import { fetchOf, inGroup, loopbackWeb, mention, resultOf } from "../agent/helpers.js";
 import { summaryFor, use } from "../support/script.js";
 import { until } from "../support/until.js";
@@ -219,4 +220,17 @@ test("it leaves the provider's searches, a page's address and an attachment's na
 
   await press(world, await world.send("/forget"), "Restore A");
   expect((await world.ask("go on")).raw).toMatch(/web page [^>]*okafor.*okafor\.txt.*Dr Okafor/);
+});
+
+test("a /forget that was cut off and runs again does not say that nothing had to be hidden", async () => {
+  const world = await startWorld();
+  await world.ask("my locker code is 7315");
+  const question = await world.send("/forget locker code", { awaits: /Forget "/ });
+  const { chat, forgetting: pending } = await world.state();
+  const forgetting = new Forgetting(world.redis, world.store);
+  const request = { chatId: chat.id, workspace: world.workspace, words: pending.words };
+  await forgetting.forget(request, await forgetting.survey(request), pending.id);
+  world.telegram.press(OWNER, question, "Forget");
+  expect((await world.sees(/Forgotten/)).text).toMatch(/stay in the transcript.*sessions delete/);
+  expect((await world.ask("anything else?")).raw).not.toContain("7315");
 });

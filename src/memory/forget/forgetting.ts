@@ -28,14 +28,23 @@ export class Forgetting {
     return survey(request, this.transcripts, forgotten, this.#scans);
   }
 
-  /** Safe to repeat with the same `id`. The tombstone is stored first, so the text stays hidden after a crash. */
-  forget({ workspace, chatId }: ForgetRequest, found: Survey, id: string, asker?: Tombstone["asker"]): Promise<void> {
+  /**
+   * Safe to repeat with the same `id`, and resolves to whether this was a repeat. The tombstone is stored first, so the
+   * text stays hidden after a crash.
+   */
+  forget(
+    { workspace, chatId }: ForgetRequest,
+    found: Survey,
+    id: string,
+    asker?: Tombstone["asker"],
+  ): Promise<boolean> {
     return withWorkspaceLock(this.redis, workspace, "notes", async (renew) => {
       const earlier = (await this.tombstones.all(workspace)).get(id);
       const tombstone = earlier ?? { ...found.terms, at: Date.now(), chatId, asker, isRenewed: false, restated: [] };
       if (!earlier) await this.tombstones.add(workspace, id, tombstone);
       const save = (lines: RemovedLine[]) => this.tombstones.addLines(workspace, id, lines);
       await removeFromNotes(workspace, new Matcher(tombstone), save, renew);
+      return earlier !== undefined;
     });
   }
 
