@@ -23,6 +23,7 @@ import { costInputsOf } from "../requests/cost-inputs.js";
 import { refreshPrefix } from "../requests/prefix.js";
 import { type ModelProfile, profileOf } from "../requests/profile.js";
 import type { ReplyContext } from "./context.js";
+import { withEarlierTextScrubbed } from "./edited.js";
 import { dueNow } from "./end-turn.js";
 import { appendJobReport } from "./job-report.js";
 import { joinOverheard } from "./overheard.js";
@@ -110,7 +111,8 @@ async function takeIn(
       ownZone: state.timeZone,
       signal: chat.lease.signal,
     };
-    taken.push({ ask, ...(await attachments.take(ask, options)) });
+    const shown = ask.kind === "message" ? await withEarlierTextScrubbed(ask, chat, memory) : ask;
+    taken.push({ ask, ...(await attachments.take(shown, options)) });
   }
 
   await edit();

@@ -9,7 +9,7 @@ import { OVERHEARD } from "../chat/transcripts.js";
 import { enclose } from "../context/frames.js";
 import { readOn } from "../context/prune.js";
 import { abridge, textTokens } from "../context/tokens.js";
-import { scrubText } from "../memory/forget/scrub.js";
+import { scrubQuoted, scrubText } from "../memory/forget/scrub.js";
 import type { Memory } from "../memory/memory.js";
 import { refOf } from "../memory/text/passages.js";
 import type { ModelProfile } from "../requests/profile.js";
@@ -77,7 +77,7 @@ async function newestTalk(
     const gap = (offset: number) => `\n[… for the rest, ${readOn(ref(entry.seq), offset)} …]\n`;
     const stored = { chatId: chat.id, stamp, session: OVERHEARD, entry };
     const scrub = (text: string) => scrubText(text, (part) => forgotten.hidesStored(stored, part));
-    const quotes = entry.refersTo?.map((quote) => ({ ...quote, text: scrub(quote.text) }));
+    const quotes = entry.refersTo?.map((quote) => ({ ...quote, text: scrubQuoted(forgotten, scrub(quote.text)) }));
     const text = frameMessage({ ...entry, text: abridge(scrub(entry.text), budget / 3, gap), quotes }, framing);
     room -= textTokens(text);
     if (room < 0) break;

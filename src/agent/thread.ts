@@ -5,7 +5,7 @@ import type { Thread } from "../../queue/messages.js";
 import { titleOf } from "../attachments/frames.js";
 import type { ChatTransaction } from "../chat/store/transaction.js";
 import { textOf } from "../context/messages.js";
-import { scrubText } from "../memory/forget/scrub.js";
+import { scrubQuoted } from "../memory/forget/scrub.js";
 import type { Memory } from "../memory/memory.js";
 
 /** Leaves the thread on the first ask if the model has yet to be told of it, and takes it off all others. */
@@ -16,9 +16,8 @@ export async function withThreadOnce<Ask extends { kind: string; thread?: Thread
 ): Promise<Ask[]> {
   const first = asks.find(({ thread }) => thread);
   if (!first?.thread) return asks;
-  // Nobody chose to quote these, so they must not bring back what was forgotten.
   const forgotten = await memory.forgotten(chat.workspace, chat.id);
-  const scrub = (text: string) => scrubText(text, (part) => forgotten.hidesFrom(0, part));
+  const scrub = (text: string) => scrubQuoted(forgotten, text);
   const { title, starter } = first.thread;
   const thread = { title: scrub(title), starter: starter && { ...starter, text: scrub(starter.text) } };
 

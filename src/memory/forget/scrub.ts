@@ -49,6 +49,10 @@ export function scrubText(text: string, hides: Hides): string {
 export const scrubSince = (forgotten: Forgotten, startedAt: number, text: string): string =>
   scrubText(text, (part) => forgotten.hidesSince(startedAt, part));
 
+/** For a quote of unknown age that nobody chose to show the model. It must not bring back what was forgotten. */
+export const scrubQuoted = (forgotten: Forgotten, text: string): string =>
+  scrubText(text, (part) => forgotten.hidesFrom(0, part));
+
 function scrubBlock<Block extends Part | AssistantBlock>(block: Block, hides: Hides): Block {
   if (block.type === "call") {
     const revive = (_name: string, value: unknown) => (typeof value === "string" ? scrubText(value, hides) : value);

@@ -1,6 +1,7 @@
 // Telegram's groups, topics and albums with the real worker behind them.
 import { expect, test } from "vitest";
 import { ExcerptStore } from "../../../bots/store/excerpts.js";
+import { withWorkspaceLock } from "../../../src/workspace/store.js";
 import { plain } from "../../attachments/samples.js";
 import { BOT, chatOf } from "../../fakes/telegram.js";
 import { blocksOf, wordsOf } from "../../support/script.js";
@@ -114,4 +115,25 @@ test("neither a reaction nor a waiting live location outlasts what was forgotten
   react(world, message.message_id, "👍");
   const { raw } = await world.ask("anything else?");
   expect([raw.includes("👍"), raw.includes("7315")]).toEqual([true, false]);
+});
+
+test("an edit and a reaction that wait while something is forgotten do not quote it", async () => {
+  const world = await startWorld();
+  const { telegram } = world;
+  const { message } = telegram.say(OWNER, "my locker code is 7315");
+  await world.sees(/OK/);
+  const question = await world.send("/forget locker code", { awaits: /Forget "/ });
+  await world.idle();
+  await withWorkspaceLock(world.redis, world.workspace, "notes", async () => {
+    telegram.press(OWNER, question, "Forget");
+    await until(() => telegram.unconfirmed.length === 0);
+    react(world, message.message_id, "👍");
+    telegram.push({ edited_message: { ...message, edit_date: message.date, text: "never mind" } });
+    await until(() => telegram.unconfirmed.length === 0);
+  });
+  await world.sees(/Forgotten/);
+  await world.idle();
+  const request = world.requests("turn").at(-1);
+  expect(lastAsked(request)).toMatch(/\[forgotten\].*👍.*before the edit">\n\[forgotten\].*never mind/s);
+  expect(request.raw).not.toContain("7315");
 });
