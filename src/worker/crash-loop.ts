@@ -2,6 +2,7 @@
 
 import pLimit from "p-limit";
 import { isStorageFull } from "../../common/errors.js";
+import type { Write } from "../../queue/keys.js";
 import { type ChatLease, FenceLostError } from "../../queue/lease.js";
 import { crashCounter } from "./store.js";
 
@@ -13,6 +14,11 @@ const MAX_FAILURES = MAX_STRIKES + 2;
 // Running them one at a time from the first crash would keep many innocent chats waiting.
 const few = pLimit(16);
 const alone = pLimit(1);
+
+const resetCounters = <Item>(lease: ChatLease<Item>): Write[] => [
+  crashCounter(lease, "strikes").reset,
+  crashCounter(lease, "failures").reset,
+];
 
 /** The work was cut short from outside, and can simply be tried again. */
 export const isExternalFailure = <Item>(lease: ChatLease<Item>, error: unknown): boolean =>
@@ -47,14 +53,19 @@ export async function withCrashLoopGuard<Item>(
     lease.pendingWrites = [counter.reset];
     await giveUp().finally(() => (lease.pendingWrites = []));
   } else await (strikes > 1 ? alone(attempt) : strikes > 0 ? few(attempt) : attempt());
-  await lease.commit([counter.reset, crashCounter(lease, "failures").reset]);
+  await lease.commit(resetCounters(lease));
   lease.interrupted = false;
+}
+
+/** Call after a drain. A step that was cancelled, or committed just before a crash, has not reset its own count. */
+export async function clearStaleCounts<Item>(lease: ChatLease<Item>): Promise<void> {
+  if (lease.interrupted && !lease.items.length) await lease.commit(resetCounters(lease));
 }
 
 /** Counts a drain that failed. True once giving up single steps has not helped; counting then starts anew. */
 export async function keepsFailing<Item>(lease: ChatLease<Item>): Promise<boolean> {
   const failures = crashCounter(lease, "failures");
   const isLast = (await failures.read()) + 1 >= MAX_FAILURES;
-  await lease.commit(isLast ? [failures.reset, crashCounter(lease, "strikes").reset] : [failures.increment]);
+  await lease.commit(isLast ? resetCounters(lease) : [failures.increment]);
   return isLast;
 }

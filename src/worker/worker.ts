@@ -2,6 +2,7 @@ import { isStorageFull } from "../../common/errors.js";
 import { type Drain, type Drainer, serveLane } from "../../queue/drain.js";
 import type { Lane } from "../../queue/lane.js";
 import { drainControl } from "./control.js";
+import { clearStaleCounts } from "./crash-loop.js";
 import { drainDelegation } from "./delegation.js";
 import { drainHeartbeat } from "./heartbeat.js";
 import { drainInbox } from "./inbox.js";
@@ -29,6 +30,7 @@ export async function startWorker(
       const { interrupted } = lease;
       try {
         const wakeAt = await drain(lease);
+        await clearStaleCounts(lease);
         if (interrupted && (await workerStore.clearStuck(name))) await alerts.clear(STORAGE_TOPIC);
         return wakeAt;
       } catch (error) {

@@ -53,6 +53,18 @@ test("tasks run at once beside the chat, outlast a restart, and only their answe
   expect((await world.send("/usage")).text).toMatch(/^delegation: \$/m);
 });
 
+test("a task that is cancelled in the step that a restart had cut short leaves nothing stored", async () => {
+  const world = await startWorld();
+  playTasks(world, never);
+  await world.ask("look into it", { steps: [delegate("the stuck one")] });
+  await until(() => taskRequests(world).length === 1);
+  await world.restart();
+  await until(() => taskRequests(world).length === 2);
+  await world.send("/jobs cancel 1");
+  await world.idle();
+  expect(await world.redis.keys("besom:chat:*:task:*")).toEqual([]);
+});
+
 test("a task asks for approvals in the chat, which goes on meanwhile, and asks no more after one has expired", async () => {
   const world = await startWorld();
   playTasks(world, (step) => (step < 3 ? use("exec", { command: `echo ${step} >> ran.txt` }) : "Done."));

@@ -7,6 +7,7 @@ import { silentLog } from "../support/log.js";
 import { startRedis } from "../support/redis.js";
 import { gate } from "../support/script.js";
 import { until } from "../support/until.js";
+import { startWorld } from "../support/world.js";
 
 let server;
 let lane;
@@ -53,6 +54,20 @@ test("a crash just after giving up does not cost the next message", async () => 
   await drain("guilty", fail, giveUp);
   expect(giveUp).toHaveBeenCalled();
   await crash("guilty", 1);
+});
+
+test("a crash just after a last attempt has worked does not count against a later command", async () => {
+  const world = await startWorld();
+  await world.ask("hello");
+  await world.idle();
+  const { id } = (await world.state()).chat;
+  const control = `besom:chat:${id}:control`;
+  await world.redis.mset(`${control}:fence`, "gone", `${control}:strikes`, 4);
+  await world.redis.zadd("besom:due:control", 0, id);
+  await world.idle();
+
+  await world.redis.set(`${control}:fence`, "gone");
+  expect((await world.send("/status")).text).toContain("Context");
 });
 
 test("a step that only has something to log, as when there is no message to give up, is still committed", () => {
