@@ -20,7 +20,8 @@ export function omitPruned(entries: readonly Entry[]): readonly Entry[] {
     }
     if (entry.kind !== "result" || entry.omitted || !pruned.has(entry.seq)) return entry;
     const parts = entry.parts.filter(({ type }) => type !== "text");
-    return { ...entry, parts, omitted: { storedBytes: jsonBytes(entry.parts) } };
+    // Not a spread, so that these entries share a hidden class.
+    return Object.assign({}, entry, { parts, omitted: { storedBytes: jsonBytes(entry.parts) } });
   }
   return entries.toReversed().map(shorten).reverse();
 }

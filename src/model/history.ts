@@ -5,6 +5,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
+import { memoized } from "../../common/compute.js";
 import { ifMissing } from "../../common/files.js";
 import { wellFormed } from "../../common/json.js";
 import type { AssistantBlock, Native, Part, ToolCall, ToolDefinition, ToolResult } from "../context/messages.js";
@@ -52,6 +53,8 @@ const plainId: IdChooser = ({ id }, taken) => {
   }
   return sent;
 };
+
+const wellFormedInput = memoized(wellFormed<ToolCall["input"]>);
 
 /** A call or a result as it is shown to a model that has no tools. */
 function asPlainText(block: FittedBlock): FittedBlock[] {
@@ -120,10 +123,10 @@ export async function fitHistory(request: ModelRequest, { chooseId = plainId, ..
         const id = chooseId({ ...block, name }, takenIds);
         takenIds.add(id);
         openCalls.push({ stored: block.id, sent: id });
-        return { type: "call", id, name, input: wellFormed(block.input), native: own(block.native) };
+        return { type: "call", id, name, input: wellFormedInput(block.input), native: own(block.native) };
       }
       case "result": {
-        const parts = block.parts.flatMap((part) => fitPart(part) ?? []);
+        const parts = block.parts.map(fitPart).filter((part) => part !== undefined);
         if (parts.length === 0) parts.push({ type: "text", text: EMPTY_TEXT });
         const call = openCalls.find(({ stored }) => stored === block.callId);
         openCalls = openCalls.filter((each) => each !== call);

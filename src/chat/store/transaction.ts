@@ -75,7 +75,8 @@ export class ChatTransaction extends Batch<InboxItem> {
 
   append(body: EntryBody, at = Date.now()): void {
     const { session } = this.state;
-    const entry: Entry = { ...body, seq: ++session.lastSeq, at };
+    // A spread would give each entry its own hidden class on Node 20, which slows every pass over the history.
+    const entry: Entry = Object.assign({}, body, { seq: ++session.lastSeq, at });
     session.updatedAt = at;
     this.state.unarchivedChars = (this.state.unarchivedChars ?? 0) + this.#store(session.number, entry);
     this.#entries = [...this.#entries, entry];

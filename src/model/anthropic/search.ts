@@ -25,11 +25,15 @@ export function sourcesList(blocks: BetaTextBlock[]): string {
 const serverBlock = (block: FittedBlock) =>
   block.type === "native" ? (block.native as BetaContentBlockParam) : undefined;
 
+const mayBeOfSearch = (block: FittedBlock): boolean =>
+  block.type === "native" || (block.type === "text" && block.native !== undefined);
+
 /**
  * Drops what would make the API refuse every later request: a search that was stopped before its result came, a result
  * whose search was compacted away, and citations of results that are gone.
  */
 export function withoutOrphanSearches(messages: FittedMessage[]): FittedMessage[] {
+  if (!messages.some(({ content }) => content.some(mayBeOfSearch))) return messages;
   const all = messages.flatMap(({ content }) => content.flatMap((block) => serverBlock(block) ?? []));
   const answered = new Set(all.flatMap((data) => ("tool_use_id" in data ? data.tool_use_id : [])));
   const asked = new Set<string>();

@@ -33,6 +33,7 @@ const isUpdateText = (block: FittedBlock): boolean =>
 
 /** Drops each text copy whose original thinking block is still there, unless it ends the message or is marked. */
 export function withUpdatesOnce(content: FittedBlock[]): FittedBlock[] {
+  if (!content.some(isUpdateText)) return content;
   return content.flatMap((block, index) => {
     if (!isUpdateText(block)) return block;
     const isCopy = content[index - 1]?.type === "thinking" && index < content.length - 1 && !block.marked;
