@@ -265,6 +265,16 @@ describe("the tools", () => {
     await expect(call(recallTool, chat, { query: " " })).rejects.toThrow("Give a query or a ref");
   });
 
+  test("recall leaves out the message that asks after many steps too", async () => {
+    const chat = newChat();
+    chat.user("the plum tree was planted in May");
+    chat.user("what about the plum?");
+    for (let step = 0; step < 50; step++) chat.result("read", routine(step));
+    const { text } = await call(recallTool, chat, { query: "plum" });
+    expect(text).toContain("planted in May");
+    expect(text).not.toContain("what about");
+  });
+
   test("remember saves once, and says when it will not", async () => {
     const chat = newChat();
     const note = "The gate code is 7315";

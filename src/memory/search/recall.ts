@@ -45,8 +45,8 @@ const UNFINISHED = {
   words: "\n(The index is still being built, so not everything was searched.)",
   meaning: "\n(The index is still being built, so some of the past was searched by words only.)",
 };
-/** The entries that a turn can have between its message and a search. */
-const LOOK_BACK = 200;
+/** How many entries are read to find a turn's message. It is nearly always among the last few. */
+const LOOK_BACK = [8, 200];
 
 export type RecallOptions = IndexerDeps & {
   log: Logger;
@@ -273,8 +273,11 @@ export class Recall {
     const { transcripts } = this.options;
     const [log] = (await transcripts.logs(chatId)).logs.toSorted((a, b) => b.session - a.session);
     if (!log?.session) return undefined;
-    const entries = await transcripts.read(chatId, log.session, Math.max(1, log.lastSeq - LOOK_BACK), log.lastSeq);
-    const ask = entries.findLast((entry) => entry.kind === "user" && !retractedBy(log.retracted, entry));
-    return ask && { session: log.session, seq: ask.seq };
+    for (const count of LOOK_BACK) {
+      const entries = await transcripts.read(chatId, log.session, Math.max(1, log.lastSeq - count), log.lastSeq);
+      const ask = entries.findLast((entry) => entry.kind === "user" && !retractedBy(log.retracted, entry));
+      if (ask) return { session: log.session, seq: ask.seq };
+    }
+    return undefined;
   }
 }
