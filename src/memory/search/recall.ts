@@ -45,7 +45,7 @@ const UNFINISHED = {
   words: "\n(The index is still being built, so not everything was searched.)",
   meaning: "\n(The index is still being built, so some of the past was searched by words only.)",
 };
-/** How many entries are read to find a turn's message. It is nearly always among the last few. */
+/** The entries that a turn has between its message and a search: usually, and at most. */
 const LOOK_BACK = [8, 200];
 
 export type RecallOptions = IndexerDeps & {
