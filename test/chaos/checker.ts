@@ -9,7 +9,9 @@ export type Verdict = { problems: string[]; duplicates: number };
 /** The run's faults may rightly cause these. The second kind leaves a message unanswered for now. */
 const UPKEEP_NOTICE = /Compaction failed|Memory is degraded/;
 const KEPT = /Your message is kept|The outcome is kept/;
-const TURN_NOTICE = /Your message is kept|The outcome is kept|I will answer when it is back|too long to answer/;
+// A compaction can time out too, and its notice is then the outcome of a /compact.
+const TURN_NOTICE =
+  /Your message is kept|The outcome is kept|I will answer when it is back|(?<!^⚠️ Compaction failed.*)too long to answer/;
 const COMPACT_ANSWER =
   /^🧹 (Compacting|Compaction complete|Nothing to compact|The compaction was)|^⚠️ Compaction failed/;
 const ABOUT_A_QUESTION =
